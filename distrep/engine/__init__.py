@@ -1,0 +1,1 @@
+"""Dask graphs over compiled kernels: the only part that runs tasks."""

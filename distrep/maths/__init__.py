@@ -1,0 +1,1 @@
+"""Formulas on arrays and numbers, with no knowledge of files or Dask."""

@@ -1,0 +1,18 @@
+"""The one policy under which every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Serial and free of the GIL: Dask's threads are the only parallelism."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Nowhere is writable, so each process compiles for itself.
+        return cast(F, compiled)
+    return cast(F, compiled)

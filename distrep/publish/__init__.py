@@ -1,0 +1,1 @@
+"""Makes a finished run current, atomically, and tidies up after those that died."""

@@ -1,0 +1,1 @@
+"""Turns the files and tables that users have into batches with a known meaning."""

@@ -1,0 +1,1 @@
+"""Draws `report.html` from the stored results of a run, and computes nothing."""

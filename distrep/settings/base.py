@@ -1,0 +1,70 @@
+"""How options are parsed, and how a mistake in one is explained."""
+
+import os
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from distrep.errors import InputError
+
+
+def option(default: Any, help: str, metavar: str | None = None, **rules: Any) -> Any:
+    """Declare a setting with its help text and, for the command line, the name of its value."""
+    return Field(default, description=help, json_schema_extra={"metavar": metavar}, **rules)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Location = Annotated[str, BeforeValidator(path_as_text)]
+"""A local path or an fsspec URL."""
+
+Input = Annotated[Any, BeforeValidator(path_as_text)]
+"""A file, folder, glob or URL or, in Python, a pandas, Arrow or Dask table."""
+
+Inputs = Annotated[tuple[Input, ...], BeforeValidator(as_list)]
+Repeated = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+CommaList = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
+
+
+class Settings(BaseModel):
+    """A set of options. A `tuple` or `dict` field is a repeatable flag, unless comma-separated."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, options: Mapping[str, Any]) -> Self:
+        """Check options spelled as flags or as keywords. `None` leaves an option at its default."""
+        fields = {flag_of(name): name for name in cls.model_fields}
+        for key in options:
+            if flag_of(key) not in fields:
+                close = get_close_matches(flag_of(key), fields, n=1)
+                remedy = f"Did you mean {close[0][2:]!r}?" if close else "See --help for the list."
+                raise InputError(f"There is no option {key!r}. {remedy}")
+        given = {fields[flag_of(key)]: value for key, value in options.items() if value is not None}
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError("\n".join(map(_explain, error.errors()))) from None
+
+
+def _explain(problem: Any) -> str:
+    reason = problem["msg"].removeprefix("Value error, ")
+    if not problem["loc"]:
+        return reason
+    return f"{flag_of(problem['loc'][0])} cannot be {problem['input']!r}: {reason}."
