@@ -1,12 +1,21 @@
 """Folders on a local disk or behind an fsspec URL, in a form that tasks can carry to a worker."""
 
+import os
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any, Self
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem, url_to_fs
 from fsspec.implementations.local import LocalFileSystem
+
+from distrep.errors import InputError
+from distrep.redaction import without_secrets
+
+UPLOAD_PART = 16 * 2**20
+"""Bytes that a remote file buffers before it sends them."""
 
 
 @dataclass(frozen=True)
@@ -16,14 +25,26 @@ class Folder:
 
     @classmethod
     def at(cls, location: str, storage_options: Mapping[str, Any] | None = None) -> Self:
-        return cls(*url_to_fs(location, **(storage_options or {})))
+        try:
+            fs, path = url_to_fs(location, **(storage_options or {}))
+        except (ImportError, ValueError) as error:
+            raise InputError(without_secrets(f"Cannot open {location}: {error}")) from None
+        return cls(fs, path.rstrip("/") or path)
 
     @property
     def is_local(self) -> bool:
         return isinstance(self.fs, LocalFileSystem)
 
+    @property
+    def is_s3(self) -> bool:
+        return "s3" in self.fs.protocol
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
     def __str__(self) -> str:
-        return self.path if self.is_local else self.fs.unstrip_protocol(self.path)
+        return self.path if self.is_local else without_secrets(self.fs.unstrip_protocol(self.path))
 
     def __truediv__(self, name: str) -> "Folder":
         return Folder(self.fs, self.path_of(name))
@@ -31,12 +52,28 @@ class Folder:
     def path_of(self, name: str) -> str:
         return f"{self.path}/{name}"
 
-    def make(self) -> None:
-        self.fs.makedirs(self.path, exist_ok=True)
+    def make(self, private: bool = False) -> None:
+        if self.is_local:
+            os.makedirs(self.path, 0o700 if private else 0o777, exist_ok=True)
+        elif not self.is_s3:  # S3 has no folders, and s3fs would create a mistyped bucket.
+            self.fs.makedirs(self.path, exist_ok=True)
+
+    def names(self) -> list[str]:
+        """What the folder holds now, sorted. A folder that is not there holds nothing."""
+        try:
+            paths = os.listdir(self.path) if self.is_local else self._list_remote()
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
+
+    def has(self, name: str) -> bool:
+        return self.fs.exists(self.path_of(name))
 
     def create(self, name: str) -> IO[bytes]:
         """Open a new file for writing."""
-        return self.fs.open(self.path_of(name), "wb")
+        if self.is_local:
+            return open(self.path_of(name), "wb")
+        return self.fs.open(self.path_of(name), "wb", block_size=UPLOAD_PART)
 
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self.create(name) as file:
@@ -44,11 +81,36 @@ class Folder:
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> pa.Buffer:
         """A range of a file. A local one is mapped, so it costs no copy and no process memory."""
+        if start == stop:  # A server would take an empty range for the whole file.
+            return pa.py_buffer(b"")
         if not self.is_local:
-            return pa.py_buffer(self.fs.cat_file(self.path_of(name), start, stop))
+            first = None if start == 0 and stop is None else start
+            return pa.py_buffer(self.fs.cat_file(self.path_of(name), start=first, end=stop))
         with pa.memory_map(self.path_of(name)) as file:
             file.seek(start)
             return file.read_buffer(None if stop is None else stop - start)
 
     def remove(self, name: str) -> None:
-        self.fs.rm_file(self.path_of(name))
+        """Remove a file. A task may be run twice, so one that is already gone is no error."""
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(self.path_of(name))
+
+    def remove_all(self) -> None:
+        """Remove the folder and what it holds."""
+        if self.is_local:
+            # Another run may be removing the same leftovers: only the second pass must succeed.
+            shutil.rmtree(self.path, ignore_errors=True)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.path)
+            return
+        with suppress(FileNotFoundError):
+            self.fs.rm(self.path, recursive=True)
+        self.fs.invalidate_cache()
+
+    def _list_remote(self) -> list[str]:
+        # Other processes write here too, so a remembered listing must never answer for the store.
+        self.fs.invalidate_cache()
+        try:
+            return self.fs.ls(self.path, detail=False)
+        finally:
+            self.fs.invalidate_cache()

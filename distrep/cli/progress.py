@@ -1,0 +1,53 @@
+"""Shows log records on a terminal: a bar for the stage that is running, and lines for the rest."""
+
+import logging
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+from distrep.cli.text import plain
+
+
+class ProgressHandler(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._progress = Progress(
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._bar = self._progress.add_task("", visible=False)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        fields = getattr(record, "fields", {})
+        if fields.get("event") == "progress":
+            self._show(plain(fields["stage"]).plain, fields["done"], fields["tasks"])
+        elif fields.get("event") == "stage":
+            # No bar is up between stages, so none is drawn over the results.
+            self._progress.stop()
+        else:
+            style = "yellow" if record.levelno >= logging.WARNING else "dim"
+            self._progress.console.print(plain(self.format(record)), style=style, soft_wrap=True)
+
+    def close(self) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
+        super().close()
+
+    def _show(self, stage: str, done: int, tasks: int) -> None:
+        if done == 0:
+            self._progress.reset(self._bar, total=tasks, description=stage, visible=True)
+            self._progress.start()
+        self._progress.update(self._bar, completed=done)

@@ -1,0 +1,49 @@
+"""The record of how a run was made, with no data and no secret in it."""
+
+import platform
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+import distrep
+from distrep.redaction import without_secrets
+from distrep.results.base import RunRecord
+from distrep.settings.run import RunSettings
+
+LIBRARIES = ("dask", "distributed", "numba", "numpy", "pandas", "pyarrow", "scipy", "sklearn")
+
+
+def run_record(run_id: str, started: datetime, settings: RunSettings) -> RunRecord:
+    return RunRecord(
+        id=run_id,
+        started=started,
+        seconds=round((datetime.now(UTC) - started).total_seconds(), 3),
+        settings=stored_settings(settings),
+        versions=versions_in_use(),
+    )
+
+
+def stored_settings(settings: RunSettings) -> dict[str, Any]:
+    stored = {name.rstrip("_"): _storable(value) for name, value in settings}
+    return stored | {"storage_options": dict.fromkeys(settings.storage_options, "***")}
+
+
+def versions_in_use() -> dict[str, str]:
+    loaded = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
+    return {"distrep": distrep.__version__, "python": platform.python_version(), **loaded}
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return without_secrets(value)
+    if isinstance(value, tuple):
+        return [_storable(part) for part in value]
+    if isinstance(value, list | set | frozenset):  # Data that was passed in, such as user ids.
+        return _type_name(value)
+    return to_jsonable_python(value, fallback=_type_name)
+
+
+def _type_name(value: object) -> str:
+    return f"<{type(value).__name__}>"

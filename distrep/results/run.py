@@ -1,0 +1,88 @@
+"""A published run, and the layout of the folder that runs are published in."""
+
+import html
+import json
+import re
+import secrets
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Self
+
+import pyarrow as pa
+
+from distrep.storage import Folder
+
+RUNS = "runs"
+POINTER = "latest.json"
+SUMMARY = "summary.json"
+REPORT = "report.html"
+
+RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{6}")
+
+
+def new_run_id(started: datetime) -> str:
+    """Ids sort by the time at which their runs started."""
+    return f"{started:%Y%m%dT%H%M%S}.{started.microsecond // 1000:03}Z-{secrets.token_hex(3)}"
+
+
+def moment_of(run_record: dict[str, Any]) -> tuple[datetime, datetime]:
+    """Where a run stands in time: by how recent a log it saw, then by when it started."""
+    started = datetime.fromisoformat(run_record["started"])
+    as_of = datetime.fromisoformat(run_record["settings"].get("as_of") or run_record["started"])
+    return min(as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC), started), started
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run's files are read when they are asked for."""
+
+    folder: Folder
+    keeper: object = field(default=None, repr=False, compare=False)
+    """For a run without `out`: its folder is removed once nothing refers to this."""
+
+    @classmethod
+    def of(cls, run: "Run") -> Self:
+        return cls(run.folder, run.keeper)
+
+    @classmethod
+    def latest(cls, out: Folder) -> Self | None:
+        """The current run, if one has been published and is still there."""
+        try:
+            return cls.pointed_at(out, out.read(POINTER).to_pybytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    @classmethod
+    def pointed_at(cls, out: Folder, pointer: bytes) -> Self | None:
+        folder = out / json.loads(pointer)["run"]
+        return cls(folder) if folder.has(SUMMARY) else None
+
+    @classmethod
+    def history(cls, out: Folder) -> list[Self]:
+        """Every whole run, from the earliest moment to the latest."""
+        folders = [out / RUNS / name for name in (out / RUNS).names() if RUN_ID.fullmatch(name)]
+        return sorted((cls(f) for f in folders if f.has(SUMMARY)), key=lambda run: run.moment)
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def moment(self) -> tuple[datetime, datetime]:
+        return moment_of(self.stored_summary()["run"])
+
+    def stored_summary(self) -> dict[str, Any]:
+        return json.loads(self.folder.read(SUMMARY).to_pybytes())
+
+    def table(self, name: str) -> pa.Table:
+        """The table `items` or `items.parquet`, be it one file or a folder of parts."""
+        import pyarrow.parquet as pq
+
+        path = self.folder.path_of(name.removesuffix(".parquet") + ".parquet")
+        return pq.read_table(path, filesystem=self.folder.fs, partitioning=None)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles out of the notebook.
+        page = html.escape(self.folder.read(REPORT).to_pybytes().decode())
+        style = "width:100%;height:48rem;border:0"
+        return f'<iframe title="Report" style="{style}" srcdoc="{page}"></iframe>'
