@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from distrep.results.audit import Completeness, Service
 from distrep.results.base import InputRecord, Record, Summary
 
 
@@ -67,6 +68,8 @@ class RaterAttribute(Record):
     pairs: list[Pair]
     conflicting_users: int
     """Users given more than one class, and so counted as `(unknown)`."""
+    service: Service
+    completeness: Completeness
 
 
 class Harmonization(Record):
