@@ -1,1 +1,1 @@
-"""Draws `report.html` from the stored results of a run, and computes nothing."""
+"""Turns a run's summary into sentences, tables and charts. It computes no statistic."""

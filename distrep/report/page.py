@@ -1,23 +1,65 @@
 """Draws a run's `report.html` from its summary."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import UTC
+from functools import cache
+from pathlib import PurePosixPath
 from typing import Any
 
-from jinja2 import Environment
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-_PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>distrep {{ command }}</title>
-<h1>distrep {{ command }}</h1>
-<p>{{ input.rows }} rows were read and {{ input.used }} used.</p>
-{% for heading, facts in [("Skipped", input.skipped), ("Settings", run.settings),
-                          ("Versions", run.versions)] %}
-<h2>{{ heading }}</h2>
-<dl>{% for name, value in facts.items() %}<dt>{{ name }}</dt><dd>{{ value }}</dd>{% endfor %}</dl>
-{% endfor %}
-</html>
-"""
+from distrep.report.findings import find, typed
+from distrep.report.layout import Body, Table
+from distrep.report.rows import MOST_ATTRIBUTES
+from distrep.report.sections import attack, audit, complete, rank
+from distrep.report.sections.provenance import provenance
+from distrep.report.words import clip, inert
+from distrep.results.base import Summary
+
+_BODIES: dict[str, Callable[[Any], Body]] = {
+    "rank": rank.body,
+    "audit": audit.body,
+    "complete": complete.body,
+    "attack": attack.body,
+}
 
 
 def render(summary: Mapping[str, Any]) -> str:
-    """The report as one HTML document that needs no other file and no network."""
-    return Environment(autoescape=True).from_string(_PAGE).render(summary)
+    """The report as one HTML document, with no script, that needs no other file or network."""
+    results = typed(summary)
+    body = _BODIES[results.command](results)
+    page = _templates().get_template("page.html")
+    return page.render(
+        command=results.command,
+        body=body,
+        subject=_subject(results),
+        started=results.run.started.astimezone(UTC),
+        findings=find(results),
+        undrawn=list(summary.get("attributes", ()))[MOST_ATTRIBUTES:],
+        sections=[*body.sections, provenance(results)],
+    )
+
+
+def _subject(summary: Summary) -> str:
+    """The last two parts of the main input's location, such as `ml-1m/ratings.dat`."""
+    locations = (source.location for source in summary.input.sources)
+    return clip("/".join(PurePosixPath(next(locations, "")).parts[-2:]), 80)
+
+
+def _printable(value: Any) -> Any:
+    return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("distrep.report"),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.tests["table"] = lambda body: isinstance(body, Table)
+    return templates

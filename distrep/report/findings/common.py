@@ -1,0 +1,44 @@
+"""What the findings of all commands share."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from distrep.maths.classes import OTHER, UNKNOWN
+from distrep.report.words import counted, listing, percent
+from distrep.results.base import InputRecord
+
+
+@dataclass(frozen=True)
+class Finding:
+    lead: str
+    """One sentence that stands alone."""
+    detail: str = ""
+    open: bool = False
+    """Whether it says what could not be told."""
+
+
+def skipped_rows(read: InputRecord) -> Iterator[Finding]:
+    if skipped := read.rows - read.used:
+        reasons = [f"{n:,} {why.replace('_', ' ')}" for why, n in read.skipped.items() if n]
+        yield Finding(
+            f"{counted(skipped, 'row')} ({percent(skipped / read.rows)}) did not count:",
+            f"{listing(reasons, 8)}.",
+            open=True,
+        )
+
+
+def unseen_classes(attribute: str, sizes: Mapping[str, int], noun: str) -> Iterator[Finding]:
+    """Who is missing from the comparison of named classes."""
+    total = sum(sizes.values())
+    fates = {
+        UNKNOWN: "have no known class and are compared with nobody",
+        OTHER: f"are in classes too small to name, pooled as {OTHER}",
+    }
+    if unseen := [
+        f"{percent(sizes[pool] / total)} {fate}" for pool, fate in fates.items() if sizes.get(pool)
+    ]:
+        yield Finding(
+            f"By {attribute}, not everyone is in a named class.",
+            f"Of the {noun}, {'; '.join(unseen)}.",
+            open=True,
+        )

@@ -1,0 +1,168 @@
+"""Who gets less say, what harmonization changed, and what it did to the ranking."""
+
+from collections.abc import Iterator, Mapping
+
+from distrep.report.findings.common import Finding, unseen_classes
+from distrep.report.findings.treatment import clearest_gap
+from distrep.report.words import amount, clip, counted, decimal, p_value, percent, quoted
+from distrep.results.rank import Gap, Harmonization, ListedItem, RankSummary, RaterAttribute
+
+ALPHA = 0.05
+
+Gaps = Mapping[tuple[str, str], Gap]
+
+
+def find(summary: RankSummary) -> Iterator[Finding]:
+    harmonization = summary.harmonization
+    for name, attribute in summary.attributes.items():
+        yield _less_say(name, attribute, harmonization)
+        sizes = {group.name: group.users for group in attribute.classes}
+        yield from unseen_classes(clip(name), sizes, "raters")
+    if harmonization:
+        yield _harmonized(harmonization, summary.attributes[harmonization.attribute])
+        yield _ranking_moved(summary)
+    elif summary.ranking.top:
+        yield _first_place(summary)
+    for name, attribute in list(summary.attributes.items())[:1]:
+        yield from _served(name, attribute)
+    if not summary.attributes:
+        yield Finding(
+            "Whether any class of raters gets less say was not measured.",
+            "Name an attribute with --attribute, or even it out with --harmonize.",
+            open=True,
+        )
+
+
+def gaps(attribute: RaterAttribute, stage: str) -> Gaps:
+    """The gap between each pair of classes, `before` or `after` harmonization."""
+    return {(pair.a, pair.b): gap for pair in attribute.pairs if (gap := getattr(pair, stage))}
+
+
+def widest(gaps: Gaps) -> tuple[str, str]:
+    """The pair furthest apart in mean reputation, of those that the test tells apart if any."""
+    return max(gaps, key=lambda pair: (gaps[pair].p_adjusted < ALPHA, abs(gaps[pair].dr)))
+
+
+def label(item: ListedItem) -> str:
+    return quoted(item.title) if item.title else f"Item {quoted(item.item)}"
+
+
+def _told_apart(gaps: Gaps) -> int:
+    return sum(gap.p_adjusted < ALPHA for gap in gaps.values())
+
+
+def _tested(gaps: Gaps) -> str:
+    told = _told_apart(gaps)
+    if len(gaps) > 1:
+        return f"{told:,} of the {len(gaps):,} pairs of classes can be told apart."
+    (gap,) = gaps.values()
+    return (
+        f"The two classes {'can' if told else 'cannot'} be told apart ({p_value(gap.p_adjusted)})."
+    )
+
+
+def _size(effect: float) -> str:
+    """Vargha and Delaney's (2000) bands for the probability of superiority."""
+    bands = ((0.71, "large"), (0.64, "medium"), (0.56, "small"), (0, "very small"))
+    return next(name for start, name in bands if max(effect, 1 - effect) >= start)
+
+
+def _less_say(name: str, attribute: RaterAttribute, harmonized: Harmonization | None) -> Finding:
+    before = gaps(attribute, "before")
+    if not before:
+        return Finding(
+            f"By {clip(name)}, nobody could be compared.",
+            "Fewer than two classes reach the minimum size.",
+            open=True,
+        )
+    pair = widest(before)
+    gap = before[pair]
+    low, high = pair if gap.dr < 0 else pair[::-1]
+    means = {group.name: group.before.mean for group in attribute.classes if group.before}
+    values = f"{decimal(means[low], 4)} against {decimal(means[high], 4)}"
+    if gap.p_adjusted < ALPHA and gap.dr:
+        effect = gap.effect if low == pair[0] else 1 - gap.effect
+        less = percent(abs(gap.dr) / means[high]).replace("<", "under ")
+        lead = (
+            f"By {clip(name)}, raters in {quoted(low)} get {less} less say than in {quoted(high)}."
+        )
+        detail = (
+            f"Their mean reputation is {values}. Pick one of each, and the first stands higher "
+            f"{percent(effect)} of the time, where 50% is even: a {_size(effect)} effect."
+        )
+    else:
+        lead = f"By {clip(name)}, no class is shown to get less say."
+        detail = (
+            f"The widest gap in mean reputation is {values}, for {quoted(low)} and {quoted(high)}."
+        )
+    detail += f" {_tested(before)}"
+    if harmonized and harmonized.attribute != name and (after := gaps(attribute, "after")):
+        detail += (
+            f" After harmonizing {clip(harmonized.attribute)}, the widest gap is "
+            f"{_largest_dr(after)}, and {_tested(after).replace('The', 'the', 1)}"
+        )
+    return Finding(lead, detail)
+
+
+def _largest_dr(gaps: Gaps) -> str:
+    return amount(max(abs(gap.dr) for gap in gaps.values()))
+
+
+def _harmonized(harmonization: Harmonization, attribute: RaterAttribute) -> Finding:
+    before, after = gaps(attribute, "before"), gaps(attribute, "after")
+    name, told = clip(harmonization.attribute), _told_apart(after)
+    effect = max(max(gap.effect, 1 - gap.effect) for gap in after.values())
+    detail = (
+        f"The widest gap in mean reputation went from {_largest_dr(before)} to "
+        f"{_largest_dr(after)}. In the least even pair, one side stands higher {percent(effect)} "
+        f"of the time: a {_size(effect)} effect. {_tested(after)}"
+    )
+    if not told:
+        return Finding(f"After harmonizing {name}, the test tells no two classes apart.", detail)
+    if harmonization.by == "moments":
+        detail += (
+            " Matching moments leaves the shapes unequal; --harmonize-by quantile matches them."
+        )
+    return Finding(f"After harmonizing {name}, classes can still be told apart.", detail)
+
+
+def _ranking_moved(summary: RankSummary) -> Finding:
+    ranking, tau = summary.ranking, summary.kendall_tau
+    top = ranking.top[:10]
+    entered = sum(item.rank_before > len(top) for item in top)
+    if entered:
+        lead = f"Harmonization brought {counted(entered, 'new item')} into the top {len(top)}."
+    elif any(item.rank != item.rank_before for item in top):
+        lead = f"Harmonization kept the same top {len(top)}, in another order."
+    else:
+        lead = f"Harmonization left the top {len(top)} as it was."
+    return Finding(
+        lead,
+        f"{ranking.items_moved:,} of {counted(summary.input.items, 'item')} changed rank, and the "
+        f"largest change of a score was {amount(ranking.largest_score_change)}. Agreement with "
+        f"plain means (Kendall’s τ, 1 at most) was {decimal(tau.before, 4)} before and is "
+        f"{decimal(tau.after, 4)} after.",
+    )
+
+
+def _first_place(summary: RankSummary) -> Finding:
+    first = summary.ranking.top[0]
+    return Finding(
+        f"{label(first)} ranks first of {counted(summary.input.items, 'item')}.",
+        f"It scores {decimal(first.score, 2)} from {counted(first.ratings, 'rating')}, whose plain "
+        f"mean is {decimal(first.mean, 2)}. Over all items, agreement with plain means "
+        f"(Kendall’s τ, 1 at most) is {decimal(summary.kendall_tau.before, 4)}.",
+    )
+
+
+def _served(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
+    if attribute.service is None:
+        return
+    published = attribute.service.after or attribute.service.before
+    if gap := clearest_gap(published.classes, ["accuracy"]):
+        yield Finding(
+            f"By {clip(name)}, the ranking matches the taste of {quoted(gap.high.name)} more "
+            f"often than that of {quoted(gap.low.name)}.",
+            f"Score and rating agree on whether an item is good for {percent(gap.high.accuracy)} "
+            f"of their ratings, against {percent(gap.low.accuracy)}.",
+        )

@@ -1,0 +1,41 @@
+"""Heat maps, as tables whose cells carry their values."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from distrep.report.layout import Cell, Table
+from distrep.report.words import clip
+
+MOST_CLASSES = 12
+_SHADES = 4
+
+
+def shade(value: float, full: float, least: int = 0) -> str:
+    """The style of a value on a scale from orange at −`full` to blue at `full`."""
+    level = math.floor(_SHADES * abs(value) / full + 0.75) if full else 0
+    level = max(least, min(_SHADES, level))
+    return f"{'high' if value > 0 else 'low'}-{level}" if level else "even"
+
+
+def fits_half(classes: Sequence[str]) -> bool:
+    """Whether their triangle fits in half the width of the page."""
+    return len(classes) <= (7 if _short(classes) else 5)
+
+
+def _short(classes: Sequence[str]) -> bool:
+    return max(map(len, classes)) <= (7 if len(classes) > 3 else 16)
+
+
+def triangle(classes: Sequence[str], cell: Callable[[str, str], Cell]) -> Table:
+    """Each class against every later one. Columns are numbered where names would not fit."""
+    if _short(classes):
+        heads, sides = list(classes), list(classes)
+    else:
+        heads = [str(k) for k in range(1, len(classes) + 1)]
+        sides = [f"{head}. {clip(name, 48)}" for head, name in zip(heads, classes, strict=True)]
+    rows: list[list[str | Cell]] = [
+        [sides[k], *(cell(a, b) if j > k else "" for j, b in enumerate(classes) if j)]
+        for k, a in enumerate(classes)
+    ]
+    # The last row has no cells, and is kept only to say what its number stands for.
+    return Table(["", *heads[1:]], rows[:-1] if heads == sides else rows, "heat")

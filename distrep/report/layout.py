@@ -1,0 +1,61 @@
+"""What a page is made of. `templates/page.html` lays these out, and escapes their text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from markupsafe import Markup
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    note: str = ""
+    """A second, smaller line."""
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of each row is its heading."""
+
+    columns: Sequence[str | Cell]
+    rows: Sequence[Sequence[str | Cell]]
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    body: Markup | Table | Mapping[str, str]
+    """A chart, a table, or named facts."""
+    note: str = ""
+    width: Literal["third", "half", "full", "folded"] = "full"
+    legend: Mapping[str, str] = field(default_factory=dict)
+    """What each style of mark or cell stands for."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Panels that answer one question, and a paragraph on how to read them."""
+
+    title: str
+    lead: str
+    panels: Sequence[Panel]
+    legend: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    topics: Sequence[Topic]
+
+
+@dataclass(frozen=True)
+class Body:
+    """The part of a page that depends on the command."""
+
+    title: str
+    figures: Mapping[str, str]
+    """A few numbers that give the size of the run."""
+    sections: Sequence[Section]

@@ -1,0 +1,1 @@
+"""The body of each command's page, as the values of `layout`."""

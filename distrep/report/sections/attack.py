@@ -1,0 +1,119 @@
+"""The page of `distrep attack`."""
+
+from collections.abc import Callable, Iterator
+
+from distrep.report import charts, heat
+from distrep.report.findings.attack import DIRECTIONS
+from distrep.report.layout import Body, Cell, Panel, Section, Table, Topic
+from distrep.report.plot import Axis
+from distrep.report.words import UNDEFINED, clip, decimal
+from distrep.results.attack import AttackSummary, MethodDamage, Outcome
+
+MOST_TARGETS = 200
+
+_COLOURS = {"mean": "ink", "weighted": "red", "li": "green", "robust": "blue"}
+
+
+def body(summary: AttackSummary) -> Body:
+    figures = {
+        "ratings": f"{summary.input.used:,}",
+        "items attacked": f"{len(summary.targets):,}",
+        "attacks tried": f"{len(summary.trials):,}",
+    }
+    sections = [
+        Section("Damage", [_by_size(summary)]),
+        Section("Attack by attack", [_trials(summary), _targets(summary)]),
+    ]
+    return Body("Attacks", figures, sections)
+
+
+def _style(method: MethodDamage) -> str:
+    return _COLOURS[method.method] + " dashed" * method.harmonized
+
+
+def _name(method: str) -> str:
+    return "plain mean" if method == "mean" else method
+
+
+def _by_size(summary: AttackSummary) -> Topic:
+    lead = (
+        "Damage is how far the targets’ scores move, over how far their plain means do: 0 stops "
+        "everything, and 1 is no better than the mean. An attack’s size is its new accounts for "
+        "each target, as a share of that item’s raters."
+    )
+    legend = {f"line {_style(m)}": _name(m.method) for m in summary.methods if not m.harmonized}
+    if summary.harmonized_attribute:
+        legend["line grey dashed"] = "harmonized"
+    return Topic("By method and size", lead, list(_curves(summary)), legend)
+
+
+def _curves(summary: AttackSummary) -> Iterator[Panel]:
+    points = [point for method in summary.methods for point in method.by_size]
+    x = Axis.covering(
+        "Size of the attack", [0, *(p.size for p in points)], lambda v: f"{v * 100:g}%"
+    )
+    y = Axis.covering("Damage", [0, 1, *(p.worst for p in points if p.worst is not None)])
+    for title, figure in (("Typical: the geometric mean", "geometric_mean"), ("At worst", "worst")):
+        series = {
+            _style(method): [(point.size, getattr(point, figure)) for point in method.by_size]
+            for method in summary.methods
+        }
+        yield Panel(title, charts.curves(series, x, y, 280), "", "half")
+
+
+def _trials(summary: AttackSummary) -> Topic:
+    def damage(outcome: Outcome) -> Cell:
+        if outcome.damage is None:
+            return Cell(UNDEFINED, style="undefined")
+        return Cell(decimal(outcome.damage, 2), style=heat.shade(-outcome.damage, 1.4))
+
+    panels = [
+        Panel(
+            "Damage",
+            _matrix(summary, damage, skip="mean"),
+            legend={"cell low-3": "deeper is worse"},
+        ),
+        *(Panel(title, _matrix(summary, cell), "", "folded") for title, cell in _FIGURES.items()),
+    ]
+    lead = (
+        "A one-off account rates only its target. The others also rate "
+        f"{summary.fillers} popular items: at the opposite extreme (love-hate), at random, or as "
+        "most people do (camouflage)."
+    )
+    return Topic("Every trial", lead, panels)
+
+
+_FIGURES: dict[str, Callable[[Outcome], Cell]] = {
+    "Mean shift of the targets’ scores": lambda o: Cell(decimal(o.score_shift), style="even"),
+    "Mean places that the targets moved": lambda o: Cell(decimal(o.rank_shift, 1), style="even"),
+    "Kendall’s τ between all scores with and without the attack": lambda o: Cell(
+        decimal(o.kendall_tau, 4), style="even"
+    ),
+}
+
+
+def _matrix(summary: AttackSummary, cell: Callable[[Outcome], Cell], skip: str = "") -> Table:
+    methods = [(m.method, m.harmonized) for m in summary.methods if m.method != skip]
+    rows: list[list[str | Cell]] = []
+    for trial in sorted(summary.trials, key=lambda t: (t.direction, t.attack, t.size)):
+        outcomes = {(o.method, o.harmonized): o for o in trial.outcomes}
+        attack = f"{trial.attack} {DIRECTIONS[trial.direction]}"
+        rows.append([attack, f"{trial.size * 100:g}%", *(cell(outcomes[m]) for m in methods)])
+    heads = [Cell(_name(method), "harmonized" * harmonized) for method, harmonized in methods]
+    return Table(["Attack", "Size", *heads], rows, "heat")
+
+
+def _targets(summary: AttackSummary) -> Topic:
+    rows: list[list[str | Cell]] = [
+        [clip(t.title or t.item), DIRECTIONS[t.direction], f"{t.ratings:,}", decimal(t.mean, 2)]
+        for t in summary.targets[:MOST_TARGETS]
+    ]
+    lead = (
+        f"Drawn with seed {summary.seed} from the most rated items: the better-rated half for "
+        "bombing, and the worse for boosting."
+    )
+    table = Table(["Item", "Attack", "Ratings", "Plain mean"], rows)
+    title = f"{len(rows)} of {len(summary.targets)} targets".replace(
+        f"{len(rows)} of {len(rows)}", f"All {len(rows)}"
+    )
+    return Topic("The targets", lead, [Panel(title, table, "", "folded")])

@@ -1,0 +1,164 @@
+"""The page of `distrep audit`."""
+
+from collections.abc import Iterator, Sequence
+
+from distrep.maths.classes import UNKNOWN
+from distrep.report import charts
+from distrep.report.charts import Estimate
+from distrep.report.findings.audit import screened
+from distrep.report.findings.treatment import INDICES, clearest_gap
+from distrep.report.layout import Body, Cell, Panel, Section, Table, Topic
+from distrep.report.plot import Axis
+from distrep.report.rows import MOST_ATTRIBUTES, MOST_ROWS, choose, omission
+from distrep.report.sections.groups import group_topics
+from distrep.report.sections.indices import (
+    completeness_facts,
+    index_table,
+    information_table,
+    synthetic_table,
+)
+from distrep.report.words import UNDEFINED, clip, decimal, percent, quoted
+from distrep.results.audit import AuditedAttribute, AuditedClass, AuditSummary
+
+MOST_POINTS = 64
+
+_VERDICTS = {"flagged": "red", "cannot tell": "grey hollow", "not flagged": "blue"}
+_QUESTIONS = {
+    "independence": "Cases predicted positive",
+    "tpr": "Positive cases that are caught",
+    "fpr": "Negative cases predicted positive",
+    "ppv": "Positive predictions that come true",
+    "npv": "Negative predictions that come true",
+    "accuracy": "Predictions that are right",
+}
+
+
+def body(summary: AuditSummary) -> Body:
+    indices = list(INDICES) if summary.has_label else ["independence"]
+    sections = [
+        Section(f"By {clip(name)}", list(_topics(attribute, indices, summary.favorable)))
+        for name, attribute in list(summary.attributes.items())[:MOST_ATTRIBUTES]
+    ]
+    figures = {
+        "cases": f"{summary.input.used:,}",
+        "favourable prediction": str(summary.favorable),
+        "smallest class named": f"{summary.min_class_size:,}",
+    }
+    return Body("Audit", figures, sections)
+
+
+def _topics(attribute: AuditedAttribute, indices: list[str], favorable: int) -> Iterator[Topic]:
+    described = {c.name: c for c in attribute.classes if c.counts}
+    named = [attribute.reference, *(c.name for c in screened(attribute)[:3])]
+    if gap := clearest_gap(attribute.classes, indices[1:]):
+        named += [gap.low.name, gap.high.name]
+    sizes = {name: c.rows for name, c in described.items()}
+    drawn = [described[name] for name in choose(sizes, MOST_ROWS, set(filter(None, named)))]
+    omitted = omission(len(drawn), len(described))
+    if attribute.reference is not None:
+        yield _impact(attribute, drawn, favorable, omitted)
+    yield _indices(attribute, drawn, indices, omitted)
+    yield from group_topics(attribute, sizes)
+    yield _synthetic(attribute, indices)
+    yield _completeness(attribute)
+
+
+def _impact(
+    attribute: AuditedAttribute, drawn: Sequence[AuditedClass], favorable: int, omitted: str
+) -> Topic:
+    def estimate(c: AuditedClass) -> Estimate:
+        if c.name == attribute.reference:
+            return Estimate(c.impact_ratio, None, "ink")
+        return Estimate(c.impact_ratio, c.intervals.get("impact_ratio"), _VERDICTS[c.verdict])
+
+    rows = {c.name: [estimate(c)] for c in drawn if c.name != UNKNOWN}
+    ends = [end for (found,) in rows.values() for end in found.interval or ()]
+    chart = charts.estimates(rows, Axis.covering("Impact ratio", [0, 1, *ends]), rule=0.8)
+    legend = {f"dot {style}": verdict for verdict, style in _VERDICTS.items()}
+    legend |= {"dot ink": "highest rate", "line rule": "four-fifths"}
+    panels = [
+        Panel("Impact ratio, with its 95% interval", chart, "", "half", legend),
+        Panel("The four-fifths screen", _screen(attribute, drawn), "", "half"),
+    ]
+    if omitted:
+        panels.append(Panel("Every class", _screen(attribute, attribute.classes), "", "folded"))
+    lead = (
+        f"How often each class gets the favourable prediction ({favorable}), over how often "
+        f"{quoted(attribute.reference or '')} does. A class is flagged when its whole interval "
+        "lies under four-fifths. The screen is a rule of thumb: not being flagged proves nothing."
+    )
+    return Topic("Impact ratios", lead + omitted, panels)
+
+
+def _screen(attribute: AuditedAttribute, classes: Sequence[AuditedClass]) -> Table:
+    rows: list[list[str | Cell]] = []
+    for c in filter(lambda c: c.counts, classes):
+        ends = " to ".join(decimal(end, 2) for end in c.intervals.get("impact_ratio", ()))
+        ratio = Cell(decimal(c.impact_ratio), ends)
+        verdict = Cell(c.verdict, style="flagged" if c.verdict == "flagged" else "")
+        if c.name == attribute.reference:
+            ratio, verdict = Cell(ratio.text), Cell("highest rate")
+        elif c.impact_ratio is None:
+            ratio = Cell(UNDEFINED, c.undefined.get("impact_ratio", ""), "undefined")
+        rows.append(
+            [clip(c.name), Cell(percent(c.favorable_rate), f"of {c.rows:,}"), ratio, verdict]
+        )
+    return Table(["Class", "Favourable", "Ratio", "Verdict"], rows)
+
+
+def _indices(
+    attribute: AuditedAttribute, drawn: Sequence[AuditedClass], indices: list[str], omitted: str
+) -> Topic:
+    panels = []
+    for index in indices if drawn else []:
+        rows = {c.name: [Estimate(getattr(c, index), c.intervals.get(index))] for c in drawn}
+        chart = charts.estimates(rows, Axis.shares(INDICES[index]))
+        panels.append(Panel(_QUESTIONS[index], chart, "", "half"))
+    table = index_table(attribute.classes, "Rows", indices)
+    title = "Every class, with its size and 95% intervals"
+    panels.append(
+        Panel(title, table, "", "folded" if omitted else "full" if indices[1:] else "half")
+    )
+    lead = (
+        "Equal positive rates mean independence; equal true and false positive rates, separation; "
+        "equal predictive values, sufficiency. Lines are 95% Wilson intervals."
+    )
+    return Topic("The indices", lead + omitted, panels)
+
+
+def _synthetic(attribute: AuditedAttribute, indices: list[str]) -> Topic:
+    panels = [
+        Panel("Distance between classes", synthetic_table(attribute, indices), "", "half"),
+        Panel("Mutual information with the class", information_table(attribute), "", "half"),
+    ]
+    lead = (
+        "One number for the whole attribute, where 0 means that its classes do not differ. The "
+        "distances count a small class as much as a large one; mutual information weighs by size."
+    )
+    return Topic("Synthetic indices", lead, panels)
+
+
+def _completeness(attribute: AuditedAttribute) -> Topic:
+    panels = []
+    largest = sorted(attribute.classes, key=lambda c: -c.rows)[:MOST_POINTS]
+    points = {
+        c.name: ((c.completeness, c.mean_index), "blue")
+        for c in largest
+        if c.completeness is not None and c.mean_index is not None
+    }
+    if points:
+        means = [mean for (_, mean), _ in points.values()]
+        y = Axis.covering("Mean index", [min(means) - 0.02, max(means) + 0.02])
+        chart = charts.scatter(points, Axis.covering("Completeness", [0, 1]), y)
+        note = "Names are shown where they fit."
+        if len(largest) < len(attribute.classes):
+            note += f" Only the {len(largest)} largest classes are drawn."
+        panels.append(Panel("Mean index against completeness", chart, note, "half"))
+    facts = completeness_facts(attribute.completeness, "Rows")
+    panels.append(Panel("The table as a whole", facts, "", "half" if points else "full"))
+    lead = (
+        "A class’s completeness is its size against the fullest class’s. Its mean index averages "
+        "its six indices, with 1 − NPV for NPV. Each measure of the whole is 1 when classes are "
+        "equal in size."
+    )
+    return Topic("Completeness", lead, panels)

@@ -1,0 +1,51 @@
+"""What was read and skipped, the settings and the versions: what it takes to repeat a run."""
+
+import json
+from typing import Any
+
+from distrep.report.layout import Panel, Section, Topic
+from distrep.report.words import byte_size, clip, counted
+from distrep.results.base import SourceRecord, Summary
+from distrep.results.rank import LogRecord
+
+
+def provenance(summary: Summary) -> Section:
+    read, run = summary.input, summary.run
+    rows = {"Read": f"{read.rows:,}", "Used": f"{read.used:,}"}
+    rows |= {f"Skipped: {why.replace('_', ' ')}": f"{n:,}" for why, n in read.skipped.items() if n}
+    if isinstance(read, LogRecord):
+        rows["Rating scale"] = f"{read.scale[0]:g} to {read.scale[1]:g}"
+    inputs = [Panel("Rows", rows, "", "half"), *map(_source, read.sources)]
+    settings = {
+        name.rstrip("_").replace("_", "-"): _setting(value)
+        for name, value in run.settings.items()
+        if value not in (None, [], {})
+    }
+    versions = {**run.versions, "Run": run.id, "Took": f"{run.seconds:,.1f} s"}
+    how = [Panel("Settings", settings, "", "half"), Panel("Versions", versions, "", "half")]
+    return Section(
+        "Input and settings",
+        [
+            Topic("What was read", "Every row was used, or skipped for a named reason.", inputs),
+            Topic("How it was run", "Settings that are not listed were left unset.", how),
+        ],
+    )
+
+
+def _source(source: SourceRecord) -> Panel:
+    facts = {
+        "Location": clip(source.location, 300),
+        "Format": f"{source.format}, {counted(source.files, 'file')}, {byte_size(source.bytes)}",
+        **{f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()},
+        **{
+            key.replace("_", " ").capitalize(): clip(value) for key, value in source.dialect.items()
+        },
+        "Fingerprint": source.fingerprint,
+    }
+    return Panel(source.role.capitalize(), {k: v for k, v in facts.items() if v}, "", "half")
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, list):
+        return clip(", ".join(map(_setting, value)), 600)
+    return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 300)

@@ -1,0 +1,79 @@
+"""How numbers and users' text are written. `None` is always "undefined", never a number."""
+
+import re
+from collections.abc import Sequence
+
+UNDEFINED = "undefined"
+
+# Control characters, and the marks that make the text after them run backwards.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def inert(text: str) -> str:
+    """The text with its control characters spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def clip(text: str, length: int = 120) -> str:
+    """Shorten from the middle, since long names and paths often differ only at their ends."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
+
+
+def quoted(name: str) -> str:
+    return f"“{clip(name, 80)}”"
+
+
+def listing(phrases: Sequence[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c and 7 more`."""
+    if len(phrases) > most:
+        phrases = [*phrases[: most - 1], f"{len(phrases) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def names(classes: Sequence[str], most: int = 4) -> str:
+    return listing([quoted(name) for name in classes], most)
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 class`, `1,200 classes`."""
+    ending = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def decimal(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
+    if value is None:
+        return UNDEFINED
+    sign = "+" if signed and round(value, digits) else ""
+    return f"{value:{sign}z,.{digits}f}".replace("-", "−")
+
+
+def amount(value: float, digits: int = 4) -> str:
+    """The size of a difference, which is 0 only if there is none."""
+    step = 10**-digits
+    return f"under {step:.{digits}f}" if 0 < abs(value) < step else decimal(abs(value), digits)
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    """A share, which is never rounded to none or to all."""
+    if share is None:
+        return UNDEFINED
+    step = 10 ** -(digits + 2)
+    if 0 < share < step:
+        return f"<{step:.{digits}%}"
+    if 1 - step < share < 1:
+        return f">{1 - step:.{digits}%}"
+    return f"{share:.{digits}%}"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def byte_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
