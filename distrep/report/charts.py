@@ -31,11 +31,11 @@ def boxes(spreads: Mapping[str, Spread], x: Axis, style: str) -> Markup:
 
 def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | None = None) -> Markup:
     """A dot and an interval for each estimate; those of one row sit one above the other."""
-    plot = RowPlot(list(rows), x)
+    plot = RowPlot(list(rows), x, pitch=16 + 9 * max(map(len, rows.values())))
     if rule is not None:
         plot.rule(rule)
     placed = [
-        (row + 0.32 * (k - (len(found) - 1) / 2), estimate)
+        (row + 0.28 * (k - (len(found) - 1) / 2), estimate)
         for row, found in enumerate(rows.values())
         for k, estimate in enumerate(found)
     ]

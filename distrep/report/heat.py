@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from distrep.report.layout import Cell, Table
+from distrep.report.layout import Cell, Row, Table, Width
 from distrep.report.words import clip
 
 MOST_CLASSES = 12
@@ -17,9 +17,9 @@ def shade(value: float, full: float, least: int = 0) -> str:
     return f"{'high' if value > 0 else 'low'}-{level}" if level else "even"
 
 
-def fits_half(classes: Sequence[str]) -> bool:
-    """Whether their triangle fits in half the width of the page."""
-    return len(classes) <= (7 if _short(classes) else 5)
+def width(classes: Sequence[str]) -> Width:
+    """How much of the page their triangle needs."""
+    return "half" if len(classes) <= (7 if _short(classes) else 4) else "full"
 
 
 def _short(classes: Sequence[str]) -> bool:
@@ -33,9 +33,9 @@ def triangle(classes: Sequence[str], cell: Callable[[str, str], Cell]) -> Table:
     else:
         heads = [str(k) for k in range(1, len(classes) + 1)]
         sides = [f"{head}. {clip(name, 48)}" for head, name in zip(heads, classes, strict=True)]
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [sides[k], *(cell(a, b) if j > k else "" for j, b in enumerate(classes) if j)]
         for k, a in enumerate(classes)
     ]
     # The last row has no cells, and is kept only to say what its number stands for.
-    return Table(["", *heads[1:]], rows[:-1] if heads == sides else rows, "heat")
+    return Table(["", *heads[1:]], rows[:-1] if heads == sides else rows, "heat triangle")

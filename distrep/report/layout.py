@@ -15,12 +15,19 @@ class Cell:
     style: str = ""
 
 
+Row = Sequence[str | Cell]
+Width = Literal["half", "full", "folded"]
+
+TOO_FEW = Cell("too few to describe", style="rest")
+"""Fills the rest of the row of a pool that is under the minimum size."""
+
+
 @dataclass(frozen=True)
 class Table:
     """The first cell of each row is its heading."""
 
-    columns: Sequence[str | Cell]
-    rows: Sequence[Sequence[str | Cell]]
+    columns: Row
+    rows: Sequence[Row]
     style: str = ""
 
 
@@ -30,7 +37,7 @@ class Panel:
     body: Markup | Table | Mapping[str, str]
     """A chart, a table, or named facts."""
     note: str = ""
-    width: Literal["third", "half", "full", "folded"] = "full"
+    width: Width = "full"
     legend: Mapping[str, str] = field(default_factory=dict)
     """What each style of mark or cell stands for."""
 

@@ -31,7 +31,7 @@ class Axis:
     def covering(
         cls, title: str, values: Iterable[float], write: Callable[[float], str] | None = None
     ) -> Self:
-        """An axis over the values, with at most six round steps."""
+        """An axis with round ticks, which ends at one unless that would waste much room."""
         ordered = sorted(values)
         low, high = ordered[0], ordered[-1]
         if high - low < 1e-6:
@@ -40,11 +40,10 @@ class Axis:
         step = next(k * 10**power for k in (1, 2, 5, 10) if 5.001 * k * 10**power >= high - low)
         digits = max(0, -math.floor(math.log10(step) + 1e-9))
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        ticks = [
-            (k * step, write(k * step) if write else decimal(k * step, digits))
-            for k in range(first, last + 1)
-        ]
-        return cls(title, first * step, last * step, ticks)
+        low, high = max(first * step, low - 0.6 * step), min(last * step, high + 0.6 * step)
+        marked = [k * step for k in range(first, last + 1) if low <= k * step <= high]
+        ticks = [(value, write(value) if write else decimal(value, digits)) for value in marked]
+        return cls(title, low, high, ticks)
 
     @classmethod
     def shares(cls, title: str) -> Self:

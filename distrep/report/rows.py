@@ -3,7 +3,6 @@
 import textwrap
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
 
 from distrep.report.plot import Axis, Plot
 from distrep.report.words import UNDEFINED, clip, inert
@@ -30,9 +29,10 @@ def omission(drawn: int, classes: int, also: str = " and those that stand out") 
 class RowPlot(Plot):
     """A plot whose row k lies at y = −k, with its name wrapped on up to two lines."""
 
-    def __init__(self, rows: Sequence[str], x: Axis, **options: Any) -> None:
+    def __init__(self, rows: Sequence[str], x: Axis, pitch: int = 26) -> None:
         wrapped = [_wrap(name) for name in rows]
-        pitch = 32 if any(len(lines) > 1 for lines in wrapped) else 26
+        if any(len(lines) > 1 for lines in wrapped):
+            pitch = max(pitch, 32)
         ticks = [
             (-row + ((len(lines) - 1) / 2 - k) * 13 / pitch, line)
             for row, lines in enumerate(wrapped)
@@ -42,7 +42,7 @@ class RowPlot(Plot):
         wide = max(sum(unicodedata.east_asian_width(c) in "WF" for c in text) for _, text in ticks)
         y = Axis("", 0.5 - len(rows), 0.5, ticks)
         height = 52 + pitch * len(rows)
-        super().__init__(x, y, height, show_y_guides=False, margin_left=4 + 6 * wide, **options)
+        super().__init__(x, y, height, show_y_guides=False, margin_left=4 + 6 * wide)
         self._left = x.low
         self._rows = len(rows)
 

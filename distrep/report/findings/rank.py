@@ -18,6 +18,10 @@ def find(summary: RankSummary) -> Iterator[Finding]:
         yield _less_say(name, attribute, harmonization)
         sizes = {group.name: group.users for group in attribute.classes}
         yield from unseen_classes(clip(name), sizes, "raters")
+        if attribute.conflicting_users:
+            raters = counted(attribute.conflicting_users, "rater")
+            lead = f"By {clip(name)}, {raters} had more than one class,"
+            yield Finding(lead, "and so counted as (unknown).", open=True)
     if harmonization:
         yield _harmonized(harmonization, summary.attributes[harmonization.attribute])
         yield _ranking_moved(summary)
@@ -54,7 +58,7 @@ def _told_apart(gaps: Gaps) -> int:
 def _tested(gaps: Gaps) -> str:
     told = _told_apart(gaps)
     if len(gaps) > 1:
-        return f"{told:,} of the {len(gaps):,} pairs of classes can be told apart."
+        return f"{f'{told:,}' if told else 'None'} of the {len(gaps):,} pairs of classes can be told apart."
     (gap,) = gaps.values()
     return (
         f"The two classes {'can' if told else 'cannot'} be told apart ({p_value(gap.p_adjusted)})."
@@ -83,9 +87,7 @@ def _less_say(name: str, attribute: RaterAttribute, harmonized: Harmonization | 
     if gap.p_adjusted < ALPHA and gap.dr:
         effect = gap.effect if low == pair[0] else 1 - gap.effect
         less = percent(abs(gap.dr) / means[high]).replace("<", "under ")
-        lead = (
-            f"By {clip(name)}, raters in {quoted(low)} get {less} less say than in {quoted(high)}."
-        )
+        lead = f"By {clip(name)}, raters in {quoted(low)} get {less} less say than those in {quoted(high)}."
         detail = (
             f"Their mean reputation is {values}. Pick one of each, and the first stands higher "
             f"{percent(effect)} of the time, where 50% is even: a {_size(effect)} effect."
@@ -99,9 +101,13 @@ def _less_say(name: str, attribute: RaterAttribute, harmonized: Harmonization | 
     if harmonized and harmonized.attribute != name and (after := gaps(attribute, "after")):
         detail += (
             f" After harmonizing {clip(harmonized.attribute)}, the widest gap is "
-            f"{_largest_dr(after)}, and {_tested(after).replace('The', 'the', 1)}"
+            f"{_largest_dr(after)}, and {_uncapitalized(_tested(after))}"
         )
     return Finding(lead, detail)
+
+
+def _uncapitalized(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
 def _largest_dr(gaps: Gaps) -> str:
@@ -118,7 +124,7 @@ def _harmonized(harmonization: Harmonization, attribute: RaterAttribute) -> Find
         f"of the time: a {_size(effect)} effect. {_tested(after)}"
     )
     if not told:
-        return Finding(f"After harmonizing {name}, the test tells no two classes apart.", detail)
+        return Finding(f"After harmonizing {name}, no two classes can be told apart.", detail)
     if harmonization.by == "moments":
         detail += (
             " Matching moments leaves the shapes unequal; --harmonize-by quantile matches them."
@@ -156,8 +162,6 @@ def _first_place(summary: RankSummary) -> Finding:
 
 
 def _served(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
-    if attribute.service is None:
-        return
     published = attribute.service.after or attribute.service.before
     if gap := clearest_gap(published.classes, ["accuracy"]):
         yield Finding(
@@ -165,4 +169,10 @@ def _served(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
             f"often than that of {quoted(gap.low.name)}.",
             f"Score and rating agree on whether an item is good for {percent(gap.high.accuracy)} "
             f"of their ratings, against {percent(gap.low.accuracy)}.",
+        )
+    elif len(rates := [c.accuracy for c in published.classes if c.accuracy is not None]) > 1:
+        yield Finding(
+            f"By {clip(name)}, no class stands out as worse served by the ranking.",
+            f"Score and rating agree on whether an item is good for {percent(min(rates))} to "
+            f"{percent(max(rates))} of a class’s ratings, and the 95% intervals overlap.",
         )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from distrep.report import charts, heat
 from distrep.report.findings.attack import DIRECTIONS
-from distrep.report.layout import Body, Cell, Panel, Section, Table, Topic
+from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import UNDEFINED, clip, decimal
 from distrep.results.attack import AttackSummary, MethodDamage, Outcome
@@ -94,7 +94,7 @@ _FIGURES: dict[str, Callable[[Outcome], Cell]] = {
 
 def _matrix(summary: AttackSummary, cell: Callable[[Outcome], Cell], skip: str = "") -> Table:
     methods = [(m.method, m.harmonized) for m in summary.methods if m.method != skip]
-    rows: list[list[str | Cell]] = []
+    rows: list[Row] = []
     for trial in sorted(summary.trials, key=lambda t: (t.direction, t.attack, t.size)):
         outcomes = {(o.method, o.harmonized): o for o in trial.outcomes}
         attack = f"{trial.attack} {DIRECTIONS[trial.direction]}"
@@ -104,7 +104,7 @@ def _matrix(summary: AttackSummary, cell: Callable[[Outcome], Cell], skip: str =
 
 
 def _targets(summary: AttackSummary) -> Topic:
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [clip(t.title or t.item), DIRECTIONS[t.direction], f"{t.ratings:,}", decimal(t.mean, 2)]
         for t in summary.targets[:MOST_TARGETS]
     ]

@@ -7,7 +7,7 @@ from distrep.report import charts
 from distrep.report.charts import Estimate
 from distrep.report.findings.audit import screened
 from distrep.report.findings.treatment import INDICES, clearest_gap
-from distrep.report.layout import Body, Cell, Panel, Section, Table, Topic
+from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.rows import MOST_ATTRIBUTES, MOST_ROWS, choose, omission
 from distrep.report.sections.groups import group_topics
@@ -91,7 +91,7 @@ def _impact(
 
 
 def _screen(attribute: AuditedAttribute, classes: Sequence[AuditedClass]) -> Table:
-    rows: list[list[str | Cell]] = []
+    rows: list[Row] = []
     for c in filter(lambda c: c.counts, classes):
         ends = " to ".join(decimal(end, 2) for end in c.intervals.get("impact_ratio", ()))
         ratio = Cell(decimal(c.impact_ratio), ends)

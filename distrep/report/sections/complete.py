@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from distrep.report import charts
-from distrep.report.layout import Body, Cell, Panel, Section, Table, Topic
+from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.sections.indices import completeness_facts
 from distrep.report.words import clip, decimal, listing, percent
@@ -83,8 +83,8 @@ def _steps(summary: CompleteSummary) -> Table:
 
 
 def _shortfalls(summary: CompleteSummary) -> Topic:
-    rows: list[list[str | Cell]] = [
-        [clip(s.name), Cell("too few to describe", style="rest")]
+    rows: list[Row] = [
+        [clip(s.name), TOO_FEW]
         if s.outcome is None
         else [
             clip(s.name),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from distrep.report import charts, heat
-from distrep.report.layout import Cell, Panel, Table, Topic
+from distrep.report.layout import Cell, Panel, Row, Table, Topic
 from distrep.report.rows import MOST_ROWS, choose, omission
 from distrep.report.words import clip, counted, decimal, listing, percent
 from distrep.results.audit import Comparison, Treatment
@@ -37,7 +37,7 @@ def group_topics(comparison: Comparison, sizes: Mapping[str, int]) -> Iterator[T
 
 
 def _steadiness(groups: Mapping[str, list[str]], treatment: Treatment) -> Table:
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [
             number,
             Cell(listing([clip(name, 60) for name in group], 8), "", "words"),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from distrep.report import heat
 from distrep.report.findings.treatment import INDICES
-from distrep.report.layout import Cell, Table
+from distrep.report.layout import TOO_FEW, Cell, Row, Table
 from distrep.report.words import UNDEFINED, clip, decimal, percent
 from distrep.results.audit import ClassIndices, Comparison, Completeness
 
@@ -14,10 +14,10 @@ _METHODS = {"maxmin": "MaxMin", "pairwise": "Pairwise", "kmeans": "K-means", "db
 def index_table(
     classes: Sequence[ClassIndices], size: str, indices: Sequence[str] = (*INDICES,)
 ) -> Table:
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [clip(c.name), Cell(f"{c.rows:,}"), *(_index(c, index) for index in indices)]
         if c.counts
-        else [clip(c.name), Cell("too few to describe", style="rest")]
+        else [clip(c.name), TOO_FEW]
         for c in classes
     ]
     return Table(["Class", size, *(INDICES[index] for index in indices)], rows)
@@ -32,7 +32,7 @@ def _index(c: ClassIndices, index: str) -> Cell:
 
 def synthetic_table(comparison: Comparison, indices: Sequence[str] = (*INDICES,)) -> Table:
     """The four distances between classes, side by side for each index."""
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [INDICES[index], *(_distance(comparison, method, index) for method in _METHODS)]
         for index in indices
     ]
@@ -48,7 +48,7 @@ def _distance(comparison: Comparison, method: str, index: str) -> Cell:
 
 def information_table(comparison: Comparison) -> Table:
     normalized = comparison.indices.normalized_mutual_information
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [criterion.capitalize(), decimal(bits, 6), decimal(normalized.get(criterion), 6)]
         for criterion, bits in comparison.indices.mutual_information.items()
     ]

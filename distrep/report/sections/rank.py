@@ -1,16 +1,18 @@
 """The page of `distrep rank`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from distrep.report import charts
-from distrep.report.layout import Body, Cell, Panel, Section, Table, Topic
+from distrep.report.findings.rank import gaps, widest
+from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.rows import MOST_ATTRIBUTES
-from distrep.report.sections.reputation import reputation_topics
+from distrep.report.sections.gaps import gap_topic
+from distrep.report.sections.reputation import reputation_topic
 from distrep.report.sections.service import service_topics
 from distrep.report.words import clip, counted, decimal
-from distrep.results.rank import Convergence, ListedItem, RankSummary
+from distrep.results.rank import Convergence, ListedItem, RankSummary, RaterAttribute
 
 MOST_ITEMS = 20
 MOST_MOVERS = 10
@@ -19,10 +21,7 @@ MOST_MOVERS = 10
 def body(summary: RankSummary) -> Body:
     read, liked_from = summary.input, summary.ranking.liked_from
     by_attribute = [
-        Section(
-            f"Raters by {clip(name)}",
-            [*reputation_topics(attribute), *service_topics(attribute, liked_from)],
-        )
+        Section(f"Raters by {clip(name)}", list(_raters(attribute, liked_from)))
         for name, attribute in list(summary.attributes.items())[:MOST_ATTRIBUTES]
     ]
     figures = {"ratings": read.used, "raters": read.users, "items": read.items}
@@ -31,6 +30,15 @@ def body(summary: RankSummary) -> Body:
         {name: f"{number:,}" for name, number in figures.items()},
         [*by_attribute, Section("The ranking", [*_items(summary), _fit(summary)])],
     )
+
+
+def _raters(attribute: RaterAttribute, liked_from: float) -> Iterator[Topic]:
+    stages = {stage: found for stage in ("before", "after") if (found := gaps(attribute, stage))}
+    named = {name for found in stages.values() for name in widest(found)}
+    yield reputation_topic(attribute, named)
+    if stages:
+        yield gap_topic(attribute, stages, named)
+    yield from service_topics(attribute, liked_from)
 
 
 def _items(summary: RankSummary) -> list[Topic]:
@@ -50,7 +58,9 @@ def _items(summary: RankSummary) -> list[Topic]:
 
 
 def _name(item: ListedItem) -> Cell:
-    return Cell(clip(item.title or item.item), clip(item.item) if item.title else "", "words")
+    return Cell(
+        clip(item.title or item.item), f"id {clip(item.item)}" if item.title else "", "words"
+    )
 
 
 def _move(item: ListedItem) -> str:
@@ -59,7 +69,7 @@ def _move(item: ListedItem) -> str:
 
 
 def _top(items: Sequence[ListedItem]) -> Table:
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [
             Cell(f"{item.rank:,}", _move(item)),
             _name(item),
@@ -68,12 +78,19 @@ def _top(items: Sequence[ListedItem]) -> Table:
         ]
         for item in items
     ]
-    columns = ["Rank", Cell("Item", style="words"), "Rank score", "Score", "Plain mean", "Ratings"]
-    return Table(columns, rows, "items")  # type: ignore[arg-type]
+    columns: Row = [
+        "Rank",
+        Cell("Item", style="words"),
+        "Rank score",
+        "Score",
+        "Plain mean",
+        "Ratings",
+    ]
+    return Table(columns, rows, "items")
 
 
 def _movers(items: Sequence[ListedItem]) -> Table:
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [
             _move(item),
             _name(item),

@@ -13,6 +13,7 @@ from distrep.report.words import decimal
 from distrep.results.audit import Assessment
 from distrep.results.rank import RaterAttribute
 
+_BEFORE = "grey hollow"
 _DRAWN = {
     "accuracy": ("Score and rating agree", "Accuracy"),
     "tpr": ("Liked items that score as good", "True positive rate"),
@@ -20,23 +21,22 @@ _DRAWN = {
 
 
 def service_topics(attribute: RaterAttribute, liked_from: float) -> Iterator[Topic]:
-    if attribute.service:
-        before, after = attribute.service.before, attribute.service.after
-        yield _service({"grey": before, "blue": after} if after else {"blue": before}, liked_from)
-    if attribute.completeness:
-        lead = "How evenly the raters fall into the classes. Each measure is 1 when all are equal."
-        panel = Panel("", completeness_facts(attribute.completeness, "Raters"))
-        yield Topic("Completeness of the raters", lead, [panel])
+    before, after = attribute.service.before, attribute.service.after
+    if before.classes:
+        yield _service({_BEFORE: before, "blue": after} if after else {"blue": before}, liked_from)
+    lead = "How evenly the raters fall into the classes. Each measure is 1 when all are equal."
+    panel = Panel("", completeness_facts(attribute.completeness, "Raters"))
+    yield Topic("Completeness of the raters", lead, [panel])
 
 
 def _service(stages: dict[str, Assessment], liked_from: float) -> Topic:
     published = stages["blue"]
-    sizes = {c.name: c.rows for c in published.classes if c.counts}
+    sizes = {c.name: c.rows for c in published.classes}
     gap = clearest_gap(published.classes, ["accuracy"])
     drawn = choose(sizes, MOST_ROWS, [gap.low.name, gap.high.name] if gap else [])
     panels = [panel for index in _DRAWN for panel in _chart(stages, drawn, index)]
-    for style, assessment in stages.items():
-        when = {"grey": ", before harmonization", "blue": ", after"}[style] * (len(stages) > 1)
+    for stage, assessment in zip(("before", "after"), stages.values(), strict=False):
+        when = f", {stage} harmonization" if len(stages) > 1 else ""
         table = index_table(assessment.classes, "Ratings")
         panels.append(Panel(f"The six indices{when}", table, grouping(assessment), "folded"))
         panels.append(Panel(f"Synthetic indices{when}", synthetic_table(assessment), "", "folded"))
@@ -45,7 +45,9 @@ def _service(stages: dict[str, Assessment], liked_from: float) -> Topic:
         "the ranking: does the score agree with this rater? Lines are 95% intervals, which count "
         "each rater once, however many ratings they gave."
     )
-    legend = {"dot grey": "before harmonization", "dot blue": "after"} if len(stages) > 1 else {}
+    legend = (
+        {f"dot {_BEFORE}": "before harmonization", "dot blue": "after"} if _BEFORE in stages else {}
+    )
     return Topic("Whom the ranking serves", lead + omission(len(drawn), len(sizes)), panels, legend)
 
 
