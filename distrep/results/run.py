@@ -82,7 +82,8 @@ class Run:
         return pq.read_table(path, filesystem=self.folder.fs, partitioning=None)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's styles out of the notebook.
-        page = html.escape(self.folder.read(REPORT).to_pybytes().decode())
+        # A frame keeps the report's styles out of the notebook, and the base keeps its links in it.
+        report = self.folder.read(REPORT).to_pybytes().decode()
+        page = html.escape(report.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width:100%;height:48rem;border:0"
-        return f'<iframe title="Report" style="{style}" srcdoc="{page}"></iframe>'
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
