@@ -84,8 +84,10 @@ class Folder:
         if start == stop:  # A server would take an empty range for the whole file.
             return pa.py_buffer(b"")
         if not self.is_local:
-            first = None if start == 0 and stop is None else start
-            return pa.py_buffer(self.fs.cat_file(self.path_of(name), start=first, end=stop))
+            # Left to itself, s3fs asks for a whole file's size first, and then holds it twice.
+            options = {"max_concurrency": 1} if self.is_s3 else {}
+            path = self.path_of(name)
+            return pa.py_buffer(self.fs.cat_file(path, start=start or None, end=stop, **options))
         with pa.memory_map(self.path_of(name)) as file:
             file.seek(start)
             return file.read_buffer(None if stop is None else stop - start)
@@ -106,6 +108,16 @@ class Folder:
         with suppress(FileNotFoundError):
             self.fs.rm(self.path, recursive=True)
         self.fs.invalidate_cache()
+        if self.is_s3:
+            self._abort_uploads()
+
+    def _abort_uploads(self) -> None:
+        """S3 keeps the parts that a killed process sent, though no listing shows them."""
+        bucket, key, _ = self.fs.split_path(self.path)
+        with suppress(PermissionError, FileNotFoundError):
+            found = self.fs.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=f"{key}/")
+            for upload in found.get("Uploads", []):
+                self.fs.abort_mpu(bucket, upload["Key"], upload["UploadId"])
 
     def _list_remote(self) -> list[str]:
         # Other processes write here too, so a remembered listing must never answer for the store.

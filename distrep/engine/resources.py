@@ -1,9 +1,11 @@
 """How many tasks run at once, and how much memory each may hold."""
 
 import os
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 from dask.system import CPU_COUNT
@@ -17,6 +19,8 @@ LIBRARIES = 300 * MB
 ROOMY_TASK = 200 * MB
 """Below this, fewer threads with more memory each do better."""
 LEAST_TASK = 50 * MB
+WORKER_SHARE = 0.75
+"""Of its memory limit, since Dask pauses a worker that reaches 80%."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,27 @@ def local_resources(memory: int | None, threads: int | None) -> Resources:
     spare = spare_memory(memory, threads)
     slots = max(1, min(threads, spare // ROOMY_TASK))
     return Resources(slots, spare // slots, spare)
+
+
+def cluster_resources(memory: int | None, workers: Collection[Mapping[str, Any]]) -> Resources:
+    """Tasks may land on any worker, so the one with the least for each thread sets their size."""
+    task_memory = min(_worker_task_memory(memory, worker) for worker in workers)
+    slots = sum(worker["nthreads"] for worker in workers)
+    return Resources(slots, task_memory, spare_memory(memory, core_limit()))
+
+
+def _worker_task_memory(memory: int | None, worker: Mapping[str, Any]) -> int:
+    threads = worker["nthreads"]
+    budget = memory or default_memory(threads)
+    if worker["memory_limit"]:
+        budget = min(budget, int(WORKER_SHARE * worker["memory_limit"]))
+    if budget < (least := LIBRARIES + threads * LEAST_TASK):
+        raise InputError(
+            f"A worker with {threads} threads may use {size_text(budget)}, and needs "
+            f"{size_text(least)}. Give workers fewer threads or a --memory-limit of at least "
+            f"{size_text(least / WORKER_SHARE)}, and check --memory."
+        )
+    return (budget - LIBRARIES) // threads
 
 
 def spare_memory(memory: int | None, threads: int) -> int:

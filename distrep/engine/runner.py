@@ -23,8 +23,8 @@ class Scheduler(Protocol):
     ) -> list[Any]:
         """The values of `wanted`, with a `tick` for each leaf that is known to be done."""
 
-    def call_everywhere(self, function: Callable[[], T]) -> dict[str, T | Exception]:
-        """Call a function once in each process that runs tasks, by the name of the process."""
+    def on_workers(self, function: Callable[[], T]) -> dict[str, T]:
+        """Call a function in each other process that runs tasks. Answers are by its address."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Runner:
     """Bytes that the calling process may hold between stages."""
     scheduler: Scheduler | None = field(default=None, repr=False)
     """Without one, each stage starts threads of its own."""
+    log_level: int = logging.INFO
+    """Of the line that ends each stage."""
 
     def run(self, stage: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Results in the order of the tasks. Any task may be run twice."""
@@ -63,7 +65,7 @@ class Runner:
                 results = threads.compute(graph, leaves, wanted, progress.tick)
         else:
             results = self.scheduler.compute(graph, leaves, wanted, progress.tick)
-        progress.finish()
+        progress.finish(self.log_level)
         return results
 
 
@@ -106,10 +108,10 @@ class _Progress:
         self.done += 1
         self._report()
 
-    def finish(self) -> None:
+    def finish(self, level: int) -> None:
         seconds = round(time.perf_counter() - self.started, 3)
         fields = {"event": "stage", "stage": self.stage, "tasks": self.tasks, "seconds": seconds}
-        logger.info("%s: done in %.2f s", self.stage, seconds, extra={"fields": fields})
+        logger.log(level, "%s: done in %.2f s", self.stage, seconds, extra={"fields": fields})
 
     def _report(self) -> None:
         fields = {"event": "progress", "stage": self.stage, "tasks": self.tasks, "done": self.done}

@@ -39,5 +39,5 @@ class Threads:
         callbacks = [(None, None, None, after_task, None)]
         return list(dask.threaded.get(graph, wanted, pool=self._pool, callbacks=callbacks))
 
-    def call_everywhere(self, function: Callable[[], T]) -> dict[str, T | Exception]:
-        return {"this machine": function()}
+    def on_workers(self, function: Callable[[], T]) -> dict[str, T]:
+        return {}

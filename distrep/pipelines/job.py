@@ -1,43 +1,78 @@
-"""What every command has round it: resources, working folders, and publishing."""
+"""What every command has round it: a runner, working folders, and publishing."""
 
+import errno
 import json
-import os
-import tempfile
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property, partial
 from typing import Any
 
-from distrep.engine.resources import local_resources
+from distrep.engine import preflight
+from distrep.engine.copies import drop_copies
+from distrep.engine.deadline import deadline
+from distrep.engine.disks import is_in_ram, temporary_folder
 from distrep.engine.runner import Runner
-from distrep.engine.threads import Threads
+from distrep.engine.startup import cluster_of, open_runner
+from distrep.errors import RunFailed
+from distrep.publish.gates import check_gate_settings, enforce_gates
+from distrep.publish.metrics import check_metrics_path, write_metrics
 from distrep.publish.pointer import advance
-from distrep.publish.record import run_record
-from distrep.publish.workspace import claim
+from distrep.publish.pruning import prune
+from distrep.publish.record import run_record, summary_text
+from distrep.publish.site import Site, open_site
+from distrep.redaction import without_secrets
 from distrep.results.base import RunRecord, Summary
 from distrep.results.plan import Plan
-from distrep.results.run import REPORT, RUNS, SUMMARY, Run, new_run_id
+from distrep.results.rank import RankSummary
+from distrep.results.run import Run, moment_of, new_run_id
+from distrep.settings.gates import GateSettings
 from distrep.settings.run import RunSettings
 from distrep.storage import Folder
 
+logger = logging.getLogger(__name__)
 
-@dataclass
+
+@dataclass(frozen=True)
 class Job:
+    command: str
     id: str
     started: datetime
     settings: RunSettings
     runner: Runner
-    scratch: Folder
-    output: Folder
-    previous: Run | None
-    out: Folder
-    workspace: Folder
-    keeper: object
+    out: Folder | None
+    site: Site
+
+    @property
+    def scratch(self) -> Folder:
+        """Private, seen by all workers, and always removed."""
+        return self.site.scratch
+
+    @property
+    def output(self) -> Folder:
+        """What is written here becomes the run."""
+        return self.site.output
+
+    @cached_property
+    def previous(self) -> Run | None:
+        """The run of this command that comes last before this one: as a rule, the current run."""
+        if self.out is None:
+            return None
+        now = moment_of(self.record())
+
+        def precedes(run: Run) -> bool:
+            return run.stored_summary()["command"] == self.command and run.moment < now
+
+        if (current := Run.latest(self.out)) and precedes(current):
+            return current
+        return next(filter(precedes, reversed(Run.history(self.out))), None)
 
     def require(self, plan: Plan, probes: Sequence[Callable[[], None]] = ()) -> None:
-        for probe in probes:
-            probe()
+        """Refuse a plan that cannot fit, or an input that workers cannot see."""
+        preflight.require_room(plan, self.runner, self.scratch)
+        preflight.require_readable(self.runner, probes)
 
     def record(self) -> RunRecord:
         return run_record(self.id, self.started, self.settings)
@@ -45,13 +80,19 @@ class Job:
     def publish(self, summary: Summary) -> Run:
         from distrep.report.page import render
 
-        text = summary.model_dump_json(indent=1)
-        self.output.write(REPORT, render(json.loads(text)).encode())
-        self.output.write(SUMMARY, text.encode())
-        run = Run(self.out / RUNS / self.id, self.keeper)
-        (self.out / RUNS).make()
-        os.rename(self.output.path, run.folder.path)
-        advance(self.out, run, self.workspace)
+        if isinstance(self.settings, GateSettings) and isinstance(summary, RankSummary):
+            enforce_gates(self.settings, summary, Run(self.output), lambda: self.previous)
+        text = summary_text(summary)
+        run = self.site.seal(text, render(json.loads(text)))
+        if self.out:
+            _announce(run, advance(self.out, run, self.site.workspace), summary)
+        try:
+            if self.settings.metrics_file:
+                write_metrics(self.settings.metrics_file, summary, str(self.out or ""))
+            if self.out and self.settings.keep:
+                prune(self.out, self.command, self.settings.keep, self.site.workspace)
+        except OSError as error:  # The run is published, and its exit code must say so.
+            logger.warning("Could not write the metrics or delete old runs: %s", error)
         return run
 
 
@@ -59,17 +100,68 @@ class Job:
 def open_job(command: str, settings: RunSettings, client: Any = None) -> Iterator[Job]:
     started = datetime.now(UTC)
     run_id = new_run_id(started)
-    keeper = None if settings.out else tempfile.TemporaryDirectory()
-    out = Folder.at(keeper.name if keeper else str(settings.out), settings.storage_options)
-    have = local_resources(settings.memory, settings.threads)
-    with ExitStack() as stack:
-        workspace = stack.enter_context(claim(out, run_id))
-        threads = stack.enter_context(Threads(have.slots))
-        runner = Runner(have.slots, have.task_memory, have.driver_memory, threads)
-        scratch, output = workspace / "scratch", workspace / "output"
-        scratch.make()
-        output.make()
-        previous = Run.latest(out)
-        yield Job(
-            run_id, started, settings, runner, scratch, output, previous, out, workspace, keeper
-        )
+    if isinstance(settings, GateSettings):
+        check_gate_settings(settings)
+    if settings.metrics_file:
+        check_metrics_path(settings.metrics_file)
+    with deadline(settings.deadline), _explained_failures(), ExitStack() as stack:
+        cluster = cluster_of(settings, client)
+        out = Folder.at(settings.out, settings.storage_options) if settings.out else None
+        root = _scratch_root(settings, out, shared=cluster is not None)
+        site = stack.enter_context(open_site(run_id, out, root, sweep=not settings.dry_run))
+        # Entered after the site, so that its tasks have stopped before the site is cleared.
+        runner = stack.enter_context(open_runner(settings, cluster))
+        if cluster is not None:
+            preflight.require_shared(runner, site.workspace, "--out" if out else "--scratch")
+            preflight.require_shared(runner, site.scratch, "--scratch")
+        if not site.scratch.is_local:
+            stack.callback(_drop_copies, runner, site.scratch)
+        yield Job(command, run_id, started, settings, runner, out, site)
+
+
+def _scratch_root(settings: RunSettings, out: Folder | None, shared: bool) -> Folder:
+    """Beside the output, unless only this process needs scratch and a local disk serves better."""
+    if settings.scratch:
+        return Folder.at(settings.scratch, settings.storage_options)
+    if out and (shared or (out.is_local and not is_in_ram(out.path))):
+        return out
+    return Folder.at(temporary_folder())
+
+
+def _drop_copies(runner: Runner, scratch: Folder) -> None:
+    drop_copies(scratch.path)
+    if runner.scheduler:
+        with suppress(OSError, RuntimeError):  # The cluster is gone.
+            runner.scheduler.on_workers(partial(drop_copies, scratch.path))
+
+
+def _announce(run: Run, current: Run, summary: Summary) -> None:
+    fields = {
+        "event": "published",
+        "run": run.id,
+        "latest": current.id,
+        "rows": summary.input.rows,
+        "used": summary.input.used,
+        "seconds": summary.run.seconds,
+    }
+    logger.info("Published %s", run.folder, extra={"fields": fields})
+    if current.id != run.id:
+        logger.warning("`latest` stays at run %s, which saw a later log", current.id)
+
+
+@contextmanager
+def _explained_failures() -> Iterator[None]:
+    """What fails round the job is no fault of the code, and needs no traceback."""
+    try:
+        yield
+    except MemoryError as error:
+        raise RunFailed("The system ran out of memory. Lower --memory to what it has.") from error
+    except Exception as error:
+        if not isinstance(error, OSError) and "botocore" not in type(error).__module__:
+            raise
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "The disk is full: make room, or move --scratch or --out to a larger one."
+        else:
+            remedy = "Check the storage, the network and the credentials, and run it again."
+        cause = without_secrets(f"{type(error).__name__}: {error}").rstrip(".")
+        raise RunFailed(f"{cause}. {remedy}") from error

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 import distrep
 from distrep.redaction import without_secrets
-from distrep.results.base import RunRecord
+from distrep.results.base import RunRecord, Summary
 from distrep.settings.run import RunSettings
 
 LIBRARIES = ("dask", "distributed", "numba", "numpy", "pandas", "pyarrow", "scipy", "sklearn")
@@ -23,6 +23,15 @@ def run_record(run_id: str, started: datetime, settings: RunSettings) -> RunReco
         settings=stored_settings(settings),
         versions=versions_in_use(),
     )
+
+
+def summary_text(summary: Summary) -> str:
+    sources = [
+        source.model_copy(update={"location": without_secrets(source.location)})
+        for source in summary.input.sources
+    ]
+    masked = summary.input.model_copy(update={"sources": sources})
+    return summary.model_copy(update={"input": masked}).model_dump_json(indent=1) + "\n"
 
 
 def stored_settings(settings: RunSettings) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from distrep.errors import RunFailed
+from distrep.errors import InputError, RunFailed
 from distrep.results.run import RUN_ID, RUNS, SUMMARY
 from distrep.storage import Folder
 
@@ -28,13 +28,28 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def claim(root: Folder, run_id: str) -> Iterator[Folder]:
-    """A private folder in `root`. What dead runs left in `root` is removed first."""
+def claim(root: Folder, run_id: str, sweep: bool = True) -> Iterator[Folder]:
+    """A private folder in `root`. With `sweep`, what dead runs left there is removed first."""
     workspace = root / f".distrep-{run_id}-{_machine()}-{os.getpid()}"
-    with _removed_at_exit(lambda: _discard(root, workspace, run_id)):
-        _sweep(root)
+    new_folders = _missing_folders(root)
+
+    def release() -> None:
+        _discard(root, workspace, run_id)
+        with suppress(OSError):  # Something was published there, or another run is at work.
+            for folder in new_folders:
+                folder.rmdir()
+
+    try:
+        if sweep:
+            _sweep(root)
         workspace.make(private=True)
-        workspace.write(LEASE, b"")
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise _cannot_write(root, error) from None
+    with _removed_at_exit(release):
+        try:
+            workspace.write(LEASE, b"")
+        except (PermissionError, FileNotFoundError) as error:
+            raise _cannot_write(root, error) from None
         with _renewed(workspace):
             yield workspace
 
@@ -51,6 +66,16 @@ def renew(workspace: Folder) -> None:
 def unfinished_runs(root: Folder) -> set[str]:
     """The ids of the runs that hold a workspace in `root`."""
     return {match["run"] for match in map(_NAME.fullmatch, root.names()) if match}
+
+
+def _cannot_write(root: Folder, error: OSError) -> InputError:
+    reason = str(error.strerror or error).rstrip(".")
+    return InputError(f"Cannot write to {root}: {reason}. Check --out, --scratch and your rights.")
+
+
+def _missing_folders(root: Folder) -> list[Path]:
+    levels = [Path(root.path), *Path(root.path).parents] if root.is_local else []
+    return [level for level in levels if not os.path.exists(level)]
 
 
 @contextmanager

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from distrep.errors import InputError
+from distrep.results.base import RunRecord
 from distrep.storage import Folder
 
 RUNS = "runs"
@@ -25,10 +27,10 @@ def new_run_id(started: datetime) -> str:
     return f"{started:%Y%m%dT%H%M%S}.{started.microsecond // 1000:03}Z-{secrets.token_hex(3)}"
 
 
-def moment_of(run_record: dict[str, Any]) -> tuple[datetime, datetime]:
+def moment_of(run: RunRecord) -> tuple[datetime, datetime]:
     """Where a run stands in time: by how recent a log it saw, then by when it started."""
-    started = datetime.fromisoformat(run_record["started"])
-    as_of = datetime.fromisoformat(run_record["settings"].get("as_of") or run_record["started"])
+    started = run.started
+    as_of = datetime.fromisoformat(run.settings["as_of"]) if run.settings.get("as_of") else started
     return min(as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC), started), started
 
 
@@ -48,13 +50,13 @@ class Run:
     def latest(cls, out: Folder) -> Self | None:
         """The current run, if one has been published and is still there."""
         try:
-            return cls.pointed_at(out, out.read(POINTER).to_pybytes())
+            folder = out / json.loads(out.read(POINTER).to_pybytes())["run"]
         except (FileNotFoundError, NotADirectoryError):
             return None
-
-    @classmethod
-    def pointed_at(cls, out: Folder, pointer: bytes) -> Self | None:
-        folder = out / json.loads(pointer)["run"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(
+                f"{out / POINTER} does not name a run. Remove it, or choose another folder."
+            ) from None
         return cls(folder) if folder.has(SUMMARY) else None
 
     @classmethod
@@ -69,17 +71,17 @@ class Run:
 
     @property
     def moment(self) -> tuple[datetime, datetime]:
-        return moment_of(self.stored_summary()["run"])
+        return moment_of(RunRecord.model_validate(self.stored_summary()["run"]))
 
     def stored_summary(self) -> dict[str, Any]:
         return json.loads(self.folder.read(SUMMARY).to_pybytes())
 
-    def table(self, name: str) -> pa.Table:
-        """The table `items` or `items.parquet`, be it one file or a folder of parts."""
+    def table(self, name: str, **options: Any) -> pa.Table:
+        """A table such as `items`, with the `columns` and `filters` of PyArrow's `read_table`."""
         import pyarrow.parquet as pq
 
         path = self.folder.path_of(name.removesuffix(".parquet") + ".parquet")
-        return pq.read_table(path, filesystem=self.folder.fs, partitioning=None)
+        return pq.read_table(path, filesystem=self.folder.fs, partitioning=None, **options)
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles out of the notebook, and the base keeps its links in it.

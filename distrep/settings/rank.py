@@ -4,6 +4,7 @@ from typing import Literal
 
 from distrep.settings.base import option
 from distrep.settings.classes import columns_of
+from distrep.settings.gates import GateSettings
 from distrep.settings.reading import LogSettings
 from distrep.settings.run import RunSettings
 
@@ -29,7 +30,7 @@ class ScoringSettings(LogSettings):
         return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
 
 
-class RankSettings(RunSettings, ScoringSettings):
+class RankSettings(GateSettings, RunSettings, ScoringSettings):
     method: Literal["weighted", "li", "robust"] = option("weighted", "How ratings are weighted.")
     liked_from: float | None = option(
         None, "The lowest rating or score that counts as good. Default: the mean rating.", "X"
