@@ -1,5 +1,6 @@
 """Folders on a local disk or behind an fsspec URL, in a form that tasks can carry to a worker."""
 
+import glob
 import os
 import shutil
 from collections.abc import Mapping
@@ -67,7 +68,12 @@ class Folder:
         return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
 
     def has(self, name: str) -> bool:
-        return self.fs.exists(self.path_of(name))
+        """Unlike fsspec's `exists`, this does not take a failure of the store for a no."""
+        try:
+            self.fs.info(self.path_of(name))
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
 
     def create(self, name: str) -> IO[bytes]:
         """Open a new file for writing."""
@@ -106,7 +112,7 @@ class Folder:
                 shutil.rmtree(self.path)
             return
         with suppress(FileNotFoundError):
-            self.fs.rm(self.path, recursive=True)
+            self.fs.rm(glob.escape(self.path), recursive=True)
         self.fs.invalidate_cache()
         if self.is_s3:
             self._abort_uploads()

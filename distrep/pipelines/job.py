@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
+import pyarrow.parquet as pq
+
 from distrep.engine import preflight
 from distrep.engine.copies import drop_copies
 from distrep.engine.deadline import deadline
@@ -23,6 +25,7 @@ from distrep.publish.pointer import advance
 from distrep.publish.pruning import prune
 from distrep.publish.record import run_record, summary_text
 from distrep.publish.site import Site, open_site
+from distrep.readers.tally import Tally
 from distrep.redaction import without_secrets
 from distrep.results.base import RunRecord, Summary
 from distrep.results.plan import Plan
@@ -76,6 +79,12 @@ class Job:
 
     def record(self) -> RunRecord:
         return run_record(self.id, self.started, self.settings)
+
+    def save_invalid(self, tally: Tally) -> None:
+        """Keep some of the rows that were set aside as invalid, if any were."""
+        if (examples := tally.examples_table()) is not None:
+            with self.output.create("invalid.parquet") as file:
+                pq.write_table(examples, file)
 
     def publish(self, summary: Summary) -> Run:
         from distrep.report.page import render

@@ -24,8 +24,8 @@ class Site:
 
     def seal(self, summary: str, report: str) -> Run:
         """Finish the run. Until then no reader takes it for one, and a failure removes it."""
-        self.output.write(REPORT, report.encode())
         renew(self.workspace)
+        self.output.write(REPORT, report.encode())
         self.output.write(SUMMARY, summary.encode())
         if self.output.is_local:
             if not self.temporary:

@@ -64,8 +64,16 @@ def renew(workspace: Folder) -> None:
 
 
 def unfinished_runs(root: Folder) -> set[str]:
-    """The ids of the runs that hold a workspace in `root`."""
-    return {match["run"] for match in map(_NAME.fullmatch, root.names()) if match}
+    """The ids of the runs that hold a lease in `root`."""
+    holders = filter(None, map(_NAME.fullmatch, root.names()))
+    return {holder["run"] for holder in holders if _is_leased(root / holder.string)}
+
+
+def _is_leased(workspace: Folder) -> bool:
+    try:
+        return workspace.has(LEASE)
+    except PermissionError:  # Another user's.
+        return True
 
 
 def _cannot_write(root: Folder, error: OSError) -> InputError:
