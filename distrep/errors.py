@@ -6,6 +6,11 @@ class DistrepError(Exception):
 
     exit_code = 1
 
+    def __init__(self, message: str, *, user_ids: tuple[str, ...] = ()) -> None:
+        """`user_ids` are any that the message quotes, for a JSON log to leave out."""
+        super().__init__(message)
+        self.user_ids = user_ids
+
 
 class InputError(DistrepError):
     """The input or the settings are wrong, so retrying will not help."""

@@ -41,7 +41,10 @@ def report_failure(error: DistrepError) -> None:
         print("Error:", plain(without_secrets(str(error))).plain, file=sys.stderr)
         return
     fields = {"event": "failed", "error": type(error).__name__, "exit_code": error.exit_code}
-    print(_json_line("ERROR", str(error), fields), file=sys.stderr)
+    message = str(error)
+    for user_id in sorted(error.user_ids, key=len, reverse=True):
+        message = message.replace(user_id, "***")
+    print(_json_line("ERROR", message, fields), file=sys.stderr)
 
 
 def _report_crash(error: Exception) -> None:
