@@ -1,0 +1,144 @@
+"""Settles how a log's times are read: the unit of its ticks, and the order of day and month."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distrep.errors import InputError
+from distrep.readers.arrays import from_texts, is_text, value_type, values_of
+from distrep.readers.numbers import as_text
+from distrep.readers.parts import Layout
+from distrep.readers.table import Table
+from distrep.readers.times import NO_TIME, PER_SECOND, UNREADABLE, TimeFormat
+from distrep.settings.moments import DAY_AND_MONTH
+from distrep.settings.reading import LogSettings
+
+_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){2})?"
+_NANOSECONDS = r"\d{18,19}|.*:\d\d\.\d{7,9}\D*.*"
+_NAMED_NUMBERS = DAY_AND_MONTH.replace(r"(\d{1,2})", r"(?P<%s>\d{1,2})") % ("first", "second")
+_NOT_EPOCH = range(1900, 80_000)
+"""Years, and the day numbers of spreadsheets: they order ratings, but are no count of seconds."""
+
+
+@dataclass(frozen=True)
+class Clock:
+    formats: Mapping[Layout, TimeFormat]
+    as_of: int | None
+    """In ticks."""
+    ambiguity: str = ""
+    """If no row settles day against month, the message for when that matters."""
+
+    def swapped(self) -> "Clock":
+        formats = {layout: replace(found, order="dmy") for layout, found in self.formats.items()}
+        return Clock(formats, self.as_of)
+
+    def describe(self) -> dict[str, str]:
+        day_first = any(found.order == "dmy" for found in self.formats.values())
+        return {"dates": "day first"} if day_first else {}
+
+
+def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSettings) -> Clock:
+    samples = {layout: _sample(table, layout, column) for layout, column in columns.items()}
+    units = [_unit(layout.type_of(columns[layout]), samples[layout]) for layout in columns]
+    unit = max(units, key=PER_SECOND.__getitem__, default="s")
+    local = {
+        layout: columns[layout]
+        for layout, sample in samples.items()
+        if any(re.search(DAY_AND_MONTH, text) for text in sample)
+        or (not sample and is_text(value_type(layout.type_of(columns[layout]))))
+    }
+    order, ambiguity = (settings.date_order, "") if settings.date_order else _order(table, local)
+    formats = {}
+    for layout, sample in samples.items():
+        compact = bool(sample) and all(re.fullmatch(_COMPACT, text) for text in sample)
+        whole = all(text.isdecimal() for text in sample)
+        typed = pa.types.is_temporal(value_type(layout.type_of(columns[layout])))
+        formats[layout] = TimeFormat(unit, order, compact, whole, can_fail=not typed)
+        where = f"the column {columns[layout]!r} of {table.file_of(layout)}"
+        _check_readable(formats[layout], sample, where, settings)
+    if settings.as_of is None:
+        return Clock(formats, None, ambiguity)
+    if not columns:
+        raise InputError(
+            f"--as-of needs times, and {table.location} has no column with a usual name for "
+            "them. Name it with --time-column."
+        )
+    return Clock(formats, _ticks(settings.as_of, unit), ambiguity)
+
+
+def _sample(table: Table, layout: Layout, column: str) -> list[str]:
+    if pa.types.is_temporal(value_type(layout.type_of(column))):
+        return []
+    return [text.strip() for text in as_text(table.sample(layout, column)).unique().to_pylist()]
+
+
+def _unit(kind: pa.DataType, sample: list[str]) -> str:
+    """A unit that loses nothing. Later rows of a column of numbers or text may be finer."""
+    kind = value_type(kind)
+    if pa.types.is_timestamp(kind):
+        return kind.unit
+    if pa.types.is_date(kind) or pa.types.is_null(kind):
+        return "s"
+    if pa.types.is_integer(kind) and kind.bit_width <= 32:
+        return "s"
+    return "ns" if any(re.fullmatch(_NANOSECONDS, text) for text in sample[:50]) else "us"
+
+
+def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Literal["dmy", "mdy"], str]:
+    """Read on until a row settles day against month, which is nearly always at once."""
+    ambiguity = ""
+    for layout, column in columns.items():
+        for rows in table.scan(layout, [column]):
+            texts = as_text(rows[column]).unique()
+            found = pc.extract_regex(texts, _NAMED_NUMBERS)
+            first, second = (
+                values_of(part.drop_null().cast(pa.int8())) for part in found.flatten()
+            )
+            day_first = ((first > 12) & (first <= 31) & (second <= 12)).sum()
+            month_first = ((second > 12) & (second <= 31) & (first <= 12)).sum()
+            if day_first and month_first:
+                raise InputError(
+                    f"In {table.file_of(layout)}, some dates have the day first and others the "
+                    "month. Write them one way, or give --date-order dmy or mdy; those that do "
+                    "not fit then count as invalid."
+                )
+            if day_first or month_first:
+                return "dmy" if day_first else "mdy", ""
+            if not ambiguity and (first != second).any():
+                example = texts.filter(found.is_valid())[int((first != second).argmax())]
+                ambiguity = (
+                    f"In {table.file_of(layout)}, no row shows whether a date such as {example} "
+                    "has the day or the month first, and that changes which ratings count. Give "
+                    "--date-order dmy or --date-order mdy."
+                )
+    return "mdy", ambiguity
+
+
+def _check_readable(
+    found: TimeFormat, sample: list[str], where: str, settings: LogSettings
+) -> None:
+    ticks = found(from_texts(sample[:200]))
+    unreadable = ticks == UNREADABLE
+    if unreadable.sum() >= 10 and unreadable.mean() > 0.9:
+        raise InputError(
+            f"Times such as {sample[int(unreadable.argmax())][:80]!r} in {where} cannot be read. "
+            "Write them as ISO 8601 or epoch numbers, or name another column with --time-column."
+        )
+    seconds = ticks[~unreadable & (ticks != NO_TIME)] // PER_SECOND[found.unit]
+    counts_days = len(seconds) and all(int(count) in _NOT_EPOCH for count in seconds)
+    if counts_days and settings.as_of and settings.as_of.year > 1970:
+        raise InputError(
+            f"--as-of cannot be compared with numbers such as {seconds[0]} in {where}, which look "
+            "like years or a spreadsheet's day numbers. Save them as dates."
+        )
+
+
+def _ticks(moment: datetime, unit: str) -> int:
+    since = moment - datetime(1970, 1, 1, tzinfo=UTC)
+    ticks = since // timedelta(microseconds=1) * PER_SECOND[unit] // 10**6
+    return int(max(min(ticks, -(NO_TIME + 1)), UNREADABLE))

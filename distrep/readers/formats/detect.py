@@ -1,0 +1,86 @@
+"""Tells each file's format from its first bytes, since names and extensions cannot be trusted."""
+
+import zipfile
+from collections.abc import Sequence
+
+from distrep.errors import InputError
+from distrep.readers.files import File, is_hidden
+from distrep.readers.formats import parquet
+from distrep.readers.formats.content import COMPRESSIONS, Content
+from distrep.readers.formats.delimited import DelimitedOpener
+from distrep.readers.formats.hints import Hints
+from distrep.readers.parts import Part
+
+_ZIP = b"PK\x03\x04"
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_DOCUMENTS = ("readme", "license", "licence", "changelog", "manifest", "thumbs.db", "desktop.ini")
+
+
+class Opener:
+    def __init__(self, hints: Hints) -> None:
+        self._hints = hints
+        self._parquet = parquet.ParquetOpener()
+        self._delimited = DelimitedOpener(hints)
+
+    def __call__(self, file: File, members: Sequence[str] | None = None) -> list[Part]:
+        """The parts of a file: none if it is empty, and several if it is an archive."""
+        named_parquet = file.path.endswith((".parquet", ".parq", ".pq"))
+        with file.open() as handle:
+            magic = handle.read(8)
+            if magic.startswith(parquet.MAGIC) or (named_parquet and len(magic) < 4):
+                return [self._parquet(file, handle)]
+        if members is None and magic.startswith(_ZIP):
+            members = members_of(file)
+        if magic.startswith(_OLD_WORKBOOK) or (members and _is_workbook(members)):
+            from distrep.readers.formats.workbook import open_workbook
+
+            return open_workbook(file, self._hints)
+        if members is None:
+            kinds = (kind for start, kind in COMPRESSIONS.items() if magic.startswith(start))
+            contents = [Content(file, next(kinds, None))]
+        else:
+            contents = [Content(file, "zip", name) for name in members if is_data(name)]
+        return [part for content in contents if (part := self._open_text(content))]
+
+    def _open_text(self, content: Content) -> Part | None:
+        head = content.head()
+        if head.startswith((parquet.MAGIC, _ZIP, *COMPRESSIONS)) or head[257:262] == b"ustar":
+            raise InputError(f"{content} is packed in a way that is not read. Unpack it first.")
+        content = content.sniffed(head, self._hints.encoding)
+        head = content.head() if content.is_transcoded else head
+        if b"\0" in head[:4096] or head.startswith((b"%PDF", b"ORC\n", b"Obj\x01")):
+            raise InputError(
+                f"{content} is not a table that can be read, or is damaged. The formats are "
+                "Parquet, Delta, delimited text, JSON Lines and xlsx."
+            )
+        opening = head[:4096].lstrip(b"\xef\xbb\xbf \t\r\n")
+        if opening[:1] in (b"{", b"[") and opening[1:].lstrip(b"{[ \t\r\n")[:1] in (b'"', b"}"):
+            from distrep.readers.formats.json_lines import open_json_lines
+
+            return open_json_lines(content, head)
+        return self._delimited(content, head)
+
+
+def members_of(file: File) -> list[str]:
+    """The files in a zip archive, whose size is checked before any is unpacked."""
+    archive = Content(file, "zip")
+    try:
+        with file.open() as handle:
+            members = zipfile.ZipFile(handle).infolist()
+    except zipfile.BadZipFile:
+        raise InputError(f"{file} is a truncated or damaged archive. Fetch it again.") from None
+    archive.check_size(sum(member.file_size for member in members))
+    return sorted(member.filename for member in members if not member.is_dir())
+
+
+def is_data(relative_path: str) -> bool:
+    """False for what usually lies beside the tables in a folder or an archive."""
+    name = relative_path.rpartition("/")[2].lower()
+    document = name.startswith(_DOCUMENTS) or name.endswith((".md", ".csv.metadata"))
+    return not (document or is_hidden(relative_path.removeprefix("./")))
+
+
+def _is_workbook(members: Sequence[str]) -> bool:
+    return any(
+        name.startswith("xl/workbook") or name == "META-INF/manifest.xml" for name in members
+    )

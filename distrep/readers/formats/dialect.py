@@ -1,0 +1,113 @@
+"""How a text file separates and quotes its cells. CleverCSV finds out; the result is explicit."""
+
+import csv
+import re
+import warnings
+from dataclasses import dataclass, replace
+
+from distrep.readers.formats.records import Quoting
+
+DELIMITERS = ("::", ",", ";", "\t", "|", " ")
+_ONE_BYTE = "\x1f"
+"""Stands in for a longer delimiter, which no parser takes."""
+_SNIFFED_LINES = 60
+_SNIFFED_LINE_LENGTH = 2000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quote: str = '"'
+    escaped: bool = False
+    padded: bool = False
+    """Whether spaces come between a delimiter and an opening quote."""
+
+    @property
+    def separator(self) -> str:
+        """What separates the cells of `plain` text."""
+        return self.delimiter if len(self.delimiter.encode()) == 1 else _ONE_BYTE
+
+    @property
+    def quoting(self) -> Quoting:
+        return Quoting(self.quote, self.delimiter[-1] + " " * self.padded, self.escaped)
+
+    def plain(self, data: bytes) -> bytes:
+        """Whole records, rewritten as a standard parser needs them."""
+        quote, separator = self.quote.encode(), self.separator.encode()
+        if self.separator != self.delimiter:
+            data = data.replace(self.delimiter.encode(), separator)
+        if self.delimiter == " " and (data[:1] == b" " or re.search(rb" [ \r\n]|\n ", data)):
+            data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"  +", b" ", data))
+        if self.padded:
+            data = re.sub(rb"(?<![^\n%b]) ++(?=%b)" % (re.escape(separator), quote), b"", data)
+        if self.escaped:
+            data = re.sub(rb"\\([\\%b])" % quote, lambda m: m[1].replace(quote, quote * 2), data)
+        return data
+
+    def cells(self, record: bytes) -> list[str]:
+        """The trimmed cells of one record in UTF-8, cut short if it is very long."""
+        text = self.plain(record).decode(errors="replace")
+        text = re.sub(r"[^\"',;\t|\x1f]{1000,}", "…", text.replace("\r", " ").rstrip(" \n"))
+        quoting = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
+        reader = csv.reader(
+            [text], delimiter=self.separator, quotechar=self.quote or None, quoting=quoting
+        )
+        try:
+            return [cell.strip() for cell in next(reader, [])]
+        except csv.Error:  # One cell is longer than the module allows; Arrow will read it.
+            return []
+
+    def describe(self) -> tuple[tuple[str, str], ...]:
+        escape = (("escape", "\\"),) * self.escaped
+        return (("delimiter", self.delimiter), ("quote", self.quote or "none"), *escape)
+
+
+def find_dialect(head: bytes, delimiter: str | None, quote: str | None) -> Dialect:
+    """`head` is whole lines in UTF-8. A `delimiter` or `quote` that is given is taken as it is."""
+    if delimiter is None:
+        delimiter, single_quoted = _sniff(head)
+        quote = "'" if single_quoted and quote is None else quote
+    dialect = Dialect(delimiter, '"' if quote is None else quote)
+    if not dialect.quote or dialect.quote.encode() not in head:
+        return replace(dialect, quote="") if delimiter == "::" and quote is None else dialect
+    padded = replace(dialect, padded=delimiter != " ")
+    if f"{delimiter} {dialect.quote}".encode() in head and _pads_quotes(dialect, padded, head):
+        dialect = padded
+    for choice in (dialect, replace(dialect, escaped=True)):
+        if choice.quoting.is_tidy(head):
+            return choice
+    # Files with such delimiters are often written with no quoting, so quotes are part of the text.
+    return replace(dialect, quote="") if quote is None and delimiter not in ",;" else dialect
+
+
+def _sniff(head: bytes) -> tuple[str, bool]:
+    """The delimiter, and whether cells are in single quotes."""
+    lines = [line for line in head.decode().split("\n", _SNIFFED_LINES)[:-1] if line.strip()]
+    sample = "\n".join(line[:_SNIFFED_LINE_LENGTH].strip(" \r") for line in lines) + "\n"
+    for width in (_SNIFFED_LINES // 2, 1):  # What only a title holds is no delimiter.
+        least = min(width, (len(lines) + 1) // 2)
+        present = [mark for mark in DELIMITERS if sum(mark in line for line in lines) >= least]
+        if present:
+            break
+    if len(present) < 2 and "'" not in sample:
+        return (*present, ",")[0], False
+    from clevercsv import Detector
+
+    marks = {Dialect(mark).separator: mark for mark in present}
+    sample = re.sub(" +", " ", sample.replace("::", _ONE_BYTE) if "::" in present else sample)
+    # Spaces separate cells only where nothing else does.
+    firm = [mark for mark in marks if mark != " " and sample.count(mark) >= len(lines) / 2]
+    with warnings.catch_warnings(action="ignore"):
+        found = Detector().detect(sample, delimiters=firm or list(marks) or [","])
+    delimiter = marks.get(found.delimiter if found else "", (*present, ",")[0])
+    single_quoted = bool(found) and found.quotechar == "'"
+    return delimiter, single_quoted and Quoting("'", delimiter[-1]).is_tidy(head)
+
+
+def _pads_quotes(bare: Dialect, padded: Dialect, head: bytes) -> bool:
+    """Whether `, "` opens a cell, and is not just found inside quoted text."""
+    starts = padded.quoting.starts(head, _SNIFFED_LINES * 20)
+    records = (head[start:end] for start, end in zip(starts, starts[1:], strict=False))
+    quoted = (record for record in records if bare.quote.encode() in record)
+    opened = (cell for record in quoted for cell in bare.cells(record) if cell[:1] == bare.quote)
+    return padded.quoting.is_tidy(head) and next(opened, None) is not None

@@ -1,0 +1,114 @@
+"""JSON Lines. Arrow parses a block whose values keep their types, and Python any other."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from distrep.errors import InputError
+from distrep.readers.formats.content import Content, as_utf8
+from distrep.readers.formats.delimited import masked
+from distrep.readers.formats.lines import LinesPart, estimate_rows, whole_lines
+from distrep.readers.formats.records import Quoting
+from distrep.readers.parts import Chunk, Layout, Request
+from distrep.readers.tally import EXAMPLES_PER_REASON, Tally
+
+_SAMPLED_LINES = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonLinesPart(LinesPart):
+    stored: dict[str, pa.DataType]
+    """The types in the first lines. Cells leave as text, since a later line may differ."""
+
+    def read(self, request: Request, rows: int) -> Iterator[Chunk]:
+        schema = pa.schema([(name, self.stored[name]) for name in request.columns])
+        options = arrow_json.ParseOptions(schema, unexpected_field_behavior="ignore")
+        for block in self.blocks(rows):
+            try:
+                if block.startswith(b"null") or b"\nnull" in block:  # Arrow can crash on these.
+                    raise pa.ArrowInvalid
+                reading = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
+                table = arrow_json.read_json(pa.BufferReader(block), reading, options)
+            except pa.ArrowInvalid:
+                yield self._parse_lines(block, request)
+                continue
+            yield Chunk(table.cast(pa.schema([(name, pa.string()) for name in request.columns])))
+
+    def _parse_lines(self, block: bytes, request: Request) -> Chunk:
+        lines = [line for line in block.split(b"\n") if line.strip()]
+        parsed = [_object(line) for line in lines]
+        records = [record for record in parsed if record is not None]
+        bad = [line for line, record in zip(lines, parsed, strict=True) if record is None]
+        columns = [
+            pa.array([_as_text(record.get(name)) for record in records], pa.string())
+            for name in request.columns
+        ]
+        examples = (
+            f"not a JSON object: {masked(line.decode())}" for line in bad[:EXAMPLES_PER_REASON]
+        )
+        ragged = Tally.of_ragged(len(bad), self.name, examples)
+        return Chunk(pa.Table.from_arrays(columns, list(request.columns)), ragged)
+
+
+def open_json_lines(content: Content, head: bytes) -> JsonLinesPart:
+    head, is_all = whole_lines(content, head)
+    start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    lines = [line for line in as_utf8(head[start:]).split(b"\n")[:_SAMPLED_LINES] if line.strip()]
+    records = [record for line in lines if (record := _object(line, exact=False)) is not None]
+    if 2 * len(records) < len(lines) or not records:
+        raise InputError(
+            f"{content} is JSON, but not with one object on each line. Convert it to JSON Lines, "
+            "as with: jq -c '.[]'"
+        )
+    found: dict[str, set[type]] = {}
+    for record in records:
+        for name, value in record.items():
+            found.setdefault(name, set()).add(type(value))
+    stored = {name: _stored_type(found[name] - {type(None)}) for name in sorted(found)}
+    layout = Layout(
+        "JSON Lines",
+        tuple(stored),
+        (pa.string(),) * len(stored),
+        typed=False,
+        quoted=frozenset(name for name in stored if found[name] - {type(None)} == {str}),
+        dialect=(("encoding", content.encoding),),
+    )
+    return JsonLinesPart(
+        name=str(content),
+        layout=layout,
+        rows=estimate_rows(content, head, is_all),
+        file=content.file,
+        content=content,
+        quoting=Quoting(),
+        start=start,
+        stored=stored,
+    )
+
+
+def _object(line: bytes, exact: bool = True) -> dict[str, Any] | None:
+    try:
+        value = json.loads(line.decode(), parse_int=str if exact else int)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, float):
+        return None if value != value else repr(value).removesuffix(".0")
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    return None if value is None else json.dumps(value)
+
+
+def _stored_type(kinds: set[type]) -> pa.DataType:
+    if kinds == {bool}:
+        return pa.bool_()
+    if kinds == {int}:
+        return pa.int64()
+    return pa.float64() if kinds and kinds <= {int, float} else pa.string()

@@ -1,0 +1,218 @@
+"""Opens a rating log: lists and pins its files, and settles how each is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from distrep.errors import InputError
+from distrep.readers.attributes import (
+    attribute_readers,
+    check_bins,
+    hints_of,
+    number_format,
+    wrong_type,
+)
+from distrep.readers.clock import Clock, settle_clock
+from distrep.readers.columns import Columns
+from distrep.readers.excluded import open_excluded
+from distrep.readers.formats.hints import Hints
+from distrep.readers.ids import IdType
+from distrep.readers.lookups import ProfileBatch, TitleBatch, id_reader, open_profiles, open_titles
+from distrep.readers.movielens import find_movielens
+from distrep.readers.names import vocabulary
+from distrep.readers.numbers import NumberFormat
+from distrep.readers.parts import Layout
+from distrep.readers.ratings import RatingBatch, RatingDecoder
+from distrep.readers.scale import read_scale
+from distrep.readers.source import Source
+from distrep.readers.table import Table, describe, open_parts, open_table, resolve
+from distrep.readers.tally import Tally
+from distrep.readers.times import can_be_times
+from distrep.results.base import SourceRecord
+from distrep.settings.reading import LogSettings
+
+_MEANINGS = ("user", "item", "rating", "time")
+
+Meanings = dict[str, str]
+"""The column taken for each meaning."""
+
+
+@dataclass(frozen=True)
+class Log:
+    ratings: Source[RatingBatch]
+    profiles: Source[ProfileBatch] | None
+    """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
+    titles: Source[TitleBatch] | None
+    user_type: IdType
+    item_type: IdType
+    records: list[SourceRecord]
+    scale: tuple[float, float] | None
+    unrated: float | str | None
+    max_invalid: float
+    other_reading: "Log | None" = None
+    """Where no row settles day against month, the same log read the other way."""
+    ambiguity: str = ""
+    """The message for when the two readings differ in the ratings that count."""
+
+    def settle_scale(self, tally: Tally) -> tuple[float, float]:
+        """Judge the log once all its rows are read, and give the scale of its ratings."""
+        location = self.records[0].location
+        tally.check(location, self.max_invalid)
+        return self.scale or read_scale(tally.ratings, location, self.unrated is not None)
+
+
+def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
+    if not settings.ratings:
+        raise InputError("There are no ratings to read. Give a file, a folder, a glob or a URL.")
+    check_bins(settings)
+    given = [getattr(settings, f"{meaning}_column") for meaning in _MEANINGS]
+    given += [settings.users_id_column, *settings.attribute_columns]
+    hints = hints_of(settings, vocabulary(_MEANINGS, given))
+    beside = Hints(vocabulary(("user", "item", "title"), [*given, "id"]), encoding=hints.encoding)
+
+    inputs = resolve(settings.ratings, storage_options)
+    movielens = find_movielens(inputs[0] if len(inputs) == 1 else None)
+    if movielens.tables:
+        table = movielens.open("ratings", hints)
+    else:
+        parts = open_parts(inputs, hints, storage_options)
+        table = Table.of("ratings", describe(settings.ratings), parts)
+
+    def open_beside(role: str, location: Any, hints: Hints) -> Table | None:
+        if location is not None:
+            return open_table(role, [location], hints, storage_options)
+        return movielens.open(role, hints) if role in movielens.tables else None
+
+    users_hints = replace(beside, header=settings.users_header, header_option="--users-header")
+    users = (
+        open_beside("users", settings.users, users_hints) if settings.attribute_columns else None
+    )
+    items = open_beside("items", settings.items, beside)
+
+    meanings = _find_meanings(table, settings)
+    times = {layout: found["time"] for layout, found in meanings.items() if "time" in found}
+    clock = settle_clock(table, times, settings)
+    decoders = _decoders(table, meanings, settings, attributes=users is None)
+    first = next(iter(decoders.values()))
+    excluded, records = open_excluded(settings.exclude_users, first.user, beside, storage_options)
+
+    profiles = titles = None
+    if users:
+        labels = movielens.labels if settings.users is None else {}
+        profiles, record = open_profiles(users, settings, first.user, excluded, labels)
+        records.insert(0, record)
+    if items:
+        titles, record = open_titles(items, first.item)
+        records.append(record)
+    taken = [
+        meanings[layout] | {reader.name: reader.column for reader in decoder.attributes}
+        for layout, decoder in decoders.items()
+    ]
+    commas = any(decoder.numbers.decimal == "," for decoder in decoders.values())
+    details = clock.describe() | ({"decimal": ","} if commas else {})
+
+    def read_by(clock: Clock) -> Log:
+        timed = {
+            layout: replace(
+                decoder,
+                excluded=excluded,
+                timed=bool(times),
+                time=(times[layout], clock.formats[layout]) if layout in times else None,
+                as_of=clock.as_of,
+            )
+            for layout, decoder in decoders.items()
+        }
+        return Log(
+            Source(table.parts, timed),
+            profiles,
+            titles,
+            first.user.type,
+            first.item.type,
+            [table.record(taken, **details), *records],
+            settings.scale,
+            settings.unrated,
+            settings.max_invalid,
+        )
+
+    log = read_by(clock)
+    if clock.ambiguity:
+        return replace(log, other_reading=read_by(clock.swapped()), ambiguity=clock.ambiguity)
+    return log
+
+
+def _find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]:
+    found = {}
+    for layout in table.layouts:
+        columns = Columns(layout, table.file_of(layout))
+        found[layout] = _by_name(columns, settings) if layout.named else _by_place(table, columns)
+        if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
+            raise wrong_type(columns, time, "times")
+    return found
+
+
+def _by_name(columns: Columns, settings: LogSettings) -> Meanings:
+    found = {
+        meaning: columns.named(given, f"--{meaning}-column")
+        for meaning in _MEANINGS
+        if (given := getattr(settings, f"{meaning}_column"))
+    }
+    if len(set(found.values())) < len(found):
+        raise InputError("The user, item, rating and time must be four different columns.")
+    for meaning in _MEANINGS[:3]:
+        found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
+    layout = columns.layout
+    stamps = [name for name in layout.names if pa.types.is_timestamp(layout.type_of(name))]
+    time = found.get("time") or columns.usual("time", "--time-column", found.values())
+    if time or len(stamps) == 1:
+        found["time"] = time or stamps[0]
+    return {meaning: found[meaning] for meaning in _MEANINGS if meaning in found}
+
+
+def _by_place(table: Table, columns: Columns) -> Meanings:
+    names = list(columns.layout.names)
+    while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
+        names.pop()
+    if len(names) not in (3, 4):
+        raise columns.missing("that is known to hold the rating", "")
+    return dict(zip(_MEANINGS, names, strict=False))
+
+
+def _decoders(
+    table: Table, meanings: Mapping[Layout, Meanings], settings: LogSettings, attributes: bool
+) -> dict[Layout, RatingDecoder]:
+    user, item = (_id_type(table, meanings, meaning) for meaning in ("user", "item"))
+    remedy = "If it is in a table of users, give that with --users."
+    decoders = {}
+    for layout, found in meanings.items():
+        columns = Columns(layout, table.file_of(layout))
+        numbers = number_format(table, columns, found["rating"], settings)
+        numbers, unrated = _with_unrated(numbers, settings.unrated)
+        decoders[layout] = RatingDecoder(
+            user=id_reader(table, columns, found["user"], user),
+            item=id_reader(table, columns, found["item"], item),
+            rating=found["rating"],
+            numbers=numbers,
+            scale=settings.scale,
+            unrated=unrated,
+            attributes=attribute_readers(table, columns, settings, remedy) if attributes else (),
+        )
+    return decoders
+
+
+def _id_type(table: Table, meanings: Mapping[Layout, Meanings], meaning: str) -> IdType:
+    def kind_in(layout: Layout) -> pa.DataType | None:
+        column = meanings[layout][meaning]
+        return layout.type_of(column) if layout.typed and column in layout.names else None
+
+    return IdType.shared_by([kind_in(layout) for layout in meanings])
+
+
+def _with_unrated(
+    numbers: NumberFormat, unrated: float | str | None
+) -> tuple[NumberFormat, float | None]:
+    """A word that means 'not rated' is one more missing marker, and a number is compared."""
+    if not isinstance(unrated, str):
+        return numbers, unrated
+    return replace(numbers, missing=numbers.missing | {unrated.strip().lower()}), None

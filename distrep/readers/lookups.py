@@ -1,0 +1,126 @@
+"""The tables beside a log: users' attributes, items' titles, and the users to leave out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distrep.readers.arrays import is_text, mask_of, nulls_of, value_type
+from distrep.readers.attributes import attribute_readers, wrong_type
+from distrep.readers.classes import AttributeReader, ClassColumn
+from distrep.readers.columns import Columns
+from distrep.readers.ids import IdType, can_be_ids, saved_as_floats
+from distrep.readers.numbers import as_text
+from distrep.readers.parts import Request
+from distrep.readers.ratings import IdReader
+from distrep.readers.source import Rows, Source
+from distrep.readers.table import Table
+from distrep.readers.tally import Tally
+from distrep.results.base import SourceRecord
+from distrep.settings.reading import LogSettings
+
+
+@dataclass(frozen=True)
+class ProfileBatch:
+    user: pa.Array
+    """Of the same type as the log's. Ids that cannot be of that type are left out."""
+    attributes: dict[str, ClassColumn]
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class TitleBatch:
+    item: pa.Array
+    title: pa.Array
+
+
+@dataclass(frozen=True)
+class ProfileDecoder:
+    user: IdReader
+    attributes: tuple[AttributeReader, ...]
+    excluded: pa.Array | None
+
+    @property
+    def request(self) -> Request:
+        coded = [reader.column for reader in self.attributes if reader.column != self.user.column]
+        return Request(tuple(dict.fromkeys([self.user.column, *coded])), frozenset(coded))
+
+    def __call__(self, rows: Rows) -> ProfileBatch:
+        user, unusable = self.user(rows)
+        if self.excluded is not None:
+            rows.skip("excluded_user", mask_of(pc.is_in(user, self.excluded)))
+        rows.skip("no_such_user", unusable)
+        attributes = {read.name: read(rows.kept(rows[read.column])) for read in self.attributes}
+        return ProfileBatch(rows.kept(user), attributes, rows.tally)
+
+
+@dataclass(frozen=True)
+class TitleDecoder:
+    item: IdReader
+    title: str
+
+    @property
+    def request(self) -> Request:
+        return Request((self.item.column, self.title))
+
+    def __call__(self, rows: Rows) -> TitleBatch:
+        item, unusable = self.item(rows)
+        title = as_text(rows[self.title])
+        rows.skip("no_such_item", unusable)
+        rows.skip("no_title", nulls_of(title))
+        return TitleBatch(rows.kept(item), rows.kept(title))
+
+
+def id_reader(table: Table, columns: Columns, column: str, id_type: IdType) -> IdReader:
+    if not can_be_ids(columns.layout.type_of(column)):
+        raise wrong_type(columns, column, "ids")
+    from_text = not columns.layout.typed and column in columns.layout.names
+    floats = from_text and saved_as_floats(table.sample(columns.layout, column).to_pylist())
+    return IdReader(column, id_type, floats)
+
+
+def open_profiles(
+    table: Table,
+    settings: LogSettings,
+    user: IdReader,
+    excluded: pa.Array | None,
+    labels: Mapping[str, Mapping[str, str]],
+) -> tuple[Source[ProfileBatch], SourceRecord]:
+    decoders, taken = {}, []
+    for layout in table.layouts:
+        columns = Columns(layout, table.file_of(layout), "--users-header")
+        option = "--users-id-column"
+        given = settings.users_id_column and columns.named(settings.users_id_column, option)
+        key = given or _key(columns, "user", user.column, option)
+        if key is None:
+            raise columns.missing("with a usual name for the user", f"Name it with {option}.")
+        readers = attribute_readers(table, columns, settings, labels=labels)
+        ids = id_reader(table, columns, key, user.type)
+        decoders[layout] = ProfileDecoder(ids, readers, excluded)
+        taken.append({"user": key} | {reader.name: reader.column for reader in readers})
+    return Source(table.parts, decoders), table.record(taken)
+
+
+def open_titles(table: Table, item: IdReader) -> tuple[Source[TitleBatch], SourceRecord]:
+    decoders, taken = {}, []
+    for layout in table.layouts:
+        columns = Columns(layout, table.file_of(layout))
+        remedy = "a header that names them item and title"
+        key = _key(columns, "item", item.column, remedy) or layout.names[0]
+        texts = [n for n in layout.names if n != key and is_text(value_type(layout.type_of(n)))]
+        title = columns.usual("title", remedy, [key])
+        if title is None and texts and (len(texts) == 1 or not layout.named):
+            title = texts[0]
+        if title is None:
+            raise columns.missing("with a usual name for the title", "Call it 'title'.")
+        decoders[layout] = TitleDecoder(id_reader(table, columns, key, item.type), title)
+        taken.append({"item": key, "title": title})
+    return Source(table.parts, decoders), table.record(taken)
+
+
+def _key(columns: Columns, meaning: str, in_ratings: str, option: str) -> str | None:
+    """The column that joins a table to the ratings."""
+    if not columns.layout.named:
+        return None
+    return columns.find(in_ratings) or columns.usual(meaning, option) or columns.find("id")

@@ -1,0 +1,114 @@
+"""Decodes rows of a rating log, and sets aside those that do not count."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from distrep.readers.arrays import Mask, mask_of
+from distrep.readers.classes import AttributeReader, ClassColumn
+from distrep.readers.ids import IdType
+from distrep.readers.numbers import NumberFormat
+from distrep.readers.parts import Request
+from distrep.readers.scale import Levels
+from distrep.readers.source import Rows
+from distrep.readers.tally import Tally
+from distrep.readers.times import NO_TIME, UNREADABLE, Ticks, TimeFormat
+
+
+@dataclass(frozen=True)
+class RatingBatch:
+    user: pa.Array
+    """Contiguous and without nulls; int64 or string, the same in every batch. So is `item`."""
+    item: pa.Array
+    rating: NDArray[np.float64]
+    time: Ticks | None
+    """Ticks of one unit over the whole log, or `NO_TIME`. `None` if the log has no times.
+
+    This and `rating` may be read-only views.
+    """
+    attributes: dict[str, ClassColumn]
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class IdReader:
+    column: str
+    type: IdType
+    floats: bool = False
+    """Whether whole numbers were saved as text with `.0`."""
+
+    def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
+        cells = rows[self.column]
+        if self.floats:
+            cells = pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
+        return self.type.read(cells, rows.file_of(0))
+
+
+@dataclass(frozen=True)
+class RatingDecoder:
+    user: IdReader
+    item: IdReader
+    rating: str
+    numbers: NumberFormat
+    scale: tuple[float, float] | None
+    unrated: float | None
+    attributes: tuple[AttributeReader, ...]
+    excluded: pa.Array | None = None
+    timed: bool = False
+    """Whether any part of the log has times. These parts have them if `time` is set."""
+    time: tuple[str, TimeFormat] | None = None
+    as_of: int | None = None
+
+    @property
+    def request(self) -> Request:
+        plain = [self.user.column, self.item.column, self.rating, *(self.time or ())[:1]]
+        coded = [reader.column for reader in self.attributes if reader.column not in plain]
+        numbers = {self.rating: pa.float64()} if self.numbers.decimal != "," else {}
+        if self.time and self.time[1].whole:
+            numbers[self.time[0]] = pa.int64()
+        return Request(
+            tuple(dict.fromkeys(plain + coded)), frozenset(coded), tuple(numbers.items())
+        )
+
+    def __call__(self, rows: Rows) -> RatingBatch:
+        user, no_user = self.user(rows)
+        item, no_item = self.item(rows)
+        rating = self.numbers(rows[self.rating], rows.file_of(0))
+        time = self._times(rows)
+        shown = [self.item.column, self.rating, *(self.time or ())[:1]]
+
+        # Rows that the log is to be without come first, so that nothing else counts them.
+        if self.excluded is not None:
+            rows.skip("excluded_user", mask_of(pc.is_in(user, self.excluded)))
+        if time is not None and self.as_of is not None:
+            rows.skip("after_as_of", time > self.as_of)
+        rows.skip("missing_user", no_user, shown)
+        rows.skip("missing_item", no_item, shown)
+        empty, not_a_number = rating.faults()
+        rows.skip("unrated", empty)
+        if self.unrated is not None:
+            rows.skip("unrated", rating.values == self.unrated)
+        rows.skip("not_a_number", not_a_number, shown)
+        if self.scale:
+            outside = (rating.values < self.scale[0]) | (rating.values > self.scale[1])
+            rows.skip("outside_scale", outside, shown)
+        if time is not None and self.time and self.time[1].can_fail:
+            rows.skip("unreadable_time", time == UNREADABLE, shown)
+
+        ratings = rows.kept(rating.values)
+        return RatingBatch(
+            user=rows.kept(user),
+            item=rows.kept(item),
+            rating=ratings.astype(np.float64, copy=False),
+            time=None if time is None else rows.kept(time),
+            attributes={read.name: read(rows.kept(rows[read.column])) for read in self.attributes},
+            tally=rows.tally if self.scale else replace(rows.tally, ratings=Levels.of(ratings)),
+        )
+
+    def _times(self, rows: Rows) -> Ticks | None:
+        if self.time:
+            return self.time[1](rows[self.time[0]])
+        return np.full(len(rows.table), NO_TIME) if self.timed else None

@@ -1,0 +1,147 @@
+"""Puts every way of writing a time on one axis. No zone means UTC."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from distrep.readers.arrays import (
+    decoded,
+    distinct,
+    filled,
+    from_texts,
+    is_bytes,
+    is_text,
+    mask_of,
+    null_where,
+    value_type,
+)
+from distrep.readers.numbers import NO_VALUE, NumberFormat, as_text
+
+NO_TIME = np.iinfo(np.int64).min
+UNREADABLE = NO_TIME + 1
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_LAST = np.iinfo(np.int64).max
+_EPOCH_SECONDS_END = 10**11
+"""The year 5138. A larger number counts something finer, from 1973 on."""
+
+Ticks = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class TimeFormat:
+    unit: str
+    order: Literal["dmy", "mdy"] = "mdy"
+    compact: bool = False
+    """Whether numbers are dates such as 20250304, and not epoch times."""
+    whole: bool = False
+    """Whether the first rows are all whole numbers, which a text parser can convert faster."""
+    can_fail: bool = True
+
+    def __call__(self, column: pa.Array) -> Ticks:
+        """`NO_TIME` where there is none, and `UNREADABLE` where it is no time."""
+        kind = value_type(column.type)
+        if self.compact or is_text(kind) or is_bytes(kind) or pa.types.is_decimal(kind):
+            return self._of_text(column)
+        column = decoded(column)
+        if pa.types.is_integer(kind):
+            return self._of_epochs(filled(column.cast(pa.int64(), safe=False), NO_TIME))
+        if pa.types.is_floating(kind):
+            return self._of_fractions(filled(column.cast(pa.float64()), np.nan))
+        if not pa.types.is_timestamp(kind):
+            column = column.cast(pa.timestamp("s"))
+        return rescaled(filled(column, NO_TIME), column.type.unit, self.unit)
+
+    def _of_epochs(self, counts: Ticks) -> Ticks:
+        """Each number's size tells its unit, so files and even rows may differ."""
+        if not len(counts):
+            return counts
+        low, high = int(counts.min()), int(counts.max())
+        if low >= 0 and (unit := epoch_unit(low)) == epoch_unit(high):
+            return rescaled(counts, unit, self.unit)
+        ticks, sizes = counts.copy(), np.abs(counts)
+        for unit, per_second in PER_SECOND.items():
+            chosen = sizes >= (_EPOCH_SECONDS_END * per_second // 1000 if per_second > 1 else 0)
+            ticks[chosen] = rescaled(counts[chosen], unit, self.unit)
+        return ticks
+
+    def _of_fractions(self, numbers: np.ndarray) -> Ticks:
+        readable = np.abs(numbers) < _LAST
+        values = np.where(readable, numbers, 0)
+        whole = np.floor(values).astype(np.int64)
+        steps = [_EPOCH_SECONDS_END * 1000**power for power in range(3)]
+        per_second = 1000.0 ** np.searchsorted(steps, np.abs(whole), side="right")
+        fraction = np.rint((values - whole) / per_second * PER_SECOND[self.unit]).astype(np.int64)
+        ticks = np.where(readable, self._of_epochs(whole) + fraction, UNREADABLE)
+        return np.where(np.isnan(numbers), NO_TIME, ticks)
+
+    def _of_text(self, column: pa.Array) -> Ticks:
+        if (
+            not pa.types.is_dictionary(column.type)
+            and (ticks := self._of_uniform(column)) is not None
+        ):
+            return ticks
+        values, places = distinct(column)
+        text = pc.utf8_trim_whitespace(as_text(values))
+        text = null_where(mask_of(pc.is_in(pc.utf8_lower(text), from_texts(NO_VALUE))), text)
+        ticks = self._of_uniform(text)
+        return np.append(self._of_mixed(text) if ticks is None else ticks, NO_TIME)[places]
+
+    def _of_uniform(self, text: pa.Array) -> Ticks | None:
+        """Arrow reads a column that is all whole numbers, or all ISO 8601 with or without zones."""
+        if self.compact or not is_text(text.type):
+            return None
+        for kind in (pa.int64(), pa.timestamp(self.unit), pa.timestamp(self.unit, "UTC")):
+            try:
+                text[:20].cast(kind)  # A cast that fails is slow, so try a few rows first.
+                return self(text.cast(kind))
+            except pa.ArrowInvalid:
+                continue
+        return None
+
+    def _of_mixed(self, text: pa.Array) -> Ticks:
+        numbers = NumberFormat(".")(text, "").values
+        ticks = np.where(np.isnan(numbers), NO_TIME, UNREADABLE)
+        if not self.compact:
+            ticks = self._of_fractions(numbers)
+            whole = mask_of(pc.match_substring_regex(text, r"^\d{1,18}$|^1\d{18}$"))
+            ticks[whole] = self(null_where(~whole, text).cast(pa.int64()))[whole]
+        if (worded := ticks == UNREADABLE).any():
+            from distrep.readers.dates import parse_dates
+
+            texts = null_where(~worded, text).drop_null().to_pylist()
+            micros = parse_dates(texts, day_first=self.order == "dmy")
+            ticks[worded] = np.where(
+                micros == NO_TIME, UNREADABLE, rescaled(micros, "us", self.unit)
+            )
+        return ticks
+
+
+def epoch_unit(count: float) -> str:
+    ends = ((unit, _EPOCH_SECONDS_END * per_second) for unit, per_second in PER_SECOND.items())
+    return next((unit for unit, end in ends if abs(count) < end), "ns")
+
+
+def rescaled(ticks: Ticks, unit: str, target: str) -> Ticks:
+    """Keeps `NO_TIME`. A time that the target cannot hold becomes its first or last."""
+    if unit == target or not len(ticks):
+        return ticks
+    if PER_SECOND[unit] > PER_SECOND[target]:
+        return np.where(
+            ticks == NO_TIME, NO_TIME, ticks // (PER_SECOND[unit] // PER_SECOND[target])
+        )
+    factor = PER_SECOND[target] // PER_SECOND[unit]
+    limit = _LAST // factor - 1
+    if -limit <= ticks.min() and ticks.max() <= limit:
+        return ticks * factor
+    return np.where(ticks == NO_TIME, NO_TIME, np.clip(ticks, -limit, limit) * factor)
+
+
+def can_be_times(kind: pa.DataType) -> bool:
+    kind = value_type(kind)
+    checks = (pa.types.is_timestamp, pa.types.is_date, pa.types.is_integer, pa.types.is_floating)
+    others = (pa.types.is_decimal, pa.types.is_null, is_text, is_bytes)
+    return any(check(kind) for check in (*checks, *others))
