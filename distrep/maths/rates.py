@@ -1,4 +1,4 @@
-"""The six indices of a class, and its impact ratio, from counts shaped [class, label, prediction]."""
+"""The indices of a class and its impact ratio, from counts shaped [class, label, prediction]."""
 
 from fractions import Fraction
 

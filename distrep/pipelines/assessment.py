@@ -22,7 +22,7 @@ _WHY_UNDEFINED = {
 
 
 def assess(classes: Classes, counts: Counts, has_label: bool = True) -> Assessment:
-    """Describe each class, and compare them. Without a label, every row is counted under label 0."""
+    """Describe each class, and compare them. Without a label, all rows lie under label 0."""
     described = [
         _describe_class(name, table, people, has_label)
         if people >= classes.minimum

@@ -4,11 +4,16 @@ The six indices are always keyed `independence`, `tpr`, `fpr`, `ppv`, `npv` and 
 a record has `undefined`, it maps each figure that is `None` to the reason, as a short phrase.
 """
 
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from distrep.results.base import Record, Summary
+from distrep.results.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Interval = tuple[float, float]
 """The ends of a 95% interval."""
@@ -133,7 +138,25 @@ class AuditedAttribute(Comparison):
 
 class AuditSummary(Summary):
     command: str = "audit"
-    favorable: Literal[0, 1]
+    favorable: int
     has_label: bool
     min_class_size: int
     attributes: dict[str, AuditedAttribute]
+
+
+class AuditResult(Run):
+    @cached_property
+    def summary(self) -> AuditSummary:
+        return AuditSummary.model_validate(self.stored_summary())
+
+    @property
+    def classes(self) -> "pd.DataFrame":
+        """One row for each class of each attribute."""
+        import pandas as pd
+
+        nested = {"counts", "intervals", "undefined"}
+        return pd.DataFrame(
+            {"attribute": name, **one.model_dump(exclude=nested)}
+            for name, attribute in self.summary.attributes.items()
+            for one in attribute.classes
+        )

@@ -1,11 +1,16 @@
 """What `distrep complete` finds."""
 
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from distrep.results.audit import Completeness, Interval
 from distrep.results.base import Record, Summary
+from distrep.results.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Step(Record):
@@ -72,3 +77,25 @@ class CompleteSummary(Summary):
     """The start, then each step. With `training`, it is measured on the held-out rows. Without, on
     the table itself, where C_MAX = 1 forces independence by construction."""
     training: Training | None
+
+
+class CompleteResult(Run):
+    @cached_property
+    def summary(self) -> CompleteSummary:
+        return CompleteSummary.model_validate(self.stored_summary())
+
+    @property
+    def curve(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(step.model_dump() for step in self.summary.curve)
+
+    @property
+    def completed(self) -> "pd.DataFrame":
+        """The whole completed table, read into memory."""
+        return self.table("completed").to_pandas()
+
+    @property
+    def combinations(self) -> "pd.DataFrame":
+        """Every possible combination, the small ones too, with the rows that it has and lacks."""
+        return self.table("combinations").to_pandas()

@@ -1,0 +1,161 @@
+"""Race the whole `distrep audit` command against Polars and Fairlearn, and check its answers."""
+
+import json
+import math
+import sys
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from harness import Timing, arguments, conclude, distrep, measure, summary_of, typical
+
+CLASSES = {
+    "race": {"Asian": 6, "Black": 13, "Hispanic": 18, "Native": 1, "Other": 3, "White": 59},
+    "sex": {"Female": 49, "Male": 49, "Other": 2},
+    "age": {"18-24": 12, "25-34": 22, "35-44": 21, "45-54": 18, "55-64": 15, "65+": 12},
+}
+ROWS_PER_FILE = 2_500_000
+
+
+def write_table(folder: str, rows: str) -> None:
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random = np.random.default_rng(0)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for first in range(0, int(rows), ROWS_PER_FILE):
+        size, columns, tilt = min(ROWS_PER_FILE, int(rows) - first), {}, 0.0
+        for name, percents in CLASSES.items():
+            codes = random.choice(len(percents), size, p=np.array(list(percents.values())) / 100)
+            columns[name] = pa.array(list(percents)).take(codes)
+            tilt = tilt + 0.015 * codes
+        label = random.random(size) < 0.3 + tilt
+        prediction = random.random(size) < 0.1 + 0.55 * label + tilt
+        columns |= {"label": label.astype(np.int64), "prediction": prediction.astype(np.int64)}
+        pq.write_table(pa.table(columns), f"{folder}/part-{first:010}.parquet")
+    Path(folder, "_SUCCESS").touch()
+
+
+def polars_counts(folder: str) -> None:
+    import polars as pl
+
+    groups = pl.scan_parquet(f"{folder}/*.parquet").group_by(*CLASSES, "label", "prediction")
+    print(groups.len().collect(engine="streaming").write_json())
+
+
+def fairlearn_rates(folder: str) -> None:
+    import pandas as pd
+    from fairlearn import metrics
+    from sklearn.metrics import accuracy_score, precision_score
+
+    table = pd.read_parquet(folder, columns=["race", "label", "prediction"])
+    rates = {
+        "independence": metrics.selection_rate,
+        "tpr": metrics.true_positive_rate,
+        "fpr": metrics.false_positive_rate,
+        "ppv": precision_score,
+        "npv": partial(precision_score, pos_label=0),
+        "accuracy": accuracy_score,
+    }
+    frame = metrics.MetricFrame(
+        metrics=rates, y_true=table.label, y_pred=table.prediction, sensitive_features=table.race
+    )
+    print(frame.by_group.to_json(orient="index", double_precision=15))
+
+
+def in_own_process(step: str, *values: object) -> Timing:
+    return measure(sys.executable, __file__, "--step", step, *values)
+
+
+def table_of(folder: Path, rows: int) -> Path:
+    table = folder / f"audit-{rows}"
+    if not (table / "_SUCCESS").exists():
+        in_own_process("write_table", table, rows)
+    return table
+
+
+def audit(table: Path, attributes: list[str], *options: str) -> Timing:
+    out = table.with_name("out")
+    flags = ["--prediction=prediction", "--label=label", *(f"--attribute={a}" for a in attributes)]
+    timing = distrep("audit", out, table, *flags, *options)
+    return timing._replace(stdout=json.dumps(summary_of(out)))
+
+
+def classes_of(timing: Timing, attribute: str) -> dict[str, dict]:
+    classes = json.loads(timing.stdout)["attributes"][attribute]["classes"]
+    return {one["class"]: one for one in classes}
+
+
+def same_counts(ours: Timing, polars: Timing) -> bool:
+    expected: Counter = Counter()
+    for group in json.loads(polars.stdout):
+        outcome = ("tn", "fp", "fn", "tp")[2 * group["label"] + group["prediction"]]
+        expected.update({(name, group[name], outcome): group["len"] for name in CLASSES})
+    return expected == {
+        (attribute, name, outcome): rows
+        for attribute in CLASSES
+        for name, one in classes_of(ours, attribute).items()
+        for outcome, rows in one["counts"].items()
+    }
+
+
+def race_polars(table: Path, repeats: int) -> dict[str, bool]:
+    pairs = [
+        (audit(table, list(CLASSES), "--memory=1GB"), in_own_process("polars_counts", table))
+        for _ in range(repeats)
+    ]
+    ours, polars = (typical(list(timings)) for timings in zip(*pairs, strict=True))
+    print(f"  distrep: {ours}\n  Polars: {polars}")
+    ratio = ours.seconds / polars.seconds
+    return {
+        "the same counts as Polars": same_counts(ours, polars),
+        f"at most twice the time of Polars ({ratio:.2f}x)": ratio <= 2,
+        "within 1 GB": ours.peak_gb <= 1,
+        "the same counts on a cluster": same_counts(on_a_cluster(table), polars),
+    }
+
+
+def on_a_cluster(table: Path) -> Timing:
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": "1GB"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        timing = audit(table, list(CLASSES), f"--scheduler={cluster.scheduler_address}")
+    print(f"  distrep on two fresh one-thread workers: {timing.seconds:.2f} s")
+    return timing
+
+
+def race_fairlearn(table: Path, repeats: int) -> dict[str, bool]:
+    ours = typical([audit(table, ["race"]) for _ in range(repeats)])
+    fairlearn = in_own_process("fairlearn_rates", table)
+    print(f"  distrep: {ours}\n  Fairlearn: {fairlearn}")
+    found, ratio = classes_of(ours, "race"), fairlearn.seconds / ours.seconds
+    return {
+        "the same rates as Fairlearn": all(
+            math.isclose(found[name][rate], value)
+            for name, rates in json.loads(fairlearn.stdout).items()
+            for rate, value in rates.items()
+        ),
+        f"at least 10x as fast as Fairlearn ({ratio:.1f}x)": ratio >= 10,
+    }
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--scale", type=float, default=1)
+    options = parser.parse_args()
+    targets = {}
+    for race, full_size in ((race_polars, 100_000_000), (race_fairlearn, 5_000_000)):
+        rows = round(full_size * options.scale)
+        print(f"{rows:,} rows", flush=True)
+        targets |= race(table_of(options.folder, rows), options.repeats)
+    conclude(targets)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--step"]:
+        steps = {step.__name__: step for step in (write_table, polars_counts, fairlearn_rates)}
+        steps[sys.argv[2]](*sys.argv[3:])
+    else:
+        main()
