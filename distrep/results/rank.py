@@ -1,9 +1,16 @@
 """What `distrep rank` finds."""
 
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
 from distrep.results.audit import Completeness, Service
 from distrep.results.base import InputRecord, Record, Summary
+from distrep.results.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LogRecord(InputRecord):
@@ -68,8 +75,9 @@ class RaterAttribute(Record):
     pairs: list[Pair]
     conflicting_users: int
     """Users given more than one class, and so counted as `(unknown)`."""
-    service: Service
     completeness: Completeness
+    service: Service
+    """How well the ranking serves each class."""
 
 
 class Harmonization(Record):
@@ -117,3 +125,19 @@ class RankSummary(Summary):
     harmonization: Harmonization | None
     ranking: Ranking
     attributes: dict[str, RaterAttribute]
+
+
+class RankResult(Run):
+    @cached_property
+    def summary(self) -> RankSummary:
+        return RankSummary.model_validate(self.stored_summary())
+
+    @cached_property
+    def items(self) -> "pd.DataFrame":
+        """item, rank, rank_score, score, score_raw, mean, ratings and title, from first to last."""
+        return self.table("items").to_pandas()
+
+    @cached_property
+    def users(self) -> "pd.DataFrame":
+        """user, reputation and ratings. This loads every user; `folder` holds them in parts."""
+        return self.table("users").to_pandas()

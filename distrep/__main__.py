@@ -1,0 +1,3 @@
+from distrep.cli.main import main
+
+main(prog_name="distrep")

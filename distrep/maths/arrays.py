@@ -1,0 +1,32 @@
+"""Names for the array types that formulas and kernels exchange."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Codes = NDArray[np.int32]
+Floats = NDArray[np.float64]
+Bytes = NDArray[np.uint8]
+
+DECIMALS = 12
+"""Values that agree this far are ties."""
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view. Numba compiles a kernel again for each mix of writable arguments."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def starts_of(counts: NDArray[Any]) -> Ints:
+    """Where each run of `counts` rows begins, and then where the last one ends."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts
+
+
+def joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -1,0 +1,41 @@
+"""The form in which kernels see the log: a few thousand users' ratings, user by user."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distrep.maths.jit import kernel
+from distrep.maths.machine import as_float
+from distrep.maths.packing import Codec, bits_at
+
+
+class Packed(NamedTuple):
+    """A packed column, at an offset from its block's address."""
+
+    offset: int
+    codec: Codec
+
+
+class Block(NamedTuple):
+    address: int
+    users: int
+    ratings: int
+    count: Packed
+    item: Packed
+    rating: Packed
+
+
+@kernel
+def count_of(block: Block, user: int) -> int:
+    """How many ratings a user has. They follow those of the user before."""
+    return int(np.int64(bits_at(block.address + block.count.offset, block.count.codec, user)))
+
+
+@kernel
+def item_at(block: Block, row: int) -> np.uint64:
+    return bits_at(block.address + block.item.offset, block.item.codec, row)
+
+
+@kernel
+def rating_at(block: Block, row: int) -> float:
+    return as_float(bits_at(block.address + block.rating.offset, block.rating.codec, row))

@@ -1,0 +1,54 @@
+"""The few processor instructions that kernels need and Numba does not name."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+WORD = 8
+"""Bytes that `load_word` and `store_word` touch, whatever the width of the value."""
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+def _load_word(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], _I64.as_pointer()), align=1)
+
+    return types.uint64(types.int64), emit
+
+
+def _store_word(typing: Any, address: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[1], builder.inttoptr(args[0], _I64.as_pointer()), align=1)
+
+    return types.void(types.int64, types.uint64), emit
+
+
+def _prefetch(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, data_cache = _I32(0), _I32(3), _I32(1)
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, keep_close, data_cache])
+
+    return types.void(types.int64), emit
+
+
+def _as_float(typing: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.DoubleType())
+
+    return types.float64(types.uint64), emit
+
+
+load_word: Any = intrinsic(_load_word)
+store_word: Any = intrinsic(_store_word)
+prefetch: Any = intrinsic(_prefetch)
+as_float: Any = intrinsic(_as_float)
+
+AHEAD = 24
+"""How many rows ahead to prefetch: far enough for memory to answer in time."""

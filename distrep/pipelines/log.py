@@ -1,0 +1,92 @@
+"""The start that `rank` and `attack` share: plan the work on a log, then prepare it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from distrep.engine.compare import Population
+from distrep.engine.layout import Layout, bytes_per_item, bytes_per_row
+from distrep.engine.passes import Ratings
+from distrep.engine.prepare import Prepared, prepare
+from distrep.errors import InputError
+from distrep.pipelines.job import Job
+from distrep.readers.log import Log, open_log
+from distrep.readers.source import Split
+from distrep.results.plan import Plan
+from distrep.settings.rank import ScoringSettings
+
+_FEWEST_TASK_ROWS = 50_000
+_SAMPLE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class PlannedLog:
+    job: Job
+    settings: ScoringSettings
+    log: Log
+    layout: Layout
+    plan: Plan
+    item_bytes: int
+
+    @classmethod
+    def open(cls, job: Job, settings: ScoringSettings) -> Self:
+        """Reads no more than headers and samples, and refuses a job that cannot run."""
+        log = open_log(settings, job.settings.storage_options)
+        rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
+        user_bytes, item_bytes = _id_bytes(log)
+        layout = Layout.of(rows, user_bytes + item_bytes, job.runner)
+        splits = log.ratings.splits(layout.batch_rows)
+        plan = Plan(
+            rows=log.ratings.estimated_rows,
+            tasks=len(splits),
+            memory_bytes=min(rows, _FEWEST_TASK_ROWS) * bytes_per_row(user_bytes + item_bytes),
+            scratch_bytes=rows * (user_bytes + 16),
+            details={
+                "rows read at once": f"{layout.batch_rows:,}",
+                "rows in a bucket": f"at most {layout.bucket_rows:,}",
+                "groups of users": f"{layout.user_groups:,}",
+                "room for items": f"{job.runner.task_memory // bytes_per_item(item_bytes):,}",
+            },
+        )
+        job.require(plan, probes=[split.probe for split in splits])
+        return cls(job, settings, log, layout, plan, item_bytes)
+
+    def prepare(self) -> Prepared:
+        job, settings = self.job, self.settings
+        prepared = prepare(job.runner, job.scratch, self.log, settings, self.layout, self._admit)
+        name = settings.harmonized
+        if name and len(prepared.attributes[name].classes.compared) < 2:
+            raise InputError(
+                f"Harmonizing {name!r} needs two classes of at least {settings.min_class_size} "
+                "raters, and there are fewer. Lower --min-class-size, or join classes with --bins."
+            )
+        return prepared
+
+    def ratings(self, prepared: Prepared) -> Ratings:
+        items, scale = prepared.items.count, prepared.record.scale
+        return Ratings(self.job.runner, self.job.scratch, prepared.blocks, items, scale)
+
+    def population(self, prepared: Prepared, name: str) -> Population:
+        attribute = prepared.attributes[name]
+        return Population(
+            self.job.runner,
+            self.job.scratch,
+            attribute.members,
+            [bucket.counts for bucket in prepared.buckets],
+            len(attribute.classes.names),
+            self.layout.bucket_rows,
+        )
+
+    def _admit(self, items: int) -> None:
+        """Per-item arrays must fit in one task, and only reading the log tells their length."""
+        needed = items * bytes_per_item(self.item_bytes)
+        self.job.require(replace(self.plan, memory_bytes=needed, scratch_bytes=0))
+
+
+def _id_bytes(log: Log) -> tuple[int, int]:
+    """The mean size in memory of a user id and of an item id, judged by the first rows."""
+    if log.user_type.is_integer and log.item_type.is_integer:
+        return 8, 8
+    batch = next(Split(log.ratings.parts[:1], log.ratings.decoders).read(_SAMPLE_ROWS), None)
+    if not batch or not len(batch.user):
+        return 40, 40
+    return batch.user.nbytes // len(batch.user) + 4, batch.item.nbytes // len(batch.item) + 4

@@ -1,0 +1,100 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from distrep.cli.main import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{user},{user % 4},{user * 7 % 9 - 4},{'FM'[user % 2]}" for user in range(40)]
+    (tmp_path / "log.csv").write_text("\n".join(["user,item,rating,gender", *rows]))
+    return lambda *words: CliRunner().invoke(main, words, catch_exceptions=False)
+
+
+def summary_in(folder):
+    return json.loads((folder / "latest/summary.json").read_text())
+
+
+def test_the_demo_finds_a_gap_and_closes_it(run, tmp_path):
+    result = run("demo")
+    assert result.exit_code == 0
+    assert "Top items" in result.stdout
+    assert "report.html" in result.stdout
+    pairs = summary_in(tmp_path / "distrep-demo")["attributes"]["age"]["pairs"]
+    assert pairs[0]["before"]["p_adjusted"] < 0.001
+    assert min(pair["after"]["p"] for pair in pairs) > 0.5
+
+
+def test_flags_override_a_job_file(run, tmp_path):
+    job = 'ratings = ["log.csv"]\nout = "out"\nlambda = 0.2\nmin_class_size = 3\nmethod = "li"\n'
+    (tmp_path / "job.toml").write_text(job)
+    result = run("rank", "--config", "job.toml", "--min-class-size", "5", "--scale", "-5:5")
+    assert result.exit_code == 0
+    summary = summary_in(tmp_path / "out")
+    settings = summary["run"]["settings"]
+    assert (summary["method"], settings["min_class_size"]) == ("li", 5)
+    assert summary["input"]["scale"] == [-5, 5]
+    assert pd.read_parquet(tmp_path / "out/latest/users.parquet")["user"].dtype == "int64"
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("log.csv --lambda 0", "--lambda cannot be '0'"),
+        ("log.csv --lambda nan", "--lambda cannot be 'nan'"),
+        ("log.csv --scale 5", "LO:HI"),
+        ("log.csv --scale 5:1", "low end"),
+        ("log.csv --bins age", "NAME=18,25,35"),
+        ("log.csv --bins age=30,20", "rising order"),
+        ("log.csv --method best", "'weighted', 'li' or 'robust'"),
+        ("log.csv --memory lots", "--memory"),
+        ("log.csv --attribute height", "height"),
+        ("log.csv --harmonize gender --min-class-size 30", "--min-class-size"),
+        ("log.csv --config absent.toml", "absent.toml"),
+        ("log.csv --config log.csv", "cannot be read"),
+        ("log.csv --config typo.toml", "Did you mean 'harmonize'"),
+        ("absent.csv", "absent.csv"),
+        ("", "ratings"),
+    ],
+)
+def test_a_mistake_is_explained_and_publishes_nothing(run, tmp_path, words, said):
+    (tmp_path / "typo.toml").write_text('harmonise = "gender"')
+    result = run("rank", *words.split(), "--out", "out")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert said in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_job_needs_somewhere_to_publish(run):
+    result = run("rank", "log.csv")
+    assert result.exit_code == 2
+    assert "--out" in result.stderr
+
+
+def test_a_dry_run_prints_the_plan_and_leaves_nothing(run, tmp_path):
+    result = run("rank", "log.csv", "--out", "out", "--dry-run")
+    assert result.exit_code == 0
+    assert "scratch space" in result.stdout
+    assert not (tmp_path / "out").exists()
+
+
+def test_titles_cannot_style_the_terminal(run, tmp_path):
+    (tmp_path / "titles.csv").write_text("item,title\n0,[bold]x[/]\n1,a\x1b[2Jb\n")
+    shown = run("rank", "log.csv", "--items", "titles.csv", "--out", "out").stdout
+    assert "[bold]x[/]" in shown
+    assert r"a\x1b[2Jb" in shown
+
+
+@pytest.mark.parametrize("command", ["", "demo", "rank", "audit", "complete", "attack", "explain"])
+def test_help_loads_no_heavy_library(command):
+    words = [sys.executable, "-X", "importtime", "-m", "distrep", *command.split(), "--help"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "click" in loaded
+    assert not loaded & {"numpy", "pyarrow", "dask", "numba", "pandas"}
