@@ -7,7 +7,6 @@ from markupsafe import Markup
 
 from distrep.report.plot import WIDTH, Axis, Plot, Point
 from distrep.report.rows import RowPlot
-from distrep.report.words import clip
 from distrep.results.rank import Spread
 
 
@@ -31,7 +30,7 @@ def boxes(spreads: Mapping[str, Spread], x: Axis, style: str) -> Markup:
 
 def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | None = None) -> Markup:
     """A dot and an interval for each estimate; those of one row sit one above the other."""
-    plot = RowPlot(list(rows), x, pitch=16 + 9 * max(map(len, rows.values())))
+    plot = RowPlot(list(rows), x, pitch=14 + 10 * max(map(len, rows.values())))
     if rule is not None:
         plot.rule(rule)
     placed = [
@@ -60,35 +59,31 @@ def curves(
     return plot.svg(f"{y.title} against {x.title}")
 
 
-def scatter(points: Mapping[str, tuple[Point, str]], x: Axis, y: Axis) -> Markup:
-    """Named points, each with its style. A name that would cover another mark is left out."""
-    plot = Plot(x, y, 280)
-    for style in dict.fromkeys(style for _, style in points.values()):
-        plot.dots(style, [point for point, own in points.values() if own == style], 4.5)
-    named = {clip(name, 22): point for name, (point, _) in points.items()}
-    placed = list(_place_names(named, (point for point, _ in points.values()), x, y))
+def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Markup:
+    """Named points. A name that would cover another mark is left out."""
+    plot = Plot(x, y, 300)
+    plot.dots("blue", points.values(), 4.5)
+    placed = list(_place_names(points, x, y))
     for side in ("right", "left"):
-        plot.labels(side, [(named[name], name) for name, own in placed if own == side])
+        plot.labels(side, [(points[name], name) for name, own in placed if own == side])
     return plot.svg(f"{y.title} against {x.title}, for each class")
 
 
-def _place_names(
-    named: Mapping[str, Point], dots: Iterable[Point], x: Axis, y: Axis
-) -> Iterable[tuple[str, str]]:
+def _place_names(named: Mapping[str, Point], x: Axis, y: Axis) -> Iterable[tuple[str, str]]:
     """Give each name the first free side of its dot. Lengths are rough, in pixels."""
-    width = WIDTH - 80
+    width = WIDTH - 85
 
     def pixels(point: Point) -> Point:
-        return width * (point[0] - x.low) / (x.high - x.low), 220 * point[1] / (y.high - y.low)
+        return width * (point[0] - x.low) / (x.high - x.low), 235 * point[1] / (y.high - y.low)
 
-    taken = [(across - 4, across + 4, up) for across, up in map(pixels, dots)]
+    taken = [(across - 4, across + 4, up) for across, up in map(pixels, named.values())]
     for name, point in named.items():
         across, up = pixels(point)
         length = 6.5 * len(name)
         for side, start in (("right", across + 8), ("left", across - 8 - length)):
             end = start + length
             clear = all(end < a or start > b or abs(up - level) > 11 for a, b, level in taken)
-            if clear and start > -5 and end < width + 15:
+            if clear and start > 0 and end < width + 15:
                 taken.append((start, end, up))
                 yield name, side
                 break
@@ -107,8 +102,9 @@ def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup
     plot.spans("stripe", [(row, -0.6, len(groups) - 0.4) for row in list(row_of.values())[::2]])
     plot.lines("bar blue", [[(k, base), (k, top)] for k, top in tops])
     plot.labels("above", zip(tops, map(str, sizes), strict=True))
-    absent = [[(k, -r)] * 2 for k, rows in enumerate(members) for r in row_of.values()]
-    plot.lines("absent", absent)
-    plot.lines("curve ink", [[(k, -row) for row in rows] for k, rows in enumerate(members)])
+    absent = [(r, k) for k, rows in enumerate(members) for r in row_of.values() if r not in rows]
+    plot.marks("absent", absent, 3)
+    joins = [[(k, -min(rows)), (k, -max(rows))] for k, rows in enumerate(members) if rows]
+    plot.lines("curve ink", joins)
     plot.marks("ink", [(row, k) for k, rows in enumerate(members) for row in rows], 5)
     return plot.svg("UpSet diagram of the treatment groups")

@@ -12,7 +12,7 @@ _SHADES = 4
 
 def shade(value: float, full: float, least: int = 0) -> str:
     """The style of a value on a scale from orange at −`full` to blue at `full`."""
-    level = math.floor(_SHADES * abs(value) / full + 0.75) if full else 0
+    level = math.floor(_SHADES * abs(value) / full + 0.75)
     level = max(least, min(_SHADES, level))
     return f"{'high' if value > 0 else 'low'}-{level}" if level else "even"
 
@@ -28,14 +28,15 @@ def _short(classes: Sequence[str]) -> bool:
 
 def triangle(classes: Sequence[str], cell: Callable[[str, str], Cell]) -> Table:
     """Each class against every later one. Columns are numbered where names would not fit."""
-    if _short(classes):
-        heads, sides = list(classes), list(classes)
-    else:
-        heads = [str(k) for k in range(1, len(classes) + 1)]
-        sides = [f"{head}. {clip(name, 48)}" for head, name in zip(heads, classes, strict=True)]
+    numbered = [f"{k}. {clip(name, 48)}" for k, name in enumerate(classes, 1)]
+    sides = classes if _short(classes) else numbered
     rows: list[Row] = [
         [sides[k], *(cell(a, b) if j > k else "" for j, b in enumerate(classes) if j)]
         for k, a in enumerate(classes)
     ]
-    # The last row has no cells, and is kept only to say what its number stands for.
-    return Table(["", *heads[1:]], rows[:-1] if heads == sides else rows, "heat triangle")
+    if _short(classes):
+        return Table(["", *classes[1:]], rows[:-1], "heat triangle")
+    # The last row has no cells, and stays to say what its number stands for.
+    roomy = len(classes) <= 8 and max(map(len, classes)) <= 16
+    heads = [Cell(str(k), name if roomy else "") for k, name in enumerate(classes[1:], 2)]
+    return Table(["", *heads], rows, "heat triangle")

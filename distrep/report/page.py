@@ -1,5 +1,6 @@
 """Draws a run's `report.html` from its summary."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC
 from functools import cache
@@ -11,7 +12,7 @@ from markupsafe import Markup
 
 from distrep.report.findings import find, typed
 from distrep.report.layout import Body, Table
-from distrep.report.rows import MOST_ATTRIBUTES
+from distrep.report.rows import drawable
 from distrep.report.sections import attack, audit, complete, rank
 from distrep.report.sections.provenance import provenance
 from distrep.report.words import clip, inert
@@ -25,10 +26,12 @@ _BODIES: dict[str, Callable[[Any], Body]] = {
 }
 
 
-def render(summary: Mapping[str, Any]) -> str:
+def render(summary: Mapping[str, Any] | Summary) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
     results = typed(summary)
     body = _BODIES[results.command](results)
+    attributes = getattr(results, "attributes", {})
+    drawn = drawable(attributes)
     page = _templates().get_template("page.html")
     return page.render(
         command=results.command,
@@ -36,7 +39,7 @@ def render(summary: Mapping[str, Any]) -> str:
         subject=_subject(results),
         started=results.run.started.astimezone(UTC),
         findings=find(results),
-        undrawn=list(summary.get("attributes", ()))[MOST_ATTRIBUTES:],
+        undrawn=[clip(name) for name in attributes if name not in drawn],
         sections=[*body.sections, provenance(results)],
     )
 
@@ -51,6 +54,11 @@ def _printable(value: Any) -> Any:
     return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _breakable(text: str) -> Markup:
+    """Let a line break between the parts of a crossing."""
+    return Markup("<wbr>").join(re.split(r"(?<=\w\+)(?=\w)", inert(text)))
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -61,5 +69,6 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["breakable"] = _breakable
     templates.tests["table"] = lambda body: isinstance(body, Table)
     return templates

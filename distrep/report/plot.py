@@ -46,6 +46,13 @@ class Axis:
         return cls(title, low, high, ticks)
 
     @classmethod
+    def logarithmic(cls, title: str, powers: Iterable[float], write: Callable[[int], str]) -> Self:
+        """An axis on which a value lies at its power of ten."""
+        linear = cls.covering(title, [end(p) for p in powers for end in (math.floor, math.ceil)])
+        whole = [round(power) for power, _ in linear.ticks if abs(power - round(power)) < 1e-9]
+        return cls(title, linear.low, linear.high, [(power, write(power)) for power in whole])
+
+    @classmethod
     def shares(cls, title: str) -> Self:
         return cls(title, 0, 1, [(k / 4, f"{k / 4:.0%}") for k in range(5)])
 

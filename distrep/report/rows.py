@@ -1,17 +1,33 @@
 """Charts with one row for each class, and the choice of classes where there are too many."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate, compress
+from typing import TypeVar
 
 from distrep.report.plot import Axis, Plot
 from distrep.report.words import UNDEFINED, clip, inert
+from distrep.results.audit import AuditedAttribute
+from distrep.results.rank import RaterAttribute
 
-MOST_ROWS = 16
-MOST_ATTRIBUTES = 6
-"""Further attributes get sentences and no section, which bounds a page's size and time."""
+MOST_ROWS = 24
 
-_LINE = 18
+# Drawing an attribute takes about as long as its rows and eight more. The budget keeps a page
+# within a second and 2 MB: it allows four attributes of any width, or a dozen narrow ones.
+_OVERHEAD = 8
+_BUDGET = 4 * (MOST_ROWS + _OVERHEAD)
+
+_LINE, _LINES = 20, 3
+
+A = TypeVar("A", RaterAttribute, AuditedAttribute)
+
+
+def drawable(attributes: Mapping[str, A]) -> dict[str, A]:
+    """The attributes that get a section. The others are left to the findings."""
+    spent = accumulate(min(len(a.classes), MOST_ROWS) + _OVERHEAD for a in attributes.values())
+    return dict(compress(attributes.items(), (cost <= _BUDGET for cost in spent)))
 
 
 def choose(sizes: Mapping[str, int], most: int, named: Collection[str] = ()) -> list[str]:
@@ -27,12 +43,11 @@ def omission(drawn: int, classes: int, also: str = " and those that stand out") 
 
 
 class RowPlot(Plot):
-    """A plot whose row k lies at y = −k, with its name wrapped on up to two lines."""
+    """A plot whose row k lies at y = −k, with its name wrapped on up to three lines."""
 
-    def __init__(self, rows: Sequence[str], x: Axis, pitch: int = 26) -> None:
+    def __init__(self, rows: Sequence[str], x: Axis, pitch: int = 24) -> None:
         wrapped = [_wrap(name) for name in rows]
-        if any(len(lines) > 1 for lines in wrapped):
-            pitch = max(pitch, 32)
+        pitch = max(pitch, 7 + 13 * max(map(len, wrapped)))
         ticks = [
             (-row + ((len(lines) - 1) / 2 - k) * 13 / pitch, line)
             for row, lines in enumerate(wrapped)
@@ -62,9 +77,15 @@ class RowPlot(Plot):
 
 
 def _wrap(name: str) -> list[str]:
-    """Break at a space, or after the plus of a crossing, if that makes two lines enough."""
-    name = clip(inert(name), 2 * _LINE)
-    lines = textwrap.wrap(name.replace("+", "+ "), _LINE + name.count("+"))
-    if not 0 < len(lines) <= 2:
-        return [name[:_LINE], name[_LINE:]]
-    return [line.replace("+ ", "+") for line in lines]
+    """Break between the parts of a crossing if possible, and otherwise at spaces."""
+    name = clip(inert(name), _LINES * _LINE)
+    lines = [""]
+    for part in re.split(r"(?<=\+)", name):
+        if len(lines[-1] + part) <= _LINE:
+            lines[-1] += part
+        else:
+            lines += textwrap.wrap(part, _LINE)
+    lines = [line for line in lines if line] or [""]
+    if len(lines) > _LINES:
+        return [name[start : start + _LINE] for start in range(0, len(name), _LINE)]
+    return lines

@@ -23,8 +23,8 @@ def find(summary: CompleteSummary) -> Iterator[Finding]:
 
 def _filled(summary: CompleteSummary) -> Finding:
     lead = (
-        f"Completing {clip(summary.attribute)} × {summary.outcome} took "
-        f"{counted(summary.added_rows, 'added row')}, and C_MAX from "
+        f"Completing {clip(summary.attribute)} × {summary.outcome} added "
+        f"{counted(summary.added_rows, 'row')}, and took completeness (C_MAX) from "
         f"{decimal(summary.before.max)} to {decimal(summary.after.max)}."
     )
     if not summary.added_rows:

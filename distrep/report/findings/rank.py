@@ -58,7 +58,8 @@ def _told_apart(gaps: Gaps) -> int:
 def _tested(gaps: Gaps) -> str:
     told = _told_apart(gaps)
     if len(gaps) > 1:
-        return f"{f'{told:,}' if told else 'None'} of the {len(gaps):,} pairs of classes can be told apart."
+        some = f"{told:,}" if told else "None"
+        return f"{some} of the {len(gaps):,} pairs of classes can be told apart."
     (gap,) = gaps.values()
     return (
         f"The two classes {'can' if told else 'cannot'} be told apart ({p_value(gap.p_adjusted)})."
@@ -87,13 +88,13 @@ def _less_say(name: str, attribute: RaterAttribute, harmonized: Harmonization | 
     if gap.p_adjusted < ALPHA and gap.dr:
         effect = gap.effect if low == pair[0] else 1 - gap.effect
         less = percent(abs(gap.dr) / means[high]).replace("<", "under ")
-        lead = f"By {clip(name)}, raters in {quoted(low)} get {less} less say than those in {quoted(high)}."
+        lead = f"raters in {quoted(low)} get {less} less say than those in {quoted(high)}."
         detail = (
             f"Their mean reputation is {values}. Pick one of each, and the first stands higher "
             f"{percent(effect)} of the time, where 50% is even: a {_size(effect)} effect."
         )
     else:
-        lead = f"By {clip(name)}, no class is shown to get less say."
+        lead = "no class is shown to get less say."
         detail = (
             f"The widest gap in mean reputation is {values}, for {quoted(low)} and {quoted(high)}."
         )
@@ -103,7 +104,7 @@ def _less_say(name: str, attribute: RaterAttribute, harmonized: Harmonization | 
             f" After harmonizing {clip(harmonized.attribute)}, the widest gap is "
             f"{_largest_dr(after)}, and {_uncapitalized(_tested(after))}"
         )
-    return Finding(lead, detail)
+    return Finding(f"By {clip(name)}, {lead}", detail)
 
 
 def _uncapitalized(sentence: str) -> str:

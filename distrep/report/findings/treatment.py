@@ -27,6 +27,12 @@ class IndexGap:
     def clearance(self) -> float:
         return self.high.intervals[self.index][0] - self.low.intervals[self.index][1]
 
+    @property
+    def narrow(self) -> bool:
+        """Whether the intervals would meet if they were twice as wide."""
+        ends = (c.intervals[self.index] for c in (self.low, self.high))
+        return self.clearance < sum(high - low for low, high in ends) / 2
+
 
 def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> IndexGap | None:
     """The two intervals that lie furthest apart, so that a tiny class cannot lead by luck."""

@@ -1,15 +1,16 @@
 """The page of `distrep audit`."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from distrep.maths.classes import UNKNOWN
 from distrep.report import charts
 from distrep.report.charts import Estimate
-from distrep.report.findings.audit import screened
+from distrep.report.findings.audit import ERRORS, example, screened
 from distrep.report.findings.treatment import INDICES, clearest_gap
-from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
+from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
-from distrep.report.rows import MOST_ATTRIBUTES, MOST_ROWS, choose, omission
+from distrep.report.rows import MOST_ROWS, choose, drawable, omission
 from distrep.report.sections.groups import group_topics
 from distrep.report.sections.indices import (
     completeness_facts,
@@ -25,7 +26,7 @@ MOST_POINTS = 64
 _VERDICTS = {"flagged": "red", "cannot tell": "grey hollow", "not flagged": "blue"}
 _QUESTIONS = {
     "independence": "Cases predicted positive",
-    "tpr": "Positive cases that are caught",
+    "tpr": "Positive cases predicted positive",
     "fpr": "Negative cases predicted positive",
     "ppv": "Positive predictions that come true",
     "npv": "Negative predictions that come true",
@@ -37,20 +38,21 @@ def body(summary: AuditSummary) -> Body:
     indices = list(INDICES) if summary.has_label else ["independence"]
     sections = [
         Section(f"By {clip(name)}", list(_topics(attribute, indices, summary.favorable)))
-        for name, attribute in list(summary.attributes.items())[:MOST_ATTRIBUTES]
+        for name, attribute in drawable(summary.attributes).items()
     ]
     figures = {
         "cases": f"{summary.input.used:,}",
-        "favourable prediction": str(summary.favorable),
-        "smallest class named": f"{summary.min_class_size:,}",
+        "is the favourable prediction": str(summary.favorable),
+        "is the minimum class size": f"{summary.min_class_size:,}",
     }
     return Body("Audit", figures, sections)
 
 
 def _topics(attribute: AuditedAttribute, indices: list[str], favorable: int) -> Iterator[Topic]:
     described = {c.name: c for c in attribute.classes if c.counts}
-    named = [attribute.reference, *(c.name for c in screened(attribute)[:3])]
-    if gap := clearest_gap(attribute.classes, indices[1:]):
+    notable = [example(attribute), *screened(attribute, "flagged")[: MOST_ROWS // 2]]
+    named = [attribute.reference, *(c.name for c in notable if c)]
+    if gap := clearest_gap(attribute.classes, ERRORS):
         named += [gap.low.name, gap.high.name]
     sizes = {name: c.rows for name, c in described.items()}
     drawn = [described[name] for name in choose(sizes, MOST_ROWS, set(filter(None, named)))]
@@ -71,39 +73,55 @@ def _impact(
             return Estimate(c.impact_ratio, None, "ink")
         return Estimate(c.impact_ratio, c.intervals.get("impact_ratio"), _VERDICTS[c.verdict])
 
-    rows = {c.name: [estimate(c)] for c in drawn if c.name != UNKNOWN}
-    ends = [end for (found,) in rows.values() for end in found.interval or ()]
-    chart = charts.estimates(rows, Axis.covering("Impact ratio", [0, 1, *ends]), rule=0.8)
+    ordered = sorted((c for c in drawn if c.name != UNKNOWN), key=lambda c: c.impact_ratio or 0)
+    rows = {c.name: [estimate(c)] for c in ordered}
+    chart = charts.estimates(rows, Axis.covering("Impact ratio", [0, 1]), rule=0.8)
     legend = {f"dot {style}": verdict for verdict, style in _VERDICTS.items()}
     legend |= {"dot ink": "highest rate", "line rule": "four-fifths"}
     panels = [
-        Panel("Impact ratio, with its 95% interval", chart, "", "half", legend),
-        Panel("The four-fifths screen", _screen(attribute, drawn), "", "half"),
+        Panel("Impact ratio, with its 95% interval", chart, "", "half"),
+        Panel("The four-fifths screen", _screen(ordered, attribute.reference), "", "half"),
+        Panel("Every class, with its interval", _ratios(attribute.classes), "", "folded"),
     ]
-    if omitted:
-        panels.append(Panel("Every class", _screen(attribute, attribute.classes), "", "folded"))
     lead = (
         f"How often each class gets the favourable prediction ({favorable}), over how often "
         f"{quoted(attribute.reference or '')} does. A class is flagged when its whole interval "
         "lies under four-fifths. The screen is a rule of thumb: not being flagged proves nothing."
     )
-    return Topic("Impact ratios", lead + omitted, panels)
+    return Topic("Impact ratios", lead + omitted, panels, legend)
 
 
-def _screen(attribute: AuditedAttribute, classes: Sequence[AuditedClass]) -> Table:
-    rows: list[Row] = []
-    for c in filter(lambda c: c.counts, classes):
-        ends = " to ".join(decimal(end, 2) for end in c.intervals.get("impact_ratio", ()))
-        ratio = Cell(decimal(c.impact_ratio), ends)
-        verdict = Cell(c.verdict, style="flagged" if c.verdict == "flagged" else "")
-        if c.name == attribute.reference:
-            ratio, verdict = Cell(ratio.text), Cell("highest rate")
-        elif c.impact_ratio is None:
-            ratio = Cell(UNDEFINED, c.undefined.get("impact_ratio", ""), "undefined")
-        rows.append(
-            [clip(c.name), Cell(percent(c.favorable_rate), f"of {c.rows:,}"), ratio, verdict]
-        )
-    return Table(["Class", "Favourable", "Ratio", "Verdict"], rows)
+def _screen(classes: Sequence[AuditedClass], reference: str | None) -> Table:
+    rows: list[Row] = [
+        [
+            clip(c.name),
+            percent(c.favorable_rate),
+            decimal(c.impact_ratio),
+            Cell("highest rate" if c.name == reference else c.verdict, "", _VERDICTS[c.verdict]),
+        ]
+        for c in classes
+    ]
+    return Table(["Class", "Favourable", "Ratio", "Verdict"], rows, "tight")
+
+
+def _ratios(classes: Sequence[AuditedClass]) -> Table:
+    rows: list[Row] = [
+        [clip(c.name), f"{c.rows:,}", percent(c.favorable_rate), *_ratio(c)]
+        if c.counts
+        else [clip(c.name), TOO_FEW]
+        for c in classes
+    ]
+    return Table(["Class", "Rows", "Favourable", "Ratio", "95% interval", "Verdict"], rows)
+
+
+def _ratio(c: AuditedClass) -> Row:
+    if c.impact_ratio is None:
+        return [Cell(f"{UNDEFINED}: {c.undefined['impact_ratio']}", style="rest")]
+    return [
+        decimal(c.impact_ratio),
+        " to ".join(map(decimal, c.intervals["impact_ratio"])),
+        c.verdict,
+    ]
 
 
 def _indices(
@@ -138,27 +156,29 @@ def _synthetic(attribute: AuditedAttribute, indices: list[str]) -> Topic:
     return Topic("Synthetic indices", lead, panels)
 
 
-def _completeness(attribute: AuditedAttribute) -> Topic:
-    panels = []
-    largest = sorted(attribute.classes, key=lambda c: -c.rows)[:MOST_POINTS]
+def _scatter(classes: Sequence[AuditedClass]) -> Iterator[Panel]:
+    largest = sorted(classes, key=lambda c: -c.rows)[:MOST_POINTS]
     points = {
-        c.name: ((c.completeness, c.mean_index), "blue")
+        c.name: (math.log10(c.completeness), c.mean_index)
         for c in largest
-        if c.completeness is not None and c.mean_index is not None
+        if c.completeness and c.mean_index is not None
     }
-    if points:
-        means = [mean for (_, mean), _ in points.values()]
-        y = Axis.covering("Mean index", [min(means) - 0.02, max(means) + 0.02])
-        chart = charts.scatter(points, Axis.covering("Completeness", [0, 1]), y)
-        note = "Names are shown where they fit."
-        if len(largest) < len(attribute.classes):
-            note += f" Only the {len(largest)} largest classes are drawn."
-        panels.append(Panel("Mean index against completeness", chart, note, "half"))
+    if not points:
+        return
+    powers, means = zip(*points.values(), strict=True)
+    x = Axis.logarithmic("Completeness, on a log scale", [-1, 0, *powers], lambda p: f"{10**p:g}")
+    y = Axis.covering("Mean index", [min(means) - 0.02, max(means) + 0.02])
+    note = "Names are shown where they fit." + omission(len(largest), len(classes), "")
+    yield Panel("Mean index against completeness", charts.scatter(points, x, y), note, "half")
+
+
+def _completeness(attribute: AuditedAttribute) -> Topic:
+    panels = list(_scatter(attribute.classes))
     facts = completeness_facts(attribute.completeness, "Rows")
-    panels.append(Panel("The table as a whole", facts, "", "half" if points else "full"))
+    panels.append(Panel("The table as a whole", facts, "", "half" if panels else "full"))
     lead = (
         "A class’s completeness is its size against the fullest class’s. Its mean index averages "
-        "its six indices, with 1 − NPV for NPV. Each measure of the whole is 1 when classes are "
+        "its six indices, with 1\u00a0−\u00a0NPV for NPV. Each measure of the whole is 1 when classes are "
         "equal in size."
     )
     return Topic("Completeness", lead, panels)

@@ -17,8 +17,10 @@ def group_topics(comparison: Comparison, sizes: Mapping[str, int]) -> Iterator[T
         return
     grouped = {name: sizes[name] for name in treatment.classes}
     groups = {str(k): group for k, group in enumerate(comparison.groups[:MOST_GROUPS], 1)}
-    drawn = choose(grouped, MOST_ROWS)
-    note = "Bars count the classes in each group." + omission(len(drawn), len(grouped), "")
+    drawn = choose(
+        grouped, MOST_ROWS, [max(group, key=sizes.__getitem__) for group in groups.values()]
+    )
+    note = "Bars count the classes in each group." + omission(len(drawn), len(grouped))
     panels = [
         Panel("UpSet diagram of the groups", charts.upset(drawn, groups), note, "half"),
         Panel(

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from distrep.report.layout import Panel, Section, Topic
-from distrep.report.words import byte_size, clip, counted
+from distrep.report.words import byte_size, clip, counted, quoted
 from distrep.results.base import SourceRecord, Summary
 from distrep.results.rank import LogRecord
 
@@ -15,14 +15,14 @@ def provenance(summary: Summary) -> Section:
     rows |= {f"Skipped: {why.replace('_', ' ')}": f"{n:,}" for why, n in read.skipped.items() if n}
     if isinstance(read, LogRecord):
         rows["Rating scale"] = f"{read.scale[0]:g} to {read.scale[1]:g}"
-    inputs = [Panel("Rows", rows, "", "half"), *map(_source, read.sources)]
+    inputs = [Panel("Rows", rows), *map(_source, read.sources)]
     settings = {
         name.rstrip("_").replace("_", "-"): _setting(value)
         for name, value in run.settings.items()
         if value not in (None, [], {})
     }
     versions = {**run.versions, "Run": run.id, "Took": f"{run.seconds:,.1f} s"}
-    how = [Panel("Settings", settings, "", "half"), Panel("Versions", versions, "", "half")]
+    how = [Panel("Settings", settings), Panel("Versions", versions)]
     return Section(
         "Input and settings",
         [
@@ -38,11 +38,12 @@ def _source(source: SourceRecord) -> Panel:
         "Format": f"{source.format}, {counted(source.files, 'file')}, {byte_size(source.bytes)}",
         **{f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()},
         **{
-            key.replace("_", " ").capitalize(): clip(value) for key, value in source.dialect.items()
+            key.replace("_", " ").capitalize(): quoted(value)
+            for key, value in source.dialect.items()
         },
         "Fingerprint": source.fingerprint,
     }
-    return Panel(source.role.capitalize(), {k: v for k, v in facts.items() if v}, "", "half")
+    return Panel(source.role.capitalize(), {k: v for k, v in facts.items() if v})
 
 
 def _setting(value: Any) -> str:

@@ -7,7 +7,7 @@ from distrep.report import charts
 from distrep.report.findings.rank import gaps, widest
 from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
-from distrep.report.rows import MOST_ATTRIBUTES
+from distrep.report.rows import drawable
 from distrep.report.sections.gaps import gap_topic
 from distrep.report.sections.reputation import reputation_topic
 from distrep.report.sections.service import service_topics
@@ -17,12 +17,14 @@ from distrep.results.rank import Convergence, ListedItem, RankSummary, RaterAttr
 MOST_ITEMS = 20
 MOST_MOVERS = 10
 
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
 
 def body(summary: RankSummary) -> Body:
     read, liked_from = summary.input, summary.ranking.liked_from
     by_attribute = [
         Section(f"Raters by {clip(name)}", list(_raters(attribute, liked_from)))
-        for name, attribute in list(summary.attributes.items())[:MOST_ATTRIBUTES]
+        for name, attribute in drawable(summary.attributes).items()
     ]
     figures = {"ratings": read.used, "raters": read.users, "items": read.items}
     return Body(
@@ -136,8 +138,7 @@ def _changes(convergence: Convergence) -> list[Panel]:
     if not points:
         return []
     x = Axis.covering("Iteration", [0, max(5, len(convergence.changes))])
-    powers = [power for _, power in points]
-    y = Axis.covering("Largest move", [min(-5, *powers), max(0, *powers)], _power_of_ten)
+    y = Axis.logarithmic("Largest move", [0, *(power for _, power in points)], _power_of_ten)
     note = "The scale is logarithmic" + (
         ", and so leaves out a move of 0." if 0 in convergence.changes else "."
     )
@@ -145,8 +146,5 @@ def _changes(convergence: Convergence) -> list[Panel]:
     return [Panel("Largest move of any reputation", chart, note, "half")]
 
 
-def _power_of_ten(power: float) -> str:
-    return "10" + f"{power:.0f}".translate(_RAISED) if power else "1"
-
-
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+def _power_of_ten(power: int) -> str:
+    return "10" + str(power).translate(_RAISED) if power else "1"
