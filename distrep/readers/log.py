@@ -204,7 +204,7 @@ def _decoders(
 def _id_type(table: Table, meanings: Mapping[Layout, Meanings], meaning: str) -> IdType:
     def kind_in(layout: Layout) -> pa.DataType | None:
         column = meanings[layout][meaning]
-        return layout.type_of(column) if layout.typed and column in layout.names else None
+        return layout.type_of(column) if layout.is_typed(column) else None
 
     return IdType.shared_by([kind_in(layout) for layout in meanings])
 

@@ -23,10 +23,17 @@ class Layout:
     """False where the file has no header, and `names` are placeholders."""
     keys: tuple[str, ...] = ()
     """Further columns, which exist only as `key=value` folders."""
+    key_types: tuple[tuple[str, pa.DataType], ...] = ()
+    """The types of those keys, where a table's log records them."""
     dialect: tuple[tuple[str, str], ...] = ()
 
     def type_of(self, name: str) -> pa.DataType:
-        return self.types[self.names.index(name)] if name in self.names else pa.string()
+        if name in self.names:
+            return self.types[self.names.index(name)]
+        return dict(self.key_types).get(name, pa.string())
+
+    def is_typed(self, name: str) -> bool:
+        return self.typed if name in self.names else name in dict(self.key_types)
 
 
 class Request(NamedTuple):

@@ -13,6 +13,7 @@ from distrep.errors import InputError
 MAX_STRAY_LEVELS = 3
 MANY_RATINGS = 50
 """From this many on, a gap between levels is no longer put down to chance."""
+_FEW_LEVELS = 12
 _STRIDE = 1 << 17
 
 
@@ -31,10 +32,8 @@ class Levels:
         counts: Counter[int] = Counter()
         for start in range(0, len(ratings), _STRIDE):  # In strides that stay in the cache.
             with np.errstate(over="ignore"):
-                bits = ratings[start : start + _STRIDE].astype(np.float32, copy=False)
-            found = np.bincount(bits.view(np.uint32) >> 16)
-            met = np.flatnonzero(found > 0)
-            counts.update(dict(zip(met.tolist(), found[met].tolist(), strict=True)))
+                single = ratings[start : start + _STRIDE].astype(np.float32, copy=False)
+            counts.update(_count((single.view(np.uint32) >> 16).astype(np.uint16), list(counts)))
         levels: dict[float, int] = {}
         for top_bits, count in counts.items():  # Both zeros become one level.
             level = float(np.uint32(top_bits << 16).view(np.float32))
@@ -44,6 +43,17 @@ class Levels:
     def __add__(self, other: "Levels") -> "Levels":
         counts = dict(Counter(self.counts) + Counter(other.counts))
         return Levels(min(self.lowest, other.lowest), max(self.highest, other.highest), counts)
+
+
+def _count(keys: np.ndarray, expected: list[int]) -> dict[int, int]:
+    """Comparing with each of a few expected keys is three times as fast as a histogram."""
+    if len(expected) <= _FEW_LEVELS:
+        counts = {key: int(np.count_nonzero(keys == key)) for key in expected}
+        if sum(counts.values()) == len(keys):
+            return counts
+    found = np.bincount(keys)
+    met = np.flatnonzero(found > 0)
+    return dict(zip(met.tolist(), found[met].tolist(), strict=True))
 
 
 def read_scale(levels: Levels, location: str, zero_is_settled: bool) -> tuple[float, float]:

@@ -155,12 +155,16 @@ def _chunks(part: Part, request: Request, rows: int) -> Iterator[Chunk]:
     stored = tuple(name for name in request.columns if name not in keys)
     for table, ragged in part.read(request._replace(columns=stored or part.layout.names[:1]), rows):
         for key in keys:
-            table = table.append_column(key, _constant(part.keys[key], len(table)))
+            table = table.append_column(
+                key, _constant(part.keys[key], part.layout.type_of(key), len(table))
+            )
         for start in range(0, max(len(table), 1), rows):
             yield Chunk(table.slice(start, rows), Tally() if start else ragged)
         del table
 
 
-def _constant(value: str | None, rows: int) -> pa.Array:
-    places = pa.nulls(rows, pa.int32()) if value is None else from_numpy(np.zeros(rows, np.int32))
-    return pa.DictionaryArray.from_arrays(places, from_texts([value or ""]))
+def _constant(value: str | None, kind: pa.DataType, rows: int) -> pa.Array:
+    if value is None:
+        return pa.nulls(rows, pa.dictionary(pa.int32(), kind))
+    places = from_numpy(np.zeros(rows, np.int32))
+    return pa.DictionaryArray.from_arrays(places, from_texts([value]).cast(kind))

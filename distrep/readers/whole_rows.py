@@ -48,7 +48,7 @@ def settle_whole_rows(table: Table, settings: TableSettings) -> dict[Layout, Who
     kinds: dict[str, list[pa.DataType]] = {}
     numbers: dict[Layout, dict[str, NumberFormat]] = {}
     for layout in table.layouts:
-        untyped = [*(() if layout.typed else layout.names), *layout.keys]
+        untyped = [name for name in (*layout.names, *layout.keys) if not layout.is_typed(name)]
         inferred, numbers[layout] = _infer(table, layout, untyped, settings)
         for name in (*layout.names, *layout.keys):
             kinds.setdefault(name, []).append(inferred.get(name, value_type(layout.type_of(name))))

@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from distrep.readers.formats.records import Quoting
 
@@ -107,7 +108,7 @@ def _sniff(head: bytes) -> tuple[str, bool]:
 def _pads_quotes(bare: Dialect, padded: Dialect, head: bytes) -> bool:
     """Whether `, "` opens a cell, and is not just found inside quoted text."""
     starts = padded.quoting.starts(head, _SNIFFED_LINES * 20)
-    records = (head[start:end] for start, end in zip(starts, starts[1:], strict=False))
+    records = (head[start:end] for start, end in pairwise(starts))
     quoted = (record for record in records if bare.quote.encode() in record)
     opened = (cell for record in quoted for cell in bare.cells(record) if cell[:1] == bare.quote)
     return padded.quoting.is_tidy(head) and next(opened, None) is not None

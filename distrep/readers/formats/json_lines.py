@@ -2,11 +2,13 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from distrep.errors import InputError
@@ -18,6 +20,9 @@ from distrep.readers.parts import Chunk, Layout, Request
 from distrep.readers.tally import EXAMPLES_PER_REASON, Tally
 
 _SAMPLED_LINES = 1000
+_NUMBERS = (pa.int64(), pa.float64())
+_PLAIN_FLOATS_END = 1e10
+"""From here on Arrow spells a float with an exponent, and may have rounded what was an id."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,18 +31,29 @@ class JsonLinesPart(LinesPart):
     """The types in the first lines. Cells leave as text, since a later line may differ."""
 
     def read(self, request: Request, rows: int) -> Iterator[Chunk]:
-        schema = pa.schema([(name, self.stored[name]) for name in request.columns])
-        options = arrow_json.ParseOptions(schema, unexpected_field_behavior="ignore")
         for block in self.blocks(rows):
-            try:
-                if block.startswith(b"null") or b"\nnull" in block:  # Arrow can crash on these.
-                    raise pa.ArrowInvalid
-                reading = arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1)
-                table = arrow_json.read_json(pa.BufferReader(block), reading, options)
-            except pa.ArrowInvalid:
-                yield self._parse_lines(block, request)
-                continue
-            yield Chunk(table.cast(pa.schema([(name, pa.string()) for name in request.columns])))
+            table = self._parse_block(block, request)
+            yield self._parse_lines(block, request) if table is None else Chunk(table)
+
+    def _parse_block(self, block: bytes, request: Request) -> pa.Table | None:
+        if re.match(rb"\s*null", block) or b"\nnull" in block:  # Arrow takes it for an object.
+            return None
+        stored = pa.schema([(name, self.stored[name]) for name in request.columns])
+        try:
+            table = arrow_json.read_json(
+                pa.BufferReader(block),
+                arrow_json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+                arrow_json.ParseOptions(stored, unexpected_field_behavior="ignore"),
+            )
+        except pa.ArrowInvalid:
+            return None
+        numbers = {name for name, _ in request.numbers if self.stored[name] in _NUMBERS}
+        for name in set(request.columns) - numbers:
+            floats = self.stored[name] == pa.float64()
+            if floats and (pc.max(pc.abs(table[name])).as_py() or 0) >= _PLAIN_FLOATS_END:
+                return None
+        kinds = [(f.name, f.type if f.name in numbers else pa.string()) for f in stored]
+        return table.cast(pa.schema(kinds))
 
     def _parse_lines(self, block: bytes, request: Request) -> Chunk:
         lines = [line for line in block.split(b"\n") if line.strip()]
@@ -75,7 +91,6 @@ def open_json_lines(content: Content, head: bytes) -> JsonLinesPart:
         tuple(stored),
         (pa.string(),) * len(stored),
         typed=False,
-        quoted=frozenset(name for name in stored if found[name] - {type(None)} == {str}),
         dialect=(("encoding", content.encoding),),
     )
     return JsonLinesPart(

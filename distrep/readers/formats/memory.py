@@ -65,13 +65,14 @@ class PandasPart(Part):
             yield Chunk(pa.Table.from_arrays(columns, list(request.columns)))
 
 
-def pandas_part(frame: "pd.DataFrame", name: str) -> PandasPart:
+def pandas_part(frame: "pd.DataFrame", name: str, layout: Layout | None = None) -> PandasPart:
     levels = [level for level in frame.index.names if level and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     named = not all(isinstance(label, int) for label in frame.columns)
     frame = frame.set_axis(unique_names([str(label) for label in frame.columns]), axis="columns")
-    types = tuple(_type_of(column) for _, column in frame.items())
-    layout = Layout("pandas table", tuple(frame.columns), types, named=named)
+    if layout is None:
+        types = tuple(_type_of(column) for _, column in frame.items())
+        layout = Layout("pandas table", tuple(frame.columns), types, named=named)
     return PandasPart(name=name, layout=layout, rows=len(frame), frame=frame)
 
 
@@ -89,6 +90,7 @@ def _type_of(column: "pd.Series[Any]") -> pa.DataType:
 
 def _convert(column: "pd.Series[Any]", kind: pa.DataType) -> pa.Array:
     try:
-        return pa.array(column, kind, from_pandas=True)
+        return pa.array(column, kind if column.dtype == object else None, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array(column.astype(object).map(str, na_action="ignore"), kind, from_pandas=True)
+        texts = column.astype(object).map(str, na_action="ignore")
+        return pa.array(texts, pa.string(), from_pandas=True)
