@@ -1,12 +1,15 @@
 """What `distrep attack` finds."""
 
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from distrep.maths.attacks import Attack, Direction
 from distrep.results.base import Record, Summary
 from distrep.results.rank import LogRecord
+from distrep.results.run import Run
 
-Attack = Literal["one-off", "love-hate", "random", "camouflage"]
-Direction = Literal["bomb", "boost"]
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Target(Record):
@@ -76,3 +79,20 @@ class AttackSummary(Summary):
     methods: list[MethodDamage]
     """The plain mean first, whose damage is 1 by definition."""
     trials: list[Trial]
+
+
+class AttackResult(Run):
+    @cached_property
+    def summary(self) -> AttackSummary:
+        return AttackSummary.model_validate(self.stored_summary())
+
+    @cached_property
+    def outcomes(self) -> "pd.DataFrame":
+        """One row for each trial and way of scoring, with the fields of both."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            trial.model_dump(exclude={"outcomes"}) | outcome.model_dump()
+            for trial in self.summary.trials
+            for outcome in trial.outcomes
+        )

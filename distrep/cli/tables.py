@@ -1,0 +1,9 @@
+"""The look of a table on the terminal."""
+
+from rich import box
+from rich.table import Column, Table
+
+
+def titled_table(title: str, *columns: Column | str) -> Table:
+    aligned = {"title_justify": "left", "caption_justify": "left"}
+    return Table(*columns, title=title, box=box.SIMPLE_HEAD, show_edge=False, **aligned)

@@ -1,0 +1,22 @@
+"""Options of `distrep explain`."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from distrep.settings.base import Input, Settings, option
+
+
+class ExplainSettings(Settings):
+    out: Input = option(None, "A folder that `rank` has published in, or one of its runs.", "DIR")
+    item: Annotated[str | None, BeforeValidator(str)] = option(None, "The item's id.", "ID")
+    against: Input = option(
+        None, "The run to compare with, by id or folder. Default: the one before.", "RUN"
+    )
+    storage_options: dict[str, Any] = option({}, "An fsspec option for URLs.", "KEY=VALUE")
+
+    @model_validator(mode="after")
+    def _check_given(self) -> Self:
+        if not self.out or self.item is None:
+            raise ValueError("Name a folder of runs and an item: distrep explain DIR --item ID.")
+        return self
