@@ -16,6 +16,8 @@ from distrep.readers.numbers import MISSING, NumberFormat, as_text
 
 MAX_RAW_VALUES = 100_000
 MAX_CLASS_LENGTH = 1000
+_PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | dict.fromkeys((0x200B, 0xFEFF))
+"""Full-width letters become ASCII, and spaces of no width go."""
 _WHOLE = re.compile(r"-?\d+(?=[.,]0+$)")
 
 
@@ -64,7 +66,7 @@ class AttributeReader:
         return ClassColumn(places, list(codes))
 
     def _spelling(self, raw: str | None) -> str | None:
-        text = unicodedata.normalize("NFC", " ".join((raw or "").split()))
+        text = unicodedata.normalize("NFC", " ".join((raw or "").translate(_PLAIN).split()))
         if len(text) > MAX_CLASS_LENGTH:
             raise InputError(
                 f"The attribute {self.name!r} has a value of over {MAX_CLASS_LENGTH:,} characters, "

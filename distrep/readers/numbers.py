@@ -58,7 +58,7 @@ class NumberFormat:
 
     def _parse(self, column: pa.Array, where: str) -> np.ndarray:
         values, places = distinct(column)
-        text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(values)))
+        text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(as_text(values), "NFKC")))
         missing = mask_of(pc.is_in(text, from_texts(self.missing))) | mask_of(text.is_null())
         text = self._with_points(pc.replace_substring(text, "−", "-"), where)
         text = null_where(~mask_of(pc.match_substring_regex(text, _NUMBER)), text)

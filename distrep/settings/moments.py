@@ -26,7 +26,9 @@ def parse_moment(text: str, day_first: bool) -> datetime | None:
     numeric = re.search(DAY_AND_MONTH, text)
     try:
         first, second = (
-            parser.parse(text, default, dayfirst=day_first and bool(numeric), tzinfos=_offset)
+            parser.parse(
+                text, default=default, dayfirst=day_first and bool(numeric), tzinfos=_offset
+            )
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 1))
         )
         # dateutil fills in what is not there, and swaps day and month when it must.

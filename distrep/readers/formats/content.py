@@ -149,11 +149,11 @@ codecs.register_error("distrep-western", _read_as_western)
 
 
 def _find_encoding(head: bytes) -> str:
-    if b"\0" not in head[:100] and "\ufffd" not in head.decode(errors="replace")[:-1]:
+    wide = head.startswith((b"\xff\xfe", b"\xfe\xff")) or head[:100].count(0) > len(head[:100]) / 4
+    if not wide and "\ufffd" not in head.decode(errors="replace")[:-1]:
         return "utf-8"
     import chardet
 
-    wide = b"\0" in head[:100]
     telling = head if wide else b"\n".join(line for line in head.split(b"\n") if not line.isascii())
     found = chardet.detect(telling[: 1 << 13])["encoding"] or WESTERN
     if wide:

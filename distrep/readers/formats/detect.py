@@ -48,7 +48,7 @@ class Opener:
             raise InputError(f"{content} is packed in a way that is not read. Unpack it first.")
         content = content.sniffed(head, self._hints.encoding)
         head = content.head() if content.is_transcoded else head
-        if b"\0" in head[:4096] or head.startswith((b"%PDF", b"ORC\n", b"Obj\x01")):
+        if _is_binary(head[:4096]) or head.startswith((b"%PDF", b"ORC\n", b"Obj\x01")):
             raise InputError(
                 f"{content} is not a table that can be read, or is damaged. The formats are "
                 "Parquet, Delta, delimited text, JSON Lines and xlsx."
@@ -78,6 +78,11 @@ def is_data(relative_path: str) -> bool:
     name = relative_path.rpartition("/")[2].lower()
     document = name.startswith(_DOCUMENTS) or name.endswith((".md", ".csv.metadata"))
     return not (document or is_hidden(relative_path.removeprefix("./")))
+
+
+def _is_binary(data: bytes) -> bool:
+    """A control character or two may be dirt in a cell."""
+    return sum(map(data.count, b"\0\2\3\4\5\6\7\b")) > max(2, len(data) // 100)
 
 
 def _is_workbook(members: Sequence[str]) -> bool:
