@@ -90,7 +90,10 @@ def _place_names(named: Mapping[str, Point], x: Axis, y: Axis) -> Iterable[tuple
 
 
 def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup:
-    """An UpSet diagram: a column for each group, joining its classes, under a bar of its size."""
+    """An UpSet diagram: a column for each group, joining its classes, under a bar of its size.
+
+    `classes` are those to draw, and include a member of each group.
+    """
     ticks = [(float(k), name) for k, name in enumerate(groups)]
     bars = 3
     plot = RowPlot([""] * bars + list(classes), Axis("Group", -0.6, len(groups) - 0.4, ticks))
@@ -102,9 +105,9 @@ def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup
     plot.spans("stripe", [(row, -0.6, len(groups) - 0.4) for row in list(row_of.values())[::2]])
     plot.lines("bar blue", [[(k, base), (k, top)] for k, top in tops])
     plot.labels("above", zip(tops, map(str, sizes), strict=True))
-    absent = [(r, k) for k, rows in enumerate(members) for r in row_of.values() if r not in rows]
-    plot.marks("absent", absent, 3)
-    joins = [[(k, -min(rows)), (k, -max(rows))] for k, rows in enumerate(members) if rows]
-    plot.lines("curve ink", joins)
+    ends = [(min(rows), max(rows)) for rows in members]
+    plot.lines("curve ink", [[(k, -first), (k, -last)] for k, (first, last) in enumerate(ends)])
+    apart = [(r, k) for k, (a, b) in enumerate(ends) for r in row_of.values() if not a <= r <= b]
+    plot.marks("absent", apart, 3)
     plot.marks("ink", [(row, k) for k, rows in enumerate(members) for row in rows], 5)
     return plot.svg("UpSet diagram of the treatment groups")

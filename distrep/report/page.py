@@ -1,9 +1,10 @@
 """Draws a run's `report.html` from its summary."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import UTC
 from functools import cache
+from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,25 +12,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from distrep.report.findings import find, typed
-from distrep.report.layout import Body, Table
+from distrep.report.layout import Table
 from distrep.report.rows import drawable
-from distrep.report.sections import attack, audit, complete, rank
 from distrep.report.sections.provenance import provenance
 from distrep.report.words import clip, inert
 from distrep.results.base import Summary
-
-_BODIES: dict[str, Callable[[Any], Body]] = {
-    "rank": rank.body,
-    "audit": audit.body,
-    "complete": complete.body,
-    "attack": attack.body,
-}
 
 
 def render(summary: Mapping[str, Any] | Summary) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
     results = typed(summary)
-    body = _BODIES[results.command](results)
+    body = import_module(f"distrep.report.sections.{results.command}").body(results)
     attributes = getattr(results, "attributes", {})
     drawn = drawable(attributes)
     page = _templates().get_template("page.html")

@@ -37,8 +37,10 @@ class Axis:
         if high - low < 1e-6:
             low, high = low - 0.01, high + 0.01
         power = math.floor(math.log10((high - low) / 5))
-        step = next(k * 10**power for k in (1, 2, 5, 10) if 5.001 * k * 10**power >= high - low)
-        digits = max(0, -math.floor(math.log10(step) + 1e-9))
+        multiples = (1, 2, 2.5, 5, 10) if power < 0 else (1, 2, 5, 10)
+        multiple = next(k for k in multiples if 5.001 * k * 10**power >= high - low)
+        step = multiple * 10**power
+        digits = max(0, -power + (multiple == 2.5) - (multiple == 10))
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
         low, high = max(first * step, low - 0.6 * step), min(last * step, high + 0.6 * step)
         marked = [k * step for k in range(first, last + 1) if low <= k * step <= high]

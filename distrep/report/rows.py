@@ -19,7 +19,7 @@ MOST_ROWS = 24
 _OVERHEAD = 8
 _BUDGET = 4 * (MOST_ROWS + _OVERHEAD)
 
-_LINE, _LINES = 20, 3
+_LINE, _LINES = 22, 3
 
 A = TypeVar("A", RaterAttribute, AuditedAttribute)
 
@@ -47,7 +47,7 @@ class RowPlot(Plot):
 
     def __init__(self, rows: Sequence[str], x: Axis, pitch: int = 24) -> None:
         wrapped = [_wrap(name) for name in rows]
-        pitch = max(pitch, 7 + 13 * max(map(len, wrapped)))
+        pitch = max(pitch, 6 + 13 * max(map(len, wrapped)))
         ticks = [
             (-row + ((len(lines) - 1) / 2 - k) * 13 / pitch, line)
             for row, lines in enumerate(wrapped)

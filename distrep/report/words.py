@@ -67,6 +67,11 @@ def percent(share: float | None, digits: int = 1) -> str:
     return f"{share:.{digits}%}"
 
 
+def short_percent(share: float) -> str:
+    """For a round share, such as a setting or a tick."""
+    return f"{100 * share:g}%"
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from distrep.report.findings.common import Finding
-from distrep.report.words import clip, counted, decimal, listing, percent
+from distrep.report.words import clip, counted, decimal, listing, percent, short_percent
 from distrep.results.attack import AttackSummary, MethodDamage, Outcome, Trial
 
+SUMMARY = AttackSummary
 DIRECTIONS = {"bomb": "bombing", "boost": "boosting"}
 
 
@@ -15,21 +16,22 @@ def find(summary: AttackSummary) -> Iterator[Finding]:
     if plain:
         yield _best(plain)
         yield _worst(summary, plain[0])
+        if harmonized := [m for m in methods if m.harmonized]:
+            yield _harmonized(summary, plain, harmonized)
     else:
         yield Finding("Damage is undefined:", "no attack moved the plain mean.", open=True)
-    if harmonized := [m for m in methods if m.harmonized]:
-        yield _harmonized(summary, plain, harmonized)
     yield from _plain_mean(summary)
     yield Finding(
         "Only simulated attacks by new accounts were tried.",
-        "They say nothing of accounts that first build a long, honest history, or of attackers "
-        "who outnumber an item’s real raters.",
+        "They say nothing of accounts that first build an honest history, or of larger attacks.",
         open=True,
     )
 
 
 def _describe(trial: Trial) -> str:
-    return f"{trial.attack} {DIRECTIONS[trial.direction]} by {trial.size * 100:g}% more raters"
+    return (
+        f"{trial.attack} {DIRECTIONS[trial.direction]} by {short_percent(trial.size)} more raters"
+    )
 
 
 def _outcomes(summary: AttackSummary, method: str) -> list[tuple[Trial, Outcome]]:
@@ -43,19 +45,21 @@ def _outcomes(summary: AttackSummary, method: str) -> list[tuple[Trial, Outcome]
 
 def _best(methods: list[MethodDamage]) -> Finding:
     best, *others = methods
-    rest = listing([f"{m.method} {percent(m.geometric_mean, 0)}" for m in others])
+    detail = "That is the geometric mean over every attack and size"
+    if others:
+        rest = listing([f"{m.method} {percent(m.geometric_mean)}" for m in others])
+        detail += f", and the least of the methods tried, against {rest}"
     return Finding(
-        f"The {best.method} method lets the least through: {percent(best.geometric_mean, 0)} of "
-        "the shift that a plain mean suffers.",
-        "That is the geometric mean over every attack and size."
-        + (f" The others let through: {rest}." if others else ""),
+        f"The {best.method} method lets through {percent(best.geometric_mean)} of the shift that "
+        "a plain mean suffers.",
+        f"{detail}.",
     )
 
 
 def _worst(summary: AttackSummary, best: MethodDamage) -> Finding:
     trial, outcome = max(_outcomes(summary, best.method), key=lambda found: found[1].damage or 0)
     return Finding(
-        f"At its worst, {best.method} lets {percent(outcome.damage, 0)} through.",
+        f"At its worst, {best.method} lets {percent(outcome.damage)} through.",
         f"That is under {_describe(trial)}, which moved the targets’ scores by "
         f"{decimal(outcome.score_shift)} and their ranks by {decimal(outcome.rank_shift, 1)} "
         "places on average.",
@@ -65,14 +69,14 @@ def _worst(summary: AttackSummary, best: MethodDamage) -> Finding:
 def _harmonized(
     summary: AttackSummary, plain: list[MethodDamage], harmonized: list[MethodDamage]
 ) -> Finding:
-    without = {m.method: m.geometric_mean for m in plain}
-    changes = [
-        f"{m.method} from {percent(without.get(m.method))} to {percent(m.geometric_mean)}"
-        for m in harmonized
-    ]
+    after = {m.method: m.geometric_mean for m in harmonized}
+    best, *others = (
+        f"{m.method} from {percent(m.geometric_mean)} to {percent(after.get(m.method))}"
+        for m in plain
+    )
     return Finding(
-        f"Harmonizing {clip(summary.harmonized_attribute or '')} takes the damage to",
-        f"{listing(changes)}.",
+        f"Harmonizing {clip(summary.harmonized_attribute or '')} takes the damage under {best}.",
+        f"It takes {listing(others)}." if others else "",
     )
 
 

@@ -9,6 +9,8 @@ from distrep.report.findings.treatment import INDICES, IndexGap, clearest_gap, g
 from distrep.report.words import clip, counted, decimal, names, percent, quoted
 from distrep.results.audit import AuditedAttribute, AuditedClass, AuditSummary
 
+SUMMARY = AuditSummary
+
 STEADY = 0.8
 """A treatment group that resampling finds again less often than this is called uncertain."""
 
@@ -106,16 +108,15 @@ def _errors(attribute: AuditedAttribute) -> Finding | None:
         return Finding("no gap in error rates stands out.", "The classes’ 95% intervals overlap.")
     detail = f"Of all error rates, this {INDICES[gap.index].lower()} differs most clearly."
     if second := clearest_gap(attribute.classes, [key for key in ERRORS if key != gap.index]):
-        detail += f" Next, {_contrast(second, measured)}"
-    return Finding(_contrast(gap, measured), detail)
+        detail += f" Next, {_contrast(second)}"
+    return Finding(_contrast(gap), detail)
 
 
-def _contrast(gap: IndexGap, classes: int) -> str:
+def _contrast(gap: IndexGap) -> str:
     high, low = (percent(getattr(c, gap.index)) for c in (gap.high, gap.low))
-    luck = f", which among {classes} classes could be chance" if gap.narrow and classes > 8 else ""
     return (
         f"{high} of {ERRORS[gap.index]} for {quoted(gap.high.name)}, against {low} for "
-        f"{quoted(gap.low.name)}{luck}."
+        f"{quoted(gap.low.name)}{gap.caveat}."
     )
 
 

@@ -6,6 +6,8 @@ from distrep.report.findings.common import Finding
 from distrep.report.words import clip, counted, decimal, percent, quoted
 from distrep.results.complete import CompleteSummary, Training
 
+SUMMARY = CompleteSummary
+
 
 def find(summary: CompleteSummary) -> Iterator[Finding]:
     yield _filled(summary)

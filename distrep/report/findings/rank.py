@@ -7,7 +7,12 @@ from distrep.report.findings.treatment import clearest_gap
 from distrep.report.words import amount, clip, counted, decimal, p_value, percent, quoted
 from distrep.results.rank import Gap, Harmonization, ListedItem, RankSummary, RaterAttribute
 
+SUMMARY = RankSummary
 ALPHA = 0.05
+SERVICE = {
+    "accuracy": "Score and rating agree on whether an item is good",
+    "tpr": "An item that a rater liked scores as good",
+}
 
 Gaps = Mapping[tuple[str, str], Gap]
 
@@ -163,17 +168,18 @@ def _first_place(summary: RankSummary) -> Finding:
 
 
 def _served(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
-    published = attribute.service.after or attribute.service.before
-    if gap := clearest_gap(published.classes, ["accuracy"]):
+    classes = (attribute.service.after or attribute.service.before).classes
+    if gap := clearest_gap(classes, SERVICE):
+        high, low = (percent(getattr(c, gap.index)) for c in (gap.high, gap.low))
         yield Finding(
-            f"By {clip(name)}, the ranking matches the taste of {quoted(gap.high.name)} more "
-            f"often than that of {quoted(gap.low.name)}.",
-            f"Score and rating agree on whether an item is good for {percent(gap.high.accuracy)} "
-            f"of their ratings, against {percent(gap.low.accuracy)}.",
+            f"By {clip(name)}, the ranking reflects the taste of {quoted(gap.high.name)} more "
+            f"than that of {quoted(gap.low.name)}.",
+            f"{SERVICE[gap.index]} {high} of the time for the first, and {low} for the second"
+            f"{gap.caveat}.",
         )
-    elif len(rates := [c.accuracy for c in published.classes if c.accuracy is not None]) > 1:
+    elif len(rates := [c.accuracy for c in classes if c.accuracy is not None]) > 1:
         yield Finding(
             f"By {clip(name)}, no class stands out as worse served by the ranking.",
-            f"Score and rating agree on whether an item is good for {percent(min(rates))} to "
-            f"{percent(max(rates))} of a class’s ratings, and the 95% intervals overlap.",
+            f"{SERVICE['accuracy']} {percent(min(rates))} to {percent(max(rates))} of the time, "
+            "depending on the class, and the 95% intervals overlap.",
         )

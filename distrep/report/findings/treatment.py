@@ -22,16 +22,18 @@ class IndexGap:
     index: str
     low: ClassIndices
     high: ClassIndices
+    among: int
 
     @property
     def clearance(self) -> float:
         return self.high.intervals[self.index][0] - self.low.intervals[self.index][1]
 
     @property
-    def narrow(self) -> bool:
-        """Whether the intervals would meet if they were twice as wide."""
+    def caveat(self) -> str:
+        """The extremes of many classes can part by luck, but hardly by twice their intervals."""
         ends = (c.intervals[self.index] for c in (self.low, self.high))
-        return self.clearance < sum(high - low for low, high in ends) / 2
+        narrow = self.clearance < sum(high - low for low, high in ends) / 2
+        return f", which among {self.among} classes could be chance" * (narrow and self.among > 4)
 
 
 def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> IndexGap | None:
@@ -41,7 +43,7 @@ def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> Ind
         if known := [c for c in classes if index in c.intervals and c.name != UNKNOWN]:
             low = min(known, key=lambda c: c.intervals[index][1])
             high = max(known, key=lambda c: c.intervals[index][0])
-            found.append(IndexGap(index, low, high))
+            found.append(IndexGap(index, low, high, len(known)))
     return max((gap for gap in found if gap.clearance > 0), key=lambda g: g.clearance, default=None)
 
 

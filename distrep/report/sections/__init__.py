@@ -1,1 +1,1 @@
-"""The body of each command's page, as the values of `layout`."""
+"""The parts of a page. Each command has a module of its name here, with a function `body`."""

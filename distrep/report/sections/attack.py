@@ -1,17 +1,20 @@
 """The page of `distrep attack`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from distrep.report import charts, heat
 from distrep.report.findings.attack import DIRECTIONS
-from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
+from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic, Width
 from distrep.report.plot import Axis
-from distrep.report.words import UNDEFINED, clip, decimal
-from distrep.results.attack import AttackSummary, MethodDamage, Outcome
-
-MOST_TARGETS = 200
+from distrep.report.words import UNDEFINED, clip, counted, decimal, short_percent
+from distrep.results.attack import AttackSummary, MethodDamage, Outcome, Trial
 
 _COLOURS = {"mean": "ink", "weighted": "red", "li": "green", "robust": "blue"}
+_FIGURES: dict[str, Callable[[Outcome], Cell]] = {
+    "Mean shift of the targets’ scores": lambda o: Cell(decimal(o.score_shift), style="even"),
+    "Mean places that the targets moved": lambda o: Cell(decimal(o.rank_shift, 1), style="even"),
+    "Kendall’s τ with the unattacked scores": lambda o: Cell(decimal(o.kendall_tau, 4), "", "even"),
+}
 
 
 def body(summary: AttackSummary) -> Body:
@@ -49,9 +52,7 @@ def _by_size(summary: AttackSummary) -> Topic:
 
 def _curves(summary: AttackSummary) -> Iterator[Panel]:
     points = [point for method in summary.methods for point in method.by_size]
-    x = Axis.covering(
-        "Size of the attack", [0, *(p.size for p in points)], lambda v: f"{v * 100:g}%"
-    )
+    x = Axis.covering("Size of the attack", [0, *(p.size for p in points)], short_percent)
     y = Axis.covering("Damage", [0, 1, *(p.worst for p in points if p.worst is not None)])
     for title, figure in (("Typical: the geometric mean", "geometric_mean"), ("At worst", "worst")):
         series = {
@@ -62,58 +63,55 @@ def _curves(summary: AttackSummary) -> Iterator[Panel]:
 
 
 def _trials(summary: AttackSummary) -> Topic:
-    def damage(outcome: Outcome) -> Cell:
-        if outcome.damage is None:
-            return Cell(UNDEFINED, style="undefined")
-        return Cell(decimal(outcome.damage, 2), style=heat.shade(-outcome.damage, 1.4))
-
+    methods = [m for m in summary.methods if m.method != "mean"]
+    width: Width = "half" if len(methods) <= 3 else "full"
     panels = [
-        Panel(
-            "Damage",
-            _matrix(summary, damage, skip="mean"),
-            legend={"cell low-3": "deeper is worse"},
-        ),
-        *(Panel(title, _matrix(summary, cell), "", "folded") for title, cell in _FIGURES.items()),
+        Panel(f"Damage by {doing}", _matrix(trials, methods, _damage), "", width)
+        for direction, doing in DIRECTIONS.items()
+        if (trials := [trial for trial in summary.trials if trial.direction == direction])
+    ]
+    panels += [
+        Panel(title, _matrix(summary.trials, summary.methods, cell), "", "folded")
+        for title, cell in _FIGURES.items()
     ]
     lead = (
         "A one-off account rates only its target. The others also rate "
         f"{summary.fillers} popular items: at the opposite extreme (love-hate), at random, or as "
         "most people do (camouflage)."
     )
-    return Topic("Every trial", lead, panels)
+    legend = {"cell low-2": "lets some through", "cell low-4": "worse than the plain mean"}
+    return Topic("Every trial", lead, panels, legend)
 
 
-_FIGURES: dict[str, Callable[[Outcome], Cell]] = {
-    "Mean shift of the targets’ scores": lambda o: Cell(decimal(o.score_shift), style="even"),
-    "Mean places that the targets moved": lambda o: Cell(decimal(o.rank_shift, 1), style="even"),
-    "Kendall’s τ between all scores with and without the attack": lambda o: Cell(
-        decimal(o.kendall_tau, 4), style="even"
-    ),
-}
+def _damage(outcome: Outcome) -> Cell:
+    if outcome.damage is None:
+        return Cell(UNDEFINED, style="undefined")
+    style = "low-4" if outcome.damage > 1 else heat.shade(-outcome.damage, 1.3)
+    return Cell(decimal(outcome.damage), style=style)
 
 
-def _matrix(summary: AttackSummary, cell: Callable[[Outcome], Cell], skip: str = "") -> Table:
-    methods = [(m.method, m.harmonized) for m in summary.methods if m.method != skip]
+def _matrix(
+    trials: Sequence[Trial], methods: Sequence[MethodDamage], cell: Callable[[Outcome], Cell]
+) -> Table:
+    both_ways = len({trial.direction for trial in trials}) > 1
     rows: list[Row] = []
-    for trial in sorted(summary.trials, key=lambda t: (t.direction, t.attack, t.size)):
+    for trial in sorted(trials, key=lambda t: (t.direction, t.attack, t.size)):
         outcomes = {(o.method, o.harmonized): o for o in trial.outcomes}
-        attack = f"{trial.attack} {DIRECTIONS[trial.direction]}"
-        rows.append([attack, f"{trial.size * 100:g}%", *(cell(outcomes[m]) for m in methods)])
-    heads = [Cell(_name(method), "harmonized" * harmonized) for method, harmonized in methods]
-    return Table(["Attack", "Size", *heads], rows, "heat")
+        attack = f"{trial.attack} {DIRECTIONS[trial.direction]}" if both_ways else trial.attack
+        cells = (cell(outcomes[m.method, m.harmonized]) for m in methods)
+        rows.append([f"{attack}, {short_percent(trial.size)}", *cells])
+    heads = [Cell(_name(m.method), "harmonized" if m.harmonized else "") for m in methods]
+    return Table(["Attack and size", *heads], rows, "heat")
 
 
 def _targets(summary: AttackSummary) -> Topic:
-    rows: list[Row] = [
+    rows = [
         [clip(t.title or t.item), DIRECTIONS[t.direction], f"{t.ratings:,}", decimal(t.mean, 2)]
-        for t in summary.targets[:MOST_TARGETS]
+        for t in summary.targets
     ]
     lead = (
         f"Drawn with seed {summary.seed} from the most rated items: the better-rated half for "
         "bombing, and the worse for boosting."
     )
     table = Table(["Item", "Attack", "Ratings", "Plain mean"], rows)
-    title = f"{len(rows)} of {len(summary.targets)} targets".replace(
-        f"{len(rows)} of {len(rows)}", f"All {len(rows)}"
-    )
-    return Topic("The targets", lead, [Panel(title, table, "", "folded")])
+    return Topic("The targets", lead, [Panel(counted(len(rows), "target"), table, "", "folded")])

@@ -8,7 +8,7 @@ from distrep.report import charts
 from distrep.report.charts import Estimate
 from distrep.report.findings.audit import ERRORS, example, screened
 from distrep.report.findings.treatment import INDICES, clearest_gap
-from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic
+from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic, Width
 from distrep.report.plot import Axis
 from distrep.report.rows import MOST_ROWS, choose, drawable, omission
 from distrep.report.sections.groups import group_topics
@@ -133,10 +133,8 @@ def _indices(
         chart = charts.estimates(rows, Axis.shares(INDICES[index]))
         panels.append(Panel(_QUESTIONS[index], chart, "", "half"))
     table = index_table(attribute.classes, "Rows", indices)
-    title = "Every class, with its size and 95% intervals"
-    panels.append(
-        Panel(title, table, "", "folded" if omitted else "full" if indices[1:] else "half")
-    )
+    width: Width = "folded" if len(drawn) > MOST_ROWS // 2 else "full" if indices[1:] else "half"
+    panels.append(Panel("Every class, with its size and 95% intervals", table, "", width))
     lead = (
         "Equal positive rates mean independence; equal true and false positive rates, separation; "
         "equal predictive values, sufficiency. Lines are 95% Wilson intervals."
@@ -178,7 +176,7 @@ def _completeness(attribute: AuditedAttribute) -> Topic:
     panels.append(Panel("The table as a whole", facts, "", "half" if panels else "full"))
     lead = (
         "A class’s completeness is its size against the fullest class’s. Its mean index averages "
-        "its six indices, with 1\u00a0−\u00a0NPV for NPV. Each measure of the whole is 1 when classes are "
-        "equal in size."
+        "its six indices, the negative predictive value counted as its complement. Each measure "
+        "of the whole is 1 when classes are equal in size."
     )
     return Topic("Completeness", lead, panels)

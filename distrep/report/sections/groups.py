@@ -39,13 +39,11 @@ def group_topics(comparison: Comparison, sizes: Mapping[str, int]) -> Iterator[T
 
 
 def _steadiness(groups: Mapping[str, list[str]], treatment: Treatment) -> Table:
+    most = 8 if len(groups) <= 5 else 3
+    members = [listing([clip(name, 60) for name in group], most) for group in groups.values()]
     rows: list[Row] = [
-        [
-            number,
-            Cell(listing([clip(name, 60) for name in group], 8), "", "words"),
-            percent(found, 0),
-        ]
-        for (number, group), found in zip(groups.items(), treatment.group_stability, strict=False)
+        [number, Cell(names, style="words"), percent(found, 0)]
+        for number, names, found in zip(groups, members, treatment.group_stability, strict=False)
     ]
     again = Cell("Found again", f"in {counted(treatment.resamples, 'resample')}")
     return Table(["Group", Cell("Classes", style="words"), again], rows, "items")

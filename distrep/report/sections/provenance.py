@@ -1,10 +1,11 @@
 """What was read and skipped, the settings and the versions: what it takes to repeat a run."""
 
 import json
+import unicodedata
 from typing import Any
 
 from distrep.report.layout import Panel, Section, Topic
-from distrep.report.words import byte_size, clip, counted, quoted
+from distrep.report.words import byte_size, clip, counted
 from distrep.results.base import SourceRecord, Summary
 from distrep.results.rank import LogRecord
 
@@ -38,12 +39,18 @@ def _source(source: SourceRecord) -> Panel:
         "Format": f"{source.format}, {counted(source.files, 'file')}, {byte_size(source.bytes)}",
         **{f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()},
         **{
-            key.replace("_", " ").capitalize(): quoted(value)
+            key.replace("_", " ").capitalize(): _symbol(value)
             for key, value in source.dialect.items()
         },
         "Fingerprint": source.fingerprint,
     }
     return Panel(source.role.capitalize(), {k: v for k, v in facts.items() if v})
+
+
+def _symbol(text: str) -> str:
+    """A lone mark goes by its name, such as `semicolon`."""
+    lone = len(text) == 1 and not text.isalnum()
+    return unicodedata.name(text, text).lower() if lone else clip(text)
 
 
 def _setting(value: Any) -> str:

@@ -9,7 +9,7 @@ from distrep.report.layout import Panel, Topic
 from distrep.report.plot import Axis
 from distrep.report.rows import MOST_ROWS, choose, omission
 from distrep.report.sections.indices import completeness_facts, index_table, synthetic_table
-from distrep.report.words import decimal
+from distrep.report.words import decimal, short_percent
 from distrep.results.audit import Assessment
 from distrep.results.rank import RaterAttribute
 
@@ -32,7 +32,7 @@ def service_topics(attribute: RaterAttribute, liked_from: float) -> Iterator[Top
 def _service(stages: dict[str, Assessment], liked_from: float) -> Topic:
     published = stages["blue"]
     sizes = {c.name: c.rows for c in published.classes}
-    gap = clearest_gap(published.classes, ["accuracy"])
+    gap = clearest_gap(published.classes, _DRAWN)
     drawn = choose(sizes, MOST_ROWS, [gap.low.name, gap.high.name] if gap else [])
     panels = [panel for index in _DRAWN for panel in _chart(stages, drawn, index)]
     for stage, assessment in zip(("before", "after"), stages.values(), strict=False):
@@ -61,5 +61,5 @@ def _chart(stages: dict[str, Assessment], drawn: list[str], index: str) -> Itera
         title, axis = _DRAWN[index]
         # At least five points wide, so that a trifling gap does not fill the chart.
         start = min(*ends, max(0, max(ends) - 0.05))
-        x = Axis.covering(axis, [start, max(0.05, *ends)], lambda share: f"{share:.0%}")
+        x = Axis.covering(axis, [start, max(0.05, *ends)], short_percent)
         yield Panel(title, charts.estimates(rows, x), "", "half")
