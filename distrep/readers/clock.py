@@ -21,8 +21,9 @@ from distrep.settings.reading import LogSettings
 _COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){2})?"
 _NANOSECONDS = r"\d{18,19}|.*:\d\d\.\d{7,9}\D*.*"
 _NAMED_NUMBERS = DAY_AND_MONTH.replace(r"(\d{1,2})", r"(?P<%s>\d{1,2})") % ("first", "second")
-_NOT_EPOCH = range(1900, 80_000)
-"""Years, and the day numbers of spreadsheets: they order ratings, but are no count of seconds."""
+_YEARS = r"(19|20)\d\d(\.0)?"
+_SPREADSHEET_DAYS = r"[3-5]\d{4}([.,]\d+)?"
+"""1982 to 2064. As seconds, all these would fall on the first day of 1970."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,18 @@ def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSetti
         or (not sample and is_text(value_type(layout.type_of(columns[layout]))))
     }
     order, ambiguity = (settings.date_order, "") if settings.date_order else _order(table, local)
+    # Small numbers may only be a sequence. Then they are compared as they stand.
+    small = [sample for sample in samples.values() if _all_match(r"\d{1,7}([.,]\d+)?", sample)]
+    counters = not all(_all_match(_SPREADSHEET_DAYS, sample) for sample in small) or (
+        settings.as_of.year == 1970 if settings.as_of else len(small) == len(samples)
+    )
     formats = {}
     for layout, sample in samples.items():
-        compact = bool(sample) and all(re.fullmatch(_COMPACT, text) for text in sample)
+        compact = _all_match(_COMPACT, sample)
+        days = _all_match(_SPREADSHEET_DAYS, sample) and not counters
         whole = all(text.isdecimal() for text in sample)
         typed = pa.types.is_temporal(value_type(layout.type_of(columns[layout])))
-        formats[layout] = TimeFormat(unit, order, compact, whole, can_fail=not typed)
+        formats[layout] = TimeFormat(unit, order, compact, days, whole, can_fail=not typed)
         where = f"the column {columns[layout]!r} of {table.file_of(layout)}"
         _check_readable(formats[layout], sample, where, settings)
     if settings.as_of is None:
@@ -69,6 +76,10 @@ def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSetti
             "them. Name it with --time-column."
         )
     return Clock(formats, _ticks(settings.as_of, unit), ambiguity)
+
+
+def _all_match(pattern: str, sample: list[str]) -> bool:
+    return bool(sample) and all(map(re.compile(pattern).fullmatch, sample))
 
 
 def _sample(table: Table, layout: Layout, column: str) -> list[str]:
@@ -89,7 +100,7 @@ def _unit(kind: pa.DataType, sample: list[str]) -> str:
     return "ns" if any(re.fullmatch(_NANOSECONDS, text) for text in sample[:50]) else "us"
 
 
-def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Literal["dmy", "mdy"], str]:
+def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Literal["dmy", "mdy"] | None, str]:
     """Read on until a row settles day against month, which is nearly always at once."""
     ambiguity = ""
     for layout, column in columns.items():
@@ -116,7 +127,7 @@ def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Literal["dmy", 
                     "has the day or the month first, and that changes which ratings count. Give "
                     "--date-order dmy or --date-order mdy."
                 )
-    return "mdy", ambiguity
+    return "mdy" if columns else None, ambiguity
 
 
 def _check_readable(
@@ -127,14 +138,13 @@ def _check_readable(
     if unreadable.sum() >= 10 and unreadable.mean() > 0.9:
         raise InputError(
             f"Times such as {sample[int(unreadable.argmax())][:80]!r} in {where} cannot be read. "
-            "Write them as ISO 8601 or epoch numbers, or name another column with --time-column."
+            "Write them as ISO 8601 or epoch numbers, name another column with --time-column, or "
+            "give --time-column none."
         )
-    seconds = ticks[~unreadable & (ticks != NO_TIME)] // PER_SECOND[found.unit]
-    counts_days = len(seconds) and all(int(count) in _NOT_EPOCH for count in seconds)
-    if counts_days and settings.as_of and settings.as_of.year > 1970:
+    if settings.as_of and settings.as_of.year > 1970 and _all_match(_YEARS, sample):
         raise InputError(
-            f"--as-of cannot be compared with numbers such as {seconds[0]} in {where}, which look "
-            "like years or a spreadsheet's day numbers. Save them as dates."
+            f"--as-of cannot be compared with numbers such as {sample[0]} in {where}, which look "
+            "like years. Write them as dates."
         )
 
 

@@ -33,8 +33,8 @@ def open_excluded(
     found, taken = [], []
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))
-        column = layout.names[0] if len(layout.names) == 1 else columns.find(user.column)
-        column = column or columns.required("user", None)
+        column = layout.names[0] if len(layout.names) == 1 or not layout.named else None
+        column = column or columns.find(user.column) or columns.required("user", None)
         taken.append({"user": column})
         read = id_reader(table, columns, column, user.type)
         for rows in table.scan(layout, [column]):

@@ -1,22 +1,26 @@
 """Lists the files of an input, and pins each so that a change during the run is noticed."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from glob import has_magic
+from glob import escape, has_magic
 from typing import Any, Self
 from urllib.parse import unquote
 
 import pyarrow as pa
-from fsspec import AbstractFileSystem, url_to_fs
+from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from distrep.errors import InputError, RunFailed
+from distrep.redaction import without_secrets
+from distrep.storage import Folder
 
 SMALL_FILE = 1 << 20
 """Up to this size, a remote file is fetched in one request."""
 
+_TAIL = 1 << 16
 _TAGS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
 
 
@@ -39,7 +43,7 @@ class File:
         return isinstance(self.fs, LocalFileSystem)
 
     def __str__(self) -> str:
-        return self.path if self.is_local else self.fs.unstrip_protocol(self.path)
+        return self.path if self.is_local else without_secrets(self.fs.unstrip_protocol(self.path))
 
     @property
     def folder_keys(self) -> dict[str, str | None]:
@@ -83,19 +87,23 @@ class File:
             raise RunFailed(f"{self} changed during the run. Run again once it is complete.")
 
 
+def tails_of(files: Sequence[File]) -> list[bytes]:
+    """The last bytes of files on one file system, fetched together. Empty where that fails."""
+    starts, ends = [max(file.size - _TAIL, 0) for file in files], [file.size for file in files]
+    tails = files[0].fs.cat_ranges([file.path for file in files], starts, ends, on_error="return")
+    return [tail if isinstance(tail, bytes) else b"" for tail in tails]
+
+
 def list_files(location: str, storage_options: Mapping[str, Any]) -> tuple[str, list[File]]:
     """The folder that was named, or "" for a file or glob, and every file there, hidden or not."""
-    try:
-        fs, path = url_to_fs(location, **storage_options)
-    except (ImportError, ValueError) as error:
-        extra = " Install it with: pip install 'distrep[s3]'" * location.startswith("s3")
-        raise InputError(f"{location} cannot be opened: {error}.{extra}") from None
+    named = Folder.at(location, storage_options)
+    fs, path, location = named.fs, named.path, without_secrets(location)
     fs.invalidate_cache()
-    path = path.rstrip("/") or "/"
     try:
         if fs.isfile(path):
             return "", [File.pin(fs, path, fs.info(path))]
         if files := _below(fs, path):
+            _refuse_part_of_table(fs, path, whole=True)
             return path, files
         if has_magic(path) and (files := _matching(fs, path)):
             return "", files
@@ -132,14 +140,26 @@ def _below(fs: AbstractFileSystem, folder: str) -> list[File]:
 def _matching(fs: AbstractFileSystem, pattern: str) -> list[File]:
     names = pattern.split("/")
     root = "/".join(names[: next(index for index, name in enumerate(names) if has_magic(name))])
+    _refuse_part_of_table(fs, root, whole=False)
     files = {}
     for path, info in sorted(fs.glob(pattern, detail=True).items()):
         is_folder = info["type"] == "directory" or (info.get("islink") and fs.isdir(path))
         for file in _below(fs, path) if is_folder else [File.pin(fs, path, info)]:
             if "/_delta_log/" in file.path or file.path.endswith(".metadata.json"):
-                raise InputError(
-                    f"{pattern} reaches into a Delta or Iceberg table, whose files include "
-                    "deleted rows. Name the table's folder instead."
-                )
+                raise _reaches_into_table(pattern)
             files[file.path] = file
     return [file for path, file in files.items() if not is_hidden(path.removeprefix(root))]
+
+
+def _refuse_part_of_table(fs: AbstractFileSystem, folder: str, whole: bool) -> None:
+    top = re.sub(r"(/[^/]*=[^/]*)+$", "", folder)
+    delta = (top != folder or not whole) and fs.isdir(f"{top}/_delta_log")
+    if delta or fs.glob(f"{escape(top.removesuffix('/data'))}/metadata/*.metadata.json"):
+        raise _reaches_into_table(folder)
+
+
+def _reaches_into_table(path: str) -> InputError:
+    return InputError(
+        f"{path} holds files of a Delta or Iceberg table, which include deleted rows. Name a Delta "
+        "table by its own folder, and export an Iceberg table to Parquet."
+    )

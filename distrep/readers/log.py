@@ -1,5 +1,6 @@
 """Opens a rating log: lists and pins its files, and settles how each is read."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,9 +20,16 @@ from distrep.readers.columns import Columns
 from distrep.readers.excluded import open_excluded
 from distrep.readers.formats.hints import Hints
 from distrep.readers.ids import IdType
-from distrep.readers.lookups import ProfileBatch, TitleBatch, id_reader, open_profiles, open_titles
+from distrep.readers.lookups import (
+    ProfileBatch,
+    TitleBatch,
+    first_id,
+    id_reader,
+    open_profiles,
+    open_titles,
+)
 from distrep.readers.movielens import find_movielens
-from distrep.readers.names import vocabulary
+from distrep.readers.names import key_of, vocabulary
 from distrep.readers.numbers import NumberFormat
 from distrep.readers.parts import Layout
 from distrep.readers.ratings import RatingBatch, RatingDecoder
@@ -33,7 +41,10 @@ from distrep.readers.times import can_be_times
 from distrep.results.base import SourceRecord
 from distrep.settings.reading import LogSettings
 
+logger = logging.getLogger(__name__)
+
 _MEANINGS = ("user", "item", "rating", "time")
+_UNTIMED = ("time", "none")
 
 Meanings = dict[str, str]
 """The column taken for each meaning."""
@@ -61,6 +72,22 @@ class Log:
         location = self.records[0].location
         tally.check(location, self.max_invalid)
         return self.scale or read_scale(tally.ratings, location, self.unrated is not None)
+
+    def check_profiles(self, tally: Tally) -> None:
+        """Judge the users table once all its rows are read."""
+        if self.profiles is None:
+            return
+        location = next(record.location for record in self.records if record.role == "users")
+        if tally.skipped.get("no_such_user") == tally.rows:
+            ids = tuple(first_id(source) for source in (self.ratings, self.profiles))
+            raise InputError(
+                f"No rater is in {location}: the ratings have ids such as {ids[0]!r}, and the users "
+                f"table such as {ids[1]!r}. Check --users and --users-id-column.",
+                user_ids=ids,
+            )
+        tally.check(location, self.max_invalid)
+        if ragged := tally.skipped.get("ragged_row"):
+            logger.warning("%d ragged rows of %s were set aside", ragged, location)
 
 
 def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
@@ -146,7 +173,9 @@ def _find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings
     found = {}
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))
-        found[layout] = _by_name(columns, settings) if layout.named else _by_place(table, columns)
+        found[layout] = (
+            _by_name(columns, settings) if layout.named else _by_place(table, columns, settings)
+        )
         if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
             raise wrong_type(columns, time, "times")
     return found
@@ -156,12 +185,14 @@ def _by_name(columns: Columns, settings: LogSettings) -> Meanings:
     found = {
         meaning: columns.named(given, f"--{meaning}-column")
         for meaning in _MEANINGS
-        if (given := getattr(settings, f"{meaning}_column"))
+        if (given := getattr(settings, f"{meaning}_column")) and (meaning, given) != _UNTIMED
     }
     if len(set(found.values())) < len(found):
         raise InputError("The user, item, rating and time must be four different columns.")
     for meaning in _MEANINGS[:3]:
         found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
+    if ("time", settings.time_column) == _UNTIMED:
+        return found
     layout = columns.layout
     stamps = [name for name in layout.names if pa.types.is_timestamp(layout.type_of(name))]
     time = found.get("time") or columns.usual("time", "--time-column", found.values())
@@ -170,13 +201,18 @@ def _by_name(columns: Columns, settings: LogSettings) -> Meanings:
     return {meaning: found[meaning] for meaning in _MEANINGS if meaning in found}
 
 
-def _by_place(table: Table, columns: Columns) -> Meanings:
+def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
     names = list(columns.layout.names)
     while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
         names.pop()
     if len(names) not in (3, 4):
         raise columns.missing("that is known to hold the rating", "")
-    return dict(zip(_MEANINGS, names, strict=False))
+    for meaning in _MEANINGS:
+        given = getattr(settings, f"{meaning}_column")
+        if given and key_of(given) != meaning and (meaning, given) != _UNTIMED:
+            raise columns.missing(repr(given), "")
+    untimed = ("time", settings.time_column) == _UNTIMED
+    return dict(zip(_MEANINGS[: 4 - untimed], names, strict=False))
 
 
 def _decoders(

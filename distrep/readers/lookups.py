@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,8 +15,8 @@ from distrep.readers.ids import IdType, can_be_ids, saved_as_floats
 from distrep.readers.numbers import as_text
 from distrep.readers.parts import Request
 from distrep.readers.ratings import IdReader
-from distrep.readers.source import Rows, Source
-from distrep.readers.table import Table
+from distrep.readers.source import Rows, Source, read_rows
+from distrep.readers.table import SAMPLE_ROWS, Table
 from distrep.readers.tally import Tally
 from distrep.results.base import SourceRecord
 from distrep.settings.reading import LogSettings
@@ -117,6 +118,16 @@ def open_titles(table: Table, item: IdReader) -> tuple[Source[TitleBatch], Sourc
         decoders[layout] = TitleDecoder(id_reader(table, columns, key, item.type), title)
         taken.append({"item": key, "title": title})
     return Source(table.parts, decoders), table.record(taken)
+
+
+def first_id(source: Source[Any]) -> str:
+    """A user id as the table spells it, for a message."""
+    part = source.parts[0]
+    column = source.decoders[part.layout].request.columns[0]
+    for rows in read_rows([part], Request((column,)), SAMPLE_ROWS):
+        if len(ids := rows[column].drop_null()):
+            return str(ids[0])
+    return ""
 
 
 def _key(columns: Columns, meaning: str, in_ratings: str, option: str) -> str | None:

@@ -1,11 +1,12 @@
 """The MovieLens downloads, as they unpack: which file is which, and what their codes mean."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from distrep.readers.files import File
-from distrep.readers.formats.detect import Opener, members_of
+from distrep.readers.formats.detect import Opener, is_data, members_of
 from distrep.readers.formats.hints import Hints
 from distrep.readers.table import Listing, Table
 
@@ -42,6 +43,11 @@ _EDITIONS = (
     {"ratings": "ratings.dat", "users": "users.dat", "items": "movies.dat"},  # 1M and 10M
     {"ratings": "ratings.csv", "users": "users.csv", "items": "movies.csv"},  # 20M and later
 )
+_EXTRAS = re.compile(
+    r"(.*/)?(u\.(genre|info|occupation)|[ur]\w\.(base|train|test)|.*\.(pl|sh)|checksums\.txt"
+    r"|(links|tags|genome-scores|genome-tags)\.(csv|dat))"
+)
+"""What else the downloads hold. Any other file may hold ratings, and must not be passed over."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,7 @@ def find_movielens(entry: Any) -> MovieLens:
             for role, name in edition.items()
             if folder + name in found
         }
-        if len(tables) > 1 or edition["ratings"] == "u.data":
+        others = [path for path in found if path.removeprefix(folder) not in edition.values()]
+        if not any(is_data(path) and not _EXTRAS.fullmatch(path) for path in others):
             return MovieLens(tables)
     return MovieLens()

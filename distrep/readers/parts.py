@@ -26,6 +26,8 @@ class Layout:
     key_types: tuple[tuple[str, pa.DataType], ...] = ()
     """The types of those keys, where a table's log records them."""
     dialect: tuple[tuple[str, str], ...] = ()
+    habits: tuple[tuple[int, str], ...] = ()
+    """How the columns of a text file spell their values."""
 
     def type_of(self, name: str) -> pa.DataType:
         if name in self.names:

@@ -52,7 +52,7 @@ class Rows:
 
     def file_of(self, place: int) -> str:
         ends = np.cumsum([count for _, count in self.origins])
-        return self.origins[np.searchsorted(ends, place, side="right")][0]
+        return self.origins[np.searchsorted(ends[:-1], place, side="right")][0]
 
     def _example(self, reason: str, place: int, shown: Sequence[str]) -> Example:
         cells = ((name, self.table[name][place]) for name in shown)

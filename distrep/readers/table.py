@@ -113,7 +113,9 @@ def open_parts(
     inputs: Sequence[Any], hints: Hints, storage_options: Mapping[str, Any]
 ) -> list[Part]:
     """The parts of resolved inputs. A file that is named twice is read once."""
-    opener, parts, seen = Opener(hints), [], set()
+    opener = Opener(hints)
+    parts: list[Part] = []
+    seen: set[str] = set()
     for entry in inputs:
         if not isinstance(entry, Listing):
             parts += _in_memory(entry)
@@ -125,10 +127,9 @@ def open_parts(
             parts += open_delta(entry.folder, paths, storage_options)
             continue
         _refuse_other_tables(entry.folder, paths)
-        for path, file in paths.items():
-            if (not entry.folder or is_data(path)) and str(file) not in seen:
-                seen.add(str(file))
-                parts += opener(file)
+        files = [file for path, file in paths.items() if not entry.folder or is_data(path)]
+        parts += opener.open_all([file for file in files if str(file) not in seen])
+        seen.update(str(file) for file in files)
     return parts
 
 

@@ -1,5 +1,6 @@
 """Puts every way of writing a time on one axis. No zone means UTC."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from distrep.errors import InputError
 from distrep.readers.arrays import (
     decoded,
     distinct,
@@ -20,6 +22,7 @@ from distrep.readers.arrays import (
     value_type,
 )
 from distrep.readers.numbers import NO_VALUE, NumberFormat, as_text
+from distrep.settings.moments import DAY_AND_MONTH, parse_moment
 
 NO_TIME = np.iinfo(np.int64).min
 UNREADABLE = NO_TIME + 1
@@ -27,6 +30,7 @@ PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _LAST = np.iinfo(np.int64).max
 _EPOCH_SECONDS_END = 10**11
 """The year 5138. A larger number counts something finer, from 1973 on."""
+_SPREADSHEET_1970 = 25569
 
 Ticks = NDArray[np.int64]
 
@@ -34,9 +38,12 @@ Ticks = NDArray[np.int64]
 @dataclass(frozen=True)
 class TimeFormat:
     unit: str
-    order: Literal["dmy", "mdy"] = "mdy"
+    order: Literal["dmy", "mdy"] | None = None
+    """`None` if the rows sampled had no date that needs one."""
     compact: bool = False
     """Whether numbers are dates such as 20250304, and not epoch times."""
+    days: bool = False
+    """Whether numbers count days as spreadsheets do."""
     whole: bool = False
     """Whether the first rows are all whole numbers, which a text parser can convert faster."""
     can_fail: bool = True
@@ -47,6 +54,8 @@ class TimeFormat:
         if self.compact or is_text(kind) or is_bytes(kind) or pa.types.is_decimal(kind):
             return self._of_text(column)
         column = decoded(column)
+        if self.days:
+            return self._of_fractions(filled(column.cast(pa.float64(), safe=False), np.nan))
         if pa.types.is_integer(kind):
             return self._of_epochs(filled(column.cast(pa.int64(), safe=False), NO_TIME))
         if pa.types.is_floating(kind):
@@ -69,6 +78,8 @@ class TimeFormat:
         return ticks
 
     def _of_fractions(self, numbers: np.ndarray) -> Ticks:
+        if self.days:
+            numbers = np.round((numbers - _SPREADSHEET_1970) * 86400, 3)
         readable = np.abs(numbers) < _LAST
         values = np.where(readable, numbers, 0)
         whole = np.floor(values).astype(np.int64)
@@ -103,7 +114,7 @@ class TimeFormat:
         return None
 
     def _of_mixed(self, text: pa.Array) -> Ticks:
-        numbers = NumberFormat(".")(text, "").values
+        numbers = NumberFormat(".")(pc.replace_substring(text, ",", "."), "").values
         ticks = np.where(np.isnan(numbers), NO_TIME, UNREADABLE)
         if not self.compact:
             ticks = self._of_fractions(numbers)
@@ -113,11 +124,22 @@ class TimeFormat:
             from distrep.readers.dates import parse_dates
 
             texts = null_where(~worded, text).drop_null().to_pylist()
+            if not self.order and (local := next(filter(_is_local_date, texts), None)):
+                raise InputError(
+                    f"The times change format, and a later one is {local[:80]!r}. Say whether its "
+                    "day or its month comes first, with --date-order dmy or --date-order mdy."
+                )
             micros = parse_dates(texts, day_first=self.order == "dmy")
             ticks[worded] = np.where(
                 micros == NO_TIME, UNREADABLE, rescaled(micros, "us", self.unit)
             )
         return ticks
+
+
+def _is_local_date(text: str) -> bool:
+    return bool(re.search(DAY_AND_MONTH, text)) and any(
+        parse_moment(text, day_first) for day_first in (True, False)
+    )
 
 
 def epoch_unit(count: float) -> str:

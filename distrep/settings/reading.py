@@ -54,7 +54,7 @@ class LogSettings(TableSettings):
     user_column: str | None = option(None, "The column of user ids.", "COL")
     item_column: str | None = option(None, "The column of item ids.", "COL")
     rating_column: str | None = option(None, "The column of ratings.", "COL")
-    time_column: str | None = option(None, "The column of times.", "COL")
+    time_column: str | None = option(None, "The column of times, or none to ignore them.", "COL")
     users_header: CommaList | None = option(
         None, "Column names for a users file that has none.", "A,B,C"
     )

@@ -10,13 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from distrep.errors import InputError
 from distrep.readers.arrays import from_texts, mask_of, null_where
 from distrep.readers.formats.content import Content, as_utf8
 from distrep.readers.formats.dialect import Dialect, find_dialect
-from distrep.readers.formats.header import HEAD_ROWS, NULL_MARKERS, Header, find_header
+from distrep.readers.formats.header import (
+    HEAD_ROWS,
+    NULL_MARKERS,
+    Header,
+    Row,
+    find_header,
+    habits_of,
+)
 from distrep.readers.formats.hints import Hints
 from distrep.readers.formats.lines import LinesPart, estimate_rows, whole_lines
 from distrep.readers.formats.records import stray_quote, too_long
+from distrep.readers.names import unique_names
 from distrep.readers.parts import Chunk, Layout, Request
 from distrep.readers.tally import EXAMPLES_PER_REASON, Tally
 
@@ -139,11 +148,12 @@ class DelimitedOpener:
         if len(starts) <= HEAD_ROWS and starts[-1] < len(head) and (is_all or len(starts) == 1):
             raise (stray_quote if is_all else too_long)(str(content))
         records = [as_utf8(head[start:end]) for start, end in pairwise(starts)]
-        header = find_header(list(map(dialect.cells, records)), self._hints, str(content))
+        cells = list(map(dialect.cells, records))
+        header = find_header(cells, self._hints, str(content))
         if header is None:
             return None
-        if self._hints.lines and not (header.known and header.first_row == 1):
-            dialect, header = Dialect("\x1f"), Header(("line",), False, 0)
+        if self._hints.lines and not header.known:
+            dialect, header = _as_list(dialect, cells, str(content))
         self._last = (dialect, len(header.names))
         above = header.first_row - 1
         own = header.named and above >= 0 and not self._hints.header
@@ -158,6 +168,7 @@ class DelimitedOpener:
                 typed=False,
                 named=header.named,
                 dialect=details,
+                habits=habits_of(cells[header.first_row :]),
             ),
             rows=estimate_rows(content, head, is_all) - header.first_row,
             file=content.file,
@@ -175,6 +186,19 @@ class DelimitedOpener:
             if width > 1 and len(last.cells(head[: head.find(b"\n")])) == width:
                 delimiter, quote = last.delimiter, "'" if last.quote == "'" else quote
         return find_dialect(head, delimiter, quote)
+
+
+def _as_list(dialect: Dialect, rows: list[Row], file: str) -> tuple[Dialect, Header]:
+    """One value on each line, be it with spaces or after a separator that ends every line."""
+    width = max(map(len, rows))
+    if dialect.delimiter not in ",;\t" or width == 1:
+        return Dialect("\x1f"), Header(("line",), False, 0)
+    if any(any(row[1:]) for row in rows):
+        raise InputError(
+            f"{file} has several values on a line. Give one on each, or add a header that names "
+            "the column of users."
+        )
+    return dialect, Header(unique_names([""] * width), False, 0)
 
 
 def _preamble(head: bytes) -> tuple[int, str | None]:

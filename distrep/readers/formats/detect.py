@@ -1,19 +1,22 @@
 """Tells each file's format from its first bytes, since names and extensions cannot be trusted."""
 
+import codecs
+import re
 import zipfile
 from collections.abc import Sequence
 
 from distrep.errors import InputError
-from distrep.readers.files import File, is_hidden
+from distrep.readers.files import File, is_hidden, tails_of
 from distrep.readers.formats import parquet
 from distrep.readers.formats.content import COMPRESSIONS, Content
 from distrep.readers.formats.delimited import DelimitedOpener
 from distrep.readers.formats.hints import Hints
 from distrep.readers.parts import Part
 
+_FILES_AT_ONCE = 256
 _ZIP = b"PK\x03\x04"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-_DOCUMENTS = ("readme", "license", "licence", "changelog", "manifest", "thumbs.db", "desktop.ini")
+_DOCUMENTS = ("readme", "license", "licence", "changelog", "manifest", "thumbs", "desktop")
 
 
 class Opener:
@@ -22,12 +25,22 @@ class Opener:
         self._parquet = parquet.ParquetOpener()
         self._delimited = DelimitedOpener(hints)
 
+    def open_all(self, files: Sequence[File]) -> list[Part]:
+        """Footers are fetched many at a time, since a log may be 10,000 small remote files."""
+        parts: list[Part] = []
+        for start in range(0, len(files), _FILES_AT_ONCE):
+            some = files[start : start + _FILES_AT_ONCE]
+            for file, tail in zip(some, tails_of(some), strict=True):
+                part = self._parquet.from_tail(file, tail)
+                parts += [part] if part else self(file)
+        return parts
+
     def __call__(self, file: File, members: Sequence[str] | None = None) -> list[Part]:
         """The parts of a file: none if it is empty, and several if it is an archive."""
         named_parquet = file.path.endswith((".parquet", ".parq", ".pq"))
         with file.open() as handle:
             magic = handle.read(8)
-            if magic.startswith(parquet.MAGIC) or (named_parquet and len(magic) < 4):
+            if magic.startswith(parquet.MAGIC) or named_parquet:
                 return [self._parquet(file, handle)]
         if members is None and magic.startswith(_ZIP):
             members = members_of(file)
@@ -53,11 +66,10 @@ class Opener:
                 f"{content} is not a table that can be read, or is damaged. The formats are "
                 "Parquet, Delta, delimited text, JSON Lines and xlsx."
             )
-        opening = head[:4096].lstrip(b"\xef\xbb\xbf \t\r\n")
-        if opening[:1] in (b"{", b"[") and opening[1:].lstrip(b"{[ \t\r\n")[:1] in (b'"', b"}"):
-            from distrep.readers.formats.json_lines import open_json_lines
+        if _is_json(head[:4096]):
+            from distrep.readers.formats.json_lines import open_json
 
-            return open_json_lines(content, head)
+            return open_json(content, head)
         return self._delimited(content, head)
 
 
@@ -76,8 +88,14 @@ def members_of(file: File) -> list[str]:
 def is_data(relative_path: str) -> bool:
     """False for what usually lies beside the tables in a folder or an archive."""
     name = relative_path.rpartition("/")[2].lower()
-    document = name.startswith(_DOCUMENTS) or name.endswith((".md", ".csv.metadata"))
+    document = name.partition(".")[0] in _DOCUMENTS or name.endswith((".md", ".csv.metadata"))
     return not (document or is_hidden(relative_path.removeprefix("./")))
+
+
+def _is_json(data: bytes) -> bool:
+    """Whether an object opens one of the first lines, or a list of them the file."""
+    lines = b"\n".join(data.removeprefix(codecs.BOM_UTF8).lstrip().split(b"\n")[:4])
+    return bool(re.match(rb'(?:[#/`].*\n)*[\[\s]*\{\s*["}]', lines))
 
 
 def _is_binary(data: bytes) -> bool:

@@ -3,6 +3,7 @@
 import csv
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from distrep.readers.formats.records import Quoting
 DELIMITERS = ("::", ",", ";", "\t", "|", " ")
 _ONE_BYTE = "\x1f"
 """Stands in for a longer delimiter, which no parser takes."""
+_SNIFFED_BYTES = 1 << 18
 _SNIFFED_LINES = 60
 _SNIFFED_LINE_LENGTH = 2000
 
@@ -83,8 +85,9 @@ def find_dialect(head: bytes, delimiter: str | None, quote: str | None) -> Diale
 
 def _sniff(head: bytes) -> tuple[str, bool]:
     """The delimiter, and whether cells are in single quotes."""
-    lines = [line for line in head.decode().split("\n", _SNIFFED_LINES)[:-1] if line.strip()]
-    sample = "\n".join(line[:_SNIFFED_LINE_LENGTH].strip(" \r") for line in lines) + "\n"
+    text = re.sub(r"[\0\r]", " ", head[:_SNIFFED_BYTES].decode(errors="replace")) + "\n"
+    lines = [line for line in text.split("\n", _SNIFFED_LINES)[:-1] if line.strip()]
+    sample = "\n".join(line[:_SNIFFED_LINE_LENGTH].strip(" ") for line in lines) + "\n"
     for width in (_SNIFFED_LINES // 2, 1):  # What only a title holds is no delimiter.
         least = min(width, (len(lines) + 1) // 2)
         present = [mark for mark in DELIMITERS if sum(mark in line for line in lines) >= least]
@@ -92,13 +95,14 @@ def _sniff(head: bytes) -> tuple[str, bool]:
             break
     if len(present) < 2 and "'" not in sample:
         return (*present, ",")[0], False
-    from clevercsv import Detector
+    from clevercsv import Detector, Error
 
     marks = {Dialect(mark).separator: mark for mark in present}
     sample = re.sub(" +", " ", sample.replace("::", _ONE_BYTE) if "::" in present else sample)
     # Spaces separate cells only where nothing else does.
     firm = [mark for mark in marks if mark != " " and sample.count(mark) >= len(lines) / 2]
-    with warnings.catch_warnings(action="ignore"):
+    found = None
+    with warnings.catch_warnings(action="ignore"), suppress(Error):
         found = Detector().detect(sample, delimiters=firm or list(marks) or [","])
     delimiter = marks.get(found.delimiter if found else "", (*present, ",")[0])
     single_quoted = bool(found) and found.quotechar == "'"

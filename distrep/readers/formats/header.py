@@ -8,12 +8,21 @@ from typing import NamedTuple
 from distrep.errors import InputError
 from distrep.readers.formats.hints import Hints
 from distrep.readers.names import key_of, unique_names
+from distrep.settings.moments import DAY_AND_MONTH
 
 HEAD_ROWS = 100
 NULL_MARKERS = ("", "NULL", "NaN", "N/A", "#N/A", "\\N")
 """Cells that hold nothing, whatever their column means."""
 
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ TZe+-]*")
+_TITLES_LIKE_DATA = 2
+_HABIT_ROWS = 20
+_HABITS = {
+    "whole floats": re.compile(r"\A(\d+\.0\n)*\d+\.0\Z"),
+    "decimal commas": re.compile(r"(?m)^[-+]?[\d.]*,\d+$"),
+    "day and month": re.compile(DAY_AND_MONTH),
+    "compact dates": re.compile(r"\A(19|20)\d{6}(\d{6})?(\n|\Z)"),
+}
 
 Row = Sequence[str]
 
@@ -32,44 +41,62 @@ def find_header(rows: Sequence[Row], hints: Hints, file: str) -> Header | None:
     if not any(map(any, rows)):
         return None
     known = hints.known_names | {key_of(name) for name in hints.header or ()}
-    hits = [_known_names(row, known) for row in rows]
-    place: int | None = hits.index(max(hits))
-    if max(hits) < (2 if hints.header else 1):
-        start = _first_data(rows)
-        # An unknown header is only believed where nobody has said that there is none.
-        above = [index for index in range(start) if sum(map(bool, rows[index])) > 1]
-        place = above[-1] if above and not hints.header else None
-        if place is not None and len(rows[place]) < _width(rows[start:]) - 1:
-            place = None
-    start = start if place is None else place + 1
-    width = _width(rows[start:]) or len(rows[start - 1])
+    place, hits = _likeliest(rows, known, least=2 if hints.header else 1)
+    start = _below_titles(rows) if place is None else place + 1
+    if place is None and not hints.header and _heads_numbers(rows[start], rows[start + 1 :]):
+        place, start = start, start + 1
+    data = rows[start:]
+    width = _width(data) or len(rows[start - 1])
     if hints.header:
-        return Header(_given(hints, rows[start:], width, file), True, start, len(hints.header))
+        return Header(_given(hints, data, width, file), True, start, len(hints.header))
     if place is None:
         return Header(unique_names([""] * width), False, start)
-    return Header(unique_names(_fitted(rows[place], rows[start:], width)), True, start, max(hits))
+    return Header(unique_names(_fitted(rows[place], data, width)), True, start, hits)
 
 
-def _known_names(row: Row, known: frozenset[str]) -> int:
-    """One known name makes a header only among other words."""
-    hits = len({key_of(cell) for cell in row if not cell.isdigit()} & known)
-    alone = len(row) > 1 and sum(map(bool, row)) == 1
-    return 0 if hits == 1 and (alone or _is_data(row)) else hits
+def habits_of(data: Sequence[Row]) -> tuple[tuple[int, str], ...]:
+    """Ways of writing a column that need a sample of their own, so files that differ get one."""
+    full = [row for row in data[:_HABIT_ROWS] if len(row) == len(data[0])]
+    columns = ("\n".join(filter(None, cells)) for cells in zip(*full, strict=True))
+    return tuple(
+        (place, habit)
+        for place, cells in enumerate(columns)
+        for habit, pattern in _HABITS.items()
+        if pattern.search(cells)
+    )
+
+
+def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> tuple[int | None, int]:
+    """The first row with the most known names, above the data."""
+    best, most, data = None, least - 1, 0
+    for place, row in enumerate(rows):
+        hits = len({key_of(cell) for cell in row if not cell.isdigit()} & known)
+        alone = len(row) > 1 and sum(map(bool, row)) == 1
+        if hits > most and (hits > 1 or not (alone or _is_data(row))):
+            best, most = place, hits
+        data += len(row) > 2 and all(row) and _is_data(row)
+        if data > _TITLES_LIKE_DATA:
+            break
+    return best, 0 if best is None else most
+
+
+def _below_titles(rows: Sequence[Row]) -> int:
+    """A title is one cell, or words that do not divide as the rows do."""
+    width = _width(rows)
+
+    def is_title(row: Row) -> bool:
+        return sum(map(bool, row)) < min(width, 2) or (len(row) < width - 1 and not _is_data(row))
+
+    return next((place for place, row in enumerate(rows) if not is_title(row)), 0)
+
+
+def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
+    """Whether this is a header, although none of its names is known."""
+    return all(row[1:3]) and not _is_data(row) and 2 * sum(map(_is_data, below)) > len(below)
 
 
 def _is_data(row: Row) -> bool:
     return any(cell and (cell in NULL_MARKERS or _VALUE.fullmatch(cell)) for cell in row)
-
-
-def _first_data(rows: Sequence[Row]) -> int:
-    """The first row that holds a number or, in a table of words alone, the first full row."""
-    filled = [index for index, row in enumerate(rows) if any(row)]
-    width = _width(rows)
-    wide = [index for index in filled if sum(map(bool, rows[index])) >= min(width, 2)] or filled
-    data = [index for index in wide if _is_data(rows[index])]
-    start = data[0] if 2 * len(data) >= len(wide) else wide[0]
-    gaps = (index for index in wide if len(rows[index]) == width > 2 and not rows[index][2])
-    return min(start, next((index for index in gaps if index + 1 == start), start))
 
 
 def _width(rows: Sequence[Row]) -> int:

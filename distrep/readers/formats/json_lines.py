@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
@@ -15,10 +15,12 @@ from distrep.errors import InputError
 from distrep.readers.formats.content import Content, as_utf8
 from distrep.readers.formats.delimited import masked
 from distrep.readers.formats.lines import LinesPart, estimate_rows, whole_lines
+from distrep.readers.formats.memory import arrow_part
 from distrep.readers.formats.records import Quoting
-from distrep.readers.parts import Chunk, Layout, Request
+from distrep.readers.parts import Chunk, Layout, Part, Request
 from distrep.readers.tally import EXAMPLES_PER_REASON, Tally
 
+MAX_LIST_BYTES = 32 << 20
 _SAMPLED_LINES = 1000
 _NUMBERS = (pa.int64(), pa.float64())
 _PLAIN_FLOATS_END = 1e10
@@ -60,27 +62,22 @@ class JsonLinesPart(LinesPart):
         parsed = [_object(line) for line in lines]
         records = [record for record in parsed if record is not None]
         bad = [line for line, record in zip(lines, parsed, strict=True) if record is None]
-        columns = [
-            pa.array([_as_text(record.get(name)) for record in records], pa.string())
-            for name in request.columns
-        ]
         examples = (
             f"not a JSON object: {masked(line.decode())}" for line in bad[:EXAMPLES_PER_REASON]
         )
         ragged = Tally.of_ragged(len(bad), self.name, examples)
-        return Chunk(pa.Table.from_arrays(columns, list(request.columns)), ragged)
+        return Chunk(_table(records, request.columns), ragged)
 
 
-def open_json_lines(content: Content, head: bytes) -> JsonLinesPart:
+def open_json(content: Content, head: bytes) -> Part | None:
+    if head.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"["):
+        return _open_list(content)
     head, is_all = whole_lines(content, head)
     start = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
     lines = [line for line in as_utf8(head[start:]).split(b"\n")[:_SAMPLED_LINES] if line.strip()]
     records = [record for line in lines if (record := _object(line, exact=False)) is not None]
-    if 2 * len(records) < len(lines) or not records:
-        raise InputError(
-            f"{content} is JSON, but not with one object on each line. Convert it to JSON Lines, "
-            "as with: jq -c '.[]'"
-        )
+    if 2 * len(records) < len(lines):
+        raise _not_lines(content)
     found: dict[str, set[type]] = {}
     for record in records:
         for name, value in record.items():
@@ -103,6 +100,33 @@ def open_json_lines(content: Content, head: bytes) -> JsonLinesPart:
         start=start,
         stored=stored,
     )
+
+
+def _open_list(content: Content) -> Part | None:
+    """One list of objects cannot be cut or streamed, so it is read whole."""
+    data = content.head(MAX_LIST_BYTES + 1)
+    try:
+        text = "" if len(data) > MAX_LIST_BYTES else as_utf8(data).decode("utf-8-sig")
+        records = json.loads(text, parse_int=str)
+    except (ValueError, RecursionError):
+        raise _not_lines(content) from None
+    if not all(isinstance(record, dict) for record in records):
+        raise _not_lines(content)
+    names = tuple(dict.fromkeys(name for record in records[:_SAMPLED_LINES] for name in record))
+    layout = Layout("JSON", names, (pa.string(),) * len(names), typed=False)
+    return replace(arrow_part(_table(records, names), str(content), layout), file=content.file)
+
+
+def _not_lines(content: Content) -> InputError:
+    return InputError(
+        f"{content} is JSON, but neither one object on each line nor a valid list of objects under "
+        f"{MAX_LIST_BYTES >> 20} MB. Convert it to JSON Lines, as with: jq -c '.[]'"
+    )
+
+
+def _table(records: list[dict[str, Any]], names: tuple[str, ...]) -> pa.Table:
+    cells = ([_as_text(record.get(name)) for record in records] for name in names)
+    return pa.Table.from_arrays([pa.array(texts, pa.string()) for texts in cells], list(names))
 
 
 def _object(line: bytes, exact: bool = True) -> dict[str, Any] | None:

@@ -34,7 +34,7 @@ class ArrowPart(Part):
     held: _Slice
 
     def cut(self, rows: int) -> Sequence[Part]:
-        slices = (self.held.table.slice(start, rows) for start in range(0, self.rows, rows))
+        slices = (self.held.table.slice(start, rows) for start in range(0, self.rows or 1, rows))
         return [replace(self, held=_Slice(table), rows=len(table)) for table in slices]
 
     def read(self, request: Request, rows: int) -> Iterator[Chunk]:
@@ -55,7 +55,7 @@ class PandasPart(Part):
     frame: "pd.DataFrame"
 
     def cut(self, rows: int) -> Sequence[Part]:
-        slices = (self.frame.iloc[start : start + rows] for start in range(0, self.rows, rows))
+        slices = (self.frame.iloc[start : start + rows] for start in range(0, self.rows or 1, rows))
         return [replace(self, frame=frame, rows=len(frame)) for frame in slices]
 
     def read(self, request: Request, rows: int) -> Iterator[Chunk]:

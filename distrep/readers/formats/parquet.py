@@ -57,6 +57,15 @@ class ParquetOpener:
     def __init__(self) -> None:
         self._last: tuple[pq.ParquetSchema, object, Layout] | None = None
 
+    def from_tail(self, file: File, tail: bytes) -> ParquetPart | None:
+        """`None` unless these last bytes of the file hold a whole footer."""
+        if not tail.endswith(MAGIC) or int.from_bytes(tail[-8:-4], "little") + 8 > len(tail):
+            return None
+        try:
+            return self(file, pa.BufferReader(tail))
+        except InputError:  # Opening the file itself tells a damaged one from one that changed.
+            return None
+
     def __call__(self, file: File, handle: pa.NativeFile) -> ParquetPart:
         with _blaming(file):
             reader = pq.ParquetReader()
