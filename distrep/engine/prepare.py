@@ -64,6 +64,7 @@ def _regroup(
 ) -> Prepared:
     rated, listed = _read(runner, scratch, log, layout)
     scale = log.settle_scale(rated.tally)
+    log.check_profiles(listed.tally)
     profiles = rated.profiles + listed.profiles
     columns = settings.attribute_columns
     vocabularies = {column: Vocabulary.of(column, profiles) for column in columns}
