@@ -105,7 +105,7 @@ class RatingDecoder:
             rating=ratings.astype(np.float64, copy=False),
             time=None if time is None else rows.kept(time),
             attributes={read.name: read(rows.kept(rows[read.column])) for read in self.attributes},
-            tally=rows.tally if self.scale else replace(rows.tally, ratings=Levels.of(ratings)),
+            tally=replace(rows.tally, ratings=Levels.of(ratings)),
         )
 
     def _times(self, rows: Rows) -> Ticks | None:
