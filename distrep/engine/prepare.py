@@ -81,7 +81,7 @@ def _regroup(
     parcels = [batch.ratings for batch in rated.ratings], item_codes, [p.parcel for p in profiles]
     buckets = _build(runner, recipe, *parcels)
     if columns and not any(bucket.has_profiles for bucket in buckets):
-        raise InputError(_no_match(scratch, buckets[0], parcels[2]))
+        raise _no_match(scratch, buckets[0], parcels[2])
     discard(runner, scratch, [parcel.name for kind in parcels for parcel in kind])
 
     attributes = {
@@ -141,15 +141,16 @@ def _account(
     )
 
 
-def _no_match(scratch: Folder, bucket: Bucket, profiles: list[Parcel]) -> str:
+def _no_match(scratch: Folder, bucket: Bucket, profiles: list[Parcel]) -> InputError:
     if not profiles:
-        return "The users table has no row with a user id. Check --users."
+        return InputError("The users table has no row with a user id. Check --users.")
     group = int(np.flatnonzero(profiles[0].counts)[0])
     listed = ids.to_arrow(Delivery(scratch, addressed(profiles[:1], group)).ids(0))[0]
-    return (
-        f"No rater is in the users table: the ratings have ids such as "
-        f"{bucket.users.load()[0].as_py()!r}, and the users table such as {listed.as_py()!r}. "
-        "Check --users and --user-column."
+    rater, other = repr(bucket.users.load()[0].as_py()), repr(listed.as_py())
+    return InputError(
+        f"No rater is in the users table: the ratings have ids such as {rater}, and the users "
+        f"table such as {other}. Check --users and --user-column.",
+        user_ids=(rater, other),
     )
 
 
