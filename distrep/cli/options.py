@@ -9,7 +9,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from distrep.errors import InputError
-from distrep.settings.base import Settings, flag_of
+from distrep.settings.base import Settings, as_list, flag_of
 
 
 def parameters(settings: type[Settings], positional: str | None) -> Iterator[click.Parameter]:
@@ -43,7 +43,7 @@ def _option(name: str, field: FieldInfo) -> click.Option:
     if field.annotation is bool:
         return click.Option([flag, name], is_flag=True, default=None, help=text)
     if field.default not in (None, (), {}):
-        text = f"{text} Default: {field.default}."
+        text = f"{text} Default: {','.join(map(str, as_list(field.default)))}."
     metavar = field.json_schema_extra["metavar"]  # type: ignore[index]
     if get_origin(field.annotation) is Literal:
         metavar = "|".join(get_args(field.annotation))
