@@ -55,7 +55,7 @@ def pool(attribute: str, sizes: Mapping[Cell, int], minimum: int) -> Classes:
     large = [cell for cell, size in sizes.items() if size >= minimum and None not in cell]
     if len(large) > MAX_CLASSES:
         raise InputError(
-            f"The attribute {attribute!r} has {len(large):,} classes, and the limit is "
+            f"The attribute {attribute!r} has {len(large):,} classes or more, and the limit is "
             f"{MAX_CLASSES}. Cut a number into ranges with --bins, or raise --min-class-size."
         )
     large.sort(key=lambda cell: [natural_order(str(value)) for value in cell])
