@@ -17,9 +17,9 @@ def show(result: CompleteResult, console: Console) -> None:
     summary = result.summary
     console.print(
         plain(
-            f"Completed {summary.attribute} × {summary.outcome} with {summary.added_rows:,} copies, "
-            f"to {summary.completed_rows:,} rows. C_MAX went from {figure(summary.before.max)} to "
-            f"{figure(summary.after.max)}."
+            f"Completed {summary.attribute} × {summary.outcome} with {summary.added_rows:,} "
+            f"copies, to {summary.completed_rows:,} rows. C_MAX went from "
+            f"{figure(summary.before.max)} to {figure(summary.after.max)}."
         )
     )
     if summary.empty_combinations:

@@ -98,7 +98,7 @@ def independence(counts: Counts) -> dict[str, Any]:
 def maxmin_change(
     counts: Counts, generator: np.random.Generator
 ) -> tuple[float, tuple[float, float]] | None:
-    """The change in maxmin and its 95% interval, from counts shaped [class, first, last prediction].
+    """The change in maxmin and its 95% interval, from counts of [class, first, last prediction].
 
     The interval is a paired percentile bootstrap: the same rows are drawn for both predictions.
     """

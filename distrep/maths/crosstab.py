@@ -29,7 +29,7 @@ def number_combinations(codes: Sequence[NDArray], sizes: Sequence[int]) -> tuple
 
     Returns each row's number, and the codes that each number stands for, shaped [number, column].
     """
-    numbers = np.zeros(len(codes[0]), dtype=np.int32)
+    numbers: NDArray = np.zeros(len(codes[0]), dtype=np.int32)
     meanings = np.zeros((1, 0), dtype=np.int64)
     for column, size in zip(codes, sizes, strict=True):
         radix = size + 1
@@ -60,6 +60,7 @@ def refuse_too_many(attribute: str, counts: CellCounts, minimum: int) -> None:
             f"The attribute {attribute!r} takes over {MAX_CELLS:,} different values, which is the "
             "limit. Cut a number into ranges with --bins, or cross fewer columns."
         )
+    # A cell has up to four outcomes. The full check runs only once it is likely to refuse.
     if sum(rows >= minimum for rows in counts.values()) > 4 * MAX_CLASSES:
         Crosstab.of(attribute, counts, minimum)
 

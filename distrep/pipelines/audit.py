@@ -118,7 +118,7 @@ def _impacts(classes: Classes, favoured: Counts) -> tuple[dict[int, dict[str, An
         }
         for index, ratio, interval in zip(compared, ratios, intervals, strict=True)
     }
-    return impacts, classes.names[compared[ratios.index(1)]]
+    return impacts, classes.names[compared[ratios.index(max(ratios))]]
 
 
 def _verdict(low: float, high: float) -> str:

@@ -32,11 +32,11 @@ class ClassIndices(Record):
     accuracy: float | None = None
     mean_index: float | None = None
     """The mean of the class's vector: the six indices, with 1 − npv in place of npv."""
-    counts: dict[str, int] = {}
+    counts: dict[str, int] = Field(default_factory=dict)
     """`tp`, `fp`, `fn` and `tn` or, without a label, `positive` and `negative`."""
-    intervals: dict[str, Interval] = {}
+    intervals: dict[str, Interval] = Field(default_factory=dict)
     """For each index that is defined and, in an audit, for `impact_ratio`."""
-    undefined: dict[str, str] = {}
+    undefined: dict[str, str] = Field(default_factory=dict)
 
 
 class Treatment(Record):

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -223,3 +225,33 @@ def test_bad_options_are_explained(table, options, message):
 def test_too_few_rows_to_train_on_are_refused():
     with pytest.raises(distrep.InputError, match="too few rows"):
         complete(from_counts({"a": (1, 0, 1, 0)}), attribute="group", train="group")
+
+
+def test_training_without_scikit_learn_names_the_extra(table, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    with pytest.raises(distrep.InputError, match=r"distrep\[train\]"):
+        complete(table, train="skill")
+
+
+def test_a_table_that_changes_between_passes_is_never_mixed(table, tmp_path, monkeypatch):
+    folder, count = write_parts(table, tmp_path / "t", 2, 0), counting.Counting.run
+
+    def count_and_rewrite(*arguments):
+        counts = count(*arguments)
+        pd.read_parquet(folder / "0.parquet").assign(skill=0.0).to_parquet(folder / "0.parquet")
+        return counts
+
+    monkeypatch.setattr(counting.Counting, "run", count_and_rewrite)
+    with pytest.raises(distrep.RunFailed, match="changed"):
+        complete(folder, out=tmp_path / "out")
+    assert not (tmp_path / "out/latest.json").exists()
+
+
+def test_a_cluster_with_scratch_and_output_on_s3_copies_the_same_rows(
+    table, completed, small_tasks, cluster, bucket, tmp_path
+):
+    folder = write_parts(table, tmp_path / "t", 3, 0)
+    result = complete(
+        folder, client=cluster, out=f"{bucket.url}/out", storage_options=bucket.options
+    )
+    pd.testing.assert_frame_equal(in_order(result.completed), in_order(completed.completed))
