@@ -9,9 +9,9 @@ import numpy as np
 from distrep.engine.copies import read_copy
 from distrep.engine.stored import new_name, whole
 from distrep.maths import packing
-from distrep.maths.arrays import Floats, Ints, starts_of
+from distrep.maths.arrays import Bytes, Floats, Ints, starts_of
 from distrep.maths.block import Block, Packed
-from distrep.maths.machine import WORD
+from distrep.maths.machine import AHEAD, WORD
 from distrep.maths.packing import Codec
 from distrep.storage import Folder
 
@@ -32,18 +32,9 @@ class BlockFile:
         name, size, blocks = new_name("blocks"), 0, []
         with scratch.create(name) as file:
             for columns in contents:
-                codecs = [Codec.fitting(column) for column in columns]
-                sizes = [
-                    len(c) * codec.width + WORD for c, codec in zip(columns, codecs, strict=True)
-                ]
-                offsets = starts_of(np.array(sizes))
-                content = np.zeros(offsets[-1], np.uint8)
-                addresses = content.ctypes.data + offsets[:, None]
-                for column, codec, address in zip(columns, codecs, addresses, strict=False):
-                    packing.pack(column, codec, np.array([len(column)]), address)
+                content, block = _pack(columns)
                 file.write(content.data)
-                packed = map(Packed, offsets.tolist(), codecs)
-                blocks.append(Block(size, len(columns[0]), len(columns[1]), *packed))
+                blocks.append(block._replace(address=size))
                 size += len(content)
         return cls(scratch, name, size, blocks)
 
@@ -63,3 +54,21 @@ class BlockFile:
             users = slice(first, first + block.users)
             yield Block(content.address + block.address, *block[1:]), users
             first = users.stop
+
+
+def _pack(columns: BlockColumns) -> tuple[Bytes, Block]:
+    counts, items, ratings = columns
+    codecs = (
+        Codec.fitting(counts),
+        Codec.spanning(0, int(items.max(initial=0))),
+        Codec.fitting(ratings),
+    )
+    sizes = [
+        len(column) * codec.width + WORD for column, codec in zip(columns, codecs, strict=True)
+    ]
+    offsets = starts_of(np.array(sizes))
+    content = np.zeros(offsets[-1] + AHEAD * WORD, np.uint8)
+    addresses = content.ctypes.data + offsets[:, None]
+    for column, codec, address in zip(columns, codecs, addresses, strict=False):
+        packing.pack(column, codec, np.array([len(column)]), address)
+    return content, Block(0, len(counts), len(items), *map(Packed, offsets.tolist(), codecs))

@@ -57,8 +57,7 @@ def build_bucket(
             users.append(latest.users)
             counts.append(latest.counts)
             joins.append(join_values(latest.users, group, profile_rounds, recipe.vocabularies))
-            rows = latest.source
-            yield latest.counts, rows.item.take(latest.kept), rows.rating.take(latest.kept)
+            yield latest.counts, latest.item, latest.rating
 
     block_file = BlockFile.write(scratch, blocks())
     all_users = ids.to_arrow(ids.concatenate(users))

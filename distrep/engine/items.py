@@ -13,7 +13,7 @@ from distrep.engine.runner import Runner
 from distrep.engine.shuffle import Delivery, Parcel, addressed, send, send_grouped
 from distrep.engine.stored import StoredColumn, discard
 from distrep.maths import ids
-from distrep.maths.arrays import Ints, starts_of
+from distrep.maths.arrays import Ints, pooled, starts_of
 from distrep.readers.ids import IdType
 from distrep.storage import Folder
 
@@ -90,8 +90,8 @@ def _number(scratch: Folder, listings: list[Parcel], id_type: IdType) -> _Number
 
 def _recode(scratch: Folder, own_codes: Parcel, answers: list[Parcel], firsts: Ints) -> Parcel:
     answered = Delivery(scratch, answers)
-    code_of = np.empty(answered.counts.sum(), np.int64)
+    code_of = np.empty(answered.counts.sum(), np.int32)
     code_of[answered.integers(0)] = answered.integers(1) + np.repeat(firsts, answered.counts[0])
-    codes = Delivery(scratch, [own_codes]).integers(0)
-    code_of.take(codes, out=codes, mode="clip")
+    own = Delivery(scratch, [own_codes]).integers(0)
+    codes = code_of.take(own, out=pooled(len(own), np.int32), mode="clip")
     return send_grouped(scratch, "codes", [codes], own_codes.counts)

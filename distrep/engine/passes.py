@@ -36,7 +36,7 @@ class Ratings:
     def sweep(
         self, stage: str, visit: Callable[..., T], merge: Callable[[T, T], T], *aligned: Sequence
     ) -> T:
-        """Merge `visit(files, *aligned)` over shares of the files, and of lists aligned with them."""
+        """Merge `visit(files, *aligned)` over shares of the files and of lists by file."""
         sizes = np.array([file.ratings for file in self.files])
         limit = max(_SHARE_RATINGS, _SHARE_RATINGS_PER_ITEM * self.items)
         tasks = [

@@ -81,7 +81,7 @@ def _send_ratings(
     time = np.zeros(len(groups), np.int64) if batch.time is None else batch.time
     ratings = send(scratch, "ratings", [users, batch.rating, time], groups, layout.user_groups)
     codes, items = ids.encode(ids.from_arrow(batch.item))
-    item_codes = send(scratch, "codes", [codes.astype(np.int64)], groups, layout.user_groups)
+    item_codes = send(scratch, "codes", [codes], groups, layout.user_groups)
     listing = [items, np.arange(ids.size(items))]
     item_groups = ids.groups_of(items, layout.item_groups)
     item_ids = send(scratch, "listing", listing, item_groups, layout.item_groups)
@@ -91,7 +91,7 @@ def _send_ratings(
 def _send_profiles(
     scratch: Folder, columns: Mapping[str, ClassColumn], users: Ids, groups: Codes, layout: Layout
 ) -> RoutedProfiles:
-    codes = [column.codes.astype(np.int64) for column in columns.values()]
+    codes = [column.codes for column in columns.values()]
     parcel = send(scratch, "profiles", [users, *codes], groups, layout.user_groups)
     return RoutedProfiles(parcel, {name: _count(column) for name, column in columns.items()})
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from distrep.engine.stored import new_name, whole
 from distrep.maths import packing, text
-from distrep.maths.arrays import Codes, Floats, Ints, starts_of
+from distrep.maths.arrays import Codes, Floats, Ints, pooled, starts_of
 from distrep.maths.ids import Ids
 from distrep.maths.latest import tally
 from distrep.maths.machine import WORD
@@ -53,7 +53,7 @@ def send(
     numbers = [column.lengths if isinstance(column, Text) else column for column in columns]
     text_bytes = words.bytes_by_group(groups, group_count) if words else None
     parcel = _lay_out(kind, numbers, tally(groups, group_count), text_bytes)
-    content = np.zeros(parcel.offsets[-1], np.uint8)
+    content = pooled(parcel.offsets[-1], np.uint8)
     addresses = content.ctypes.data + parcel.column_offsets()
     for column, codec, starts in zip(numbers, parcel.codecs, addresses, strict=False):
         packing.scatter(column, codec, groups, starts)
@@ -66,7 +66,7 @@ def send(
 def send_grouped(scratch: Folder, kind: str, columns: Sequence[Column], counts: Ints) -> Parcel:
     """Write numbers that lie group by group already."""
     parcel = _lay_out(kind, columns, counts, None)
-    content = np.zeros(parcel.offsets[-1], np.uint8)
+    content = pooled(parcel.offsets[-1], np.uint8)
     addresses = content.ctypes.data + parcel.column_offsets()
     for column, codec, starts in zip(columns, parcel.codecs, addresses, strict=False):
         packing.pack(column, codec, counts, starts)

@@ -24,6 +24,8 @@ from distrep.storage import Folder
 LISTED = 20
 MOVERS_AMONG = 1000
 _ROW_GROUP = 250_000
+# Ids and floats seldom repeat, so compressing them costs much and saves little.
+_ENCODING = {"use_dictionary": ["ratings"], "compression": {"title": "snappy", "rank": "snappy"}}
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _write_users(
     columns = {"reputation": reputations.load(), "ratings": counts.load().astype(np.int64)}
     table = _table({"user": restore(users.load()), **columns})
     with folder.create(name) as file:
-        pq.write_table(table, file, use_dictionary=["ratings"], write_statistics=False)
+        pq.write_table(table, file, write_statistics=False, **_ENCODING)
 
 
 def _taus(scored: Scored) -> list[float | None]:
@@ -115,7 +117,7 @@ def _write_items(output: Folder, scored: Scored) -> Listing:
     schema = rows(np.arange(0)).schema
     with (
         output.create("items.parquet") as file,
-        pq.ParquetWriter(file, schema, use_dictionary=["ratings"]) as writer,
+        pq.ParquetWriter(file, schema, **_ENCODING) as writer,
     ):
         for start in range(0, len(order), _ROW_GROUP):
             writer.write_table(rows(np.arange(start, min(start + _ROW_GROUP, len(order)))))

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
 
 Ints = NDArray[np.int64]
 Codes = NDArray[np.int32]
@@ -12,6 +13,11 @@ Bytes = NDArray[np.uint8]
 
 DECIMALS = 12
 """Values that agree this far are ties."""
+
+
+def pooled(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """As `np.empty`, from Arrow's pool, which reuses memory where NumPy has it zeroed afresh."""
+    return np.frombuffer(pa.allocate_buffer(int(size) * np.dtype(dtype).itemsize), dtype)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -23,7 +29,8 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
 
 def starts_of(counts: NDArray[Any]) -> Ints:
     """Where each run of `counts` rows begins, and then where the last one ends."""
-    starts = np.zeros(len(counts) + 1, np.int64)
+    starts = pooled(len(counts) + 1, np.int64)
+    starts[0] = 0
     np.cumsum(counts, out=starts[1:])
     return starts
 

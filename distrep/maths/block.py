@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.maths.jit import kernel
-from distrep.maths.machine import as_float
+from distrep.maths.machine import as_float, load_word
 from distrep.maths.packing import Codec, bits_at
 
 
@@ -33,7 +33,9 @@ def count_of(block: Block, user: int) -> int:
 
 @kernel
 def item_at(block: Block, row: int) -> np.uint64:
-    return bits_at(block.address + block.item.offset, block.item.codec, row)
+    """Codes are stored with no base or shift. Any row up to `AHEAD` past the last may be read."""
+    codec = block.item.codec
+    return load_word(block.address + block.item.offset + row * codec.width) & np.uint64(codec.mask)
 
 
 @kernel

@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 import pyarrow as pa
 
-from distrep.maths.arrays import Codes, Ints, joined, starts_of
+from distrep.maths.arrays import Codes, Ints, joined, pooled, starts_of
 from distrep.maths.numbering import number, spread
 from distrep.maths.text import Text
 
@@ -21,7 +21,7 @@ def from_arrow(array: pa.Array) -> Ids:
     _, offsets, data = array.buffers()
     offset_type = np.int64 if pa.types.is_large_string(array.type) else np.int32
     bounds = np.frombuffer(offsets, offset_type, rows.stop)[rows]
-    text = Text.blank(np.subtract(bounds, bounds[0], dtype=np.int64))
+    text = Text.blank(np.subtract(bounds, bounds[0], out=pooled(len(bounds), np.int64)))
     text.data[: text.offsets[-1]] = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
     return text
 

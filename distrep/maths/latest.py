@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.maths import ids
-from distrep.maths.arrays import Codes, Floats, Ints
+from distrep.maths.arrays import Codes, Floats, Ints, pooled
 from distrep.maths.ids import Ids
 from distrep.maths.jit import kernel
 
@@ -28,13 +28,16 @@ class Latest(NamedTuple):
 
     users: Ids
     counts: Ints
+    item: Ints
+    rating: Floats
     kept: Ints
     source: Rows
 
     def rows(self) -> Rows:
         """In a form to which more of the log can be added."""
         user = self.users.take(np.repeat(np.arange(len(self.counts)), self.counts))
-        return Rows(user, *(column.take(self.kept) for column in self.source[1:]))
+        time, copies = self.source.time.take(self.kept), self.source.copies.take(self.kept)
+        return Rows(user, self.item, time, self.rating, copies)
 
 
 def keep_latest(rows: Rows) -> Latest:
@@ -46,12 +49,13 @@ def keep_latest(rows: Rows) -> Latest:
     counts = counts[order]
     cursors = np.empty_like(counts)
     cursors[order] = np.cumsum(counts) - counts
-    by_user = np.empty(len(codes), np.int64)
-    _sort_by_user(codes, cursors, by_user)
-    most = int(counts.max(initial=0))
-    slots = np.full(max(1 << 13, 4 << most.bit_length()), -1, np.int32)
-    kept = _fold(by_user, counts, slots, rows.item, rows.time, rows.rating, rows.copies)
-    return Latest(users.take(order), counts, by_user[:kept], rows)
+    entries = pooled(len(codes), np.int64)
+    _sort_by_user(codes, rows.item, cursors, entries)
+    slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
+    kept = entries[: _fold(entries, counts, slots, rows.time, rows.rating, rows.copies)]
+    item, rating = pooled(len(kept), np.int64), pooled(len(kept), np.float64)
+    _split(kept, rows.rating, item, rating)
+    return Latest(users.take(order), counts, item, rating, kept, rows)
 
 
 def tally(codes: Codes, size: int) -> Ints:
@@ -68,41 +72,50 @@ def _tally(codes: Codes, counts: Ints) -> None:
 
 
 @kernel
-def _sort_by_user(codes: Codes, cursors: Ints, by_user: Ints) -> None:
+def _sort_by_user(codes: Codes, item: Ints, cursors: Ints, entries: Ints) -> None:
+    """An entry holds an item's code in its high half, and the row in its low half."""
     for row in range(len(codes)):
         user = np.uint32(codes[row])
-        by_user[np.uint64(cursors[user])] = row
+        entries[np.uint64(cursors[user])] = item[row] << 32 | row
         cursors[user] += 1
 
 
 @kernel
 def _fold(
-    rows: Ints, counts: Ints, slots: Codes, item: Ints, time: Ints, rating: Floats, copies: Floats
+    entries: Ints, counts: Ints, slots: Codes, time: Ints, rating: Floats, copies: Floats
 ) -> int:
-    """Move the rows that count to the front of `rows`, and correct `counts`.
+    """Move the entries that count to the front, and correct `counts`.
 
-    `slots` is an open table of places in `rows`, by item. It never needs clearing: a place before
-    the current user's first is an earlier user's, and so counts as empty.
+    `slots` is an open table of places in `entries`, by item. It never needs clearing: a place
+    before the current user's first is an earlier user's, and so counts as empty.
     """
     mask = np.uint64(len(slots) - 1)
     read = kept = 0
     for user in range(len(counts)):
-        first = kept
-        for place in range(read, read + counts[user]):
-            row = np.uint64(rows[place])
-            slot = (np.uint64(item[row] * 0x9E3779B1) >> np.uint64(12)) & mask
-            while slots[slot] >= first and item[rows[slots[slot]]] != item[row]:
+        first, own = kept, entries[read : read + counts[user]]
+        for place in range(len(own)):
+            entry = own[place]
+            slot = (np.uint64((entry >> 32) * 0x9E3779B1) >> np.uint64(20)) & mask
+            while slots[slot] >= first and (entries[slots[slot]] ^ entry) >> 32:
                 slot = (slot + np.uint64(1)) & mask
             if slots[slot] < first:
-                slots[slot], rows[kept] = kept, row
+                slots[slot], entries[np.uint64(kept)] = kept, entry
                 kept += 1
                 continue
-            rival = rows[slots[slot]]
+            row, rival = np.uint32(entry), np.uint32(entries[slots[slot]])
             if time[row] > time[rival]:
-                rows[slots[slot]] = row
+                entries[slots[slot]] = entry
             elif time[row] == time[rival]:
                 copies[rival] += copies[row]
                 rating[rival] += (rating[row] - rating[rival]) * copies[row] / copies[rival]
-        read += counts[user]
+        read += len(own)
         counts[user] = kept - first
     return kept
+
+
+@kernel
+def _split(entries: Ints, rating_of_row: Floats, item: Ints, rating: Floats) -> None:
+    """Leaves only the rows in `entries`."""
+    for place in range(len(entries)):
+        row = np.uint32(entries[place])
+        item[place], rating[place], entries[place] = entries[place] >> 32, rating_of_row[row], row

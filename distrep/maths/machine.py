@@ -50,5 +50,5 @@ store_word: Any = intrinsic(_store_word)
 prefetch: Any = intrinsic(_prefetch)
 as_float: Any = intrinsic(_as_float)
 
-AHEAD = 24
+AHEAD = 64
 """How many rows ahead to prefetch: far enough for memory to answer in time."""

@@ -1,4 +1,4 @@
-"""Each class's mean and deviation, as parts that merge in any grouping (Chan, Golub and LeVeque)."""
+"""Each class's mean and deviation, as parts that merge in any grouping."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -47,8 +47,16 @@ class Moments:
 
 def class_totals(reputations: Floats, counts: Codes, classes: Codes, class_count: int) -> Floats:
     """Each class's number of ratings, and their weight."""
-    weights = (counts, counts * reputations)
-    return np.array([np.bincount(classes, weight, class_count) for weight in weights])
+    totals = np.zeros((2, class_count))
+    _total(reputations, counts, classes, totals)
+    return totals
+
+
+@kernel
+def _total(reputations: Floats, counts: Codes, classes: Codes, totals: Floats) -> None:
+    for user in range(len(classes)):
+        totals[0, np.uint32(classes[user])] += counts[user]
+        totals[1, np.uint32(classes[user])] += counts[user] * reputations[user]
 
 
 def _sums(values: Floats, classes: Codes, centres: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from distrep.maths.arrays import Codes, Ints, frozen
+from distrep.maths.arrays import Codes, Ints, frozen, pooled
 from distrep.maths.jit import kernel
 from distrep.maths.machine import AHEAD, prefetch
 
@@ -14,11 +14,12 @@ _FIRST_SLOTS = 1 << 14
 def number(keys: Ints) -> tuple[Codes, Ints]:
     """Each row's code, and for each code the first row that has it."""
     keys = frozen(keys)
-    codes, first_rows = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
+    codes, first_rows = pooled(len(keys), np.int32), pooled(len(keys), np.int64)
     row = distinct = 0
     wanted = _FIRST_SLOTS
     while row < len(keys):
-        slots = np.zeros((1 << (min(wanted, 4 * len(keys)) - 1).bit_length(), 2), np.int64)
+        slots = pooled(2 << (min(wanted, 2 * len(keys)) - 1).bit_length(), np.int64).reshape(-1, 2)
+        slots.fill(0)
         # A larger table starts by learning the known keys again, which get their old codes.
         known = frozen(keys[first_rows[:distinct]])
         _fill(known, slots, 0, 0, np.empty(distinct, np.int32), np.empty(distinct, np.int64))
@@ -29,7 +30,7 @@ def number(keys: Ints) -> tuple[Codes, Ints]:
 
 def spread(keys: Ints, groups: int) -> Codes:
     """A group for each key, evenly whatever pattern the keys have."""
-    assigned = np.empty(len(keys), np.int32)
+    assigned = pooled(len(keys), np.int32)
     _spread(frozen(keys), groups, assigned)
     return assigned
 
@@ -57,9 +58,9 @@ def _fill(
     keys: Ints, slots: Ints, start: int, distinct: int, codes: Codes, first_rows: Ints
 ) -> tuple[int, int]:
     """Probe an open table of (key, code + 1) until the rows end or the table is half full."""
-    mask, last = np.uint64(len(slots) - 1), len(keys) - 1
-    for row in range(start, len(keys)):
-        coming = mix(np.uint64(keys[min(row + AHEAD, last)])) & mask
+    mask, last = np.uint64(len(slots) - 1), np.uint64(len(keys) - 1)
+    for row in range(np.uint64(start), np.uint64(len(keys))):
+        coming = mix(np.uint64(keys[min(row + np.uint64(AHEAD), last)])) & mask
         prefetch(slots.ctypes.data + coming * np.uint64(16))
         key = keys[row]
         slot = mix(np.uint64(key)) & mask
@@ -67,7 +68,7 @@ def _fill(
             slot = (slot + np.uint64(1)) & mask
         if not slots[slot, 1]:
             if 2 * distinct >= len(slots):
-                return row, distinct
+                return np.int64(row), distinct
             first_rows[distinct] = row
             distinct += 1
             slots[slot, 0], slots[slot, 1] = key, distinct

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.maths.arrays import Codes, Ints, frozen
+from distrep.maths.arrays import Codes, Ints, frozen, pooled
 from distrep.maths.jit import kernel
-from distrep.maths.machine import load_word, store_word
+from distrep.maths.machine import load_word, prefetch, store_word
 
 Column = NDArray[Any]
-"""Of int64 or float64."""
+"""Of int32, int64 or float64."""
 
 
 class Codec(NamedTuple):
@@ -30,6 +30,10 @@ class Codec(NamedTuple):
             return cls(0, 0, 0, 0)
         low, high, varying = _scan(_bits(column))
         shift = max((varying & -varying).bit_length() - 1, 0)
+        return cls.spanning(low, high, shift)
+
+    @classmethod
+    def spanning(cls, low: int, high: int, shift: int = 0) -> "Codec":
         width = (((high - low) >> shift).bit_length() + 7) // 8
         return cls(low, shift, width, -1 if width == 8 else (1 << 8 * width) - 1)
 
@@ -46,7 +50,7 @@ def pack(column: Column, codec: Codec, counts: Ints, addresses: Ints) -> None:
 
 def unpack(codecs: Ints, counts: Ints, addresses: Ints) -> Ints:
     """Join runs of packed values, each with its own row of `codecs`."""
-    values = np.empty(counts.sum(), np.int64)
+    values = pooled(counts.sum(), np.int64)
     _unpack(codecs, counts, addresses, values)
     return values
 
@@ -58,12 +62,12 @@ def bits_at(address: int, codec: Codec, row: int) -> np.uint64:
 
 
 def _bits(column: Column) -> Ints:
-    return frozen(column.view(np.int64))
+    return frozen(column.view(np.int64) if column.dtype == np.float64 else column)
 
 
 @kernel
 def _scan(values: Ints) -> tuple[int, int, int]:
-    low = high = first = values[0]
+    low = high = first = np.int64(values[0])
     varying = 0
     for row in range(len(values)):
         low, high = min(low, values[row]), max(high, values[row])
@@ -73,7 +77,7 @@ def _scan(values: Ints) -> tuple[int, int, int]:
 
 @kernel
 def _stored(value: int, codec: Codec) -> np.uint64:
-    return (np.uint64(value) - np.uint64(codec.base)) >> np.uint64(codec.shift)
+    return (np.uint64(np.int64(value)) - np.uint64(codec.base)) >> np.uint64(codec.shift)
 
 
 @kernel
@@ -82,6 +86,7 @@ def _scatter(values: Ints, codec: Codec, groups: Codes, cursors: Ints) -> None:
         group = np.uint32(groups[row])
         address = cursors[group]
         cursors[group] = address + codec.width
+        prefetch(address + 64)  # The processor cannot follow hundreds of streams by itself.
         store_word(address, _stored(values[row], codec))
 
 

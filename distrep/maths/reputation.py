@@ -9,7 +9,7 @@ c · (R − s) and not c · R: that sum stays near zero, so it gathers next to n
 
 import numpy as np
 
-from distrep.maths.arrays import Floats
+from distrep.maths.arrays import Floats, pooled
 from distrep.maths.block import Block, count_of, item_at, rating_at
 from distrep.maths.jit import kernel
 from distrep.maths.machine import AHEAD, prefetch
@@ -20,7 +20,7 @@ _ROW_BYTES = 32
 
 
 def new_ledger(scores: Floats, previous: Floats) -> Floats:
-    spare = np.empty(4 * len(scores) + 4)
+    spare = pooled(4 * len(scores) + 4, np.float64)
     skip = -spare.ctypes.data % _ROW_BYTES // 8
     ledger = spare[skip : skip + 4 * len(scores)].reshape(-1, 4)
     _open(ledger, scores, previous)
@@ -29,7 +29,7 @@ def new_ledger(scores: Floats, previous: Floats) -> Floats:
 
 def sums_of(ledger: Floats) -> Floats:
     """Σ c (R − s) and Σ c, as two rows."""
-    sums = np.empty((2, len(ledger)))
+    sums = pooled(2 * len(ledger), np.float64).reshape(2, -1)
     _close(ledger, sums)
     return sums
 
@@ -40,7 +40,9 @@ def span(scale: tuple[float, float]) -> float:
 
 
 def weighted_scores(scores: Floats, sums: Floats) -> Floats:
-    return scores + sums[0] / sums[1]
+    updated = sums[0] / sums[1]
+    updated += scores
+    return updated
 
 
 def li_scores(scores: Floats, sums: Floats, raters: Floats, lowest: float) -> Floats:
@@ -90,7 +92,7 @@ def add_ratings(block: Block, ledger: Floats, reputations: Floats) -> float:
 
 @kernel
 def fetch_ahead(block: Block, row: int, ledger: Floats) -> None:
-    coming = item_at(block, min(row + AHEAD, block.ratings))
+    coming = item_at(block, row + AHEAD)
     prefetch(ledger.ctypes.data + coming * np.uint64(_ROW_BYTES))
 
 

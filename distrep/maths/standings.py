@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from distrep.maths.arrays import Codes, Floats, Ints
+from distrep.maths.arrays import Codes, Floats, Ints, pooled
 from distrep.maths.jit import kernel
 
 CLASS_BITS = 9
@@ -32,18 +32,19 @@ class Standings(NamedTuple):
 
     @classmethod
     def of(cls, keys: Ints) -> "Standings":
-        return cls._collapsed(np.sort(keys), np.ones(len(keys), np.int64))
+        """Of one user for each key. Overwrites `keys`."""
+        keys.sort()
+        counts = pooled(len(keys), np.int64)
+        distinct = _collapse(keys, counts)
+        return cls(keys[:distinct], counts[:distinct])
 
     @classmethod
     def merged(cls, keys: Ints, counts: Ints) -> "Standings":
-        """From sorted runs laid end to end, which a stable sort only has to merge."""
-        order = np.argsort(keys, kind="stable")
-        return cls._collapsed(keys.take(order), counts.take(order))
-
-    @classmethod
-    def _collapsed(cls, keys: Ints, counts: Ints) -> "Standings":
-        distinct = _collapse(keys, counts)
-        return cls(keys[:distinct], counts[:distinct])
+        """Sorting keys alone is several times faster, and most of them have one user."""
+        several = np.flatnonzero(counts > 1)
+        shared, merged = keys[several], cls.of(keys)
+        np.add.at(merged.counts, np.searchsorted(merged.keys, shared), counts[several] - 1)
+        return merged
 
     @property
     def classes(self) -> Codes:
@@ -88,9 +89,9 @@ def _collapse(keys: Ints, counts: Ints) -> int:
     distinct = 0
     for row in range(len(keys)):
         if distinct and keys[row] == keys[distinct - 1]:
-            counts[distinct - 1] += counts[row]
+            counts[distinct - 1] += 1
         else:
-            keys[distinct], counts[distinct] = keys[row], counts[row]
+            keys[distinct], counts[distinct] = keys[row], 1
             distinct += 1
     return distinct
 

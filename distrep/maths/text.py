@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrep.maths.arrays import Bytes, Codes, Ints, starts_of
+from distrep.maths.arrays import Bytes, Codes, Ints, pooled, starts_of
 from distrep.maths.jit import kernel
 from distrep.maths.machine import AHEAD, WORD, load_word, prefetch, store_word
 from distrep.maths.numbering import mix
+
+_ODD = np.uint64(0xD1B54A32D192ED03)
 
 
 class Text(NamedTuple):
@@ -18,14 +20,15 @@ class Text(NamedTuple):
 
     @classmethod
     def blank(cls, offsets: Ints) -> "Text":
-        return cls(offsets, np.empty(offsets[-1] + WORD, np.uint8))
+        return cls(offsets, pooled(offsets[-1] + WORD, np.uint8))
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.offsets)
+        lengths = pooled(len(self.offsets) - 1, np.int64)
+        return np.subtract(self.offsets[1:], self.offsets[:-1], out=lengths)
 
     def hashes(self, seed: int = 0) -> Ints:
-        hashes = np.empty(len(self.offsets) - 1, np.int64)
+        hashes = pooled(len(self.offsets) - 1, np.int64)
         _hash(self.offsets, self.data.ctypes.data, seed, hashes)
         return hashes
 
@@ -69,9 +72,10 @@ def _copy(source: int, target: int, length: int) -> None:
 
 @kernel
 def _hash(offsets: Ints, data: int, seed: int, hashes: Ints) -> None:
+    origin = mix(np.uint64(seed))
     for row in range(len(hashes)):
         position, end = offsets[row], offsets[row + 1]
-        state = mix(np.uint64((seed << 32) + end - position))
+        state = origin + np.uint64(end - position) * _ODD
         while position < end:
             state = mix(state ^ _word(data + position, end - position))
             position += WORD
@@ -82,8 +86,8 @@ def _hash(offsets: Ints, data: int, seed: int, hashes: Ints) -> None:
 def _matches(offsets: Ints, data: int, other_offsets: Ints, other_data: int, codes: Codes) -> bool:
     last = len(codes) - 1
     for row in range(len(codes)):
-        prefetch(other_offsets.ctypes.data + np.uint64(8 * codes[min(row + 2 * AHEAD, last)]))
-        prefetch(other_data + other_offsets[codes[min(row + AHEAD, last)]])
+        prefetch(other_offsets.ctypes.data + np.uint64(8 * codes[min(row + AHEAD, last)]))
+        prefetch(other_data + other_offsets[codes[min(row + AHEAD // 2, last)]])
         position, end, other = offsets[row], offsets[row + 1], other_offsets[codes[row]]
         if other_offsets[codes[row] + 1] - other != end - position:
             return False
@@ -111,5 +115,6 @@ def _measure(offsets: Ints, groups: Codes, totals: Ints) -> None:
 def _scatter(offsets: Ints, data: int, groups: Codes, cursors: Ints) -> None:
     for row in range(len(groups)):
         group, length = np.uint32(groups[row]), offsets[row + 1] - offsets[row]
+        prefetch(cursors[group] + 64)
         _copy(data + offsets[row], cursors[group], length)
         cursors[group] += length

@@ -31,7 +31,7 @@ LEVELS = {
     (0.5, 5): lambda random, n: random.integers(1, 11, n) / 2,
     (-10, 10): lambda random, n: random.uniform(-10, 10, n),
 }
-close = {"rel": 0, "abs": 1e-9}
+close = {"abs": 1e-9}
 
 
 @dataclass
