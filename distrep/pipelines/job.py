@@ -1,7 +1,6 @@
 """What every command has round it: a runner, working folders, and publishing."""
 
 import errno
-import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,7 +22,7 @@ from distrep.publish.gates import check_gate_settings, enforce_gates
 from distrep.publish.metrics import check_metrics_path, write_metrics
 from distrep.publish.pointer import advance
 from distrep.publish.pruning import prune
-from distrep.publish.record import run_record, summary_text
+from distrep.publish.record import publishable, run_record
 from distrep.publish.site import Site, open_site
 from distrep.readers.tally import Tally
 from distrep.redaction import without_secrets
@@ -91,8 +90,8 @@ class Job:
 
         if isinstance(self.settings, GateSettings) and isinstance(summary, RankSummary):
             enforce_gates(self.settings, summary, Run(self.output), lambda: self.previous)
-        text = summary_text(summary)
-        run = self.site.seal(text, render(json.loads(text)))
+        summary = publishable(summary)
+        run = self.site.seal(summary.model_dump_json(indent=1) + "\n", render(summary))
         if self.out:
             _announce(run, advance(self.out, run, self.site.workspace), summary)
         try:

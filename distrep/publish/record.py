@@ -25,13 +25,14 @@ def run_record(run_id: str, started: datetime, settings: RunSettings) -> RunReco
     )
 
 
-def summary_text(summary: Summary) -> str:
+def publishable(summary: Summary) -> Summary:
+    """The summary without any secret that the inputs' URLs held."""
     sources = [
         source.model_copy(update={"location": without_secrets(source.location)})
         for source in summary.input.sources
     ]
     masked = summary.input.model_copy(update={"sources": sources})
-    return summary.model_copy(update={"input": masked}).model_dump_json(indent=1) + "\n"
+    return summary.model_copy(update={"input": masked})
 
 
 def stored_settings(settings: RunSettings) -> dict[str, Any]:
