@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from distrep.engine.stored import discard
 from distrep.errors import InputError
 from distrep.maths import ids
 from distrep.readers.log import Log
+from distrep.readers.source import Split
 from distrep.readers.tally import Tally
 from distrep.results.rank import LogRecord
 from distrep.settings.classes import ClassSettings
@@ -100,7 +102,7 @@ def _regroup(
 def _read(runner: Runner, scratch: Folder, log: Log, layout: Layout) -> tuple[Routed, Routed]:
     ratings = log.ratings.splits(layout.batch_rows)
     profiles = log.profiles.splits(layout.batch_rows) if log.profiles else []
-    splits = [*ratings, *profiles]
+    splits: list[Split[Any]] = [*ratings, *profiles]
     routed = runner.run("read", [partial(route, scratch, split, layout) for split in splits])
     cut = len(ratings)
     return sum(routed[:cut], nothing_routed()), sum(routed[cut:], nothing_routed())

@@ -20,7 +20,7 @@ class Block(NamedTuple):
     address: int
     users: int
     ratings: int
-    count: Packed
+    counts: Packed
     item: Packed
     rating: Packed
 
@@ -28,7 +28,7 @@ class Block(NamedTuple):
 @kernel
 def count_of(block: Block, user: int) -> int:
     """How many ratings a user has. They follow those of the user before."""
-    return int(np.int64(bits_at(block.address + block.count.offset, block.count.codec, user)))
+    return int(np.int64(bits_at(block.address + block.counts.offset, block.counts.codec, user)))
 
 
 @kernel

@@ -16,3 +16,8 @@ def kernel(function: F) -> F:
     except RuntimeError:  # Nowhere is writable, so each process compiles for itself.
         return cast(F, compiled)
     return cast(F, compiled)
+
+
+def inlined(function: F) -> F:
+    """A step of other kernels, which is compiled only as a part of them."""
+    return cast(F, numba.njit(function, inline="always"))

@@ -59,18 +59,19 @@ def _fill(
 ) -> tuple[int, int]:
     """Probe an open table of (key, code + 1) until the rows end or the table is half full."""
     mask, last = np.uint64(len(slots) - 1), np.uint64(len(keys) - 1)
-    for row in range(np.uint64(start), np.uint64(len(keys))):
-        coming = mix(np.uint64(keys[min(row + np.uint64(AHEAD), last)])) & mask
+    for row in range(start, len(keys)):
+        place = np.uint64(row)  # An unsigned index needs no check for counting from the end.
+        coming = mix(np.uint64(keys[min(place + np.uint64(AHEAD), last)])) & mask
         prefetch(slots.ctypes.data + coming * np.uint64(16))
-        key = keys[row]
+        key = keys[place]
         slot = mix(np.uint64(key)) & mask
         while slots[slot, 1] and slots[slot, 0] != key:
             slot = (slot + np.uint64(1)) & mask
         if not slots[slot, 1]:
             if 2 * distinct >= len(slots):
-                return np.int64(row), distinct
+                return row, distinct
             first_rows[distinct] = row
             distinct += 1
             slots[slot, 0], slots[slot, 1] = key, distinct
-        codes[row] = slots[slot, 1] - 1
+        codes[place] = slots[slot, 1] - 1
     return len(keys), distinct

@@ -66,7 +66,7 @@ def _bits(column: Column) -> Ints:
 
 
 @kernel
-def _scan(values: Ints) -> tuple[int, int, int]:
+def _scan(values: Ints) -> tuple[Any, Any, int]:
     low = high = first = np.int64(values[0])
     varying = 0
     for row in range(len(values)):

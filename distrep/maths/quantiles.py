@@ -70,7 +70,7 @@ def shares_of(standings: Standings, below: Ints, sizes: Ints) -> Floats:
 def _place(
     keys: Ints, counts: Ints, below: Ints, sizes: Ints, all_below: int, total: int, shares: Floats
 ) -> None:
-    start = np.int64(0)
+    start = 0
     while start < len(keys):
         stop, tied = tie_end(keys, start), 0
         for row in range(start, stop):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from distrep.maths.arrays import Codes, Floats, Ints, pooled
-from distrep.maths.jit import kernel
+from distrep.maths.jit import inlined, kernel
 
 CLASS_BITS = 9
 _CLASS_MASK = (1 << CLASS_BITS) - 1
@@ -103,7 +103,7 @@ def _count_classes(keys: Ints, counts: Ints, cuts: Ints, sizes: Ints) -> None:
             sizes[part, keys[row] & _CLASS_MASK] += counts[row]
 
 
-@kernel
+@inlined
 def tie_end(keys: Ints, start: int) -> int:
     """The first place after `start` with a higher reputation."""
     stop = start + 1
@@ -114,7 +114,7 @@ def tie_end(keys: Ints, start: int) -> int:
 
 @kernel
 def _sweep(keys: Ints, counts: Ints, below: Floats, wins: Floats, ties: Floats) -> None:
-    start = np.int64(0)
+    start = 0
     while start < len(keys):
         stop = tie_end(keys, start)
         for row in range(start, stop):

@@ -14,7 +14,7 @@ TOTALS = 6
 def good_items(before: Floats, after: Floats, liked_from: float) -> Bytes:
     """Bit 0 is set if the score before harmonization is good, and bit 1 if the score after is."""
     bar = liked_from - _TIE
-    return (before >= bar).view(np.uint8) | (after >= bar).view(np.uint8) << 1
+    return np.packbits([before >= bar, after >= bar], axis=0, bitorder="little")[0]
 
 
 @kernel

@@ -1,0 +1,67 @@
+"""Time `distrep rank` on other shapes of a log, and with other options, against the plain log."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from harness import Timing, arguments, conclude, log_of, measure, rank, typical
+from rewrite import rewritten
+
+SHAPES = [
+    "uuid-ids",
+    "sorted-by-item",
+    "no-times",
+    "continuous",
+    "half-rerated",
+    "10000-files",
+    "csv",
+]
+THROUGH_THE_API = """
+import sys, time
+import pandas as pd
+import distrep
+ratings, users = (pd.read_parquet(f"{sys.argv[1]}/{name}") for name in ("ratings", "users.parquet"))
+started = time.perf_counter()
+distrep.rank(ratings, users=users, harmonize="gender", harmonize_by="moments").items
+print(time.perf_counter() - started)
+"""
+
+
+def pandas_frame(log: Path) -> Timing:
+    """The call alone, since the frame is the caller's."""
+    timing = measure(sys.executable, "-c", THROUGH_THE_API, log)
+    return timing._replace(seconds=float(timing.stdout))
+
+
+def compare(log: Path, repeats: int) -> dict[str, bool]:
+    out = log.parent / "out"
+    crossing = ("--harmonize", "gender+region")
+    cases: dict[str, Callable[[], Timing]] = {
+        "as it is": partial(rank, log, out),
+        **{shape: partial(rank, rewritten(log, shape), out) for shape in SHAPES},
+        "quantile": partial(rank, log, out, "--harmonize-by", "quantile"),
+        "100 classes": partial(rank, rewritten(log, "regions"), out, *crossing),
+        "robust": partial(rank, log, out, "--method", "robust"),
+        "pandas frame": partial(pandas_frame, log),
+    }
+    rounds = [[run() for run in cases.values()] for _ in range(repeats)]
+    timings = dict(zip(cases, map(typical, map(list, zip(*rounds, strict=True))), strict=True))
+    ratios = {
+        name: timing.seconds / timings["as it is"].seconds for name, timing in timings.items()
+    }
+    for name, timing in timings.items():
+        print(f"{log.name:16} {name:15} {timing}  {ratios[name]:.2f}x")
+    del ratios["as it is"]
+    return {f"{log.name}, {name}: at most twice the time": x <= 2 for name, x in ratios.items()}
+
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--logs", nargs="+", default=["streaming", "marketplace"])
+    parser.add_argument("--scale", type=float, default=0.2)
+    args = parser.parse_args()
+    targets: dict[str, bool] = {}
+    for name in args.logs:
+        targets |= compare(log_of(args.folder, name, args.scale), args.repeats)
+    conclude(targets)
