@@ -5,5 +5,11 @@ from rich.table import Column, Table
 
 
 def titled_table(title: str, *columns: Column | str) -> Table:
-    aligned = {"title_justify": "left", "caption_justify": "left"}
-    return Table(*columns, title=title, box=box.SIMPLE_HEAD, show_edge=False, **aligned)
+    return Table(
+        *columns,
+        title=title,
+        title_justify="left",
+        caption_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+    )

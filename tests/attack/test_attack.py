@@ -81,12 +81,12 @@ def test_levels_follow_the_steps_that_raters_use(seen, scale, steps):
 
 
 @pytest.mark.parametrize(
-    ("attack", "direction", "by"),
-    [("camouflage", "bomb", "quantile"), ("random", "boost", "moments")],
+    ("attack", "direction", "by", "scale"),
+    [("camouflage", "bomb", "quantile", None), ("random", "boost", "moments", (1, 5))],
 )
-def test_outcomes_are_those_of_ranking_the_attacked_log(attack, direction, by):
+def test_outcomes_are_those_of_ranking_the_attacked_log(attack, direction, by, scale):
     log, options = honest(**SMALL), {"harmonize": "kind", "harmonize_by": by}
-    summary = distrep.attack(log, size=0.5, seed=7, **options).summary
+    summary = distrep.attack(log, size=0.5, seed=7, scale=scale, **options).summary
     campaign = Campaign(aim_at(log, direction, seed=7), attack, 0.5)
     targets, attacked = campaign.aim.targets, with_accounts(log, accounts_of(campaign))
     [trial] = (t for t in summary.trials if (t.attack, t.direction) == (attack, direction))

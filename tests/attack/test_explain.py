@@ -143,3 +143,11 @@ def test_no_heavy_library_is_loaded(tmp_path):
     )
     command = [sys.executable, "-c", script, "explain", tmp_path, "--item", "a"]
     assert subprocess.check_output(command, text=True).splitlines()[-1] == "set()"
+
+
+def test_an_item_is_found_past_the_first_row_group(tmp_path, monkeypatch):
+    monkeypatch.setattr("distrep.engine.tables._ROW_GROUP", 2)
+    ranked(tmp_path, {item: [4] for item in "abcdefg"})
+    ranked(tmp_path, {item: [3 if item == "d" else 4] for item in "abcdefg"})
+    found = distrep.explain(tmp_path, item="d")
+    assert (found.before.rank, found.now.rank, found.change.own_places) == (4, 7, 3)

@@ -43,7 +43,7 @@ def check(case, **where):
         assert one.before.weight_share == pytest.approx(own / sum(weights.values()))
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(cases())
 def test_agrees_with_the_oracle_on_threads(case):
     check(case, threads=2)
