@@ -8,14 +8,19 @@ from playwright.sync_api import sync_playwright
 
 import distrep
 
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-lcd-text",  # Coloured fringes on letters would double the file's size.
+    "--disable-sync",
+]
 
 
 def main() -> None:
     with TemporaryDirectory() as out:
         report = distrep.demo(out=out).folder.read("report.html").to_pybytes().decode()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         page = browser.new_page(viewport={"width": 952, "height": 800})
         page.set_content(report)
         first_chart = page.locator("figure").first.bounding_box()

@@ -22,7 +22,8 @@ def boxes(spreads: Mapping[str, Spread], x: Axis, style: str) -> Markup:
     rows = list(enumerate(spread.percentiles for spread in spreads.values()))
     plot.spans(f"whisker {style}", [(row, at["5"], at["95"]) for row, at in rows])
     plot.spans(f"box {style}", [(row, at["25"], at["75"]) for row, at in rows])
-    medians = [[(at["50"], 0.3 - row), (at["50"], -0.3 - row)] for row, at in rows]
+    reach = 7.5 / plot.pitch
+    medians = [[(at["50"], reach - row), (at["50"], -reach - row)] for row, at in rows]
     plot.lines(f"median {style}", medians)
     plot.marks(f"hollow {style}", enumerate(spread.mean for spread in spreads.values()), 2.8)
     return plot.svg(f"Box plot of {x.title.lower()} by class")
@@ -34,7 +35,7 @@ def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | Non
     if rule is not None:
         plot.rule(rule)
     placed = [
-        (row + 0.28 * (k - (len(found) - 1) / 2), estimate)
+        (row + 9 / plot.pitch * (k - (len(found) - 1) / 2), estimate)
         for row, found in enumerate(rows.values())
         for k, estimate in enumerate(found)
     ]

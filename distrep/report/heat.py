@@ -39,4 +39,4 @@ def triangle(classes: Sequence[str], cell: Callable[[str, str], Cell]) -> Table:
     # The last row has no cells, and stays to say what its number stands for.
     roomy = len(classes) <= 8 and max(map(len, classes)) <= 16
     heads = [Cell(str(k), name if roomy else "") for k, name in enumerate(classes[1:], 2)]
-    return Table(["", *heads], rows, "heat triangle")
+    return Table(["", *heads], rows, "heat triangle numbered")

@@ -39,7 +39,7 @@ def render(summary: Mapping[str, Any] | Summary) -> str:
 
 def _subject(summary: Summary) -> str:
     """The last two parts of the main input's location, such as `ml-1m/ratings.dat`."""
-    locations = (source.location for source in summary.input.sources)
+    locations = (source.location for source in summary.input.sources[:1] if source.files)
     return clip("/".join(PurePosixPath(next(locations, "")).parts[-2:]), 80)
 
 
@@ -48,8 +48,8 @@ def _printable(value: Any) -> Any:
 
 
 def _breakable(text: str) -> Markup:
-    """Let a line break between the parts of a crossing."""
-    return Markup("<wbr>").join(re.split(r"(?<=\w\+)(?=\w)", inert(text)))
+    """Let a line break between the parts of a crossing, or after a slash."""
+    return Markup("<wbr>").join(re.split(r"(?<=\w[+/])(?=\w)", inert(text)))
 
 
 @cache

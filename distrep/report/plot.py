@@ -42,7 +42,8 @@ class Axis:
         step = multiple * 10**power
         digits = max(0, -power + (multiple == 2.5) - (multiple == 10))
         first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        low, high = max(first * step, low - 0.6 * step), min(last * step, high + 0.6 * step)
+        low = first * step if low - first * step < 0.65 * step else low - 0.1 * step
+        high = last * step if last * step - high < 0.65 * step else high + 0.1 * step
         marked = [k * step for k in range(first, last + 1) if low <= k * step <= high]
         ticks = [(value, write(value) if write else decimal(value, digits)) for value in marked]
         return cls(title, low, high, ticks)

@@ -14,10 +14,8 @@ from distrep.results.rank import RaterAttribute
 
 MOST_ROWS = 24
 
-# Drawing an attribute takes about as long as its rows and eight more. The budget keeps a page
-# within a second and 2 MB: it allows four attributes of any width, or a dozen narrow ones.
-_OVERHEAD = 8
-_BUDGET = 4 * (MOST_ROWS + _OVERHEAD)
+# Keeps a page within a second and 2 MB: two attributes of 256 classes, four of 24, or 14 of two.
+_BUDGET = 144
 
 _LINE, _LINES = 22, 3
 
@@ -26,8 +24,13 @@ A = TypeVar("A", RaterAttribute, AuditedAttribute)
 
 def drawable(attributes: Mapping[str, A]) -> dict[str, A]:
     """The attributes that get a section. The others are left to the findings."""
-    spent = accumulate(min(len(a.classes), MOST_ROWS) + _OVERHEAD for a in attributes.values())
+    spent = accumulate(_cost(len(attribute.classes)) for attribute in attributes.values())
     return dict(compress(attributes.items(), (cost <= _BUDGET for cost in spent)))
+
+
+def _cost(classes: int) -> int:
+    """In rows of a chart: the axes, the rows that are drawn, and the tables that list all."""
+    return 8 + min(classes, MOST_ROWS) + classes // 8
 
 
 def choose(sizes: Mapping[str, int], most: int, named: Collection[str] = ()) -> list[str]:
@@ -58,6 +61,7 @@ class RowPlot(Plot):
         y = Axis("", 0.5 - len(rows), 0.5, ticks)
         height = 52 + pitch * len(rows)
         super().__init__(x, y, height, show_y_guides=False, margin_left=4 + 6 * wide)
+        self.pitch = pitch
         self._left = x.low
         self._rows = len(rows)
 
@@ -78,7 +82,7 @@ class RowPlot(Plot):
 
 def _wrap(name: str) -> list[str]:
     """Break between the parts of a crossing if possible, and otherwise at spaces."""
-    name = clip(inert(name), _LINES * _LINE)
+    name = clip(inert(name), _LINES * (_LINE - 4))
     lines = [""]
     for part in re.split(r"(?<=\+)", name):
         if len(lines[-1] + part) <= _LINE:

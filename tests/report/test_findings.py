@@ -41,21 +41,22 @@ def test_the_class_with_less_say_is_named_whichever_comes_first(
 ):
     first = two_classes(means, before)[0]
     assert f"raters in “{low}” get 10.0% less say than those in “{high}”" in first
-    assert "0.7200 against 0.8000" in first
+    assert f"0.7200 for “{low}” and 0.8000 for “{high}”" in first
     assert "higher 30.0% of the time" in first
     assert first.index("a medium effect") < first.index("p < 0.001")
 
 
 def test_a_gap_within_chance_is_not_called_less_say(two_classes):
-    first = two_classes((0.72, 0.8), gap(-0.08, 0.3, 0.2))[0]
+    first, *rest = two_classes((0.72, 0.8), gap(-0.08, 0.3, 0.2))
+    assert "may be real or may be chance" in " ".join(rest)
     assert "no class is shown to get less say" in first
     assert "cannot be told apart (p = 0.200)" in first
 
 
 def test_equal_means_do_not_hide_that_classes_can_still_be_told_apart(two_classes):
     found = two_classes((0.72, 0.8), gap(-0.08, 0.3, 1e-9), gap(0, 0.58, 1e-4), by="moments")
-    assert "classes can still be told apart" in found[1]
-    assert "58.0% of the time: a small effect" in found[1]
+    assert "a small difference between classes remains" in found[1]
+    assert "58.0% of the time" in found[1]
     assert "--harmonize-by quantile" in found[1]
 
 
@@ -119,6 +120,12 @@ def test_compas_by_race(shared_data):
     found = " ".join(findings(run.summary))
     assert "“African-American” gets the favourable prediction (0) in 42.4% of 3,175 cases" in found
     assert "2 treatment groups" in found
+
+
+def test_rows_set_aside_are_told_but_older_ratings_are_no_loss(run_of):
+    summary = run_of("rank").stored_summary()
+    summary["input"] |= {"rows": 1000, "used": 880, "skipped": {"superseded": 100, "no_user": 20}}
+    assert findings(summary)[-1] == "20 rows (2.0%) were left out: 20 no user."
 
 
 def test_findings_load_no_chart_library():

@@ -18,13 +18,13 @@ class Finding:
 
 
 def skipped_rows(read: InputRecord) -> Iterator[Finding]:
-    if skipped := read.rows - read.used:
-        reasons = [f"{n:,} {why.replace('_', ' ')}" for why, n in read.skipped.items() if n]
-        yield Finding(
-            f"{counted(skipped, 'row')} ({percent(skipped / read.rows)}) did not count:",
-            f"{listing(reasons, 8)}.",
-            open=True,
-        )
+    """A rating that a later one replaced is no loss, and is left to the page's last section."""
+    lost = {why: rows for why, rows in read.skipped.items() if rows and why != "superseded"}
+    if total := sum(lost.values()):
+        reasons = [f"{rows:,} {why.replace('_', ' ')}" for why, rows in lost.items()]
+        were = "was" if total == 1 else "were"
+        lead = f"{counted(total, 'row')} ({percent(total / read.rows)}) {were} left out:"
+        yield Finding(lead, f"{listing(reasons, 8)}.", open=True)
 
 
 def unseen_classes(attribute: str, sizes: Mapping[str, int], noun: str) -> Iterator[Finding]:

@@ -18,22 +18,21 @@ Gaps = Mapping[tuple[str, str], Gap]
 
 
 def find(summary: RankSummary) -> Iterator[Finding]:
-    harmonization = summary.harmonization
-    for name, attribute in summary.attributes.items():
-        yield _less_say(name, attribute, harmonization)
-        sizes = {group.name: group.users for group in attribute.classes}
-        yield from unseen_classes(clip(name), sizes, "raters")
-        if attribute.conflicting_users:
-            raters = counted(attribute.conflicting_users, "rater")
-            lead = f"By {clip(name)}, {raters} had more than one class,"
-            yield Finding(lead, "and so counted as (unknown).", open=True)
+    """The first attribute, which is the harmonized one if any is, is told at length."""
+    harmonization, attributes = summary.harmonization, list(summary.attributes.items())
+    for name, attribute in attributes[:1]:
+        yield from _less_say(name, attribute)
     if harmonization:
         yield _harmonized(harmonization, summary.attributes[harmonization.attribute])
         yield _ranking_moved(summary)
-    elif summary.ranking.top:
-        yield _first_place(summary)
-    for name, attribute in list(summary.attributes.items())[:1]:
+    for name, attribute in attributes[1:]:
+        yield from _less_say(name, attribute, harmonization)
+    for name, attribute in attributes[:1]:
         yield from _served(name, attribute)
+    if not harmonization and summary.ranking.top:
+        yield _first_place(summary)
+    for name, attribute in attributes:
+        yield from _unseen(clip(name), attribute)
     if not summary.attributes:
         yield Finding(
             "Whether any class of raters gets less say was not measured.",
@@ -77,39 +76,48 @@ def _size(effect: float) -> str:
     return next(name for start, name in bands if max(effect, 1 - effect) >= start)
 
 
-def _less_say(name: str, attribute: RaterAttribute, harmonized: Harmonization | None) -> Finding:
-    before = gaps(attribute, "before")
+def _less_say(
+    name: str, attribute: RaterAttribute, harmonized: Harmonization | None = None
+) -> Iterator[Finding]:
+    """`harmonized` is the harmonization of another attribute, which may or may not help here."""
+    by, before = f"By {clip(name)},", gaps(attribute, "before")
     if not before:
-        return Finding(
-            f"By {clip(name)}, nobody could be compared.",
-            "Fewer than two classes reach the minimum size.",
-            open=True,
-        )
+        reason = "Fewer than two classes reach the minimum size."
+        yield Finding(f"{by} nobody could be compared.", reason, open=True)
+        return
     pair = widest(before)
     gap = before[pair]
     low, high = pair if gap.dr < 0 else pair[::-1]
+    effect = gap.effect if low == pair[0] else 1 - gap.effect
     means = {group.name: group.before.mean for group in attribute.classes if group.before}
-    values = f"{decimal(means[low], 4)} against {decimal(means[high], 4)}"
-    if gap.p_adjusted < ALPHA and gap.dr:
-        effect = gap.effect if low == pair[0] else 1 - gap.effect
-        less = percent(abs(gap.dr) / means[high]).replace("<", "under ")
-        lead = f"raters in {quoted(low)} get {less} less say than those in {quoted(high)}."
-        detail = (
-            f"Their mean reputation is {values}. Pick one of each, and the first stands higher "
-            f"{percent(effect)} of the time, where 50% is even: a {_size(effect)} effect."
-        )
-    else:
-        lead = "no class is shown to get less say."
-        detail = (
-            f"The widest gap in mean reputation is {values}, for {quoted(low)} and {quoted(high)}."
-        )
-    detail += f" {_tested(before)}"
-    if harmonized and harmonized.attribute != name and (after := gaps(attribute, "after")):
+    detail = (
+        f"Mean reputation is {decimal(means[low], 4)} for {quoted(low)} and "
+        f"{decimal(means[high], 4)} for {quoted(high)}. Pick one rater of each, and the first "
+        f"stands higher {percent(effect)} of the time, where 50% is even: a {_size(effect)} "
+        f"effect. {_tested(before)}"
+    )
+    if harmonized and (after := gaps(attribute, "after")):
         detail += (
             f" After harmonizing {clip(harmonized.attribute)}, the widest gap is "
             f"{_largest_dr(after)}, and {_uncapitalized(_tested(after))}"
         )
-    return Finding(f"By {clip(name)}, {lead}", detail)
+    if gap.p_adjusted < ALPHA and gap.dr:
+        less = percent(abs(gap.dr) / means[high]).replace("<", "under ")
+        lead = f"{by} raters in {quoted(low)} get {less} less say than those in {quoted(high)}."
+        yield Finding(lead, detail)
+        return
+    yield Finding(f"{by} no class is shown to get less say.", detail)
+    if gap.p_adjusted >= ALPHA and _size(effect) != "very small":
+        lead = f"{by} the widest gap may be real or may be chance."
+        yield Finding(lead, "Its classes have too few raters to tell.", open=True)
+
+
+def _unseen(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
+    yield from unseen_classes(name, {c.name: c.users for c in attribute.classes}, "raters")
+    if attribute.conflicting_users:
+        raters = counted(attribute.conflicting_users, "rater")
+        lead = f"By {name}, {raters} had more than one class,"
+        yield Finding(lead, "and so counted as (unknown).", open=True)
 
 
 def _uncapitalized(sentence: str) -> str:
@@ -122,20 +130,21 @@ def _largest_dr(gaps: Gaps) -> str:
 
 def _harmonized(harmonization: Harmonization, attribute: RaterAttribute) -> Finding:
     before, after = gaps(attribute, "before"), gaps(attribute, "after")
-    name, told = clip(harmonization.attribute), _told_apart(after)
-    effect = max(max(gap.effect, 1 - gap.effect) for gap in after.values())
+    opening = f"After harmonizing {clip(harmonization.attribute)},"
     detail = (
         f"The widest gap in mean reputation went from {_largest_dr(before)} to "
-        f"{_largest_dr(after)}. In the least even pair, one side stands higher {percent(effect)} "
-        f"of the time: a {_size(effect)} effect. {_tested(after)}"
+        f"{_largest_dr(after)}."
     )
+    told = [max(gap.effect, 1 - gap.effect) for gap in after.values() if gap.p_adjusted < ALPHA]
     if not told:
-        return Finding(f"After harmonizing {name}, no two classes can be told apart.", detail)
+        return Finding(f"{opening} no two classes can be told apart.", detail)
+    detail += (
+        f" Yet a rater of one class stands above one of another up to {percent(max(told))} of the "
+        f"time. {_tested(after)}"
+    )
     if harmonization.by == "moments":
-        detail += (
-            " Matching moments leaves the shapes unequal; --harmonize-by quantile matches them."
-        )
-    return Finding(f"After harmonizing {name}, classes can still be told apart.", detail)
+        detail += " Moments leave the shapes unequal; --harmonize-by quantile matches them too."
+    return Finding(f"{opening} a {_size(max(told))} difference between classes remains.", detail)
 
 
 def _ranking_moved(summary: RankSummary) -> Finding:
@@ -170,12 +179,13 @@ def _first_place(summary: RankSummary) -> Finding:
 def _served(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
     classes = (attribute.service.after or attribute.service.before).classes
     if gap := clearest_gap(classes, SERVICE):
-        high, low = (percent(getattr(c, gap.index)) for c in (gap.high, gap.low))
+        high, low = (getattr(c, gap.index) for c in (gap.high, gap.low))
         yield Finding(
-            f"By {clip(name)}, the ranking reflects the taste of {quoted(gap.high.name)} more "
-            f"than that of {quoted(gap.low.name)}.",
-            f"{SERVICE[gap.index]} {high} of the time for the first, and {low} for the second"
-            f"{gap.caveat}.",
+            f"By {clip(name)}, the ranking {'may serve' if gap.caveat else 'serves'} "
+            f"{quoted(gap.high.name)} better than {quoted(gap.low.name)}, by "
+            f"{amount(100 * (high - low), 1)} percentage points.",
+            f"{SERVICE[gap.index]} {percent(high)} of the time for the first, and {percent(low)} "
+            f"for the second{gap.caveat}.",
         )
     elif len(rates := [c.accuracy for c in classes if c.accuracy is not None]) > 1:
         yield Finding(

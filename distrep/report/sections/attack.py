@@ -27,7 +27,7 @@ def body(summary: AttackSummary) -> Body:
         Section("Damage", [_by_size(summary)]),
         Section("Attack by attack", [_trials(summary), _targets(summary)]),
     ]
-    return Body("Attacks", figures, sections)
+    return Body("Attack", figures, sections)
 
 
 def _style(method: MethodDamage) -> str:
@@ -64,6 +64,7 @@ def _curves(summary: AttackSummary) -> Iterator[Panel]:
 
 def _trials(summary: AttackSummary) -> Topic:
     methods = [m for m in summary.methods if m.method != "mean"]
+    methods.sort(key=lambda m: (m.harmonized, m.geometric_mean or 0))
     width: Width = "half" if len(methods) <= 3 else "full"
     panels = [
         Panel(f"Damage by {doing}", _matrix(trials, methods, _damage), "", width)

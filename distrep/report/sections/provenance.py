@@ -34,17 +34,13 @@ def provenance(summary: Summary) -> Section:
 
 
 def _source(source: SourceRecord) -> Panel:
-    facts = {
-        "Location": clip(source.location, 300),
-        "Format": f"{source.format}, {counted(source.files, 'file')}, {byte_size(source.bytes)}",
-        **{f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()},
-        **{
-            key.replace("_", " ").capitalize(): _symbol(value)
-            for key, value in source.dialect.items()
-        },
-        "Fingerprint": source.fingerprint,
-    }
-    return Panel(source.role.capitalize(), {k: v for k, v in facts.items() if v})
+    facts = {"Format": source.format}
+    if source.files:
+        facts["Location"] = clip(source.location, 300)
+        facts["Size"] = f"{byte_size(source.bytes)} in {counted(source.files, 'file')}"
+    facts |= {f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()}
+    facts |= {key.replace("_", " ").capitalize(): _symbol(v) for key, v in source.dialect.items()}
+    return Panel(source.role.capitalize(), facts | {"Fingerprint": source.fingerprint})
 
 
 def _symbol(text: str) -> str:

@@ -44,7 +44,7 @@ def _boxes(classes: Sequence[RaterClass]) -> list[Panel]:
 
 def _classes(classes: Sequence[RaterClass]) -> Table:
     columns = ["Class", "Raters", "Share of ratings", "Share of weight", "Mean reputation"]
-    return Table(columns, [_class_row(group) for group in classes])
+    return Table(columns, [_class_row(group) for group in classes], "tight")
 
 
 def _class_row(group: RaterClass) -> Row:
