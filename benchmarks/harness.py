@@ -4,6 +4,7 @@ The log generator, the peers and the measuring script lie beside the checkout, i
 """
 
 import argparse
+import compileall
 import json
 import shutil
 import subprocess
@@ -29,6 +30,8 @@ class Timing(NamedTuple):
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
+    # An editable install has no bytecode yet, where a user's install does.
+    compileall.compile_dir(Path(__file__).parents[1] / "distrep", quiet=1)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="where inputs are written once, and kept")
     parser.add_argument("--repeats", type=int, default=3)

@@ -40,12 +40,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        from distrep.cli.options import parameters
+        from distrep.cli.options import Command
 
         positional, text = _COMMANDS[cmd_name]
-        options = list(parameters(_settings_of(cmd_name), positional))
-        run = partial(_run, cmd_name)
-        return click.Command(cmd_name, callback=run, params=options, help=text, epilog=_EXIT_CODES)
+        settings, run = _settings_of(cmd_name), partial(_run, cmd_name)
+        return Command(
+            settings, positional, name=cmd_name, callback=run, help=text, epilog=_EXIT_CODES
+        )
 
 
 @click.group(

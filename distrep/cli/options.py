@@ -1,7 +1,8 @@
 """Turns a set of settings into command-line options, and reads a job file."""
 
+import inspect
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -11,19 +12,40 @@ from pydantic.fields import FieldInfo
 from distrep.errors import InputError
 from distrep.settings.base import Settings, as_list, flag_of
 
+_OWN = "Options"
+# Options are listed under the module that declares them. A command's own come first.
+_SECTIONS = {
+    "classes": "Classes",
+    "run": "Running and publishing",
+    "gates": "Gates",
+    "reading": "Reading the input",
+}
 
-def parameters(settings: type[Settings], positional: str | None) -> Iterator[click.Parameter]:
+
+class Command(click.Command):
     """Values stay text, for the settings to parse as they parse those of a job file."""
-    for name, field in sorted(settings.model_fields.items(), key=lambda entry: entry[0]):
-        if name != positional:
-            yield _option(name, field)
-        elif _repeats(field):
-            yield click.Argument([name], nargs=-1, metavar=f"{name.upper()}...")
-        else:
-            yield click.Argument([name], required=False, metavar="DIR")
-    yield click.Option(
-        ["--config"], metavar="FILE.toml", help="A job file of options. Flags override it."
-    )
+
+    def __init__(self, settings: type[Settings], positional: str | None, **details: Any) -> None:
+        fields = settings.model_fields
+        self._sections = {name: _section(settings, name) for name in fields}
+        params: list[click.Parameter] = [
+            _argument(name, field) if name == positional else _option(name, field)
+            for name, field in fields.items()
+        ]
+        job_file = "A job file of options. Flags override it."
+        params.append(click.Option(["--config"], metavar="FILE.toml", help=job_file))
+        super().__init__(params=params, **details)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows: dict[str, list[tuple[str, str]]] = {
+            title: [] for title in (_OWN, *_SECTIONS.values())
+        }
+        for param in self.get_params(ctx):
+            if row := param.get_help_record(ctx):
+                rows[self._sections.get(str(param.name), _OWN)].append(row)
+        for title in filter(rows.get, rows):
+            with formatter.section(title):
+                formatter.write_dl(rows[title], col_max=26)
 
 
 def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -38,6 +60,17 @@ def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in filed.items() if flag_of(key) not in overridden} | given
 
 
+def _section(settings: type[Settings], name: str) -> str:
+    owner = next(base for base in settings.__mro__ if name in inspect.get_annotations(base))
+    return _SECTIONS.get(owner.__module__.rpartition(".")[2], _OWN)
+
+
+def _argument(name: str, field: FieldInfo) -> click.Argument:
+    if _repeats(field):
+        return click.Argument([name], nargs=-1, metavar=f"{name.upper()}...")
+    return click.Argument([name], required=False, metavar="DIR")
+
+
 def _option(name: str, field: FieldInfo) -> click.Option:
     flag, text = flag_of(name), field.description
     if field.annotation is bool:
@@ -45,8 +78,9 @@ def _option(name: str, field: FieldInfo) -> click.Option:
     if field.default not in (None, (), {}):
         text = f"{text} Default: {','.join(map(str, as_list(field.default)))}."
     metavar = field.json_schema_extra["metavar"]  # type: ignore[index]
-    if get_origin(field.annotation) is Literal:
-        metavar = "|".join(get_args(field.annotation))
+    for kind in (field.annotation, *get_args(field.annotation)):
+        if get_origin(kind) is Literal:
+            metavar = metavar or "|".join(map(str, get_args(kind)))
     return click.Option([flag, name], multiple=_repeats(field), metavar=str(metavar), help=text)
 
 

@@ -1,6 +1,7 @@
 """The one policy under which every kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,10 +12,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(function: F) -> F:
     """Serial and free of the GIL: Dask's threads are the only parallelism."""
     compiled = numba.njit(function, nogil=True, error_model="numpy")
-    try:
+    with suppress(RuntimeError):  # Nowhere is writable, so each process compiles for itself.
         compiled.enable_caching()
-    except RuntimeError:  # Nowhere is writable, so each process compiles for itself.
-        return cast(F, compiled)
     return cast(F, compiled)
 
 
