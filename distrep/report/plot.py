@@ -16,6 +16,8 @@ Point = tuple[float, float]
 WIDTH = 400
 """About the width of a phone, so that text keeps its size there."""
 
+_DRAWN = {"g", "path", "circle", "text"}
+
 # pygal leaves room for text by these sizes; the style sheet sets the sizes that are drawn.
 _SPACING = Style(label_font_size=11, title_font_size=12, value_font_size=0)
 
@@ -109,13 +111,10 @@ class Plot:
     def _for_page(self, root: Any, description: str) -> Any:
         """Drop what only pygal's own scripts and styles use, and give each series its style."""
         styles = {f"series serie-{k} color-{k}": style for k, style in enumerate(self._styles)}
-        for node in list(root.iter()):
+        for node in [root, *root.iter("g")]:
             node[:] = [child for child in node if child.tag in _DRAWN]
-            if node.tag == "g" and node.get("class") in styles:
+            if node.get("class") in styles:
                 node.set("class", f"series {styles[node.get('class')]}")
         del root.attrib["id"]
         root.attrib.update({"class": "chart", "role": "img", "aria-label": inert(description)})
         return root
-
-
-_DRAWN = {"g", "path", "circle", "text"}

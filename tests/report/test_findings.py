@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 
 import distrep
@@ -85,6 +86,22 @@ def test_an_unfavourable_prediction_turns_the_finding_round():
     first = findings(samples.audit(samples.cases(), favorable=0).summary)[0]
     assert f"as often as “{HOSTILE_CLASSES[0]}”" in first
     assert "favourable prediction (0)" in first
+
+
+@pytest.mark.parametrize(("classes", "doubted"), [(2, False), (40, True)])
+def test_one_gap_is_doubted_when_it_is_the_widest_of_many(classes, doubted):
+    # 70 against 45 of 100 has p = 0.0003: clear for one pair, but not for 780.
+    right = [70, 45, *[57] * (classes - 2)]
+    table = pa.table(
+        {
+            HOSTILE_ATTRIBUTE: [str(k) for k in range(classes) for _ in range(100)],
+            "prediction": [int(row < hits) for hits in right for row in range(100)],
+            "label": [1] * (100 * classes),
+        }
+    )
+    errors = findings(samples.audit(table).summary)[1]
+    assert "70.0% of positive cases are predicted positive for “0”, against 45.0% for “1”" in errors
+    assert ("could be chance" in errors) == doubted
 
 
 def test_a_gap_closed_by_construction_is_not_sold_as_a_result():

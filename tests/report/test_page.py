@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pygal.etree
 import pytest
 
 import distrep
@@ -21,6 +22,16 @@ def published(run):
 def test_the_page_follows_from_the_stored_summary_alone(run_of, command):
     run = run_of(command)
     assert render(run.stored_summary()) == published(run)
+
+
+def test_charts_are_the_same_whether_or_not_pygal_finds_lxml(run_of):
+    pytest.importorskip("lxml")
+    shown = []
+    for use_backend in (pygal.etree.etree.to_etree, pygal.etree.etree.to_lxml):
+        use_backend()
+        page = render(run_of("audit").summary)
+        shown.append((text_of(page).split(), re.findall(r' (?:d|cx|cy)="[^"]*"', page)))
+    assert shown[0] == shown[1]
 
 
 def test_findings_open_the_page_and_the_method_closes_it(run_of, command):

@@ -1,5 +1,6 @@
 """Sentences on the six indices, which a ranking has as well as a classifier."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -30,10 +31,14 @@ class IndexGap:
 
     @property
     def caveat(self) -> str:
-        """The extremes of many classes can part by luck, but hardly by twice their intervals."""
+        """A warning if the gap fails Bonferroni's bound over all the pairs and indices searched."""
         ends = (c.intervals[self.index] for c in (self.low, self.high))
-        narrow = self.clearance < sum(high - low for low, high in ends) / 2
-        return f", which among {self.among} classes could be chance" * (narrow and self.among > 4)
+        error = math.hypot(*(high - low for low, high in ends)) / (2 * 1.96)
+        gap = getattr(self.high, self.index) - getattr(self.low, self.index)
+        p = math.erfc(gap / error / math.sqrt(2))
+        if p * math.comb(self.among, 2) * len(INDICES) < 0.05:
+            return ""
+        return f", which among {self.among} classes could be chance"
 
 
 def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> IndexGap | None:
