@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import dask
 from dask.task_spec import Task
-from distributed import Client, Future, KilledWorker, Worker
+from distributed import Client, Future, KilledWorker, Scheduler, Worker
 
 from distrep.engine.threads import GRACE_SECONDS, Key
 from distrep.errors import InputError, RunFailed
@@ -42,13 +42,23 @@ class Cluster:
     def compute(
         self, graph: dict[Key, Task], leaves: list[Key], wanted: list[Key], tick: Callable[[], None]
     ) -> list[Any]:
+        workers, names = self.workers(), {name for name, _ in graph}
         futures: list[Future] = []
         try:
-            with dask.annotate(workers=self._homes(graph, leaves).get, allow_other_workers=True):
+            with dask.annotate(
+                workers=_homes(graph, leaves, workers).get, allow_other_workers=True
+            ):
                 futures = self._client.get(graph, wanted, sync=False)
-            return self._gather(futures, tick if wanted == leaves else lambda: None)
+            results = self._start_gathering(futures)
+            unseen = set(futures) if wanted == leaves else set()
+            while not concurrent.futures.wait([results], POLL_SECONDS).done:
+                for future in [future for future in unseen if future.done()]:
+                    unseen.remove(future)
+                    tick()
+                self._outlive_losses(set(workers), names)
+            return results.result()
         except BaseException as error:
-            self._stop(futures, {name for name, _ in graph})
+            self._stop(futures, names)
             raise self._explained(error) from error.__cause__
         finally:
             for future in futures:
@@ -58,32 +68,16 @@ class Cluster:
         """A worker that is dying gives no answer."""
         return self._client.run(function, on_error="ignore")
 
-    def _homes(self, graph: dict[Key, Task], leaves: list[Key]) -> dict[Key, list[str]]:
-        """The same task of each stage prefers the same worker, which has a copy of its blocks.
-
-        Neighbours share a worker, so most merges move no data.
-        """
-        workers = sorted(self.workers().items())
-        slots = [address for address, worker in workers for _ in range(worker["nthreads"])]
-        homes = {key: [slots[i * len(slots) // len(leaves)]] for i, key in enumerate(leaves)}
-        return dict.fromkeys(graph, []) | homes  # noqa: RUF024 (the empty list is never changed)
-
-    def _gather(self, futures: list[Future], tick: Callable[[], None]) -> list[Any]:
-        results = self._client.gather(futures, asynchronous=True)
+    def _start_gathering(self, futures: list[Future]) -> concurrent.futures.Future[list[Any]]:
+        """On the client's own thread, which leaves this one free to watch the cluster."""
         loop: Any = self._client.loop
-        gathering = asyncio.run_coroutine_threadsafe(results, loop.asyncio_loop)
-        ticked = 0
-        try:
-            while not concurrent.futures.wait([gathering], POLL_SECONDS).done:
-                done = sum(future.done() for future in futures)
-                if done <= ticked and not self._client.nthreads():
-                    self.workers()
-                for _ in range(ticked, done):
-                    tick()
-                ticked = max(ticked, done)
-            return gathering.result()
-        finally:
-            gathering.cancel()
+        gather = self._client.gather(futures, asynchronous=True)
+        return asyncio.run_coroutine_threadsafe(gather, loop.asyncio_loop)
+
+    def _outlive_losses(self, homes: set[str], names: set[str]) -> None:
+        if not homes <= set(self._client.nthreads()):
+            self.workers()
+            self._client.run_on_scheduler(_free_stranded, names)
 
     def _stop(self, futures: list[Future], names: set[str]) -> None:
         """A task that is still running would write to scratch after it has been removed."""
@@ -112,6 +106,25 @@ class Cluster:
         if isinstance(error, Exception) and self._client.status != "running":
             return RunFailed("The connection to the scheduler was lost. Run the job again.")
         return error
+
+
+def _homes(
+    graph: dict[Key, Task], leaves: list[Key], workers: dict[str, dict[str, Any]]
+) -> dict[Key, list[str]]:
+    """The same task of each stage prefers the same worker, which has a copy of its blocks.
+
+    Neighbours share a worker, so most merges move no data.
+    """
+    slots = [address for address in sorted(workers) for _ in range(workers[address]["nthreads"])]
+    homes = {key: [slots[i * len(slots) // len(leaves)]] for i, key in enumerate(leaves)}
+    return {key: homes.get(key, []) for key in graph}
+
+
+def _free_stranded(names: set[str], dask_scheduler: Scheduler) -> None:
+    """Dask never gives a new worker a task that prefers a dead one, if it once found no worker."""
+    keys = [task.key for task in dask_scheduler.unrunnable if task.group.name in names]
+    dask_scheduler.set_restrictions(dict.fromkeys(keys))
+    dask_scheduler.transitions(dict.fromkeys(keys, "processing"), "distrep-worker-lost")
 
 
 def _holds_any(names: set[str], dask_worker: Worker) -> bool:

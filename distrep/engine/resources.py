@@ -63,7 +63,7 @@ def spare_memory(memory: int | None, threads: int) -> int:
     limit = memory_limit()
     if memory is None:
         memory = min(default_memory(threads), int(0.75 * limit))
-    memory = min(memory, limit)
+    memory = min(memory, int(0.9 * limit))  # The system kills at its limit, so stay clear of it.
     if memory < LIBRARIES + LEAST_TASK:
         raise InputError(
             f"{size_text(memory)} of memory is too little: a process needs at least "

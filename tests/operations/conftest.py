@@ -3,6 +3,8 @@ import uuid
 
 import pytest
 
+import distrep
+from tests.operations.ranking import write_log
 from tests.operations.s3 import Bucket, s3_server
 
 
@@ -34,3 +36,14 @@ def store(request, tmp_path):
 def blank_report(monkeypatch):
     """An empty job has nothing to draw."""
     monkeypatch.setattr("distrep.report.page.render", lambda summary: "<html></html>")
+
+
+@pytest.fixture(scope="session")
+def log(tmp_path_factory):
+    return write_log(tmp_path_factory.mktemp("log"))
+
+
+@pytest.fixture(scope="session")
+def expected(log):
+    """The answer of a run that nothing disturbed."""
+    return distrep.rank(**log)

@@ -28,7 +28,7 @@ class Bucket:
     def folder(self):
         return Folder.at(self.url, self.options)
 
-    def keys(self):
+    def objects(self):
         self.folder.fs.invalidate_cache()
         return [path.removeprefix(f"{self.path}/") for path in self.folder.fs.find(self.path)]
 
@@ -54,7 +54,7 @@ def s3_server(folder):
         *("-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
         *(f"-{flag}={port}" for flag, port in ports.items()),
     ]
-    with open(folder / "log", "w") as log, started(command, cwd=folder, stdout=log, stderr=log):
+    with open(folder / "log", "w") as log, started(command, stdout=log, stderr=log, cwd=folder):
         wait_until(lambda: _listens(ports["s3.port"]), f"SeaweedFS listens; see {log.name}")
         bucket = Bucket(f"http://127.0.0.1:{ports['s3.port']}", "test")
         bucket.folder.fs.mkdir("test")

@@ -68,7 +68,7 @@ def test_a_limit_on_any_cgroup_above_the_process_is_found(tmp_path, membership, 
 
 def test_a_cgroup_limit_caps_even_the_memory_asked_for(monkeypatch):
     monkeypatch.setattr(resources, "cgroup_memory_limits", lambda: [1000 * MB])
-    assert local_resources(8000 * MB, 1).task_memory == 700 * MB
+    assert local_resources(8000 * MB, 1).task_memory == 600 * MB
 
 
 def test_the_tightest_worker_sizes_the_tasks():
