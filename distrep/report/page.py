@@ -48,7 +48,8 @@ def _printable(value: Any) -> Any:
 
 
 def _breakable(text: str) -> Markup:
-    """Let a line break between the parts of a crossing, or after a slash."""
+    """Let a line break between the parts of a crossing, or after a slash, but not in a p-value."""
+    text = re.sub(r"\(p ([<=]) ", "(p\u00a0\\1\u00a0", text)
     return Markup("<wbr>").join(re.split(r"(?<=\w[+/])(?=\w)", inert(text)))
 
 
