@@ -41,7 +41,7 @@ class Command(click.Command):
             title: [] for title in (_OWN, *_SECTIONS.values())
         }
         for param in self.get_params(ctx):
-            if row := param.get_help_record(ctx):
+            if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
                 rows[self._sections.get(str(param.name), _OWN)].append(row)
         for title in filter(rows.get, rows):
             with formatter.section(title):
