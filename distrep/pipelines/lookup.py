@@ -19,9 +19,10 @@ from distrep.storage import Folder
 
 
 def find_run(where: Any, storage_options: Mapping[str, Any]) -> Run:
-    """A result of `rank`, the folder of a run, or the latest run published in a folder."""
+    """A result of `rank`, the folder of a run, or the latest ranking published in a folder."""
     run = where if isinstance(where, Run) else _run_at(Folder.at(str(where), storage_options))
-    if (command := run.stored_summary()["command"]) != "rank":
+    if not _is_ranking(run):
+        command = run.stored_summary()["command"]
         raise InputError(
             f"{run.folder} is a run of `distrep {command}`. Name a run of `distrep rank`."
         )
@@ -43,11 +44,15 @@ def _run_at(folder: Folder) -> Run:
         return Run(
             replace(folder, path=os.path.realpath(folder.path)) if folder.is_local else folder
         )
-    if run := Run.latest(folder):
-        return run
+    if run := Run.latest(folder):  # Another command may have published here since.
+        return run if _is_ranking(run) else _previous(run, folder / RUNS) or run
     raise InputError(
         f"There is no published run at {folder}. Name the --out of `distrep rank`, or a run in it."
     )
+
+
+def _is_ranking(run: Run) -> bool:
+    return run.stored_summary()["command"] == "rank"
 
 
 def _previous(run: Run, runs: Folder) -> Run | None:
@@ -60,8 +65,7 @@ def _previous(run: Run, runs: Folder) -> Run | None:
         moment = other.moment
         if best and moment[1] < best[0][0]:
             break
-        is_closer = moment < limit and (not best or moment > best[0])
-        if is_closer and other.stored_summary()["command"] == "rank":
+        if moment < limit and (not best or moment > best[0]) and _is_ranking(other):
             best = moment, other
     return best[1] if best else None
 
