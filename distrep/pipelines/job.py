@@ -91,7 +91,7 @@ class Job:
         if isinstance(self.settings, GateSettings) and isinstance(summary, RankSummary):
             enforce_gates(self.settings, summary, Run(self.output), lambda: self.previous)
         summary = publishable(summary)
-        run = self.site.seal(summary.model_dump_json(indent=1) + "\n", render(summary))
+        run = self.site.seal(summary.model_dump_json(indent=1) + "\n", partial(render, summary))
         if self.out:
             _announce(run, advance(self.out, run, self.site.workspace), summary)
         try:

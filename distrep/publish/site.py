@@ -2,7 +2,8 @@
 
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,17 +23,32 @@ class Site:
     destination: Folder
     temporary: bool
 
-    def seal(self, summary: str, report: str) -> Run:
+    def seal(self, summary: str, draw_report: Callable[[], str]) -> Run:
         """Finish the run. Until then no reader takes it for one, and a failure removes it."""
         renew(self.workspace)
+        with ThreadPoolExecutor(1) as background:  # The disk works while the report is drawn.
+            settled = background.submit(self._settle_disk)
+            report = draw_report()
+        settled.result()
         self.output.write(REPORT, report.encode())
         self.output.write(SUMMARY, summary.encode())
         if self.output.is_local:
-            if not self.temporary:
-                _flush_to_disk(self.output)
+            self._flush_output()
             Path(self.destination.path).parent.mkdir(exist_ok=True)
             os.rename(self.output.path, self.destination.path)
         return Run(self.destination, _Keeper(self.destination) if self.temporary else None)
+
+    def _settle_disk(self) -> None:
+        if self.scratch.is_local:
+            self.scratch.remove_all()
+        if self.output.is_local:
+            self._flush_output()
+
+    def _flush_output(self) -> None:
+        """After a power cut, the pointer must not name files that never reached the disk."""
+        for path in [] if self.temporary else self.output.fs.find(self.output.path):
+            with open(path, "rb+") as file:
+                os.fsync(file.fileno())
 
 
 @contextmanager
@@ -64,10 +80,3 @@ class _Keeper:
 def _remove_if_owner(folder: Folder, owner: int) -> None:
     if os.getpid() == owner:  # A forked child inherits the finalizer.
         folder.remove_all()
-
-
-def _flush_to_disk(folder: Folder) -> None:
-    """After a power cut, the pointer must not name files that never reached the disk."""
-    for path in folder.fs.find(folder.path):
-        with open(path, "rb+") as file:
-            os.fsync(file.fileno())

@@ -11,16 +11,23 @@ from unittest.mock import patch
 
 from distributed import WorkerPlugin
 
+import distrep
+from distrep.storage import Folder
 from tests.operations.jobs import publish
 
 FILE_EVENTS = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
 
 
-def in_new_process(function, *arguments):
-    """The exit code. A fork server saves each process the imports."""
+def fork_server():
+    """Starts processes that have their imports done already."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "distrep.pipelines.rank", "distrep.report.page"])
-    process = context.Process(target=function, args=arguments)
+    return context
+
+
+def in_new_process(function, *arguments):
+    """Returns the exit code."""
+    process = fork_server().Process(target=function, args=arguments)
     process.start()
     try:
         process.join(300)
@@ -65,6 +72,18 @@ def run_with_fault(arguments, pattern, fault, folder):
     os.dup2(os.open(folder / "stderr", os.O_WRONLY | os.O_CREAT), 2)
     sys.addaudithook(hook)
     main(arguments)
+
+
+def rank_until_written(options, fatal_name):
+    """Die on creating a file, on storage whose writes raise no audit event."""
+    create = Folder.create
+
+    def create_or_die(folder, name):
+        return kill(None) if name == fatal_name else create(folder, name)
+
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # The fork server may predate the fixture.
+    with patch.object(Folder, "create", create_or_die):
+        distrep.rank(**options)
 
 
 def kill(_):

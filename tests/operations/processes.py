@@ -5,6 +5,8 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+
 
 def wait_until(condition, what, seconds=120):
     give_up = time.monotonic() + seconds

@@ -11,14 +11,14 @@ from distributed import Client, LocalCluster, get_worker
 from distrep.errors import InputError, RunFailed
 from distrep.results.plan import Plan
 from tests.operations.jobs import empty_job
-from tests.operations.processes import free_ports, started, wait_until
+from tests.operations.processes import LOOPBACK, free_ports, started, wait_until
 
 needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
 
 
 @pytest.fixture
 def bare_scheduler():
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster:
         yield cluster.scheduler_address
 
 

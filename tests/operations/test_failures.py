@@ -17,7 +17,7 @@ from distrep.results.run import Run
 from distrep.storage import Folder
 from tests.operations import faults
 from tests.operations.jobs import files_in, publish
-from tests.operations.processes import started
+from tests.operations.processes import LOOPBACK, started
 from tests.operations.ranking import assert_same_answer, flags_of, small_tasks
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and /dev/full")
@@ -43,7 +43,9 @@ def test_a_worker_killed_in_every_stage_changes_nothing(log, expected, tmp_path,
     (kills := tmp_path / "kills").mkdir()
     with (
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),  # Always restart them.
-        LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        patch("distributed.nanny.get_mp_context", faults.fork_server),
+        patch("distributed.process.get_mp_context", faults.fork_server),
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,
         small_tasks(),
         caplog.at_level(logging.DEBUG, "distrep"),

@@ -37,7 +37,7 @@ def test_a_run_that_was_taken_for_dead_cannot_publish(store, monkeypatch):
         monkeypatch.setattr(workspace, "LEASE_TERM", timedelta(0))
         current = publish(**store)
         with pytest.raises(RunFailed, match="were removed"):
-            stalled.site.seal("{}", "")
+            stalled.site.seal("{}", str)
     assert latest_id(store) == current.id
     assert not any(stalled.id in name for name in files_in(out_of(store)))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections import Counter
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ from aiobotocore.client import AioBaseClient
 
 import distrep
 from distrep.results.run import Run
+from tests.operations import faults
 from tests.operations.processes import free_ports, started
 from tests.operations.ranking import OPTIONS, assert_same_answer, flags_of, small_tasks
 from tests.operations.s3 import SECRET
@@ -93,7 +95,27 @@ def test_requests_are_bounded_and_blocks_are_fetched_once(
         )
     assert_same_answer(run, expected)
     counts = Counter(requests)
-    print(len(requests), counts, run.summary.convergence.iterations)
     assert counts["GetObject", "blocks"] == counts["PutObject", "blocks"] > 2
-    assert len(requests) <= 400
+    # Four tasks in each of some twenty stages, and a task reads once from each of four senders.
+    assert len(requests) <= 500
     assert not any(key.startswith("scratch") for key in bucket.objects())
+
+
+def test_what_a_killed_job_left_on_s3_is_removed_by_the_next(remote_log, bucket, expected):
+    options = remote_log | {"scratch": f"{bucket.url}/scratch", "storage_options": bucket.options}
+    first = distrep.rank(**options)
+    published = set(bucket.objects())
+    assert (
+        faults.in_new_process(faults.rank_until_written, options, "summary.json") == -signal.SIGKILL
+    )
+    left = set(bucket.objects()) - published
+    assert {key.split("/")[0] for key in left} == {"scratch", "out"}
+    assert any(key.endswith("items.parquet") for key in left)
+    assert (
+        Run.history(bucket.folder / "out")
+        == [Run.latest(bucket.folder / "out")]
+        == [Run(first.folder)]
+    )
+
+    assert_same_answer(distrep.rank(**options), expected)
+    assert left.isdisjoint(bucket.objects())

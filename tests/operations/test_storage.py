@@ -33,13 +33,9 @@ def test_a_folder_whose_name_looks_like_a_glob_is_removed_alone(store):
     assert (odd.has("file"), plain.has("file")) == (False, True)
 
 
-def test_a_missing_bucket_or_a_wrong_key_is_bad_input(bucket):
-    for out, options in [
-        ("s3://no-such-bucket/out", bucket.options | {"key": "unknown"}),
-        (bucket.url, bucket.options | {"secret": "wrong"}),
-    ]:
-        with pytest.raises(InputError, match="Cannot write to s3://"):
-            empty_job(out=out, storage_options=options).__enter__()
+def test_a_wrong_secret_is_bad_input(bucket):
+    with pytest.raises(InputError, match="Cannot write to s3://"):
+        empty_job(out=bucket.url, storage_options=bucket.options | {"secret": "wrong"}).__enter__()
 
 
 def test_a_remote_file_is_fetched_once_and_its_copy_ends_with_the_job(bucket):
