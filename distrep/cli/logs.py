@@ -4,6 +4,7 @@ import json
 import logging
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from distrep.cli.text import plain
 from distrep.errors import DistrepError
 from distrep.redaction import without_secrets
 from distrep.settings.base import Settings
+
+CLEAN_UP_SECONDS = 20.0
 
 logger = logging.getLogger("distrep")
 
@@ -100,7 +103,7 @@ def _now() -> str:
 def _logging_to(handler: logging.Handler) -> Iterator[None]:
     """Libraries' warnings go the same way as ours, so that every line has the same format."""
     root, level = logging.getLogger(), logger.level
-    handler.addFilter(lambda r: r.name.startswith("distrep") or r.levelno >= logging.WARNING)
+    handler.addFilter(_is_worth_showing)
     root.addHandler(handler)
     logger.setLevel(handler.level or logging.DEBUG)
     logging.captureWarnings(True)
@@ -113,14 +116,22 @@ def _logging_to(handler: logging.Handler) -> Iterator[None]:
         handler.close()
 
 
+def _is_worth_showing(record: logging.LogRecord) -> bool:
+    is_warning = record.levelno >= logging.WARNING and bool(record.getMessage())
+    return is_warning or record.name.startswith("distrep")
+
+
 @contextmanager
 def _stopping_on_signals() -> Iterator[None]:
     """Turn SIGTERM and SIGHUP into an exit that runs every clean-up on its way out."""
     received: list[signal.Signals] = []
+    deaf_until = 0.0
 
     def stop(number: int, _: FrameType | None) -> None:
         # Supervisors often signal twice, and the second must not cut the clean-up short.
-        if not received:
+        nonlocal deaf_until
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + CLEAN_UP_SECONDS
             received.append(signal.Signals(number))
             raise SystemExit(128 + number)
 

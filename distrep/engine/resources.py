@@ -67,7 +67,8 @@ def spare_memory(memory: int | None, threads: int) -> int:
     if memory < LIBRARIES + LEAST_TASK:
         raise InputError(
             f"{size_text(memory)} of memory is too little: a process needs at least "
-            f"{size_text(LIBRARIES + LEAST_TASK)}. Raise --memory, or the system's limit."
+            f"{size_text(LIBRARIES + LEAST_TASK)}. Raise --memory (write it as 4GB), or the "
+            "system's limit."
         )
     return memory - LIBRARIES
 

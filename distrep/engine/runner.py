@@ -9,10 +9,9 @@ from typing import Any, Protocol, TypeVar
 
 from dask.task_spec import Task, TaskRef
 
-from distrep.engine.threads import Threads
+from distrep.engine.threads import Key, Threads
 
 T = TypeVar("T")
-Key = tuple[str, int]
 
 logger = logging.getLogger(__name__)
 

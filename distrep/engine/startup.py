@@ -39,7 +39,7 @@ def open_runner(settings: RunSettings, cluster: Any) -> Iterator[Runner]:
             have, place = local_resources(settings.memory, settings.threads), "this machine"
             scheduler = stack.enter_context(Threads(have.slots))
         else:
-            from distrep.engine.cluster import open_cluster
+            from distrep.engine.connection import open_cluster
 
             scheduler = connected = stack.enter_context(open_cluster(settings, cluster))
             workers = connected.workers().values()

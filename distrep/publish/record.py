@@ -7,12 +7,21 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-import distrep
 from distrep.redaction import without_secrets
 from distrep.results.base import RunRecord, Summary
 from distrep.settings.run import RunSettings
 
-LIBRARIES = ("dask", "distributed", "numba", "numpy", "pandas", "pyarrow", "scipy", "sklearn")
+PACKAGES = (
+    "distrep",
+    "dask",
+    "distributed",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "sklearn",
+)
 
 
 def run_record(run_id: str, started: datetime, settings: RunSettings) -> RunRecord:
@@ -41,8 +50,8 @@ def stored_settings(settings: RunSettings) -> dict[str, Any]:
 
 
 def versions_in_use() -> dict[str, str]:
-    loaded = {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules}
-    return {"distrep": distrep.__version__, "python": platform.python_version(), **loaded}
+    loaded = {name: sys.modules[name].__version__ for name in PACKAGES if name in sys.modules}
+    return {"python": platform.python_version(), **loaded}
 
 
 def _storable(value: Any) -> Any:

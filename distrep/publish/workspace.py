@@ -120,8 +120,8 @@ def _removed_at_exit(remove: Callable[[], None]) -> Iterator[None]:
 def _sweep(root: Folder) -> None:
     for name in root.names():
         holder = _NAME.fullmatch(name)
-        # Another user's workspace is closed to us, and is theirs to remove.
-        with suppress(PermissionError):
+        # Another user's workspace is closed to us, and another run may be removing this one.
+        with suppress(OSError):
             if holder and (_has_died(holder) or _has_expired(root / name, holder["run"])):
                 _discard(root, root / name, holder["run"])
                 logger.info("Removed what run %s left behind", holder["run"])

@@ -70,6 +70,7 @@ def run_with_fault(arguments, pattern, fault, folder):
             fire(details[0])
 
     os.dup2(os.open(folder / "stderr", os.O_WRONLY | os.O_CREAT), 2)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background shell ignores it.
     sys.addaudithook(hook)
     main(arguments)
 
@@ -92,6 +93,10 @@ def kill(_):
 
 def terminate(_):
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def interrupt(_):
+    os.kill(os.getpid(), signal.SIGINT)
 
 
 def fill_disk(path):

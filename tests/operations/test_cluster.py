@@ -1,8 +1,11 @@
 """What can be wrong with a cluster is said at once, and a job leaves nothing on one."""
 
 import os
+import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -12,6 +15,7 @@ from distrep.errors import InputError, RunFailed
 from distrep.results.plan import Plan
 from tests.operations.jobs import empty_job
 from tests.operations.processes import LOOPBACK, free_ports, started, wait_until
+from tests.operations.ranking import flags_of
 
 needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
 
@@ -27,26 +31,34 @@ def worker_of(address, **options):
     return started([sys.executable, "-m", "dask", "worker", address, *flags], **options)
 
 
+def die_once(mark):
+    if not mark.exists():
+        mark.touch()
+        os._exit(9)
+    return "done"
+
+
 def worker_address():
     return get_worker().address
 
 
-def test_no_scheduler_fails_and_says_so(tmp_path):
-    address = f"tcp://127.0.0.1:{free_ports(1)[0]}"
-    with pytest.raises(RunFailed, match="Cannot reach a scheduler"):
-        empty_job(scheduler=address, worker_timeout=0.3, out=tmp_path / "out").__enter__()
-    assert os.listdir(tmp_path) == []
+@pytest.mark.parametrize(
+    ("scheme", "code", "words"),
+    [("tcp", 1, "Cannot reach a scheduler"), ("tls", 2, "TLS__CA_FILE"), ("bad", 2, "tcp://HOST")],
+)
+def test_an_address_that_leads_nowhere_ends_in_one_line(log, tmp_path, scheme, code, words):
+    address = f"{scheme}://127.0.0.1:{free_ports(1)[0]}"
+    flags = flags_of(log | {"scheduler": address, "worker_timeout": 0.5, "out": tmp_path / "out"})
+    ran = subprocess.run([sys.executable, "-m", "distrep", *flags], capture_output=True, text=True)
+    (line,) = ran.stderr.splitlines()
+    assert words in line
+    assert (ran.returncode, os.listdir(tmp_path)) == (code, [])
 
 
 def test_no_workers_fails_and_says_so(bare_scheduler, monkeypatch):
     monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", bare_scheduler)
     with pytest.raises(RunFailed, match="no workers for 1 s"):
         empty_job(worker_timeout="1s").__enter__()
-
-
-def test_tls_without_certificates_names_the_settings():
-    with pytest.raises(InputError, match="TLS__CA_FILE"):
-        empty_job(scheduler=f"tls://127.0.0.1:{free_ports(1)[0]}").__enter__()
 
 
 def test_a_worker_with_another_version_is_refused(bare_scheduler, tmp_path):
@@ -71,6 +83,20 @@ def test_losing_the_last_worker_is_a_failure_and_not_a_wait(bare_scheduler):
         ):
             job.runner.run("die", [partial(os._exit, 9)])
         assert worker.wait(30) == 9
+
+
+def test_a_task_outlives_the_only_worker_once_another_comes(bare_scheduler, tmp_path):
+    with (
+        ExitStack() as stack,
+        ThreadPoolExecutor(1) as background,
+        worker_of(bare_scheduler) as first,
+    ):
+        background.submit(
+            lambda: first.wait() == 9 and stack.enter_context(worker_of(bare_scheduler))
+        )
+        with empty_job(scheduler=bare_scheduler, worker_timeout=60, deadline=120) as job:
+            assert job.runner.run("die once", [partial(die_once, tmp_path / "died")]) == ["done"]
+        assert first.poll() == 9
 
 
 @needs_proc

@@ -116,6 +116,12 @@ def test_sigterm_cleans_up_and_exits_with_its_code(log, out, pattern, tmp_path):
     assert (files_in(out), out.names()) == (before, PUBLISHED)
 
 
+def test_an_interrupt_cleans_up(log, out, tmp_path):
+    before = files_in(out)
+    code, _ = rank_with_fault(log, out, "blocks-*", faults.interrupt, tmp_path)
+    assert (code, files_in(out), out.names()) == (1, before, PUBLISHED)
+
+
 def test_a_run_that_starts_and_ends_within_another_disturbs_nothing(log, expected, tmp_path):
     out, inner = Folder.at(str(tmp_path)), []
 
