@@ -33,6 +33,13 @@ def nulls_of(array: pa.Array) -> Mask:
     return mask_of(array.is_null())
 
 
+def offsets_of(strings: pa.Array) -> NDArray[np.int32]:
+    """Where each string starts in its buffer, and where the last ends."""
+    if not len(strings):
+        return np.zeros(1, np.int32)
+    return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+
+
 def from_numpy(values: np.ndarray) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]

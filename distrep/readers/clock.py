@@ -14,7 +14,7 @@ from distrep.readers.arrays import from_texts, is_text, value_type, values_of
 from distrep.readers.numbers import as_text
 from distrep.readers.parts import Layout
 from distrep.readers.table import Table
-from distrep.readers.times import NO_TIME, PER_SECOND, UNREADABLE, TimeFormat
+from distrep.readers.times import NO_TIME, PER_SECOND, UNREADABLE, TimeFormat, uniform_type
 from distrep.settings.moments import DAY_AND_MONTH
 from distrep.settings.reading import LogSettings
 
@@ -63,9 +63,9 @@ def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSetti
     for layout, sample in samples.items():
         compact = _all_match(_COMPACT, sample)
         days = _all_match(_SPREADSHEET_DAYS, sample) and not counters
-        whole = all(text.isdecimal() for text in sample)
+        parsed_as = uniform_type(from_texts(sample), unit)
         typed = pa.types.is_temporal(value_type(layout.type_of(columns[layout])))
-        formats[layout] = TimeFormat(unit, order, compact, days, whole, can_fail=not typed)
+        formats[layout] = TimeFormat(unit, order, compact, days, parsed_as, can_fail=not typed)
         where = f"the column {columns[layout]!r} of {table.file_of(layout)}"
         _check_readable(formats[layout], sample, where, settings)
     if settings.as_of is None:

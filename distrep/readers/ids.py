@@ -21,6 +21,7 @@ from distrep.readers.arrays import (
     mask_of,
     null_where,
     nulls_of,
+    offsets_of,
     value_type,
 )
 from distrep.readers.numbers import as_text
@@ -76,9 +77,7 @@ class IdType:
         ids = self._as_integers(column) if self.is_integer else self._as_strings(column)
         missing = nulls_of(ids) if ids.null_count else None
         if not self.is_integer and len(ids):
-            lengths = np.diff(
-                np.frombuffer(ids.buffers()[1], np.int32, len(ids) + 1, 4 * ids.offset)
-            )
+            lengths = np.diff(offsets_of(ids))
             if lengths.max() > MAX_ID_BYTES:
                 raise InputError(
                     f"An id in {file} is longer than {MAX_ID_BYTES:,} bytes, which is the limit. "

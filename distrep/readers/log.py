@@ -79,10 +79,10 @@ class Log:
             return
         location = next(record.location for record in self.records if record.role == "users")
         if tally.skipped.get("no_such_user") == tally.rows:
-            ids = tuple(first_id(source) for source in (self.ratings, self.profiles))
+            ids = tuple(repr(first_id(source)) for source in (self.ratings, self.profiles))
             raise InputError(
-                f"No rater is in {location}: the ratings have ids such as {ids[0]!r}, and the users "
-                f"table such as {ids[1]!r}. Check --users and --users-id-column.",
+                f"No rater is in {location}: the ratings have ids such as {ids[0]}, and the "
+                f"users table such as {ids[1]}. Check --users and --users-id-column.",
                 user_ids=ids,
             )
         tally.check(location, self.max_invalid)
@@ -95,9 +95,10 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
         raise InputError("There are no ratings to read. Give a file, a folder, a glob or a URL.")
     check_bins(settings)
     given = [getattr(settings, f"{meaning}_column") for meaning in _MEANINGS]
-    given += [settings.users_id_column, *settings.attribute_columns]
     hints = hints_of(settings, vocabulary(_MEANINGS, given))
-    beside = Hints(vocabulary(("user", "item", "title"), [*given, "id"]), encoding=hints.encoding)
+    about_users = [settings.user_column, settings.users_id_column, *settings.attribute_columns]
+    beside = Hints(vocabulary(["user"], [*about_users, "id"]), encoding=hints.encoding)
+    about_items = vocabulary(["item", "title"], [settings.item_column, "id"])
 
     inputs = resolve(settings.ratings, storage_options)
     movielens = find_movielens(inputs[0] if len(inputs) == 1 else None)
@@ -116,7 +117,7 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
     users = (
         open_beside("users", settings.users, users_hints) if settings.attribute_columns else None
     )
-    items = open_beside("items", settings.items, beside)
+    items = open_beside("items", settings.items, replace(beside, known_names=about_items))
 
     meanings = _find_meanings(table, settings)
     times = {layout: found["time"] for layout, found in meanings.items() if "time" in found}

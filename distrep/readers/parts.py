@@ -1,13 +1,16 @@
 """What every format provides: parts that can be cut, carried to a worker and read in chunks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from distrep.readers.files import File
 from distrep.readers.tally import Tally
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Layout:
     dialect: tuple[tuple[str, str], ...] = ()
     habits: tuple[tuple[int, str], ...] = ()
     """How the columns of a text file spell their values."""
+
+    def __hash__(self) -> int:
+        """Arrow's types are slow to hash, and a log of 10,000 files is looked up often."""
+        return hash((self.names, self.keys, self.habits))
 
     def type_of(self, name: str) -> pa.DataType:
         if name in self.names:
@@ -70,3 +77,18 @@ class Part:
     def read(self, request: Request, rows: int) -> Iterator[Chunk]:
         """The rows in order, in memory proportional to `rows`."""
         raise NotImplementedError
+
+
+def packed(
+    pieces: Iterable[T], size: Callable[[T], int], limit: int, most: float = math.inf
+) -> list[list[T]]:
+    """Runs of at most `most` neighbours, whose sizes sum to `limit` or less unless one is over."""
+    runs: list[list[T]] = []
+    held = 0
+    for piece in pieces:
+        if not runs or held + size(piece) > limit or len(runs[-1]) >= most:
+            runs.append([])
+            held = 0
+        runs[-1].append(piece)
+        held += size(piece)
+    return runs

@@ -55,7 +55,8 @@ class CaseDecoder:
 
     @property
     def request(self) -> Request:
-        coded = [reader.column for reader in (*self.outcomes, *self.attributes)]
+        coded = [reader.column for reader in self.outcomes]
+        coded += [reader.column for reader in self.attributes]
         if self.whole:
             return Request(self.whole.columns)
         if self.score is None:

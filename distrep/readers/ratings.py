@@ -67,8 +67,8 @@ class RatingDecoder:
         plain = [self.user.column, self.item.column, self.rating, *(self.time or ())[:1]]
         coded = [reader.column for reader in self.attributes if reader.column not in plain]
         numbers = {self.rating: pa.float64()} if self.numbers.decimal != "," else {}
-        if self.time and self.time[1].whole:
-            numbers[self.time[0]] = pa.int64()
+        if self.time and self.time[1].parsed_as is not None:
+            numbers[self.time[0]] = self.time[1].parsed_as
         return Request(
             tuple(dict.fromkeys(plain + coded)), frozenset(coded), tuple(numbers.items())
         )

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from distrep.readers.arrays import Mask, contiguous, from_numpy, from_texts
-from distrep.readers.parts import Chunk, Layout, Part, Request
+from distrep.readers.parts import Chunk, Layout, Part, Request, packed
 from distrep.readers.tally import EXAMPLES_PER_REASON, INVALID, Example, Tally
 
 B = TypeVar("B", covariant=True)
@@ -52,7 +52,7 @@ class Rows:
 
     def file_of(self, place: int) -> str:
         ends = np.cumsum([count for _, count in self.origins])
-        return self.origins[np.searchsorted(ends[:-1], place, side="right")][0]
+        return self.origins[int(np.searchsorted(ends[:-1], place, side="right"))][0]
 
     def _example(self, reason: str, place: int, shown: Sequence[str]) -> Example:
         cells = ((name, self.table[name][place]) for name in shown)
@@ -79,8 +79,8 @@ class Split(Generic[B]):
     def read(self, batch_rows: int) -> Iterator[B]:
         """Batches of at most `batch_rows` rows, read on the calling thread.
 
-        For each row of a batch, memory peaks at about 60 bytes for Parquet with integer ids, 110
-        with ids of 14 characters, and 150 for text files, which also hold a few blocks of 4 MB.
+        For each row of a batch, memory peaks at about 60 bytes for Parquet with integer ids, 120
+        with ids of 14 characters, and 130 for text files, which also hold a few blocks of 4 MB.
         """
         for layout, parts in groupby(self.parts, key=lambda part: part.layout):
             decoder = self.decoders[layout]
@@ -106,14 +106,8 @@ class Source(Generic[B]):
 
     def splits(self, rows: int) -> list[Split[B]]:
         """Shares of up to `rows` rows. A row group or a compressed file is never cut."""
-        shares: list[list[Part]] = []
-        held = 0
-        for piece in (piece for part in self.parts for piece in part.cut(rows)):
-            if not shares or held + piece.rows > rows or len(shares[-1]) == MAX_PARTS_PER_SPLIT:
-                shares.append([])
-                held = 0
-            shares[-1].append(piece)
-            held += piece.rows
+        pieces = (piece for part in self.parts for piece in part.cut(rows))
+        shares = packed(pieces, lambda piece: piece.rows, rows, MAX_PARTS_PER_SPLIT)
         return [
             Split(tuple(share), {part.layout: self.decoders[part.layout] for part in share})
             for share in shares
@@ -133,7 +127,7 @@ def read_rows(parts: Sequence[Part], request: Request, batch_rows: int) -> Itera
             held.append((part.name, chunk))
             count += len(chunk.table)
             del chunk
-            if count >= 0.9 * batch_rows:  # Do not read on while holding a full batch.
+            if count == batch_rows:  # Do not read on while holding a full batch.
                 count = 0
                 yield _join(held)
     if held:

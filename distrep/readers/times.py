@@ -1,6 +1,7 @@
 """Puts every way of writing a time on one axis. No zone means UTC."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,8 +45,8 @@ class TimeFormat:
     """Whether numbers are dates such as 20250304, and not epoch times."""
     days: bool = False
     """Whether numbers count days as spreadsheets do."""
-    whole: bool = False
-    """Whether the first rows are all whole numbers, which a text parser can convert faster."""
+    parsed_as: pa.DataType | None = None
+    """A type that the first rows fit, and so a text parser may try for."""
     can_fail: bool = True
 
     def __call__(self, column: pa.Array) -> Ticks:
@@ -102,16 +103,11 @@ class TimeFormat:
         return np.append(self._of_mixed(text) if ticks is None else ticks, NO_TIME)[places]
 
     def _of_uniform(self, text: pa.Array) -> Ticks | None:
-        """Arrow reads a column that is all whole numbers, or all ISO 8601 with or without zones."""
-        if self.compact or not is_text(text.type):
+        kind = None if self.compact else uniform_type(text, self.unit)
+        try:
+            return None if kind is None else self(text.cast(kind))
+        except pa.ArrowInvalid:
             return None
-        for kind in (pa.int64(), pa.timestamp(self.unit), pa.timestamp(self.unit, "UTC")):
-            try:
-                text[:20].cast(kind)  # A cast that fails is slow, so try a few rows first.
-                return self(text.cast(kind))
-            except pa.ArrowInvalid:
-                continue
-        return None
 
     def _of_mixed(self, text: pa.Array) -> Ticks:
         numbers = NumberFormat(".")(pc.replace_substring(text, ",", "."), "").values
@@ -134,6 +130,15 @@ class TimeFormat:
                 micros == NO_TIME, UNREADABLE, rescaled(micros, "us", self.unit)
             )
         return ticks
+
+
+def uniform_type(text: pa.Array, unit: str) -> pa.DataType | None:
+    """Arrow reads whole numbers, and ISO 8601 with or without zones. Judged by the first rows."""
+    first = text[:1000].drop_null()[:20]  # A cast that fails is slow.
+    for kind in (pa.int64(), pa.timestamp(unit), pa.timestamp(unit, "UTC")) * is_text(text.type):
+        with suppress(pa.ArrowInvalid):
+            return first.cast(kind).type
+    return None
 
 
 def _is_local_date(text: str) -> bool:

@@ -21,7 +21,8 @@ MAX_EXPANSION = 200
 FREE_EXPANSION = 256 << 20
 """An archive may unpack to this size, or to `MAX_EXPANSION` times its own if that is more."""
 
-COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 WESTERN = "cp1252"
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
 
@@ -108,6 +109,8 @@ class Content:
     def _blaming(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeError:
+            raise InputError(f"{self} is not in {self.encoding}. Give --encoding NAME.") from None
         except _DAMAGE as error:
             passing = isinstance(error, OSError) and (error.errno or type(error) is not OSError)
             if passing or not self.compression:
@@ -158,6 +161,8 @@ def _find_encoding(head: bytes) -> str:
     found = chardet.detect(telling[: 1 << 13])["encoding"] or WESTERN
     if wide:
         return found
+    if found.lower().startswith(("utf-16", "utf-32")):
+        return WESTERN
     # Latin code pages cannot be told apart from a few accents, but other alphabets run in words.
     text = telling.decode(found, "ignore")
     foreign = sum(min(pair) > "\u036f" and "".join(pair).isalpha() for pair in pairwise(text))

@@ -1,7 +1,7 @@
 """Dask tables. Each partition is computed by the task that reads it, so none is gathered."""
 
 import sys
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,8 @@ import cloudpickle
 import dask.local
 from dask.base import get_scheduler
 from dask.optimization import cull
-from dask.task_spec import DataNode
+from dask.task_spec import DataNode, TaskRef
+from dask.typing import Key
 
 from distrep.readers.formats.memory import pandas_part
 from distrep.readers.parts import Chunk, Part, Request
@@ -20,15 +21,15 @@ _NAME = "the Dask table"
 class _Recipe:
     """The tasks that make one partition, and the results on a cluster that they start from."""
 
-    def __init__(self, graph: dict[Hashable, Any], key: Hashable) -> None:
+    def __init__(self, graph: dict[Key, Any], key: Key) -> None:
         self.key = key
         self.futures = {name: task for name, task in graph.items() if _is_future(task)}
         self.tasks = {name: task for name, task in graph.items() if name not in self.futures}
 
-    def __getstate__(self) -> tuple[Hashable, list[Hashable], bytes]:
+    def __getstate__(self) -> tuple[Key, list[Key], bytes]:
         return self.key, list(self.futures), cloudpickle.dumps(self.tasks)
 
-    def __setstate__(self, state: tuple[Hashable, list[Hashable], bytes]) -> None:
+    def __setstate__(self, state: tuple[Key, list[Key], bytes]) -> None:
         self.key, self.futures = state[0], dict.fromkeys(state[1])
         self.tasks = cloudpickle.loads(state[2])
 
@@ -36,14 +37,14 @@ class _Recipe:
         stored = {name: DataNode(name, self._fetch(name)) for name in self.futures}
         return dask.local.get_sync(self.tasks | stored, self.key)
 
-    def _fetch(self, name: Hashable) -> Any:
+    def _fetch(self, name: Key) -> Any:
         if (future := self.futures[name]) is not None:
             return future.result()
-        from distributed import Future, worker_client
+        from distributed import worker_client
 
         # This gives up the worker's thread while waiting, in case the result must be made again.
         with worker_client() as client:
-            return Future(name, client).result()
+            return client.submit(_itself, TaskRef(name), pure=False).result()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +86,10 @@ def _share_work(recipes: Sequence[_Recipe]) -> bool:
     """After a shuffle or a join, every partition would repeat the work of the others."""
     names = [name for recipe in recipes for name in recipe.tasks]
     return len(recipes) == 1 or len(names) > len(set(names))
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _is_future(task: Any) -> bool:

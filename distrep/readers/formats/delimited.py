@@ -2,16 +2,17 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from distrep.errors import InputError
-from distrep.readers.arrays import from_texts, mask_of, null_where
+from distrep.readers.arrays import contiguous, from_texts, mask_of, null_where, offsets_of
 from distrep.readers.formats.content import Content, as_utf8
 from distrep.readers.formats.dialect import Dialect, find_dialect
 from distrep.readers.formats.header import (
@@ -88,10 +89,7 @@ class DelimitedPart(LinesPart):
                 strings_can_be_null=True,
             ),
         )
-        blanks = {b" ", b"\t"} - {self.dialect.separator.encode()}
-        if any(blank in text for blank in blanks) or not text.isascii():
-            table = trimmed(table)
-        return Chunk(table, Tally.of_ragged(ragged.count, self.name, ragged.examples))
+        return Chunk(trimmed(table), Tally.of_ragged(ragged.count, self.name, ragged.examples))
 
 
 class _Ragged:
@@ -119,12 +117,16 @@ def masked(line: str) -> str:
 def trimmed(table: pa.Table) -> pa.Table:
     """Without the spaces round text cells, and with null for those that then hold nothing."""
     for place, column in enumerate(table.columns):
-        if column.type == pa.string() and len(column):
-            cells = pc.utf8_trim_whitespace(column.combine_chunks())
-            if cells.nbytes != column.nbytes:
-                cells = without_markers(cells)
+        if column.type == pa.string() and _may_be_padded(cells := contiguous(column)):
+            cells = without_markers(pc.utf8_trim_whitespace(cells))
             table = table.set_column(place, table.field(place), cells)
     return table
+
+
+def _may_be_padded(cells: pa.Array) -> bool:
+    offsets = offsets_of(cells)
+    text = np.frombuffer(cells.buffers()[2] or b"", np.int8)[offsets[0] : offsets[-1]]
+    return bool(len(text)) and text.min() <= ord(" ")  # Bytes beyond ASCII are negative.
 
 
 def without_markers(cells: pa.Array) -> pa.Array:
@@ -185,10 +187,10 @@ class DelimitedOpener:
             last, width = self._last
             if width > 1 and len(last.cells(head[: head.find(b"\n")])) == width:
                 delimiter, quote = last.delimiter, "'" if last.quote == "'" else quote
-        return find_dialect(head, delimiter, quote)
+        return find_dialect(head, delimiter, quote, self._hints.known_names)
 
 
-def _as_list(dialect: Dialect, rows: list[Row], file: str) -> tuple[Dialect, Header]:
+def _as_list(dialect: Dialect, rows: Sequence[Row], file: str) -> tuple[Dialect, Header]:
     """One value on each line, be it with spaces or after a separator that ends every line."""
     width = max(map(len, rows))
     if dialect.delimiter not in ",;\t" or width == 1:

@@ -79,7 +79,7 @@ def _refuse_what_is_not_honoured(table: Any, location: str) -> None:
     if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
         used.append("column mapping")
     declared = "deletionVectors" in (table.protocol().reader_features or ())
-    if declared and not used and any(len(batch) for batch in table.deletion_vectors()):
+    if declared and not used and any(batch.num_rows for batch in table.deletion_vectors()):
         used.append("deletion vectors")
     if used:
         raise InputError(

@@ -3,16 +3,19 @@
 import csv
 import re
 import warnings
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from distrep.readers.formats.records import Quoting
+from distrep.readers.names import key_of
 
 DELIMITERS = ("::", ",", ";", "\t", "|", " ")
 _ONE_BYTE = "\x1f"
 """Stands in for a longer delimiter, which no parser takes."""
 _SNIFFED_BYTES = 1 << 18
+_TITLE_LINES = 10
 _SNIFFED_LINES = 60
 _SNIFFED_LINE_LENGTH = 2000
 
@@ -51,10 +54,7 @@ class Dialect:
         """The trimmed cells of one record in UTF-8, cut short if it is very long."""
         text = self.plain(record).decode(errors="replace")
         text = re.sub(r"[^\"',;\t|\x1f]{1000,}", "…", text.replace("\r", " ").rstrip(" \n"))
-        quoting = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
-        reader = csv.reader(
-            [text], delimiter=self.separator, quotechar=self.quote or None, quoting=quoting
-        )
+        reader = csv.reader([text], delimiter=self.separator, quotechar=self.quote or None)
         try:
             return [cell.strip() for cell in next(reader, [])]
         except csv.Error:  # One cell is longer than the module allows; Arrow will read it.
@@ -65,10 +65,10 @@ class Dialect:
         return (("delimiter", self.delimiter), ("quote", self.quote or "none"), *escape)
 
 
-def find_dialect(head: bytes, delimiter: str | None, quote: str | None) -> Dialect:
+def find_dialect(head: bytes, delimiter: str | None, quote: str | None, known: Set[str]) -> Dialect:
     """`head` is whole lines in UTF-8. A `delimiter` or `quote` that is given is taken as it is."""
     if delimiter is None:
-        delimiter, single_quoted = _sniff(head)
+        delimiter, single_quoted = _sniff(head, known)
         quote = "'" if single_quoted and quote is None else quote
     dialect = Dialect(delimiter, '"' if quote is None else quote)
     if not dialect.quote or dialect.quote.encode() not in head:
@@ -83,7 +83,7 @@ def find_dialect(head: bytes, delimiter: str | None, quote: str | None) -> Diale
     return replace(dialect, quote="") if quote is None and delimiter not in ",;" else dialect
 
 
-def _sniff(head: bytes) -> tuple[str, bool]:
+def _sniff(head: bytes, known: Set[str]) -> tuple[str, bool]:
     """The delimiter, and whether cells are in single quotes."""
     text = re.sub(r"[\0\r]", " ", head[:_SNIFFED_BYTES].decode(errors="replace")) + "\n"
     lines = [line for line in text.split("\n", _SNIFFED_LINES)[:-1] if line.strip()]
@@ -93,20 +93,34 @@ def _sniff(head: bytes) -> tuple[str, bool]:
         present = [mark for mark in DELIMITERS if sum(mark in line for line in lines) >= least]
         if present:
             break
-    if len(present) < 2 and "'" not in sample:
-        return (*present, ",")[0], False
+    # Spaces are in most text. They are weighed only where the rest might be a decimal comma.
+    if not all(len(line.split()) > 2 and not re.search(",.*,|[;\t|]|::", line) for line in lines):
+        present = [mark for mark in present if mark != " "] or present
+    present = _dividing_header(lines, known) or present or [","]
+    if len(present) == 1 and not re.search(rf"(?m)(^|{re.escape(present[0])})'", sample):
+        return present[0], False
     from clevercsv import Detector, Error
 
     marks = {Dialect(mark).separator: mark for mark in present}
     sample = re.sub(" +", " ", sample.replace("::", _ONE_BYTE) if "::" in present else sample)
-    # Spaces separate cells only where nothing else does.
-    firm = [mark for mark in marks if mark != " " and sample.count(mark) >= len(lines) / 2]
     found = None
     with warnings.catch_warnings(action="ignore"), suppress(Error):
-        found = Detector().detect(sample, delimiters=firm or list(marks) or [","])
-    delimiter = marks.get(found.delimiter if found else "", (*present, ",")[0])
-    single_quoted = bool(found) and found.quotechar == "'"
-    return delimiter, single_quoted and Quoting("'", delimiter[-1]).is_tidy(head)
+        found = Detector().detect(sample, delimiters=list(marks))
+    if found is None:
+        return present[0], False
+    delimiter = marks.get(found.delimiter or "", present[0])
+    return delimiter, found.quotechar == "'" and Quoting("'", delimiter[-1]).is_tidy(head)
+
+
+def _dividing_header(lines: list[str], known: Set[str]) -> list[str]:
+    """The delimiters that part known column names, whatever fills the cells below."""
+    for line in lines[:_TITLE_LINES]:
+        named = (
+            (mark, {key_of(cell) for cell in line.split(mark)} & known) for mark in DELIMITERS[:-1]
+        )
+        if marks := [mark for mark, names in named if len(names) > 1]:
+            return marks
+    return []
 
 
 def _pads_quotes(bare: Dialect, padded: Dialect, head: bytes) -> bool:

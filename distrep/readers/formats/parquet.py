@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from distrep.errors import InputError
 from distrep.readers.files import File
-from distrep.readers.parts import Chunk, Layout, Part, Request
+from distrep.readers.parts import Chunk, Layout, Part, Request, packed
 
 MAGIC = b"PAR1"
 _READ_BUFFER = 1 << 20
@@ -25,8 +25,8 @@ class ParquetPart(Part):
     def cut(self, rows: int) -> Sequence[Part]:
         if self.rows <= rows:
             return [self]
-        # One part a group: `Source.splits` packs them again.
-        return [replace(self, groups=(group,), rows=group[1]) for group in self.groups]
+        runs = packed(self.groups, lambda group: group[1], rows)
+        return [replace(self, groups=tuple(run), rows=sum(n for _, n in run)) for run in runs]
 
     def read(self, request: Request, rows: int) -> Iterator[Chunk]:
         with self.file.open() as handle, _blaming(self.file):

@@ -39,7 +39,7 @@ def open_workbook(file: File, hints: Hints) -> list[Part]:
         data = io.BytesIO(handle.read())
     try:
         _check_size(file, data)
-        with load_workbook(io.BytesIO(data.getvalue())) as book:
+        with load_workbook(io.BytesIO(data.getvalue()), load_merged_cells=False) as book:
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
