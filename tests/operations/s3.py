@@ -4,6 +4,7 @@ import json
 import socket
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from distrep.storage import Folder
 from tests.operations.processes import free_ports, started, wait_until
@@ -60,6 +61,9 @@ def s3_server(folder):
         bucket.folder.fs.mkdir("test")
         bucket.folder.write("ready", b"yes")
         yield bucket.endpoint
+    for port in ports.values():  # No flag moves these sockets.
+        for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+            path.unlink()
 
 
 def _listens(port):
