@@ -241,3 +241,8 @@ def test_what_is_no_table_is_refused(tmp_path, content):
 def test_a_wrong_path_is_named(tmp_path):
     assert "nowhere*.csv does not exist" in refusal(tmp_path / "nowhere*.csv")
     assert "holds no files" in refusal(tmp_path)
+
+
+def test_a_ragged_row_is_shown_by_its_line_and_its_shape(tmp_path):
+    text = "Title\r\nuser;item;rating\r\n1;a;3\r\n\r\nann7;a\r\n2;a;4\r\n"
+    assert "line 5 has 2 cells, not 3: xxx9;x" in refusal(write(tmp_path / "r.csv", text))

@@ -9,8 +9,8 @@ from distrep.errors import InputError
 from distrep.readers.files import File, is_hidden, tails_of
 from distrep.readers.formats import parquet
 from distrep.readers.formats.content import COMPRESSIONS, Content
-from distrep.readers.formats.delimited import DelimitedOpener
 from distrep.readers.formats.hints import Hints
+from distrep.readers.formats.sniffing import DelimitedOpener
 from distrep.readers.parts import Part
 
 _FILES_AT_ONCE = 256

@@ -53,7 +53,9 @@ class Dialect:
     def cells(self, record: bytes) -> list[str]:
         """The trimmed cells of one record in UTF-8, cut short if it is very long."""
         text = self.plain(record).decode(errors="replace")
-        text = re.sub(r"[^\"',;\t|\x1f]{1000,}", "…", text.replace("\r", " ").rstrip(" \n"))
+        text = text.replace("\r", " ").rstrip(" \n")
+        if len(text) > csv.field_size_limit():
+            text = re.sub(rf"[^\"'{re.escape(self.separator)}]{{1000,}}", "…", text)
         reader = csv.reader([text], delimiter=self.separator, quotechar=self.quote or None)
         try:
             return [cell.strip() for cell in next(reader, [])]

@@ -11,12 +11,12 @@ from distrep.readers.names import key_of, unique_names
 from distrep.settings.moments import DAY_AND_MONTH
 
 HEAD_ROWS = 100
+HABIT_ROWS = 20
 NULL_MARKERS = ("", "NULL", "NaN", "N/A", "#N/A", "\\N")
 """Cells that hold nothing, whatever their column means."""
 
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ TZe+-]*")
 _TITLES_LIKE_DATA = 2
-_HABIT_ROWS = 20
 _HABITS = {
     "whole floats": re.compile(r"\A(\d+\.0\n)*\d+\.0\Z"),
     "decimal commas": re.compile(r"(?m)^[-+]?[\d.]*,\d+$"),
@@ -56,7 +56,7 @@ def find_header(rows: Sequence[Row], hints: Hints, file: str) -> Header | None:
 
 def habits_of(data: Sequence[Row]) -> tuple[tuple[int, str], ...]:
     """Ways of writing a column that need a sample of their own, so files that differ get one."""
-    full = [row for row in data[:_HABIT_ROWS] if len(row) == len(data[0])]
+    full = [row for row in data[:HABIT_ROWS] if len(row) == len(data[0])]
     columns = ("\n".join(filter(None, cells)) for cells in zip(*full, strict=True))
     return tuple(
         (place, habit)

@@ -39,8 +39,11 @@ def open_workbook(file: File, hints: Hints) -> list[Part]:
         data = io.BytesIO(handle.read())
     try:
         _check_size(file, data)
-        with load_workbook(io.BytesIO(data.getvalue()), load_merged_cells=False) as book:
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        with load_workbook(io.BytesIO(data.getvalue())) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in book.sheet_names
+            }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{file} is a damaged or protected workbook ({error}). Save it again, as xlsx or CSV."
