@@ -1,6 +1,6 @@
 # One image for the job, the scheduler and the workers. From the top of the repository:
 #   docker build -f deploy/Dockerfile -t distrep:0.1.0 .
-FROM python:3.13.16-slim
+FROM python:3.13-slim
 
 COPY deploy/requirements.txt /opt/distrep/
 RUN pip install --no-cache-dir -r /opt/distrep/requirements.txt

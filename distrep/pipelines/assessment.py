@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from distrep.maths import rates, synthetic, treatment
+from distrep.maths.audit import rates, synthetic, treatment
+from distrep.maths.audit.rates import RATES, Counts
 from distrep.maths.classes import Classes
-from distrep.maths.rates import RATES, Counts
 from distrep.results.audit import Assessment, ClassIndices, SyntheticIndices, Treatment
 
 NO_LABEL = "no label was given"

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from distrep.engine.passes import Plain, plain_means
-from distrep.engine.titles import find_titles
-from distrep.maths.attacks import ATTACKS, Aim, Campaign, geometric_mean
+from distrep.engine.output.titles import find_titles
+from distrep.engine.scoring.passes import Plain, plain_means
+from distrep.maths.scoring.attacks import ATTACKS, Aim, Campaign, geometric_mean
 from distrep.pipelines.job import open_job
 from distrep.pipelines.log import PlannedLog
 from distrep.pipelines.testbed import Testbed

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distrep.engine.counting import Counting
-from distrep.maths import rates
+from distrep.engine.audit.counting import Counting
+from distrep.maths.audit import rates
+from distrep.maths.audit.crosstab import Crosstab
+from distrep.maths.audit.rates import FOUR_FIFTHS, Counts
 from distrep.maths.classes import OTHER, UNKNOWN, Classes
-from distrep.maths.crosstab import Crosstab
-from distrep.maths.rates import FOUR_FIFTHS, Counts
 from distrep.pipelines.assessment import TOO_SMALL, assess
 from distrep.pipelines.job import Job, open_job
 from distrep.pipelines.service import describe_population

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from distrep.engine.counting import Counting, deal
-from distrep.engine.ordering import SCRATCH_BYTES_PER_ROW, TABLE_CHANGED, Keys, order_rows
-from distrep.engine.resampling import RowShape, draw_sample, write_table
+from distrep.engine.audit.counting import Counting, deal
+from distrep.engine.audit.ordering import SCRATCH_BYTES_PER_ROW, TABLE_CHANGED, Keys, order_rows
+from distrep.engine.audit.resampling import RowShape, draw_sample, write_table
 from distrep.errors import InputError, RunFailed
-from distrep.maths import completion
-from distrep.maths.completion import Filling
+from distrep.maths.audit import completion
+from distrep.maths.audit.completion import Filling
 from distrep.pipelines import retraining
 from distrep.pipelines.audit import account_for_rows
 from distrep.pipelines.job import Job, open_job

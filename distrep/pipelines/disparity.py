@@ -4,12 +4,12 @@ from itertools import combinations
 
 import numpy as np
 
-from distrep.engine.compare import Comparison
-from distrep.engine.profiles import Attribute
+from distrep.engine.disparity.compare import Comparison
+from distrep.engine.regroup.profiles import Attribute
 from distrep.maths.arrays import Ints
 from distrep.maths.classes import Classes
-from distrep.maths.disparity import gaps
-from distrep.maths.quantiles import PERCENTILES
+from distrep.maths.disparity.gaps import gaps
+from distrep.maths.disparity.quantiles import PERCENTILES
 from distrep.pipelines.service import describe_population, describe_service
 from distrep.results.rank import Gap, Pair, RaterAttribute, RaterClass, Spread
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from distrep.engine import preflight
-from distrep.engine.copies import drop_copies
-from distrep.engine.deadline import deadline
-from distrep.engine.disks import is_in_ram, temporary_folder
-from distrep.engine.runner import Runner
-from distrep.engine.startup import cluster_of, open_runner
+from distrep.engine.runtime import preflight
+from distrep.engine.runtime.deadline import deadline
+from distrep.engine.runtime.disks import is_in_ram, temporary_folder
+from distrep.engine.runtime.runner import Runner
+from distrep.engine.runtime.startup import cluster_of, open_runner
+from distrep.engine.scratch.copies import drop_copies
 from distrep.errors import RunFailed
 from distrep.publish.gates import check_gate_settings, enforce_gates
 from distrep.publish.metrics import check_metrics_path, write_metrics

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from distrep.engine.compare import Population
-from distrep.engine.layout import Layout, bytes_per_item, bytes_per_row
-from distrep.engine.passes import Ratings
-from distrep.engine.prepare import Prepared, prepare
+from distrep.engine.disparity.compare import Population
+from distrep.engine.regroup.layout import Layout, bytes_per_item, bytes_per_row
+from distrep.engine.regroup.prepare import Prepared, prepare
+from distrep.engine.scoring.passes import Ratings
 from distrep.errors import InputError
 from distrep.pipelines.job import Job
 from distrep.readers.log import Log, open_log

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distrep.engine.compare import Comparison
-from distrep.engine.harmonize import harmonize
-from distrep.engine.iterate import Fit
-from distrep.engine.methods import METHODS
-from distrep.engine.passes import Plain, plain_means
-from distrep.engine.prepare import Prepared
-from distrep.engine.stored import Stored, StoredColumn
-from distrep.engine.tables import Scored, write_tables
-from distrep.engine.taste import count_tastes
-from distrep.engine.titles import find_titles
+from distrep.engine.disparity.compare import Comparison
+from distrep.engine.disparity.harmonize import harmonize
+from distrep.engine.disparity.taste import count_tastes
+from distrep.engine.output.tables import Scored, write_tables
+from distrep.engine.output.titles import find_titles
+from distrep.engine.regroup.prepare import Prepared
+from distrep.engine.scoring.iterate import Fit
+from distrep.engine.scoring.methods import METHODS
+from distrep.engine.scoring.passes import Plain, plain_means
+from distrep.engine.scratch.stored import Stored, StoredColumn
 from distrep.maths.arrays import Floats
-from distrep.maths.ranking import Prior, estimate_prior_weight
+from distrep.maths.scoring.ranking import Prior, estimate_prior_weight
 from distrep.pipelines.disparity import describe_attribute
 from distrep.pipelines.job import open_job
 from distrep.pipelines.log import PlannedLog

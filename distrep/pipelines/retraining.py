@@ -13,10 +13,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.errors import InputError
-from distrep.maths import completion
 from distrep.maths.arrays import Ints
-from distrep.maths.completion import Filling
-from distrep.maths.crosstab import Crosstab
+from distrep.maths.audit import completion
+from distrep.maths.audit.completion import Filling
+from distrep.maths.audit.crosstab import Crosstab
 from distrep.results.audit import Interval
 from distrep.results.complete import Step, Training
 
@@ -55,7 +55,7 @@ def sample_sizes(sizes: Ints) -> Ints:
 
 def retrain(features: pa.Table, sample: Filling, seed: int) -> tuple[list[Step], Training]:
     """`features` holds the sample's rows, one combination after another."""
-    from distrep.maths import classifier
+    from distrep.maths.audit import classifier
 
     crosstab, sizes, generator = sample.crosstab, sample.sizes, np.random.default_rng(seed)
     combination = np.repeat(np.arange(sizes.size), sizes.ravel())

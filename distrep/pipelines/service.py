@@ -5,9 +5,9 @@ from math import prod
 
 import numpy as np
 
-from distrep.maths import completeness
+from distrep.maths.audit import completeness
+from distrep.maths.audit.rates import Counts
 from distrep.maths.classes import Cell, Classes
-from distrep.maths.rates import Counts
 from distrep.pipelines.assessment import assess
 from distrep.results.audit import Assessment, Balance, Completeness, Service
 

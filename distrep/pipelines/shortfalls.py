@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
+from distrep.maths.audit.completeness import values_of_each_column
+from distrep.maths.audit.completion import Filling, filled
 from distrep.maths.classes import OTHER, natural_order
-from distrep.maths.completeness import values_of_each_column
-from distrep.maths.completion import Filling, filled
 from distrep.results.complete import Shortfall
 
 

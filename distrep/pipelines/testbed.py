@@ -4,18 +4,25 @@ import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from distrep.engine.attack import Baseline, Ranked, Raters, attacked, measure_shifts, rank_baselines
-from distrep.engine.harmonize import harmonize
-from distrep.engine.methods import METHODS
-from distrep.engine.passes import Plain, plain_means
-from distrep.engine.prepare import Prepared
-from distrep.engine.runner import Runner
-from distrep.engine.stored import discard
+from distrep.engine.disparity.harmonize import harmonize
+from distrep.engine.regroup.prepare import Prepared
+from distrep.engine.runtime.runner import Runner
+from distrep.engine.scoring.attack import (
+    Baseline,
+    Ranked,
+    Raters,
+    attacked,
+    measure_shifts,
+    rank_baselines,
+)
+from distrep.engine.scoring.methods import METHODS
+from distrep.engine.scoring.passes import Plain, plain_means
+from distrep.engine.scratch.stored import discard
 from distrep.errors import InputError
-from distrep.maths import attacks
 from distrep.maths.arrays import Floats
-from distrep.maths.attacks import DIRECTIONS, Aim, Campaign
-from distrep.maths.ranking import estimate_prior_weight, rank_order
+from distrep.maths.scoring import attacks
+from distrep.maths.scoring.attacks import DIRECTIONS, Aim, Campaign
+from distrep.maths.scoring.ranking import estimate_prior_weight, rank_order
 from distrep.pipelines.log import PlannedLog
 from distrep.readers.arrays import from_numpy
 from distrep.results.attack import Outcome, Trial

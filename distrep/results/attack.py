@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from distrep.maths.attacks import Attack, Direction
+from distrep.maths.scoring.attacks import Attack, Direction
 from distrep.results.base import Record, Summary
 from distrep.results.rank import LogRecord
 from distrep.results.run import Run

@@ -12,10 +12,10 @@ from scipy import stats
 
 import distrep
 from distrep.cli.main import main
-from distrep.engine.layout import Layout
+from distrep.engine.regroup.layout import Layout
 from distrep.errors import InputError
-from distrep.maths import attacks
-from distrep.maths.attacks import ATTACKS, DIRECTIONS, Aim, Campaign
+from distrep.maths.scoring import attacks
+from distrep.maths.scoring.attacks import ATTACKS, DIRECTIONS, Aim, Campaign
 from distrep.results.attack import AttackResult
 from distrep.storage import Folder
 from tests.attack.logs import honest, with_accounts

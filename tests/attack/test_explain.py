@@ -146,7 +146,7 @@ def test_no_heavy_library_is_loaded(tmp_path):
 
 
 def test_an_item_is_found_past_the_first_row_group(tmp_path, monkeypatch):
-    monkeypatch.setattr("distrep.engine.tables._ROW_GROUP", 2)
+    monkeypatch.setattr("distrep.engine.output.tables._ROW_GROUP", 2)
     ranked(tmp_path, {item: [4] for item in "abcdefg"})
     ranked(tmp_path, {item: [3 if item == "d" else 4] for item in "abcdefg"})
     found = distrep.explain(tmp_path, item="d")

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import distrep
-from distrep.engine.layout import Layout
+from distrep.engine.regroup.layout import Layout
 from tests.attack import oracle
 from tests.attack.logs import honest, with_accounts
 from tests.rank import oracle as plain

@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score, mutual_info_score, precision_score
 
 import distrep
 from distrep.cli.audit import show
-from distrep.engine import counting
+from distrep.engine.audit import counting
 from tests.audit.oracle import COLUMNS, findings, from_counts, generated, mean_distance, write_parts
 
 RATES = {
@@ -101,7 +101,7 @@ def test_no_figure_depends_on_order_or_layout(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "_BATCH_ROWS", batch_rows)
         patch.setattr(counting, "_LEAST_SPLIT_ROWS", 1)
-        patch.setattr("distrep.maths.crosstab.DENSE_CELLS", 1000 if together else 8)
+        patch.setattr("distrep.maths.audit.crosstab.DENSE_CELLS", 1000 if together else 8)
         assert findings(audit(folder, attribute="region+sex")) == findings(expected)
 
 

@@ -10,8 +10,8 @@ from rich.console import Console
 
 import distrep
 from distrep.cli.complete import show
-from distrep.engine import counting, ordering, resampling
-from distrep.maths import classifier
+from distrep.engine.audit import counting, ordering, resampling
+from distrep.maths.audit import classifier
 from distrep.pipelines import retraining
 from tests.audit.oracle import COLUMNS, findings, from_counts, generated, write_parts
 

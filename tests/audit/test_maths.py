@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.cluster import DBSCAN
 
-from distrep.maths import completion, crosstab, rates, synthetic, treatment
+from distrep.maths.audit import completion, crosstab, rates, synthetic, treatment
 from tests.audit.oracle import mean_distance
 
 seeds = st.integers(0, 2**32)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.engine.layout import Layout
+from distrep.engine.regroup.layout import Layout
 
 USER_PREFIX = "rater-"
 OPTIONS = {"harmonize": "gender", "scale": "1:5"}

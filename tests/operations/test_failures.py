@@ -131,7 +131,7 @@ def test_a_run_that_starts_and_ends_within_another_disturbs_nothing(log, expecte
             with started([sys.executable, "-m", "distrep", *flags]) as process:
                 inner.append(process.wait(300))
 
-    logger = logging.getLogger("distrep.engine.runner")
+    logger = logging.getLogger("distrep.engine.runtime.runner")
     with patch.object(logger, "handle", run_another), patch.object(logger, "isEnabledFor"):
         outer = distrep.rank(**log, out=out.path)
     assert inner == [0]

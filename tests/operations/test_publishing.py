@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from distrep.engine.disks import is_in_ram
+from distrep.engine.runtime.disks import is_in_ram
 from distrep.errors import InputError
 from distrep.publish import pointer
 from distrep.results.run import Run

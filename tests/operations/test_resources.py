@@ -1,7 +1,7 @@
 import pytest
 
-from distrep.engine import resources
-from distrep.engine.resources import MB, Resources, cluster_resources, local_resources
+from distrep.engine.runtime import resources
+from distrep.engine.runtime.resources import MB, Resources, cluster_resources, local_resources
 from distrep.errors import InputError
 from distrep.results.plan import Plan
 from tests.operations.jobs import empty_job

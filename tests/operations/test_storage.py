@@ -3,8 +3,8 @@ import pickle
 
 import pytest
 
-from distrep.engine import copies
-from distrep.engine.copies import read_copy
+from distrep.engine.scratch import copies
+from distrep.engine.scratch.copies import read_copy
 from distrep.errors import InputError
 from distrep.redaction import without_secrets
 from distrep.storage import UPLOAD_PART

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import distrep
-from distrep.engine import iterate
+from distrep.engine.scoring import iterate
 
 
 def log(*rows, columns=("user", "item", "rating", "kind")):

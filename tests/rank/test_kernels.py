@@ -9,17 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from distrep.engine.layout import deal
-from distrep.engine.shuffle import Delivery, addressed, send
+from distrep.engine.regroup.layout import deal
+from distrep.engine.scratch.shuffle import Delivery, addressed, send
 from distrep.errors import RunFailed
-from distrep.maths import ids
-from distrep.maths.disparity import gaps, holm
-from distrep.maths.kendall import kendall_taus
-from distrep.maths.moments import Moments
-from distrep.maths.numbering import number
-from distrep.maths.packing import Codec
-from distrep.maths.standings import RankSums, Standings, standings_of
-from distrep.maths.text import Text
+from distrep.maths.columns import ids
+from distrep.maths.columns.numbering import number
+from distrep.maths.columns.packing import Codec
+from distrep.maths.columns.text import Text
+from distrep.maths.disparity.gaps import gaps, holm
+from distrep.maths.disparity.moments import Moments
+from distrep.maths.disparity.standings import RankSums, Standings, standings_of
+from distrep.maths.scoring.kendall import kendall_taus
 from distrep.storage import Folder
 
 integers = st.integers(-(2**63), 2**63 - 1)

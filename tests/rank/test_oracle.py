@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import distrep
-from distrep.engine.layout import Layout
+from distrep.engine.regroup.layout import Layout
 from tests.rank import oracle
 
 ID_TYPES = {

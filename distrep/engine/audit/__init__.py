@@ -1,0 +1,1 @@
+"""Counts a table of predictions, and completes it."""

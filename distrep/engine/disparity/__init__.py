@@ -1,0 +1,1 @@
+"""Compares the classes of raters, and harmonizes their reputations."""

@@ -1,0 +1,166 @@
+"""From input files to blocks: the one regrouping of the log that all later passes build on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from distrep.engine.regroup.build import Bucket, Recipe, build_bucket
+from distrep.engine.regroup.items import Items, number_items
+from distrep.engine.regroup.layout import Layout, deal
+from distrep.engine.regroup.profiles import Attribute, Vocabulary
+from distrep.engine.regroup.route import Routed, nothing_routed, route
+from distrep.engine.runtime.runner import Runner
+from distrep.engine.scratch.blocks import BlockFile
+from distrep.engine.scratch.shuffle import Delivery, Parcel, addressed
+from distrep.engine.scratch.stored import discard
+from distrep.errors import InputError
+from distrep.maths.columns import ids
+from distrep.readers.log import Log
+from distrep.readers.source import Split
+from distrep.readers.tally import Tally
+from distrep.results.rank import LogRecord
+from distrep.settings.classes import ClassSettings
+from distrep.storage import Folder
+
+
+@dataclass(frozen=True)
+class Prepared:
+    buckets: list[Bucket]
+    items: Items
+    attributes: dict[str, Attribute]
+    record: LogRecord
+    tally: Tally
+
+    @property
+    def blocks(self) -> list[BlockFile]:
+        return [bucket.blocks for bucket in self.buckets]
+
+
+def prepare(
+    runner: Runner,
+    scratch: Folder,
+    log: Log,
+    settings: ClassSettings,
+    layout: Layout,
+    admit_items: Callable[[int], None],
+) -> Prepared:
+    prepared = _regroup(runner, scratch, log, settings, layout, admit_items)
+    if log.other_reading:
+        other = _regroup(runner, scratch, log.other_reading, settings, layout, admit_items)
+        if _digests(runner, prepared) != _digests(runner, other):
+            raise InputError(log.ambiguity)
+    return prepared
+
+
+def _regroup(
+    runner: Runner,
+    scratch: Folder,
+    log: Log,
+    settings: ClassSettings,
+    layout: Layout,
+    admit_items: Callable[[int], None],
+) -> Prepared:
+    rated, listed = _read(runner, scratch, log, layout)
+    scale = log.settle_scale(rated.tally)
+    log.check_profiles(listed.tally)
+    profiles = rated.profiles + listed.profiles
+    columns = settings.attribute_columns
+    vocabularies = {column: Vocabulary.of(column, profiles) for column in columns}
+    items, item_codes = number_items(runner, scratch, rated.ratings, log.item_type, layout)
+    admit_items(items.count)
+
+    recipe = Recipe(
+        scratch,
+        layout.bucket_rows,
+        log.user_type,
+        [(vocabulary.translation, vocabulary.origins) for vocabulary in vocabularies.values()],
+        {name: [*map(columns.index, parts)] for name, parts in settings.attributes.items()},
+    )
+    parcels = [batch.ratings for batch in rated.ratings], item_codes, [p.parcel for p in profiles]
+    buckets = _build(runner, recipe, *parcels)
+    if columns and not any(bucket.has_profiles for bucket in buckets):
+        raise _no_match(scratch, buckets[0], parcels[2])
+    discard(runner, scratch, [parcel.name for kind in parcels for parcel in kind])
+
+    attributes = {
+        name: Attribute.pooled(
+            name,
+            [bucket.cells[name] for bucket in buckets],
+            [vocabularies[column] for column in parts],
+            settings.min_class_size,
+        )
+        for name, parts in settings.attributes.items()
+    }
+    record = _account(log, rated.tally, buckets, items, scale)
+    return Prepared(buckets, items, attributes, record, rated.tally)
+
+
+def _read(runner: Runner, scratch: Folder, log: Log, layout: Layout) -> tuple[Routed, Routed]:
+    ratings = log.ratings.splits(layout.batch_rows)
+    profiles = log.profiles.splits(layout.batch_rows) if log.profiles else []
+    splits: list[Split[Any]] = [*ratings, *profiles]
+    routed = runner.run("read", [partial(route, scratch, split, layout) for split in splits])
+    cut = len(ratings)
+    return sum(routed[:cut], nothing_routed()), sum(routed[cut:], nothing_routed())
+
+
+def _build(
+    runner: Runner,
+    recipe: Recipe,
+    ratings: list[Parcel],
+    item_codes: list[Parcel],
+    profiles: list[Parcel],
+) -> list[Bucket]:
+    rated = np.sum([parcel.counts for parcel in ratings], axis=0)
+    sizes = np.maximum(rated, np.sum([parcel.counts for parcel in profiles], axis=0, dtype=int))
+    tasks = [
+        partial(
+            build_bucket, recipe, *(addressed(p, share) for p in (ratings, item_codes, profiles))
+        )
+        for share in deal(sizes, runner.slots, recipe.most_rows)
+        if rated[share].any()
+    ]
+    return runner.run("build", tasks)
+
+
+def _account(
+    log: Log, tally: Tally, buckets: list[Bucket], items: Items, scale: tuple[float, float]
+) -> LogRecord:
+    used = sum(bucket.blocks.ratings for bucket in buckets)
+    superseded = tally.rows - sum(tally.skipped.values()) - used
+    return LogRecord(
+        rows=tally.rows,
+        used=used,
+        skipped={"superseded": superseded, **dict(sorted(tally.skipped.items()))},
+        sources=log.records,
+        users=sum(bucket.blocks.users for bucket in buckets),
+        items=items.count,
+        scale=scale,
+    )
+
+
+def _no_match(scratch: Folder, bucket: Bucket, profiles: list[Parcel]) -> InputError:
+    if not profiles:
+        return InputError("The users table has no row with a user id. Check --users.")
+    group = int(np.flatnonzero(profiles[0].counts)[0])
+    listed = ids.to_arrow(Delivery(scratch, addressed(profiles[:1], group)).ids(0))[0]
+    rater, other = repr(bucket.users.load()[0].as_py()), repr(listed.as_py())
+    return InputError(
+        f"No rater is in the users table: the ratings have ids such as {rater}, and the users "
+        f"table such as {other}. Check --users and --user-column.",
+        user_ids=(rater, other),
+    )
+
+
+def _digests(runner: Runner, prepared: Prepared) -> list[bytes]:
+    return runner.run("compare readings", [partial(_digest, file) for file in prepared.blocks])
+
+
+def _digest(file: BlockFile) -> bytes:
+    digest = sha256(repr(file.blocks).encode())
+    digest.update(file.scratch.read(file.name))
+    return digest.digest()

@@ -1,0 +1,1 @@
+"""Passes over the blocks, which give scores and reputations."""

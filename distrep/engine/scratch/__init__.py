@@ -1,0 +1,1 @@
+"""How rows, arrays and blocks pass from one stage to the next."""

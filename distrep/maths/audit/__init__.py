@@ -1,0 +1,1 @@
+"""The indices of a classifier, and the completeness of a table."""

@@ -1,0 +1,1 @@
+"""Packs, numbers and folds columns of ids and ratings."""

@@ -1,0 +1,120 @@
+"""Kernels on columns of text, a word at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distrep.maths.arrays import Bytes, Codes, Ints, pooled, starts_of
+from distrep.maths.columns.numbering import mix
+from distrep.maths.jit import kernel
+from distrep.maths.machine import AHEAD, WORD, load_word, prefetch, store_word
+
+_ODD = np.uint64(0xD1B54A32D192ED03)
+
+
+class Text(NamedTuple):
+    """Row r is `data[offsets[r]:offsets[r + 1]]`. At least `WORD` spare bytes end the data."""
+
+    offsets: Ints
+    data: Bytes
+
+    @classmethod
+    def blank(cls, offsets: Ints) -> "Text":
+        return cls(offsets, pooled(offsets[-1] + WORD, np.uint8))
+
+    @property
+    def lengths(self) -> Ints:
+        lengths = pooled(len(self.offsets) - 1, np.int64)
+        return np.subtract(self.offsets[1:], self.offsets[:-1], out=lengths)
+
+    def hashes(self, seed: int = 0) -> Ints:
+        hashes = pooled(len(self.offsets) - 1, np.int64)
+        _hash(self.offsets, self.data.ctypes.data, seed, hashes)
+        return hashes
+
+    def take(self, rows: Ints) -> "Text":
+        starts = self.offsets[rows]
+        return gather(self.data.ctypes.data + starts, self.offsets[1:][rows] - starts)
+
+    def is_coded_by(self, distinct: "Text", codes: Codes) -> bool:
+        """Whether every row equals the row of `distinct` that its code names."""
+        mine, theirs = self.data.ctypes.data, distinct.data.ctypes.data
+        return _matches(self.offsets, mine, distinct.offsets, theirs, codes)
+
+    def bytes_by_group(self, groups: Codes, group_count: int) -> Ints:
+        totals = np.zeros(group_count, np.int64)
+        _measure(self.offsets, groups, totals)
+        return totals
+
+    def scatter(self, groups: Codes, addresses: Ints) -> None:
+        """Copy each row after those before it in its group, which begins at `addresses[group]`."""
+        _scatter(self.offsets, self.data.ctypes.data, groups, addresses.copy())
+
+
+def gather(addresses: Ints, lengths: Ints) -> Text:
+    """Copy runs of bytes from anywhere in memory, each into a row."""
+    text = Text.blank(starts_of(lengths))
+    _gather(addresses, text.offsets, text.data.ctypes.data)
+    return text
+
+
+@kernel
+def _word(address: int, remaining: int) -> np.uint64:
+    """The next word of a row, without the bytes that lie past the row's end."""
+    return load_word(address) << np.uint64(8 * max(WORD - remaining, 0))
+
+
+@kernel
+def _copy(source: int, target: int, length: int) -> None:
+    for done in range(0, length, WORD):
+        store_word(target + done, load_word(source + done))
+
+
+@kernel
+def _hash(offsets: Ints, data: int, seed: int, hashes: Ints) -> None:
+    origin = mix(np.uint64(seed))
+    for row in range(len(hashes)):
+        position, end = offsets[row], offsets[row + 1]
+        state = origin + np.uint64(end - position) * _ODD
+        while position < end:
+            state = mix(state ^ _word(data + position, end - position))
+            position += WORD
+        hashes[row] = state
+
+
+@kernel
+def _matches(offsets: Ints, data: int, other_offsets: Ints, other_data: int, codes: Codes) -> bool:
+    last = len(codes) - 1
+    for row in range(len(codes)):
+        prefetch(other_offsets.ctypes.data + np.uint64(8 * codes[min(row + AHEAD, last)]))
+        prefetch(other_data + other_offsets[codes[min(row + AHEAD // 2, last)]])
+        position, end, other = offsets[row], offsets[row + 1], other_offsets[codes[row]]
+        if other_offsets[codes[row] + 1] - other != end - position:
+            return False
+        while position < end:
+            if _word(data + position, end - position) != _word(other_data + other, end - position):
+                return False
+            position += WORD
+            other += WORD
+    return True
+
+
+@kernel
+def _gather(addresses: Ints, offsets: Ints, data: int) -> None:
+    for row in range(len(addresses)):
+        _copy(addresses[row], data + offsets[row], offsets[row + 1] - offsets[row])
+
+
+@kernel
+def _measure(offsets: Ints, groups: Codes, totals: Ints) -> None:
+    for row in range(len(groups)):
+        totals[np.uint32(groups[row])] += offsets[row + 1] - offsets[row]
+
+
+@kernel
+def _scatter(offsets: Ints, data: int, groups: Codes, cursors: Ints) -> None:
+    for row in range(len(groups)):
+        group, length = np.uint32(groups[row]), offsets[row + 1] - offsets[row]
+        prefetch(cursors[group] + 64)
+        _copy(data + offsets[row], cursors[group], length)
+        cursors[group] += length

@@ -1,0 +1,1 @@
+"""How reputations differ between classes, and how they are made alike."""

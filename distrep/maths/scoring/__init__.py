@@ -1,0 +1,1 @@
+"""Scores, reputations and the order of items, and the attacks on them."""
