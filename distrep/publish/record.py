@@ -45,7 +45,12 @@ def publishable(summary: Summary) -> Summary:
 
 
 def stored_settings(settings: RunSettings) -> dict[str, Any]:
-    stored = {name.rstrip("_"): _storable(value) for name, value in settings}
+    stored = {}
+    for name, value in settings:
+        # An input that is not a path is the data itself, such as user ids, whatever holds them.
+        is_input = type(settings).model_fields[name].annotation is Any
+        is_data = is_input and not isinstance(value, str | None)
+        stored[name.rstrip("_")] = _type_name(value) if is_data else _storable(value)
     return stored | {"storage_options": dict.fromkeys(settings.storage_options, "***")}
 
 
@@ -59,8 +64,6 @@ def _storable(value: Any) -> Any:
         return without_secrets(value)
     if isinstance(value, tuple):
         return [_storable(part) for part in value]
-    if isinstance(value, list | set | frozenset):  # Data that was passed in, such as user ids.
-        return _type_name(value)
     return to_jsonable_python(value, fallback=_type_name)
 
 

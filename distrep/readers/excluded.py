@@ -22,8 +22,10 @@ def open_excluded(
     """The ids, in the engine's type. Every task carries them, so they must fit in memory."""
     if given is None:
         return None, []
-    if isinstance(given, list | tuple | set | frozenset):
-        given = pa.table({"user": [str(value) for value in given]})
+    if isinstance(given, list | tuple | set | frozenset | range) or getattr(given, "ndim", 0) == 1:
+        # pandas holds integers as floats where one is missing, and "7.0" would match nobody.
+        whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in given)
+        given = pa.table({"user": pa.array(map(str, whole), pa.string())})
     parts = open_parts(
         resolve([given], storage_options), replace(hints, lines=True), storage_options
     )

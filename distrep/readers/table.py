@@ -149,7 +149,11 @@ def _in_memory(table: Any) -> Sequence[Part]:
 
         return dask_parts(table)
     if hasattr(table, "__arrow_c_stream__"):
-        return [arrow_part(pa.RecordBatchReader.from_stream(table).read_all(), name)]
+        try:
+            stream = pa.RecordBatchReader.from_stream(table)
+        except pa.ArrowInvalid:
+            raise InputError(f"{name} is a single column. Give a table.") from None
+        return [arrow_part(stream.read_all(), name)]
     raise InputError(
         f"A {type(table).__name__} cannot be read. Give a path, or a pandas, Arrow or Dask table."
     )
