@@ -20,6 +20,10 @@ def show_ending(read: InputRecord, run: Run, console: Console) -> None:
 
 
 def _reading(source: SourceRecord) -> str:
-    form = ", ".join([source.format, *(f"{key} {value}" for key, value in source.dialect.items())])
+    facts = (
+        f"{key} {value!r}" if len(value) == 1 and not value.isalnum() else f"{key} {value}"
+        for key, value in source.dialect.items()
+    )
+    form = ", ".join([source.format, *facts])
     columns = ", ".join(f"{meaning}={name}" for meaning, name in source.columns.items())
     return f"Read {source.role} ({form}): {columns}"

@@ -24,11 +24,15 @@ _chosen_format = "auto"
 """Outlives `reporting`, since a failure is reported after the command has unwound."""
 
 
+def choose_format(name: str | None) -> None:
+    global _chosen_format
+    _chosen_format = name or "auto"
+
+
 @contextmanager
 def reporting(settings: Settings) -> Iterator[None]:
     """Show progress and log records while a command runs, and unwind it on SIGTERM."""
-    global _chosen_format
-    _chosen_format = getattr(settings, "log_format", "auto")
+    choose_format(getattr(settings, "log_format", None))
     with _logging_to(_handler()), _stopping_on_signals():
         try:
             yield

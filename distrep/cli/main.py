@@ -1,5 +1,7 @@
 """The `distrep` command. Each subcommand loads what it needs only when it is called."""
 
+import os
+import sys
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -64,11 +66,14 @@ def _settings_of(command: str) -> Any:
 
 
 def _run(command: str, /, **arguments: Any) -> None:
-    from distrep.cli.logs import report_failure, reporting
+    from distrep.cli.logs import choose_format, report_failure, reporting
     from distrep.cli.options import gather
 
     try:
+        # A mistake in the settings is logged in the format that they ask for.
+        choose_format(arguments.get("log_format"))
         options = gather(arguments)
+        choose_format(options.get("log_format", options.get("log-format")))
         settings = _settings_of(command).parse(options)
         with reporting(settings):
             if _COMMANDS[command].positional in ("ratings", "table"):
@@ -91,4 +96,14 @@ def _show(command: str, result: Any) -> None:
     from distrep.results.plan import Plan
 
     view = "plan" if isinstance(result, Plan) else "rank" if command == "demo" else command
-    import_module(f"distrep.cli.{view}").show(result, Console(highlight=False))
+    console = Console(highlight=False)
+    with console.capture() as shown:
+        import_module(f"distrep.cli.{view}").show(result, console)
+    text = shown.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        # A published run is a success even if nobody reads this, as after `| head`.
+        if view in ("plan", "explain"):
+            raise click.ClickException(f"Cannot print the result: {error.strerror}.") from None

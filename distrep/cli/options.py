@@ -20,6 +20,8 @@ _SECTIONS = {
     "gates": "Gates",
     "reading": "Reading the input",
 }
+# Of two values the last usually wins. Of two files or columns, one would be lost unnoticed.
+_NAMES_DATA = ("FILE", "NAME", "COL")
 
 
 class Command(click.Command):
@@ -81,7 +83,21 @@ def _option(name: str, field: FieldInfo) -> click.Option:
     for kind in (field.annotation, *get_args(field.annotation)):
         if get_origin(kind) is Literal:
             metavar = metavar or "|".join(map(str, get_args(kind)))
-    return click.Option([flag, name], multiple=_repeats(field), metavar=str(metavar), help=text)
+    once = not _repeats(field) and metavar in _NAMES_DATA
+    return click.Option(
+        [flag, name],
+        multiple=once or _repeats(field),
+        callback=_only_one if once else None,
+        metavar=str(metavar),
+        help=text,
+    )
+
+
+def _only_one(context: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    if len(set(values)) > 1:
+        hint = " Cross two attributes as a+b." if param.name == "harmonize" else ""
+        raise click.UsageError(f"{param.opts[0]} takes one value. Give it once.{hint}", context)
+    return values[0] if values else None
 
 
 def _repeats(field: FieldInfo) -> bool:

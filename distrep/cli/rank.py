@@ -26,13 +26,12 @@ def show(result: RankResult, console: Console) -> None:
 
 
 def _top_items(summary: RankSummary) -> Table:
-    figures = (Column(name, justify="right") for name in ("Score", "Mean", "Ratings"))
+    names = ("Rank score", "Score", "Mean", "Ratings")
+    figures = (Column(name, justify="right") for name in names)
     table = titled_table("Top items", Column("Rank", justify="right"), "Item", *figures)
     for item in summary.ranking.top[:_TOP_ITEMS]:
-        name = plain(item.title or item.item)
-        table.add_row(
-            str(item.rank), name, f"{item.score:.3f}", f"{item.mean:.3f}", f"{item.ratings:,}"
-        )
+        scores = (f"{value:.3f}" for value in (item.rank_score, item.score, item.mean))
+        table.add_row(str(item.rank), plain(item.title or item.item), *scores, f"{item.ratings:,}")
     return table
 
 

@@ -1,6 +1,8 @@
 """The start that `rank` and `attack` share: plan the work on a log, then prepare it."""
 
+import logging
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 from distrep.engine.disparity.compare import Population
@@ -14,8 +16,12 @@ from distrep.readers.source import Split
 from distrep.results.plan import Plan
 from distrep.settings.rank import ScoringSettings
 
+logger = logging.getLogger(__name__)
+
 _FEWEST_TASK_ROWS = 50_000
 _SAMPLE_ROWS = 2000
+# Scores that agree to 12 decimals tie, and sums of squares must not overflow.
+_NARROWEST_SCALE, _WIDEST_SCALE = 1e-6, 1e100
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,10 @@ class PlannedLog:
     @classmethod
     def open(cls, job: Job, settings: ScoringSettings) -> Self:
         """Reads no more than headers and samples, and refuses a job that cannot run."""
+        if "harmonize_by" in settings.model_fields_set and not settings.harmonize:
+            logger.warning("--harmonize-by has no effect without --harmonize NAME")
         log = open_log(settings, job.settings.storage_options)
+        _refuse_ids_as_classes(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
         layout = Layout.of(rows, user_bytes + item_bytes, job.runner)
@@ -53,6 +62,7 @@ class PlannedLog:
     def prepare(self) -> Prepared:
         job, settings = self.job, self.settings
         prepared = prepare(job.runner, job.scratch, self.log, settings, self.layout, self._admit)
+        _require_workable(prepared.record.scale)
         name = settings.harmonized
         if name and len(prepared.attributes[name].classes.compared) < 2:
             raise InputError(
@@ -80,6 +90,25 @@ class PlannedLog:
         """Per-item arrays must fit in one task, and only reading the log tells their length."""
         needed = items * bytes_per_item(self.item_bytes)
         self.job.require(replace(self.plan, memory_bytes=needed, scratch_bytes=0))
+
+
+def _refuse_ids_as_classes(log: Log, settings: ScoringSettings) -> None:
+    """With --min-class-size 1, each user would be a class, named in the summary by their id."""
+    for source, name in product(log.records, settings.attribute_columns):
+        if name in source.columns and source.columns[name] == source.columns.get("user"):
+            raise InputError(
+                f"{name!r} is the column of user ids, which a summary never holds. Name a column "
+                "of classes with --attribute or --harmonize."
+            )
+
+
+def _require_workable(scale: tuple[float, float]) -> None:
+    low, high = scale
+    if not _NARROWEST_SCALE <= high - min(low, 0) <= _WIDEST_SCALE:
+        raise InputError(
+            f"The scale of {low:g} to {high:g} is too wide or too narrow to compute with: from "
+            f"zero, it must span {_NARROWEST_SCALE:g} to {_WIDEST_SCALE:g}. Rescale the ratings."
+        )
 
 
 def _id_bytes(log: Log) -> tuple[int, int]:

@@ -56,6 +56,9 @@ class Settings(BaseModel):
                 close = get_close_matches(flag_of(key), fields, n=1)
                 remedy = f"Did you mean {close[0][2:]!r}?" if close else "See --help for the list."
                 raise InputError(f"There is no option {key!r}. {remedy}")
+            if isinstance(options[key], str) and not options[key]:
+                # As from an unset shell variable. Ignored, it could drop a filter or an erasure.
+                raise InputError(f"{flag_of(key)} is empty. Give it a value, or leave it out.")
         given = {fields[flag_of(key)]: value for key, value in options.items() if value is not None}
         try:
             return cls.model_validate(given)

@@ -22,7 +22,10 @@ class ClassSettings(Settings):
             if not all(isinstance(entry, str) and "=" in entry for entry in as_list(value)):
                 raise ValueError("write it as NAME=18,25,35")
             value = dict(entry.rsplit("=", 1) for entry in as_list(value))
-        return {name: split_commas(edges) for name, edges in value.items()}
+        return {
+            name: [edges] if isinstance(edges, int | float) else split_commas(edges)
+            for name, edges in value.items()
+        }
 
     @field_validator("bins")
     @classmethod
@@ -50,4 +53,6 @@ class ClassSettings(Settings):
 
 
 def columns_of(attribute: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(part.strip() for part in attribute.split("+")))
+    """A plus sign that joins nothing, as in `lgbtq+`, is punctuation, which names match without."""
+    parts = filter(None, map(str.strip, attribute.split("+")))
+    return tuple(dict.fromkeys(parts)) or (attribute,)

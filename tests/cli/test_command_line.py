@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -59,6 +60,12 @@ def test_flags_override_a_job_file(run, tmp_path):
         ("log.csv --config absent.toml", "absent.toml"),
         ("log.csv --config log.csv", "cannot be read"),
         ("log.csv --config typo.toml", "Did you mean 'harmonize'"),
+        ("log.csv --exclude-users=", "--exclude-users is empty"),
+        ("log.csv --harmonize=", "--harmonize is empty"),
+        ("log.csv --exclude-users a.txt --exclude-users b.txt", "takes one value"),
+        ("log.csv --harmonize gender --harmonize age", "as a+b"),
+        ("log.csv --attribute User --min-class-size 1", "column of user ids"),
+        ("log.csv --scale -1e200:1e200", "Rescale"),
         ("absent.csv", "absent.csv"),
         ("", "ratings"),
     ],
@@ -82,6 +89,35 @@ def test_a_dry_run_prints_the_plan_and_leaves_nothing(run, tmp_path):
     assert result.exit_code == 0
     assert "scratch space" in result.stdout
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("words", ["--log-format json", "--config job.toml"])
+def test_a_mistake_in_the_settings_is_logged_as_json(run, tmp_path, words):
+    (tmp_path / "job.toml").write_text('log-format = "json"')
+    result = run("rank", "log.csv", "--lambda", "3", *words.split())
+    assert json.loads(result.stderr)["exit_code"] == result.exit_code == 2
+
+
+def test_a_way_to_harmonize_nothing_is_pointed_out(run):
+    result = run("rank", "log.csv", "--harmonize-by", "moments", "--dry-run")
+    assert "no effect without --harmonize" in result.stderr
+
+
+def test_a_title_that_the_terminal_cannot_encode_is_escaped(run, tmp_path):
+    (tmp_path / "titles.csv").write_text("item,title\n0,Amélie 映画\n", "utf-8")
+    words = ["rank", "log.csv", "--items=titles.csv", "--encoding=utf-8", "--out=out"]
+    result = CliRunner(charset="latin-1").invoke(main, words, catch_exceptions=False)
+    assert r"Amélie \u6620\u753b" in result.stdout
+
+
+def test_a_published_run_succeeds_though_nobody_reads_the_result(run):
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [sys.executable, "-m", "distrep", "rank", "log.csv", "--out=out"]
+    done = subprocess.run(words, stdout=writing, stderr=subprocess.PIPE, text=True)
+    os.close(writing)
+    assert done.returncode == 0
+    assert "Error" not in done.stderr
 
 
 def test_titles_cannot_style_the_terminal(run, tmp_path):
