@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from distrep.errors import InputError
 from distrep.maths.arrays import DECIMALS
+from distrep.publish.pointer import LINK
 from distrep.readers.arrays import contiguous, from_texts, is_text, mask_of, values_of
 from distrep.results.run import RUN_ID, RUNS, SUMMARY, Run
 from distrep.storage import Folder
@@ -34,7 +35,9 @@ def find_other(run: Run, where: Any, storage_options: Mapping[str, Any]) -> Run 
     runs = replace(run.folder, path=run.folder.path.rpartition("/")[0])
     if where is None:
         return _previous(run, runs)
-    if isinstance(where, str) and RUN_ID.fullmatch(name := where.removeprefix(f"{RUNS}/")):
+    if where == LINK:
+        where = _run_at(replace(runs, path=runs.path.rpartition("/")[0]))
+    elif isinstance(where, str) and RUN_ID.fullmatch(name := where.removeprefix(f"{RUNS}/")):
         where = _run_at(runs / name)
     return find_run(where, storage_options)
 

@@ -1,10 +1,11 @@
 """Options of `distrep explain`."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, model_validator
 
 from distrep.settings.base import Input, Settings, option
+from distrep.settings.run import StorageOptions
 
 
 class ExplainSettings(Settings):
@@ -13,7 +14,9 @@ class ExplainSettings(Settings):
     against: Input = option(
         None, "The run to compare with, by id or folder. Default: the one before.", "RUN"
     )
-    storage_options: dict[str, Any] = option({}, "An fsspec option for URLs.", "KEY=VALUE")
+    storage_options: StorageOptions = option(
+        {}, "An fsspec option for URLs.", "KEY=VALUE", repr=False
+    )
 
     @model_validator(mode="after")
     def _check_given(self) -> Self:

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ByteSize, field_validator
+from pydantic import BeforeValidator, ByteSize
 
 from distrep.errors import InputError
 from distrep.settings.base import Location, Settings, as_list, option
@@ -18,7 +18,26 @@ def _as_seconds(value: Any) -> Any:
         raise ValueError("write it as 90s, 30m or 2h") from None
 
 
+def _as_storage_options(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    try:
+        pairs = (entry.split("=", 1) for entry in as_list(value))
+        return {key: _typed(text) for key, text in pairs}
+    except (AttributeError, ValueError):
+        # The usual message would quote the value, which may be a secret.
+        raise InputError("Write each of --storage-options as KEY=VALUE.") from None
+
+
+def _typed(text: str) -> Any:
+    """Digits stay text, since a key may be all digits."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    return json.loads(text) if text.startswith("{") else text
+
+
 Seconds = Annotated[float, BeforeValidator(_as_seconds)]
+StorageOptions = Annotated[dict[str, Any], BeforeValidator(_as_storage_options)]
 
 
 class RunSettings(Settings):
@@ -35,7 +54,7 @@ class RunSettings(Settings):
     deadline: Seconds | None = option(
         None, "Fail if the job takes longer than this, such as 2h.", "TIME", gt=0, le=1e8
     )
-    storage_options: dict[str, Any] = option(
+    storage_options: StorageOptions = option(
         {}, "An fsspec option for URLs.", "KEY=VALUE", repr=False
     )
     metrics_file: Location | None = option(
@@ -45,22 +64,3 @@ class RunSettings(Settings):
         "auto", "Progress bars on a terminal and text elsewhere, always text, or JSON lines."
     )
     dry_run: bool = option(False, "Print the plan, and run nothing.")
-
-    @field_validator("storage_options", mode="before")
-    @classmethod
-    def _parse_storage_options(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            return value
-        try:
-            pairs = (entry.split("=", 1) for entry in as_list(value))
-            return {key: _typed(text) for key, text in pairs}
-        except (AttributeError, ValueError):
-            # The usual message would quote the value, which may be a secret.
-            raise InputError("Write each of --storage-options as KEY=VALUE.") from None
-
-
-def _typed(text: str) -> Any:
-    """Digits stay text, since a key may be all digits."""
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    return json.loads(text) if text.startswith("{") else text

@@ -151,3 +151,14 @@ def test_an_item_is_found_past_the_first_row_group(tmp_path, monkeypatch):
     ranked(tmp_path, {item: [3 if item == "d" else 4] for item in "abcdefg"})
     found = distrep.explain(tmp_path, item="d")
     assert (found.before.rank, found.now.rank, found.change.own_places) == (4, 7, 3)
+
+
+def test_an_old_run_is_compared_with_latest(tmp_path):
+    old, new = ranked(tmp_path, {"a": [1, 2]}), ranked(tmp_path, {"a": [4, 5]})
+    assert distrep.explain(str(old.folder), item="a", against="latest").against == new.id
+
+
+def test_storage_options_are_parsed_and_never_echoed(tmp_path):
+    ranked(tmp_path, {"a": [1, 2]})
+    assert "rank 1" in said(tmp_path, "--item=a", "--storage-options=auto_mkdir=false")
+    assert "hunter2" not in said(tmp_path, "--item=a", "--storage-options=hunter2", exit_code=2)
