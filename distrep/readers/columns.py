@@ -24,7 +24,7 @@ class Columns:
             if name in names:
                 return name
             if found := [column for column in names if key_of(column) == key_of(name)]:
-                return self._single(found, repr(name), "Spell the name exactly.")
+                return self.single(found, repr(name), "Spell the name exactly.")
         return None
 
     def named(self, name: str, option: str, remedy: str = "") -> str:
@@ -41,7 +41,7 @@ class Columns:
                 found = [name for name, key in keys.items() if key in usual.split()]
                 found += [n for n, key in keys.items() if key.endswith(ending) and n not in found]
                 if found:
-                    return self._single(found, f"the {meaning}", f"Choose one with {option}.")
+                    return self.single(found, f"the {meaning}", f"Choose one with {option}.")
         return None
 
     def required(self, meaning: str, given: str | None, taken: Collection[str] = ()) -> str:
@@ -61,7 +61,7 @@ class Columns:
         message = f"{self.file} has no column {what}. Its columns are {columns}. {remedy}"
         return InputError(message.strip())
 
-    def _single(self, found: Sequence[str], what: str, remedy: str) -> str:
+    def single(self, found: Sequence[str], what: str, remedy: str) -> str:
         if len(found) > 1:
             raise InputError(f"In {self.file}, any of {_listed(found)} could be {what}. {remedy}")
         return found[0]

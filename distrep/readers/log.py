@@ -13,7 +13,6 @@ from distrep.readers.attributes import (
     check_bins,
     hints_of,
     number_format,
-    wrong_type,
 )
 from distrep.readers.clock import Clock, settle_clock
 from distrep.readers.columns import Columns
@@ -28,8 +27,9 @@ from distrep.readers.lookups import (
     open_profiles,
     open_titles,
 )
+from distrep.readers.meanings import MEANINGS, Meanings, find_meanings
 from distrep.readers.movielens import find_movielens
-from distrep.readers.names import key_of, vocabulary
+from distrep.readers.names import vocabulary
 from distrep.readers.numbers import NumberFormat
 from distrep.readers.parts import Layout
 from distrep.readers.ratings import RatingBatch, RatingDecoder
@@ -37,17 +37,10 @@ from distrep.readers.scale import read_scale
 from distrep.readers.source import Source
 from distrep.readers.table import Table, describe, open_parts, open_table, resolve
 from distrep.readers.tally import Tally
-from distrep.readers.times import can_be_times
 from distrep.results.base import SourceRecord
 from distrep.settings.reading import LogSettings
 
 logger = logging.getLogger(__name__)
-
-_MEANINGS = ("user", "item", "rating", "time")
-_UNTIMED = ("time", "none")
-
-Meanings = dict[str, str]
-"""The column taken for each meaning."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +87,8 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
     if not settings.ratings:
         raise InputError("There are no ratings to read. Give a file, a folder, a glob or a URL.")
     check_bins(settings)
-    given = [getattr(settings, f"{meaning}_column") for meaning in _MEANINGS]
-    hints = hints_of(settings, vocabulary(_MEANINGS, given))
+    given = [getattr(settings, f"{meaning}_column") for meaning in MEANINGS]
+    hints = hints_of(settings, vocabulary(MEANINGS, given))
     about_users = [settings.user_column, settings.users_id_column, *settings.attribute_columns]
     beside = Hints(vocabulary(["user"], [*about_users, "id"]), encoding=hints.encoding)
     about_items = vocabulary(["item", "title"], [settings.item_column, "id"])
@@ -119,7 +112,7 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
     )
     items = open_beside("items", settings.items, replace(beside, known_names=about_items))
 
-    meanings = _find_meanings(table, settings)
+    meanings = find_meanings(table, settings)
     times = {layout: found["time"] for layout, found in meanings.items() if "time" in found}
     clock = settle_clock(table, times, settings)
     decoders = _decoders(table, meanings, settings, attributes=users is None)
@@ -168,52 +161,6 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
     if clock.ambiguity:
         return replace(log, other_reading=read_by(clock.swapped()), ambiguity=clock.ambiguity)
     return log
-
-
-def _find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]:
-    found = {}
-    for layout in table.layouts:
-        columns = Columns(layout, table.file_of(layout))
-        found[layout] = (
-            _by_name(columns, settings) if layout.named else _by_place(table, columns, settings)
-        )
-        if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
-            raise wrong_type(columns, time, "times")
-    return found
-
-
-def _by_name(columns: Columns, settings: LogSettings) -> Meanings:
-    found = {
-        meaning: columns.named(given, f"--{meaning}-column")
-        for meaning in _MEANINGS
-        if (given := getattr(settings, f"{meaning}_column")) and (meaning, given) != _UNTIMED
-    }
-    if len(set(found.values())) < len(found):
-        raise InputError("The user, item, rating and time must be four different columns.")
-    for meaning in _MEANINGS[:3]:
-        found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
-    if ("time", settings.time_column) == _UNTIMED:
-        return found
-    layout = columns.layout
-    stamps = [name for name in layout.names if pa.types.is_timestamp(layout.type_of(name))]
-    time = found.get("time") or columns.usual("time", "--time-column", found.values())
-    if time or len(stamps) == 1:
-        found["time"] = time or stamps[0]
-    return {meaning: found[meaning] for meaning in _MEANINGS if meaning in found}
-
-
-def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
-    names = list(columns.layout.names)
-    while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
-        names.pop()
-    if len(names) not in (3, 4):
-        raise columns.missing("that is known to hold the rating", "")
-    for meaning in _MEANINGS:
-        given = getattr(settings, f"{meaning}_column")
-        if given and key_of(given) != meaning and (meaning, given) != _UNTIMED:
-            raise columns.missing(repr(given), "")
-    untimed = ("time", settings.time_column) == _UNTIMED
-    return dict(zip(_MEANINGS[: 4 - untimed], names, strict=False))
 
 
 def _decoders(

@@ -31,7 +31,7 @@ USUAL_NAMES = {
 }
 """For each meaning, its names from the plainest to the least sure. A plainer name wins."""
 
-_REPEAT = re.compile(r" \(\d+\)$")
+_REPEAT = re.compile(r" \(\d+\)$|:(token|float)$")  # RecBole adds a type to each name.
 
 
 def key_of(name: str) -> str:

@@ -89,6 +89,9 @@ JSON = {
     ),
     "float ids": json_lines(record | {"user": float(record["user"])} for record in RECORDS),
     "unused nests": json_lines(r | {"style": [{"a": 1}, "b", [2]][r["user"] % 3]} for r in RECORDS),
+    "another name": json_lines(
+        dict(zip((*NAMES[:3], "when"), map(str, rating), strict=True)) for rating in RATINGS
+    ),
     "one list": json.dumps(RECORDS, indent=2),
 }
 
@@ -129,6 +132,7 @@ def workbook(path, **sheets):
     [
         {"data": CELLS},
         {"data": CELLS[1:]},
+        {"data": [(*NAMES[:3], "when"), *CELLS[1:]]},
         {
             "data": [
                 ["Our ratings"],

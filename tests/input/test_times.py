@@ -128,3 +128,21 @@ def test_an_ambiguous_as_of_is_refused():
         with pytest.raises(distrep.InputError, match="--as-of"):
             LogSettings.parse({"as_of": text})
     assert LogSettings.parse({"as_of": "03/04/2025", "date_order": "dmy"}).as_of.month == 4
+
+
+@pytest.mark.parametrize("name", ["when", "review_timestamp"])
+@pytest.mark.parametrize("spelling", ["ISO", "day first"])
+def test_times_under_another_name_are_not_overlooked(tmp_path, name, spelling):
+    text = as_text(header=("user", "item", "rating", name), time=SPELLINGS[spelling])
+    assert_ranks_as(write(tmp_path / "r.csv", text))
+
+
+def test_dates_of_other_events_are_not_times(tmp_path):
+    text = "user,item,rating,birthday,note\n1,a,1,2001-01-02,seen on 3/4/25\n1,a,5,unknown,\n"
+    assert means(distrep.rank(write(tmp_path / "r.csv", text))) == {"a": 3}
+
+
+@pytest.mark.parametrize("hour", ["09:00", "900"])
+def test_a_time_in_two_columns_is_asked_about(tmp_path, hour):
+    path = write(tmp_path / "r.csv", f"user,item,rating,date,time\n1,a,1,2025-01-02,{hour}\n")
+    assert "--time-column date" in refusal(path)

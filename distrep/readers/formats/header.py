@@ -20,7 +20,8 @@ _TITLES_LIKE_DATA = 2
 _HABITS = {
     "whole floats": re.compile(r"\A(\d+\.0\n)*\d+\.0\Z"),
     "decimal commas": re.compile(r"(?m)^[-+]?[\d.]*,\d+$"),
-    "day and month": re.compile(DAY_AND_MONTH),
+    "day and month": re.compile(rf"\A(?=(\w+,? )?\d\d?\D\d)[^\n]{{0,12}}?{DAY_AND_MONTH}"),
+    "ISO dates": re.compile(r"\A\d{4}[-/]\d\d[-/]\d\d([T ]\d|\n|\Z)"),
     "compact dates": re.compile(r"\A(19|20)\d{6}(\d{6})?(\n|\Z)"),
 }
 

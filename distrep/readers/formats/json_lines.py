@@ -14,6 +14,7 @@ from pyarrow import json as arrow_json
 from distrep.errors import InputError
 from distrep.readers.formats.content import Content, as_utf8
 from distrep.readers.formats.delimited import masked
+from distrep.readers.formats.header import HABIT_ROWS, habits_of
 from distrep.readers.formats.lines import LinesPart, estimate_rows, whole_lines
 from distrep.readers.formats.memory import arrow_part
 from distrep.readers.formats.records import Quoting
@@ -88,6 +89,7 @@ def open_json(content: Content, head: bytes) -> Part | None:
         tuple(stored),
         (pa.string(),) * len(stored),
         typed=False,
+        habits=_habits(records, tuple(stored)),
         dialect=(("encoding", content.encoding),),
     )
     return JsonLinesPart(
@@ -113,8 +115,15 @@ def _open_list(content: Content) -> Part | None:
     if not all(isinstance(record, dict) for record in records):
         raise _not_lines(content)
     names = tuple(dict.fromkeys(name for record in records[:_SAMPLED_LINES] for name in record))
-    layout = Layout("JSON", names, (pa.string(),) * len(names), typed=False)
+    layout = Layout(
+        "JSON", names, (pa.string(),) * len(names), typed=False, habits=_habits(records, names)
+    )
     return replace(arrow_part(_table(records, names), str(content), layout), file=content.file)
+
+
+def _habits(records: list[dict[str, Any]], names: tuple[str, ...]) -> tuple[tuple[int, str], ...]:
+    first = records[:HABIT_ROWS]
+    return habits_of([[_as_text(record.get(name)) or "" for name in names] for record in first])
 
 
 def _not_lines(content: Content) -> InputError:

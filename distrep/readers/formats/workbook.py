@@ -13,7 +13,7 @@ import pyarrow as pa
 from distrep.errors import InputError
 from distrep.readers.files import File
 from distrep.readers.formats.delimited import without_markers
-from distrep.readers.formats.header import HEAD_ROWS, Header, find_header
+from distrep.readers.formats.header import HABIT_ROWS, HEAD_ROWS, Header, find_header, habits_of
 from distrep.readers.formats.hints import Hints
 from distrep.readers.formats.memory import arrow_part
 from distrep.readers.parts import Layout, Part
@@ -93,8 +93,11 @@ def _read_sheet(
         for place in range(len(header.names))
     ]
     details = (("sheet", name), ("lines above the data", str(start)))
+    habits = habits_of([list(map(_as_text, row)) for row in rows[:HABIT_ROWS]])
     types = (pa.string(),) * len(columns)
-    layout = Layout("workbook", header.names, types, False, header.named, dialect=details)
+    layout = Layout(
+        "workbook", header.names, types, False, header.named, dialect=details, habits=habits
+    )
     table = pa.Table.from_arrays(columns, list(header.names))
     return replace(arrow_part(table, str(file), layout), file=file)
 

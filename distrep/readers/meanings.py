@@ -1,0 +1,101 @@
+"""Which columns of a log hold the user, the item, the rating and the time."""
+
+import re
+from collections.abc import Collection
+
+import pyarrow as pa
+
+from distrep.errors import InputError
+from distrep.readers.arrays import value_type
+from distrep.readers.attributes import wrong_type
+from distrep.readers.columns import Columns
+from distrep.readers.names import key_of
+from distrep.readers.numbers import as_text
+from distrep.readers.parts import Layout
+from distrep.readers.table import Table
+from distrep.readers.times import can_be_times
+from distrep.settings.reading import LogSettings
+
+MEANINGS = ("user", "item", "rating", "time")
+_UNTIMED = ("time", "none")
+_OTHER_EVENTS = re.compile(
+    "birth|dob|releas|publi|sign|join|regist|since|expir|load|ingest|export|version"
+)
+_TIME_OF_DAY = re.compile(r"\d{1,6}|\d\d?:\d\d[\d:. APMapm]*")
+
+Meanings = dict[str, str]
+"""The column taken for each meaning."""
+
+
+def find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]:
+    found = {}
+    for layout in table.layouts:
+        columns = Columns(layout, table.file_of(layout))
+        found[layout] = (
+            _by_name(table, columns, settings)
+            if layout.named
+            else _by_place(table, columns, settings)
+        )
+        if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
+            raise wrong_type(columns, time, "times")
+    return found
+
+
+def _by_name(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
+    found = {
+        meaning: columns.named(given, f"--{meaning}-column")
+        for meaning in MEANINGS
+        if (given := getattr(settings, f"{meaning}_column")) and (meaning, given) != _UNTIMED
+    }
+    if len(set(found.values())) < len(found):
+        raise InputError("The user, item, rating and time must be four different columns.")
+    for meaning in MEANINGS[:3]:
+        found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
+    if ("time", settings.time_column) == _UNTIMED:
+        return found
+    if time := found.get("time") or _time(table, columns, found.values()):
+        found["time"] = time
+    return {meaning: found[meaning] for meaning in MEANINGS if meaning in found}
+
+
+def _time(table: Table, columns: Columns, taken: Collection[str]) -> str | None:
+    """To overlook the times would be to average ratings that were replaced."""
+    layout = columns.layout
+    name = columns.usual("time", "--time-column", taken)
+    if name and key_of(name) == "time" and (date := columns.find("date")):
+        sample = table.sample(layout, name)[:50]
+        if len(sample) and all(map(_TIME_OF_DAY.fullmatch, as_text(sample).to_pylist())):
+            raise InputError(
+                f"In {columns.file}, {date!r} and {name!r} each hold a part of the time. Join "
+                f"them in one column, or give --time-column {date} if the day is enough."
+            )
+    dated = [
+        column
+        for column in layout.names
+        if column not in taken and _holds_dates(layout, column)
+        if not _OTHER_EVENTS.search(key_of(column))
+    ]
+    if name or not dated:
+        return name
+    return columns.single(dated, "the time", "Choose one with --time-column, or give it none.")
+
+
+def _holds_dates(layout: Layout, column: str) -> bool:
+    kind, place = value_type(layout.type_of(column)), layout.names.index(column)
+    written = any((place, habit) in layout.habits for habit in ("ISO dates", "day and month"))
+    typed = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+    return written or typed or key_of(column).endswith(("timestamp", "datetime"))
+
+
+def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
+    names = list(columns.layout.names)
+    while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
+        names.pop()
+    if len(names) not in (3, 4):
+        raise columns.missing("that is known to hold the rating", "")
+    for meaning in MEANINGS:
+        given = getattr(settings, f"{meaning}_column")
+        if given and key_of(given) != meaning and (meaning, given) != _UNTIMED:
+            raise columns.missing(repr(given), "")
+    untimed = ("time", settings.time_column) == _UNTIMED
+    return dict(zip(MEANINGS[: 4 - untimed], names, strict=False))
