@@ -1,5 +1,6 @@
 """Makes a finished run the current one, atomically, and never back in time."""
 
+import errno
 import json
 import logging
 import os
@@ -39,7 +40,9 @@ def _advance_under_lock(out: Folder, run: Run, workspace: Folder) -> Run:
         try:
             os.symlink(f"{RUNS}/{current.id}", workspace.path_of(LINK), target_is_directory=True)
             os.replace(workspace.path_of(LINK), out.path_of(LINK))
-        except (PermissionError, IsADirectoryError) as error:  # No links on this disk, or in use.
+        except OSError as error:  # No links on this disk, or the name is in use.
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
             logger.warning("Could not link %s to the run: %s", out / LINK, error.strerror)
         os.replace(workspace.path_of(POINTER), out.path_of(POINTER))
         return current

@@ -1,3 +1,4 @@
+import errno
 import gc
 import json
 import os
@@ -36,6 +37,16 @@ def test_the_link_follows_the_pointer_and_survives_a_move(tmp_path):
     runs = [publish(out=tmp_path / "out") for _ in range(2)]
     (tmp_path / "out").rename(tmp_path / "moved")
     assert (tmp_path / "moved/latest").resolve() == tmp_path / "moved/runs" / runs[1].id
+
+
+def test_a_disk_without_links_still_gets_the_pointer(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EOPNOTSUPP, "Operation not supported")
+
+    monkeypatch.setattr(os, "symlink", refuse)
+    store = {"out": str(tmp_path), "storage_options": {}}
+    run = publish(**store)
+    assert latest_id(store) == run.id
 
 
 def test_a_failure_leaves_the_output_as_it_was(store):
