@@ -15,6 +15,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from distrep.errors import InputError, RunFailed
 from distrep.redaction import without_secrets
+from distrep.results.run import POINTER, RUNS
 from distrep.storage import Folder
 
 SMALL_FILE = 1 << 20
@@ -104,7 +105,7 @@ def list_files(location: str, storage_options: Mapping[str, Any]) -> tuple[str, 
             return "", [File.pin(fs, path, fs.info(path))]
         if files := _below(fs, path):
             _refuse_part_of_table(fs, path, whole=True)
-            return path, files
+            return path, _without_outputs(files)
         if has_magic(path) and (files := _matching(fs, path)):
             return "", files
     except PermissionError:
@@ -135,6 +136,18 @@ def _below(fs: AbstractFileSystem, folder: str) -> list[File]:
         elif not path.endswith("/"):
             files.append(File.pin(fs, path, info))
     return files
+
+
+def _without_outputs(files: list[File]) -> list[File]:
+    """An --out inside the input, as in `rank . --out out`, is no part of the next run's input."""
+    outs = (file.path.removesuffix(POINTER) for file in files if file.path.endswith(f"/{POINTER}"))
+    ours = tuple(
+        out + name
+        for out in outs
+        if any(file.path.startswith(f"{out}{RUNS}/") for file in files)
+        for name in (POINTER, "latest/", f"{RUNS}/")
+    )
+    return [file for file in files if not file.path.startswith(ours)]
 
 
 def _matching(fs: AbstractFileSystem, pattern: str) -> list[File]:

@@ -78,6 +78,12 @@ def test_a_mistake_is_explained_and_publishes_nothing(run, tmp_path, words, said
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("out", ["out", "."])
+def test_an_output_inside_the_input_is_not_read_by_the_next_run(run, out):
+    for _ in range(2):
+        assert "Used 40 of 40 rows" in run("rank", ".", "--out", out).stdout
+
+
 def test_a_job_needs_somewhere_to_publish(run):
     result = run("rank", "log.csv")
     assert result.exit_code == 2
