@@ -72,7 +72,8 @@ def distrep(command: str, out: Path, *options: object) -> Timing:
 def rank(log: Path, out: Path, *options: object) -> Timing:
     """The job that the peers do, unless `options` say otherwise."""
     inputs = (log / "ratings", "--users", log / "users.parquet")
-    return distrep("rank", out, *inputs, *MOMENTS, *options)
+    job = MOMENTS[2:] if "--harmonize" in options else MOMENTS  # It may be given only once.
+    return distrep("rank", out, *inputs, *job, *options)
 
 
 def peer(engine: str, log: Path, out: Path, *options: object) -> Timing:
