@@ -17,6 +17,8 @@ from distrep.maths.arrays import Ints
 from distrep.maths.audit import completion
 from distrep.maths.audit.completion import Filling
 from distrep.maths.audit.crosstab import Crosstab
+from distrep.readers.columns import Columns
+from distrep.readers.parts import Layout
 from distrep.results.audit import Interval
 from distrep.results.complete import Step, Training
 
@@ -32,20 +34,15 @@ def require_scikit_learn() -> None:
 
 
 def find_features(wanted: Sequence[str], schema: pa.Schema, label: str) -> list[str]:
-    """The columns that `--train` names, in any letter case."""
-    by_name = {name.strip().casefold(): name for name in schema.names}
-    features = []
-    for name in wanted:
-        column = name if name in schema.names else by_name.get(name.casefold())
-        if column is None:
-            listed = ", ".join(map(repr, schema.names))
-            raise InputError(f"--train names {name!r}, which is no column. Choose from {listed}.")
-        if column.casefold() == label.casefold():
+    """The columns that `--train` names, matched as every other option's are."""
+    columns = Columns(Layout("", tuple(schema.names), tuple(schema.types)), "the table")
+    features = {columns.named(name, "--train"): name for name in wanted}
+    for column, name in features.items():
+        if column == columns.find(label):
             raise InputError(f"--train names the label, {name!r}. Train on other columns.")
         if pa.types.is_nested(schema.field(column).type):
             raise InputError(f"The column {name!r} is nested. Train on numbers and text only.")
-        features.append(column)
-    return list(dict.fromkeys(features))
+    return list(features)
 
 
 def sample_sizes(sizes: Ints) -> Ints:

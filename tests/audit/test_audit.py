@@ -228,3 +228,11 @@ def test_the_terminal_keeps_names_as_text_and_passes_no_judgement():
     assert "[red]a\\x1b" in text
     assert "favourable prediction is 1" in text
     assert not re.search(r"\b(un)?fair\b|compliant", text, re.IGNORECASE)
+
+
+def test_a_column_whose_name_ends_in_a_plus_is_no_crossing():
+    table = pd.DataFrame({"LGBTQ+": ["yes", "no"] * 10, "p": [1, 0] * 10})
+    (attribute,) = distrep.audit(
+        table, prediction="p", attribute="LGBTQ+"
+    ).summary.attributes.values()
+    assert [(one.name, one.independence) for one in attribute.classes] == [("no", 0), ("yes", 1)]

@@ -210,7 +210,8 @@ def test_training_draws_a_bounded_sample_that_no_layout_changes(
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"train": "skil"}, "'skil', which is no column"),
+        ({"train": "skil"}, "no column 'skil', which --train names"),
+        ({"train": "truth", "label": "_Truth_"}, "names the label"),
         ({"train": "truth"}, "names the label"),
         ({"train": "skill", "label": None}, "--label"),
         ({"prediction": None, "label": None}, "--prediction or --label"),
@@ -220,6 +221,11 @@ def test_training_draws_a_bounded_sample_that_no_layout_changes(
 def test_bad_options_are_explained(table, options, message):
     with pytest.raises(distrep.InputError, match=message):
         complete(table, **options)
+
+
+def test_features_are_named_as_any_other_column_is(table):
+    renamed = pd.DataFrame(table).rename(columns={"skill": "Skill Level"})
+    assert complete(renamed, train="skill_level").summary.training.features == ["Skill Level"]
 
 
 def test_too_few_rows_to_train_on_are_refused():
