@@ -40,6 +40,12 @@ def offsets_of(strings: pa.Array) -> NDArray[np.int32]:
     return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
 
 
+def bytes_of(strings: pa.Array) -> NDArray[np.int8]:
+    """A view of all the strings end to end, in which bytes beyond ASCII are negative."""
+    offsets = offsets_of(strings)
+    return np.frombuffer(strings.buffers()[2] or b"", np.int8)[offsets[0] : offsets[-1]]
+
+
 def from_numpy(values: np.ndarray) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]

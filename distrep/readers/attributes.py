@@ -49,7 +49,8 @@ def attribute_readers(
     readers = []
     for name in settings.attribute_columns:
         column = columns.named(name, "--attribute", remedy)
-        if pa.types.is_nested(value_type(columns.layout.type_of(column))):
+        kind = value_type(columns.layout.type_of(column))
+        if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
             raise wrong_type(columns, column, "classes")
         if edges := bins.get(key_of(name)):
             numbers = number_format(table, columns, column, settings)

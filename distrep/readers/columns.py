@@ -1,5 +1,6 @@
 """Decides which column means what, and asks where the names leave a doubt."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from distrep.readers.names import USUAL_NAMES, key_of
 from distrep.readers.parts import Layout
 
 _LISTED = 40
+_LIKE_A_RATING = re.compile(r"(rating|stars|score)((outof)?\d+(to\d+)?)?$")
+"""Such as `Book-Rating`, `Rating (1-5)` or `stars out of 5`."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,9 @@ class Columns:
         for names in (self.layout.names, self.layout.keys):
             keys = {name: key_of(name) for name in names if name not in taken}
             for rank, usual in enumerate(USUAL_NAMES[meaning]):
-                ending = ("rating", "stars", "score") if meaning == "rating" and rank else ()
                 found = [name for name, key in keys.items() if key in usual.split()]
-                found += [n for n, key in keys.items() if key.endswith(ending) and n not in found]
+                if meaning == "rating" and rank:
+                    found += [n for n in keys if _LIKE_A_RATING.search(keys[n]) and n not in found]
                 if found:
                     return self.single(found, f"the {meaning}", f"Choose one with {option}.")
         return None

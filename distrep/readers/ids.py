@@ -1,6 +1,5 @@
 """Ids keep their type and spelling. The engine sees them as int64 or as strings."""
 
-import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -107,11 +106,6 @@ def can_be_ids(kind: pa.DataType) -> bool:
     kind = value_type(kind)
     plain = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
     return plain or is_text(kind) or is_bytes(kind) or kind == pa.uuid()
-
-
-def saved_as_floats(sample: Sequence[str]) -> bool:
-    """pandas writes `7.0` for 7 in a column that has a gap."""
-    return bool(sample) and all(re.fullmatch(r"\d+\.0", text) for text in sample)
 
 
 def _integers(text: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -11,7 +11,8 @@ from distrep.readers.arrays import is_text, mask_of, nulls_of, value_type
 from distrep.readers.attributes import attribute_readers, wrong_type
 from distrep.readers.classes import AttributeReader, ClassColumn
 from distrep.readers.columns import Columns
-from distrep.readers.ids import IdType, can_be_ids, saved_as_floats
+from distrep.readers.ids import IdType, can_be_ids
+from distrep.readers.numbered_ids import are_numbered, refuse_rounded
 from distrep.readers.numbers import as_text
 from distrep.readers.parts import Request
 from distrep.readers.ratings import IdReader
@@ -76,9 +77,11 @@ class TitleDecoder:
 def id_reader(table: Table, columns: Columns, column: str, id_type: IdType) -> IdReader:
     if not can_be_ids(columns.layout.type_of(column)):
         raise wrong_type(columns, column, "ids")
-    from_text = not columns.layout.typed and column in columns.layout.names
-    floats = from_text and saved_as_floats(table.sample(columns.layout, column).to_pylist())
-    return IdReader(column, id_type, floats)
+    if columns.layout.typed or column not in columns.layout.names:
+        return IdReader(column, id_type)
+    sample = table.sample(columns.layout, column).to_pylist()
+    refuse_rounded(sample, f"the column {column!r} of {columns.file}")
+    return IdReader(column, id_type, are_numbered(sample))
 
 
 def open_profiles(

@@ -22,6 +22,8 @@ _OTHER_EVENTS = re.compile(
     "birth|dob|releas|publi|sign|join|regist|since|expir|load|ingest|export|version"
 )
 _TIME_OF_DAY = re.compile(r"\d{1,6}|\d\d?:\d\d[\d:. APMapm]*")
+_SMALL_NUMBER = re.compile(r"-?\d\d?([.,]\d+)?")
+_MOST_LEVELS = 21
 
 Meanings = dict[str, str]
 """The column taken for each meaning."""
@@ -91,7 +93,7 @@ def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings
     names = list(columns.layout.names)
     while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
         names.pop()
-    if len(names) not in (3, 4):
+    if len(names) not in (3, 4) or (len(names) == 4 and _rating_is_last(table, columns, names)):
         raise columns.missing("that is known to hold the rating", "")
     for meaning in MEANINGS:
         given = getattr(settings, f"{meaning}_column")
@@ -99,3 +101,10 @@ def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings
             raise columns.missing(repr(given), "")
     untimed = ("time", settings.time_column) == _UNTIMED
     return dict(zip(MEANINGS[: 4 - untimed], names, strict=False))
+
+
+def _rating_is_last(table: Table, columns: Columns, names: list[str]) -> bool:
+    """As after a row number or a time: the fourth column has a few levels, and the third many."""
+    third, fourth = (as_text(table.sample(columns.layout, name)).unique() for name in names[2:])
+    few = 1 < len(fourth) <= _MOST_LEVELS < len(third)
+    return few and all(map(_SMALL_NUMBER.fullmatch, fourth.to_pylist()))

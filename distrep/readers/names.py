@@ -1,6 +1,7 @@
 """How column names are compared, and the names that people usually give each meaning."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 USUAL_NAMES = {
@@ -36,7 +37,10 @@ _REPEAT = re.compile(r" \(\d+\)$|:(token|float)$")  # RecBole adds a type to eac
 
 def key_of(name: str) -> str:
     """`User-ID`, `user_id` and `userId` are one name, and so is the repeat `userId (2)`."""
-    return re.sub(r"[\W_]", "", _REPEAT.sub("", name).casefold()) or name
+    return (
+        re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", _REPEAT.sub("", name)).casefold())
+        or name
+    )
 
 
 def vocabulary(meanings: Iterable[str], given: Iterable[str | None]) -> frozenset[str]:

@@ -12,8 +12,9 @@ from distrep.errors import InputError
 from distrep.readers.arrays import Mask, decoded, distinct, from_numpy, mask_of, nulls_of, values_of
 from distrep.readers.numbers import NO_VALUE, as_text
 
-POSITIVE = frozenset({"1", "true", "yes", "t", "y"})
-NEGATIVE = frozenset({"0", "-1", "false", "no", "f", "n"})
+POSITIVE = frozenset({"1", "yes", "t", "y"})
+NEGATIVE = frozenset({"0", "-1", "no", "f", "n"})
+_DIGITS = {"true": "1", "false": "0"}
 _FEW = 32
 _NOTHING = NO_VALUE - {"none", "-"}
 
@@ -36,7 +37,7 @@ class OutcomeReader:
 
     def __call__(self, cells: pa.Array, file: str) -> Outcomes:
         if (flags := _as_flags(cells)) is not None:
-            values = ["false", "true"] if cells.type == pa.bool_() else ["0", "1"]
+            values = ["0", "1"]
             known = flags[~nulls_of(cells)] if cells.null_count else flags
             seen = values[bool(known.all()) : 1 + bool(known.any())]
             zero, one = map(self._is_positive, values)
@@ -65,7 +66,8 @@ class OutcomeReader:
         listed = ", ".join(repr(value[:40]) for value in sorted(values)[:6])
         where = f"The {self.role} column {self.column!r} of {location} holds {listed}"
         if self.role == "prediction" and all(map(_is_number, values)):
-            raise InputError(f"{where}, which look like scores. Give --threshold X.")
+            codes = " If they are codes, give --positive VALUE." * (len(values) <= 2)
+            raise InputError(f"{where}, which look like scores. Give --threshold X.{codes}")
         if len(values) > 2:
             raise InputError(f"{where}: over two values. Reduce it to a positive and a negative.")
         if self.positive:
@@ -95,12 +97,12 @@ def _are_usual(values: set[str]) -> bool:
 
 
 def canonical(text: str | None) -> str:
-    """One spelling for ` Yes` and `yes`, or `1.0` and `+1`. Empty for a missing value."""
+    """One spelling for ` Yes` and `yes`, or `1.0`, `+1` and `true`. Empty for a missing value."""
     text = unicodedata.normalize("NFC", (text or "").strip().casefold())
     number = text.replace("−", "-").replace(",", ".")
     if text in _NOTHING:
         return ""
-    return f"{float(number) + 0:.15g}" if _is_number(number) else text
+    return f"{float(number) + 0:.15g}" if _is_number(number) else _DIGITS.get(text, text)
 
 
 def _is_number(text: str) -> bool:

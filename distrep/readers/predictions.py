@@ -58,7 +58,7 @@ class CaseDecoder:
         coded = [reader.column for reader in self.outcomes]
         coded += [reader.column for reader in self.attributes]
         if self.whole:
-            return Request(self.whole.columns)
+            return Request(tuple(self.whole.columns.values()))
         if self.score is None:
             return Request(tuple(dict.fromkeys(coded)), frozenset(coded))
         plain = self.score.numbers.decimal != "," and self.score.column not in coded
@@ -115,6 +115,20 @@ class Predictions:
             raise InputError(
                 f"No label or prediction in {location} is {self.positive!r}.{held} Correct "
                 "--positive, or leave it out."
+            )
+        if sum(bool(reader.positive) for reader in self.outcomes) == 2:
+            self._check_constant_column(tally, location)
+
+    def _check_constant_column(self, tally: Tally, location: str) -> None:
+        """A column of one value is negative only if that is the other column's negative too."""
+        predicted, true = (
+            {value for role, value in tally.outcomes if role == reader.role}
+            for reader in self.outcomes
+        )
+        if len(predicted | true) > 2 and canonical(self.positive) not in predicted & true:
+            raise InputError(
+                f"In {location}, the predictions are {sorted(predicted)} and the labels "
+                f"{sorted(true)}, so --positive cannot settle both. Spell them alike."
             )
 
 

@@ -7,15 +7,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from distrep.readers.arrays import Mask, mask_of
+from distrep.errors import InputError
+from distrep.readers.arrays import Mask, decoded, mask_of
 from distrep.readers.classes import AttributeReader, ClassColumn
 from distrep.readers.ids import IdType
+from distrep.readers.names import key_of
+from distrep.readers.numbered_ids import as_digits
 from distrep.readers.numbers import NumberFormat
 from distrep.readers.parts import Request
 from distrep.readers.scale import Levels
 from distrep.readers.source import Rows
 from distrep.readers.tally import Tally
 from distrep.readers.times import NO_TIME, UNREADABLE, Ticks, TimeFormat
+
+_SUSPECTS = 200
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,11 @@ class RatingBatch:
 class IdReader:
     column: str
     type: IdType
-    floats: bool = False
-    """Whether whole numbers were saved as text with `.0`."""
+    numbered: bool = False
+    """Whether the cells are text that began as whole numbers."""
 
     def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
-        cells = rows[self.column]
-        if self.floats:
-            cells = pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
+        cells = as_digits(decoded(rows[self.column])) if self.numbered else rows[self.column]
         return self.type.read(cells, rows.file_of(0))
 
 
@@ -92,6 +95,8 @@ class RatingDecoder:
         if self.unrated is not None:
             rows.skip("unrated", rating.values == self.unrated)
         rows.skip("not_a_number", not_a_number, shown)
+        if not_a_number is not None:
+            self._refuse_second_header(rows, not_a_number)
         if self.scale:
             outside = (rating.values < self.scale[0]) | (rating.values > self.scale[1])
             rows.skip("outside_scale", outside, shown)
@@ -107,6 +112,19 @@ class RatingDecoder:
             attributes={read.name: read(rows.kept(rows[read.column])) for read in self.attributes},
             tally=replace(rows.tally, ratings=Levels.of(ratings)),
         )
+
+    def _refuse_second_header(self, rows: Rows, suspects: Mask) -> None:
+        """Files joined end to end may differ in column order. A header is the only sign of it."""
+        columns = self.request.columns
+        names = [key_of(column) for column in columns]
+        for place in np.flatnonzero(suspects)[:_SUSPECTS].tolist():
+            cells = [key_of(str(rows.table[column][place])) for column in columns]
+            found = [(cell, name) for cell, name in zip(cells, names, strict=True) if cell in names]
+            if len(found) > 1 and any(cell != name for cell, name in found):
+                raise InputError(
+                    f"{rows.file_of(place)} has a second header, with the columns in another "
+                    "order. If it was joined from several files, give those files."
+                )
 
     def _times(self, rows: Rows) -> Ticks | None:
         if self.time:

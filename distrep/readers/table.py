@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from distrep.readers.files import File, list_files
 from distrep.readers.formats.detect import Opener, is_data
 from distrep.readers.formats.hints import Hints
 from distrep.readers.formats.memory import arrow_part, pandas_part
+from distrep.readers.names import key_of
 from distrep.readers.parts import Layout, Part, Request
 from distrep.readers.source import Rows, read_rows
 from distrep.redaction import without_secrets
@@ -35,13 +36,10 @@ class Table:
         if not parts:
             raise InputError(f"{location} has no usable row: it is empty. Check the path.")
         parts = [part for part in parts if part.rows] or parts[:1]
-        named = {len(part.layout.names): part.layout for part in parts if part.layout.named}
+        headers = {part.layout.names for part in parts if part.layout.named}
         grouped: dict[Layout, list[Part]] = {}
         for part in parts:
-            if not part.layout.named and (donor := named.get(len(part.layout.names))):
-                # A file cut in pieces has its header in the first piece alone.
-                part = replace(part, layout=replace(part.layout, names=donor.names, named=True))
-            part = _with_keys(part)
+            part = _with_keys(part if part.layout.named else _with_header(part, headers))
             alike = grouped.setdefault(part.layout, [])
             alike.append(replace(part, layout=alike[0].layout) if alike else part)
         return cls(role, location, tuple(part for alike in grouped.values() for part in alike))
@@ -168,6 +166,18 @@ def _refuse_other_tables(folder: str, paths: Mapping[str, File]) -> None:
                 f"{folder} is {kind} table, whose files include deleted rows and which cannot be "
                 "read here. Export it to Parquet or Delta."
             )
+
+
+def _with_header(part: Part, headers: Set[tuple[str, ...]]) -> Part:
+    """A file cut in pieces has its header in the first piece alone."""
+    fitting = sorted(names for names in headers if len(names) == len(part.layout.names))
+    if len({tuple(map(key_of, names)) for names in fitting}) > 1:
+        raise InputError(
+            f"{part.name} has no header, and the headers of the other files differ. Give it one."
+        )
+    if not fitting:
+        return part
+    return replace(part, layout=replace(part.layout, names=fitting[0], named=True))
 
 
 def _with_keys(part: Part) -> Part:

@@ -1,5 +1,6 @@
 """Every column of a table under one schema, with the types that a data scientist expects."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distrep.readers.arrays import contiguous, decoded, from_numpy, mask_of, null_where, value_type
+from distrep.readers.names import key_of
 from distrep.readers.numbers import NumberFormat, as_text, find_decimal
 from distrep.readers.parts import Layout
 from distrep.readers.table import Table
@@ -20,8 +22,8 @@ _WHOLE = r"^-?\d+$"
 @dataclass(frozen=True)
 class WholeRows:
     schema: pa.Schema
-    columns: tuple[str, ...]
-    """Those of the schema that this layout has."""
+    columns: dict[str, str]
+    """This layout's name for each column of the schema that it has."""
     numbers: dict[str, NumberFormat]
     """The columns of text that hold numbers."""
 
@@ -31,13 +33,13 @@ class WholeRows:
         )
 
     def _column(self, table: pa.Table, field: pa.Field) -> pa.Array:
-        if field.name not in self.columns:
+        if (name := self.columns.get(field.name)) is None:
             return pa.nulls(len(table), field.type)
-        cells = decoded(contiguous(table[field.name]))
+        cells = decoded(contiguous(table[name]))
         if field.type == pa.string():
             return as_text(cells)
-        if field.name in self.numbers:
-            values = self.numbers[field.name](cells, field.name).values
+        if name in self.numbers:
+            values = self.numbers[name](cells, name).values
             cells = null_where(np.isnan(values), from_numpy(values))
         # Even a cast to its own type breaks a sliced struct that has an all-null field.
         return cells if cells.type == field.type else cells.cast(field.type, safe=False)
@@ -47,16 +49,21 @@ def settle_whole_rows(table: Table, settings: TableSettings) -> dict[Layout, Who
     """Text is read through once, since its last row can change a column's type."""
     kinds: dict[str, list[pa.DataType]] = {}
     numbers: dict[Layout, dict[str, NumberFormat]] = {}
+    columns: dict[Layout, dict[str, str]] = {}
     for layout in table.layouts:
+        columns[layout] = _matched((*layout.names, *layout.keys), kinds)
         untyped = [name for name in (*layout.names, *layout.keys) if not layout.is_typed(name)]
         inferred, numbers[layout] = _infer(table, layout, untyped, settings)
-        for name in (*layout.names, *layout.keys):
-            kinds.setdefault(name, []).append(inferred.get(name, value_type(layout.type_of(name))))
+        for field, name in columns[layout].items():
+            kinds.setdefault(field, []).append(inferred.get(name, value_type(layout.type_of(name))))
     schema = pa.schema([(name, _widest(found)) for name, found in kinds.items()])
-    return {
-        layout: WholeRows(schema, (*layout.names, *layout.keys), numbers[layout])
-        for layout in table.layouts
-    }
+    return {layout: WholeRows(schema, columns[layout], numbers[layout]) for layout in table.layouts}
+
+
+def _matched(names: Sequence[str], earlier: Collection[str]) -> dict[str, str]:
+    """Key each name by its spelling in an earlier part, so that `Age` and `age` are one column."""
+    free = {key_of(field): field for field in earlier if field not in names}
+    return {name if name in earlier else free.pop(key_of(name), name): name for name in names}
 
 
 def _infer(

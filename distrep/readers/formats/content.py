@@ -137,8 +137,18 @@ class _Encoded(io.RawIOBase):
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Bytes that are not UTF-8 are Western: a file may show its first accent in its last row."""
-    return data if data.isascii() else data.decode("utf-8", "distrep-western").encode()
+    """Bytes that are not UTF-8 are Western: a file may show its first accent in its last row.
+
+    Files that were joined end to end keep a byte-order mark at each seam, which is dropped.
+    """
+    if data.isascii():
+        return data
+    return (
+        data.decode("utf-8", "distrep-western")
+        .replace("\n\ufeff", "\n")
+        .removeprefix("\ufeff")
+        .encode()
+    )
 
 
 def _read_as_western(error: UnicodeError) -> tuple[str, int]:

@@ -4,16 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from distrep.readers.arrays import contiguous, from_texts, mask_of, null_where, offsets_of
+from distrep.readers.arrays import bytes_of, contiguous, from_texts, mask_of, null_where
 from distrep.readers.formats.dialect import Dialect
-from distrep.readers.formats.header import (
-    NULL_MARKERS,
-)
+from distrep.readers.formats.header import NULL_MARKERS
 from distrep.readers.formats.lines import LinesPart
 from distrep.readers.formats.records import stray_quote
 from distrep.readers.parts import Chunk, Request
@@ -33,7 +30,7 @@ class DelimitedPart(LinesPart):
         line = self.top[1] if self.start == self.top[0] else None
         for block in self.blocks(rows):
             if self.header_line and self.header_line in block:
-                repeat = rb"(?m)^(?:\xef\xbb\xbf)?%b\r?\n" % re.escape(self.header_line)
+                repeat = rb"(?m)^%b\r?\n" % re.escape(self.header_line)
                 block = re.sub(repeat, b"\n", block)
             try:
                 table, ragged = self._parse(block, request, numbers)
@@ -135,9 +132,8 @@ def trimmed(table: pa.Table) -> pa.Table:
 
 
 def _may_be_padded(cells: pa.Array) -> bool:
-    offsets = offsets_of(cells)
-    text = np.frombuffer(cells.buffers()[2] or b"", np.int8)[offsets[0] : offsets[-1]]
-    return bool(len(text)) and text.min() <= ord(" ")  # Bytes beyond ASCII are negative.
+    text = bytes_of(cells)
+    return bool(len(text)) and text.min() <= ord(" ")
 
 
 def without_markers(cells: pa.Array) -> pa.Array:

@@ -11,7 +11,7 @@ from itertools import pairwise
 from distrep.readers.formats.records import Quoting
 from distrep.readers.names import key_of
 
-DELIMITERS = ("::", ",", ";", "\t", "|", " ")
+DELIMITERS = ("::", ",", ";", "\t", "|", "\x01", " ")
 _ONE_BYTE = "\x1f"
 """Stands in for a longer delimiter, which no parser takes."""
 _SNIFFED_BYTES = 1 << 18

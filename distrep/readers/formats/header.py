@@ -46,6 +46,10 @@ def find_header(rows: Sequence[Row], hints: Hints, file: str) -> Header | None:
     start = _below_titles(rows) if place is None else place + 1
     if place is None and not hints.header and _heads_numbers(rows[start], rows[start + 1 :]):
         place, start = start, start + 1
+    if place is None and _numbers_columns(rows[start]):
+        place, start = start, start + 1
+        if rows[place][0] and not hints.header:
+            return Header(tuple(rows[place]), False, start)
     data = rows[start:]
     width = _width(data) or len(rows[start - 1])
     if hints.header:
@@ -71,7 +75,8 @@ def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> tuple[
     """The first row with the most known names, above the data."""
     best, most, data = None, least - 1, 0
     for place, row in enumerate(rows):
-        hits = len({key_of(cell) for cell in row if not cell.isdigit()} & known)
+        found = {key_of(cell) for cell in row} & known
+        hits = 0 if all(map(str.isdigit, found)) else len(found)
         alone = len(row) > 1 and sum(map(bool, row)) == 1
         if hits > most and (hits > 1 or not (alone or _is_data(row))):
             best, most = place, hits
@@ -89,6 +94,12 @@ def _below_titles(rows: Sequence[Row]) -> int:
         return sum(map(bool, row)) < min(width, 2) or (len(row) < width - 1 and not _is_data(row))
 
     return next((place for place, row in enumerate(rows) if not is_title(row)), 0)
+
+
+def _numbers_columns(row: Row) -> bool:
+    """pandas heads unnamed columns 0, 1, 2, 3, and its index with a blank. 0, 1, 2 may be data."""
+    numbers = row[1:] if row[:1] == [""] else row
+    return len(row) > 3 and list(numbers) == list(map(str, range(len(numbers))))
 
 
 def _heads_numbers(row: Row, below: Sequence[Row]) -> bool:
@@ -112,7 +123,10 @@ def _fitted(names: Row, data: Sequence[Row], width: int) -> Row:
         return names[:width]
     if len(names) < width and not any(any(row[len(names) :]) for row in full):
         return [*names, *[""] * (width - len(names))]
-    numbered = len(full) > 2 and all(row[0] == str(index) for index, row in enumerate(full, 1))
+    firsts = [row[0] for row in full]
+    numbered = len(full) > 2 and any(
+        firsts == list(map(str, range(origin, origin + len(full)))) for origin in (0, 1)
+    )
     return ["", *names] if len(names) == width - 1 and numbered else names
 
 

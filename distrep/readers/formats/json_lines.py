@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from distrep.errors import InputError
-from distrep.readers.formats.content import Content, as_utf8
+from distrep.readers.formats.content import HEAD_BYTES, Content, as_utf8
 from distrep.readers.formats.delimited import masked
 from distrep.readers.formats.header import HABIT_ROWS, habits_of
 from distrep.readers.formats.lines import LinesPart, estimate_rows, whole_lines
@@ -80,7 +80,7 @@ def open_json(content: Content, head: bytes) -> Part | None:
     if 2 * len(records) < len(lines):
         raise _not_lines(content)
     found: dict[str, set[type]] = {}
-    for record in records:
+    for record in records + _last_records(content, head, is_all):
         for name, value in record.items():
             found.setdefault(name, set()).add(type(value))
     stored = {name: _stored_type(found[name] - {type(None)}) for name in sorted(found)}
@@ -104,6 +104,15 @@ def open_json(content: Content, head: bytes) -> Part | None:
     )
 
 
+def _last_records(content: Content, head: bytes, is_all: bool) -> list[dict[str, Any]]:
+    """Spark leaves out a key that is null, and a log gains keys as it grows."""
+    if content.can_seek and not is_all:
+        with content.open(max(content.file.size - HEAD_BYTES, 0)) as read:
+            head = read(HEAD_BYTES)
+    lines = as_utf8(head).split(b"\n")[1:][-_SAMPLED_LINES:]
+    return [record for line in lines if (record := _object(line, exact=False)) is not None]
+
+
 def _open_list(content: Content) -> Part | None:
     """One list of objects cannot be cut or streamed, so it is read whole."""
     data = content.head(MAX_LIST_BYTES + 1)
@@ -114,7 +123,7 @@ def _open_list(content: Content) -> Part | None:
         raise _not_lines(content) from None
     if not all(isinstance(record, dict) for record in records):
         raise _not_lines(content)
-    names = tuple(dict.fromkeys(name for record in records[:_SAMPLED_LINES] for name in record))
+    names = tuple(dict.fromkeys(name for record in records for name in record))
     layout = Layout(
         "JSON", names, (pa.string(),) * len(names), typed=False, habits=_habits(records, names)
     )

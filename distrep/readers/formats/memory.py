@@ -1,11 +1,13 @@
 """Arrow and pandas tables that the caller holds in memory."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from distrep.readers.arrays import value_type
 from distrep.readers.names import unique_names
 from distrep.readers.parts import Chunk, Layout, Part, Request
 
@@ -83,14 +85,21 @@ def _type_of(column: "pd.Series[Any]") -> pa.DataType:
     if column.dtype == object and infer_dtype(column) in ("string", "mixed", "mixed-integer"):
         return pa.string()
     try:
-        return pa.array(column if column.dtype == object else column[:0], from_pandas=True).type
+        kind = pa.array(column if column.dtype == object else column[:0], from_pandas=True).type
     except (pa.ArrowException, OverflowError, TypeError):
         return pa.string()
+    return pa.string() if _is_pandas_only(kind) else kind
+
+
+def _is_pandas_only(kind: pa.DataType) -> bool:
+    """Periods, and the intervals of `pd.cut`, on which Arrow computes nothing."""
+    return getattr(value_type(kind), "extension_name", "").startswith("pandas.")
 
 
 def _convert(column: "pd.Series[Any]", kind: pa.DataType) -> pa.Array:
-    try:
-        return pa.array(column, kind if column.dtype == object else None, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        texts = column.astype(object).map(str, na_action="ignore")
-        return pa.array(texts, pa.string(), from_pandas=True)
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        cells = pa.array(column, kind if column.dtype == object else None, from_pandas=True)
+        if not _is_pandas_only(cells.type):
+            return cells
+    texts = column.astype(object).map(str, na_action="ignore")
+    return pa.array(texts, pa.string(), from_pandas=True)
