@@ -18,7 +18,7 @@ from distrep.readers.times import NO_TIME, PER_SECOND, UNREADABLE, TimeFormat, u
 from distrep.settings.moments import DAY_AND_MONTH
 from distrep.settings.reading import LogSettings
 
-_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){2})?"
+_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
 _NANOSECONDS = r"\d{18,19}|.*:\d\d\.\d{7,9}\D*.*"
 _NAMED_NUMBERS = DAY_AND_MONTH.replace(r"(\d{1,2})", r"(?P<%s>\d{1,2})") % ("first", "second")
 _YEARS = r"(19|20)\d\d(\.0)?"
@@ -65,7 +65,8 @@ def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSetti
         days = _all_match(_SPREADSHEET_DAYS, sample) and not counters
         parsed_as = uniform_type(from_texts(sample), unit)
         typed = pa.types.is_temporal(value_type(layout.type_of(columns[layout])))
-        formats[layout] = TimeFormat(unit, order, compact, days, parsed_as, can_fail=not typed)
+        dated = any(re.search(r"\d[-/:]\d|\d\.\d+\.\d", text) for text in sample)
+        formats[layout] = TimeFormat(unit, order, compact, days, parsed_as, not typed, dated)
         where = f"the column {columns[layout]!r} of {table.file_of(layout)}"
         _check_readable(formats[layout], sample, where, settings)
     if settings.as_of is None:

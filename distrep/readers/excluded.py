@@ -42,6 +42,7 @@ def open_excluded(
         for rows in table.scan(layout, [column]):
             if rows.tally.skipped:
                 raise InputError(f"{table.location} has ragged rows. Give one id on each line.")
-            ids, unusable = read(rows)
-            found.append(ids if unusable is None else ids.filter(from_numpy(~unusable)))
+            # A short list of numbers and `NA` may belong to a log in which that is a name.
+            for ids, unusable in (read(rows), replace(read, numbered=False)(rows)):
+                found.append(ids if unusable is None else ids.filter(from_numpy(~unusable)))
     return pa.concat_arrays(found).unique() if found else None, [table.record(taken)]

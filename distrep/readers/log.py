@@ -180,6 +180,7 @@ def _decoders(
             numbers=numbers,
             scale=settings.scale,
             unrated=unrated,
+            time_of_day=found.get("time of day"),
             attributes=attribute_readers(table, columns, settings, remedy) if attributes else (),
         )
     return decoders

@@ -13,7 +13,7 @@ from distrep.readers.names import key_of
 from distrep.readers.numbers import as_text
 from distrep.readers.parts import Layout
 from distrep.readers.table import Table
-from distrep.readers.times import can_be_times
+from distrep.readers.times import TIME_OF_DAY, can_be_times
 from distrep.settings.reading import LogSettings
 
 MEANINGS = ("user", "item", "rating", "time")
@@ -21,7 +21,6 @@ _UNTIMED = ("time", "none")
 _OTHER_EVENTS = re.compile(
     "birth|dob|releas|publi|sign|join|regist|since|expir|load|ingest|export|version"
 )
-_TIME_OF_DAY = re.compile(r"\d{1,6}|\d\d?:\d\d[\d:. APMapm]*")
 _SMALL_NUMBER = re.compile(r"-?\d\d?([.,]\d+)?")
 _MOST_LEVELS = 21
 
@@ -55,22 +54,30 @@ def _by_name(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
         found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
     if ("time", settings.time_column) == _UNTIMED:
         return found
-    if time := found.get("time") or _time(table, columns, found.values()):
+    if time := found.get("time") or _time(columns, found.values()):
         found["time"] = time
-    return {meaning: found[meaning] for meaning in MEANINGS if meaning in found}
+    ordered = {meaning: found[meaning] for meaning in MEANINGS if meaning in found}
+    return ordered if settings.time_column else ordered | _date_and_time(table, columns, time)
 
 
-def _time(table: Table, columns: Columns, taken: Collection[str]) -> str | None:
+def _date_and_time(table: Table, columns: Columns, time: str | None) -> Meanings:
+    """Spreadsheets often keep the two apart."""
+    if not (time and key_of(time) == "time" and (date := columns.find("date"))):
+        return {}
+    sample = as_text(table.sample(columns.layout, time)[:50]).to_pylist()
+    if sample and all(re.fullmatch(r"\d{1,6}", text) for text in sample):
+        raise InputError(
+            f"In {columns.file}, {date!r} and {time!r} each hold a part of the time. Join "
+            f"them in one column, or give --time-column {date} if the day is enough."
+        )
+    clocked = any(re.fullmatch(TIME_OF_DAY, text.lower()) for text in sample)
+    return {"time": date, "time of day": time} if clocked else {}
+
+
+def _time(columns: Columns, taken: Collection[str]) -> str | None:
     """To overlook the times would be to average ratings that were replaced."""
     layout = columns.layout
     name = columns.usual("time", "--time-column", taken)
-    if name and key_of(name) == "time" and (date := columns.find("date")):
-        sample = table.sample(layout, name)[:50]
-        if len(sample) and all(map(_TIME_OF_DAY.fullmatch, as_text(sample).to_pylist())):
-            raise InputError(
-                f"In {columns.file}, {date!r} and {name!r} each hold a part of the time. Join "
-                f"them in one column, or give --time-column {date} if the day is enough."
-            )
     dated = [
         column
         for column in layout.names

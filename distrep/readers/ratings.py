@@ -18,7 +18,7 @@ from distrep.readers.parts import Request
 from distrep.readers.scale import Levels
 from distrep.readers.source import Rows
 from distrep.readers.tally import Tally
-from distrep.readers.times import NO_TIME, UNREADABLE, Ticks, TimeFormat
+from distrep.readers.times import NO_TIME, UNREADABLE, Ticks, TimeFormat, at_time_of_day
 
 _SUSPECTS = 200
 
@@ -63,11 +63,13 @@ class RatingDecoder:
     timed: bool = False
     """Whether any part of the log has times. These parts have them if `time` is set."""
     time: tuple[str, TimeFormat] | None = None
+    time_of_day: str | None = None
+    """Its column, where `time` holds only the date."""
     as_of: int | None = None
 
     @property
     def request(self) -> Request:
-        plain = [self.user.column, self.item.column, self.rating, *(self.time or ())[:1]]
+        plain = [self.user.column, self.item.column, self.rating, *self._time_columns]
         coded = [reader.column for reader in self.attributes if reader.column not in plain]
         numbers = {self.rating: pa.float64()} if self.numbers.decimal != "," else {}
         if self.time and self.time[1].parsed_as is not None:
@@ -76,12 +78,16 @@ class RatingDecoder:
             tuple(dict.fromkeys(plain + coded)), frozenset(coded), tuple(numbers.items())
         )
 
+    @property
+    def _time_columns(self) -> list[str]:
+        return [name for name in (self.time and self.time[0], self.time_of_day) if name]
+
     def __call__(self, rows: Rows) -> RatingBatch:
         user, no_user = self.user(rows)
         item, no_item = self.item(rows)
         rating = self.numbers(rows[self.rating], rows.file_of(0))
         time = self._times(rows)
-        shown = [self.item.column, self.rating, *(self.time or ())[:1]]
+        shown = [self.item.column, self.rating, *self._time_columns]
 
         # Rows that the log is to be without come first, so that nothing else counts them.
         if self.excluded is not None:
@@ -100,7 +106,7 @@ class RatingDecoder:
         if self.scale:
             outside = (rating.values < self.scale[0]) | (rating.values > self.scale[1])
             rows.skip("outside_scale", outside, shown)
-        if time is not None and self.time and self.time[1].can_fail:
+        if time is not None and self.time and (self.time[1].can_fail or self.time_of_day):
             rows.skip("unreadable_time", time == UNREADABLE, shown)
 
         ratings = rows.kept(rating.values)
@@ -127,6 +133,10 @@ class RatingDecoder:
                 )
 
     def _times(self, rows: Rows) -> Ticks | None:
-        if self.time:
-            return self.time[1](rows[self.time[0]])
-        return np.full(len(rows.table), NO_TIME) if self.timed else None
+        if not self.time:
+            return np.full(len(rows.table), NO_TIME) if self.timed else None
+        column, read = self.time
+        ticks = read(rows[column])
+        return (
+            at_time_of_day(ticks, rows[self.time_of_day], read.unit) if self.time_of_day else ticks
+        )

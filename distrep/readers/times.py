@@ -28,6 +28,10 @@ from distrep.settings.moments import DAY_AND_MONTH, parse_moment
 NO_TIME = np.iinfo(np.int64).min
 UNREADABLE = NO_TIME + 1
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TIME_OF_DAY = (
+    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d):?(?P<second>[0-5]\d(?:\.\d+)?)?"
+    r" ?(?P<half>[ap]m)?"
+)
 _LAST = np.iinfo(np.int64).max
 _EPOCH_SECONDS_END = 10**11
 """The year 5138. A larger number counts something finer, from 1973 on."""
@@ -48,6 +52,8 @@ class TimeFormat:
     parsed_as: pa.DataType | None = None
     """A type that the first rows fit, and so a text parser may try for."""
     can_fail: bool = True
+    dated: bool = False
+    """Whether dates are written out, so that a five-digit number is one that lost its format."""
 
     def __call__(self, column: pa.Array) -> Ticks:
         """`NO_TIME` where there is none, and `UNREADABLE` where it is no time."""
@@ -55,7 +61,7 @@ class TimeFormat:
         if self.compact or is_text(kind) or is_bytes(kind) or pa.types.is_decimal(kind):
             return self._of_text(column)
         column = decoded(column)
-        if self.days:
+        if self.days or (self.dated and pa.types.is_integer(kind)):
             return self._of_fractions(filled(column.cast(pa.float64(), safe=False), np.nan))
         if pa.types.is_integer(kind):
             return self._of_epochs(filled(column.cast(pa.int64(), safe=False), NO_TIME))
@@ -79,8 +85,9 @@ class TimeFormat:
         return ticks
 
     def _of_fractions(self, numbers: np.ndarray) -> Ticks:
-        if self.days:
-            numbers = np.round((numbers - _SPREADSHEET_1970) * 86400, 3)
+        if self.days or self.dated:
+            days = self.days | ((numbers >= 10_000) & (numbers < 100_000))
+            numbers = np.where(days, np.round((numbers - _SPREADSHEET_1970) * 86400, 3), numbers)
         readable = np.abs(numbers) < _LAST
         values = np.where(readable, numbers, 0)
         whole = np.floor(values).astype(np.int64)
@@ -130,6 +137,22 @@ class TimeFormat:
                 micros == NO_TIME, UNREADABLE, rescaled(micros, "us", self.unit)
             )
         return ticks
+
+
+def at_time_of_day(dates: Ticks, column: pa.Array, unit: str) -> Ticks:
+    """Join a column of dates with one of times such as `16:31:40` or `4:31 PM`."""
+    values, places = distinct(column)
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(values)))
+    found = pc.extract_regex(text, f"^{TIME_OF_DAY}$")
+    *clock, half = found.flatten()
+    hour, minute, second = (np.nan_to_num(NumberFormat(".")(part, "").values) for part in clock)
+    before, after = (mask_of(pc.starts_with(half, letter)) for letter in "ap")
+    hour = np.where(before | after, hour % 12 + 12 * after, hour)
+    ticks = np.rint((3600 * hour + 60 * minute + second) * PER_SECOND[unit]).astype(np.int64)
+    empty = mask_of(pc.is_in(text, from_texts(NO_VALUE)))
+    unreadable = np.append(mask_of(found.is_null()) & ~empty, False)[places]
+    joined = dates - dates % (86400 * PER_SECOND[unit]) + np.append(ticks, 0)[places]
+    return np.where(dates <= UNREADABLE, dates, np.where(unreadable, UNREADABLE, joined))
 
 
 def uniform_type(text: pa.Array, unit: str) -> pa.DataType | None:

@@ -1,6 +1,7 @@
 """Tables that were appended to, joined end to end, or passed through another program."""
 
 import json
+from datetime import timedelta
 
 import pandas as pd
 import pytest
@@ -145,3 +146,47 @@ def test_parts_that_spell_a_name_differently_complete_one_column(tmp_path):
     completed = distrep.complete(tmp_path, **AUDIT).completed
     assert list(completed) == list(CASES)
     assert set(completed.age) == set(CASES.age)
+
+
+def test_a_name_that_looks_like_a_gap_can_be_excluded(tmp_path):
+    log = write(tmp_path / "r.csv", "user,item,rating\nNA,a,1\n2,a,2\nann,a,3\n")
+    assert read(log, exclude_users=write(tmp_path / "x.txt", "NA\n2\n"))[0] == [("ann", "a", 3)]
+
+
+def test_rows_that_run_on_in_another_sheet_are_not_dropped(tmp_path):
+    frame = pd.DataFrame({"user": range(20), "item": "a", "rating": 3})
+    with pd.ExcelWriter(tmp_path / "r.xlsx") as book:
+        frame[:10].to_excel(book, sheet_name="first", index=False)
+        frame[10:].to_excel(book, sheet_name="rest", index=False, header=False)
+    assert "'first', 'rest'" in refusal(tmp_path / "r.xlsx")
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between(tmp_path):
+    text = 'user\titem\trating\treview\n1\ta\t4\t"Great\n2\ta\t2\tdull\n3\ta\t5\tat 12"\n'
+    path = write(tmp_path / "r.tsv", text)
+    assert "--quote none" in refusal(path)
+    assert len(read(path, quote="none")[0]) == 3
+
+
+def test_an_index_of_times_needs_no_name():
+    assert_ranks_as(pd.DataFrame(RATINGS).set_index("time").rename_axis(None))
+
+
+def test_dates_that_lost_their_format_keep_their_place(tmp_path):
+    def spelled(time):
+        return epoch(time) / 86400 + 25569 if time.second % 2 else f"{time:%F %T}"
+
+    assert_ranks_as(write(tmp_path / "r.csv", as_text(time=spelled)))
+
+
+@pytest.mark.parametrize("clock", ["%T", "%I:%M:%S %p", "%T.000", None])
+def test_a_date_and_a_time_column_are_read_together(tmp_path, clock):
+    frame = pd.DataFrame(RATINGS)
+    times = frame.time.dt
+    frame = frame.assign(date=times.date, time=times.strftime(clock) if clock else times.time)
+    source = write(tmp_path / "r.csv", frame.to_csv(index=False)) if clock else frame
+    assert_ranks_as(source)
+    moments = sorted(rating.time for rating in RATINGS)
+    for kept in range(1, len(moments), 7):
+        for cut, used in [(moments[kept], kept + 1), (moments[kept] - timedelta(seconds=1), kept)]:
+            assert len(read(source, as_of=cut)[0]) == used

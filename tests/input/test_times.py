@@ -142,7 +142,7 @@ def test_dates_of_other_events_are_not_times(tmp_path):
     assert means(distrep.rank(write(tmp_path / "r.csv", text))) == {"a": 3}
 
 
-@pytest.mark.parametrize("hour", ["09:00", "900"])
+@pytest.mark.parametrize("hour", ["90000", "900"])
 def test_a_time_in_two_columns_is_asked_about(tmp_path, hour):
     path = write(tmp_path / "r.csv", f"user,item,rating,date,time\n1,a,1,2025-01-02,{hour}\n")
     assert "--time-column date" in refusal(path)

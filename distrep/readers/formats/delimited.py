@@ -47,7 +47,7 @@ class DelimitedPart(LinesPart):
         if (
             quoted
             and len(table) + ragged.count < block.count(b"\n")
-            and self.quoting.runs_away(block)
+            and (self.quoting.runs_away(block) or self._has_a_row_on_each_line(block))
         ):
             raise stray_quote(self.name)
         if all(column.null_count for column in table.columns):
@@ -57,6 +57,11 @@ class DelimitedPart(LinesPart):
             if found:
                 table, ragged = self._cells(text, request, numbers)
         return table, ragged
+
+    def _has_a_row_on_each_line(self, block: bytes) -> bool:
+        """Then two stray quotes have paired up. Commas prove nothing, as text has them too."""
+        mark, gaps = self.dialect.delimiter, len(self.layout.names) - 1
+        return mark in "\t|" and block.count(mark.encode()) == gaps * block.count(b"\n")
 
     def _cells(self, text: bytes, request: Request, numbers: dict[str, pa.DataType]) -> "_Parsed":
         ragged = _Ragged(text, self.dialect.separator)

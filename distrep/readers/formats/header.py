@@ -22,7 +22,7 @@ _HABITS = {
     "decimal commas": re.compile(r"(?m)^[-+]?[\d.]*,\d+$"),
     "day and month": re.compile(rf"\A(?=(\w+,? )?\d\d?\D\d)[^\n]{{0,12}}?{DAY_AND_MONTH}"),
     "ISO dates": re.compile(r"\A\d{4}[-/]\d\d[-/]\d\d([T ]\d|\n|\Z)"),
-    "compact dates": re.compile(r"\A(19|20)\d{6}(\d{6})?(\n|\Z)"),
+    "compact dates": re.compile(r"\A(19|20)\d{6}(\d{4}|\d{6})?(\n|\Z)"),
 }
 
 Row = Sequence[str]

@@ -68,9 +68,12 @@ class PandasPart(Part):
 
 
 def pandas_part(frame: "pd.DataFrame", name: str, layout: Layout | None = None) -> PandasPart:
+    named = not all(isinstance(label, int) for label in frame.columns)
+    if named and frame.index.dtype.kind == "M" and not frame.index.name:
+        frame = frame.rename_axis("index")  # Unlike row numbers, times are data.
     levels = [level for level in frame.index.names if level and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    named = not all(isinstance(label, int) for label in frame.columns)
+    named = named or bool(levels)
     frame = frame.set_axis(unique_names([str(label) for label in frame.columns]), axis="columns")
     if layout is None:
         types = tuple(_type_of(column) for _, column in frame.items())

@@ -72,9 +72,15 @@ def _asked(sheets: dict[str, Any], wanted: str | None, file: File) -> dict[str, 
 
 
 def _likeliest(headers: dict[str, Header], file: File) -> str:
-    """The one sheet that has the most of the columns sought."""
+    """The one sheet that has the most of the columns sought, unless its rows run on in another."""
     most = min(max(header.known for header in headers.values()), 3)
     names = [name for name, header in headers.items() if header.known >= most]
+    width = len(headers[names[0]].names)
+    names += [
+        name
+        for name, header in headers.items()
+        if name not in names and not header.named and len(header.names) == width
+    ]
     if len(names) > 1:
         raise InputError(
             f"In {file}, any of the sheets {', '.join(map(repr, names))} could be the table. "
