@@ -32,11 +32,13 @@ def find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]
     found = {}
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))
-        found[layout] = (
-            _by_name(table, columns, settings)
-            if layout.named
-            else _by_place(table, columns, settings)
-        )
+        try:
+            found[layout] = (_by_name if layout.named else _by_place)(table, columns, settings)
+        except InputError as error:
+            if len(table.layouts) == 1:
+                raise
+            remedy = "If that file holds no ratings, name only those that do."
+            raise InputError(f"{error} {remedy}") from None
         if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
             raise wrong_type(columns, time, "times")
     return found

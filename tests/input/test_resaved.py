@@ -190,3 +190,9 @@ def test_a_date_and_a_time_column_are_read_together(tmp_path, clock):
     for kept in range(1, len(moments), 7):
         for cut, used in [(moments[kept], kept + 1), (moments[kept] - timedelta(seconds=1), kept)]:
             assert len(read(source, as_of=cut)[0]) == used
+
+
+def test_another_table_in_the_folder_is_pointed_out(tmp_path):
+    write(tmp_path / "scores.csv", as_text())
+    write(tmp_path / "people.csv", "user,gender\n101,F\n")
+    assert "holds no ratings" in refusal(tmp_path)
