@@ -3,8 +3,8 @@
 import glob
 import os
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, Self
 
@@ -80,6 +80,15 @@ class Folder:
         if self.is_local:
             return open(self.path_of(name), "wb")
         return self.fs.open(self.path_of(name), "wb", block_size=UPLOAD_PART)
+
+    @contextmanager
+    def create_lasting(self, name: str) -> Iterator[IO[bytes]]:
+        """As `create`, for output. The disk starts on it at once, so publishing waits less."""
+        with self.create(name) as file:
+            yield file
+            if self.is_local and hasattr(os, "posix_fadvise"):
+                file.flush()
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self.create(name) as file:

@@ -1,5 +1,6 @@
 """The `distrep` command. Each subcommand loads what it needs only when it is called."""
 
+import gc
 import os
 import sys
 from functools import partial
@@ -78,11 +79,23 @@ def _run(command: str, /, **arguments: Any) -> None:
         with reporting(settings):
             if _COMMANDS[command].positional in ("ratings", "table"):
                 _require_out(settings)
-            result = getattr(distrep, command)(**options)
+            result = _load(command)(**options)
     except DistrepError as error:
         report_failure(error)
         raise SystemExit(error.exit_code) from None
     _show(command, result)
+    gc.freeze()  # Spares the exit a last collection of all that the libraries hold.
+
+
+def _load(command: str) -> Any:
+    """Imports are a good part of a short run, so they are made as cheap as they can be."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin, and never work.
+    gc.disable()
+    try:
+        return getattr(distrep, command)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _require_out(settings: Any) -> None:

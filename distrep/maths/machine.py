@@ -11,6 +11,7 @@ WORD = 8
 """Bytes that `load_word` and `store_word` touch, whatever the width of the value."""
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
+_PAIR = ir.VectorType(ir.DoubleType(), 2)
 
 
 def _load_word(typing: Any, address: Any) -> Any:
@@ -45,6 +46,19 @@ def _as_float(typing: Any, word: Any) -> Any:
     return types.float64(types.uint64), emit
 
 
+def _add_pair(typing: Any, address: Any, first: Any, second: Any) -> Any:
+    """Add two floats to the two at an address, with one load and one store."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pair = builder.insert_element(_PAIR(None), args[1], _I32(0))
+        pair = builder.insert_element(pair, args[2], _I32(1))
+        pointer = builder.inttoptr(args[0], _PAIR.as_pointer())
+        builder.store(builder.fadd(builder.load(pointer, align=8), pair), pointer, align=8)
+
+    return types.void(types.int64, types.float64, types.float64), emit
+
+
+add_pair: Any = intrinsic(_add_pair)
 load_word: Any = intrinsic(_load_word)
 store_word: Any = intrinsic(_store_word)
 prefetch: Any = intrinsic(_prefetch)

@@ -85,7 +85,7 @@ def _write_users(
 ) -> None:
     columns = {"reputation": reputations.load(), "ratings": counts.load().astype(np.int64)}
     table = _table({"user": restore(users.load()), **columns})
-    with folder.create(name) as file:
+    with folder.create_lasting(name) as file:
         pq.write_table(table, file, write_statistics=False, **_ENCODING)
 
 
@@ -116,7 +116,7 @@ def _write_items(output: Folder, scored: Scored) -> Listing:
 
     schema = rows(np.arange(0)).schema
     with (
-        output.create("items.parquet") as file,
+        output.create_lasting("items.parquet") as file,
         pq.ParquetWriter(file, schema, **_ENCODING) as writer,
     ):
         for start in range(0, len(order), _ROW_GROUP):

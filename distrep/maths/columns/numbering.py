@@ -16,15 +16,17 @@ def number(keys: Ints) -> tuple[Codes, Ints]:
     keys = frozen(keys)
     codes, first_rows = pooled(len(keys), np.int32), pooled(len(keys), np.int64)
     row = distinct = 0
-    wanted = _FIRST_SLOTS
+    size = _FIRST_SLOTS
     while row < len(keys):
-        slots = pooled(2 << (min(wanted, 2 * len(keys)) - 1).bit_length(), np.int64).reshape(-1, 2)
+        slots = pooled(2 * min(size, 2 * len(keys)), np.int64).reshape(-1, 2)
         slots.fill(0)
         # A larger table starts by learning the known keys again, which get their old codes.
         known = frozen(keys[first_rows[:distinct]])
         _fill(known, slots, 0, 0, np.empty(distinct, np.int32), np.empty(distinct, np.int64))
         row, distinct = _fill(keys, slots, row, distinct, codes, first_rows)
-        wanted = 2 * max(_foreseen(distinct, row, len(keys)), len(slots))
+        # The more often the rows so far repeat a key, the fewer new ones the rest will bring.
+        size *= 16 if 2 * distinct > row else 3
+        size = min(size, max(len(keys), 2 * len(slots)))
     return codes, first_rows[:distinct]
 
 
@@ -55,11 +57,6 @@ def mix(word: np.uint64) -> np.uint64:
     return word ^ (word >> _HALF)
 
 
-def _foreseen(distinct: int, seen: int, rows: int) -> int:
-    """Distinct keys to expect in all rows: fewer, the more the rows seen repeat themselves."""
-    return int(distinct * min(rows / seen, 16 * distinct / seen))
-
-
 @kernel
 def _spread(keys: Ints, groups: int, assigned: Codes) -> None:
     for row in range(len(keys)):
@@ -67,19 +64,25 @@ def _spread(keys: Ints, groups: int, assigned: Codes) -> None:
 
 
 @kernel
+def _home(key: int, slots: int) -> np.uint64:
+    """From the low half of the mix, since the keys of one group agree in the high half."""
+    return (np.uint64(np.uint32(mix(np.uint64(key)))) * np.uint64(slots)) >> _HALF
+
+
+@kernel
 def _fill(
     keys: Ints, slots: Ints, start: int, distinct: int, codes: Codes, first_rows: Ints
 ) -> tuple[int, int]:
     """Probe an open table of (key, code + 1) until the rows end or the table is half full."""
-    mask, last = np.uint64(len(slots) - 1), np.uint64(len(keys) - 1)
+    size, last = np.uint64(len(slots)), np.uint64(len(keys) - 1)
     for row in range(start, len(keys)):
         place = np.uint64(row)  # An unsigned index needs no check for counting from the end.
-        coming = mix(np.uint64(keys[min(place + np.uint64(AHEAD), last)])) & mask
+        coming = _home(keys[min(place + np.uint64(AHEAD), last)], len(slots))
         prefetch(slots.ctypes.data + coming * np.uint64(16))
         key = keys[place]
-        slot = mix(np.uint64(key)) & mask
+        slot = _home(key, len(slots))
         while slots[slot, 1] and slots[slot, 0] != key:
-            slot = (slot + np.uint64(1)) & mask
+            slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
         if not slots[slot, 1]:
             if 2 * distinct >= len(slots):
                 return row, distinct

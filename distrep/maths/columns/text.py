@@ -33,8 +33,9 @@ class Text(NamedTuple):
         return hashes
 
     def take(self, rows: Ints) -> "Text":
-        starts = self.offsets[rows]
-        return gather(self.data.ctypes.data + starts, self.offsets[1:][rows] - starts)
+        addresses, lengths = pooled(len(rows), np.int64), pooled(len(rows), np.int64)
+        _locate(self.offsets, self.data.ctypes.data, rows, addresses, lengths)
+        return gather(addresses, lengths)
 
     def is_coded_by(self, distinct: "Text", codes: Codes) -> bool:
         """Whether every row equals the row of `distinct` that its code names."""
@@ -97,6 +98,13 @@ def _matches(offsets: Ints, data: int, other_offsets: Ints, other_data: int, cod
             position += WORD
             other += WORD
     return True
+
+
+@kernel
+def _locate(offsets: Ints, data: int, rows: Ints, addresses: Ints, lengths: Ints) -> None:
+    for place in range(len(rows)):
+        start, stop = offsets[rows[place]], offsets[rows[place] + 1]
+        addresses[place], lengths[place] = data + start, stop - start
 
 
 @kernel

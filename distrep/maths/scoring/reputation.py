@@ -12,7 +12,7 @@ import numpy as np
 from distrep.maths.arrays import Floats, pooled
 from distrep.maths.columns.block import Block, count_of, item_at, rating_at
 from distrep.maths.jit import kernel
-from distrep.maths.machine import AHEAD, prefetch
+from distrep.maths.machine import AHEAD, add_pair, prefetch
 
 # All that a pass needs of an item lies in one row of a ledger, and so in one cache line.
 SCORE, PREVIOUS, RESIDUAL, WEIGHT = range(4)
@@ -100,9 +100,15 @@ def fetch_ahead(block: Block, row: int, ledger: Floats) -> None:
 def _add(block: Block, row: int, ledger: Floats, weight: float) -> float:
     item = item_at(block, row)
     error = rating_at(block, row) - ledger[item, SCORE]
-    ledger[item, RESIDUAL] += weight * error
-    ledger[item, WEIGHT] += weight
+    credit(ledger, item, weight, error)
     return error
+
+
+@kernel
+def credit(ledger: Floats, item: np.uint64, weight: float, error: float) -> None:
+    """Add to an item's `RESIDUAL` and `WEIGHT`."""
+    row = ledger.ctypes.data + item * np.uint64(_ROW_BYTES)
+    add_pair(row + np.uint64(8 * RESIDUAL), weight * error, weight)
 
 
 @kernel

@@ -22,7 +22,7 @@ import numpy as np
 from distrep.maths.arrays import Floats
 from distrep.maths.columns.block import Block, count_of, item_at, rating_at
 from distrep.maths.jit import kernel
-from distrep.maths.scoring.reputation import PREVIOUS, RESIDUAL, SCORE, WEIGHT, fetch_ahead
+from distrep.maths.scoring.reputation import PREVIOUS, SCORE, credit, fetch_ahead
 
 ROUNDS = 4
 """More rounds stop no more of an attack, and draw scores from the mean towards the mode."""
@@ -102,8 +102,7 @@ def weigh(
             weight = evidence * _trust(error, others, shrinkage, norms.variance) ** 2
             weights += weight
             weighted_squares += weight * error * error
-            ledger[item, RESIDUAL] += factor * weight * error
-            ledger[item, WEIGHT] += factor * weight
+            credit(ledger, item, factor * weight, error)
         reputations[user] = weights / count
         start += count
     return weighted_squares
