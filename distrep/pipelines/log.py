@@ -6,8 +6,14 @@ from itertools import product
 from typing import Self
 
 from distrep.engine.disparity.compare import Population
-from distrep.engine.regroup.layout import Layout, bytes_per_item, bytes_per_row
+from distrep.engine.regroup.layout import (
+    Layout,
+    bytes_per_item,
+    bytes_per_row,
+    scratch_bytes_per_row,
+)
 from distrep.engine.regroup.prepare import Prepared, prepare
+from distrep.engine.runtime.runner import Runner
 from distrep.engine.scoring.passes import Ratings
 from distrep.errors import InputError
 from distrep.pipelines.job import Job
@@ -43,17 +49,18 @@ class PlannedLog:
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
         layout = Layout.of(rows, user_bytes + item_bytes, job.runner)
+        room = job.runner.with_room_for(job.runner.driver_memory).task_memory
         splits = log.ratings.splits(layout.batch_rows)
         plan = Plan(
             rows=log.ratings.estimated_rows,
             tasks=len(splits),
             memory_bytes=min(rows, _FEWEST_TASK_ROWS) * bytes_per_row(user_bytes + item_bytes),
-            scratch_bytes=rows * (user_bytes + 16),
+            scratch_bytes=rows * scratch_bytes_per_row(user_bytes, item_bytes),
             details={
                 "rows read at once": f"{layout.batch_rows:,}",
                 "rows in a bucket": f"at most {layout.bucket_rows:,}",
                 "groups of users": f"{layout.user_groups:,}",
-                "room for items": f"{job.runner.task_memory // bytes_per_item(item_bytes):,}",
+                "room for items": f"{room // bytes_per_item(item_bytes):,}",
             },
         )
         job.require(plan, probes=[split.probe for split in splits])
@@ -71,14 +78,18 @@ class PlannedLog:
             )
         return prepared
 
+    def runner(self, prepared: Prepared) -> Runner:
+        """For the stages after `prepare`, whose tasks hold arrays as long as the list of items."""
+        return self.job.runner.with_room_for(prepared.items.count * bytes_per_item(self.item_bytes))
+
     def ratings(self, prepared: Prepared) -> Ratings:
         items, scale = prepared.items.count, prepared.record.scale
-        return Ratings(self.job.runner, self.job.scratch, prepared.blocks, items, scale)
+        return Ratings(self.runner(prepared), self.job.scratch, prepared.blocks, items, scale)
 
     def population(self, prepared: Prepared, name: str) -> Population:
         attribute = prepared.attributes[name]
         return Population(
-            self.job.runner,
+            self.runner(prepared),
             self.job.scratch,
             attribute.members,
             [bucket.counts for bucket in prepared.buckets],

@@ -76,7 +76,12 @@ def _rank(planned: PlannedLog, settings: RankSettings) -> RankSummary:
 
     scored = _scored(planned, prepared, plain, fit, final)
     listing, taus = write_tables(
-        job.runner, job.output, scored, prepared.buckets, final.reputations, planned.log.user_type
+        ratings.runner,
+        job.output,
+        scored,
+        prepared.buckets,
+        final.reputations,
+        planned.log.user_type,
     )
     job.save_invalid(prepared.tally)
     return RankSummary(
@@ -130,13 +135,14 @@ def _compare_classes(
 def _scored(
     planned: PlannedLog, prepared: Prepared, plain: Plain, fit: Fit, final: _Final
 ) -> Scored:
-    job, share = planned.job, planned.ratings(prepared).share
+    ratings = planned.ratings(prepared)
+    share = ratings.share
     titles = None
     if planned.log.titles:
         found = find_titles(
-            job.runner, planned.log.titles, prepared.items, planned.layout.batch_rows
+            ratings.runner, planned.log.titles, prepared.items, planned.layout.batch_rows
         )
-        titles = StoredColumn.save(job.scratch, "titles", found)
+        titles = StoredColumn.save(ratings.scratch, "titles", found)
     weight = planned.settings.prior
     if weight is None:
         weight = estimate_prior_weight(plain.counts, plain.means, plain.squares)

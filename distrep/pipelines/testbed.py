@@ -41,7 +41,7 @@ class Testbed:
     @property
     def runner(self) -> Runner:
         """An attack takes a thousand stages, too many to log a line for each."""
-        return replace(self.planned.job.runner, log_level=logging.DEBUG)
+        return replace(self.planned.runner(self.prepared), log_level=logging.DEBUG)
 
     @property
     def raters(self) -> Raters:

@@ -83,9 +83,9 @@ def test_the_tightest_worker_sizes_the_tasks():
 def test_a_plan_that_cannot_fit_is_refused_with_the_size_it_needs():
     hungry = Plan(rows=1, tasks=1, memory_bytes=900 * MB, scratch_bytes=0)
     with empty_job(memory="1GB") as job:
-        with pytest.raises(InputError, match=r"--threads 1, give it --memory 1\.2GB"):
+        with pytest.raises(InputError, match=r"--memory 1\.3GB or more"):
             job.require(hungry)
         with pytest.raises(InputError, match=r"1000000\.0GB of scratch"):
             job.require(Plan(rows=1, tasks=1, memory_bytes=0, scratch_bytes=10**15))
-    with empty_job(memory="1.2GB", threads=1) as job:
+    with empty_job(memory="1.3GB") as job:
         job.require(hungry)

@@ -50,6 +50,11 @@ def bytes_per_item(id_bytes: int) -> int:
     return 100 + 2 * id_bytes
 
 
+def scratch_bytes_per_row(user_bytes: int, item_bytes: int) -> int:
+    """At the peak, while blocks are built. Each batch also lists its distinct items."""
+    return 12 + user_bytes + item_bytes // 2
+
+
 def deal(sizes: Ints, slots: int, limit: int) -> list[slice]:
     """Cut a sequence into even runs, as many for each slot, of at most `limit` or of one member."""
     total = max(int(sizes.sum()), 1)

@@ -16,12 +16,13 @@ PROBES_PER_WORKER = 8
 
 
 def require_room(plan: Plan, runner: Runner, scratch: Folder) -> None:
+    runner = runner.with_room_for(plan.memory_bytes)
     if plan.memory_bytes > runner.task_memory:
         raise InputError(
             f"A task of this job needs {size_text(plan.memory_bytes)} of memory, and may have "
-            f"{size_text(runner.task_memory)}. A process needs {size_text(LIBRARIES)} and that "
-            f"much for each thread: with --threads 1, give it --memory "
-            f"{size_text(LIBRARIES + plan.memory_bytes)}."
+            f"{size_text(runner.task_memory)}. Give it --memory "
+            f"{size_text(1.05 * (LIBRARIES + plan.memory_bytes))} or more and, on a cluster, "
+            "one thread for each worker."
         )
     if scratch.is_local and plan.scratch_bytes > (free := shutil.disk_usage(scratch.path).free):
         root = os.path.dirname(os.path.dirname(scratch.path))

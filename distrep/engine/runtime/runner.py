@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
 from dask.task_spec import Task, TaskRef
@@ -38,6 +38,13 @@ class Runner:
     """Without one, each stage starts threads of its own."""
     log_level: int = logging.INFO
     """Of the line that ends each stage."""
+
+    def with_room_for(self, task_memory: int) -> "Runner":
+        """Local threads share one budget, so running fewer of them gives each more."""
+        if task_memory <= self.task_memory or not isinstance(self.scheduler, Threads):
+            return self
+        slots = max(self.driver_memory // task_memory, 1)
+        return replace(self, slots=slots, task_memory=self.driver_memory // slots, scheduler=None)
 
     def run(self, stage: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Results in the order of the tasks. Any task may be run twice."""
