@@ -23,6 +23,10 @@ _OTHER_EVENTS = re.compile(
 )
 _SMALL_NUMBER = re.compile(r"-?\d\d?([.,]\d+)?")
 _MOST_LEVELS = 21
+_NO_OPINION = re.compile(
+    "^age|age$|id$|sex|gender|year|month|day|hour|time|date|count|quantity|qty|price|amount|number"
+)
+_LEVEL = re.compile(r"-?(10|\d)([.,][05]0*)?")
 
 Meanings = dict[str, str]
 """The column taken for each meaning."""
@@ -52,8 +56,9 @@ def _by_name(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
     }
     if len(set(found.values())) < len(found):
         raise InputError("The user, item, rating and time must be four different columns.")
-    for meaning in MEANINGS[:3]:
+    for meaning in ("user", "item"):
         found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
+    found["rating"] = found.get("rating") or _rating(table, columns, settings, found.values())
     if ("time", settings.time_column) == _UNTIMED:
         return found
     if time := found.get("time") or _time(columns, found.values()):
@@ -74,6 +79,29 @@ def _date_and_time(table: Table, columns: Columns, time: str | None) -> Meanings
         )
     clocked = any(re.fullmatch(TIME_OF_DAY, text.lower()) for text in sample)
     return {"time": date, "time of day": time} if clocked else {}
+
+
+def _rating(table: Table, columns: Columns, settings: LogSettings, taken: Collection[str]) -> str:
+    """A survey names the column after its question, so the only one that holds levels is taken."""
+    if usual := columns.usual("rating", "--rating-column", taken):
+        return usual
+    attributes = set(map(key_of, settings.attribute_columns))
+    graded = [
+        name
+        for name in columns.layout.names
+        if name not in taken and key_of(name) not in attributes
+        if not _NO_OPINION.search(key_of(name)) and _holds_levels(table, columns.layout, name)
+    ]
+    if not graded:
+        return columns.required("rating", None, taken)
+    return columns.single(graded, "the rating", "Choose one with --rating-column.")
+
+
+def _holds_levels(table: Table, layout: Layout, column: str) -> bool:
+    if pa.types.is_nested(value_type(layout.type_of(column))):
+        return False
+    values = set(as_text(table.sample(layout, column)).to_pylist()) - {""}
+    return len(values) > 1 and all(map(_LEVEL.fullmatch, values))
 
 
 def _time(columns: Columns, taken: Collection[str]) -> str | None:
