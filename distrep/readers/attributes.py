@@ -1,6 +1,7 @@
 """Finds the columns of the attributes that were asked for, and checks that they can be read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,9 @@ from distrep.readers.names import key_of
 from distrep.readers.numbers import NumberFormat, can_be_numbers, find_decimal
 from distrep.readers.table import Table
 from distrep.settings.reading import TableSettings
+
+_NO_ANSWER = {"unknown", "(unknown)", "missing", "not stated", "refused", "prefer not to say"}
+"""Among numbers that are cut into bins, these are missing markers too."""
 
 
 def hints_of(settings: TableSettings, known_names: frozenset[str]) -> Hints:
@@ -54,6 +58,7 @@ def attribute_readers(
             raise wrong_type(columns, column, "classes")
         if edges := bins.get(key_of(name)):
             numbers = number_format(table, columns, column, settings)
+            numbers = replace(numbers, missing=numbers.missing | _NO_ANSWER)
             _check_numeric(table, columns, column, numbers)
             readers.append(AttributeReader(name, column, edges, numbers))
         else:
@@ -80,7 +85,7 @@ def wrong_type(columns: Columns, column: str, wanted: str) -> InputError:
 
 
 def _check_numeric(table: Table, columns: Columns, column: str, numbers: NumberFormat) -> None:
-    """A few words among numbers are unknown values, but a column of words cannot be cut."""
+    """A few words among numbers are invalid rows, but a column of words cannot be cut."""
     where = f"the column {column!r} of {columns.file}"
     values = numbers(table.sample(columns.layout, column), where).values
     if np.isinf(values).sum() > np.isfinite(values).sum():

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -12,7 +12,10 @@ from numpy.typing import NDArray
 
 from distrep.errors import InputError
 from distrep.readers.arrays import distinct
+from distrep.readers.names import key_of
 from distrep.readers.numbers import MISSING, NumberFormat, as_text
+from distrep.readers.seams import header_names, refuse_second_header
+from distrep.readers.source import Rows
 
 MAX_RAW_VALUES = 100_000
 MAX_CLASS_LENGTH = 1000
@@ -40,17 +43,13 @@ class AttributeReader:
     labels: Mapping[str, str] = field(default_factory=dict)
     """Names for coded values."""
 
-    def __call__(self, values: pa.Array) -> ClassColumn:
-        return self._binned(values) if self.edges else self._spelled(values)
-
-    def _binned(self, values: pa.Array) -> ClassColumn:
-        numbers = self.numbers(values, f"the column {self.column!r}").values
+    def binned(self, numbers: np.ndarray) -> ClassColumn:
         edges = np.array(self.edges, numbers.dtype)
         codes = np.searchsorted(edges, numbers, side="right").astype(np.int32)
         codes[~np.isfinite(numbers)] = -1
         return ClassColumn(codes, bin_labels(self.edges))
 
-    def _spelled(self, values: pa.Array) -> ClassColumn:
+    def spelled(self, values: pa.Array) -> ClassColumn:
         """Only the distinct values pass through Python."""
         raw, places = distinct(values)
         if len(raw) > MAX_RAW_VALUES:
@@ -75,6 +74,32 @@ class AttributeReader:
         if whole := _WHOLE.match(text):  # A column of codes with a gap is often saved as floats.
             text = text if text.endswith("000") else whole[0]
         return None if text.lower() in MISSING else self.labels.get(text, text)
+
+
+def read_classes(rows: Rows, readers: Sequence[AttributeReader]) -> dict[str, ClassColumn]:
+    """The classes of the rows that are left. It may set rows aside, so take other columns after."""
+    numbers = {}
+    for reader in (reader for reader in readers if reader.edges):
+        found = reader.numbers(rows[reader.column], f"the column {reader.column!r}")
+        numbers[reader.name], unreadable = found.values, found.faults()[1]
+        refuse_second_header(rows, unreadable)
+        rows.skip("unreadable_attribute", unreadable, [reader.column])
+    return {
+        reader.name: reader.binned(rows.kept(numbers[reader.name]))
+        if reader.edges
+        else _unless_header(rows, reader.spelled(rows.kept(rows[reader.column])))
+        for reader in readers
+    }
+
+
+def _unless_header(rows: Rows, classes: ClassColumn) -> ClassColumn:
+    """A class that is spelled like a column may come from a second header."""
+    names = header_names(rows)
+    if codes := [code for code, text in enumerate(classes.spellings) if key_of(text) in names]:
+        suspects = np.zeros(len(rows.table), bool)
+        suspects[rows.kept(np.arange(len(suspects)))] = np.isin(classes.codes, codes)
+        refuse_second_header(rows, suspects)
+    return classes
 
 
 def bin_labels(edges: tuple[float, ...]) -> list[str]:

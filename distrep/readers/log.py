@@ -36,7 +36,7 @@ from distrep.readers.ratings import RatingBatch, RatingDecoder
 from distrep.readers.scale import read_scale
 from distrep.readers.source import Source
 from distrep.readers.table import Table, describe, open_parts, open_table, resolve
-from distrep.readers.tally import Tally
+from distrep.readers.tally import INVALID, Tally
 from distrep.results.base import SourceRecord
 from distrep.settings.reading import LogSettings
 
@@ -79,8 +79,9 @@ class Log:
                 user_ids=ids,
             )
         tally.check(location, self.max_invalid)
-        if ragged := tally.skipped.get("ragged_row"):
-            logger.warning("%d ragged rows of %s were set aside", ragged, location)
+        for reason, cause in INVALID.items():
+            if count := tally.skipped.get(reason):
+                logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
 
 
 def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:

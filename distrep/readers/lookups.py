@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 
 from distrep.readers.arrays import is_text, mask_of, nulls_of, value_type
 from distrep.readers.attributes import attribute_readers, wrong_type
-from distrep.readers.classes import AttributeReader, ClassColumn
+from distrep.readers.classes import AttributeReader, ClassColumn, read_classes
 from distrep.readers.columns import Columns
 from distrep.readers.ids import IdType, can_be_ids
 from distrep.readers.numbered_ids import are_numbered, refuse_rounded
 from distrep.readers.numbers import as_text
 from distrep.readers.parts import Request
 from distrep.readers.ratings import IdReader
+from distrep.readers.seams import refuse_second_header
 from distrep.readers.source import Rows, Source, read_rows
 from distrep.readers.table import SAMPLE_ROWS, Table
 from distrep.readers.tally import Tally
@@ -52,8 +53,9 @@ class ProfileDecoder:
         user, unusable = self.user(rows)
         if self.excluded is not None:
             rows.skip("excluded_user", mask_of(pc.is_in(user, self.excluded)))
+        refuse_second_header(rows, unusable)
         rows.skip("no_such_user", unusable)
-        attributes = {read.name: read(rows.kept(rows[read.column])) for read in self.attributes}
+        attributes = read_classes(rows, self.attributes)
         return ProfileBatch(rows.kept(user), attributes, rows.tally)
 
 

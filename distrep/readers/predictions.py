@@ -15,12 +15,13 @@ from distrep.readers.attributes import (
     number_format,
     wrong_type,
 )
-from distrep.readers.classes import AttributeReader, ClassColumn
+from distrep.readers.classes import AttributeReader, ClassColumn, read_classes
 from distrep.readers.columns import Columns
 from distrep.readers.names import vocabulary
 from distrep.readers.numbers import NumberFormat
 from distrep.readers.outcomes import OutcomeReader, canonical, positive_for
 from distrep.readers.parts import Request
+from distrep.readers.seams import refuse_second_header
 from distrep.readers.source import Rows, Source
 from distrep.readers.table import Table, open_table
 from distrep.readers.tally import Tally
@@ -71,6 +72,7 @@ class CaseDecoder:
         if self.score:
             scores = self.score.numbers(rows[self.score.column], rows.file_of(0))
             missing, unreadable = scores.faults()
+            refuse_second_header(rows, unreadable)
             rows.skip("missing_prediction", missing, shown)
             rows.skip("unreadable_score", unreadable, shown)
             # At the column's own precision, so that a float32 0.7 reaches the threshold 0.7.
@@ -81,11 +83,12 @@ class CaseDecoder:
             rows.skip(f"missing_{reader.role}", outcomes.missing, shown)
             found[reader.role] = outcomes.is_positive
             seen |= {(reader.role, value) for value in outcomes.seen}
+        attributes = read_classes(rows, self.attributes)
         kept = {role: rows.kept(flags) for role, flags in found.items()}
         return CaseBatch(
             prediction=kept.get("prediction"),
             label=kept.get("label"),
-            attributes={read.name: read(rows.kept(rows[read.column])) for read in self.attributes},
+            attributes=attributes,
             tally=replace(rows.tally, outcomes=frozenset(seen)),
             rows=self.whole(rows.kept(rows.table)) if self.whole else None,
         )

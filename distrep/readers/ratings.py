@@ -7,20 +7,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from distrep.errors import InputError
 from distrep.readers.arrays import Mask, decoded, mask_of
-from distrep.readers.classes import AttributeReader, ClassColumn
+from distrep.readers.classes import AttributeReader, ClassColumn, read_classes
 from distrep.readers.ids import IdType
-from distrep.readers.names import key_of
 from distrep.readers.numbered_ids import as_digits
 from distrep.readers.numbers import NumberFormat
 from distrep.readers.parts import Request
 from distrep.readers.scale import Levels
+from distrep.readers.seams import refuse_second_header
 from distrep.readers.source import Rows
 from distrep.readers.tally import Tally
 from distrep.readers.times import NO_TIME, UNREADABLE, Ticks, TimeFormat, at_time_of_day
-
-_SUSPECTS = 200
 
 
 @dataclass(frozen=True)
@@ -101,36 +98,23 @@ class RatingDecoder:
         if self.unrated is not None:
             rows.skip("unrated", rating.values == self.unrated)
         rows.skip("not_a_number", not_a_number, shown)
-        if not_a_number is not None:
-            self._refuse_second_header(rows, not_a_number)
+        refuse_second_header(rows, not_a_number, least=2)
         if self.scale:
             outside = (rating.values < self.scale[0]) | (rating.values > self.scale[1])
             rows.skip("outside_scale", outside, shown)
         if time is not None and self.time and (self.time[1].can_fail or self.time_of_day):
             rows.skip("unreadable_time", time == UNREADABLE, shown)
 
+        attributes = read_classes(rows, self.attributes)
         ratings = rows.kept(rating.values)
         return RatingBatch(
             user=rows.kept(user),
             item=rows.kept(item),
             rating=ratings.astype(np.float64, copy=False),
             time=None if time is None else rows.kept(time),
-            attributes={read.name: read(rows.kept(rows[read.column])) for read in self.attributes},
+            attributes=attributes,
             tally=replace(rows.tally, ratings=Levels.of(ratings)),
         )
-
-    def _refuse_second_header(self, rows: Rows, suspects: Mask) -> None:
-        """Files joined end to end may differ in column order. A header is the only sign of it."""
-        columns = self.request.columns
-        names = [key_of(column) for column in columns]
-        for place in np.flatnonzero(suspects)[:_SUSPECTS].tolist():
-            cells = [key_of(str(rows.table[column][place])) for column in columns]
-            found = [(cell, name) for cell, name in zip(cells, names, strict=True) if cell in names]
-            if len(found) > 1 and any(cell != name for cell, name in found):
-                raise InputError(
-                    f"{rows.file_of(place)} has a second header, with the columns in another "
-                    "order. If it was joined from several files, give those files."
-                )
 
     def _times(self, rows: Rows) -> Ticks | None:
         if not self.time:

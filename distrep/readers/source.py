@@ -26,6 +26,8 @@ class Rows:
     origins: Sequence[tuple[str, int]]
     """The files that the rows came from, in order, each with its count."""
     tally: Tally
+    header: Sequence[str]
+    """The names of all the files' columns, read or not."""
     dropped: Mask | None = field(default=None, init=False)
 
     def __getitem__(self, column: str) -> pa.Array:
@@ -123,24 +125,24 @@ def read_rows(parts: Sequence[Part], request: Request, batch_rows: int) -> Itera
             too_many = count + len(chunk.table) > batch_rows
             if held and (too_many or chunk.table.schema != held[0][1].table.schema):
                 count = 0
-                yield _join(held)
+                yield _join(held, parts[0].layout)
             held.append((part.name, chunk))
             count += len(chunk.table)
             del chunk
             if count == batch_rows:  # Do not read on while holding a full batch.
                 count = 0
-                yield _join(held)
+                yield _join(held, parts[0].layout)
     if held:
-        yield _join(held)
+        yield _join(held, parts[0].layout)
 
 
-def _join(held: list[tuple[str, Chunk]]) -> Rows:
+def _join(held: list[tuple[str, Chunk]], layout: Layout) -> Rows:
     """Empties `held`, so that the chunks are freed before the rows are decoded."""
     table = pa.concat_tables(chunk.table for _, chunk in held)
     origins = [(name, len(chunk.table)) for name, chunk in held]
     tally = sum((chunk.ragged for _, chunk in held if chunk.ragged.rows), Tally(len(table)))
     held.clear()
-    return Rows(table.combine_chunks(), origins, tally)
+    return Rows(table.combine_chunks(), origins, tally, layout.names)
 
 
 def _chunks(part: Part, request: Request, rows: int) -> Iterator[Chunk]:

@@ -23,6 +23,7 @@ INVALID = {
     "not_a_number": "have a rating that is not a number (if it means 'not rated', see --unrated)",
     "outside_scale": "have a rating outside --scale",
     "unreadable_time": "have a time that cannot be read",
+    "unreadable_attribute": "have a value that is not a number, which --bins cannot cut",
     "missing_prediction": "have no prediction",
     "unreadable_score": "have a score that is not a number",
     "missing_label": "have no label",

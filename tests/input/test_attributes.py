@@ -39,11 +39,32 @@ def test_missing_markers_are_unknown_but_na_and_none_are_classes(classes_of):
 
 
 def test_bins(classes_of):
-    cells = ["17", "18", "24,9", "25", "34", "35", "244", "NULL", "old"]
+    cells = ["17", "18", "24,9", "25", "34", "35", "244", "NULL", "Unknown"]
     expected = {"<18": 1, "18-24": 2, "25-34": 2, "35+": 2, "(unknown)": 2}
     assert classes_of(cells, bins="group=18,25,35") == expected
     assert bin_labels((0.5, 1.0)) == ["<0.5", "0.5-<1", "1+"]
     assert bin_labels((1.0, 2.0)) == ["<1", "1", "2+"]
+
+
+def test_a_cell_that_bins_cannot_cut_is_invalid(classes_of):
+    cells = ["17", "90+", "30", "31", ""]
+    with pytest.raises(distrep.InputError, match=r"(?s)1 of the 5 rows.*--bins.*90\+"):
+        classes_of(cells, bins="group=18")
+    found = classes_of(cells, bins="group=18", max_invalid=0.5)
+    assert (found["<18"], found["18+"]) == (1, 2)
+
+
+@pytest.mark.parametrize("raters", [[1, 2], ["1", "2"]])
+@pytest.mark.parametrize("second", ["User,Age,Group\n2,30,7", "age,group,user\n30,7,2"])
+@pytest.mark.parametrize("bins", [{}, {"group": 5}])
+def test_users_joined_in_another_order_are_refused(tmp_path, raters, second, bins):
+    users = write(tmp_path / "users.csv", f"user,group,age\n1,4,20\n3,4,20\n{second}\n")
+    assert "second header" in refusal(log_of(raters), users=users, attribute="group", bins=bins)
+
+
+def test_a_class_may_be_spelled_like_a_column(tmp_path):
+    users = write(tmp_path / "users.csv", "user,group,male\n1,male,1\n2,female,0\n")
+    assert sizes(log_of([1, 2]), users=users) == {"male": 1, "female": 1}
 
 
 def test_bins_need_a_measured_column_of_numbers():

@@ -196,3 +196,10 @@ def test_another_table_in_the_folder_is_pointed_out(tmp_path):
     write(tmp_path / "scores.csv", as_text())
     write(tmp_path / "people.csv", "user,gender\n101,F\n")
     assert "holds no ratings" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("threshold", [None, 0.5])
+def test_cases_joined_in_another_order_are_refused(tmp_path, threshold):
+    text = CASES.to_csv(index=False) + CASES[["age", "group", "p", "y"]].to_csv(index=False)
+    options = {"prediction": "p", "attribute": "group", "threshold": threshold}
+    assert "second header" in refusal(write(tmp_path / "c.csv", text), distrep.audit, **options)
