@@ -29,7 +29,7 @@ from distrep.redaction import without_secrets
 from distrep.results.base import RunRecord, Summary
 from distrep.results.plan import Plan
 from distrep.results.rank import RankSummary
-from distrep.results.run import Run, moment_of, new_run_id
+from distrep.results.run import RUNS, Run, moment_of, new_run_id
 from distrep.settings.gates import GateSettings
 from distrep.settings.run import RunSettings
 from distrep.storage import Folder
@@ -63,13 +63,10 @@ class Job:
         if self.out is None:
             return None
         now = moment_of(self.record())
-
-        def precedes(run: Run) -> bool:
-            return run.stored_summary()["command"] == self.command and run.moment < now
-
-        if (current := Run.latest(self.out)) and precedes(current):
+        current = Run.latest(self.out)
+        if current and current.stored_summary()["command"] == self.command and current.moment < now:
             return current
-        return next(filter(precedes, reversed(Run.history(self.out))), None)
+        return Run.last_before(self.out / RUNS, self.command, now)
 
     def require(self, plan: Plan, probes: Sequence[Callable[[], None]] = ()) -> None:
         """Refuse a plan that cannot fit, or an input that workers cannot see."""

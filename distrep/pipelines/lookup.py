@@ -34,7 +34,7 @@ def find_other(run: Run, where: Any, storage_options: Mapping[str, Any]) -> Run 
     """The run named by id or by place or, without a name, the ranking before `run`."""
     runs = replace(run.folder, path=run.folder.path.rpartition("/")[0])
     if where is None:
-        return _previous(run, runs)
+        return Run.last_before(runs, "rank", run.moment)
     if where == LINK:
         where = _run_at(replace(runs, path=runs.path.rpartition("/")[0]))
     elif isinstance(where, str) and RUN_ID.fullmatch(name := where.removeprefix(f"{RUNS}/")):
@@ -48,7 +48,9 @@ def _run_at(folder: Folder) -> Run:
             replace(folder, path=os.path.realpath(folder.path)) if folder.is_local else folder
         )
     if run := Run.latest(folder):  # Another command may have published here since.
-        return run if _is_ranking(run) else _previous(run, folder / RUNS) or run
+        if _is_ranking(run):
+            return run
+        return Run.last_before(folder / RUNS, "rank", run.moment) or run
     raise InputError(
         f"There is no published run at {folder}. Name the --out of `distrep rank`, or a run in it."
     )
@@ -56,21 +58,6 @@ def _run_at(folder: Folder) -> Run:
 
 def _is_ranking(run: Run) -> bool:
     return run.stored_summary()["command"] == "rank"
-
-
-def _previous(run: Run, runs: Folder) -> Run | None:
-    """A backfill stands where its --as-of puts it, and no run stands later than it started."""
-    limit, best = run.moment, None
-    for name in reversed(runs.names()):
-        other = Run(runs / name)
-        if not RUN_ID.fullmatch(name) or not other.folder.has(SUMMARY):
-            continue
-        moment = other.moment
-        if best and moment[1] < best[0][0]:
-            break
-        if moment < limit and (not best or moment > best[0]) and _is_ranking(other):
-            best = moment, other
-    return best[1] if best else None
 
 
 def find_item(run: Run, item: str) -> dict[str, Any] | None:

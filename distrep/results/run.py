@@ -65,6 +65,23 @@ class Run:
         folders = [out / RUNS / name for name in (out / RUNS).names() if RUN_ID.fullmatch(name)]
         return sorted((cls(f) for f in folders if f.has(SUMMARY)), key=lambda run: run.moment)
 
+    @classmethod
+    def last_before(
+        cls, runs: Folder, command: str, limit: tuple[datetime, datetime]
+    ) -> Self | None:
+        """The run of a command with the latest moment before `limit`."""
+        best: tuple[tuple[datetime, datetime], Self] | None = None
+        for name in sorted(filter(RUN_ID.fullmatch, runs.names()), reverse=True):
+            if not (run := cls(runs / name)).folder.has(SUMMARY):
+                continue
+            moment = run.moment
+            if best and moment[1] < best[0][0]:  # No run stands later than it started.
+                break
+            closer = moment < limit and (not best or moment > best[0])
+            if closer and run.stored_summary()["command"] == command:
+                best = moment, run
+        return best[1] if best else None
+
     @property
     def id(self) -> str:
         return self.folder.name
