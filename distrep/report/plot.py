@@ -1,6 +1,7 @@
 """Lines and dots on two labelled axes, drawn by pygal as SVG that the page's CSS colours."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +11,9 @@ from markupsafe import Markup
 from pygal.style import Style
 
 from distrep.report.words import decimal, inert
+
+# pygal's hook for its map plugins has an obsolete form, which makes later imports warn.
+sys.meta_path[:] = [hook for hook in sys.meta_path if type(hook).__module__ != "pygal"]
 
 Point = tuple[float, float]
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from importlib import import_module
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ import pytest
 import distrep
 from distrep.report.findings import findings
 from distrep.report.page import render
+from distrep.report.sections.rank import body
 from tests.report import samples
 from tests.report.samples import HOSTILE_ATTRIBUTE, text_of
 
@@ -144,3 +147,13 @@ def test_many_wide_attributes_stay_under_two_megabytes(command):
     assert len(page.encode()) < 2_000_000
     assert re.search(r"Only 24 of the 25\d classes are drawn", page)
     assert re.search("no room to draw .*copy 10", page)
+
+
+def test_the_header_counts_one_in_the_singular():
+    result = distrep.rank(pa.table({"user": [1], "item": [1], "rating": [3]}), scale="1:5")
+    assert list(body(result.summary).figures) == ["rating", "rater", "item"]
+
+
+def test_drawing_leaves_no_import_hook_behind():
+    import_module("distrep.report.plot")
+    assert all(hasattr(hook, "find_spec") for hook in sys.meta_path)

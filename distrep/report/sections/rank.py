@@ -26,10 +26,10 @@ def body(summary: RankSummary) -> Body:
         Section(f"Raters by {clip(name)}", list(_raters(attribute, liked_from)))
         for name, attribute in drawable(summary.attributes).items()
     ]
-    figures = {"ratings": read.used, "raters": read.users, "items": read.items}
+    figures = {"rating": read.used, "rater": read.users, "item": read.items}
     return Body(
         "Ranking",
-        {name: f"{number:,}" for name, number in figures.items()},
+        {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items()},
         [*by_attribute, Section("The ranking", [*_items(summary), _fit(summary)])],
     )
 
