@@ -41,8 +41,9 @@ class ClassSettings(Settings):
     def attributes(self) -> dict[str, tuple[str, ...]]:
         """Each attribute to report, with its columns. A crossing brings its parts along."""
         reported: dict[str, tuple[str, ...]] = {}
+        spellings: dict[str, str] = {}
         for name in self.named_attributes():
-            columns = columns_of(name)
+            columns = tuple(spellings.setdefault(one.casefold(), one) for one in columns_of(name))
             reported["+".join(columns)] = columns
             reported.update({column: (column,) for column in columns})
         return reported
@@ -55,4 +56,4 @@ class ClassSettings(Settings):
 def columns_of(attribute: str) -> tuple[str, ...]:
     """A plus sign that joins nothing, as in `lgbtq+`, is punctuation, which names match without."""
     parts = filter(None, map(str.strip, attribute.split("+")))
-    return tuple(dict.fromkeys(parts)) or (attribute,)
+    return tuple({part.casefold(): part for part in parts}.values()) or (attribute,)

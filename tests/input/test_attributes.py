@@ -162,3 +162,9 @@ def test_hostile_classes_and_titles_stay_text(tmp_path, with_report):
     page = (tmp_path / "latest/report.html").read_text()
     assert "&lt;script&gt;alert(1)" in page
     assert hostile[0] not in page
+
+
+def test_an_attribute_named_in_two_cases_is_reported_once():
+    log = log_of([1, 2]).append_column("gender", [["F", "M"]])
+    result = distrep.rank(log, attribute=["gender", "Gender", "gender+GENDER"])
+    assert list(result.summary.attributes) == ["gender"]
