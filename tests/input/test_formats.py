@@ -13,6 +13,7 @@ import dask.dataframe as dd
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import distrep
@@ -273,3 +274,11 @@ def test_a_dask_table_on_a_cluster(cluster, form):
             assert_ranks_as(frame.shuffle("item"), client=cluster)
     else:
         assert_ranks_as(cluster.persist(frame) if form == "persisted" else frame, client=cluster)
+
+
+def test_parquet_and_a_workbook_in_a_zip(tmp_path):
+    pq.write_table(as_table(RATINGS[:30]), parquet := io.BytesIO())
+    pd.DataFrame(RECORDS[30:]).to_excel(book := io.BytesIO(), index=False)
+    members = {"a.parquet": parquet.getvalue(), "b.xlsx": book.getvalue()}
+    assert_ranks_as(path := write(tmp_path / "r.zip", zipped(members)))
+    assert "Unpack" in refusal(write(path, zipped(members | {"_delta_log/0.json": "{}"})))

@@ -4,6 +4,9 @@ import codecs
 import re
 import zipfile
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.readers.files import File, is_hidden, tails_of
@@ -17,6 +20,27 @@ _FILES_AT_ONCE = 256
 _ZIP = b"PK\x03\x04"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _DOCUMENTS = ("readme", "license", "licence", "changelog", "manifest", "thumbs", "desktop")
+_TABLE_LOGS = re.compile(r"_delta_log/|\.metadata\.json$|hoodie\.properties$")
+_MAX_MEMBER = 100 << 20
+
+
+@dataclass(frozen=True)
+class _Member(File):
+    """A file in a zip, which is unpacked in memory because its reader jumps about in it."""
+
+    member: str
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}/{self.member}"
+
+    def _handle(self) -> pa.NativeFile:
+        archive = File(self.fs, self.path, self.size, self.tag)
+        data = Content(archive, "zip", self.member).head(_MAX_MEMBER + 1)
+        if len(data) > _MAX_MEMBER:
+            raise InputError(
+                f"{self} is over {_MAX_MEMBER >> 20} MB, the limit in a zip. Unpack it first."
+            )
+        return pa.BufferReader(data)
 
 
 class Opener:
@@ -45,17 +69,27 @@ class Opener:
         if members is None and magic.startswith(_ZIP):
             members = members_of(file)
         if magic.startswith(_OLD_WORKBOOK) or (members and _is_workbook(members)):
-            from distrep.readers.formats.workbook import open_workbook
-
-            return open_workbook(file, self._hints)
+            return self._open_workbook(file)
         if members is None:
             kinds = (kind for start, kind in COMPRESSIONS.items() if magic.startswith(start))
-            contents = [Content(file, next(kinds, None))]
-        else:
-            contents = [Content(file, "zip", name) for name in members if is_data(name)]
-        return [part for content in contents if (part := self._open_text(content))]
+            return self._open_text(Content(file, next(kinds, None)))
+        if any(map(_TABLE_LOGS.search, members)):
+            raise InputError(f"{file} holds a Delta, Iceberg or Hudi table. Unpack it first.")
+        return [part for name in members if is_data(name) for part in self._open_member(file, name)]
 
-    def _open_text(self, content: Content) -> Part | None:
+    def _open_member(self, archive: File, name: str) -> list[Part]:
+        content = Content(archive, "zip", name)
+        member = _Member(archive.fs, archive.path, archive.size, archive.tag, name)
+        if name.lower().endswith(".xlsx"):
+            return self._open_workbook(member)
+        return self(member) if content.head(4) == parquet.MAGIC else self._open_text(content)
+
+    def _open_workbook(self, file: File) -> list[Part]:
+        from distrep.readers.formats.workbook import open_workbook
+
+        return open_workbook(file, self._hints)
+
+    def _open_text(self, content: Content) -> list[Part]:
         head = content.head()
         if head.startswith((parquet.MAGIC, _ZIP, *COMPRESSIONS)) or head[257:262] == b"ustar":
             raise InputError(f"{content} is packed in a way that is not read. Unpack it first.")
@@ -69,8 +103,10 @@ class Opener:
         if _is_json(head[:4096]):
             from distrep.readers.formats.json_lines import open_json
 
-            return open_json(content, head)
-        return self._delimited(content, head)
+            part: Part | None = open_json(content, head)
+        else:
+            part = self._delimited(content, head)
+        return [part] if part else []
 
 
 def members_of(file: File) -> list[str]:
