@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,8 +13,8 @@ from distrep.readers.arrays import from_texts, is_text, value_type, values_of
 from distrep.readers.numbers import as_text
 from distrep.readers.parts import Layout
 from distrep.readers.table import Table
-from distrep.readers.times import NO_TIME, PER_SECOND, UNREADABLE, TimeFormat, uniform_type
-from distrep.settings.moments import DAY_AND_MONTH
+from distrep.readers.times import NO_TIME, PER_SECOND, UNREADABLE, Order, TimeFormat, uniform_type
+from distrep.settings.moments import DAY_AND_MONTH, YEAR_FIRST
 from distrep.settings.reading import LogSettings
 
 _COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
@@ -32,15 +31,18 @@ class Clock:
     as_of: int | None
     """In ticks."""
     ambiguity: str = ""
-    """If no row settles day against month, the message for when that matters."""
+    """If no row settles the order of dates, the message for when that matters."""
+    other_order: Order = "dmy"
 
     def swapped(self) -> "Clock":
-        formats = {layout: replace(found, order="dmy") for layout, found in self.formats.items()}
+        formats = {key: replace(one, order=self.other_order) for key, one in self.formats.items()}
         return Clock(formats, self.as_of)
 
     def describe(self) -> dict[str, str]:
-        day_first = any(found.order == "dmy" for found in self.formats.values())
-        return {"dates": "day first"} if day_first else {}
+        orders = {found.order for found in self.formats.values()}
+        if "ymd" in orders:
+            return {"dates": "year first"}
+        return {"dates": "day first"} if "dmy" in orders else {}
 
 
 def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSettings) -> Clock:
@@ -54,6 +56,9 @@ def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSetti
         or (not sample and is_text(value_type(layout.type_of(columns[layout]))))
     }
     order, ambiguity = (settings.date_order, "") if settings.date_order else _order(table, local)
+    other_order: Order = "dmy"
+    if not settings.date_order and (doubt := _year_in_doubt(table, local, bool(ambiguity))):
+        ambiguity, other_order = doubt, "ymd"
     # Small numbers may only be a sequence. Then they are compared as they stand.
     small = [sample for sample in samples.values() if _all_match(r"\d{1,7}([.,]\d+)?", sample)]
     counters = not all(_all_match(_SPREADSHEET_DAYS, sample) for sample in small) or (
@@ -70,13 +75,13 @@ def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSetti
         where = f"the column {columns[layout]!r} of {table.file_of(layout)}"
         _check_readable(formats[layout], sample, where, settings)
     if settings.as_of is None:
-        return Clock(formats, None, ambiguity)
+        return Clock(formats, None, ambiguity, other_order)
     if not columns:
         raise InputError(
             f"--as-of needs times, and {table.location} has no column with a usual name for "
             "them. Name it with --time-column."
         )
-    return Clock(formats, _ticks(settings.as_of, unit), ambiguity)
+    return Clock(formats, _ticks(settings.as_of, unit), ambiguity, other_order)
 
 
 def _all_match(pattern: str, sample: list[str]) -> bool:
@@ -101,7 +106,7 @@ def _unit(kind: pa.DataType, sample: list[str]) -> str:
     return "ns" if any(re.fullmatch(_NANOSECONDS, text) for text in sample[:50]) else "us"
 
 
-def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Literal["dmy", "mdy"] | None, str]:
+def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Order | None, str]:
     """Read on until a row settles day against month, which is nearly always at once."""
     ambiguity = ""
     for layout, column in columns.items():
@@ -129,6 +134,35 @@ def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Literal["dmy", 
                     "--date-order dmy or --date-order mdy."
                 )
     return "mdy" if columns else None, ambiguity
+
+
+def _year_in_doubt(table: Table, columns: Mapping[Layout, str], day_in_doubt: bool) -> str:
+    """The message for dates such as 20-11-23, unless they show that the year is last.
+
+    They do if some cannot begin with a year, or if the first number varies far more than the last.
+    """
+    firsts, lasts, message = set[str](), set[str](), ""
+    for layout, column in columns.items():
+        for rows in table.scan(layout, [column]):
+            texts = pc.utf8_trim_whitespace(as_text(rows[column]).unique())
+            texts = texts.filter(pc.match_substring_regex(texts, DAY_AND_MONTH))
+            found = pc.extract_regex(texts, YEAR_FIRST)
+            if 100 * found.null_count > len(texts):  # Fewer may be only dirt.
+                return ""
+            if not len(texts := texts.filter(found.is_valid())):
+                continue
+            first, _, last = found.drop_null().flatten()
+            firsts.update(first.unique().to_pylist())
+            lasts.update(last.unique().to_pylist())
+            if len(firsts) > min(2 * len(lasts), 27):
+                return ""
+            message = message or (
+                f"In {table.file_of(layout)}, a date such as {texts[0]} could have its year first "
+                "or last. Give --date-order ymd, dmy or mdy."
+            )
+    if day_in_doubt and len(lasts) > 2 * len(firsts):  # Only two readings can be compared.
+        raise InputError(message)
+    return "" if day_in_doubt else message
 
 
 def _check_readable(

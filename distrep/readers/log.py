@@ -56,7 +56,7 @@ class Log:
     unrated: float | str | None
     max_invalid: float
     other_reading: "Log | None" = None
-    """Where no row settles day against month, the same log read the other way."""
+    """Where no row settles the order of dates, the same log read the other way."""
     ambiguity: str = ""
     """The message for when the two readings differ in the ratings that count."""
 

@@ -27,6 +27,8 @@ _NO_OPINION = re.compile(
     "^age|age$|id$|sex|gender|year|month|day|hour|time|date|count|quantity|qty|price|amount|number"
 )
 _LEVEL = re.compile(r"-?(10|\d)([.,][05]0*)?")
+_EPOCH = re.compile(r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?")
+"""1998 to 2033, in seconds to nanoseconds."""
 
 Meanings = dict[str, str]
 """The column taken for each meaning."""
@@ -45,7 +47,24 @@ def find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]
             raise InputError(f"{error} {remedy}") from None
         if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
             raise wrong_type(columns, time, "times")
+    if timed := next((one["time"] for one in found.values() if "time" in one), None):
+        for layout in (layout for layout in found if "time" not in found[layout]):
+            _refuse_unnamed_times(table, layout, found[layout].values(), timed)
     return found
+
+
+def _refuse_unnamed_times(table: Table, layout: Layout, taken: Collection[str], timed: str) -> None:
+    """Read as untimed, these ratings would lose to every rating of the other parts."""
+    for name in layout.names:
+        other = key_of(name).endswith("id") or _OTHER_EVENTS.search(key_of(name))
+        if name in taken or other or not can_be_times(layout.type_of(name)):
+            continue
+        sample = as_text(table.sample(layout, name)[:50]).to_pylist()
+        if 2 * sum(bool(_EPOCH.fullmatch(text)) for text in sample) > len(sample):
+            raise InputError(
+                f"Other parts of the log have times, and {name!r} in {table.file_of(layout)} seems "
+                f"to hold them too. If so, call it {timed!r}. Or give --time-column none."
+            )
 
 
 def _by_name(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
@@ -132,12 +151,25 @@ def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings
         names.pop()
     if len(names) not in (3, 4) or (len(names) == 4 and _rating_is_last(table, columns, names)):
         raise columns.missing("that is known to hold the rating", "")
+    if len(names) == 4 and _splits_decimals(table, columns.layout, names[3]):
+        raise InputError(
+            f"In {columns.file}, the fourth column seems to hold the decimals of the ratings, as "
+            "in 3,5. Write them with a point, or name the columns with --header A,B,C,D."
+        )
     for meaning in MEANINGS:
         given = getattr(settings, f"{meaning}_column")
         if given and key_of(given) != meaning and (meaning, given) != _UNTIMED:
             raise columns.missing(repr(given), "")
     untimed = ("time", settings.time_column) == _UNTIMED
     return dict(zip(MEANINGS[: 4 - untimed], names, strict=False))
+
+
+def _splits_decimals(table: Table, layout: Layout, fourth: str) -> bool:
+    """Half stars with a decimal comma, unquoted in a file of commas."""
+    if ("delimiter", ",") not in layout.dialect:
+        return False
+    cells = set(table.sample(layout, fourth).to_pylist())
+    return cells <= {"0", "5", "00", "25", "50", "75"} and bool(cells & {"5", "50"})
 
 
 def _rating_is_last(table: Table, columns: Columns, names: list[str]) -> bool:

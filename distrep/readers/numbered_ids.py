@@ -17,12 +17,14 @@ _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 _EXPONENT = r"[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
 """R writes 100000 as 1e+05, and NumPy writes every number with 18 decimals."""
 _WHOLE = re.compile(rf"0|[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}")
+_NO_ID = NO_VALUE | {"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"}
+"""Gaps, and the labels of a footer."""
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+[12]\d")
 
 
 def are_numbered(sample: Sequence[str]) -> bool:
     """Among numbers `7.0` is 7 and `NA` is a gap. Among other ids, both are names."""
-    ids = [text for text in set(sample) if text.lower() not in NO_VALUE]
+    ids = [text for text in set(sample) if text.lower() not in _NO_ID]
     return bool(ids) and all(map(_WHOLE.fullmatch, ids))
 
 
@@ -31,7 +33,7 @@ def as_digits(cells: pa.Array) -> pa.Array:
     text = bytes_of(cells)
     if not len(text) or (text.min() >= ord("0") and text.max() <= ord("9")):
         return cells
-    cells = null_where(mask_of(pc.is_in(pc.utf8_lower(cells), from_texts(NO_VALUE))), cells)
+    cells = null_where(mask_of(pc.is_in(pc.utf8_lower(cells), from_texts(_NO_ID))), cells)
     cells = pc.replace_substring_regex(cells, f"^{_ZERO_DECIMALS}$", r"\1")
     if np.any(text == ord(",")):
         grouped = pc.match_substring_regex(cells, f"^{_THOUSANDS}$")

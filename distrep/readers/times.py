@@ -23,7 +23,7 @@ from distrep.readers.arrays import (
     value_type,
 )
 from distrep.readers.numbers import NO_VALUE, NumberFormat, as_text
-from distrep.settings.moments import DAY_AND_MONTH, parse_moment
+from distrep.settings.moments import DAY_AND_MONTH, parse_moment, with_year_last
 
 NO_TIME = np.iinfo(np.int64).min
 UNREADABLE = NO_TIME + 1
@@ -38,12 +38,13 @@ _EPOCH_SECONDS_END = 10**11
 _SPREADSHEET_1970 = 25569
 
 Ticks = NDArray[np.int64]
+Order = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)
 class TimeFormat:
     unit: str
-    order: Literal["dmy", "mdy"] | None = None
+    order: Order | None = None
     """`None` if the rows sampled had no date that needs one."""
     compact: bool = False
     """Whether numbers are dates such as 20250304, and not epoch times."""
@@ -89,6 +90,9 @@ class TimeFormat:
             days = self.days | ((numbers >= 10_000) & (numbers < 100_000))
             numbers = np.where(days, np.round((numbers - _SPREADSHEET_1970) * 86400, 3), numbers)
         readable = np.abs(numbers) < _LAST
+        if self.dated:  # 20250304, 202503041830 and 20250304183000 are left to be read as dates.
+            for year in (10**4, 10**8, 10**10):
+                readable &= (numbers < 1900 * year) | (numbers >= 2100 * year)
         values = np.where(readable, numbers, 0)
         whole = np.floor(values).astype(np.int64)
         steps = [_EPOCH_SECONDS_END * 1000**power for power in range(3)]
@@ -111,6 +115,8 @@ class TimeFormat:
 
     def _of_uniform(self, text: pa.Array) -> Ticks | None:
         kind = None if self.compact else uniform_type(text, self.unit)
+        if self.dated and kind == pa.int64():
+            return None
         try:
             return None if kind is None else self(text.cast(kind))
         except pa.ArrowInvalid:
@@ -132,6 +138,7 @@ class TimeFormat:
                     f"The times change format, and a later one is {local[:80]!r}. Say whether its "
                     "day or its month comes first, with --date-order dmy or --date-order mdy."
                 )
+            texts = list(map(with_year_last, texts)) if self.order == "ymd" else texts
             micros = parse_dates(texts, day_first=self.order == "dmy")
             ticks[worded] = np.where(
                 micros == NO_TIME, UNREADABLE, rescaled(micros, "us", self.unit)

@@ -8,6 +8,8 @@ DAY_AND_MONTH = (
     r"(?:^|[^\d/.:-])(\d{1,2})[-/. ](\d{1,2})(?:[-/.]|,? )(?:\d{4}|\d{2})(?:$|[^\d/.:-])"
 )
 """A date such as 03/04/2025, whose first two numbers could come in either order."""
+YEAR_FIRST = r"^(?P<year>\d\d)[-/.](?P<month>0?[1-9]|1[0-2])[-/.](?P<day>0[1-9]|[12]\d|3[01])\b"
+"""A date such as 20-11-23, which could begin with its year."""
 
 _HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
 _HOURS |= {"EEST": 3, "JST": 9, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
@@ -39,10 +41,17 @@ def parse_moment(text: str, day_first: bool) -> datetime | None:
         return None
 
 
+def with_year_last(text: str) -> str:
+    """Under `--date-order ymd`, a date with its month first. One that does not fit is no date."""
+    moved, found = re.subn(YEAR_FIRST, r"\g<month>/\g<day>/\g<year>", text)
+    return moved if found or not re.search(DAY_AND_MONTH, text) else ""
+
+
 def parse_option(value: Any, order: str | None) -> Any:
     """Spelled-out text as a datetime. ISO 8601 and epoch numbers are left to Pydantic."""
     if not isinstance(value, str) or re.fullmatch(r"(?!(19|20)\d{6}$)[\d.]{9,}|\d{1,3}", value):
         return value
+    value = with_year_last(value) if order == "ymd" else value
     readings = {
         parse_moment(value, choice == "dmy") for choice in ([order] if order else ["dmy", ""])
     }

@@ -67,8 +67,8 @@ class LogSettings(TableSettings):
     unrated: float | str | None = option(
         None, "A value that means 'no rating'.", "VALUE", union_mode="left_to_right"
     )
-    date_order: Literal["dmy", "mdy"] | None = option(
-        None, "Whether 03/04/2025 has the day or the month first, where no row shows it."
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        None, "Whether 03/04/25 has the day, month or year first, where no row shows it."
     )
     as_of: datetime | None = option(None, "Ignore ratings timed after this.", "TIME")
     exclude_users: Input = option(None, "Ids, one a line, to leave out of the log.", "FILE")

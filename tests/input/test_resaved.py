@@ -46,7 +46,7 @@ def test_a_numbered_id_is_one_id_however_it_was_saved(tmp_path, spelling, rows_a
     assert [row[0] for row in read(write(tmp_path / "r.csv", text))[0][-2:]] == ["100000"] * 2
 
 
-@pytest.mark.parametrize("gap", ["NA", "None", "nan", "null", "<NA>"])
+@pytest.mark.parametrize("gap", ["NA", "None", "nan", "null", "<NA>", "Average", "TOTAL"])
 def test_a_gap_among_numbered_ids_is_nobody(tmp_path, gap):
     path = write(tmp_path / "r.csv", as_text(MANY) + f"{gap},Dune,1,1\n")
     result = distrep.rank(path)
@@ -203,3 +203,9 @@ def test_cases_joined_in_another_order_are_refused(tmp_path, threshold):
     text = CASES.to_csv(index=False) + CASES[["age", "group", "p", "y"]].to_csv(index=False)
     options = {"prediction": "p", "attribute": "group", "threshold": threshold}
     assert "second header" in refusal(write(tmp_path / "c.csv", text), distrep.audit, **options)
+
+
+def test_unquoted_decimal_commas_are_no_fourth_column(tmp_path):
+    path = write(tmp_path / "r.csv", "1,2,3,5\n1,3,4,0\n2,2,1,5\n")
+    assert "--header" in refusal(path)
+    assert len(read(path, header="user,item,rating,time")[0]) == 3

@@ -146,3 +146,40 @@ def test_dates_of_other_events_are_not_times(tmp_path):
 def test_a_time_in_two_columns_is_asked_about(tmp_path, hour):
     path = write(tmp_path / "r.csv", f"user,item,rating,date,time\n1,a,1,2025-01-02,{hour}\n")
     assert "--time-column date" in refusal(path)
+
+
+def test_a_short_year_that_could_come_first_is_asked_about(tmp_path):
+    path = rerated(tmp_path, "20-11-23 16:31", "21-11-22 09:00", "")
+    assert "--date-order ymd" in refusal(path)
+    assert means(distrep.rank(path, date_order="ymd")) == {"a": 5}
+    assert means(distrep.rank(path, date_order="dmy")) == {"a": 1}
+    assert means(distrep.rank(path, date_order="ymd", as_of="21-01-02")) == {"a": 1}
+    assert means(distrep.rank(rerated(tmp_path, "20-11-23", "21-11-23", ""))) == {"a": 5}
+
+
+@pytest.mark.parametrize("year", [2009, 2025])
+def test_a_log_with_short_years_first(tmp_path, year):
+    ratings = [r._replace(time=r.time.replace(year=year)) for r in RATINGS]
+    path = write(tmp_path / "r.csv", as_text(ratings, time=lambda time: f"{time:%y/%m/%d %T}"))
+    assert "--date-order ymd" in refusal(path)
+    assert_ranks_as(path, ratings, date_order="ymd")
+
+
+@pytest.mark.parametrize("compact", ["20250101", "202501011830", "20250101183000"])
+@pytest.mark.parametrize(("first", "mean"), [("2025-03-01", 1), ("2024-03-01", 5)])
+def test_compact_dates_among_iso_dates_are_no_epoch_times(tmp_path, compact, first, mean):
+    other = "2,b,3,2025-01-01\n" * 3000 + f"1,a,5,{compact}"
+    assert means(distrep.rank(rerated(tmp_path, first, "2020-01-01", other)))["a"] == mean
+
+
+def test_a_part_whose_epoch_times_have_another_name_is_refused(tmp_path):
+    write(tmp_path / "a.csv", as_text(RATINGS[:30]))
+    write(tmp_path / "b.csv", as_text(RATINGS[30:], header=("user", "item", "rating", "when")))
+    assert all(words in refusal(tmp_path) for words in ("b.csv", "'when'", "--time-column none"))
+    write(tmp_path / "b.csv", as_text(RATINGS[30:], header=("user", "item", "rating", "order_id")))
+    assert distrep.rank(tmp_path).summary.input.rows == len(RATINGS)
+
+
+def test_a_day_that_can_be_no_month_puts_the_year_last(tmp_path):
+    path = rerated(tmp_path, "11/03/25", "11/04/25", "2,b,3,11/14/25")
+    assert means(distrep.rank(path, as_of="2025-11-10")) == {"a": 5}
