@@ -107,10 +107,15 @@ class Folder:
             file.seek(start)
             return file.read_buffer(None if stop is None else stop - start)
 
-    def remove(self, name: str) -> None:
-        """Remove a file. A task may be run twice, so one that is already gone is no error."""
-        with suppress(FileNotFoundError):
-            self.fs.rm_file(self.path_of(name))
+    def remove(self, *names: str) -> None:
+        """Remove files. One that is already gone is no error."""
+        paths = [self.path_of(name) for name in names]
+        if self.is_s3 and len(paths) > 1:  # A thousand to a request.
+            self.fs.rm([glob.escape(path) for path in paths])
+            return
+        for path in paths:
+            with suppress(FileNotFoundError):
+                self.fs.rm_file(path)
 
     def remove_all(self) -> None:
         """Remove the folder and what it holds."""

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 WORD = 8
 """Bytes that `load_word` and `store_word` touch, whatever the width of the value."""
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
 _PAIR = ir.VectorType(ir.DoubleType(), 2)
 
 
@@ -58,6 +58,17 @@ def _add_pair(typing: Any, address: Any, first: Any, second: Any) -> Any:
     return types.void(types.int64, types.float64, types.float64), emit
 
 
+def _folded_product(typing: Any, first: Any, second: Any) -> Any:
+    """The two halves of a 128-bit product, XORed: every bit in affects every bit out."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        product = builder.mul(*(builder.zext(word, _I128) for word in args))
+        return builder.trunc(builder.xor(product, builder.lshr(product, _I128(64))), _I64)
+
+    return types.uint64(types.uint64, types.uint64), emit
+
+
+folded_product: Any = intrinsic(_folded_product)
 add_pair: Any = intrinsic(_add_pair)
 load_word: Any = intrinsic(_load_word)
 store_word: Any = intrinsic(_store_word)

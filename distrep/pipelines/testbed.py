@@ -72,7 +72,7 @@ class Testbed:
             rankings = self._rank_every_way(raters, plain_means(raters.ratings))
         ranked = list(rankings.values())
         shifts = measure_shifts(runner, self.prepared.items, aim.targets, baselines, ranked)
-        discard(runner, scratch, [ranked[0].counts.name, *(r.scores.name for r in ranked)])
+        discard(scratch, [ranked[0].counts.name, *(r.scores.name for r in ranked)])
         outcomes = [
             Outcome(
                 method=method,
@@ -114,4 +114,4 @@ class Testbed:
                 )
                 yield (method, True), fit.rescore(mapped.reputations)
                 spent += mapped.reputations
-            discard(ratings.runner, ratings.scratch, [stored.name for stored in spent])
+            discard(ratings.scratch, [stored.name for stored in spent])

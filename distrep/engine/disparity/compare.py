@@ -95,7 +95,7 @@ class Population:
         parcels, sizes = zip(*self.runner.run("sort reputations", tasks), strict=True)
         below = np.cumsum([np.zeros(self.class_count, np.int64), *reduce(add, sizes)], axis=0)
         yield Sorted(self.scratch, list(parcels), below)
-        discard(self.runner, self.scratch, [parcel.name for parcel in parcels])
+        discard(self.scratch, [parcel.name for parcel in parcels])
 
     def _bounds(self, reputations: Sequence[Stored]) -> Ints:
         """Where ranges meet. Users lie in hash order, so every so-many-th is a fair sample."""

@@ -63,7 +63,7 @@ def _by_quantile(
     buckets = enumerate(zip(reputations, population.members, strict=True))
     lookups = [partial(_look_up, *bucket, addressed(answers, index)) for index, bucket in buckets]
     stored, clipped = zip(*runner.run("harmonize", lookups), strict=True)
-    discard(runner, population.scratch, [parcel.name for parcel in (*pieces, *answers)])
+    discard(population.scratch, [parcel.name for parcel in (*pieces, *answers)])
     return Harmonized(list(stored), sum(clipped))
 
 

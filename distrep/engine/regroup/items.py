@@ -66,7 +66,7 @@ def number_items(
     ]
     item_codes = runner.run("recode", recodings)
     spent = [*listings, *answers, *(batch.item_codes for batch in batches)]
-    discard(runner, scratch, [parcel.name for parcel in spent])
+    discard(scratch, [parcel.name for parcel in spent])
     integer_like = all(part.integer_like for part in numbered)
     items = Items([part.ids for part in numbered], int(firsts[-1]), id_type, integer_like)
     return items, item_codes

@@ -84,7 +84,7 @@ def _regroup(
     buckets = _build(runner, recipe, *parcels)
     if columns and not any(bucket.has_profiles for bucket in buckets):
         raise _no_match(scratch, buckets[0], parcels[2])
-    discard(runner, scratch, [parcel.name for kind in parcels for parcel in kind])
+    discard(scratch, [parcel.name for kind in parcels for parcel in kind])
 
     attributes = {
         name: Attribute.pooled(

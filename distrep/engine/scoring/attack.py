@@ -51,7 +51,7 @@ def attacked(raters: Raters, campaign: Campaign, most_rows: int) -> Iterator[Rat
         replace(ratings, files=[*ratings.files, *(accounts.blocks for accounts in made)]),
         _joined(population, made) if population else None,
     )
-    discard(runner, scratch, [stored.name for accounts in made for stored in accounts])
+    discard(scratch, [stored.name for accounts in made for stored in accounts])
 
 
 def _make(scratch: Folder, campaign: Campaign, blocks: range) -> _Accounts:

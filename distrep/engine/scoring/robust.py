@@ -53,7 +53,7 @@ def fit_robust(ratings: Ratings, plain: Plain, _strictness: float) -> Fit:
         step = ratings.sweep(
             f"round {number}", partial(_round, yardstick), _Round.merge, reputations
         )
-        discard(ratings.runner, ratings.scratch, [s.name for s in (yardstick.items, *reputations)])
+        discard(ratings.scratch, [s.name for s in (yardstick.items, *reputations)])
         scores, reputations = reputation.weighted_scores(scores, step.sums), step.reputations
         squares, freedom = step.squares, (step.sums[1] * (1 - leverage)).sum()
         changes.append(step.moved)

@@ -1,8 +1,9 @@
 """Arrays kept in scratch, so that a task carries only their names and can always be retried."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from threading import Thread
 from typing import Any, Self
 from uuid import uuid4
 
@@ -10,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from distrep.engine.runtime.runner import Runner
 from distrep.errors import RunFailed
 from distrep.maths.arrays import frozen
 from distrep.storage import Folder
@@ -21,15 +21,17 @@ def new_name(kind: str) -> str:
     return f"{kind}-{uuid4().hex}"
 
 
-def discard(runner: Runner, scratch: Folder, names: Sequence[str]) -> None:
-    """Free scratch that no later stage reads."""
-    shares = [names[first :: runner.slots] for first in range(min(runner.slots, len(names)))]
-    runner.run("tidy", [partial(_remove, scratch, share) for share in shares])
+def discard(scratch: Folder, names: Sequence[str]) -> None:
+    """Free scratch that no later stage reads.
+
+    Removing a file that the disk is busy writing can take seconds, so the job does not wait.
+    """
+    Thread(target=_remove, args=(scratch, names), daemon=True).start()
 
 
 def _remove(scratch: Folder, names: Sequence[str]) -> None:
-    for name in names:
-        scratch.remove(name)
+    with suppress(OSError):  # Whatever is left goes with the whole of scratch.
+        scratch.remove(*names)
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Stored:
         return frozen(np.frombuffer(content, self.dtype).reshape(self.shape))
 
     def discard(self) -> None:
-        self.scratch.remove(self.name)
+        discard(self.scratch, [self.name])
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ class Codec(NamedTuple):
 
 def scatter(column: Column, codec: Codec, groups: Codes, addresses: Ints) -> None:
     """Pack each value after those before it in its group, which begins at `addresses[group]`."""
-    _scatter(_bits(column), codec, groups, addresses.copy())
+    if codec.width:
+        _scatter(_bits(column), codec, groups, addresses.copy())
 
 
 def pack(column: Column, codec: Codec, counts: Ints, addresses: Ints) -> None:

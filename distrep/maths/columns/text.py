@@ -7,7 +7,7 @@ import numpy as np
 from distrep.maths.arrays import Bytes, Codes, Ints, pooled, starts_of
 from distrep.maths.columns.numbering import mix
 from distrep.maths.jit import kernel
-from distrep.maths.machine import AHEAD, WORD, load_word, prefetch, store_word
+from distrep.maths.machine import AHEAD, WORD, folded_product, load_word, prefetch, store_word
 
 _ODD = np.uint64(0xD1B54A32D192ED03)
 
@@ -60,44 +60,50 @@ def gather(addresses: Ints, lengths: Ints) -> Text:
 
 
 @kernel
-def _word(address: int, remaining: int) -> np.uint64:
-    """The next word of a row, without the bytes that lie past the row's end."""
-    return load_word(address) << np.uint64(8 * max(WORD - remaining, 0))
+def _last_word(address: int, remaining: int) -> np.uint64:
+    """The last one to eight bytes of a row, without those that lie past its end."""
+    return load_word(address) << np.uint64(8 * (WORD - remaining)) if remaining else np.uint64(0)
 
 
 @kernel
 def _copy(source: int, target: int, length: int) -> None:
-    for done in range(0, length, WORD):
-        store_word(target + done, load_word(source + done))
+    store_word(target, load_word(source))
+    while length > WORD:
+        source, target, length = source + WORD, target + WORD, length - WORD
+        store_word(target, load_word(source))
 
 
 @kernel
 def _hash(offsets: Ints, data: int, seed: int, hashes: Ints) -> None:
-    origin = mix(np.uint64(seed))
+    factor = mix(np.uint64(seed) + _ODD) | np.uint64(1)
     for row in range(len(hashes)):
-        position, end = offsets[row], offsets[row + 1]
-        state = origin + np.uint64(end - position) * _ODD
-        while position < end:
-            state = mix(state ^ _word(data + position, end - position))
-            position += WORD
-        hashes[row] = state
+        address, length = data + offsets[row], offsets[row + 1] - offsets[row]
+        state = factor + np.uint64(length) * _ODD
+        while length > WORD:
+            state = folded_product(state ^ load_word(address), factor)
+            address, length = address + WORD, length - WORD
+        hashes[row] = folded_product(state ^ _last_word(address, length), factor)
 
 
 @kernel
 def _matches(offsets: Ints, data: int, other_offsets: Ints, other_data: int, codes: Codes) -> bool:
-    last = len(codes) - 1
+    """Differences are gathered and judged once, so that no load waits for the one before."""
+    last, differing = np.uint64(len(codes) - 1), np.uint64(0)
     for row in range(len(codes)):
-        prefetch(other_offsets.ctypes.data + np.uint64(8 * codes[min(row + AHEAD, last)]))
-        prefetch(other_data + other_offsets[codes[min(row + AHEAD // 2, last)]])
-        position, end, other = offsets[row], offsets[row + 1], other_offsets[codes[row]]
-        if other_offsets[codes[row] + 1] - other != end - position:
+        far = np.uint32(codes[min(np.uint64(row + AHEAD), last)])
+        near = np.uint32(codes[min(np.uint64(row + AHEAD // 2), last)])
+        prefetch(other_offsets.ctypes.data + np.uint64(far) * np.uint64(WORD))
+        prefetch(other_data + other_offsets[near])
+        code = np.uint64(np.uint32(codes[row]))
+        mine, theirs = data + offsets[row], other_data + other_offsets[code]
+        length = offsets[row + 1] - offsets[row]
+        if other_offsets[code + np.uint64(1)] - other_offsets[code] != length:
             return False
-        while position < end:
-            if _word(data + position, end - position) != _word(other_data + other, end - position):
-                return False
-            position += WORD
-            other += WORD
-    return True
+        while length > WORD:
+            differing |= load_word(mine) ^ load_word(theirs)
+            mine, theirs, length = mine + WORD, theirs + WORD, length - WORD
+        differing |= _last_word(mine, length) ^ _last_word(theirs, length)
+    return not differing
 
 
 @kernel

@@ -12,8 +12,7 @@ from distrep.readers.files import File
 from distrep.readers.parts import Chunk, Layout, Part, Request, packed
 
 MAGIC = b"PAR1"
-_READ_BUFFER = 1 << 20
-_REMOTE_READ_BUFFER = 8 << 20
+_READ_BUFFER = 8 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +32,8 @@ class ParquetPart(Part):
             reader = pq.ParquetFile(
                 handle,
                 read_dictionary=[name for name in request.columns if name in request.coded],
-                # Without a buffer, a giant row group would be read into memory whole.
-                buffer_size=_READ_BUFFER if self.file.is_local else _REMOTE_READ_BUFFER,
+                # A buffer costs a copy, but without one a row group is read into memory whole.
+                buffer_size=_READ_BUFFER if any(size > rows for _, size in self.groups) else 0,
                 pre_buffer=False,
                 coerce_int96_timestamp_unit="us",  # Nanoseconds would wrap after the year 2262.
                 page_checksum_verification=True,
