@@ -69,10 +69,20 @@ def test_ids_that_share_a_hash_stay_apart():
         return real(text, seed) * (seed > 1)
 
     words = ["a long id, number 1", "a long id, number 2", "a long id, number 1"]
+    dictionary = ids.Dictionary()
     with patch.object(Text, "hashes", colliding):
-        codes, distinct = ids.encode(ids.from_arrow(pa.array(words)))
-    assert codes.tolist() == [0, 1, 0]
-    assert ids.to_arrow(distinct).to_pylist() == words[:2]
+        codes = [dictionary.encode(ids.from_arrow(pa.array(w))) for w in (words[:1], words[1:])]
+    assert np.concatenate(codes).tolist() == [0, 1, 0]
+    assert ids.to_arrow(dictionary.distinct).to_pylist() == words[:2]
+
+
+@given(st.lists(st.lists(st.text("ab\0", max_size=10), max_size=40), min_size=1, max_size=6))
+def test_a_dictionary_keeps_its_codes_from_batch_to_batch(batches):
+    dictionary, expected = ids.Dictionary(), {}
+    for words in batches:
+        codes = dictionary.encode(ids.from_arrow(pa.array(words, pa.string())))
+        assert codes.tolist() == [expected.setdefault(word, len(expected)) for word in words]
+    assert ids.to_arrow(dictionary.distinct).to_pylist() == list(expected)
 
 
 def test_millions_of_tied_users_do_not_overflow_the_rank_test():

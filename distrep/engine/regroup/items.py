@@ -42,7 +42,7 @@ class _Numbered:
     count: int
     integer_like: bool
     answers: Parcel
-    """Grouped by batch: the batch's own code, then the place among `ids`."""
+    """Grouped by listing: the listing's own code, then the place among `ids`."""
 
 
 def number_items(
@@ -64,8 +64,8 @@ def number_items(
         partial(_recode, scratch, batch.item_codes, addressed(answers, index), firsts[:-1])
         for index, batch in enumerate(batches)
     ]
-    item_codes = runner.run("recode", recodings)
-    spent = [*listings, *answers, *(batch.item_codes for batch in batches)]
+    item_codes = [parcel for parcels in runner.run("recode", recodings) for parcel in parcels]
+    spent = [*listings, *answers, *(parcel for batch in batches for parcel in batch.item_codes)]
     discard(scratch, [parcel.name for parcel in spent])
     integer_like = all(part.integer_like for part in numbered)
     items = Items([part.ids for part in numbered], int(firsts[-1]), id_type, integer_like)
@@ -88,10 +88,16 @@ def _number(scratch: Folder, listings: list[Parcel], id_type: IdType) -> _Number
     return _Numbered(StoredColumn.save(scratch, "items", items), count, integer_like, answers)
 
 
-def _recode(scratch: Folder, own_codes: Parcel, answers: list[Parcel], firsts: Ints) -> Parcel:
+def _recode(
+    scratch: Folder, own_codes: list[Parcel], answers: list[Parcel], firsts: Ints
+) -> list[Parcel]:
     answered = Delivery(scratch, answers)
     code_of = np.empty(answered.counts.sum(), np.int32)
     code_of[answered.integers(0)] = answered.integers(1) + np.repeat(firsts, answered.counts[0])
-    own = Delivery(scratch, [own_codes]).integers(0)
-    codes = code_of.take(own, out=pooled(len(own), np.int32), mode="clip")
-    return send_grouped(scratch, "codes", [codes], own_codes.counts)
+
+    def recoded(parcel: Parcel) -> Parcel:
+        own = Delivery(scratch, [parcel]).integers(0)
+        codes = code_of.take(own, out=pooled(len(own), np.int32), mode="clip")
+        return send_grouped(scratch, "codes", [codes], parcel.counts)
+
+    return list(map(recoded, own_codes))

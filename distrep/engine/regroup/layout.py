@@ -13,6 +13,7 @@ from distrep.maths.arrays import Ints
 # Beyond these, larger tasks are no faster.
 _MOST_BATCH_ROWS = 2_600_000
 _MOST_BUCKET_ROWS = 8_000_000
+_BATCHES_PER_TASK = 12
 _FEWEST_BATCH_ROWS = 100_000
 # A group is sorted within the processor's cache, and a parcel's groups are all written at once.
 _GROUP_ROWS = 160_000
@@ -27,6 +28,11 @@ class Layout:
     """Rows that a task of any later stage holds at once."""
     user_groups: int
     item_groups: int
+
+    @property
+    def task_rows(self) -> int:
+        """Rows that one task routes. Its batches list each of their items only once."""
+        return _BATCHES_PER_TASK * self.batch_rows
 
     @classmethod
     def of(cls, rows: int, id_bytes: int, runner: Runner) -> Self:

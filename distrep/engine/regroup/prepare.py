@@ -1,6 +1,6 @@
 """From input files to blocks: the one regrouping of the log that all later passes build on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -80,7 +80,8 @@ def _regroup(
         [(vocabulary.translation, vocabulary.origins) for vocabulary in vocabularies.values()],
         {name: [*map(columns.index, parts)] for name, parts in settings.attributes.items()},
     )
-    parcels = [batch.ratings for batch in rated.ratings], item_codes, [p.parcel for p in profiles]
+    ratings = [parcel for listed in rated.ratings for parcel in listed.ratings]
+    parcels = ratings, item_codes, [p.parcel for p in profiles]
     buckets = _build(runner, recipe, *parcels)
     if columns and not any(bucket.has_profiles for bucket in buckets):
         raise _no_match(scratch, buckets[0], parcels[2])
@@ -102,9 +103,11 @@ def _regroup(
 def _read(runner: Runner, scratch: Folder, log: Log, layout: Layout) -> tuple[Routed, Routed]:
     ratings = log.ratings.splits(layout.batch_rows)
     profiles = log.profiles.splits(layout.batch_rows) if log.profiles else []
-    splits: list[Split[Any]] = [*ratings, *profiles]
-    routed = runner.run("read", [partial(route, scratch, split, layout) for split in splits])
-    cut = len(ratings)
+    sizes = np.array([sum(part.rows for part in split.parts) for split in ratings])
+    shares = [ratings[share] for share in deal(sizes, runner.slots, layout.task_rows)]
+    work: list[Sequence[Split[Any]]] = [*shares, *([split] for split in profiles)]
+    routed = runner.run("read", [partial(route, scratch, splits, layout) for splits in work])
+    cut = len(shares)
     return sum(routed[:cut], nothing_routed()), sum(routed[cut:], nothing_routed())
 
 

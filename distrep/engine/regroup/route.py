@@ -1,15 +1,15 @@
 """Reads the input once, and sends each row towards the group of its user."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from distrep.engine.regroup.layout import Layout
 from distrep.engine.scratch.shuffle import Parcel, send
-from distrep.maths.arrays import Codes
 from distrep.maths.columns import ids
-from distrep.maths.columns.ids import Ids
 from distrep.readers.classes import ClassColumn
 from distrep.readers.lookups import ProfileBatch
 from distrep.readers.ratings import RatingBatch
@@ -23,11 +23,13 @@ USER, RATING, TIME = range(3)
 
 @dataclass(frozen=True)
 class RoutedRatings:
-    ratings: Parcel
-    item_codes: Parcel
-    """Row for row with `ratings`. Until items are numbered, the codes are this batch's own."""
+    """Batches that share codes for their items, until the items of the whole log are numbered."""
+
+    ratings: list[Parcel]
+    item_codes: list[Parcel]
+    """Row for row with `ratings`."""
     item_ids: Parcel
-    """The batch's distinct items, each with its code, grouped by item."""
+    """The distinct items, each with its code, grouped by item."""
 
 
 @dataclass(frozen=True)
@@ -53,47 +55,56 @@ def nothing_routed() -> Routed:
     return Routed([], [], Tally())
 
 
-def route(
-    scratch: Folder, split: Split[RatingBatch] | Split[ProfileBatch], layout: Layout
-) -> Routed:
-    routed = nothing_routed()
-    for batch in split.read(layout.batch_rows):
-        routed += _route_batch(scratch, batch, layout)
-        del batch  # Or it is still held while the next one is decoded.
-    return routed
+def route(scratch: Folder, splits: Sequence[Split[Any]], layout: Layout) -> Routed:
+    """`splits` hold ratings or profiles."""
+    router = _Router(scratch, layout)
+    for split in splits:
+        for batch in split.read(layout.batch_rows):
+            router.send(batch)
+            del batch  # Or it is still held while the next one is decoded.
+    router.list_items()
+    return Routed(router.listed, router.profiles, router.tally)
 
 
-def _route_batch(scratch: Folder, batch: RatingBatch | ProfileBatch, layout: Layout) -> Routed:
-    routed = Routed([], [], batch.tally)
-    if len(batch.user):
-        users = ids.from_arrow(batch.user)
-        groups = ids.groups_of(users, layout.user_groups)
-        if isinstance(batch, RatingBatch):
-            routed.ratings.append(_send_ratings(scratch, batch, users, groups, layout))
+class _Router:
+    def __init__(self, scratch: Folder, layout: Layout) -> None:
+        self.listed: list[RoutedRatings] = []
+        self.profiles: list[RoutedProfiles] = []
+        self.tally = Tally()
+        self._scratch, self._layout = scratch, layout
+        self._items = ids.Dictionary()
+        self._ratings: list[Parcel] = []
+        self._item_codes: list[Parcel] = []
+
+    def send(self, batch: RatingBatch | ProfileBatch) -> None:
+        self.tally += batch.tally
+        if not len(batch.user):
+            return
+        users, group_count = ids.from_arrow(batch.user), self._layout.user_groups
+        groups = ids.groups_of(users, group_count)
+        by_user = partial(send, self._scratch, groups=groups, group_count=group_count)
         if batch.attributes:
-            routed.profiles.append(_send_profiles(scratch, batch.attributes, users, groups, layout))
-    return routed
+            parcel = by_user("profiles", [users, *(c.codes for c in batch.attributes.values())])
+            spellings = {name: _count(column) for name, column in batch.attributes.items()}
+            self.profiles.append(RoutedProfiles(parcel, spellings))
+        if isinstance(batch, RatingBatch):
+            time = np.zeros(len(groups), np.int64) if batch.time is None else batch.time
+            self._ratings.append(by_user("ratings", [users, batch.rating, time]))
+            del users
+            codes = self._items.encode(ids.from_arrow(batch.item))
+            self._item_codes.append(by_user("codes", [codes]))
+        if len(self._items) > self._layout.batch_rows:
+            self.list_items()
 
-
-def _send_ratings(
-    scratch: Folder, batch: RatingBatch, users: Ids, groups: Codes, layout: Layout
-) -> RoutedRatings:
-    time = np.zeros(len(groups), np.int64) if batch.time is None else batch.time
-    ratings = send(scratch, "ratings", [users, batch.rating, time], groups, layout.user_groups)
-    codes, items = ids.encode(ids.from_arrow(batch.item))
-    item_codes = send(scratch, "codes", [codes], groups, layout.user_groups)
-    listing = [items, np.arange(ids.size(items))]
-    item_groups = ids.groups_of(items, layout.item_groups)
-    item_ids = send(scratch, "listing", listing, item_groups, layout.item_groups)
-    return RoutedRatings(ratings, item_codes, item_ids)
-
-
-def _send_profiles(
-    scratch: Folder, columns: Mapping[str, ClassColumn], users: Ids, groups: Codes, layout: Layout
-) -> RoutedProfiles:
-    codes = [column.codes for column in columns.values()]
-    parcel = send(scratch, "profiles", [users, *codes], groups, layout.user_groups)
-    return RoutedProfiles(parcel, {name: _count(column) for name, column in columns.items()})
+    def list_items(self) -> None:
+        """Send the items met so far to be numbered, and start again with none."""
+        if self._ratings:
+            items, self._items = self._items.distinct, ids.Dictionary()
+            group_count = self._layout.item_groups
+            columns, groups = [items, np.arange(ids.size(items))], ids.groups_of(items, group_count)
+            item_ids = send(self._scratch, "listing", columns, groups, group_count)
+            self.listed.append(RoutedRatings(self._ratings, self._item_codes, item_ids))
+            self._ratings, self._item_codes = [], []
 
 
 def _count(column: ClassColumn) -> dict[str, int]:

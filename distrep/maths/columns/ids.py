@@ -1,12 +1,12 @@
 """Columns of user or item ids, which are integers or text."""
 
-from itertools import count
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
-from distrep.maths.arrays import Codes, Ints, joined, pooled, starts_of
-from distrep.maths.columns.numbering import number, spread
+from distrep.maths.arrays import Codes, Ints, joined, pooled
+from distrep.maths.columns.numbering import Numbering, spread
 from distrep.maths.columns.text import Text
 
 Ids = Ints | Text
@@ -39,12 +39,7 @@ def concatenate(parts: list[Ids]) -> Ids:
     texts = [part for part in parts if isinstance(part, Text)]
     if not texts:
         return joined([np.asarray(part) for part in parts])
-    if len(texts) == 1:
-        return texts[0]
-    whole = Text.blank(starts_of(np.concatenate([text.lengths for text in texts])))
-    used = [text.data[: text.offsets[-1]] for text in texts]
-    np.concatenate(used, out=whole.data[: whole.offsets[-1]])
-    return whole
+    return texts[0] if len(texts) == 1 else Text.joined(texts)
 
 
 def groups_of(ids: Ids, groups: int) -> Codes:
@@ -52,17 +47,37 @@ def groups_of(ids: Ids, groups: int) -> Codes:
     return spread(ids.hashes() if isinstance(ids, Text) else ids, groups)
 
 
+class Dictionary:
+    """Gives ids codes in order of first appearance, over any number of calls."""
+
+    def __init__(self) -> None:
+        self._numbering, self._seed = Numbering(), 1
+        self._parts: list[Ids] = []
+
+    def __len__(self) -> int:
+        return self._numbering.count
+
+    @property
+    def distinct(self) -> Ids:
+        self._parts = [concatenate(self._parts)]
+        return self._parts[0]
+
+    def encode(self, ids: Ids) -> Codes:
+        keys = ids.hashes(self._seed) if isinstance(ids, Text) else ids
+        codes, first_rows = self._numbering.add(keys)
+        self._parts.append(ids.take(first_rows))
+        if not isinstance(ids, Text) or ids.is_coded_by(cast(Text, self.distinct), codes):
+            return codes
+        # A hash only proposes. Two ids share one, so all are numbered again with another seed.
+        known = self.distinct.take(np.arange(len(self) - len(first_rows)))
+        self._numbering, self._seed, self._parts = Numbering(), self._seed + 1, []
+        return self.encode(concatenate([known, ids]))[size(known) :]
+
+
 def encode(ids: Ids) -> tuple[Codes, Ids]:
     """Each row's code, and the distinct ids in order of first appearance."""
-    if not isinstance(ids, Text):
-        codes, first_rows = number(ids)
-        return codes, ids[first_rows]
-    seeds = count(1)
-    while True:  # A hash only proposes. Should two ids ever share one, another seed parts them.
-        codes, first_rows = number(ids.hashes(next(seeds)))
-        distinct = ids.take(first_rows)
-        if ids.is_coded_by(distinct, codes):
-            return codes, distinct
+    dictionary = Dictionary()
+    return dictionary.encode(ids), dictionary.distinct
 
 
 def places_among(known: Ids, wanted: Ids) -> Codes:

@@ -11,23 +11,41 @@ _HALF = np.uint64(32)
 _FIRST_SLOTS = 1 << 14
 
 
+class Numbering:
+    """Remembers its keys, so that a key has the same code in every call."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._slots = np.zeros((1, 2), np.int64)
+        self._known: list[Ints] = []
+
+    def add(self, keys: Ints) -> tuple[Codes, Ints]:
+        """Each row's code, and for each new code the first row that has it."""
+        keys, before, row = frozen(keys), self.count, 0
+        codes, first_rows = pooled(len(keys), np.int32), pooled(len(keys), np.int64)
+        while row < len(keys):
+            fresh = self.count - before
+            if self.count >= len(self._slots) // 2:
+                # The more often the rows so far repeat a key, the fewer new ones the rest bring.
+                wanted = max(self.count * (32 if 2 * fresh > row else 6), _FIRST_SLOTS)
+                most = min(max(len(keys), 4 * self.count), 2 * (before + len(keys)))
+                self._grow(min(wanted, most), keys[first_rows[:fresh]])
+            row, self.count = _fill(keys, self._slots, row, self.count, codes, first_rows[fresh:])
+        first_rows = first_rows[: self.count - before]
+        self._known.append(keys[first_rows])
+        return codes, first_rows
+
+    def _grow(self, size: int, fresh: Ints) -> None:
+        """A larger table starts by learning the known keys again, which get their old codes."""
+        self._slots = pooled(2 * max(size, 2), np.int64).reshape(-1, 2)
+        self._slots.fill(0)
+        known = frozen(np.concatenate([*self._known, fresh]))
+        _fill(known, self._slots, 0, 0, pooled(len(known), np.int32), pooled(len(known), np.int64))
+
+
 def number(keys: Ints) -> tuple[Codes, Ints]:
     """Each row's code, and for each code the first row that has it."""
-    keys = frozen(keys)
-    codes, first_rows = pooled(len(keys), np.int32), pooled(len(keys), np.int64)
-    row = distinct = 0
-    size = _FIRST_SLOTS
-    while row < len(keys):
-        slots = pooled(2 * min(size, 2 * len(keys)), np.int64).reshape(-1, 2)
-        slots.fill(0)
-        # A larger table starts by learning the known keys again, which get their old codes.
-        known = frozen(keys[first_rows[:distinct]])
-        _fill(known, slots, 0, 0, np.empty(distinct, np.int32), np.empty(distinct, np.int64))
-        row, distinct = _fill(keys, slots, row, distinct, codes, first_rows)
-        # The more often the rows so far repeat a key, the fewer new ones the rest will bring.
-        size *= 16 if 2 * distinct > row else 3
-        size = min(size, max(len(keys), 2 * len(slots)))
-    return codes, first_rows[:distinct]
+    return Numbering().add(keys)
 
 
 def spread(keys: Ints, groups: int) -> Codes:
@@ -75,6 +93,7 @@ def _fill(
 ) -> tuple[int, int]:
     """Probe an open table of (key, code + 1) until the rows end or the table is half full."""
     size, last = np.uint64(len(slots)), np.uint64(len(keys) - 1)
+    known = distinct
     for row in range(start, len(keys)):
         place = np.uint64(row)  # An unsigned index needs no check for counting from the end.
         coming = _home(keys[min(place + np.uint64(AHEAD), last)], len(slots))
@@ -84,9 +103,9 @@ def _fill(
         while slots[slot, 1] and slots[slot, 0] != key:
             slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
         if not slots[slot, 1]:
-            if 2 * distinct >= len(slots):
+            if distinct >= len(slots) // 2:
                 return row, distinct
-            first_rows[distinct] = row
+            first_rows[distinct - known] = row
             distinct += 1
             slots[slot, 0], slots[slot, 1] = key, distinct
         codes[place] = slots[slot, 1] - 1

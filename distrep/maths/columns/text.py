@@ -22,6 +22,16 @@ class Text(NamedTuple):
     def blank(cls, offsets: Ints) -> "Text":
         return cls(offsets, pooled(offsets[-1] + WORD, np.uint8))
 
+    @classmethod
+    def joined(cls, parts: list["Text"]) -> "Text":
+        rows = starts_of(np.array([len(part.offsets) - 1 for part in parts]))
+        ends = starts_of(np.array([part.offsets[-1] for part in parts]))
+        whole = cls(pooled(rows[-1] + 1, np.int64), pooled(ends[-1] + WORD, np.uint8))
+        for index, (offsets, data) in enumerate(parts):
+            np.add(offsets, ends[index], out=whole.offsets[rows[index] : rows[index + 1] + 1])
+            whole.data[ends[index] : ends[index + 1]] = data[: offsets[-1]]
+        return whole
+
     @property
     def lengths(self) -> Ints:
         lengths = pooled(len(self.offsets) - 1, np.int64)
