@@ -10,7 +10,7 @@ from distrep.results.plan import Plan, size_text
 def show(plan: Plan, console: Console) -> None:
     lines = {
         "rows, about": f"{plan.rows:,}",
-        "tasks that read them": f"{plan.tasks:,}",
+        "splits of the input": f"{plan.tasks:,}",
         "least memory for a task": size_text(plan.memory_bytes),
         "scratch space, about": size_text(plan.scratch_bytes),
         **plan.details,

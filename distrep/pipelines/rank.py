@@ -70,10 +70,7 @@ def _rank(planned: PlannedLog, settings: RankSettings) -> RankSummary:
     fit = METHODS[settings.method](ratings, plain, settings.lambda_)
     final = _harmonize(planned, prepared, fit)
 
-    mean_rating = float((plain.counts * plain.means).sum() / plain.counts.sum())
-    liked_from = mean_rating if settings.liked_from is None else settings.liked_from
-    attributes = _compare_classes(planned, prepared, fit, final, liked_from)
-
+    # The tables come first, so that the disk takes them while the classes are compared.
     scored = _scored(planned, prepared, plain, fit, final)
     listing, taus = write_tables(
         ratings.runner,
@@ -83,6 +80,11 @@ def _rank(planned: PlannedLog, settings: RankSettings) -> RankSummary:
         final.reputations,
         planned.log.user_type,
     )
+
+    mean_rating = float((plain.counts * plain.means).sum() / plain.counts.sum())
+    liked_from = mean_rating if settings.liked_from is None else settings.liked_from
+    attributes = _compare_classes(planned, prepared, fit, final, liked_from)
+
     job.save_invalid(prepared.tally)
     return RankSummary(
         run=job.record(),

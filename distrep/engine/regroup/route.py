@@ -10,6 +10,7 @@ import numpy as np
 from distrep.engine.regroup.layout import Layout
 from distrep.engine.scratch.shuffle import Parcel, send
 from distrep.maths.columns import ids
+from distrep.maths.columns.numbering import tally
 from distrep.readers.classes import ClassColumn
 from distrep.readers.lookups import ProfileBatch
 from distrep.readers.ratings import RatingBatch
@@ -108,5 +109,5 @@ class _Router:
 
 
 def _count(column: ClassColumn) -> dict[str, int]:
-    rows = np.bincount(column.codes + 1, minlength=len(column.spellings) + 1)[1:]
+    rows = tally(column.codes + 1, len(column.spellings) + 1)[1:]
     return dict(zip(column.spellings, rows.tolist(), strict=True))

@@ -75,7 +75,8 @@ def mutual_information(table: NDArray) -> tuple[float, float] | None:
     unexplained = _class_entropy(table.sum(axis=2, keepdims=True))
     if unexplained == 0:
         return None
-    bits = max(0.0, unexplained - _class_entropy(table))
+    bits = unexplained - _class_entropy(table)
+    bits = bits if bits > 1e-14 else 0.0  # Less is the rounding error of the two entropies.
     return bits, bits / unexplained
 
 

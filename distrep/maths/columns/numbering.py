@@ -27,9 +27,8 @@ class Numbering:
             fresh = self.count - before
             if self.count >= len(self._slots) // 2:
                 # The more often the rows so far repeat a key, the fewer new ones the rest bring.
-                wanted = max(self.count * (32 if 2 * fresh > row else 6), _FIRST_SLOTS)
-                most = min(max(len(keys), 4 * self.count), 2 * (before + len(keys)))
-                self._grow(min(wanted, most), keys[first_rows[:fresh]])
+                wanted = max(self.count * (32 if 3 * fresh > 2 * row else 8), _FIRST_SLOTS)
+                self._grow(min(wanted, 2 * (before + len(keys))), keys[first_rows[:fresh]])
             row, self.count = _fill(keys, self._slots, row, self.count, codes, first_rows[fresh:])
         first_rows = first_rows[: self.count - before]
         self._known.append(keys[first_rows])
