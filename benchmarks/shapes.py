@@ -45,6 +45,8 @@ def compare(log: Path, repeats: int) -> dict[str, bool]:
         "robust": partial(rank, log, out, "--method", "robust"),
         "pandas frame": partial(pandas_frame, log),
     }
+    for name in ("robust", "quantile", "csv"):  # Between them, these compile every kernel.
+        cases[name]()
     rounds = [[run() for run in cases.values()] for _ in range(repeats)]
     timings = dict(zip(cases, map(typical, map(list, zip(*rounds, strict=True))), strict=True))
     ratios = {
