@@ -145,7 +145,7 @@ def hang_until(path):
 @pytest.mark.parametrize("where", ["threads", "cluster"])
 def test_a_deadline_ends_a_task_that_hangs(where, request, tmp_path, monkeypatch):
     client = request.getfixturevalue("cluster") if where == "cluster" else None
-    monkeypatch.setattr(f"distrep.engine.{where}.GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(f"distrep.engine.runtime.{where}.GRACE_SECONDS", 0.3)
     try:
         with (
             pytest.raises(RunFailed, match="deadline of 1 s"),
