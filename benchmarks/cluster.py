@@ -7,9 +7,9 @@ from distributed import Client, LocalCluster
 from harness import Timing, arguments, conclude, log_of, rank, summary_of, typical
 
 
-def received(client: Client) -> int:
-    """Bytes that the workers have taken from each other so far."""
-    totals = client.run(lambda dask_worker: dask_worker.transfer_incoming_bytes_total)
+def sent(client: Client) -> int:
+    """Bytes that the workers have sent so far, to each other and to the client."""
+    totals = client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total)
     return sum(totals.values())
 
 
@@ -24,15 +24,15 @@ def tasks_of(timing: Timing) -> dict[str, int]:
 def race(log: Path, client: Client, repeats: int) -> dict[str, bool]:
     out, there = log.parent / "out", ("--scheduler", client.scheduler.address)
     rank(log, out, *there)  # Workers import the package once, as on a standing cluster.
-    before = received(client)
+    before = sent(client)
     rounds = [(rank(log, out, "--threads", 2), rank(log, out, *there)) for _ in range(repeats)]
     local, cluster = (typical(list(timings)) for timings in zip(*rounds, strict=True))
     summary = summary_of(out)
     passes = summary["convergence"]["iterations"] + 2  # The plain means, and the harmonized scores.
-    moved = (received(client) - before) / repeats / passes
+    moved = (sent(client) - before) / repeats / passes
     print(f"{log.name}: threads {local.seconds:.2f} s, cluster {cluster.seconds:.2f} s")
     print(f"  tasks: {tasks_of(cluster)}")
-    print(f"  {summary['input']['items']:,} items; {moved / 1e6:.1f} MB between workers in a pass")
+    print(f"  {summary['input']['items']:,} items; {moved / 1e6:.1f} MB sent by workers in a pass")
     ratio = cluster.seconds / local.seconds
     return {f"{log.name}: a cluster within 1.5x of threads ({ratio:.2f}x)": ratio <= 1.5}
 
