@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,8 +42,9 @@ def fit_li(ratings: Ratings, plain: Plain, strictness: float) -> Fit:
     return _settle(ratings, plain, strictness, scoring)
 
 
-@dataclass(frozen=True)
-class _Step:
+class _Step(NamedTuple):
+    """A tuple, since Dask would count a dataclass as a few bytes whatever it holds."""
+
     sums: Floats
     moved: float
     moved_from_one: float

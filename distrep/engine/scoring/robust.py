@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,7 @@ class _Yardstick:
     norms: robust.Norms
 
 
-@dataclass(frozen=True)
-class _Round:
+class _Round(NamedTuple):
     sums: Floats
     squares: float
     moved: float
