@@ -13,13 +13,14 @@ from distrep.engine.regroup.layout import (
     scratch_bytes_per_row,
 )
 from distrep.engine.regroup.prepare import Prepared, prepare
+from distrep.engine.runtime.resources import LIBRARIES
 from distrep.engine.runtime.runner import Runner
 from distrep.engine.scoring.passes import Ratings
 from distrep.errors import InputError
 from distrep.pipelines.job import Job
 from distrep.readers.log import Log, open_log
 from distrep.readers.source import Split
-from distrep.results.plan import Plan
+from distrep.results.plan import Plan, size_text
 from distrep.settings.rank import ScoringSettings
 
 logger = logging.getLogger(__name__)
@@ -49,6 +50,12 @@ class PlannedLog:
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
         layout = Layout.of(rows, user_bytes + item_bytes, job.runner)
+        if (index := layout.index_bytes(rows)) > job.runner.driver_memory:
+            raise InputError(
+                f"Keeping track of {rows:,} rows takes {size_text(index)} in this process, which "
+                f"has {size_text(job.runner.driver_memory)} for it. Give --memory "
+                f"{size_text(1.05 * (LIBRARIES + index))} or more."
+            )
         room = job.runner.with_room_for(job.runner.driver_memory).task_memory
         splits = log.ratings.splits(layout.batch_rows)
         plan = Plan(

@@ -58,3 +58,9 @@ def test_too_many_items_are_refused_with_a_size_that_is_enough(tmp_path):
 def test_many_items_take_fewer_threads_before_they_are_refused():
     result = distrep.rank(many_items(2_000_000), memory="750MB", threads=2)
     assert result.summary.input.items == 2_000_000
+
+
+def test_a_log_too_long_to_keep_track_of_is_refused_before_it_is_read(monkeypatch):
+    monkeypatch.setattr("distrep.readers.source.Source.estimated_rows", 10**11)
+    with pytest.raises(distrep.InputError, match=r"100,000,000,000 rows takes .* --memory"):
+        distrep.rank(many_items(10), memory="4GB")

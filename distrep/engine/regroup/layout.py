@@ -34,6 +34,10 @@ class Layout:
         """Rows that one task routes. Its batches list each of their items only once."""
         return _BATCHES_PER_TASK * self.batch_rows
 
+    def index_bytes(self, rows: int) -> int:
+        """What the calling process holds to find each group in each batch's two parcels."""
+        return ceil(rows / self.batch_rows) * self.user_groups * 2 * 16
+
     @classmethod
     def of(cls, rows: int, id_bytes: int, runner: Runner) -> Self:
         """`id_bytes` is the size of a user id and an item id together."""
