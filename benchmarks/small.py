@@ -2,11 +2,23 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
 from harness import DISTREP, MOMENTS, SHARED, arguments, conclude
+
+DRAW_REPORT = """
+import json, sys, time
+import distrep.pipelines.rank
+summary = json.load(open(sys.argv[1]))
+started = time.perf_counter()
+from distrep.report.page import render
+render(summary)
+print(time.perf_counter() - started)
+"""
 
 
 def seconds(*words: object, repeats: int, **environment: str) -> float:
@@ -18,6 +30,12 @@ def seconds(*words: object, repeats: int, **environment: str) -> float:
         subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
         taken.append(time.perf_counter() - started)
     return median(taken)
+
+
+def report_seconds(run: Path) -> float:
+    """What the report adds to a run: its own imports, and drawing it."""
+    command = [sys.executable, "-c", DRAW_REPORT, str(run / "summary.json")]
+    return float(subprocess.check_output(command))
 
 
 if __name__ == "__main__":
@@ -33,5 +51,8 @@ if __name__ == "__main__":
         "MovieLens-1M": (warm, 3),
         "compiling": (first - warm, 15),
         "explain": (seconds("explain", out, "--item", 1, repeats=args.repeats), 1),
+        "the report": (report_seconds(out / "latest"), 1),
     }
-    conclude({f"{name} in {most} s ({s:.2f})": s <= most for name, (s, most) in timings.items()})
+    targets = {f"{name} in {most} s ({s:.2f})": s <= most for name, (s, most) in timings.items()}
+    size = (out / "latest/report.html").stat().st_size
+    conclude(targets | {f"the report under 2 MB ({size / 1e3:.0f} kB)": size < 2e6})
