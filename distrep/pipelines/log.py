@@ -13,7 +13,7 @@ from distrep.engine.regroup.layout import (
     scratch_bytes_per_row,
 )
 from distrep.engine.regroup.prepare import Prepared, prepare
-from distrep.engine.runtime.resources import LIBRARIES
+from distrep.engine.runtime.resources import memory_to_ask_for
 from distrep.engine.runtime.runner import Runner
 from distrep.engine.scoring.passes import Ratings
 from distrep.errors import InputError
@@ -54,7 +54,7 @@ class PlannedLog:
             raise InputError(
                 f"Keeping track of {rows:,} rows takes {size_text(index)} in this process, which "
                 f"has {size_text(job.runner.driver_memory)} for it. Give --memory "
-                f"{size_text(1.05 * (LIBRARIES + index))} or more."
+                f"{memory_to_ask_for(index)} or more."
             )
         room = job.runner.with_room_for(job.runner.driver_memory).task_memory
         splits = log.ratings.splits(layout.batch_rows)

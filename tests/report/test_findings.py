@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.report.findings import findings
 from tests.report import samples
 from tests.report.samples import HOSTILE_ATTRIBUTE, HOSTILE_CLASSES
+from tests.report.sentences import findings
 
 
 def gap(dr, effect, p):

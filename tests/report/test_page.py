@@ -11,11 +11,11 @@ import pygal.etree
 import pytest
 
 import distrep
-from distrep.report.findings import findings
 from distrep.report.page import render
 from distrep.report.sections.rank import body
 from tests.report import samples
 from tests.report.samples import HOSTILE_ATTRIBUTE, text_of
+from tests.report.sentences import findings
 
 
 def published(run):

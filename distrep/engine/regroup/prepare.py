@@ -48,9 +48,10 @@ def prepare(
     layout: Layout,
     admit_items: Callable[[int], None],
 ) -> Prepared:
-    prepared = _regroup(runner, scratch, log, settings, layout, admit_items)
+    regroup = partial(_regroup, runner, scratch, settings, layout, admit_items)
+    prepared = regroup(log)
     if log.other_reading:
-        other = _regroup(runner, scratch, log.other_reading, settings, layout, admit_items)
+        other = regroup(log.other_reading)
         if _digests(runner, prepared) != _digests(runner, other):
             raise InputError(log.ambiguity)
     return prepared
@@ -59,10 +60,10 @@ def prepare(
 def _regroup(
     runner: Runner,
     scratch: Folder,
-    log: Log,
     settings: ClassSettings,
     layout: Layout,
     admit_items: Callable[[int], None],
+    log: Log,
 ) -> Prepared:
     rated, listed = _read(runner, scratch, log, layout)
     scale = log.settle_scale(rated.tally)

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from distrep.engine.runtime.resources import LIBRARIES
+from distrep.engine.runtime.resources import memory_to_ask_for
 from distrep.engine.runtime.runner import Runner
 from distrep.errors import InputError
 from distrep.results.plan import Plan, size_text
@@ -21,7 +21,7 @@ def require_room(plan: Plan, runner: Runner, scratch: Folder) -> None:
         raise InputError(
             f"A task of this job needs {size_text(plan.memory_bytes)} of memory, and may have "
             f"{size_text(runner.task_memory)}. Give it --memory "
-            f"{size_text(1.05 * (LIBRARIES + plan.memory_bytes))} or more and, on a cluster, "
+            f"{memory_to_ask_for(plan.memory_bytes)} or more and, on a cluster, "
             "one thread for each worker."
         )
     if scratch.is_local and plan.scratch_bytes > (free := shutil.disk_usage(scratch.path).free):

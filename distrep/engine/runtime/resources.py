@@ -73,6 +73,11 @@ def spare_memory(memory: int | None, threads: int) -> int:
     return memory - LIBRARIES
 
 
+def memory_to_ask_for(data_bytes: int) -> str:
+    """A `--memory` that holds this much data, with a margin for being shown rounded."""
+    return size_text(1.05 * (LIBRARIES + data_bytes))
+
+
 def default_memory(threads: int) -> int:
     return max(4000 * MB, threads * 500 * MB)
 

@@ -1,4 +1,4 @@
-"""What a run found, in plain sentences, for the report and the terminal alike.
+"""What a run found, in plain sentences.
 
 Each command has a module of its name here, with its `SUMMARY` type and a function `find`. Only
 the one that a run needs is imported, since imports are a good part of a report's time.
@@ -9,13 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from distrep.report.findings.common import Finding, skipped_rows
-from distrep.report.words import inert
 from distrep.results.base import Summary
-
-
-def findings(summary: Mapping[str, Any] | Summary) -> list[str]:
-    """The findings of a summary, or of its JSON, as plain text."""
-    return [inert(f"{found.lead} {found.detail}".strip()) for found in find(typed(summary))]
 
 
 def find(summary: Summary) -> list[Finding]:
