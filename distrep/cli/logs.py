@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from types import FrameType
 
-from distrep.cli.text import plain
 from distrep.errors import DistrepError
-from distrep.redaction import without_secrets
-from distrep.settings.base import Settings
+from distrep.options import Settings
+from distrep.report.terminal import plain
+from distrep.runtime.redaction import without_secrets
 
 CLEAN_UP_SECONDS = 20.0
 

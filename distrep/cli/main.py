@@ -26,6 +26,14 @@ _COMMANDS = {
     "attack": _Command("ratings", "Try each method under each attack, on your own log."),
     "explain": _Command("out", "Say why an item stands where it does, and why it moved."),
 }
+_PACKAGES = {
+    "demo": "ranking",
+    "rank": "ranking",
+    "audit": "auditing",
+    "complete": "completion",
+    "attack": "attacks",
+    "explain": "explanation",
+}
 _EXIT_CODES = (
     "Exit codes: 0 published; 2 bad input or settings; 3 the result failed a gate or did not "
     "converge; 1 anything else."
@@ -63,7 +71,9 @@ def main() -> None:
 
 
 def _settings_of(command: str) -> Any:
-    return getattr(import_module(f"distrep.settings.{command}"), f"{command.title()}Settings")
+    return getattr(
+        import_module(f"distrep.{_PACKAGES[command]}.settings"), f"{command.title()}Settings"
+    )
 
 
 def _run(command: str, /, **arguments: Any) -> None:
@@ -106,12 +116,14 @@ def _require_out(settings: Any) -> None:
 def _show(command: str, result: Any) -> None:
     from rich.console import Console
 
-    from distrep.results.plan import Plan
+    from distrep.runtime.plan import Plan
 
     view = "plan" if isinstance(result, Plan) else "rank" if command == "demo" else command
     console = Console(highlight=False)
     with console.capture() as shown:
-        import_module(f"distrep.cli.{view}").show(result, console)
+        import_module(
+            "distrep.cli.plan" if view == "plan" else f"distrep.{_PACKAGES[view]}.terminal"
+        ).show(result, console)
     text = shown.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
     try:
         print(text, end="", flush=True)

@@ -10,15 +10,15 @@ import click
 from pydantic.fields import FieldInfo
 
 from distrep.errors import InputError
-from distrep.settings.base import Settings, as_list, flag_of
+from distrep.options import Settings, as_list, flag_of
 
 _OWN = "Options"
 # Options are listed under the module that declares them. A command's own come first.
 _SECTIONS = {
-    "classes": "Classes",
-    "run": "Running and publishing",
-    "gates": "Gates",
-    "reading": "Reading the input",
+    "ClassSettings": "Classes",
+    "RunSettings": "Running and publishing",
+    "GateSettings": "Gates",
+    **dict.fromkeys(["TableSettings", "LogSettings", "PredictionSettings"], "Reading the input"),
 }
 # Of two values the last usually wins. Of two files or columns, one would be lost unnoticed.
 _NAMES_DATA = ("FILE", "NAME", "COL")
@@ -64,7 +64,7 @@ def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def _section(settings: type[Settings], name: str) -> str:
     owner = next(base for base in settings.__mro__ if name in inspect.get_annotations(base))
-    return _SECTIONS.get(owner.__module__.rpartition(".")[2], _OWN)
+    return _SECTIONS.get(owner.__name__, _OWN)
 
 
 def _argument(name: str, field: FieldInfo) -> click.Argument:

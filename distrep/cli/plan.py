@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.table import Table
 
-from distrep.cli.text import plain
-from distrep.results.plan import Plan, size_text
+from distrep.report.terminal import plain
+from distrep.runtime.plan import Plan, size_text
 
 
 def show(plan: Plan, console: Console) -> None:

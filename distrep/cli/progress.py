@@ -12,7 +12,7 @@ from rich.progress import (
     TimeElapsedColumn,
 )
 
-from distrep.cli.text import plain
+from distrep.report.terminal import plain
 
 
 class ProgressHandler(logging.Handler):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from distrep.disparity.results import Spread
 from distrep.report.plot import WIDTH, Axis, Plot, Point
 from distrep.report.rows import RowPlot
-from distrep.results.rank import Spread
 
 
 class Estimate(NamedTuple):

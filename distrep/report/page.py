@@ -1,28 +1,28 @@
 """Draws a run's `report.html` from its summary."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from datetime import UTC
 from functools import cache
-from importlib import import_module
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from distrep.report.findings import find, typed
-from distrep.report.layout import Table
+from distrep.report.findings import Finding, in_order
+from distrep.report.layout import Body, Table
+from distrep.report.provenance import provenance
 from distrep.report.rows import drawable
-from distrep.report.sections.provenance import provenance
 from distrep.report.words import clip, inert
-from distrep.results.base import Summary
+from distrep.runtime.records import Summary
+
+S = TypeVar("S", bound=Summary)
 
 
-def render(summary: Mapping[str, Any] | Summary) -> str:
+def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterable[Finding]]) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
-    results = typed(summary)
-    body = import_module(f"distrep.report.sections.{results.command}").body(results)
+    body = lay_out(results)
     attributes = getattr(results, "attributes", {})
     drawn = drawable(attributes)
     page = _templates().get_template("page.html")
@@ -31,7 +31,7 @@ def render(summary: Mapping[str, Any] | Summary) -> str:
         body=body,
         subject=_subject(results),
         started=results.run.started.astimezone(UTC),
-        findings=find(results),
+        findings=in_order(find(results), results.input),
         undrawn=[clip(name) for name in attributes if name not in drawn],
         sections=[*body.sections, provenance(results)],
     )

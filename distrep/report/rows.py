@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate, compress
 from typing import TypeVar
 
+from distrep.auditing.results import AuditedAttribute
+from distrep.disparity.results import RaterAttribute
 from distrep.report.plot import Axis, Plot
 from distrep.report.words import UNDEFINED, clip, inert
-from distrep.results.audit import AuditedAttribute
-from distrep.results.rank import RaterAttribute
 
 MOST_ROWS = 24
 

@@ -11,11 +11,10 @@ import pygal.etree
 import pytest
 
 import distrep
-from distrep.report.page import render
-from distrep.report.sections.rank import body
+from distrep.ranking.report import body
 from tests.report import samples
 from tests.report.samples import HOSTILE_ATTRIBUTE, text_of
-from tests.report.sentences import findings
+from tests.report.sentences import findings, render
 
 
 def published(run):

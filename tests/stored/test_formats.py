@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import distrep
-from distrep.report.page import render
-from distrep.results.audit import AuditResult
-from distrep.results.rank import RankResult
-from distrep.storage import Folder
+from distrep.auditing.results import AuditResult
+from distrep.ranking.results import RankResult
+from distrep.runtime.storage import Folder
+from tests.report.sentences import render
 
 FORMAT_1 = Path(__file__).parent / "format-1"
 

@@ -1,0 +1,1 @@
+"""`distrep audit`: how a classifier's predictions treat each class."""

@@ -1,0 +1,68 @@
+"""Sentences on the six indices, which a ranking has as well as a classifier."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from distrep.auditing.results import ClassIndices, Comparison
+from distrep.classes import UNKNOWN
+from distrep.report.words import counted, names
+
+INDICES = {
+    "independence": "Positive rate",
+    "tpr": "True positive rate",
+    "fpr": "False positive rate",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "accuracy": "Accuracy",
+}
+
+
+@dataclass(frozen=True)
+class IndexGap:
+    index: str
+    low: ClassIndices
+    high: ClassIndices
+    among: int
+
+    @property
+    def clearance(self) -> float:
+        return self.high.intervals[self.index][0] - self.low.intervals[self.index][1]
+
+    @property
+    def caveat(self) -> str:
+        """A warning if the gap fails Bonferroni's bound over all the pairs and indices searched."""
+        ends = (c.intervals[self.index] for c in (self.low, self.high))
+        error = math.hypot(*(high - low for low, high in ends)) / (2 * 1.96)
+        gap = getattr(self.high, self.index) - getattr(self.low, self.index)
+        p = math.erfc(gap / error / math.sqrt(2))
+        if p * math.comb(self.among, 2) * len(INDICES) < 0.05:
+            return ""
+        return f", which among {self.among} classes could be chance"
+
+
+def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> IndexGap | None:
+    """The two intervals that lie furthest apart, so that a tiny class cannot lead by luck."""
+    found = []
+    for index in indices:
+        if known := [c for c in classes if index in c.intervals and c.name != UNKNOWN]:
+            low = min(known, key=lambda c: c.intervals[index][1])
+            high = max(known, key=lambda c: c.intervals[index][0])
+            found.append(IndexGap(index, low, high, len(known)))
+    return max((gap for gap in found if gap.clearance > 0), key=lambda g: g.clearance, default=None)
+
+
+def grouping(comparison: Comparison) -> str:
+    """Who is in which treatment group."""
+    groups = comparison.groups
+    if not groups:
+        return (
+            f"No treatment groups could be formed: {comparison.undefined.get('groups', 'no data')}."
+        )
+    if len(groups) == 1:
+        return f"One treatment group holds {names(groups[0], 6)}."
+    if len(groups) > 4:
+        largest = max(groups, key=len)
+        return f"The largest holds {counted(len(largest), 'class')}: {names(largest)}."
+    members = [f"Group {k}: {names(group, 5)}." for k, group in enumerate(groups, 1)]
+    return " ".join(members)

@@ -1,0 +1,1 @@
+"""Regroups a log, through scratch, into the packed blocks that every later pass reads."""

@@ -1,0 +1,103 @@
+"""Numbers the items of the whole log, without any task seeing them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from distrep.arrays import Ints, pooled, starts_of
+from distrep.blocks.kernels import ids
+from distrep.blocks.route import RoutedRatings
+from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, send_grouped
+from distrep.blocks.sizing import Layout, deal
+from distrep.blocks.stored import StoredColumn, discard
+from distrep.io.ids import IdType
+from distrep.runtime.runner import Runner
+from distrep.runtime.storage import Folder
+
+
+@dataclass(frozen=True)
+class Items:
+    """An item's code is its place among these ids."""
+
+    parts: list[StoredColumn]
+    count: int
+    id_type: IdType
+    integer_like: bool
+
+    def as_read(self) -> pa.Array:
+        """As the readers give them: integers or text."""
+        return pa.concat_arrays([part.load() for part in self.parts])
+
+    def as_given(self) -> pa.Array:
+        """In the type that they have in the input."""
+        return self.id_type.restore(self.as_read(), self.integer_like)
+
+
+@dataclass(frozen=True)
+class _Numbered:
+    ids: StoredColumn
+    count: int
+    integer_like: bool
+    answers: Parcel
+    """Grouped by listing: the listing's own code, then the place among `ids`."""
+
+
+def number_items(
+    runner: Runner,
+    scratch: Folder,
+    batches: Sequence[RoutedRatings],
+    id_type: IdType,
+    layout: Layout,
+) -> tuple[Items, list[Parcel]]:
+    """The items, and each batch's `item_codes` in their numbering."""
+    listings = [batch.item_ids for batch in batches]
+    sizes = np.sum([listing.counts for listing in listings], axis=0)
+    shares = deal(sizes, runner.slots, layout.bucket_rows)
+    tasks = [partial(_number, scratch, addressed(listings, share), id_type) for share in shares]
+    numbered = runner.run("number", tasks)
+    firsts = starts_of(np.array([part.count for part in numbered]))
+    answers = [part.answers for part in numbered]
+    recodings = [
+        partial(_recode, scratch, batch.item_codes, addressed(answers, index), firsts[:-1])
+        for index, batch in enumerate(batches)
+    ]
+    item_codes = [parcel for parcels in runner.run("recode", recodings) for parcel in parcels]
+    spent = [*listings, *answers, *(parcel for batch in batches for parcel in batch.item_codes)]
+    discard(scratch, [parcel.name for parcel in spent])
+    integer_like = all(part.integer_like for part in numbered)
+    items = Items([part.ids for part in numbered], int(firsts[-1]), id_type, integer_like)
+    return items, item_codes
+
+
+def _number(scratch: Folder, listings: list[Parcel], id_type: IdType) -> _Numbered:
+    delivery = Delivery(scratch, listings)
+    places, distinct, senders, count = [], [], [], 0
+    for group in range(len(delivery.counts)):
+        codes, items = ids.encode(delivery.ids(group))
+        places.append(np.add(codes, count, dtype=np.int64))
+        distinct.append(items)
+        senders.append(delivery.senders(group))
+        count += ids.size(items)
+    columns = [delivery.integers(1), np.concatenate(places)]
+    answers = send(scratch, "numbers", columns, np.concatenate(senders), len(listings))
+    items = ids.to_arrow(ids.concatenate(distinct))
+    integer_like = not count or id_type.integer_like(items)
+    return _Numbered(StoredColumn.save(scratch, "items", items), count, integer_like, answers)
+
+
+def _recode(
+    scratch: Folder, own_codes: list[Parcel], answers: list[Parcel], firsts: Ints
+) -> list[Parcel]:
+    answered = Delivery(scratch, answers)
+    code_of = np.empty(answered.counts.sum(), np.int32)
+    code_of[answered.integers(0)] = answered.integers(1) + np.repeat(firsts, answered.counts[0])
+
+    def recoded(parcel: Parcel) -> Parcel:
+        own = Delivery(scratch, [parcel]).integers(0)
+        codes = code_of.take(own, out=pooled(len(own), np.int32), mode="clip")
+        return send_grouped(scratch, "codes", [codes], parcel.counts)
+
+    return list(map(recoded, own_codes))

@@ -1,0 +1,1 @@
+"""Compiled steps on ids and packed columns. They know nothing of files or Dask."""

@@ -1,0 +1,143 @@
+"""Joins users to their classes: by group while blocks are built, then pooled over the whole log."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from distrep.arrays import Codes, Ints, starts_of
+from distrep.blocks.kernels import ids
+from distrep.blocks.kernels.ids import Ids
+from distrep.blocks.kernels.jit import kernel
+from distrep.blocks.kernels.numbering import number, tally
+from distrep.blocks.route import RoutedProfiles
+from distrep.blocks.shuffle import Delivery
+from distrep.blocks.stored import Stored
+from distrep.classes import Cell, Classes, pool, unify_spellings
+from distrep.errors import InputError
+from distrep.runtime.storage import Folder
+
+MAX_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The values of one attribute column over the whole log, and each batch's codes for them."""
+
+    values: list[str]
+    translation: Codes
+    """Every batch's codes, end to end, as places in `values`."""
+    origins: Ints
+    """Where each batch's code 0 lies in `translation`. Just before it lies the missing value."""
+
+    @classmethod
+    def of(cls, column: str, batches: Sequence[RoutedProfiles]) -> Self:
+        rows: Counter[str] = Counter()
+        for batch in batches:
+            rows.update(batch.spellings[column])
+        commonest = unify_spellings(rows)
+        place = {value: index for index, value in enumerate(dict.fromkeys(commonest.values()))}
+        tables = [[MISSING, *(place[commonest[s]] for s in b.spellings[column])] for b in batches]
+        translation = np.array([code for table in tables for code in table], np.int32)
+        return cls(list(place), translation, starts_of(np.array([len(t) for t in tables]))[:-1] + 1)
+
+
+def join_values(
+    users: Ids,
+    group: int,
+    deliveries: Iterable[tuple[slice, Delivery]],
+    vocabularies: Sequence[tuple[Codes, Ints]],
+) -> tuple[Codes, bool]:
+    """Each user's value in each column, and whether any user has a profile at all."""
+    count = ids.size(users)
+    values, matched = np.full((len(vocabularies), count), MISSING, np.int32), False
+    for batches, delivery in deliveries:
+        owners = ids.places_among(users, delivery.ids(group))
+        matched |= bool(owners.min(initial=count) < count)
+        for column, (translation, origins) in enumerate(vocabularies):
+            origin = np.repeat(origins[batches], delivery.counts[group])
+            assign(
+                owners, translation[origin + delivery.integers(1 + column, group)], values[column]
+            )
+    return values, matched
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The combinations of an attribute's columns that occur among one bucket's users."""
+
+    values: Codes
+    """By column and cell."""
+    sizes: Ints
+    of_users: Stored
+
+    @classmethod
+    def save(cls, scratch: Folder, columns: Codes) -> Self:
+        codes = np.zeros(columns.shape[1], np.int32)
+        for column in columns:
+            codes, first_users = number((codes.astype(np.int64) << 32) + column)
+        narrow = codes.astype(np.min_scalar_type(len(first_users)))
+        sizes = tally(codes, len(first_users))
+        return cls(columns[:, first_users], sizes, Stored.save(scratch, "cells", narrow))
+
+
+@dataclass(frozen=True)
+class Members:
+    """The class of each user in one bucket."""
+
+    cells: Stored
+    class_of_cell: Codes
+
+    def load(self) -> Codes:
+        return self.class_of_cell.take(self.cells.load())
+
+
+@dataclass(frozen=True)
+class Attribute:
+    classes: Classes
+    cell_sizes: Mapping[Cell, int]
+    conflicting_users: int
+    members: list[Members]
+    """By bucket."""
+
+    @classmethod
+    def pooled(
+        cls, name: str, buckets: Sequence[Cells], columns: Sequence[Vocabulary], minimum: int
+    ) -> Self:
+        sizes: Counter[Cell] = Counter()
+        spelled = []
+        for cells in buckets:
+            spelled.append([_spell(codes, columns) for codes in cells.values.T.tolist()])
+            for cell, size in zip(spelled[-1], cells.sizes.tolist(), strict=True):
+                sizes[cell] += size
+            if len(sizes) > MAX_CELLS:
+                raise InputError(
+                    f"The attribute {name!r} has over {MAX_CELLS:,} different values. "
+                    "Cut a number into ranges with --bins, or choose a coarser attribute."
+                )
+        classes = pool(name, sizes, minimum)
+        members = [
+            Members(cells.of_users, np.array([classes.index_of[c] for c in names], np.int32))
+            for cells, names in zip(buckets, spelled, strict=True)
+        ]
+        conflicts = sum(c.sizes[(c.values == CONFLICTING).any(axis=0)].sum() for c in buckets)
+        return cls(classes, sizes, int(conflicts), members)
+
+
+def _spell(codes: Sequence[int], columns: Sequence[Vocabulary]) -> Cell:
+    pairs = zip(codes, columns, strict=True)
+    return tuple(column.values[code] if code >= 0 else None for code, column in pairs)
+
+
+MISSING, CONFLICTING = -1, -2
+
+
+@kernel
+def assign(owners: Codes, given: Codes, values: Codes) -> None:
+    """Merge each row's value into its owner's. An owner past the end of `values` is no rater."""
+    for row in range(len(owners)):
+        user = owners[row]
+        if user < len(values) and given[row] != MISSING and given[row] != values[user]:
+            values[user] = given[row] if values[user] == MISSING else CONFLICTING

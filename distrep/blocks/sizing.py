@@ -1,0 +1,79 @@
+"""Sizes the tasks of a ranking from the memory that each may use."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
+from typing import Self
+
+import numpy as np
+
+from distrep.arrays import Ints
+from distrep.runtime.runner import Runner
+
+# Beyond these, larger tasks are no faster.
+_MOST_BATCH_ROWS = 2_600_000
+_MOST_BUCKET_ROWS = 8_000_000
+_BATCHES_PER_TASK = 12
+_FEWEST_BATCH_ROWS = 100_000
+# A group is sorted within the processor's cache, and a parcel's groups are all written at once.
+_GROUP_ROWS = 160_000
+_MOST_FAST_GROUPS = 1024
+
+
+@dataclass(frozen=True)
+class Layout:
+    batch_rows: int
+    """Rows that a task reads and routes at once."""
+    bucket_rows: int
+    """Rows that a task of any later stage holds at once."""
+    user_groups: int
+    item_groups: int
+
+    @property
+    def task_rows(self) -> int:
+        """Rows that one task routes. Its batches list each of their items only once."""
+        return _BATCHES_PER_TASK * self.batch_rows
+
+    def index_bytes(self, rows: int) -> int:
+        """What the calling process holds to find each group in each batch's two parcels."""
+        return ceil(rows / self.batch_rows) * self.user_groups * 2 * 16
+
+    @classmethod
+    def of(cls, rows: int, id_bytes: int, runner: Runner) -> Self:
+        """`id_bytes` is the size of a user id and an item id together."""
+        fitting = max(runner.task_memory // bytes_per_row(id_bytes), 1)
+        share = max(ceil(rows / runner.slots), _FEWEST_BATCH_ROWS)
+        bucket_rows = min(fitting, _MOST_BUCKET_ROWS)
+        needed = max(ceil(2 * rows / bucket_rows), runner.slots)
+        fast = min(ceil(rows / _GROUP_ROWS), _MOST_FAST_GROUPS)
+        batch_rows = min(fitting, share, _MOST_BATCH_ROWS)
+        return cls(batch_rows, bucket_rows, max(needed, fast), max(needed, fast // 4))
+
+
+def bytes_per_row(id_bytes: int) -> int:
+    """The most that a task holds for each of its rows, in any stage."""
+    return 80 + 4 * id_bytes
+
+
+def bytes_per_item(id_bytes: int) -> int:
+    """The most that a task holds for each item of the log, in any stage."""
+    return 100 + 2 * id_bytes
+
+
+def scratch_bytes_per_row(user_bytes: int, item_bytes: int) -> int:
+    """At the peak, while blocks are built. Each batch also lists its distinct items."""
+    return 12 + user_bytes + item_bytes // 2
+
+
+def deal(sizes: Ints, slots: int, limit: int) -> list[slice]:
+    """Cut a sequence into even runs, as many for each slot, of at most `limit` or of one member."""
+    total = max(int(sizes.sum()), 1)
+    runs = slots * ceil(1.05 * total / (slots * limit))
+    even = (np.cumsum(sizes) - sizes / 2) * runs // (total + 0.5)
+    cuts, held = [0], 0
+    for index, size in enumerate(sizes.tolist()):
+        if held and size and (held + size > limit or even[index] != even[cuts[-1]]):
+            cuts.append(index)
+            held = 0
+        held += size
+    return [slice(*ends) for ends in pairwise([*cuts, len(sizes)])]

@@ -1,0 +1,1 @@
+"""`distrep complete`: fills a table until its combinations are even."""

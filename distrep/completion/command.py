@@ -1,0 +1,134 @@
+"""`distrep complete`: fill every combination of class and outcome, and see what that changes."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from distrep.auditing.command import account_for_rows
+from distrep.auditing.counting import Counting, deal
+from distrep.auditing.population import describe_coverage
+from distrep.completion import filling as completion
+from distrep.completion import retraining
+from distrep.completion.filling import Filling
+from distrep.completion.ordering import SCRATCH_BYTES_PER_ROW, TABLE_CHANGED, Keys, order_rows
+from distrep.completion.report import draw
+from distrep.completion.resampling import RowShape, draw_sample, write_table
+from distrep.completion.results import CompleteResult, CompleteSummary, Step, Training
+from distrep.completion.settings import CompleteSettings
+from distrep.completion.shortfalls import list_shortfalls, tabulate_combinations
+from distrep.errors import InputError, RunFailed
+from distrep.io.predictions import Predictions, open_predictions
+from distrep.runtime.job import Job, open_job
+from distrep.runtime.plan import Plan
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+MAX_COMBINATIONS = 1_000_000
+MAX_ROWS = 999_999_999
+MAX_GROWTH = 100
+"""How many times its input a completed table may be, once it is past `ALWAYS_ALLOWED_ROWS`."""
+ALWAYS_ALLOWED_ROWS = 10_000_000
+
+
+def complete(
+    table: Any = None, *, client: "Client | None" = None, **options: Any
+) -> CompleteResult | Plan:
+    """Run the inverse procedure on files or on a pandas, Arrow or Dask table.
+
+    The options are those of the command, as keywords: `attribute`, `prediction`, `train` and so
+    on. `client` is a ready Dask client to run on. With `dry_run`, the plan is returned instead.
+    """
+    settings = CompleteSettings.parse({"table": table, **options})
+    if settings.train:
+        retraining.require_scikit_learn()
+    attribute = {settings.crossing: settings.attribute_columns}
+    with open_job("complete", settings, client) as job:
+        predictions = open_predictions(settings, settings.storage_options)
+        counting = Counting.prepare(job.runner, predictions, attribute, settings.min_class_size)
+        plan = replace(counting.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * counting.plan.rows)
+        job.require(plan, probes=[split.probe for split in counting.splits])
+        if settings.dry_run:
+            return plan
+        tally, crosstabs = counting.run(job.runner)
+        filling = Filling.of(crosstabs[settings.crossing], settings.outcome)
+        _refuse_past_limits(settings.crossing, filling)
+        curve, training = _fill(job, settings, predictions, filling)
+        with job.output.create("combinations.parquet") as file:
+            listed = tabulate_combinations(filling, settings.attribute_columns, settings.outcome)
+            pq.write_table(listed, file)
+        sizes, combinations = filling.sizes, filling.combinations
+        summary = CompleteSummary(
+            input=account_for_rows(job, tally, predictions),
+            attribute=settings.crossing,
+            outcome=settings.outcome,
+            min_class_size=settings.min_class_size,
+            before=describe_coverage(sizes, combinations, filling.unknown),
+            after=describe_coverage(completion.filled(sizes), combinations, filling.unknown),
+            completed_rows=filling.targets.sum(),
+            added_rows=filling.targets.sum() - filling.rows.sum(),
+            empty_combinations=combinations - np.count_nonzero(sizes),
+            shortfalls=list_shortfalls(filling),
+            curve=curve,
+            training=training,
+            run=job.record(),
+        )
+        return CompleteResult.of(job.publish(summary, draw))
+
+
+def _refuse_past_limits(attribute: str, filling: Filling) -> None:
+    remedy = "Cut a number into ranges with --bins, or cross fewer columns."
+    sizes, rows = filling.sizes, int(filling.targets.sum())
+    if not sizes.any():
+        raise InputError(f"No row has a value for {attribute!r}. Choose another --attribute.")
+    if filling.combinations > MAX_COMBINATIONS:
+        raise InputError(
+            f"{attribute!r} and the outcome make {filling.combinations:,} combinations, and the "
+            f"limit is {MAX_COMBINATIONS:,}. {remedy}"
+        )
+    limit = min(MAX_ROWS, max(ALWAYS_ALLOWED_ROWS, MAX_GROWTH * int(filling.rows.sum())))
+    if rows > limit:
+        raise InputError(
+            f"The completed table would have {rows:,} rows, {sizes.max():,} in each of "
+            f"{np.count_nonzero(sizes):,} combinations. The limit for this input is {limit:,}. "
+            + remedy
+        )
+
+
+def _fill(
+    job: Job, settings: CompleteSettings, counted: Predictions, filling: Filling
+) -> tuple[list[Step], Training | None]:
+    """Write the completed table, and trace the way there."""
+    whole = open_predictions(settings, settings.storage_options, whole_rows=True)
+    if whole.records[0].fingerprint != counted.records[0].fingerprint:
+        raise RunFailed(TABLE_CHANGED)
+    runner, rows, splits = job.runner, filling.rows.ravel(), deal(job.runner, whole.cases)
+    shape = RowShape.of(runner, splits)
+    features = retraining.find_features(settings.train, shape.schema, settings.label or "")
+    position = filling.crosstab.position
+    keys = Keys(settings.attribute_columns, position, settings.outcome, settings.seed)
+    ordered = order_rows(runner, job.scratch, splits, shape.batch_rows(runner), keys, rows)
+    if features:
+        sizes = retraining.sample_sizes(filling.sizes)
+        sample = draw_sample(runner, ordered, rows, sizes.ravel(), features)
+        curve, training = retraining.retrain(
+            sample, Filling(filling.crosstab, sizes), settings.seed
+        )
+    else:
+        curve, training = _curve(filling, settings.seed), None
+    write_table(runner, ordered, rows, filling.targets.ravel(), job.output / "completed.parquet")
+    return curve, training
+
+
+def _curve(filling: Filling, seed: int) -> list[Step]:
+    """The paper's curve needs no rows: the counts of each combination settle it."""
+    crosstab, sizes = filling.crosstab, filling.sizes
+    return [
+        Step(
+            **completion.progress(step, sizes, filling.combinations),
+            **completion.independence(crosstab.by_class(step)[crosstab.classes.compared]),
+        )
+        for step in completion.steps(sizes, np.random.default_rng(seed))
+    ]

@@ -1,0 +1,114 @@
+"""The test of the inverse procedure on rows that it never touched.
+
+A completed table is independent by construction. What matters is whether a classifier trained on it
+treats new people more alike.
+"""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from distrep.arrays import Ints
+from distrep.auditing.crosstab import Crosstab
+from distrep.auditing.results import Interval
+from distrep.completion import filling as completion
+from distrep.completion.filling import Filling
+from distrep.completion.results import Step, Training
+from distrep.errors import InputError
+from distrep.io.columns import Columns
+from distrep.io.parts import Layout
+
+SAMPLE_ROWS = 100_000
+HELD_OUT_SHARE = 0.3
+
+
+def require_scikit_learn() -> None:
+    if not find_spec("sklearn"):
+        raise InputError(
+            "--train needs scikit-learn. Install it with: pip install 'distrep[train]'"
+        )
+
+
+def find_features(wanted: Sequence[str], schema: pa.Schema, label: str) -> list[str]:
+    """The columns that `--train` names, matched as every other option's are."""
+    columns = Columns(Layout("", tuple(schema.names), tuple(schema.types)), "the table")
+    features = {columns.named(name, "--train"): name for name in wanted}
+    for column, name in features.items():
+        if column == columns.find(label):
+            raise InputError(f"--train names the label, {name!r}. Train on other columns.")
+        if pa.types.is_nested(schema.field(column).type):
+            raise InputError(f"The column {name!r} is nested. Train on numbers and text only.")
+    return list(features)
+
+
+def sample_sizes(sizes: Ints) -> Ints:
+    """An equal share of every combination, rounded up so that none is lost."""
+    return np.minimum(sizes, -(-sizes * SAMPLE_ROWS // sizes.sum()))
+
+
+def retrain(features: pa.Table, sample: Filling, seed: int) -> tuple[list[Step], Training]:
+    """`features` holds the sample's rows, one combination after another."""
+    from distrep.completion import classifier
+
+    crosstab, sizes, generator = sample.crosstab, sample.sizes, np.random.default_rng(seed)
+    combination = np.repeat(np.arange(sizes.size), sizes.ravel())
+    position = np.concatenate([generator.permutation(size) for size in sizes.ravel()])
+    kept = sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64)
+    size = kept.ravel()[combination]
+    training, labels = position < size, combination % 2
+    steps = completion.steps(kept, generator)
+    if training.all() or not steps[0].any(axis=0).all():
+        raise InputError("There are too few rows to train on. --train needs several of each label.")
+
+    matrix = classifier.encode(features, training)
+    predictions = []
+    for step in steps:
+        copies = completion.nested_copies(position, size, step.ravel()[combination]) * training
+        predictions.append(classifier.fit_and_predict(matrix, labels, copies, matrix[~training]))
+
+    held_out = _HeldOut(crosstab, crosstab.class_of[combination[~training] // 2])
+    curve = [
+        Step(
+            **completion.progress(step, kept, sample.combinations),
+            **completion.independence(held_out.count(predicted)),
+            accuracy=np.mean(predicted == labels[~training]),
+        )
+        for step, predicted in zip(steps, predictions, strict=True)
+    ]
+    paired = held_out.count(predictions[0], predictions[-1])
+    change, interval = completion.maxmin_change(paired, generator) or (None, None)
+    return curve, Training(
+        classifier=classifier.NAME,
+        features=features.column_names,
+        sampled=len(features),
+        held_out=np.count_nonzero(~training),
+        classes=[crosstab.classes.names[index] for index in held_out.compared],
+        change=change,
+        change_interval=interval,
+        verdict=_verdict(interval),
+    )
+
+
+class _HeldOut:
+    """The classes of the held-out rows. A class needs the minimum size here too to be compared."""
+
+    def __init__(self, crosstab: Crosstab, class_of_row: Ints) -> None:
+        self._classes, self._class_of_row = crosstab.classes, class_of_row
+        rows = np.bincount(class_of_row, minlength=len(self._classes.names))
+        self.compared = [i for i in self._classes.compared if rows[i] >= self._classes.minimum]
+
+    def count(self, *predictions: NDArray) -> Ints:
+        """Shaped [compared class], then one axis for each classifier's predictions."""
+        counts = np.zeros((len(self._classes.names), *[2] * len(predictions)), dtype=np.int64)
+        np.add.at(counts, (self._class_of_row, *predictions), 1)
+        return counts[self.compared]
+
+
+def _verdict(interval: Interval | None) -> Literal["narrowed", "widened", "cannot tell"]:
+    if interval is None or interval[0] <= 0 <= interval[1]:
+        return "cannot tell"
+    return "narrowed" if interval[1] < 0 else "widened"

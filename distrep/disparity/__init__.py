@@ -1,0 +1,1 @@
+"""Compares the reputations of classes of raters, and harmonizes them."""

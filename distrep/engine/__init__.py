@@ -1,1 +1,0 @@
-"""Dask graphs over compiled kernels: the only part that runs tasks."""

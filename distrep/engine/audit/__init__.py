@@ -1,1 +1,0 @@
-"""Counts a table of predictions, and completes it."""

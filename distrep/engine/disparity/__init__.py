@@ -1,1 +1,0 @@
-"""Compares the classes of raters, and harmonizes their reputations."""

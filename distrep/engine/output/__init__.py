@@ -1,1 +1,0 @@
-"""Writes the tables of a ranking."""

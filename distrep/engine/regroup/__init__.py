@@ -1,1 +1,0 @@
-"""From a log in any order to blocks of ratings, user by user."""

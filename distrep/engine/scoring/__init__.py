@@ -1,1 +1,0 @@
-"""Passes over the blocks, which give scores and reputations."""

@@ -1,1 +1,0 @@
-"""How rows, arrays and blocks pass from one stage to the next."""

@@ -1,0 +1,64 @@
+"""What `distrep explain` finds."""
+
+from typing import Any
+
+from distrep.runtime.records import Record
+
+
+class Parts(Record):
+    """A rank score, or a change in one, as four terms that add up to it."""
+
+    ratings: float
+    """The plain mean."""
+    weighting: float
+    """score_raw − mean."""
+    harmonization: float
+    """score − score_raw."""
+    prior: float
+    """rank_score − score."""
+
+    def __sub__(self, other: "Parts") -> "Parts":
+        return Parts(**{name: value - getattr(other, name) for name, value in self})
+
+
+class Standing(Record):
+    """Where an item stands in one run."""
+
+    run: str
+    rank: int
+    items: int
+    """How many items the run ranked."""
+    rank_score: float
+    score: float
+    mean: float
+    ratings: int
+    parts: Parts
+
+
+class Change(Record):
+    """Now, less before. A positive number of places is a fall."""
+
+    rank: int
+    own_places: int
+    """The places due to the item's own rank score."""
+    others_places: int
+    """The places that it would have moved at its old rank score, as others moved, came or went."""
+    rank_score: float
+    score: float
+    ratings: int
+    parts: Parts
+    taken_back: float | None
+    """The share of the plain mean's move that weighting undid; `None` if the mean did not move."""
+
+
+class Explanation(Record):
+    item: str
+    title: str | None
+    now: Standing
+    against: str | None
+    """The run compared with, if there is one."""
+    before: Standing | None
+    """`None` also for an item that the other run does not have."""
+    change: Change | None
+    changed_settings: dict[str, tuple[Any, Any]]
+    """Before and now, for each setting that can change a result."""

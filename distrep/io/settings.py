@@ -1,0 +1,113 @@
+"""Options that say how to read the input."""
+
+import codecs
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import ValidationInfo, field_validator
+
+from distrep.io.class_settings import ClassSettings
+from distrep.io.time_text import parse_option
+from distrep.options import CommaList, Input, Inputs, option
+
+
+class TableSettings(ClassSettings):
+    """What any table needs, be it ratings or predictions."""
+
+    header: CommaList | None = option(None, "Column names for a file that has none.", "A,B,C")
+    max_invalid: float = option(
+        0.001, "Share of rows that may be set aside as invalid.", "SHARE", ge=0, le=1
+    )
+    delimiter: str | None = option(
+        None, "What separates the cells. Default: found from the file.", "TEXT", min_length=1
+    )
+    quote: Literal["double", "single", "none"] | None = option(
+        None, "The quotes round cells. Default: found from the file."
+    )
+    decimal: Literal["point", "comma"] | None = option(
+        None, "The decimal mark, where a number such as 1,234 leaves it open."
+    )
+    encoding: str | None = option(None, "The encoding of text files. Default: detected.", "NAME")
+    sheet: str | None = option(None, "The sheet to read, where a workbook has several.", "NAME")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _parse_delimiter(cls, delimiter: str) -> str:
+        if not delimiter.isascii() or set(delimiter) & set("\"'\r\n\0"):
+            raise ValueError("it must be ASCII, and no quote or line break")
+        return "\t" if delimiter in ("tab", "\\t") else delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, encoding: str) -> str:
+        try:
+            " ".encode(encoding)
+        except LookupError:
+            raise ValueError("it is not a known encoding, such as utf-8 or cp1250") from None
+        return codecs.lookup(encoding).name
+
+
+class LogSettings(TableSettings):
+    ratings: Inputs = option((), "Files, folders, globs or URLs that hold the ratings.")
+    users: Input = option(None, "A table with one row per user, for attributes.", "FILE")
+    items: Input = option(None, "A table of item titles.", "FILE")
+    user_column: str | None = option(None, "The column of user ids.", "COL")
+    item_column: str | None = option(None, "The column of item ids.", "COL")
+    rating_column: str | None = option(None, "The column of ratings.", "COL")
+    time_column: str | None = option(None, "The column of times, or none to ignore them.", "COL")
+    users_header: CommaList | None = option(
+        None, "Column names for a users file that has none.", "A,B,C"
+    )
+    users_id_column: str | None = option(
+        None, "The column of user ids in the users table, if it is named differently.", "COL"
+    )
+    scale: tuple[float, float] | None = option(
+        None, "The rating scale. Default: read from the data.", "LO:HI"
+    )
+    unrated: float | str | None = option(
+        None, "A value that means 'no rating'.", "VALUE", union_mode="left_to_right"
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
+        None, "Whether 03/04/25 has the day, month or year first, where no row shows it."
+    )
+    as_of: datetime | None = option(None, "Ignore ratings timed after this.", "TIME")
+    exclude_users: Input = option(None, "Ids, one a line, to leave out of the log.", "FILE")
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _parse_scale(cls, value: Any) -> Any:
+        if isinstance(value, str) and value.count(":") != 1:
+            raise ValueError("write it as LO:HI, such as 1:5")
+        return value.split(":") if isinstance(value, str) else value
+
+    @field_validator("scale")
+    @classmethod
+    def _check_scale(cls, scale: tuple[float, float]) -> tuple[float, float]:
+        if scale[0] >= scale[1]:
+            raise ValueError("the low end must be below the high end")
+        return scale
+
+    @field_validator("as_of", mode="before")
+    @classmethod
+    def _parse_as_of(cls, value: Any, info: ValidationInfo) -> Any:
+        return parse_option(value, info.data.get("date_order"))
+
+    @field_validator("as_of")
+    @classmethod
+    def _in_utc(cls, moment: datetime) -> datetime:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class PredictionSettings(TableSettings):
+    table: Inputs = option((), "Files, folders, globs or URLs that hold the predictions.")
+    prediction: str | None = option(None, "The column of predictions, or of scores.", "COL")
+    threshold: float | None = option(None, "A score is positive at this value or above.", "X")
+    label: str | None = option(None, "The column of true outcomes, if they are known.", "COL")
+    positive: str | None = option(
+        None, "The positive value, where it is not 1, true or yes.", "VALUE"
+    )
+
+    @field_validator("positive", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, int | float) else value

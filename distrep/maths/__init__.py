@@ -1,1 +1,0 @@
-"""Formulas on arrays and numbers, with no knowledge of files or Dask."""

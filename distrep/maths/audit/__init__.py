@@ -1,1 +1,0 @@
-"""The indices of a classifier, and the completeness of a table."""

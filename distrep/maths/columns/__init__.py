@@ -1,1 +1,0 @@
-"""Packs, numbers and folds columns of ids and ratings."""

@@ -1,1 +1,0 @@
-"""How reputations differ between classes, and how they are made alike."""

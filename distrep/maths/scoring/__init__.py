@@ -1,1 +1,0 @@
-"""Scores, reputations and the order of items, and the attacks on them."""

@@ -1,1 +1,0 @@
-"""One module per command, each telling its job from input to published run."""

@@ -1,0 +1,53 @@
+"""`distrep demo`: a generated log, ranked, harmonized and reported."""
+
+from itertools import product
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+
+from distrep.ranking.command import rank
+from distrep.ranking.results import RankResult
+from distrep.ranking.settings import DemoSettings
+
+_USERS, _RATINGS = 5_000, 200_000
+_ADJECTIVES = ["Silent", "Last", "Hidden", "Golden", "Broken", "Distant", "Crimson", "Winter"]
+_ADJECTIVES += ["Paper", "Burning", "Second", "Hollow", "Midnight", "Glass", "Wandering", "Salt"]
+_NOUNS = ["Harbour", "Orchard", "Signal", "Voyage", "Garden", "Mirror", "Summit", "Letter"]
+_NOUNS += ["River", "Engine", "Lantern", "Island", "Archive", "Meadow", "Bridge", "Season"]
+
+
+def demo(**options: Any) -> RankResult:
+    """Rank made-up films whose youngest raters have a taste of their own, and so get less say."""
+    settings = DemoSettings.parse(options)
+    ratings, users, items = _generate(np.random.default_rng(0))
+    result = rank(
+        ratings,
+        users=users,
+        items=items,
+        harmonize="age",
+        bins={"age": [18, 25, 35, 50]},
+        attribute="gender",
+        out=settings.out,
+    )
+    return cast(RankResult, result)
+
+
+def _generate(random: np.random.Generator) -> tuple[pa.Table, pa.Table, pa.Table]:
+    titles = [f"The {adjective} {noun}" for adjective, noun in product(_ADJECTIVES, _NOUNS)]
+    quality = random.normal(3.4, 0.5, len(titles))
+    appeal_to_youth = random.normal(0, 0.8, len(titles))
+    age = 13 + random.gamma(2.5, 9, _USERS).astype(int)
+    youth = np.clip((27 - age) / 10, 0, 1)
+    gender = random.choice(["F", "M"], _USERS, p=[0.4, 0.6])
+    noise = random.lognormal(-0.4, 0.3, _USERS)
+
+    user = (_USERS * random.random(_RATINGS) ** 1.5).astype(int)
+    item = random.permutation(len(titles))[(len(titles) * random.random(_RATINGS) ** 2).astype(int)]
+    opinion = random.normal(quality[item] + youth[user] * appeal_to_youth[item], noise[user])
+    stars = np.clip(np.rint(opinion), 1, 5)
+    return (
+        pa.table({"user": user, "item": item, "rating": stars, "time": np.arange(_RATINGS)}),
+        pa.table({"user": np.arange(_USERS), "age": age, "gender": gender}),
+        pa.table({"item": np.arange(len(titles)), "title": titles}),
+    )

@@ -1,0 +1,65 @@
+"""What a ranking found, in plain sentences."""
+
+from collections.abc import Iterator
+
+from distrep.disparity.findings import evened_out, less_say, served, unseen
+from distrep.ranking.results import ListedItem, RankSummary
+from distrep.report.findings import Finding
+from distrep.report.words import amount, clip, counted, decimal, quoted
+
+
+def find(summary: RankSummary) -> Iterator[Finding]:
+    """The first attribute, which is the harmonized one if any is, is told at length."""
+    harmonization, attributes = summary.harmonization, list(summary.attributes.items())
+    for name, attribute in attributes[:1]:
+        yield from less_say(name, attribute)
+    if harmonization:
+        yield evened_out(harmonization, summary.attributes[harmonization.attribute])
+        yield _ranking_moved(summary)
+    for name, attribute in attributes[1:]:
+        yield from less_say(name, attribute, harmonization)
+    for name, attribute in attributes[:1]:
+        yield from served(name, attribute)
+    if not harmonization and summary.ranking.top:
+        yield _first_place(summary)
+    for name, attribute in attributes:
+        yield from unseen(clip(name), attribute)
+    if not summary.attributes:
+        yield Finding(
+            "Whether any class of raters gets less say was not measured.",
+            "Name an attribute with --attribute, or even it out with --harmonize.",
+            open=True,
+        )
+
+
+def label(item: ListedItem) -> str:
+    return quoted(item.title) if item.title else f"Item {quoted(item.item)}"
+
+
+def _ranking_moved(summary: RankSummary) -> Finding:
+    ranking, tau = summary.ranking, summary.kendall_tau
+    top = ranking.top[:10]
+    entered = sum(item.rank_before > len(top) for item in top)
+    if entered:
+        lead = f"Harmonization brought {counted(entered, 'new item')} into the top {len(top)}."
+    elif any(item.rank != item.rank_before for item in top):
+        lead = f"Harmonization kept the same top {len(top)}, in another order."
+    else:
+        lead = f"Harmonization left the top {len(top)} as it was."
+    return Finding(
+        lead,
+        f"{ranking.items_moved:,} of {counted(summary.input.items, 'item')} changed rank, and the "
+        f"largest change of a score was {amount(ranking.largest_score_change)}. Agreement with "
+        f"plain means (Kendall’s τ, 1 at most) was {decimal(tau.before, 4)} before and is "
+        f"{decimal(tau.after, 4)} after.",
+    )
+
+
+def _first_place(summary: RankSummary) -> Finding:
+    first = summary.ranking.top[0]
+    return Finding(
+        f"{label(first)} ranks first of {counted(summary.input.items, 'item')}.",
+        f"It scores {decimal(first.score, 2)} from {counted(first.ratings, 'rating')}, whose plain "
+        f"mean is {decimal(first.mean, 2)}. Over all items, agreement with plain means "
+        f"(Kendall’s τ, 1 at most) is {decimal(summary.kendall_tau.before, 4)}.",
+    )

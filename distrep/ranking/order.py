@@ -1,0 +1,58 @@
+"""From scores to an order of items."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distrep.arrays import DECIMALS, Floats, Ints
+from distrep.blocks.kernels import ids
+
+
+class Prior(NamedTuple):
+    """rank_score = (n · score + m · g) / (n + m), for an item with n ratings."""
+
+    weight: float
+    """m."""
+    mean: float
+    """g."""
+
+    def rank_scores(self, scores: Floats, counts: Floats) -> Floats:
+        return scores + (self.mean - scores) * (self.weight / (counts + self.weight))
+
+
+def estimate_prior_weight(counts: Floats, means: Floats, squares: float) -> float:
+    """m = MSW · n₀ / (MSB − MSW), from a one-way analysis of variance of N ratings over k items.
+
+    n₀ = (N − Σn² / N) / (k − 1), and `squares` is the sum of the squared ratings. Where items
+    differ no more than their ratings do, m is N / k; where the analysis is undefined, it is 0.
+    """
+    total, items = counts.sum(), len(counts)
+    if items < 2 or total == items:
+        return 0.0
+    grand_mean = (counts * means).sum() / total
+    within = max(squares - (counts * means**2).sum(), 0) / (total - items)
+    between = (counts * (means - grand_mean) ** 2).sum() / (items - 1)
+    if between - within <= 1e-12 * squares / total:
+        return float(total / items)
+    typical = (total - (counts**2).sum() / total) / (items - 1)
+    return float(within * typical / (between - within))
+
+
+def rank_order(rank_scores: Floats, items: pa.Array) -> Ints:
+    """The items' codes from first to last. Ties go by id."""
+    falling = -rank_scores.round(DECIMALS)
+    order = np.argsort(falling)
+    falling = falling.take(order)
+    same = falling[1:] == falling[:-1]
+    # Comparing ids is slow, so only the tied items are sorted again.
+    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+    levels = np.cumsum(np.r_[0, ~same]).take(tied)
+    items = getattr(items, "storage", items)  # Arrow sorts a UUID only as its bytes.
+    keys = pa.RecordBatch.from_arrays(
+        [ids.to_arrow(levels), items.take(ids.to_arrow(order[tied]))], ["level", "id"]
+    )
+    by_id = pc.sort_indices(keys, [("level", "ascending"), ("id", "ascending")])
+    order[tied] = order[tied][ids.from_arrow(by_id)]
+    return order

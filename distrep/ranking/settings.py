@@ -1,0 +1,57 @@
+"""Options of `distrep rank`."""
+
+from typing import Literal
+
+from distrep.io.class_settings import columns_of
+from distrep.io.settings import LogSettings
+from distrep.options import Location, Settings, option
+from distrep.runtime.settings import RunSettings
+
+
+class DemoSettings(Settings):
+    out: Location = option("distrep-demo", "Folder to publish the run in.", "DIR")
+
+
+class GateSettings(Settings):
+    max_shrink: float | None = option(
+        None,
+        "Gate: the most that the ratings used may fall since the last run.",
+        "SHARE",
+        ge=0,
+        le=1,
+    )
+    max_churn: float | None = option(
+        None, "Gate: the most of the last run's top items that may drop out.", "SHARE", ge=0, le=1
+    )
+    churn_top: int = option(100, "How many top items --max-churn watches.", "N", ge=1)
+    max_dr: float | None = option(
+        None, "Gate: the widest DR allowed between two classes, as published.", "X", ge=0
+    )
+
+
+class ScoringSettings(LogSettings):
+    """What turns a log into a ranking, whichever method weighs the ratings."""
+
+    harmonize: str | None = option(None, "Harmonize, and measure, this attribute.", "NAME")
+    harmonize_by: Literal["quantile", "moments"] = option(
+        "quantile", "Match the classes' whole distributions, or their means and deviations."
+    )
+    lambda_: float = option(0.5, "How much disagreement costs a rater.", "X", gt=0, le=1)
+    prior: float | None = option(
+        None, "Ratings' worth of pull towards the mean score. Default: estimated.", "M", ge=0
+    )
+
+    @property
+    def harmonized(self) -> str | None:
+        """The key of the harmonized attribute in `attributes`."""
+        return "+".join(columns_of(self.harmonize)) if self.harmonize else None
+
+    def named_attributes(self) -> tuple[str, ...]:
+        return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
+
+
+class RankSettings(GateSettings, RunSettings, ScoringSettings):
+    method: Literal["weighted", "li", "robust"] = option("weighted", "How ratings are weighted.")
+    liked_from: float | None = option(
+        None, "The lowest rating or score that counts as good. Default: the mean rating.", "X"
+    )

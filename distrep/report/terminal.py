@@ -1,0 +1,48 @@
+"""What every command's closing words on a terminal are made of."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from distrep.runtime.records import InputRecord, SourceRecord
+from distrep.runtime.run import REPORT, Run
+
+
+def show_ending(read: InputRecord, run: Run, console: Console) -> None:
+    skipped = ", ".join(f"{count:,} {reason}" for reason, count in read.skipped.items() if count)
+    lines = [
+        *map(_reading, read.sources),
+        f"Used {read.used:,} of {read.rows:,} rows. Skipped: {skipped or 'none'}.",
+        f"Published in {run.folder}",
+        f"Report: {run.folder / REPORT}",
+    ]
+    for line in lines:
+        console.print(plain(line), soft_wrap=True)
+
+
+def _reading(source: SourceRecord) -> str:
+    facts = (
+        f"{key} {value!r}" if len(value) == 1 and not value.isalnum() else f"{key} {value}"
+        for key, value in source.dialect.items()
+    )
+    form = ", ".join([source.format, *facts])
+    columns = ", ".join(f"{meaning}={name}" for meaning, name in source.columns.items())
+    return f"Read {source.role} ({form}): {columns}"
+
+
+def titled_table(title: str, *columns: Column | str) -> Table:
+    return Table(
+        *columns,
+        title=title,
+        title_justify="left",
+        caption_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+    )
+
+
+def plain(text: object) -> Text:
+    """The text as written: no markup, and control characters shown as escapes."""
+    visible = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+    return Text("".join(visible))

@@ -1,0 +1,1 @@
+"""What every job stands on: Dask, memory, storage and publishing."""

@@ -1,0 +1,49 @@
+"""Starts the runner of a job, on local threads or on a cluster, and stops it."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from distrep.errors import InputError
+from distrep.runtime.plan import size_text
+from distrep.runtime.resources import cluster_resources, local_resources
+from distrep.runtime.runner import Runner, Scheduler
+from distrep.runtime.settings import RunSettings
+from distrep.runtime.threads import Threads
+
+logger = logging.getLogger(__name__)
+
+
+def cluster_of(settings: RunSettings, client: Any) -> Any:
+    """The client or the address to run on; `None` for a local run."""
+    if client is not None and settings.scheduler:
+        raise InputError("Both `client` and `scheduler` name a cluster. Give one of them.")
+    return client or settings.scheduler or os.environ.get("DASK_SCHEDULER_ADDRESS") or None
+
+
+@contextmanager
+def open_runner(settings: RunSettings, cluster: Any) -> Iterator[Runner]:
+    """On the way out, no task of the job is running any more, unless it hangs."""
+    scheduler: Scheduler
+    with ExitStack() as stack:
+        if "numba" in sys.modules:  # A command without kernels does not pay for the import.
+            from numba.core.event import install_listener
+
+            from distrep.runtime.compiling import CompileNotice
+
+            stack.enter_context(install_listener("numba:compile", CompileNotice()))
+        if cluster is None:
+            have, place = local_resources(settings.memory, settings.threads), "this machine"
+            scheduler = stack.enter_context(Threads(have.slots))
+        else:
+            from distrep.runtime.connection import open_cluster
+
+            scheduler = connected = stack.enter_context(open_cluster(settings, cluster))
+            workers = connected.workers().values()
+            have, place = cluster_resources(settings.memory, workers), f"{len(workers)} workers"
+        size = size_text(have.task_memory)
+        logger.info("Running on %s: %d tasks at a time, of up to %s each", place, have.slots, size)
+        yield Runner(have.slots, have.task_memory, have.driver_memory, scheduler)

@@ -1,0 +1,148 @@
+"""Folders on a local disk or behind an fsspec URL, in a form that tasks can carry to a worker."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any, Self
+
+import pyarrow as pa
+from fsspec import AbstractFileSystem, url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from distrep.errors import InputError
+from distrep.runtime.redaction import without_secrets
+
+UPLOAD_PART = 16 * 2**20
+"""Bytes that a remote file buffers before it sends them."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    fs: AbstractFileSystem
+    path: str
+
+    @classmethod
+    def at(cls, location: str, storage_options: Mapping[str, Any] | None = None) -> Self:
+        try:
+            fs, path = url_to_fs(location, **(storage_options or {}))
+        except (ImportError, ValueError) as error:
+            raise InputError(without_secrets(f"Cannot open {location}: {error}")) from None
+        return cls(fs, path.rstrip("/") or path)
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.fs, LocalFileSystem)
+
+    @property
+    def is_s3(self) -> bool:
+        return "s3" in self.fs.protocol
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    def __str__(self) -> str:
+        return self.path if self.is_local else without_secrets(self.fs.unstrip_protocol(self.path))
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(self.fs, self.path_of(name))
+
+    def path_of(self, name: str) -> str:
+        return f"{self.path}/{name}"
+
+    def make(self, private: bool = False) -> None:
+        if self.is_local:
+            os.makedirs(self.path, 0o700 if private else 0o777, exist_ok=True)
+        elif not self.is_s3:  # S3 has no folders, and s3fs would create a mistyped bucket.
+            self.fs.makedirs(self.path, exist_ok=True)
+
+    def names(self) -> list[str]:
+        """What the folder holds now, sorted. A folder that is not there holds nothing."""
+        try:
+            paths = os.listdir(self.path) if self.is_local else self._list_remote()
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
+
+    def has(self, name: str) -> bool:
+        """Unlike fsspec's `exists`, this does not take a failure of the store for a no."""
+        try:
+            self.fs.info(self.path_of(name))
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
+
+    def create(self, name: str) -> IO[bytes]:
+        """Open a new file for writing."""
+        if self.is_local:
+            return open(self.path_of(name), "wb")
+        return self.fs.open(self.path_of(name), "wb", block_size=UPLOAD_PART)
+
+    @contextmanager
+    def create_lasting(self, name: str) -> Iterator[IO[bytes]]:
+        """As `create`, for output. The disk starts on it at once, so publishing waits less."""
+        with self.create(name) as file:
+            yield file
+            if self.is_local and hasattr(os, "posix_fadvise"):
+                file.flush()
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def write(self, name: str, data: bytes | memoryview) -> None:
+        with self.create(name) as file:
+            file.write(data)
+
+    def read(self, name: str, start: int = 0, stop: int | None = None) -> pa.Buffer:
+        """A range of a file. A local one is mapped, so it costs no copy and no process memory."""
+        if start == stop:  # A server would take an empty range for the whole file.
+            return pa.py_buffer(b"")
+        if not self.is_local:
+            # Left to itself, s3fs asks for a whole file's size first, and then holds it twice.
+            options = {"max_concurrency": 1} if self.is_s3 else {}
+            path = self.path_of(name)
+            return pa.py_buffer(self.fs.cat_file(path, start=start or None, end=stop, **options))
+        with pa.memory_map(self.path_of(name)) as file:
+            file.seek(start)
+            return file.read_buffer(None if stop is None else stop - start)
+
+    def remove(self, *names: str) -> None:
+        """Remove files. One that is already gone is no error."""
+        paths = [self.path_of(name) for name in names]
+        if self.is_s3 and len(paths) > 1:  # A thousand to a request.
+            self.fs.rm([glob.escape(path) for path in paths])
+            return
+        for path in paths:
+            with suppress(FileNotFoundError):
+                self.fs.rm_file(path)
+
+    def remove_all(self) -> None:
+        """Remove the folder and what it holds."""
+        if self.is_local:
+            # Another run may be removing the same leftovers: only the second pass must succeed.
+            shutil.rmtree(self.path, ignore_errors=True)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.path)
+            return
+        with suppress(FileNotFoundError):
+            self.fs.rm(glob.escape(self.path), recursive=True)
+        self.fs.invalidate_cache()
+        if self.is_s3:
+            self._abort_uploads()
+
+    def _abort_uploads(self) -> None:
+        """S3 keeps the parts that a killed process sent, though no listing shows them."""
+        bucket, key, _ = self.fs.split_path(self.path)
+        with suppress(PermissionError, FileNotFoundError):
+            found = self.fs.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=f"{key}/")
+            for upload in found.get("Uploads", []):
+                self.fs.abort_mpu(bucket, upload["Key"], upload["UploadId"])
+
+    def _list_remote(self) -> list[str]:
+        # Other processes write here too, so a remembered listing must never answer for the store.
+        self.fs.invalidate_cache()
+        try:
+            return self.fs.ls(self.path, detail=False)
+        finally:
+            self.fs.invalidate_cache()

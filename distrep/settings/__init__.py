@@ -1,1 +1,0 @@
-"""Every option, declared once for the command line, job files and Python."""

@@ -1,0 +1,127 @@
+"""The parsing that is our own, against the standard library and against noise."""
+
+import csv
+import io
+from contextlib import suppress
+from datetime import datetime
+from functools import reduce
+from operator import add
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from distrep.errors import InputError
+from distrep.io.formats.records import Quoting, blocks
+from distrep.io.ids import IdType
+from distrep.io.numbers import NumberFormat
+from distrep.io.scale import Levels
+from distrep.io.times import TimeFormat
+from tests.io.logs import batches, opened, read, write
+
+NASTY = st.text("a1,;\"\n \\'|", max_size=12)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("fuzz") / "log"
+
+
+def parsed(data):
+    return list(csv.reader(io.StringIO(data.decode(), newline="")))
+
+
+@settings(max_examples=500)
+@given(st.text('a,"\n', max_size=40), st.integers(0, 40), st.integers(1, 9))
+def test_cuts_fall_between_records_even_in_malformed_text(text, place, size):
+    data, quoting = text.encode() + b"\n", Quoting('"')
+    whole = parsed(data)
+    if start := quoting.next_start(data[place:], 0, final=False):
+        assert parsed(data[: place + start]) + parsed(data[place + start :]) == whole
+    if parsed(data + b"end\n")[-1] == ["end"]:
+        pieces = blocks(io.BytesIO(data).read, size, quoting, "text")
+        assert [row for piece in pieces for row in parsed(piece)] == whole
+    else:
+        with pytest.raises(InputError, match="quote"):
+            list(blocks(io.BytesIO(data).read, size, quoting, "text"))
+
+
+@settings(max_examples=200)
+@given(
+    notes=st.lists(st.tuples(NASTY, NASTY), min_size=1, max_size=15),
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    rows=st.integers(1, 20),
+)
+def test_what_the_csv_module_writes_is_read_back(path, notes, delimiter, quoting, ending, rows):
+    table = [(a, f"u{n}", f"<{b}>", 1 + n % 5, b) for n, (a, b) in enumerate(notes)]
+    writer = csv.writer(
+        text := io.StringIO(), delimiter=delimiter, quoting=quoting, lineterminator=ending
+    )
+    writer.writerows([("note", "user", "item", "rating", "more"), *table])
+    found, tally = read(write(path, text.getvalue()), rows)
+    assert found == [row[1:4] for row in table]
+    assert tally.rows == len(table)
+
+
+PIECES = [
+    *(b"user", b"item", b"rating", b"time", b"1", b"2.5", b"03/04/2025", b"x", b"\xe9", b"\0"),
+    *(b",", b",", b";", b"::", b" ", b"\t", b'"', b"'", b"\\", b"\n", b"\n", b"\r", b"\xff\xfe"),
+    *(b'{"user":', b',"item":', b',"rating":', b"}", b"[", b"null", b"1,2,3\n", b"sep=;\n"),
+]
+STARTS = [
+    b"",
+    b"user,item,rating,time\n",
+    b'{"user":1,"item":1,"rating":1}\n',
+    b"\x1f\x8b",
+    b"PAR1",
+]
+
+
+@settings(max_examples=600)
+@given(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max_size=25))
+def test_noise_is_read_or_refused_and_every_row_is_accounted_for(path, start, pieces):
+    with suppress(InputError):
+        for batch in batches(opened(write(path, start + b"".join(pieces))).ratings, 3):
+            assert batch.tally.rows == len(batch.user) + sum(batch.tally.skipped.values())
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False)), st.sampled_from(".,"))
+def test_numbers_are_read_exactly(values, mark):
+    text = pa.array([repr(value).replace(".", mark) for value in values], pa.string())
+    assert NumberFormat(mark)(text, "").values.tolist() == values
+
+
+@given(st.text("0123456789-+ .e", min_size=1, max_size=21) | st.integers(-(2**64), 2**64).map(str))
+def test_an_id_is_an_integer_only_if_that_keeps_its_spelling(text):
+    expected = False
+    with suppress(ValueError):
+        expected = str(int(text)) == text and -(2**63) <= int(text) < 2**63
+    assert IdType(pa.string(), from_text=True).integer_like(pa.array([text])) == expected
+
+
+DATES = ["%d/%m/%Y %H:%M:%S", "%d-%m-%y %H:%M:%S", "%Y-%m-%d %H:%M:%S", "%d %b %Y %I:%M:%S %p"]
+MOMENTS = st.datetimes(datetime(1990, 1, 1), datetime(2040, 1, 1))
+
+
+@given(st.lists(st.tuples(MOMENTS, st.sampled_from(DATES)), min_size=1, max_size=6))
+def test_dates_are_read_back(written):
+    ticks = TimeFormat("s", "dmy")(pa.array([moment.strftime(form) for moment, form in written]))
+    expected = [moment.replace(microsecond=0) for moment, _ in written]
+    assert ticks.astype("datetime64[s]").tolist() == expected
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text("0129/-:.+ TZeMay", max_size=24), max_size=4))
+def test_any_text_is_a_time_or_is_marked(texts):
+    assert len(TimeFormat("ns", "mdy")(pa.array(texts, pa.string()))) == len(texts)
+
+
+@given(st.lists(st.lists(st.integers(-200, 200)), min_size=1))
+def test_levels_do_not_depend_on_the_batches(parts):
+    values = [value for part in parts for value in part]
+    merged = reduce(add, (Levels.of(np.array(part, float)) for part in parts))
+    assert merged.counts == {value: values.count(value) for value in values}

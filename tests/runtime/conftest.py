@@ -1,0 +1,49 @@
+import shutil
+import uuid
+
+import pytest
+
+import distrep
+from tests.runtime.ranking import write_log
+from tests.runtime.s3 import Bucket, s3_server
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS (`weed`, from conda-forge) is not on PATH")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with s3_server(tmp_path_factory.mktemp("s3")) as endpoint:
+            yield endpoint
+
+
+@pytest.fixture
+def bucket(s3_endpoint):
+    return Bucket(s3_endpoint, f"test/{uuid.uuid4().hex}")
+
+
+@pytest.fixture(params=["local", "s3"])
+def store(request, tmp_path):
+    """The options of a job whose output is on each kind of storage."""
+    if request.param == "local":
+        return {"out": str(tmp_path / "out"), "storage_options": {}}
+    bucket = request.getfixturevalue("bucket")
+    return {"out": f"{bucket.url}/out", "storage_options": bucket.options}
+
+
+@pytest.fixture
+def blank_report(monkeypatch):
+    """An empty job has nothing to draw."""
+    monkeypatch.setattr("distrep.report.page.render", lambda *_: "<html></html>")
+
+
+@pytest.fixture(scope="session")
+def log(tmp_path_factory):
+    return write_log(tmp_path_factory.mktemp("log"))
+
+
+@pytest.fixture(scope="session")
+def expected(log):
+    """The answer of a run that nothing disturbed."""
+    return distrep.rank(**log)

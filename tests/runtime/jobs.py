@@ -1,0 +1,43 @@
+"""A job with nothing in it, for tests of what is round every job."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from distrep.ranking.settings import RankSettings
+from distrep.runtime.job import open_job
+from distrep.runtime.records import InputRecord, Summary
+from distrep.runtime.run import Run
+from distrep.runtime.storage import Folder
+
+
+def empty_job(client=None, command="empty", **options):
+    return open_job(command, RankSettings.parse(options), client)
+
+
+def finish(job):
+    with job.output.create("items.parquet") as file:
+        pq.write_table(pa.table({"item": [job.id]}), file)
+    rows = InputRecord(rows=12, used=10, skipped={"invalid": 2}, sources=[])
+    return job.publish(
+        Summary(command=job.command, run=job.record(), input=rows), lambda _: "<html></html>"
+    )
+
+
+def publish(**options):
+    with empty_job(**options) as job:
+        return finish(job)
+
+
+def out_of(store):
+    return Folder.at(store["out"], store["storage_options"])
+
+
+def latest_id(store):
+    return Run.latest(out_of(store)).id
+
+
+def files_in(folder):
+    """Each file with its content."""
+    folder.fs.invalidate_cache()
+    paths = [path for path in folder.fs.find(folder.path) if not path.endswith("/latest")]
+    return {path.removeprefix(f"{folder.path}/"): folder.fs.cat_file(path) for path in paths}

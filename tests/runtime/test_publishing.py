@@ -1,0 +1,215 @@
+import errno
+import gc
+import json
+import os
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from distrep.errors import InputError
+from distrep.runtime import pointer
+from distrep.runtime.disks import is_in_ram
+from distrep.runtime.run import Run
+from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish
+
+pytestmark = pytest.mark.usefixtures("blank_report")
+
+
+def run_ids(store):
+    return [run.id for run in Run.history(out_of(store))]
+
+
+def test_a_run_is_published_whole_and_nothing_else_is_left(store):
+    run = publish(**store)
+    files = files_in(out_of(store))
+    names = {f"runs/{run.id}/{name}" for name in ("items.parquet", "report.html", "summary.json")}
+    assert set(files) - {".lock"} == {"latest.json", *names}
+    assert json.loads(files["latest.json"]) == {"run": f"runs/{run.id}"}
+    assert run.table("items").to_pydict() == {"item": [run.id]}
+
+
+def test_the_link_follows_the_pointer_and_survives_a_move(tmp_path):
+    runs = [publish(out=tmp_path / "out") for _ in range(2)]
+    (tmp_path / "out").rename(tmp_path / "moved")
+    assert (tmp_path / "moved/latest").resolve() == tmp_path / "moved/runs" / runs[1].id
+
+
+def test_a_disk_without_links_still_gets_the_pointer(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EOPNOTSUPP, "Operation not supported")
+
+    monkeypatch.setattr(os, "symlink", refuse)
+    store = {"out": str(tmp_path), "storage_options": {}}
+    run = publish(**store)
+    assert latest_id(store) == run.id
+
+
+def test_a_failure_leaves_the_output_as_it_was(store):
+    def fail():
+        with empty_job(**store) as job:
+            job.scratch.write("ratings", b"personal")
+            job.output.write("items.parquet", b"half")
+            raise InputError("Bad.")
+
+    publish(**store)
+    before = files_in(out_of(store))
+    with pytest.raises(InputError):
+        fail()
+    assert files_in(out_of(store)) == before
+
+
+def test_folders_made_for_a_job_that_publishes_nothing_are_removed(tmp_path):
+    with empty_job(out=tmp_path / "a/out", scratch=tmp_path / "b/scratch", dry_run=True):
+        assert sorted(os.listdir(tmp_path)) == ["a", "b"]
+    assert os.listdir(tmp_path) == []
+
+
+def test_an_output_that_is_a_file_is_bad_input(tmp_path):
+    (tmp_path / "out").touch()
+    with pytest.raises(InputError, match="Cannot write to"):
+        publish(out=tmp_path / "out")
+
+
+def test_a_slow_run_does_not_move_latest_back(store):
+    with empty_job(**store) as slow:
+        quick = publish(**store)
+        finish(slow)
+    assert run_ids(store) == [slow.id, quick.id]
+    assert latest_id(store) == quick.id
+
+
+def test_a_backfill_does_not_move_latest_back(store):
+    march = publish(**store, as_of="2020-03-01")
+    january = publish(**store, as_of="2020-01-01T00:00:00+01:00")
+    assert latest_id(store) == march.id
+    again = publish(**store, as_of="2020-03-01")
+    assert latest_id(store) == again.id
+    with empty_job(**store, as_of="2020-02-01") as february:
+        assert february.previous.id == january.id
+
+
+def test_a_time_in_the_future_does_not_hold_latest_for_good(store):
+    publish(**store, as_of="2999-01-01")
+    assert publish(**store).id == latest_id(store)
+
+
+def test_runs_that_end_at_once_leave_the_newest_current(store):
+    together = threading.Barrier(6)
+
+    def run(_):
+        with empty_job(**store, threads=1) as job:
+            together.wait(60)
+            return finish(job)
+
+    with ThreadPoolExecutor(6) as pool:
+        runs = list(pool.map(run, range(6)))
+    assert latest_id(store) == max(runs, key=lambda run: run.moment).id
+    assert all(run.table("items")["item"].to_pylist() == [run.id] for run in runs)
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_on_s3_a_pointer_that_moves_after_it_was_read_is_read_again(
+    bucket, monkeypatch, earlier_runs
+):
+    store = {"out": bucket.url, "storage_options": bucket.options}
+    choose, overtakers = pointer._later, []
+
+    def choose_then_be_overtaken(current, run):
+        monkeypatch.setattr(pointer, "_later", choose)
+        overtakers.append(publish(**store))
+        return choose(current, run)
+
+    for _ in range(earlier_runs):
+        publish(**store)
+    monkeypatch.setattr(pointer, "_later", choose_then_be_overtaken)
+    publish(**store)
+    assert latest_id(store) == overtakers[0].id
+
+
+def test_keep_deletes_only_old_runs_of_the_same_command(store):
+    other = publish(**store, command="other")
+    runs = [publish(**store).id for _ in range(3)]
+    assert run_ids(store) == [other.id, *runs]
+    (out_of(store) / "runs/notes").make()
+    out_of(store).write("runs/notes/mine.txt", b"mine")
+    newest = publish(**store, keep=2)
+    assert run_ids(store) == [other.id, runs[2], newest.id]
+    folders = {name.split("/")[1] for name in files_in(out_of(store)) if "/" in name}
+    assert folders == {*run_ids(store), "notes"}
+
+
+def test_keep_spares_the_current_run_and_runs_at_work(store):
+    with empty_job(**store) as slow:
+        slow.output.write("users.parquet", b"so far")
+        current = publish(**store)
+        backfill = publish(**store, keep=1, as_of="2020-01-01")
+        assert finish(slow).folder.read("users.parquet") == b"so far"
+    assert run_ids(store) == [backfill.id, slow.id, current.id]
+
+
+def test_scratch_is_private_whatever_the_umask(tmp_path):
+    umask = os.umask(0)
+    try:
+        with empty_job(out=tmp_path / "out", scratch=tmp_path / "scratch") as job:
+            for folder in (job.scratch, job.output):
+                assert stat.S_IMODE(Path(folder.path).parent.stat().st_mode) == 0o700
+            run = finish(job)
+    finally:
+        os.umask(umask)
+    assert stat.S_IMODE(os.stat(run.folder.path).st_mode) == 0o777
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/shm"), reason="no RAM-backed folder to try")
+def test_scratch_is_never_in_ram_by_default(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "/dev/shm")
+    assert is_in_ram("/dev/shm/out")
+    for options in ({}, {"out": f"/dev/shm/distrep-test-{os.getpid()}"}):
+        with empty_job(**options) as job:
+            assert not job.scratch.path.startswith("/dev/shm")
+
+
+def test_without_out_a_private_run_lives_as_long_as_its_result(tmp_path):
+    result = Run.of(publish(scratch=tmp_path))
+    gc.collect()
+    assert result.stored_summary()["input"]["used"] == 10
+    assert stat.S_IMODE(os.stat(result.folder.path).st_mode) == 0o700
+    del result
+    gc.collect()
+    assert os.listdir(tmp_path) == []
+
+
+def test_stored_settings_hold_no_secret_and_no_data(tmp_path):
+    run = publish(
+        out=tmp_path,
+        ratings=["s3://me:hun/ter2@bucket/log", pd.DataFrame({"user": ["hunter2"]})],
+        users="https://example.invalid/users.csv?X-Amz-Signature=hunter2",
+        exclude_users=["hunter2"],
+        storage_options=["secret=hunter2", 'client_kwargs={"token": "hunter2"}'],
+    )
+    settings = run.stored_summary()["run"]["settings"]
+    assert "ter2" not in json.dumps(settings)
+    assert settings["ratings"] == ["s3://***@bucket/log", "<DataFrame>"]
+
+
+def test_metrics_describe_the_last_success(tmp_path):
+    path = tmp_path / "distrep.prom"
+    run = publish(out=tmp_path / 'a "b"', metrics_file=path)
+    families = text_string_to_metric_families(path.read_text())
+    samples = {family.name: family.samples[0] for family in families}
+    assert samples.pop("distrep_last_success_timestamp_seconds").value == pytest.approx(
+        path.stat().st_mtime, abs=30
+    )
+    assert samples["distrep_rows_skipped"].labels["reason"] == "invalid"
+    assert {name: sample.value for name, sample in samples.items()} == {
+        "distrep_duration_seconds": run.stored_summary()["run"]["seconds"],
+        "distrep_rows_read": 12,
+        "distrep_rows_used": 10,
+        "distrep_rows_skipped": 2,
+    }
+    with pytest.raises(InputError, match="--metrics-file"):
+        publish(metrics_file=tmp_path / "missing/distrep.prom")
