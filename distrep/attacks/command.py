@@ -17,10 +17,9 @@ from distrep.attacks.results import (
 )
 from distrep.attacks.settings import AttackSettings
 from distrep.attacks.testbed import Testbed
-from distrep.blocks.titles import find_titles
-from distrep.ranking.log import PlannedLog
-from distrep.ranking.passes import Plain, plain_means
-from distrep.runtime.job import open_job
+from distrep.blocks.prepare import Preparation
+from distrep.ranking.passes import Means, item_means
+from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 
 if TYPE_CHECKING:
@@ -32,44 +31,39 @@ logger = logging.getLogger(__name__)
 _RATING_BYTES, _ACCOUNT_BYTES = 12, 80
 
 
-def attack(
-    ratings: Any = None, *, client: "Client | None" = None, **options: Any
-) -> AttackResult | Plan:
-    """Bomb and boost a log's popular items, and measure how much each method lets through.
-
-    `ratings` is one or more paths, globs or URLs, or a pandas, Arrow or Dask table. The options are
-    those of `distrep attack`, with `lambda_` for `--lambda`. With `dry_run`, returns only the plan.
-    """
-    settings = AttackSettings.parse({"ratings": ratings, **options})
+def attack(settings: AttackSettings, client: "Client | None" = None) -> AttackResult | Plan:
     if settings.attribute:
         logger.warning("--attribute has no effect on an attack. `distrep rank` measures classes.")
     with open_job("attack", settings, client) as job:
-        planned = PlannedLog.open(job, settings)
+        preparation = Preparation.of(job, settings)
         if settings.dry_run:
-            return planned.plan
-        summary = _attack(Testbed(planned, planned.prepare(), settings))
+            return preparation.plan
+        log = preparation.run()
+        # An attack takes a thousand stages, too many to log a line for each.
+        quiet = replace(log, runner=replace(log.runner, log_level=logging.DEBUG))
+        summary = _attack(job, preparation.plan, Testbed(quiet, settings))
         return AttackResult.of(job.publish(summary, draw))
 
 
-def _attack(testbed: Testbed) -> AttackSummary:
-    job, settings = testbed.planned.job, testbed.settings
-    plain = plain_means(testbed.raters.ratings)
+def _attack(job: Job, plan: Plan, testbed: Testbed) -> AttackSummary:
+    settings = testbed.settings
+    plain = item_means(testbed.log)
     aims = testbed.aims(plain)
     sizes = sorted(settings.size)
     campaigns = [Campaign(*choice) for choice in product(aims, ATTACKS, sizes)]
     # One attack is on disk at a time, and only reading the log tells how large it is.
     largest = max(c.ratings * _RATING_BYTES + c.accounts * _ACCOUNT_BYTES for c in campaigns)
-    job.require(replace(testbed.planned.plan, scratch_bytes=largest))
+    job.require(replace(plan, scratch_bytes=largest))
 
     baselines, trials = testbed.baselines(plain), []
     for number, campaign in enumerate(campaigns, 1):
         name = f"{campaign.attack} {campaign.aim.direction}ing at size {campaign.size:g}"
         logger.info("Attack %d of %d: %s", number, len(campaigns), name)
         trials.append(testbed.trial(campaign, baselines))
-    testbed.prepared.tally.save_examples(job.output)
+    testbed.log.tally.save_examples(job.output)
     return AttackSummary(
         run=job.record(),
-        input=testbed.prepared.record,
+        input=testbed.log.record,
         seed=settings.seed,
         harmonized_attribute=settings.harmonized,
         fillers=aims[0].fillers,
@@ -79,10 +73,8 @@ def _attack(testbed: Testbed) -> AttackSummary:
     )
 
 
-def _targets(testbed: Testbed, aims: list[Aim], plain: Plain) -> list[Target]:
-    planned, items = testbed.planned, testbed.prepared.items
-    ids, source = items.as_given(), planned.log.titles
-    titles = source and find_titles(testbed.runner, source, items, planned.layout.batch_rows)
+def _targets(testbed: Testbed, aims: list[Aim], plain: Means) -> list[Target]:
+    ids, titles = testbed.log.items.as_given(), testbed.log.titles()
     return [
         Target(
             item=str(ids[code].as_py()),

@@ -1,10 +1,11 @@
 """Options of `distrep attack`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, get_args
 
 from pydantic import Field, field_validator
 
 from distrep.options import as_list, option, split_commas
+from distrep.ranking.methods.registry import MethodName
 from distrep.ranking.settings import ScoringSettings
 from distrep.runtime.settings import RunSettings
 
@@ -15,8 +16,8 @@ class AttackSettings(RunSettings, ScoringSettings):
     size: tuple[Annotated[float, Field(gt=0, le=MOST_SIZE)], ...] = option(
         (0.1, 0.3, 0.6), "New accounts for each target, as a share of its raters.", "SHARE"
     )
-    method: tuple[Literal["weighted", "li", "robust"], ...] = option(
-        ("weighted", "li", "robust"), "A method to compare with the plain mean.", "NAME"
+    method: tuple[MethodName, ...] = option(
+        get_args(MethodName), "A method to compare with the plain mean.", "NAME"
     )
     seed: int = option(0, "Chooses the targets and the fillers.", "N", ge=0)
 

@@ -4,70 +4,59 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from distrep.arrays import Ints
 from distrep.attacks.campaigns import Campaign
-from distrep.blocks.files import BlockFile
+from distrep.blocks.files import COUNTS, ITEM, BlockFile
 from distrep.blocks.items import Items
-from distrep.blocks.profiles import Members
-from distrep.blocks.sizing import deal
+from distrep.blocks.log import Log
+from distrep.blocks.profiles import Attribute, Members
+from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, discard
-from distrep.disparity.compare import Population
+from distrep.classes import UNKNOWN
+from distrep.io.schema import RATING
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.order import Prior, rank_order
-from distrep.ranking.passes import Ratings
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
 
-@dataclass(frozen=True)
-class Raters:
-    """A log's ratings and, if an attribute is harmonized, its users' classes."""
-
-    ratings: Ratings
-    population: Population | None
-
-
-class _Accounts(NamedTuple):
-    """A share of an attack, in the form of one of the log's own buckets."""
-
-    blocks: BlockFile
-    counts: Stored
-    cells: Stored
-
-
 @contextmanager
-def attacked(raters: Raters, campaign: Campaign, most_rows: int) -> Iterator[Raters]:
+def attacked(log: Log, campaign: Campaign) -> Iterator[Log]:
     """The log with the accounts' blocks after its own, which are shared and left untouched."""
-    ratings, population = raters.ratings, raters.population
-    runner, scratch = ratings.runner, ratings.scratch
+    runner, scratch = log.runner, log.scratch
     sizes = campaign.block_sizes() * campaign.ratings_each
-    shares = [range(len(sizes))[share] for share in deal(sizes, runner.slots, most_rows)]
+    runs = even_runs(sizes, runner.slots, log.task_sizes.bucket_rows)
+    shares = [range(len(sizes))[run] for run in runs]
     made = runner.run("add accounts", [partial(_make, scratch, campaign, s) for s in shares])
-    yield Raters(
-        replace(ratings, files=[*ratings.files, *(accounts.blocks for accounts in made)]),
-        _joined(population, made) if population else None,
+    buckets = [replace(log.buckets[0], blocks=file, counts=counts) for file, counts, _ in made]
+    cells = [cells for *_, cells in made]
+    attributes = {name: _joined(attribute, cells) for name, attribute in log.attributes.items()}
+    yield replace(log, buckets=[*log.buckets, *buckets], attributes=attributes)
+    spent: list[Any] = [(*file.columns.values(), counts, cells) for file, counts, cells in made]
+    discard(scratch, [stored.name for own in spent for stored in own])
+
+
+def _make(scratch: Folder, campaign: Campaign, blocks: range) -> tuple[BlockFile, Stored, Stored]:
+    names = COUNTS, ITEM, RATING.name
+    file = BlockFile.write(
+        scratch, (dict(zip(names, campaign.block(b), strict=True)) for b in blocks)
     )
-    discard(scratch, [stored.name for accounts in made for stored in accounts])
-
-
-def _make(scratch: Folder, campaign: Campaign, blocks: range) -> _Accounts:
-    file = BlockFile.write(scratch, map(campaign.block, blocks))
     counts = Stored.save(scratch, "counts", np.full(file.users, campaign.ratings_each, np.int32))
-    return _Accounts(file, counts, Stored.save(scratch, "cells", np.zeros(file.users, np.uint8)))
+    return file, counts, Stored.save(scratch, "cells", np.zeros(file.users, np.uint8))
 
 
-def _joined(population: Population, made: Sequence[_Accounts]) -> Population:
+def _joined(attribute: Attribute, cells: Sequence[Stored]) -> Attribute:
     """The accounts have no profile, so they go in a class of their own that is not harmonized."""
-    own_class = np.array([population.class_count], np.int32)
+    classes = attribute.classes
+    own_class = np.array([len(classes.names)], np.int32)
     return replace(
-        population,
-        members=[*population.members, *(Members(accounts.cells, own_class) for accounts in made)],
-        counts=[*population.counts, *(accounts.counts for accounts in made)],
-        class_count=population.class_count + 1,
+        attribute,
+        classes=replace(classes, names=(*classes.names, UNKNOWN), sizes=(*classes.sizes, 0)),
+        members=[*attribute.members, *(Members(stored, own_class) for stored in cells)],
     )
 
 

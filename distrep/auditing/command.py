@@ -32,15 +32,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-def audit(
-    table: Any = None, *, client: "Client | None" = None, **options: Any
-) -> AuditResult | Plan:
-    """Audit the predictions in files or in a pandas, Arrow or Dask table.
-
-    The options are those of the command, as keywords: `attribute`, `prediction`, `label` and so
-    on. `client` is a ready Dask client to run on. With `dry_run`, the plan is returned instead.
-    """
-    settings = AuditSettings.parse({"table": table, **options})
+def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResult | Plan:
     with open_job("audit", settings, client) as job:
         predictions = open_predictions(settings, settings.storage_options)
         counting = Counting.prepare(

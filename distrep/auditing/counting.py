@@ -45,7 +45,7 @@ class Counting:
     ) -> "Counting":
         row_bytes = _BYTES_PER_VALUE * (2 + len(_columns_of(attributes)))
         batch_rows = max(1024, min(_BATCH_ROWS, runner.task_memory // row_bytes))
-        splits = deal(runner, predictions.cases)
+        splits = split_table(runner, predictions.cases)
         return cls(predictions, attributes, minimum, splits, batch_rows, row_bytes)
 
     @property
@@ -66,7 +66,7 @@ class Counting:
         return tally, {name: Crosstab.of(name, counts[name], self.minimum) for name in counts}
 
 
-def deal(runner: Runner, cases: Source[CaseBatch]) -> list[Split[CaseBatch]]:
+def split_table(runner: Runner, cases: Source[CaseBatch]) -> list[Split[CaseBatch]]:
     """A few tasks for each slot, so that none waits long for the last."""
     share = cases.estimated_rows // (8 * runner.slots)
     return cases.splits(min(max(share, _LEAST_SPLIT_ROWS), _MOST_SPLIT_ROWS))

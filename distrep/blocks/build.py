@@ -2,30 +2,37 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 import numpy as np
 
 from distrep.arrays import Codes, Ints
-from distrep.blocks.files import BlockColumns, BlockFile
+from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.kernels import ids
-from distrep.blocks.kernels.latest import Latest, Rows, keep_latest
+from distrep.blocks.kernels.latest import Latest, RatingRows, keep_latest
 from distrep.blocks.profiles import Cells, join_values
-from distrep.blocks.route import RATING, TIME
 from distrep.blocks.shuffle import Delivery, Parcel
-from distrep.blocks.sizing import deal
+from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
+from distrep.errors import InputError
 from distrep.io.ids import IdType
+from distrep.io.schema import COLUMNS, OTHER_TIME, RATING, TIME
 from distrep.runtime.storage import Folder
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuildPlan:
     """What every bucket is built with."""
 
     scratch: Folder
     most_rows: int
     user_type: IdType
+    routed: Sequence[str]
+    """The columns that a parcel of ratings holds after the user ids."""
+    kept: Sequence[str]
+    """Those of them that go into the blocks."""
+    ambiguity: str
     vocabularies: Sequence[tuple[Codes, Ints]]
     attributes: Mapping[str, list[int]]
     """Each attribute's columns, as places in `vocabularies`."""
@@ -44,20 +51,24 @@ class Bucket:
 
 
 def build_bucket(
-    recipe: Recipe, ratings: list[Parcel], item_codes: list[Parcel], profiles: list[Parcel]
+    plan: BuildPlan, ratings: list[Parcel], item_codes: list[Parcel], profiles: list[Parcel]
 ) -> Bucket:
-    scratch = recipe.scratch
-    rating_rounds, code_rounds = _Rounds(recipe, ratings), _Rounds(recipe, item_codes)
-    profile_rounds = _Rounds(recipe, profiles)
+    scratch = plan.scratch
+    rating_rounds, code_rounds = _Rounds(plan, ratings), _Rounds(plan, item_codes)
+    profile_rounds = _Rounds(plan, profiles)
     users, counts, joins = [], [], []
 
-    def blocks() -> Iterator[BlockColumns]:
+    def blocks() -> Iterator[Columns]:
         for group in np.flatnonzero(np.sum([parcel.counts for parcel in ratings], axis=0)).tolist():
-            latest = _fold(group, rating_rounds, code_rounds)
+            fold = partial(_fold, plan.routed, group, rating_rounds, code_rounds)
+            latest = fold(TIME.name)
+            if OTHER_TIME.name in plan.routed:
+                _require_same(latest, fold(OTHER_TIME.name), plan.ambiguity)
             users.append(latest.users)
             counts.append(latest.counts)
-            joins.append(join_values(latest.users, group, profile_rounds, recipe.vocabularies))
-            yield latest.counts, latest.item, latest.rating
+            joins.append(join_values(latest.users, group, profile_rounds, plan.vocabularies))
+            columns = {name: latest.column(name) for name in plan.kept}
+            yield {COUNTS: latest.counts, ITEM: latest.item, **columns}
 
     block_file = BlockFile.write(scratch, blocks())
     all_users = ids.to_arrow(ids.concatenate(users))
@@ -66,8 +77,8 @@ def build_bucket(
         block_file,
         StoredColumn.save(scratch, "users", all_users),
         Stored.save(scratch, "counts", np.concatenate(counts, dtype=np.int32, casting="same_kind")),
-        {name: Cells.save(scratch, values[places]) for name, places in recipe.attributes.items()},
-        integer_like=recipe.user_type.integer_like(all_users),
+        {name: Cells.save(scratch, values[places]) for name, places in plan.attributes.items()},
+        integer_like=plan.user_type.integer_like(all_users),
         has_profiles=any(matched for _, matched in joins),
     )
 
@@ -79,11 +90,11 @@ class _Rounds:
     kept for all its groups.
     """
 
-    def __init__(self, recipe: Recipe, parcels: list[Parcel]) -> None:
-        self._scratch, self._parcels = recipe.scratch, parcels
+    def __init__(self, plan: BuildPlan, parcels: list[Parcel]) -> None:
+        self._scratch, self._parcels = plan.scratch, parcels
         sizes = np.array([parcel.counts.sum() for parcel in parcels])
-        fits = sizes.sum() <= recipe.most_rows
-        self._rounds = [slice(None)] if fits else deal(sizes, 1, recipe.most_rows // 2 + 1)
+        fits = sizes.sum() <= plan.most_rows
+        self._rounds = [slice(None)] if fits else even_runs(sizes, 1, plan.most_rows // 2 + 1)
         self._only = Delivery(self._scratch, parcels) if fits and parcels else None
 
     def __iter__(self) -> Iterator[tuple[slice, Delivery]]:
@@ -91,13 +102,23 @@ class _Rounds:
             yield batches, self._only or Delivery(self._scratch, self._parcels[batches])
 
 
-def _fold(group: int, rating_rounds: _Rounds, code_rounds: _Rounds) -> Latest:
+def _fold(
+    names: Sequence[str], group: int, rating_rounds: _Rounds, code_rounds: _Rounds, by: str
+) -> Latest:
     """Between rounds only the rows that count are kept, so a user costs at most a row per item."""
     latest = None
     for (_, ratings), (_, codes) in zip(rating_rounds, code_rounds, strict=True):
-        item, time = codes.integers(0, group), ratings.integers(TIME, group)
-        rows = Rows(
-            ratings.ids(group), item, time, ratings.floats(RATING, group), np.ones(len(item))
-        )
-        latest = keep_latest(latest.rows().followed_by(rows) if latest else rows)
+        columns = {
+            name: (ratings.floats if COLUMNS[name].is_float else ratings.integers)(place, group)
+            for place, name in enumerate(names, 1)
+        }
+        item = codes.integers(0, group)
+        rows = RatingRows(ratings.ids(group), item, columns, np.ones(len(item)))
+        latest = keep_latest(latest.rows().followed_by(rows) if latest else rows, by)
     return cast(Latest, latest)
+
+
+def _require_same(latest: Latest, other: Latest, message: str) -> None:
+    """An open order of day and month is harmless if the same ratings count either way."""
+    if not np.array_equal(latest.column(RATING.name), other.column(RATING.name)):
+        raise InputError(message)

@@ -1,74 +1,133 @@
 """Blocks of ratings in scratch, as every pass over the log reads them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import IO, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from distrep.arrays import Bytes, Floats, Ints, starts_of
 from distrep.blocks.kernels import packing
 from distrep.blocks.kernels.block import Block, Packed
 from distrep.blocks.kernels.intrinsics import AHEAD, WORD
 from distrep.blocks.kernels.packing import Codec
 from distrep.blocks.stored import new_name, whole
+from distrep.io.schema import COLUMNS, RATING, WEIGHT
 from distrep.runtime.copies import read_copy
 from distrep.runtime.storage import Folder
 
-BlockColumns = tuple[Ints, Ints, Floats]
-"""Each user's number of ratings; then, user by user, the items' codes and the ratings."""
+COUNTS, ITEM = "counts", "item"
+
+Columns = Mapping[str, NDArray[Any]]
+"""One block: `counts`, each user's number of ratings; then, user by user, the `item` codes and
+columns of `io.schema`."""
+
+_PADDING = np.zeros((AHEAD + 1) * WORD, np.uint8)
+
+
+@dataclass(frozen=True)
+class ColumnFile:
+    """One column of some blocks. A pass fetches only the columns that it reads."""
+
+    name: str
+    size: int
+    blocks: list[Packed]
+    """With addresses that count from the file's first byte."""
 
 
 @dataclass(frozen=True)
 class BlockFile:
+    """The blocks of one bucket. No user has ratings in two blocks."""
+
     scratch: Folder
-    name: str
-    size: int
-    blocks: list[Block]
-    """With addresses that count from the file's first byte."""
+    sizes: list[tuple[int, int]]
+    """Each block's number of users and of ratings."""
+    columns: Mapping[str, ColumnFile]
 
     @classmethod
-    def write(cls, scratch: Folder, contents: Iterable[BlockColumns]) -> Self:
-        name, size, blocks = new_name("blocks"), 0, []
-        with scratch.create(name) as file:
-            for columns in contents:
-                content, block = _pack(columns)
-                file.write(content.data)
-                blocks.append(block._replace(address=size))
-                size += len(content)
-        return cls(scratch, name, size, blocks)
+    def write(cls, scratch: Folder, blocks: Iterable[Columns]) -> Self:
+        sizes: list[tuple[int, int]] = []
+
+        def measured() -> Iterator[Columns]:
+            for block in blocks:
+                sizes.append((len(block[COUNTS]), len(block[ITEM])))
+                yield block
+
+        return cls(scratch, sizes, _write_columns(scratch, measured()))
+
+    def with_columns(self, blocks: Iterable[Columns]) -> Self:
+        """The same ratings, with these columns added or replaced. The others are not copied."""
+        return replace(self, columns={**self.columns, **_write_columns(self.scratch, blocks)})
+
+    def without(self, column: str) -> Self:
+        return replace(self, columns={k: v for k, v in self.columns.items() if k != column})
 
     @property
     def users(self) -> int:
-        return sum(block.users for block in self.blocks)
+        return sum(users for users, _ in self.sizes)
 
     @property
     def ratings(self) -> int:
-        return sum(block.ratings for block in self.blocks)
+        return sum(ratings for _, ratings in self.sizes)
 
     def __iter__(self) -> Iterator[tuple[Block, slice]]:
         """Each block, with its users' places in the file. A block is valid only during the loop."""
-        content = whole(read_copy(self.scratch, self.name), self.size, self.name)
+        columns = map(self.packed, (COUNTS, ITEM, RATING.name, WEIGHT.name))
         first = 0
-        for block in self.blocks:
-            users = slice(first, first + block.users)
-            yield Block(content.address + block.address, *block[1:]), users
-            first = users.stop
+        for (users, ratings), *packed in zip(self.sizes, *columns, strict=True):
+            yield Block(users, ratings, *packed), slice(first, first + users)
+            first += users
+
+    def packed(self, column: str) -> Iterator[Packed]:
+        """One column of each block, or its default if the log lacks it. Valid during the loop."""
+        if column not in self.columns:
+            codec = Codec.fitting(np.array([COLUMNS[column].default]))
+            yield from [Packed(_PADDING.ctypes.data, codec)] * len(self.sizes)
+            return
+        file = self.columns[column]
+        content = whole(read_copy(self.scratch, file.name), file.size, file.name)
+        for offset, codec in file.blocks:
+            yield Packed(content.address + offset, codec)
+
+    def arrays(self, *columns: str) -> Iterator[dict[str, NDArray[Any]]]:
+        """Each block's columns, unpacked: all that it has, unless some are named."""
+        names = columns or tuple(self.columns)
+        for (users, ratings), *packed in zip(self.sizes, *map(self.packed, names), strict=True):
+            yield {
+                name: _unpack(name, column, users if name == COUNTS else ratings)
+                for name, column in zip(names, packed, strict=True)
+            }
 
 
-def _pack(columns: BlockColumns) -> tuple[Bytes, Block]:
-    counts, items, ratings = columns
-    codecs = (
-        Codec.fitting(counts),
-        Codec.spanning(0, int(items.max(initial=0))),
-        Codec.fitting(ratings),
-    )
-    sizes = [
-        len(column) * codec.width + WORD for column, codec in zip(columns, codecs, strict=True)
-    ]
-    offsets = starts_of(np.array(sizes))
-    content = np.zeros(offsets[-1] + AHEAD * WORD, np.uint8)
-    addresses = content.ctypes.data + offsets[:, None]
-    for column, codec, address in zip(columns, codecs, addresses, strict=False):
-        packing.pack(column, codec, np.array([len(column)]), address)
-    return content, Block(0, len(counts), len(items), *map(Packed, offsets.tolist(), codecs))
+def _unpack(name: str, column: Packed, size: int) -> NDArray[Any]:
+    values = packing.unpack(np.array([column.codec]), np.array([size]), np.array([column.address]))
+    return values.view(np.float64) if name in COLUMNS and COLUMNS[name].is_float else values
+
+
+def _write_columns(scratch: Folder, blocks: Iterable[Columns]) -> dict[str, ColumnFile]:
+    writers: dict[str, _ColumnWriter] = {}
+    with ExitStack() as stack:
+        for block in blocks:
+            for column, values in block.items():
+                if column not in writers:
+                    name = new_name("blocks")
+                    writers[column] = _ColumnWriter(name, stack.enter_context(scratch.create(name)))
+                is_item = column == ITEM
+                codec = Codec.spanning(0, int(values.max())) if is_item else Codec.fitting(values)
+                writers[column].add(values, codec)
+    return {column: ColumnFile(w.name, w.size, w.blocks) for column, w in writers.items()}
+
+
+class _ColumnWriter:
+    def __init__(self, name: str, file: IO[bytes]) -> None:
+        self.name, self._file, self.size = name, file, 0
+        self.blocks: list[Packed] = []
+
+    def add(self, values: NDArray[Any], codec: Codec) -> None:
+        content = np.empty(len(values) * codec.width + len(_PADDING), np.uint8)
+        packing.pack(values, codec, np.array([len(values)]), np.array([content.ctypes.data]))
+        content[-len(_PADDING) :] = 0
+        self._file.write(content.data)
+        self.blocks.append(Packed(self.size, codec))
+        self.size += len(content)

@@ -11,7 +11,7 @@ from distrep.arrays import Ints, pooled, starts_of
 from distrep.blocks.kernels import ids
 from distrep.blocks.route import RoutedRatings
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, send_grouped
-from distrep.blocks.sizing import Layout, deal
+from distrep.blocks.sizing import TaskSizes, even_runs
 from distrep.blocks.stored import StoredColumn, discard
 from distrep.io.ids import IdType
 from distrep.runtime.runner import Runner
@@ -50,12 +50,12 @@ def number_items(
     scratch: Folder,
     batches: Sequence[RoutedRatings],
     id_type: IdType,
-    layout: Layout,
+    task_sizes: TaskSizes,
 ) -> tuple[Items, list[Parcel]]:
     """The items, and each batch's `item_codes` in their numbering."""
     listings = [batch.item_ids for batch in batches]
     sizes = np.sum([listing.counts for listing in listings], axis=0)
-    shares = deal(sizes, runner.slots, layout.bucket_rows)
+    shares = even_runs(sizes, runner.slots, task_sizes.bucket_rows)
     tasks = [partial(_number, scratch, addressed(listings, share), id_type) for share in shares]
     numbered = runner.run("number", tasks)
     firsts = starts_of(np.array([part.count for part in numbered]))

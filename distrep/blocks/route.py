@@ -10,7 +10,7 @@ import numpy as np
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.numbering import tally
 from distrep.blocks.shuffle import Parcel, send
-from distrep.blocks.sizing import Layout
+from distrep.blocks.sizing import TaskSizes
 from distrep.io.classes import ClassColumn
 from distrep.io.lookups import ProfileBatch
 from distrep.io.ratings import RatingBatch
@@ -18,14 +18,13 @@ from distrep.io.source import Split
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
-# The columns of a parcel of ratings.
-USER, RATING, TIME = range(3)
-
 
 @dataclass(frozen=True)
 class RoutedRatings:
     """Batches that share codes for their items, until the items of the whole log are numbered."""
 
+    columns: tuple[str, ...]
+    """What each parcel of `ratings` holds after the user ids."""
     ratings: list[Parcel]
     item_codes: list[Parcel]
     """Row for row with `ratings`."""
@@ -56,11 +55,11 @@ def nothing_routed() -> Routed:
     return Routed([], [], Tally())
 
 
-def route(scratch: Folder, splits: Sequence[Split[Any]], layout: Layout) -> Routed:
+def route(scratch: Folder, splits: Sequence[Split[Any]], task_sizes: TaskSizes) -> Routed:
     """`splits` hold ratings or profiles."""
-    router = _Router(scratch, layout)
+    router = _Router(scratch, task_sizes)
     for split in splits:
-        for batch in split.read(layout.batch_rows):
+        for batch in split.read(task_sizes.batch_rows):
             router.send(batch)
             del batch  # Or it is still held while the next one is decoded.
     router.list_items()
@@ -68,12 +67,13 @@ def route(scratch: Folder, splits: Sequence[Split[Any]], layout: Layout) -> Rout
 
 
 class _Router:
-    def __init__(self, scratch: Folder, layout: Layout) -> None:
+    def __init__(self, scratch: Folder, task_sizes: TaskSizes) -> None:
         self.listed: list[RoutedRatings] = []
         self.profiles: list[RoutedProfiles] = []
         self.tally = Tally()
-        self._scratch, self._layout = scratch, layout
+        self._scratch, self._layout = scratch, task_sizes
         self._items = ids.Dictionary()
+        self._columns: tuple[str, ...] = ()
         self._ratings: list[Parcel] = []
         self._item_codes: list[Parcel] = []
 
@@ -89,8 +89,8 @@ class _Router:
             spellings = {name: _count(column) for name, column in batch.attributes.items()}
             self.profiles.append(RoutedProfiles(parcel, spellings))
         if isinstance(batch, RatingBatch):
-            time = batch.columns.get("time", np.zeros(len(groups), np.int64))
-            self._ratings.append(by_user("ratings", [users, batch.columns["rating"], time]))
+            self._columns = tuple(batch.columns)
+            self._ratings.append(by_user("ratings", [users, *batch.columns.values()]))
             del users
             codes = self._items.encode(ids.from_arrow(batch.item))
             self._item_codes.append(by_user("codes", [codes]))
@@ -104,7 +104,9 @@ class _Router:
             group_count = self._layout.item_groups
             columns, groups = [items, np.arange(ids.size(items))], ids.groups_of(items, group_count)
             item_ids = send(self._scratch, "listing", columns, groups, group_count)
-            self.listed.append(RoutedRatings(self._ratings, self._item_codes, item_ids))
+            self.listed.append(
+                RoutedRatings(self._columns, self._ratings, self._item_codes, item_ids)
+            )
             self._ratings, self._item_codes = [], []
 
 

@@ -21,7 +21,7 @@ _MOST_FAST_GROUPS = 1024
 
 
 @dataclass(frozen=True)
-class Layout:
+class TaskSizes:
     batch_rows: int
     """Rows that a task reads and routes at once."""
     bucket_rows: int
@@ -65,7 +65,7 @@ def scratch_bytes_per_row(user_bytes: int, item_bytes: int) -> int:
     return 12 + user_bytes + item_bytes // 2
 
 
-def deal(sizes: Ints, slots: int, limit: int) -> list[slice]:
+def even_runs(sizes: Ints, slots: int, limit: int) -> list[slice]:
     """Cut a sequence into even runs, as many for each slot, of at most `limit` or of one member."""
     total = max(int(sizes.sum()), 1)
     runs = slots * ceil(1.05 * total / (slots * limit))

@@ -102,6 +102,7 @@ def _load(command: str) -> Any:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin, and never work.
     gc.disable()
     try:
+        import_module(f"distrep.{_PACKAGES[command]}.command")
         return getattr(distrep, command)
     finally:
         gc.freeze()

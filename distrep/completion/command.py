@@ -1,13 +1,13 @@
 """`distrep complete`: fill every combination of class and outcome, and see what that changes."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from distrep.auditing.command import account_for_rows
-from distrep.auditing.counting import Counting, deal
+from distrep.auditing.counting import Counting, split_table
 from distrep.auditing.population import describe_coverage
 from distrep.completion import filling as completion
 from distrep.completion import retraining
@@ -33,15 +33,7 @@ MAX_GROWTH = 100
 ALWAYS_ALLOWED_ROWS = 10_000_000
 
 
-def complete(
-    table: Any = None, *, client: "Client | None" = None, **options: Any
-) -> CompleteResult | Plan:
-    """Run the inverse procedure on files or on a pandas, Arrow or Dask table.
-
-    The options are those of the command, as keywords: `attribute`, `prediction`, `train` and so
-    on. `client` is a ready Dask client to run on. With `dry_run`, the plan is returned instead.
-    """
-    settings = CompleteSettings.parse({"table": table, **options})
+def complete(settings: CompleteSettings, client: "Client | None" = None) -> CompleteResult | Plan:
     if settings.train:
         retraining.require_scikit_learn()
     attribute = {settings.crossing: settings.attribute_columns}
@@ -104,7 +96,7 @@ def _fill(
     whole = open_predictions(settings, settings.storage_options, whole_rows=True)
     if whole.records[0].fingerprint != counted.records[0].fingerprint:
         raise RunFailed(TABLE_CHANGED)
-    runner, rows, splits = job.runner, filling.rows.ravel(), deal(job.runner, whole.cases)
+    runner, rows, splits = job.runner, filling.rows.ravel(), split_table(job.runner, whole.cases)
     shape = RowShape.of(runner, splits)
     features = retraining.find_features(settings.train, shape.schema, settings.label or "")
     position = filling.crosstab.position

@@ -10,13 +10,13 @@ from operator import add
 import numpy as np
 
 from distrep.arrays import Floats, Ints
+from distrep.blocks.log import Log, add_each
 from distrep.blocks.profiles import Members
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send_grouped
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.moments import Moments, class_totals
 from distrep.disparity.quantiles import PERCENTILES, Place, add_quantiles, percentile_shares
 from distrep.disparity.standings import RankSums, Standings, standings_of
-from distrep.ranking.passes import add_each
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
@@ -74,6 +74,12 @@ class Population:
     class_count: int
     most_users: int
     """How many a task may hold."""
+
+    @classmethod
+    def of(cls, log: Log, attribute: str) -> "Population":
+        members, classes = log.attributes[attribute].members, log.attributes[attribute].classes
+        counts, most_users = [bucket.counts for bucket in log.buckets], log.task_sizes.bucket_rows
+        return cls(log.runner, log.scratch, members, counts, len(classes.names), most_users)
 
     def compare(self, reputations: Sequence[Stored]) -> Comparison:
         with self.sorted(reputations) as ordered:

@@ -1,20 +1,44 @@
 """Puts the comparison of an attribute's classes into the form that a summary holds."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from distrep.arrays import Ints
+from distrep.arrays import Floats, Ints
 from distrep.auditing.population import describe_population, describe_service
+from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute
+from distrep.blocks.stored import Stored
 from distrep.classes import Classes
-from distrep.disparity.compare import Comparison
+from distrep.disparity.compare import Comparison, Population
 from distrep.disparity.gaps import gaps
+from distrep.disparity.harmonize import Harmonized
 from distrep.disparity.quantiles import PERCENTILES
+from distrep.disparity.ranking_audit import count_tastes
 from distrep.disparity.results import Gap, Pair, RaterAttribute, RaterClass, Spread
 
 
-def describe_attribute(
+def compare_classes(
+    log: Log,
+    reputations: Sequence[Stored],
+    harmonized: Harmonized | None,
+    scores: tuple[Floats, Floats],
+    liked_from: float,
+) -> dict[str, RaterAttribute]:
+    """`reputations` are the method's own, and `scores` those before and after harmonization."""
+    tastes = count_tastes(log, log.attributes, scores, liked_from)
+    known = {harmonized.record.attribute: harmonized.before} if harmonized else {}
+    described = {}
+    for name, attribute in log.attributes.items():
+        population = Population.of(log, name)
+        before = known.get(name) or population.compare(reputations)
+        after = population.compare(harmonized.reputations) if harmonized else None
+        described[name] = _describe_attribute(attribute, before, after, tastes[name])
+    return described
+
+
+def _describe_attribute(
     attribute: Attribute, before: Comparison, after: Comparison | None, tastes: tuple[Ints, Ints]
 ) -> RaterAttribute:
     classes = attribute.classes

@@ -8,48 +8,60 @@ import numpy as np
 
 from distrep.arrays import Floats
 from distrep.blocks.kernels.ids import places_among
+from distrep.blocks.log import Log
 from distrep.blocks.profiles import Members
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, send_grouped
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.compare import Comparison, Population, Sorted
 from distrep.disparity.moments import Stretch, clip, match_moments
 from distrep.disparity.quantiles import add_quantiles, shares_of
+from distrep.disparity.results import Harmonization
 from distrep.disparity.standings import standings_of
+from distrep.errors import InputError
 
 
 @dataclass(frozen=True)
 class Harmonized:
     reputations: list[Stored]
-    clipped: int
-    narrowest: int | None = None
-    """With `moments`, the class that sets the deviation."""
+    before: Comparison
+    """How the classes compared before."""
+    record: Harmonization
 
 
-def harmonize(
-    population: Population, reputations: Sequence[Stored], classes: list[int], by: str
-) -> tuple[Comparison, Harmonized]:
-    """How the classes compare as they are, and reputations with which `classes` are alike."""
+_Mapped = list[tuple[Stored, int]]
+"""Each bucket's new reputations, and how many of them were clipped."""
+
+
+def harmonize(log: Log, attribute: str, reputations: Sequence[Stored], by: str) -> Harmonized:
+    classes, population = log.attributes[attribute].classes, Population.of(log, attribute)
+    if len(classes.compared) < 2:
+        raise InputError(
+            f"Harmonizing {attribute!r} needs two classes of at least {classes.minimum} "
+            "raters, and there are fewer. Lower --min-class-size, or join classes with --bins."
+        )
+    narrowest = None
     with population.sorted(reputations) as ordered:
         before = population.compare_sorted(reputations, ordered)
         if by == "moments":
-            return before, _by_moments(
-                population, reputations, match_moments(before.moments, classes)
-            )
-        return before, _by_quantile(population, reputations, ordered, len(classes))
+            stretch = match_moments(before.moments, classes.compared)
+            narrowest = None if stretch.narrowest is None else classes.names[stretch.narrowest]
+            mapped = _by_moments(population, reputations, stretch)
+        else:
+            mapped = _by_quantile(population, reputations, ordered, len(classes.compared))
+    stored, clipped = zip(*mapped, strict=True)
+    record = Harmonization(attribute=attribute, by=by, clipped=sum(clipped), std_set_by=narrowest)
+    return Harmonized(list(stored), before, record)
 
 
-def _by_moments(
-    population: Population, reputations: Sequence[Stored], stretch: Stretch
-) -> Harmonized:
+def _by_moments(population: Population, reputations: Sequence[Stored], stretch: Stretch) -> _Mapped:
     buckets = zip(reputations, population.members, strict=True)
     tasks = [partial(_stretch, *bucket, stretch) for bucket in buckets]
-    stored, clipped = zip(*population.runner.run("harmonize", tasks), strict=True)
-    return Harmonized(list(stored), sum(clipped), stretch.narrowest)
+    return population.runner.run("harmonize", tasks)
 
 
 def _by_quantile(
     population: Population, reputations: Sequence[Stored], ordered: Sorted, class_count: int
-) -> Harmonized:
+) -> _Mapped:
     """c'_u = Σ_h w_h Q_h(F_l(c_u)): u's place in its class l, read off every class h.
 
     w_h is h's share of the harmonized users. Each range of reputations works out its own users'
@@ -62,9 +74,9 @@ def _by_quantile(
     answers = runner.run("match quantiles", tasks)
     buckets = enumerate(zip(reputations, population.members, strict=True))
     lookups = [partial(_look_up, *bucket, addressed(answers, index)) for index, bucket in buckets]
-    stored, clipped = zip(*runner.run("harmonize", lookups), strict=True)
+    mapped = runner.run("harmonize", lookups)
     discard(population.scratch, [parcel.name for parcel in (*pieces, *answers)])
-    return Harmonized(list(stored), sum(clipped))
+    return mapped
 
 
 def _stretch(reputations: Stored, members: Members, stretch: Stretch) -> tuple[Stored, int]:

@@ -8,14 +8,14 @@ import numpy as np
 
 from distrep.arrays import Floats, Ints
 from distrep.blocks.files import BlockFile
+from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.stored import Stored
 from distrep.disparity import ranking_audit_kernels as taste
-from distrep.ranking.passes import Ratings
 
 
 def count_tastes(
-    ratings: Ratings,
+    log: Log,
     attributes: Mapping[str, Attribute],
     scores: tuple[Floats, Floats],
     liked_from: float,
@@ -23,10 +23,10 @@ def count_tastes(
     """For each attribute, ratings by [class, liked, good] under each of two sets of scores."""
     if not attributes:
         return {}
-    good = Stored.save(ratings.scratch, "good", taste.good_items(*scores, liked_from))
+    good = Stored.save(log.scratch, "good", taste.good_items(*scores, liked_from))
     sizes = [len(attribute.classes.names) for attribute in attributes.values()]
     members = list(zip(*(attribute.members for attribute in attributes.values()), strict=True))
-    totals = ratings.sweep("audit ranking", partial(_count, good, liked_from, sizes), add, members)
+    totals = log.sweep("audit ranking", partial(_count, good, liked_from, sizes), add, members)
     tables = (taste.tables_of(total[:size]) for total, size in zip(totals, sizes, strict=True))
     return dict(zip(attributes, tables, strict=True))
 

@@ -11,13 +11,12 @@ from distrep.runtime.run import Run
 from distrep.runtime.settings import RunSettings
 
 
-def explain(out: Any = None, **options: Any) -> Explanation:
+def explain(settings: ExplainSettings) -> Explanation:
     """Split an `item`'s rank score, and its change since another run, into parts that add up.
 
     `out` and `against` are each a folder that `rank` has published in, the folder of a run, or a
     result of `rank`. `against` may also be a run's id, and by default is the run before.
     """
-    settings = ExplainSettings.parse({"out": out, **options})
     item = str(settings.item)
     run = find_run(settings.out, settings.storage_options)
     other = find_other(run, settings.against, settings.storage_options)

@@ -14,7 +14,7 @@ from distrep.io.formats.hints import Hints
 from distrep.io.names import key_of
 from distrep.io.numbers import NumberFormat, can_be_numbers, find_decimal
 from distrep.io.settings import TableSettings
-from distrep.io.table import Table
+from distrep.io.table import InputTable
 
 _NO_ANSWER = {"unknown", "(unknown)", "missing", "not stated", "refused", "prefer not to say"}
 """Among numbers that are cut into bins, these are missing markers too."""
@@ -42,7 +42,7 @@ def check_bins(settings: TableSettings) -> None:
 
 
 def attribute_readers(
-    table: Table,
+    table: InputTable,
     columns: Columns,
     settings: TableSettings,
     remedy: str = "",
@@ -67,7 +67,7 @@ def attribute_readers(
 
 
 def number_format(
-    table: Table, columns: Columns, column: str, settings: TableSettings
+    table: InputTable, columns: Columns, column: str, settings: TableSettings
 ) -> NumberFormat:
     kind = columns.layout.type_of(column)
     if not can_be_numbers(kind):
@@ -84,7 +84,7 @@ def wrong_type(columns: Columns, column: str, wanted: str) -> InputError:
     )
 
 
-def _check_numeric(table: Table, columns: Columns, column: str, numbers: NumberFormat) -> None:
+def _check_numeric(table: InputTable, columns: Columns, column: str, numbers: NumberFormat) -> None:
     """A few words among numbers are invalid rows, but a column of words cannot be cut."""
     where = f"the column {column!r} of {columns.file}"
     values = numbers(table.sample(columns.layout, column), where).values

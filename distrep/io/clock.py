@@ -13,7 +13,7 @@ from distrep.io.arrow import from_texts, is_text, value_type, values_of
 from distrep.io.numbers import as_text
 from distrep.io.parts import Layout
 from distrep.io.settings import LogSettings
-from distrep.io.table import Table
+from distrep.io.table import InputTable
 from distrep.io.time_text import DAY_AND_MONTH, YEAR_FIRST
 from distrep.io.times import NO_TIME, PER_SECOND, UNREADABLE, Order, TimeFormat, uniform_type
 
@@ -45,7 +45,7 @@ class Clock:
         return {"dates": "day first"} if "dmy" in orders else {}
 
 
-def settle_clock(table: Table, columns: Mapping[Layout, str], settings: LogSettings) -> Clock:
+def settle_clock(table: InputTable, columns: Mapping[Layout, str], settings: LogSettings) -> Clock:
     samples = {layout: _sample(table, layout, column) for layout, column in columns.items()}
     units = [_unit(layout.type_of(columns[layout]), samples[layout]) for layout in columns]
     unit = max(units, key=PER_SECOND.__getitem__, default="s")
@@ -88,7 +88,7 @@ def _all_match(pattern: str, sample: list[str]) -> bool:
     return bool(sample) and all(map(re.compile(pattern).fullmatch, sample))
 
 
-def _sample(table: Table, layout: Layout, column: str) -> list[str]:
+def _sample(table: InputTable, layout: Layout, column: str) -> list[str]:
     if pa.types.is_temporal(value_type(layout.type_of(column))):
         return []
     return [text.strip() for text in as_text(table.sample(layout, column)).unique().to_pylist()]
@@ -106,7 +106,7 @@ def _unit(kind: pa.DataType, sample: list[str]) -> str:
     return "ns" if any(re.fullmatch(_NANOSECONDS, text) for text in sample[:50]) else "us"
 
 
-def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Order | None, str]:
+def _order(table: InputTable, columns: Mapping[Layout, str]) -> tuple[Order | None, str]:
     """Read on until a row settles day against month, which is nearly always at once."""
     ambiguity = ""
     for layout, column in columns.items():
@@ -136,7 +136,7 @@ def _order(table: Table, columns: Mapping[Layout, str]) -> tuple[Order | None, s
     return "mdy" if columns else None, ambiguity
 
 
-def _year_in_doubt(table: Table, columns: Mapping[Layout, str], day_in_doubt: bool) -> str:
+def _year_in_doubt(table: InputTable, columns: Mapping[Layout, str], day_in_doubt: bool) -> str:
     """The message for dates such as 20-11-23, unless they show that the year is last.
 
     They do if some cannot begin with a year, or if the first number varies far more than the last.

@@ -12,7 +12,7 @@ from distrep.io.columns import Columns
 from distrep.io.formats.hints import Hints
 from distrep.io.lookups import id_reader
 from distrep.io.ratings import IdReader
-from distrep.io.table import Table, describe, open_parts, resolve
+from distrep.io.table import InputTable, describe, open_parts, resolve
 from distrep.runtime.records import SourceRecord
 
 
@@ -31,7 +31,7 @@ def open_excluded(
     )
     if not parts:  # Nobody has asked to be left out yet.
         return None, []
-    table = Table.of("excluded users", describe([given]), parts)
+    table = InputTable.of("excluded users", describe([given]), parts)
     found, taken = [], []
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.attributes import attribute_readers, check_bins, hints_of, number_format
-from distrep.io.clock import Clock, settle_clock
+from distrep.io.clock import settle_clock
 from distrep.io.columns import Columns
 from distrep.io.excluded import open_excluded
 from distrep.io.formats.hints import Hints
@@ -31,7 +31,7 @@ from distrep.io.ratings import RatingBatch, RatingDecoder
 from distrep.io.scale import read_scale
 from distrep.io.settings import LogSettings
 from distrep.io.source import Source
-from distrep.io.table import Table, describe, open_parts, open_table, resolve
+from distrep.io.table import InputTable, describe, open_parts, open_table, resolve
 from distrep.io.tally import INVALID, Tally
 from distrep.io.times import PER_SECOND
 from distrep.runtime.records import SourceRecord
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Log:
+class LogInput:
     ratings: Source[RatingBatch]
     profiles: Source[ProfileBatch] | None
     """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
@@ -53,10 +53,8 @@ class Log:
     max_invalid: float
     ticks_per_second: int | None
     """`None` if the log has no times."""
-    other_reading: "Log | None" = None
-    """Where no row settles the order of dates, the same log read the other way."""
     ambiguity: str = ""
-    """The message for when the two readings differ in the ratings that count."""
+    """If no row settles the order of dates, the message for when that changes the result."""
 
     def settle_scale(self, tally: Tally) -> tuple[float, float]:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
@@ -82,7 +80,7 @@ class Log:
                 logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
 
 
-def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
+def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> LogInput:
     if not settings.ratings:
         raise InputError("There are no ratings to read. Give a file, a folder, a glob or a URL.")
     check_bins(settings)
@@ -98,9 +96,9 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
         table = movielens.open("ratings", hints)
     else:
         parts = open_parts(inputs, hints, storage_options)
-        table = Table.of("ratings", describe(settings.ratings), parts)
+        table = InputTable.of("ratings", describe(settings.ratings), parts)
 
-    def open_beside(role: str, location: Any, hints: Hints) -> Table | None:
+    def open_beside(role: str, location: Any, hints: Hints) -> InputTable | None:
         if location is not None:
             return open_table(role, [location], hints, storage_options)
         return movielens.open(role, hints) if role in movielens.tables else None
@@ -133,38 +131,36 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> Log:
     commas = any(decoder.numbers.decimal == "," for decoder in decoders.values())
     details = clock.describe() | ({"decimal": ","} if commas else {})
 
-    def read_by(clock: Clock) -> Log:
-        timed = {
-            layout: replace(
-                decoder,
-                excluded=excluded,
-                timed=bool(times),
-                time=(times[layout], clock.formats[layout]) if layout in times else None,
-                as_of=clock.as_of,
-            )
-            for layout, decoder in decoders.items()
-        }
-        return Log(
-            Source(table.parts, timed),
-            profiles,
-            titles,
-            first.user.type,
-            first.item.type,
-            [table.record(taken, **details), *records],
-            settings.scale,
-            settings.unrated,
-            settings.max_invalid,
-            next((PER_SECOND[found.unit] for found in clock.formats.values()), None),
+    other_formats = clock.swapped().formats if clock.ambiguity else {}
+    timed = {
+        layout: replace(
+            decoder,
+            excluded=excluded,
+            timed=bool(times),
+            time=(times[layout], clock.formats[layout]) if layout in times else None,
+            as_of=clock.as_of,
+            other_format=other_formats.get(layout),
+            ambiguity=clock.ambiguity,
         )
-
-    log = read_by(clock)
-    if clock.ambiguity:
-        return replace(log, other_reading=read_by(clock.swapped()), ambiguity=clock.ambiguity)
-    return log
+        for layout, decoder in decoders.items()
+    }
+    return LogInput(
+        Source(table.parts, timed),
+        profiles,
+        titles,
+        first.user.type,
+        first.item.type,
+        [table.record(taken, **details), *records],
+        settings.scale,
+        settings.unrated,
+        settings.max_invalid,
+        next((PER_SECOND[found.unit] for found in clock.formats.values()), None),
+        clock.ambiguity,
+    )
 
 
 def _decoders(
-    table: Table, meanings: Mapping[Layout, Meanings], settings: LogSettings, attributes: bool
+    table: InputTable, meanings: Mapping[Layout, Meanings], settings: LogSettings, attributes: bool
 ) -> dict[Layout, RatingDecoder]:
     user, item = (_id_type(table, meanings, meaning) for meaning in ("user", "item"))
     remedy = "If it is in a table of users, give that with --users."
@@ -186,7 +182,7 @@ def _decoders(
     return decoders
 
 
-def _id_type(table: Table, meanings: Mapping[Layout, Meanings], meaning: str) -> IdType:
+def _id_type(table: InputTable, meanings: Mapping[Layout, Meanings], meaning: str) -> IdType:
     def kind_in(layout: Layout) -> pa.DataType | None:
         column = meanings[layout][meaning]
         return layout.type_of(column) if layout.is_typed(column) else None

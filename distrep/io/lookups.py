@@ -19,7 +19,7 @@ from distrep.io.ratings import IdReader
 from distrep.io.seams import refuse_second_header
 from distrep.io.settings import LogSettings
 from distrep.io.source import Rows, Source, read_rows
-from distrep.io.table import SAMPLE_ROWS, Table
+from distrep.io.table import SAMPLE_ROWS, InputTable
 from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
 
@@ -76,7 +76,7 @@ class TitleDecoder:
         return TitleBatch(rows.kept(item), rows.kept(title))
 
 
-def id_reader(table: Table, columns: Columns, column: str, id_type: IdType) -> IdReader:
+def id_reader(table: InputTable, columns: Columns, column: str, id_type: IdType) -> IdReader:
     if not can_be_ids(columns.layout.type_of(column)):
         raise wrong_type(columns, column, "ids")
     if columns.layout.typed or column not in columns.layout.names:
@@ -87,7 +87,7 @@ def id_reader(table: Table, columns: Columns, column: str, id_type: IdType) -> I
 
 
 def open_profiles(
-    table: Table,
+    table: InputTable,
     settings: LogSettings,
     user: IdReader,
     excluded: pa.Array | None,
@@ -108,7 +108,7 @@ def open_profiles(
     return Source(table.parts, decoders), table.record(taken)
 
 
-def open_titles(table: Table, item: IdReader) -> tuple[Source[TitleBatch], SourceRecord]:
+def open_titles(table: InputTable, item: IdReader) -> tuple[Source[TitleBatch], SourceRecord]:
     decoders, taken = {}, []
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))

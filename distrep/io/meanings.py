@@ -13,7 +13,7 @@ from distrep.io.names import key_of
 from distrep.io.numbers import as_text
 from distrep.io.parts import Layout
 from distrep.io.settings import LogSettings
-from distrep.io.table import Table
+from distrep.io.table import InputTable
 from distrep.io.times import TIME_OF_DAY, can_be_times
 
 MEANINGS = ("user", "item", "rating", "time")
@@ -34,7 +34,7 @@ Meanings = dict[str, str]
 """The column taken for each meaning."""
 
 
-def find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]:
+def find_meanings(table: InputTable, settings: LogSettings) -> dict[Layout, Meanings]:
     found = {}
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))
@@ -53,7 +53,9 @@ def find_meanings(table: Table, settings: LogSettings) -> dict[Layout, Meanings]
     return found
 
 
-def _refuse_unnamed_times(table: Table, layout: Layout, taken: Collection[str], timed: str) -> None:
+def _refuse_unnamed_times(
+    table: InputTable, layout: Layout, taken: Collection[str], timed: str
+) -> None:
     """Read as untimed, these ratings would lose to every rating of the other parts."""
     for name in layout.names:
         other = key_of(name).endswith("id") or _OTHER_EVENTS.search(key_of(name))
@@ -67,7 +69,7 @@ def _refuse_unnamed_times(table: Table, layout: Layout, taken: Collection[str], 
             )
 
 
-def _by_name(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
+def _by_name(table: InputTable, columns: Columns, settings: LogSettings) -> Meanings:
     found = {
         meaning: columns.named(given, f"--{meaning}-column")
         for meaning in MEANINGS
@@ -86,7 +88,7 @@ def _by_name(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
     return ordered if settings.time_column else ordered | _date_and_time(table, columns, time)
 
 
-def _date_and_time(table: Table, columns: Columns, time: str | None) -> Meanings:
+def _date_and_time(table: InputTable, columns: Columns, time: str | None) -> Meanings:
     """Spreadsheets often keep the two apart."""
     if not (time and key_of(time) == "time" and (date := columns.find("date"))):
         return {}
@@ -100,7 +102,9 @@ def _date_and_time(table: Table, columns: Columns, time: str | None) -> Meanings
     return {"time": date, "time of day": time} if clocked else {}
 
 
-def _rating(table: Table, columns: Columns, settings: LogSettings, taken: Collection[str]) -> str:
+def _rating(
+    table: InputTable, columns: Columns, settings: LogSettings, taken: Collection[str]
+) -> str:
     """A survey names the column after its question, so the only one that holds levels is taken."""
     if usual := columns.usual("rating", "--rating-column", taken):
         return usual
@@ -116,7 +120,7 @@ def _rating(table: Table, columns: Columns, settings: LogSettings, taken: Collec
     return columns.single(graded, "the rating", "Choose one with --rating-column.")
 
 
-def _holds_levels(table: Table, layout: Layout, column: str) -> bool:
+def _holds_levels(table: InputTable, layout: Layout, column: str) -> bool:
     if pa.types.is_nested(value_type(layout.type_of(column))):
         return False
     values = set(as_text(table.sample(layout, column)).to_pylist()) - {""}
@@ -145,7 +149,7 @@ def _holds_dates(layout: Layout, column: str) -> bool:
     return written or typed or key_of(column).endswith(("timestamp", "datetime"))
 
 
-def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings:
+def _by_place(table: InputTable, columns: Columns, settings: LogSettings) -> Meanings:
     names = list(columns.layout.names)
     while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
         names.pop()
@@ -164,7 +168,7 @@ def _by_place(table: Table, columns: Columns, settings: LogSettings) -> Meanings
     return dict(zip(MEANINGS[: 4 - untimed], names, strict=False))
 
 
-def _splits_decimals(table: Table, layout: Layout, fourth: str) -> bool:
+def _splits_decimals(table: InputTable, layout: Layout, fourth: str) -> bool:
     """Half stars with a decimal comma, unquoted in a file of commas."""
     if ("delimiter", ",") not in layout.dialect:
         return False
@@ -172,7 +176,7 @@ def _splits_decimals(table: Table, layout: Layout, fourth: str) -> bool:
     return cells <= {"0", "5", "00", "25", "50", "75"} and bool(cells & {"5", "50"})
 
 
-def _rating_is_last(table: Table, columns: Columns, names: list[str]) -> bool:
+def _rating_is_last(table: InputTable, columns: Columns, names: list[str]) -> bool:
     """As after a row number or a time: the fourth column has a few levels, and the third many."""
     third, fourth = (as_text(table.sample(columns.layout, name)).unique() for name in names[2:])
     few = 1 < len(fourth) <= _MOST_LEVELS < len(third)

@@ -8,7 +8,7 @@ from typing import Any
 from distrep.io.files import File
 from distrep.io.formats.detect import Opener, is_data, members_of
 from distrep.io.formats.hints import Hints
-from distrep.io.table import Listing, Table
+from distrep.io.table import InputTable, Listing
 
 _AGES = {"1": "<18", "18": "18-24", "25": "25-34", "35": "35-44", "45": "45-49", "50": "50-55"}
 _OCCUPATIONS = (
@@ -55,10 +55,10 @@ class MovieLens:
     tables: Mapping[str, tuple[str, File, str | None]] = field(default_factory=dict)
     """For each role, the file's name, the file, and its member if that is an archive."""
 
-    def open(self, role: str, hints: Hints) -> Table:
+    def open(self, role: str, hints: Hints) -> InputTable:
         name, file, member = self.tables[role]
         parts = Opener(_FILES.get(name, hints))(file, [member] if member else None)
-        return Table.of(role, parts[0].name if parts else str(file), parts)
+        return InputTable.of(role, parts[0].name if parts else str(file), parts)
 
     @property
     def labels(self) -> Mapping[str, Mapping[str, str]]:

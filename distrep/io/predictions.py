@@ -18,7 +18,7 @@ from distrep.io.parts import Request
 from distrep.io.seams import refuse_second_header
 from distrep.io.settings import PredictionSettings
 from distrep.io.source import Rows, Source
-from distrep.io.table import Table, open_table
+from distrep.io.table import InputTable, open_table
 from distrep.io.tally import Tally
 from distrep.io.whole_rows import WholeRows, settle_whole_rows
 from distrep.runtime.records import SourceRecord
@@ -159,7 +159,7 @@ def open_predictions(
     )
 
 
-def _decoder(table: Table, columns: Columns, settings: PredictionSettings) -> CaseDecoder:
+def _decoder(table: InputTable, columns: Columns, settings: PredictionSettings) -> CaseDecoder:
     score, outcomes = None, []
     for role, given in (("prediction", settings.prediction), ("label", settings.label)):
         if not given:
@@ -175,7 +175,7 @@ def _decoder(table: Table, columns: Columns, settings: PredictionSettings) -> Ca
     return CaseDecoder(score, tuple(outcomes), attribute_readers(table, columns, settings), None)
 
 
-def _positive(table: Table, name: str, settings: PredictionSettings) -> str | None:
+def _positive(table: InputTable, name: str, settings: PredictionSettings) -> str | None:
     """The value that is positive in one column, alike in all layouts."""
 
     def chunks() -> Iterator[pa.Array]:

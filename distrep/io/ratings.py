@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from distrep.errors import InputError
 from distrep.io.arrow import Mask, decoded, mask_of
 from distrep.io.classes import AttributeReader, ClassColumn, read_classes
 from distrep.io.ids import IdType
@@ -14,7 +15,7 @@ from distrep.io.numbered_ids import as_digits
 from distrep.io.numbers import NumberFormat
 from distrep.io.parts import Request
 from distrep.io.scale import Levels
-from distrep.io.schema import RATING, TIME
+from distrep.io.schema import OTHER_TIME, RATING, TIME
 from distrep.io.seams import refuse_second_header
 from distrep.io.source import Rows
 from distrep.io.tally import Tally
@@ -60,6 +61,9 @@ class RatingDecoder:
     time_of_day: str | None = None
     """Its column, where `time` holds only the date."""
     as_of: int | None = None
+    other_format: TimeFormat | None = None
+    ambiguity: str = ""
+    """If the order of dates is open, the message for when `other_format` changes the result."""
 
     @property
     def request(self) -> Request:
@@ -80,12 +84,15 @@ class RatingDecoder:
         user, no_user = self.user(rows)
         item, no_item = self.item(rows)
         rating = self.numbers(rows[self.rating], rows.file_of(0))
-        time = self._times(rows)
+        time = self._times(rows, self.time and self.time[1])
+        other_time = self._times(rows, self.other_format) if self.ambiguity else None
         shown = [self.item.column, self.rating, *self._time_columns]
 
         # Rows that the log is to be without come first, so that nothing else counts them.
         if self.excluded is not None:
             rows.skip("excluded_user", mask_of(pc.is_in(user, self.excluded)))
+        if time is not None and other_time is not None:
+            self._require_same_rows(time, other_time)
         if time is not None and self.as_of is not None:
             rows.skip("after_as_of", time > self.as_of)
         rows.skip("missing_user", no_user, shown)
@@ -107,6 +114,8 @@ class RatingDecoder:
         columns = {RATING.name: ratings.astype(np.float64, copy=False)}
         if time is not None:
             columns[TIME.name] = rows.kept(time)
+        if other_time is not None:
+            columns[OTHER_TIME.name] = rows.kept(other_time)
         return RatingBatch(
             user=rows.kept(user),
             item=rows.kept(item),
@@ -115,11 +124,17 @@ class RatingDecoder:
             tally=replace(rows.tally, ratings=Levels.of(ratings)),
         )
 
-    def _times(self, rows: Rows) -> Ticks | None:
-        if not self.time:
+    def _require_same_rows(self, time: Ticks, other: Ticks) -> None:
+        differs = (time == UNREADABLE) != (other == UNREADABLE)
+        if self.as_of is not None:
+            differs |= (time > self.as_of) != (other > self.as_of)
+        if differs.any():
+            raise InputError(self.ambiguity)
+
+    def _times(self, rows: Rows, read: TimeFormat | None) -> Ticks | None:
+        if not self.time or not read:
             return np.full(len(rows.table), NO_TIME) if self.timed else None
-        column, read = self.time
-        ticks = read(rows[column])
+        ticks = read(rows[self.time[0]])
         return (
             at_time_of_day(ticks, rows[self.time_of_day], read.unit) if self.time_of_day else ticks
         )

@@ -24,6 +24,8 @@ class Column(NamedTuple):
 RATING = Column("rating", float("nan"))
 TIME = Column("time", NO_TIME)
 """Ticks since 1970, in one unit over the whole log."""
+OTHER_TIME = Column("other_time", NO_TIME)
+"""Where no row settles the order of day and month, the time under the other order."""
 WEIGHT = Column("weight", 1.0)
 
-COLUMNS = {column.name: column for column in (RATING, TIME, WEIGHT)}
+COLUMNS = {column.name: column for column in (RATING, TIME, OTHER_TIME, WEIGHT)}

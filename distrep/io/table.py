@@ -25,14 +25,14 @@ _SCAN_ROWS = 1 << 18
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     role: str
     location: str
     parts: tuple[Part, ...]
     """Those that share a layout are adjacent. An empty one is kept only if all are."""
 
     @classmethod
-    def of(cls, role: str, location: str, parts: Sequence[Part]) -> "Table":
+    def of(cls, role: str, location: str, parts: Sequence[Part]) -> "InputTable":
         if not parts:
             raise InputError(f"{location} has no usable row: it is empty. Check the path.")
         parts = [part for part in parts if part.rows] or parts[:1]
@@ -133,9 +133,9 @@ def open_parts(
 
 def open_table(
     role: str, inputs: Sequence[Any], hints: Hints, storage_options: Mapping[str, Any]
-) -> Table:
+) -> InputTable:
     parts = open_parts(resolve(inputs, storage_options), hints, storage_options)
-    return Table.of(role, describe(inputs), parts)
+    return InputTable.of(role, describe(inputs), parts)
 
 
 def _in_memory(table: Any) -> Sequence[Part]:

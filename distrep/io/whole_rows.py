@@ -12,7 +12,7 @@ from distrep.io.names import key_of
 from distrep.io.numbers import NumberFormat, as_text, find_decimal
 from distrep.io.parts import Layout
 from distrep.io.settings import TableSettings
-from distrep.io.table import Table
+from distrep.io.table import InputTable
 
 _CODE = r"^[-+]?0\d|^\d{16,}$"
 """Digits that would lose something as a float: leading zeros, or their precision."""
@@ -45,7 +45,7 @@ class WholeRows:
         return cells if cells.type == field.type else cells.cast(field.type, safe=False)
 
 
-def settle_whole_rows(table: Table, settings: TableSettings) -> dict[Layout, WholeRows]:
+def settle_whole_rows(table: InputTable, settings: TableSettings) -> dict[Layout, WholeRows]:
     """Text is read through once, since its last row can change a column's type."""
     kinds: dict[str, list[pa.DataType]] = {}
     numbers: dict[Layout, dict[str, NumberFormat]] = {}
@@ -67,7 +67,7 @@ def _matched(names: Sequence[str], earlier: Collection[str]) -> dict[str, str]:
 
 
 def _infer(
-    table: Table, layout: Layout, columns: list[str], settings: TableSettings
+    table: InputTable, layout: Layout, columns: list[str], settings: TableSettings
 ) -> tuple[dict[str, pa.DataType], dict[str, NumberFormat]]:
     kinds = dict.fromkeys(columns, pa.null())
     given = {"comma": ",", "point": ".", None: None}[settings.decimal]

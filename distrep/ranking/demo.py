@@ -1,14 +1,14 @@
 """`distrep demo`: a generated log, ranked, harmonized and reported."""
 
 from itertools import product
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
 from distrep.ranking.command import rank
 from distrep.ranking.results import RankResult
-from distrep.ranking.settings import DemoSettings
+from distrep.ranking.settings import DemoSettings, RankSettings
 
 _USERS, _RATINGS = 5_000, 200_000
 _ADJECTIVES = ["Silent", "Last", "Hidden", "Golden", "Broken", "Distant", "Crimson", "Winter"]
@@ -17,20 +17,19 @@ _NOUNS = ["Harbour", "Orchard", "Signal", "Voyage", "Garden", "Mirror", "Summit"
 _NOUNS += ["River", "Engine", "Lantern", "Island", "Archive", "Meadow", "Bridge", "Season"]
 
 
-def demo(**options: Any) -> RankResult:
+def demo(settings: DemoSettings) -> RankResult:
     """Rank made-up films whose youngest raters have a taste of their own, and so get less say."""
-    settings = DemoSettings.parse(options)
     ratings, users, items = _generate(np.random.default_rng(0))
-    result = rank(
-        ratings,
-        users=users,
-        items=items,
-        harmonize="age",
-        bins={"age": [18, 25, 35, 50]},
-        attribute="gender",
-        out=settings.out,
-    )
-    return cast(RankResult, result)
+    options = {
+        "ratings": ratings,
+        "users": users,
+        "items": items,
+        "harmonize": "age",
+        "bins": {"age": [18, 25, 35, 50]},
+        "attribute": "gender",
+        "out": settings.out,
+    }
+    return cast(RankResult, rank(RankSettings.parse(options)))
 
 
 def _generate(random: np.random.Generator) -> tuple[pa.Table, pa.Table, pa.Table]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from distrep.disparity.report import class_sections
 from distrep.ranking.findings import find
+from distrep.ranking.methods.registry import method_named
 from distrep.ranking.results import Convergence, ListedItem, RankSummary
 from distrep.report import charts, page
 from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
@@ -112,13 +113,7 @@ def _fit(summary: RankSummary) -> Topic:
         if harmonization.std_set_by:
             facts["Deviation taken from"] = clip(harmonization.std_set_by)
     rounds = counted(convergence.iterations, "iteration")
-    if summary.method == "robust":
-        lead = f"Scores and weights are computed from each other in turn, for a fixed {rounds}."
-    else:
-        ending = "settled after" if convergence.converged else "had not settled after"
-        lead = (
-            f"Scores and reputations are computed from each other in turn. They {ending} {rounds}."
-        )
+    lead = method_named(summary.method).account.format(rounds)
     return Topic("Convergence", lead, [*_changes(convergence), Panel("The fit", facts, "", "half")])
 
 

@@ -1,16 +1,16 @@
 """Reputations from scores, and scores from reputations (Ramos and Boratto, eq. 1 and 2).
 
     c_u = 1 − λ · mean over u's items of |R_ui − s_i| / D
-    s_i = Σ c_u R_ui / Σ c_u     (`weighted`)          s_i = Σ c_u R_ui / n_i     (`li`)
+    s_i = Σ c_u w R_ui / Σ c_u w     (`weighted`)          s_i = Σ c_u w R_ui / Σ w     (`li`)
 
-R is a rating, s a score, c a reputation, n_i an item's raters and D the scale's span. Passes sum
+R is a rating, s a score, c a reputation, w a rating's weight and D the scale's span. Passes sum
 c · (R − s) and not c · R: that sum stays near zero, so it gathers next to no rounding error.
 """
 
 import numpy as np
 
 from distrep.arrays import Floats, pooled
-from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at
+from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, weight_at
 from distrep.blocks.kernels.intrinsics import AHEAD, add_pair, prefetch
 from distrep.blocks.kernels.jit import kernel
 
@@ -79,13 +79,13 @@ def iterate(
 
 @kernel
 def add_ratings(block: Block, ledger: Floats, reputations: Floats) -> float:
-    """Add each user's ratings at a given reputation. Returns Σ (R − s)²."""
+    """Add each user's ratings at a given reputation. Returns Σ w (R − s)²."""
     start, squares = 0, 0.0
     for user in range(block.users):
         stop = start + count_of(block, user)
         for row in range(start, stop):
             fetch_ahead(block, row, ledger)
-            squares += _add(block, row, ledger, reputations[user]) ** 2
+            squares += _add(block, row, ledger, reputations[user])
         start = stop
     return squares
 
@@ -97,11 +97,12 @@ def fetch_ahead(block: Block, row: int, ledger: Floats) -> None:
 
 
 @kernel
-def _add(block: Block, row: int, ledger: Floats, weight: float) -> float:
+def _add(block: Block, row: int, ledger: Floats, reputation: float) -> float:
     item = item_at(block, row)
     error = rating_at(block, row) - ledger[item, SCORE]
-    credit(ledger, item, weight, error)
-    return error
+    weight = weight_at(block, row)
+    credit(ledger, item, reputation * weight, error)
+    return weight * error * error
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import Literal
 from distrep.io.class_settings import columns_of
 from distrep.io.settings import LogSettings
 from distrep.options import Location, Settings, option
+from distrep.ranking.methods.registry import MethodName
 from distrep.runtime.settings import RunSettings
 
 
@@ -51,7 +52,7 @@ class ScoringSettings(LogSettings):
 
 
 class RankSettings(GateSettings, RunSettings, ScoringSettings):
-    method: Literal["weighted", "li", "robust"] = option("weighted", "How ratings are weighted.")
+    method: MethodName = option("weighted", "How ratings are weighted.")
     liked_from: float | None = option(
         None, "The lowest rating or score that counts as good. Default: the mean rating.", "X"
     )

@@ -1,6 +1,6 @@
 """Writes a ranking's `items.parquet` and `users.parquet`, and sums up what they hold."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from distrep.arrays import Floats, Ints
-from distrep.blocks.build import Bucket
 from distrep.blocks.items import Items
+from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.io.arrow import from_numpy
-from distrep.io.ids import IdType
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.order import Prior, rank_order
+from distrep.ranking.order import rank_order
+from distrep.ranking.passes import Means
 from distrep.ranking.results import ListedItem
-from distrep.runtime.runner import Runner
+from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder
 
 LISTED = 20
@@ -29,50 +29,63 @@ _ENCODING = {"use_dictionary": ["ratings"], "compression": {"title": "snappy", "
 
 
 @dataclass(frozen=True)
-class Scored:
-    """Every item's figures, by code."""
+class Leaders:
+    """What the summary shows of the order of items."""
 
-    items: Items
-    titles: StoredColumn | None
-    counts: Stored
-    means: Stored
-    raw_scores: Stored
-    scores: Stored
-    raw_prior: Prior
-    prior: Prior
-
-    @property
-    def is_harmonized(self) -> bool:
-        return self.scores != self.raw_scores
-
-
-@dataclass(frozen=True)
-class Listing:
     top: list[ListedItem]
     movers: list[ListedItem]
     moved: int
 
 
+@dataclass(frozen=True)
+class _ItemFigures:
+    """Every item's figures, by code, where a task can read them."""
+
+    items: Items
+    titles: StoredColumn | None
+    columns: Mapping[str, Stored]
+    raw_rank_scores: Stored | None
+    """Those before harmonization, if there was any."""
+
+
 def write_tables(
-    runner: Runner,
-    output: Folder,
-    scored: Scored,
-    buckets: Sequence[Bucket],
-    reputations: Sequence[Stored],
-    user_type: IdType,
-) -> tuple[Listing, list[float | None]]:
+    log: Log, output: Folder, plain: Means, raw: Scoring, final: Scoring
+) -> tuple[Leaders, list[float | None]]:
     """Returns the items to show, and Kendall's τ before and, if harmonized, after."""
-    folder = output / "users.parquet"
+    columns = {
+        "rank_score": log.share(final.rank_scores),
+        "score": (scores := log.share(final.scores.values)),
+        "score_raw": log.share(raw.scores.values) if final.harmonized else scores,
+        "mean": log.share(plain.means),
+        "ratings": log.share(plain.counts.astype(np.int64)),
+        **{name: log.share(values) for name, values in final.item_columns.items()},
+    }
+    titles = log.titles()
+    figures = _ItemFigures(
+        log.items,
+        None if titles is None else StoredColumn.save(log.scratch, "titles", titles),
+        columns,
+        log.share(raw.rank_scores) if final.harmonized else None,
+    )
+    compared = [columns["score_raw"], scores][: 2 if final.harmonized else 1]
+    tasks: list[Callable[[], Any]] = [
+        partial(_write_items, output, figures),
+        partial(_taus, columns["mean"], compared),
+        *_user_tasks(log, output / "users.parquet", final),
+    ]
+    leaders, taus, *_ = log.runner.run("write", tasks)
+    return leaders, taus
+
+
+def _user_tasks(log: Log, folder: Folder, final: Scoring) -> Iterator[Callable[[], None]]:
     folder.make()
-    restore = partial(user_type.restore, integer_like=all(b.integer_like for b in buckets))
-    tasks: list[Callable[[], Any]] = [partial(_write_items, output, scored), partial(_taus, scored)]
-    for index, (bucket, final) in enumerate(zip(buckets, reputations, strict=True)):
+    integer_like = all(bucket.integer_like for bucket in log.buckets)
+    restore = partial(log.input.user_type.restore, integer_like=integer_like)
+    for index, bucket in enumerate(log.buckets):
+        columns = {"reputation": final.reputations[index], "ratings": bucket.counts}
+        columns |= {name: parts[index] for name, parts in final.fit.user_columns.items()}
         name = f"part-{index:05}.parquet"
-        tasks.append(
-            partial(_write_users, folder, name, bucket.users, restore, final, bucket.counts)
-        )
-    listing, taus, *_ = runner.run("write", tasks)
-    return listing, taus
+        yield partial(_write_users, folder, name, bucket.users, restore, columns)
 
 
 def _write_users(
@@ -80,36 +93,31 @@ def _write_users(
     name: str,
     users: StoredColumn,
     restore: Callable[[pa.Array], pa.Array],
-    reputations: Stored,
-    counts: Stored,
+    stored: Mapping[str, Stored],
 ) -> None:
-    columns = {"reputation": reputations.load(), "ratings": counts.load().astype(np.int64)}
+    columns = {column: values.load() for column, values in stored.items()}
+    columns["ratings"] = columns["ratings"].astype(np.int64)
     table = _table({"user": restore(users.load()), **columns})
     with folder.create_lasting(name) as file:
         pq.write_table(table, file, write_statistics=False, **_ENCODING)
 
 
-def _taus(scored: Scored) -> list[float | None]:
-    scores = [scored.raw_scores, scored.scores][: 1 + scored.is_harmonized]
-    return kendall_taus(scored.means.load(), (stored.load() for stored in scores))
+def _taus(means: Stored, scores: Sequence[Stored]) -> list[float | None]:
+    return kendall_taus(means.load(), (stored.load() for stored in scores))
 
 
-def _write_items(output: Folder, scored: Scored) -> Listing:
-    items, counts = scored.items.as_given(), scored.counts.load()
-    scores, raw_scores = scored.scores.load(), scored.raw_scores.load()
-    rank_scores = scored.prior.rank_scores(scores, counts)
-    order = raw_order = rank_order(rank_scores, items)
-    if scored.is_harmonized:
-        raw_order = rank_order(scored.raw_prior.rank_scores(raw_scores, counts), items)
-    figures = {"rank_score": rank_scores, "score": scores, "score_raw": raw_scores}
-    figures["mean"] = scored.means.load()
-    titles = scored.titles.load() if scored.titles else None
+def _write_items(output: Folder, figures: _ItemFigures) -> Leaders:
+    items = figures.items.as_given()
+    values = {name: stored.load() for name, stored in figures.columns.items()}
+    order = raw_order = rank_order(values["rank_score"], items)
+    if figures.raw_rank_scores:
+        raw_order = rank_order(figures.raw_rank_scores.load(), items)
+    titles = figures.titles.load() if figures.titles else None
 
     def rows(places: Ints) -> pa.Table:
         codes = order[places]
         columns = {"item": items.take(from_numpy(codes)), "rank": places + 1}
-        columns |= {name: values.take(codes) for name, values in figures.items()}
-        columns["ratings"] = counts.take(codes).astype(np.int64)
+        columns |= {name: column.take(codes) for name, column in values.items()}
         if titles is not None:
             columns["title"] = titles.take(from_numpy(codes)).cast(pa.string())
         return _table(columns)
@@ -124,7 +132,7 @@ def _write_items(output: Folder, scored: Scored) -> Listing:
     return _list(rows, order, raw_order)
 
 
-def _list(rows: Callable[[Ints], pa.Table], order: Ints, raw_order: Ints) -> Listing:
+def _list(rows: Callable[[Ints], pa.Table], order: Ints, raw_order: Ints) -> Leaders:
     raw_places = np.empty_like(order)
     raw_places[raw_order] = np.arange(len(order))
     leading = raw_places[order[:MOVERS_AMONG]]
@@ -138,7 +146,7 @@ def _list(rows: Callable[[Ints], pa.Table], order: Ints, raw_order: Ints) -> Lis
         ]
 
     top = np.arange(min(LISTED, len(order)))
-    return Listing(listed(top), listed(movers), int(np.count_nonzero(order != raw_order)))
+    return Leaders(listed(top), listed(movers), int(np.count_nonzero(order != raw_order)))
 
 
 def _table(columns: Mapping[str, pa.Array | Floats | Ints]) -> pa.Table:

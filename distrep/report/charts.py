@@ -1,11 +1,10 @@
 """The kinds of chart that the sections draw. Each returns SVG."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from distrep.disparity.results import Spread
 from distrep.report.plot import WIDTH, Axis, Plot, Point
 from distrep.report.rows import RowPlot
 
@@ -16,7 +15,7 @@ class Estimate(NamedTuple):
     style: str = "blue"
 
 
-def boxes(spreads: Mapping[str, Spread], x: Axis, style: str) -> Markup:
+def boxes(spreads: Mapping[str, Any], x: Axis, style: str) -> Markup:
     """Boxes between the quartiles, whiskers to the 5th and 95th percentiles, a dot at the mean."""
     plot = RowPlot(list(spreads), x)
     rows = list(enumerate(spread.percentiles for spread in spreads.values()))

@@ -5,10 +5,8 @@ import textwrap
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import accumulate, compress
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from distrep.auditing.results import AuditedAttribute
-from distrep.disparity.results import RaterAttribute
 from distrep.report.plot import Axis, Plot
 from distrep.report.words import UNDEFINED, clip, inert
 
@@ -19,7 +17,12 @@ _BUDGET = 144
 
 _LINE, _LINES = 22, 3
 
-A = TypeVar("A", RaterAttribute, AuditedAttribute)
+A = TypeVar("A", bound="_HasClasses")
+
+
+class _HasClasses(Protocol):
+    @property
+    def classes(self) -> Sequence[object]: ...
 
 
 def drawable(attributes: Mapping[str, A]) -> dict[str, A]:

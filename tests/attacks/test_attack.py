@@ -14,7 +14,7 @@ import distrep
 from distrep.attacks import campaigns as attacks
 from distrep.attacks.campaigns import ATTACKS, DIRECTIONS, Aim, Campaign
 from distrep.attacks.results import AttackResult
-from distrep.blocks.sizing import Layout
+from distrep.blocks.sizing import TaskSizes
 from distrep.cli.main import main
 from distrep.errors import InputError
 from distrep.runtime.storage import Folder
@@ -116,7 +116,7 @@ def test_a_seed_fixes_the_result_under_any_order_layout_and_scheduler(cluster, t
     log, options = honest(**SMALL), {"size": 0.3, "method": "robust", "harmonize": "kind"}
     expected = distrep.attack(log, threads=1, **options)
     log.sample(frac=1, random_state=0).to_parquet(tmp_path / "log.parquet", row_group_size=100)
-    with patch.object(Layout, "of", lambda *_: Layout(200, 400, 7, 3)):
+    with patch.object(TaskSizes, "of", lambda *_: TaskSizes(200, 400, 7, 3)):
         found = distrep.attack(tmp_path / "log.parquet", client=cluster, out=tmp_path, **options)
     pd.testing.assert_frame_equal(found.outcomes, expected.outcomes, rtol=0, atol=1e-9)
     assert distrep.attack(log, seed=1, **options).summary.targets != expected.summary.targets

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 import distrep
-from distrep.blocks.sizing import Layout
+from distrep.blocks.sizing import TaskSizes
 from tests.attacks import oracle
 from tests.attacks.logs import honest, with_accounts
 from tests.ranking import oracle as plain
@@ -25,7 +25,10 @@ def check(case, **where):
     if harmonize:
         after = getattr(plain, f"by_{case.options['harmonize_by']}")(before, members, compared)
 
-    with tempfile.TemporaryDirectory() as name, patch.object(Layout, "of", lambda *_: case.layout):
+    with (
+        tempfile.TemporaryDirectory() as name,
+        patch.object(TaskSizes, "of", lambda *_: case.layout),
+    ):
         folder = Path(name)
         options = write(case, folder) | case.options | where | {"method": "robust"}
         result = distrep.rank(

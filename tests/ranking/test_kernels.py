@@ -14,7 +14,7 @@ from distrep.blocks.kernels.numbering import number
 from distrep.blocks.kernels.packing import Codec
 from distrep.blocks.kernels.text import Text
 from distrep.blocks.shuffle import Delivery, addressed, send
-from distrep.blocks.sizing import deal
+from distrep.blocks.sizing import even_runs
 from distrep.disparity.gaps import gaps, holm
 from distrep.disparity.moments import Moments
 from distrep.disparity.standings import RankSums, Standings, standings_of
@@ -111,6 +111,6 @@ def test_kendalls_tau_is_scipys(pairs):
 
 @given(st.lists(st.integers(0, 50), min_size=1), st.integers(1, 4), st.integers(1, 60))
 def test_dealing_covers_everything_within_the_limit(sizes, slots, limit):
-    shares = [sizes[share] for share in deal(np.array(sizes), slots, limit)]
+    shares = [sizes[share] for share in even_runs(np.array(sizes), slots, limit)]
     assert [size for share in shares for size in share] == sizes
     assert all(sum(share) <= limit or np.count_nonzero(share) == 1 for share in shares)

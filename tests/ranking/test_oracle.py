@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import distrep
-from distrep.blocks.sizing import Layout
+from distrep.blocks.sizing import TaskSizes
 from tests.ranking import oracle
 
 ID_TYPES = {
@@ -40,7 +40,7 @@ class Case:
     classes: dict
     types: tuple
     files: int
-    layout: Layout
+    layout: TaskSizes
     on_rows: bool
     options: dict
 
@@ -71,7 +71,7 @@ def cases(draw):
         {user_id(user): value for user, value in enumerate(values)},
         (user_type, item_type),
         files=draw(st.integers(1, 5)),
-        layout=Layout(
+        layout=TaskSizes(
             batch_rows, bucket_rows, draw(round_powers_of_two), draw(round_powers_of_two)
         ),
         on_rows=draw(st.booleans()),
@@ -109,7 +109,10 @@ def check(case, **where):
     if harmonize:
         after = getattr(oracle, f"by_{case.options['harmonize_by']}")(before, members, compared)
 
-    with tempfile.TemporaryDirectory() as name, patch.object(Layout, "of", lambda *_: case.layout):
+    with (
+        tempfile.TemporaryDirectory() as name,
+        patch.object(TaskSizes, "of", lambda *_: case.layout),
+    ):
         folder = Path(name)
         options = write(case, folder) | case.options | where
         result = distrep.rank(

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.blocks.sizing import Layout
+from distrep.blocks.sizing import TaskSizes
 
 USER_PREFIX = "rater-"
 OPTIONS = {"harmonize": "gender", "scale": "1:5"}
@@ -40,7 +40,7 @@ def write_log(folder, rows=20_000, seed=0):
 @contextmanager
 def small_tasks():
     """Several tasks in each stage, as a large log has."""
-    with patch.object(Layout, "of", return_value=Layout(5000, 6000, 8, 4)):
+    with patch.object(TaskSizes, "of", return_value=TaskSizes(5000, 6000, 8, 4)):
         yield
 
 

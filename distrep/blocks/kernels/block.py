@@ -10,34 +10,53 @@ from distrep.blocks.kernels.packing import Codec, bits_at
 
 
 class Packed(NamedTuple):
-    """A packed column, at an offset from its block's address."""
+    """A packed column in memory."""
 
-    offset: int
+    address: int
     codec: Codec
 
 
 class Block(NamedTuple):
-    address: int
+    """What every method reads. `BlockFile.packed` gives any other column by its name."""
+
     users: int
     ratings: int
     counts: Packed
     item: Packed
     rating: Packed
+    weight: Packed
+
+
+@kernel
+def integer_at(column: Packed, row: int) -> int:
+    return int(np.int64(bits_at(column.address, column.codec, row)))
+
+
+@kernel
+def float_at(column: Packed, row: int) -> float:
+    return as_float(bits_at(column.address, column.codec, row))
 
 
 @kernel
 def count_of(block: Block, user: int) -> int:
     """How many ratings a user has. They follow those of the user before."""
-    return int(np.int64(bits_at(block.address + block.counts.offset, block.counts.codec, user)))
+    return integer_at(block.counts, user)
 
 
 @kernel
 def item_at(block: Block, row: int) -> np.uint64:
     """Codes are stored with no base or shift. Any row up to `AHEAD` past the last may be read."""
     codec = block.item.codec
-    return load_word(block.address + block.item.offset + row * codec.width) & np.uint64(codec.mask)
+    return load_word(block.item.address + row * codec.width) & np.uint64(codec.mask)
 
 
 @kernel
 def rating_at(block: Block, row: int) -> float:
-    return as_float(bits_at(block.address + block.rating.offset, block.rating.codec, row))
+    return float_at(block.rating, row)
+
+
+@kernel
+def weight_at(block: Block, row: int) -> float:
+    """Most logs have one weight for all ratings, which takes no bytes and needs no load."""
+    codec = block.weight.codec
+    return float_at(block.weight, row) if codec.width else as_float(np.uint64(codec.base))

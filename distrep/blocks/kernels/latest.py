@@ -1,8 +1,9 @@
 """One rating counts per user and item: the latest, or the mean of those that tie for latest."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Floats, Ints, pooled
 from distrep.blocks.kernels import ids
@@ -11,17 +12,22 @@ from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import tally
 
 
-class Rows(NamedTuple):
+class RatingRows(NamedTuple):
+    """Ratings in any order."""
+
     user: Ids
     item: Ints
-    time: Ints
-    rating: Floats
+    columns: dict[str, NDArray[Any]]
     copies: Floats
-    """How many ratings of the log each rating is the mean of."""
+    """How many ratings of the log each row is the mean of."""
 
-    def followed_by(self, more: "Rows") -> "Rows":
-        columns = (np.concatenate(pair) for pair in zip(self[1:], more[1:], strict=True))
-        return Rows(ids.concatenate([self.user, more.user]), *columns)
+    def followed_by(self, more: "RatingRows") -> "RatingRows":
+        return RatingRows(
+            ids.concatenate([self.user, more.user]),
+            np.concatenate([self.item, more.item]),
+            {name: np.concatenate([own, more.columns[name]]) for name, own in self.columns.items()},
+            np.concatenate([self.copies, more.copies]),
+        )
 
 
 class Latest(NamedTuple):
@@ -30,19 +36,28 @@ class Latest(NamedTuple):
     users: Ids
     counts: Ints
     item: Ints
-    rating: Floats
     kept: Ints
-    source: Rows
+    """Their places in `source`."""
+    source: RatingRows
 
-    def rows(self) -> Rows:
+    def column(self, name: str) -> NDArray[Any]:
+        values = self.source.columns[name]
+        taken = pooled(len(self.kept), values.dtype)
+        _take(values.view(np.int64), self.kept, taken.view(np.int64))
+        return taken
+
+    def rows(self) -> RatingRows:
         """In a form to which more of the log can be added."""
         user = self.users.take(np.repeat(np.arange(len(self.counts)), self.counts))
-        time, copies = self.source.time.take(self.kept), self.source.copies.take(self.kept)
-        return Rows(user, self.item, time, self.rating, copies)
+        columns = {name: self.column(name) for name in self.source.columns}
+        return RatingRows(user, self.item, columns, self.source.copies.take(self.kept))
 
 
-def keep_latest(rows: Rows) -> Latest:
-    """Overwrites `rows.rating` and `rows.copies` where ratings tie."""
+def keep_latest(rows: RatingRows, by: str) -> Latest:
+    """`by` names the column of times; if there is none, all of a pair's ratings tie.
+
+    Where ratings tie, `rows.copies` and every column of floats are overwritten.
+    """
     codes, users = ids.encode(rows.user)
     counts = tally(codes, ids.size(users))
     # Users with equally many ratings go together, so that the processor foresees each loop's end.
@@ -50,13 +65,20 @@ def keep_latest(rows: Rows) -> Latest:
     counts = counts[order]
     cursors = np.empty_like(counts)
     cursors[order] = np.cumsum(counts) - counts
-    entries = pooled(len(codes), np.int64)
+    entries, ties = pooled(len(codes), np.int64), pooled(len(codes), np.int64)
     _sort_by_user(codes, rows.item, cursors, entries)
+
     slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
-    kept = entries[: _fold(entries, counts, slots, rows.time, rows.rating, rows.copies)]
-    item, rating = pooled(len(kept), np.int64), pooled(len(kept), np.float64)
-    _split(kept, rows.rating, item, rating)
-    return Latest(users.take(order), counts, item, rating, kept, rows)
+    time = rows.columns[by] if by in rows.columns else np.zeros(len(codes), np.int64)
+    kept, tied = _fold(entries, counts, slots, time, ties)
+    shares = _merge_copies(ties[:tied], rows.copies)
+    for values in rows.columns.values():
+        if values.dtype == np.float64:
+            _average(ties[:tied], shares, values)
+
+    item = pooled(kept, np.int64)
+    _split(entries[:kept], item)
+    return Latest(users.take(order), counts, item, entries[:kept], rows)
 
 
 @kernel
@@ -69,16 +91,17 @@ def _sort_by_user(codes: Codes, item: Ints, cursors: Ints, entries: Ints) -> Non
 
 
 @kernel
-def _fold(
-    entries: Ints, counts: Ints, slots: Codes, time: Ints, rating: Floats, copies: Floats
-) -> int:
+def _fold(entries: Ints, counts: Ints, slots: Codes, time: Ints, ties: Ints) -> tuple[int, int]:
     """Move the entries that count to the front, and correct `counts`.
+
+    Returns how many entries count, and how many `ties` were listed. A tie holds the row that is
+    kept in its high half, and the row that is merged into it in its low half.
 
     `slots` is an open table of places in `entries`, by item. It never needs clearing: a place
     before the current user's first is an earlier user's, and so counts as empty.
     """
     mask = np.uint64(len(slots) - 1)
-    read = kept = 0
+    read = kept = tied = 0
     for user in range(len(counts)):
         first, own = kept, entries[read : read + counts[user]]
         for place in range(len(own)):
@@ -94,16 +117,40 @@ def _fold(
             if time[row] > time[rival]:
                 entries[slots[slot]] = entry
             elif time[row] == time[rival]:
-                copies[rival] += copies[row]
-                rating[rival] += (rating[row] - rating[rival]) * copies[row] / copies[rival]
+                ties[tied] = np.int64(rival) << 32 | np.int64(row)
+                tied += 1
         read += len(own)
         counts[user] = kept - first
-    return kept
+    return kept, tied
 
 
 @kernel
-def _split(entries: Ints, rating_of_row: Floats, item: Ints, rating: Floats) -> None:
+def _merge_copies(ties: Ints, copies: Floats) -> Floats:
+    """For each tie, the merged row's share of the mean so far."""
+    shares = np.empty(len(ties))
+    for place in range(len(ties)):
+        kept, merged = ties[place] >> 32, np.uint32(ties[place])
+        copies[kept] += copies[merged]
+        shares[place] = copies[merged] / copies[kept]
+    return shares
+
+
+@kernel
+def _average(ties: Ints, shares: Floats, values: Floats) -> None:
+    for place in range(len(ties)):
+        kept, merged = ties[place] >> 32, np.uint32(ties[place])
+        values[kept] += (values[merged] - values[kept]) * shares[place]
+
+
+@kernel
+def _split(entries: Ints, item: Ints) -> None:
     """Leaves only the rows in `entries`."""
     for place in range(len(entries)):
-        row = np.uint32(entries[place])
-        item[place], rating[place], entries[place] = entries[place] >> 32, rating_of_row[row], row
+        item[place] = entries[place] >> 32
+        entries[place] &= 0xFFFFFFFF
+
+
+@kernel
+def _take(values: Ints, rows: Ints, taken: Ints) -> None:
+    for place in range(len(rows)):
+        taken[place] = values[np.uint64(rows[place])]

@@ -1,7 +1,6 @@
 """The paper's methods, `weighted` and `li`: scores and reputations in turn, until they settle."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -9,10 +8,13 @@ import numpy as np
 
 from distrep.arrays import Floats
 from distrep.blocks.files import BlockFile
+from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
 from distrep.errors import ResultRejected
 from distrep.ranking import reputation
-from distrep.ranking.passes import Plain, Ratings, weighted_sums
+from distrep.ranking.methods.method import Fit, Method, Scores
+from distrep.ranking.passes import Means, weighted_sums
+from distrep.ranking.settings import ScoringSettings
 
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 1000
@@ -21,25 +23,18 @@ Scoring = Callable[[Floats, Floats], Floats]
 """New scores, from the old ones and the sums of a pass."""
 
 
-@dataclass(frozen=True)
-class Fit:
-    """What a method makes of a log."""
-
-    scores: Floats
-    reputations: list[Stored]
-    """By block file."""
-    changes: list[float]
-    rescore: Callable[[list[Stored]], Floats]
-    """The scores that other reputations would give."""
+def _fit_weighted(log: Log, start: Means, settings: ScoringSettings) -> Fit:
+    return _settle(log, start, settings.lambda_, reputation.weighted_scores)
 
 
-def fit_weighted(ratings: Ratings, plain: Plain, strictness: float) -> Fit:
-    return _settle(ratings, plain, strictness, reputation.weighted_scores)
+def _fit_li(log: Log, start: Means, settings: ScoringSettings) -> Fit:
+    scoring = partial(reputation.li_scores, raters=start.counts, lowest=log.scale[0])
+    return _settle(log, start, settings.lambda_, scoring)
 
 
-def fit_li(ratings: Ratings, plain: Plain, strictness: float) -> Fit:
-    scoring = partial(reputation.li_scores, raters=plain.counts, lowest=ratings.scale[0])
-    return _settle(ratings, plain, strictness, scoring)
+_ACCOUNT = "Scores and reputations are computed from each other in turn. They settled after {}."
+WEIGHTED = Method(_fit_weighted, _ACCOUNT)
+LI = Method(_fit_li, _ACCOUNT)
 
 
 class _Step(NamedTuple):
@@ -59,16 +54,14 @@ class _Step(NamedTuple):
         )
 
 
-def _settle(ratings: Ratings, plain: Plain, strictness: float, scoring: Scoring) -> Fit:
+def _settle(log: Log, start: Means, strictness: float, scoring: Scoring) -> Fit:
     """Reputations follow from the scores, so no task changes state and any can be repeated."""
-    penalty = strictness / reputation.span(ratings.scale)
-    scores = plain.means
-    current = previous = ratings.share(scores)
+    penalty = strictness / reputation.span(log.scale)
+    scores = start.means
+    current = previous = log.share(scores)
     changes: list[float] = []
     while len(changes) < MAX_ITERATIONS:
-        sweep = partial(
-            _sweep, ratings, f"iteration {len(changes) + 1}", current, previous, penalty
-        )
+        sweep = partial(_sweep, log, f"iteration {len(changes) + 1}", current, previous, penalty)
         step = sweep(keep=_may_be_last(changes))
         changes.append(step.moved if changes else step.moved_from_one)
         scores = scoring(scores, step.sums)
@@ -76,10 +69,11 @@ def _settle(ratings: Ratings, plain: Plain, strictness: float, scoring: Scoring)
             reputations = step.reputations or sweep(keep=True).reputations
             for vector in {current.name: current, previous.name: previous}.values():
                 vector.discard()
-            return Fit(scores, reputations, changes, partial(_rescore, ratings, scores, scoring))
+            fitted = Scores(scores, start.counts)
+            return Fit(fitted, reputations, changes, partial(_rescore, log, fitted, scoring))
         for spent in step.reputations if previous is current else [previous, *step.reputations]:
             spent.discard()
-        previous, current = current, ratings.share(scores)
+        previous, current = current, log.share(scores)
     raise ResultRejected(
         f"Reputations still moved by {changes[-1]:.1e} after {MAX_ITERATIONS:,} iterations, so "
         "nothing was published. A smaller --lambda settles sooner."
@@ -92,9 +86,9 @@ def _may_be_last(changes: list[float]) -> bool:
 
 
 def _sweep(
-    ratings: Ratings, stage: str, scores: Stored, previous: Stored, penalty: float, keep: bool
+    log: Log, stage: str, scores: Stored, previous: Stored, penalty: float, keep: bool
 ) -> _Step:
-    return ratings.sweep(stage, partial(_iterate, scores, previous, penalty, keep), _Step.merge)
+    return log.sweep(stage, partial(_iterate, scores, previous, penalty, keep), _Step.merge)
 
 
 def _iterate(
@@ -112,7 +106,6 @@ def _iterate(
     return _Step(reputation.sums_of(ledger), moved, moved_from_one, kept)
 
 
-def _rescore(
-    ratings: Ratings, scores: Floats, scoring: Scoring, reputations: list[Stored]
-) -> Floats:
-    return scoring(scores, weighted_sums(ratings, scores, reputations))
+def _rescore(log: Log, fitted: Scores, scoring: Scoring, reputations: list[Stored]) -> Scores:
+    sums = weighted_sums(log, fitted.values, reputations)
+    return fitted._replace(values=scoring(fitted.values, sums))

@@ -1,13 +1,15 @@
 """Every way to weigh ratings, by its name in `--method`."""
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
 
-from distrep.ranking.methods.paper import Fit, fit_li, fit_weighted
-from distrep.ranking.methods.robust import fit_robust
-from distrep.ranking.passes import Plain, Ratings
+if TYPE_CHECKING:
+    from distrep.ranking.methods.method import Method
 
-METHODS: dict[str, Callable[[Ratings, Plain, float], Fit]] = {
-    "weighted": fit_weighted,
-    "li": fit_li,
-    "robust": fit_robust,
-}
+MethodName = Literal["weighted", "li", "robust"]
+
+
+def method_named(name: str) -> "Method":
+    # Imported late, so that the settings can list the names without loading Numba.
+    from distrep.ranking.methods import paper, robust
+
+    return {"weighted": paper.WEIGHTED, "li": paper.LI, "robust": robust.ROBUST}[name]

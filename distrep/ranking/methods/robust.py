@@ -9,11 +9,13 @@ import numpy as np
 
 from distrep.arrays import Floats
 from distrep.blocks.files import BlockFile
+from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.ranking import reputation
 from distrep.ranking.methods import robust_kernels as robust
-from distrep.ranking.methods.paper import Fit
-from distrep.ranking.passes import Plain, Ratings
+from distrep.ranking.methods.method import Fit, Method, Scores
+from distrep.ranking.passes import Means
+from distrep.ranking.settings import ScoringSettings
 
 
 @dataclass(frozen=True)
@@ -40,26 +42,32 @@ class _Round(NamedTuple):
         )
 
 
-def fit_robust(ratings: Ratings, plain: Plain, _strictness: float) -> Fit:
+def _fit(log: Log, start: Means, _: ScoringSettings) -> Fit:
     """Start from the plain means and the variance of all ratings. λ plays no part."""
-    total, leverage, scores = plain.counts.sum(), 1 / plain.counts, plain.means
-    full_say = robust.full_say(ratings.sweep("count by user", _log_counts, add) / total)
-    squares, freedom = plain.squares - (plain.counts * scores).sum() ** 2 / total, total
+    total, leverage, scores = start.counts.sum(), 1 / start.counts, start.means
+    full_say = robust.full_say(log.sweep("count by user", _log_counts, add) / total)
+    squares, freedom = start.squares - (start.counts * scores).sum() ** 2 / total, total
     reputations: list[Stored] = []
     changes = []
     for number in range(1, robust.ROUNDS + 1):
-        norms = robust.Norms(full_say, robust.variance(squares, freedom, ratings.scale))
+        norms = robust.Norms(full_say, robust.variance(squares, freedom, log.scale))
         judged_by = scores
-        yardstick = _Yardstick(ratings.share(np.stack([scores, leverage])), norms)
-        step = ratings.sweep(
-            f"round {number}", partial(_round, yardstick), _Round.merge, reputations
-        )
-        discard(ratings.scratch, [s.name for s in (yardstick.items, *reputations)])
+        yardstick = _Yardstick(log.share(np.stack([scores, leverage])), norms)
+        step = log.sweep(f"round {number}", partial(_round, yardstick), _Round.merge, reputations)
+        discard(log.scratch, [s.name for s in (yardstick.items, *reputations)])
         scores, reputations = reputation.weighted_scores(scores, step.sums), step.reputations
         squares, freedom = step.squares, (step.sums[1] * (1 - leverage)).sum()
         changes.append(step.moved)
-    rescore = partial(_rescore, ratings, judged_by, leverage, norms, reputations)
-    return Fit(scores, reputations, changes, rescore)
+    rescore = partial(_rescore, log, judged_by, leverage, norms, reputations)
+    return Fit(
+        Scores(scores, start.counts),
+        reputations,
+        changes,
+        lambda given: Scores(rescore(given), start.counts),
+    )
+
+
+ROBUST = Method(_fit, "Scores and weights are computed from each other in turn, for a fixed {}.")
 
 
 def _log_counts(files: list[BlockFile]) -> float:
@@ -79,7 +87,7 @@ def _round(yardstick: _Yardstick, files: list[BlockFile], earlier: list[Stored])
 
 
 def _rescore(
-    ratings: Ratings,
+    log: Log,
     scores: Floats,
     leverage: Floats,
     norms: robust.Norms,
@@ -87,8 +95,8 @@ def _rescore(
     given: list[Stored],
 ) -> Floats:
     """The last round again, with each user's weights scaled by c' / c."""
-    yardstick = _Yardstick(ratings.share(np.stack([scores, leverage])), norms)
-    sums = ratings.sweep("rescore", partial(_scaled_sums, yardstick), add, own, given)
+    yardstick = _Yardstick(log.share(np.stack([scores, leverage])), norms)
+    sums = log.sweep("rescore", partial(_scaled_sums, yardstick), add, own, given)
     yardstick.items.discard()
     return reputation.weighted_scores(scores, sums)
 

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at
+from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, weight_at
 from distrep.blocks.kernels.jit import kernel
 from distrep.ranking.reputation import PREVIOUS, SCORE, credit, fetch_ahead
 
@@ -101,6 +101,7 @@ def weigh(
             evidence = min(1.0, max(experience, _NEWCOMERS_SAY * leverage))
             weight = evidence * _trust(error, others, shrinkage, norms.variance) ** 2
             weights += weight
+            weight *= weight_at(block, row)
             weighted_squares += weight * error * error
             credit(ledger, item, factor * weight, error)
         reputations[user] = weights / count

@@ -1,0 +1,92 @@
+"""A log that has been read and regrouped: what every method, screen and experiment works on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from distrep.blocks.build import Bucket
+from distrep.blocks.files import BlockFile
+from distrep.blocks.items import Items
+from distrep.blocks.profiles import Attribute
+from distrep.blocks.sizing import TaskSizes, even_runs
+from distrep.blocks.stored import Stored
+from distrep.blocks.titles import find_titles
+from distrep.io.log import LogInput
+from distrep.io.schema import WEIGHT
+from distrep.io.tally import Tally
+from distrep.runtime.records import LogRecord
+from distrep.runtime.runner import Runner
+from distrep.runtime.storage import Folder
+
+T = TypeVar("T")
+
+# Sums are made in stages, a task's share at a time, so that rounding errors stay under 1e-9.
+_SHARE_RATINGS = 1 << 23
+# A task pays for setting up its vectors, so with many items it takes a larger share.
+_SHARE_RATINGS_PER_ITEM = 16
+
+
+@dataclass(frozen=True)
+class Log:
+    """Nothing in it changes. A step that weighs or adds ratings returns a new `Log`."""
+
+    runner: Runner
+    scratch: Folder
+    task_sizes: TaskSizes
+    input: LogInput
+    buckets: list[Bucket]
+    items: Items
+    attributes: Mapping[str, Attribute]
+    record: LogRecord
+    tally: Tally
+
+    @property
+    def files(self) -> list[BlockFile]:
+        return [bucket.blocks for bucket in self.buckets]
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.record.scale
+
+    def has(self, column: str) -> bool:
+        return any(column in file.columns for file in self.files)
+
+    def with_files(self, files: Sequence[BlockFile]) -> Self:
+        """The same users and ratings, with other columns."""
+        pairs = zip(self.buckets, files, strict=True)
+        return replace(self, buckets=[replace(bucket, blocks=file) for bucket, file in pairs])
+
+    def unweighted(self) -> Self:
+        return self.with_files([file.without(WEIGHT.name) for file in self.files])
+
+    def sweep(
+        self, stage: str, visit: Callable[..., T], merge: Callable[[T, T], T], *aligned: Sequence
+    ) -> T:
+        """Merge `visit(files, *aligned)` over shares of the files and of lists by file."""
+        files = self.files
+        sizes = np.array([file.ratings for file in files])
+        limit = max(_SHARE_RATINGS, _SHARE_RATINGS_PER_ITEM * self.items.count)
+        tasks = [
+            partial(visit, files[share], *(values[share] for values in aligned))
+            for share in even_runs(sizes, self.runner.slots, limit)
+        ]
+        return self.runner.reduce(stage, tasks, merge)
+
+    def share(self, vector: NDArray[Any]) -> Stored:
+        """Put an array where every task can read it."""
+        return Stored.save(self.scratch, "vector", vector)
+
+    def titles(self) -> pa.Array | None:
+        """By item code, if there is a table of them."""
+        source = self.input.titles
+        return source and find_titles(self.runner, source, self.items, self.task_sizes.batch_rows)
+
+
+def add_each(first: tuple, second: tuple) -> tuple:
+    """A `merge` for tuples of sums."""
+    return tuple(a + b for a, b in zip(first, second, strict=True))
