@@ -1,6 +1,6 @@
 """Finds the columns of the attributes that were asked for, and checks that they can be read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -32,8 +32,8 @@ def hints_of(settings: TableSettings, known_names: frozenset[str]) -> Hints:
     )
 
 
-def check_bins(settings: TableSettings) -> None:
-    asked = {key_of(name) for name in settings.attribute_columns}
+def check_bins(settings: TableSettings, categories: Sequence[str] = ()) -> None:
+    asked = {key_of(name) for name in (*settings.attribute_columns, *categories)}
     for name in settings.bins:
         if key_of(name) not in asked:
             raise InputError(
@@ -47,11 +47,12 @@ def attribute_readers(
     settings: TableSettings,
     remedy: str = "",
     labels: Mapping[str, Mapping[str, str]] | None = None,
+    categories: Sequence[str] = (),
 ) -> tuple[AttributeReader, ...]:
     """`labels` names the coded values of some columns."""
     bins = {key_of(name): edges for name, edges in settings.bins.items()}
     readers = []
-    for name in settings.attribute_columns:
+    for name in dict.fromkeys((*settings.attribute_columns, *categories)):
         column = columns.named(name, "--attribute", remedy)
         kind = value_type(columns.layout.type_of(column))
         if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):

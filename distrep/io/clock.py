@@ -33,6 +33,7 @@ class Clock:
     ambiguity: str = ""
     """If no row settles the order of dates, the message for when that matters."""
     other_order: Order = "dmy"
+    on_calendar: bool = True
 
     def swapped(self) -> "Clock":
         formats = {key: replace(one, order=self.other_order) for key, one in self.formats.items()}
@@ -74,14 +75,14 @@ def settle_clock(table: InputTable, columns: Mapping[Layout, str], settings: Log
         formats[layout] = TimeFormat(unit, order, compact, days, parsed_as, not typed, dated)
         where = f"the column {columns[layout]!r} of {table.file_of(layout)}"
         _check_readable(formats[layout], sample, where, settings)
-    if settings.as_of is None:
-        return Clock(formats, None, ambiguity, other_order)
-    if not columns:
+    on_calendar = not (small and counters)
+    if not columns and (settings.as_of or settings.since):
         raise InputError(
-            f"--as-of needs times, and {table.location} has no column with a usual name for "
-            "them. Name it with --time-column."
+            f"--as-of and --since need times, and {table.location} has no column with a "
+            "usual name for them. Name it with --time-column."
         )
-    return Clock(formats, _ticks(settings.as_of, unit), ambiguity, other_order)
+    as_of = _ticks(settings.as_of, unit) if settings.as_of else None
+    return Clock(formats, as_of, ambiguity, other_order, on_calendar)
 
 
 def _all_match(pattern: str, sample: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """Opens a rating log: lists and pins its files, and settles how each is read."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.attributes import attribute_readers, check_bins, hints_of, number_format
-from distrep.io.clock import settle_clock
+from distrep.io.clock import _ticks, settle_clock
 from distrep.io.columns import Columns
 from distrep.io.excluded import open_excluded
 from distrep.io.formats.hints import Hints
@@ -25,7 +25,7 @@ from distrep.io.lookups import (
 from distrep.io.meanings import MEANINGS, Meanings, find_meanings
 from distrep.io.movielens import find_movielens
 from distrep.io.names import vocabulary
-from distrep.io.numbers import NumberFormat
+from distrep.io.numbers import NumberColumn, NumberFormat
 from distrep.io.parts import Layout
 from distrep.io.ratings import RatingBatch, RatingDecoder
 from distrep.io.scale import read_scale
@@ -52,7 +52,7 @@ class LogInput:
     unrated: float | str | None
     max_invalid: float
     ticks_per_second: int | None
-    """`None` if the log has no times."""
+    """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
     ambiguity: str = ""
     """If no row settles the order of dates, the message for when that changes the result."""
 
@@ -80,7 +80,26 @@ class LogInput:
                 logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
 
 
-def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> LogInput:
+def find_item_columns(
+    settings: LogSettings, storage_options: Mapping[str, Any], names: Sequence[str]
+) -> list[str]:
+    """Those of `names` that are columns of the items table."""
+    hints = Hints(vocabulary(["item", "title"], [settings.item_column, "id", *names]))
+    if settings.items is not None:
+        table = open_table("items", [settings.items], hints, storage_options)
+    else:
+        inputs = resolve(settings.ratings, storage_options)
+        movielens = find_movielens(inputs[0] if len(inputs) == 1 else None)
+        if "items" not in movielens.tables:
+            return []
+        table = movielens.open("items", hints)
+    return [name for name in names if Columns(table.parts[0].layout, table.location).find(name)]
+
+
+def open_log(
+    settings: LogSettings, storage_options: Mapping[str, Any], item_columns: Sequence[str] = ()
+) -> LogInput:
+    """`item_columns` are read from the items table, beside the titles."""
     if not settings.ratings:
         raise InputError("There are no ratings to read. Give a file, a folder, a glob or a URL.")
     check_bins(settings)
@@ -122,7 +141,7 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> LogIn
         profiles, record = open_profiles(users, settings, first.user, excluded, labels)
         records.insert(0, record)
     if items:
-        titles, record = open_titles(items, first.item)
+        titles, record = open_titles(items, first.item, item_columns)
         records.append(record)
     taken = [
         meanings[layout] | {reader.name: reader.column for reader in decoder.attributes}
@@ -139,6 +158,9 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> LogIn
             timed=bool(times),
             time=(times[layout], clock.formats[layout]) if layout in times else None,
             as_of=clock.as_of,
+            since=_ticks(settings.since, next(iter(clock.formats.values())).unit)
+            if settings.since
+            else None,
             other_format=other_formats.get(layout),
             ambiguity=clock.ambiguity,
         )
@@ -154,7 +176,9 @@ def open_log(settings: LogSettings, storage_options: Mapping[str, Any]) -> LogIn
         settings.scale,
         settings.unrated,
         settings.max_invalid,
-        next((PER_SECOND[found.unit] for found in clock.formats.values()), None),
+        next(
+            (PER_SECOND[found.unit] for found in clock.formats.values() if clock.on_calendar), None
+        ),
         clock.ambiguity,
     )
 
@@ -176,6 +200,11 @@ def _decoders(
             numbers=numbers,
             scale=settings.scale,
             unrated=unrated,
+            optional=tuple(
+                NumberColumn(name, column, number_format(table, columns, column, settings), values)
+                for name, (given, values) in settings.number_columns.items()
+                for column in [columns.named(given, f"--{name}-column")]
+            ),
             time_of_day=found.get("time of day"),
             attributes=attribute_readers(table, columns, settings, remedy) if attributes else (),
         )

@@ -1,13 +1,13 @@
 """The tables beside a log: users' attributes, items' titles, and the users to leave out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from distrep.io.arrow import is_text, mask_of, nulls_of, value_type
+from distrep.io.arrow import is_text, mask_of, value_type
 from distrep.io.attributes import attribute_readers, wrong_type
 from distrep.io.classes import AttributeReader, ClassColumn, read_classes
 from distrep.io.columns import Columns
@@ -36,6 +36,9 @@ class ProfileBatch:
 class TitleBatch:
     item: pa.Array
     title: pa.Array
+    """Null where there is none."""
+    columns: dict[str, pa.Array] = field(default_factory=dict)
+    """The `item_columns` that were asked for, each as text or as lists of text."""
 
 
 @dataclass(frozen=True)
@@ -62,18 +65,27 @@ class ProfileDecoder:
 @dataclass(frozen=True)
 class TitleDecoder:
     item: IdReader
-    title: str
+    title: str | None
+    columns: Mapping[str, str]
 
     @property
     def request(self) -> Request:
-        return Request((self.item.column, self.title))
+        return Request(
+            tuple(
+                dict.fromkeys(filter(None, (self.item.column, self.title, *self.columns.values())))
+            )
+        )
 
     def __call__(self, rows: Rows) -> TitleBatch:
         item, unusable = self.item(rows)
-        title = as_text(rows[self.title])
+        title = as_text(rows[self.title]) if self.title else pa.nulls(len(item), pa.string())
         rows.skip("no_such_item", unusable)
-        rows.skip("no_title", nulls_of(title))
-        return TitleBatch(rows.kept(item), rows.kept(title))
+        columns = {name: _texts(rows.kept(rows[column])) for name, column in self.columns.items()}
+        return TitleBatch(rows.kept(item), rows.kept(title), columns)
+
+
+def _texts(cells: pa.Array) -> pa.Array:
+    return cells.cast(pa.list_(pa.string())) if pa.types.is_nested(cells.type) else as_text(cells)
 
 
 def id_reader(table: InputTable, columns: Columns, column: str, id_type: IdType) -> IdReader:
@@ -108,7 +120,9 @@ def open_profiles(
     return Source(table.parts, decoders), table.record(taken)
 
 
-def open_titles(table: InputTable, item: IdReader) -> tuple[Source[TitleBatch], SourceRecord]:
+def open_titles(
+    table: InputTable, item: IdReader, wanted: Sequence[str]
+) -> tuple[Source[TitleBatch], SourceRecord]:
     decoders, taken = {}, []
     for layout in table.layouts:
         columns = Columns(layout, table.file_of(layout))
@@ -118,10 +132,14 @@ def open_titles(table: InputTable, item: IdReader) -> tuple[Source[TitleBatch], 
         title = columns.usual("title", remedy, [key])
         if title is None and texts and (len(texts) == 1 or not layout.named):
             title = texts[0]
-        if title is None:
+        if title is None and not wanted:
             raise columns.missing("with a usual name for the title", "Call it 'title'.")
-        decoders[layout] = TitleDecoder(id_reader(table, columns, key, item.type), title)
-        taken.append({"item": key, "title": title})
+        decoders[layout] = TitleDecoder(
+            id_reader(table, columns, key, item.type),
+            title,
+            {name: columns.named(name, "--lists-by") for name in wanted},
+        )
+        taken.append({"item": key} | ({"title": title} if title else {}))
     return Source(table.parts, decoders), table.record(taken)
 
 

@@ -1,6 +1,7 @@
 """Numbers, however a column holds them: typed, or as text with decimal points or commas."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from distrep.io.arrow import (
     null_where,
     value_type,
 )
+from distrep.io.schema import COLUMNS
 
 MISSING = frozenset({"", "null", "nan", "n/a", "#n/a", "?", "\\n", "<na>"})
 """In lower case. `NA` and `none` are not here, since they can be classes."""
@@ -77,6 +79,33 @@ class NumberFormat:
                 )
             text = pc.if_else(grouped, pc.replace_substring_regex(text, grouping, ""), text)
         return pc.replace_substring(text, ",", ".")
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """An optional column of numbers, or of values that each stand for a number."""
+
+    name: str
+    column: str
+    format: NumberFormat
+    values: Mapping[str, float]
+
+    def __call__(self, cells: pa.Array, file: str) -> tuple[np.ndarray, Mask]:
+        """The numbers, and where there is none that can be used."""
+        if self.values:
+            raw, places = distinct(decoded(cells))
+            given = {key.strip().casefold(): number for key, number in self.values.items()}
+            texts = [text.strip().casefold() for text in as_text(raw).to_pylist()]
+            if others := [text for text in texts if text not in given and text not in MISSING]:
+                raise InputError(
+                    f"The column {self.column!r} of {file} holds {others[0]!r}, which has no "
+                    f"{self.name}. Add it to --{self.name}s."
+                )
+            numbers = np.array([*(given.get(text, np.nan) for text in texts), np.nan])[places]
+        else:
+            numbers = self.format(cells, file).values.astype(np.float64)
+        lowest = COLUMNS[self.name].lowest if self.name in COLUMNS else -np.inf
+        return numbers, ~(np.isfinite(numbers) & (numbers >= lowest))
 
 
 def find_decimal(sample: pa.Array) -> str | None:

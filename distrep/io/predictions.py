@@ -1,9 +1,10 @@
 """Opens a table of a classifier's predictions."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from distrep.errors import InputError
@@ -12,7 +13,7 @@ from distrep.io.attributes import attribute_readers, check_bins, hints_of, numbe
 from distrep.io.classes import AttributeReader, ClassColumn, read_classes
 from distrep.io.columns import Columns
 from distrep.io.names import vocabulary
-from distrep.io.numbers import NumberFormat
+from distrep.io.numbers import NumberColumn, NumberFormat
 from distrep.io.outcomes import OutcomeReader, canonical, positive_for
 from distrep.io.parts import Request
 from distrep.io.seams import refuse_second_header
@@ -32,6 +33,9 @@ class CaseBatch:
     tally: Tally
     rows: pa.Table | None = None
     """With `whole_rows`, every column of the used rows, in one schema for all batches."""
+    labelled: Mask | None = None
+    """The rows that have a label, or `None` if all do. For the others, `label` is false."""
+    numbers: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class CaseDecoder:
     outcomes: tuple[OutcomeReader, ...]
     attributes: tuple[AttributeReader, ...]
     whole: WholeRows | None
+    numbers: tuple[NumberColumn, ...] = ()
 
     @property
     def request(self) -> Request:
@@ -54,11 +59,14 @@ class CaseDecoder:
         coded += [reader.column for reader in self.attributes]
         if self.whole:
             return Request(tuple(self.whole.columns.values()))
+        more = [reader.column for reader in self.numbers]
         if self.score is None:
-            return Request(tuple(dict.fromkeys(coded)), frozenset(coded))
+            return Request(tuple(dict.fromkeys(coded + more)), frozenset(coded))
         plain = self.score.numbers.decimal != "," and self.score.column not in coded
         numbers = ((self.score.column, pa.float64()),) * plain
-        return Request(tuple(dict.fromkeys([*coded, self.score.column])), frozenset(coded), numbers)
+        return Request(
+            tuple(dict.fromkeys([*coded, *more, self.score.column])), frozenset(coded), numbers
+        )
 
     def __call__(self, rows: Rows) -> CaseBatch:
         found: dict[str, Mask] = {}
@@ -74,14 +82,23 @@ class CaseDecoder:
         seen: set[tuple[str, str]] = set()
         for reader in self.outcomes:
             outcomes = reader(rows[reader.column], rows.file_of(0))
-            rows.skip(f"missing_{reader.role}", outcomes.missing, shown)
+            if reader.role == "prediction":
+                rows.skip("missing_prediction", outcomes.missing, shown)
+            elif outcomes.missing is not None and outcomes.missing.any():
+                found["labelled"] = ~outcomes.missing
             found[reader.role] = outcomes.is_positive
             seen |= {(reader.role, value) for value in outcomes.seen}
+        numbers = {}
+        for one in self.numbers:
+            numbers[one.name], unusable = one(rows[one.column], rows.file_of(0))
+            rows.skip("unusable_number", unusable, [one.column])
         attributes = read_classes(rows, self.attributes)
         kept = {role: rows.kept(flags) for role, flags in found.items()}
         return CaseBatch(
             prediction=kept.get("prediction"),
             label=kept.get("label"),
+            labelled=kept.get("labelled"),
+            numbers={name: rows.kept(values) for name, values in numbers.items()},
             attributes=attributes,
             tally=replace(rows.tally, outcomes=frozenset(seen)),
             rows=self.whole(rows.kept(rows.table)) if self.whole else None,
@@ -95,6 +112,7 @@ class Predictions:
     outcomes: tuple[OutcomeReader, ...]
     positive: str | None
     max_invalid: float
+    label_positive: str | None = None
 
     @property
     def has_label(self) -> bool:
@@ -113,7 +131,7 @@ class Predictions:
                 f"No label or prediction in {location} is {self.positive!r}.{held} Correct "
                 "--positive, or leave it out."
             )
-        if sum(bool(reader.positive) for reader in self.outcomes) == 2:
+        if not self.label_positive and sum(bool(r.positive) for r in self.outcomes) == 2:
             self._check_constant_column(tally, location)
 
     def _check_constant_column(self, tally: Tally, location: str) -> None:
@@ -130,17 +148,24 @@ class Predictions:
 
 
 def open_predictions(
-    settings: PredictionSettings, storage_options: Mapping[str, Any], whole_rows: bool = False
+    settings: PredictionSettings,
+    storage_options: Mapping[str, Any],
+    whole_rows: bool = False,
+    numbers: Mapping[str, str] | None = None,
+    categories: Sequence[str] = (),
 ) -> Predictions:
+    """`numbers` maps names to further numeric columns. `categories` are read as attributes are."""
     if not settings.table:
         raise InputError("There is no table to read. Give a file, a folder, a glob or a URL.")
     if settings.threshold is not None and not settings.prediction:
         raise InputError("--threshold needs a column of scores. Name it with --prediction.")
-    check_bins(settings)
+    check_bins(settings, categories)
     names = vocabulary((), [settings.prediction, settings.label, *settings.attribute_columns])
     table = open_table("table", settings.table, hints_of(settings, names), storage_options)
     decoders = {
-        layout: _decoder(table, Columns(layout, table.file_of(layout)), settings)
+        layout: _decoder(
+            table, Columns(layout, table.file_of(layout)), settings, numbers or {}, categories
+        )
         for layout in table.layouts
     }
     if whole_rows:
@@ -155,11 +180,22 @@ def open_predictions(
     outcomes = next(iter(decoders.values())).outcomes
     cases = Source(table.parts, decoders)
     return Predictions(
-        cases, [table.record(taken)], outcomes, settings.positive, settings.max_invalid
+        cases,
+        [table.record(taken)],
+        outcomes,
+        settings.positive,
+        settings.max_invalid,
+        settings.label_positive,
     )
 
 
-def _decoder(table: InputTable, columns: Columns, settings: PredictionSettings) -> CaseDecoder:
+def _decoder(
+    table: InputTable,
+    columns: Columns,
+    settings: PredictionSettings,
+    further: Mapping[str, str],
+    categories: Sequence[str],
+) -> CaseDecoder:
     score, outcomes = None, []
     for role, given in (("prediction", settings.prediction), ("label", settings.label)):
         if not given:
@@ -170,9 +206,17 @@ def _decoder(table: InputTable, columns: Columns, settings: PredictionSettings) 
         if role == "prediction" and settings.threshold is not None:
             numbers = number_format(table, columns, column, settings)
             score = Score(column, numbers, settings.threshold)
+        elif role == "label" and settings.label_positive:
+            outcomes.append(OutcomeReader(role, column, canonical(settings.label_positive)))
         else:
             outcomes.append(OutcomeReader(role, column, _positive(table, given, settings)))
-    return CaseDecoder(score, tuple(outcomes), attribute_readers(table, columns, settings), None)
+    more = tuple(
+        NumberColumn(name, column, number_format(table, columns, column, settings), {})
+        for name, given in further.items()
+        for column in [columns.named(given, "an option")]
+    )
+    attributes = attribute_readers(table, columns, settings, categories=categories)
+    return CaseDecoder(score, tuple(outcomes), attributes, None, more)
 
 
 def _positive(table: InputTable, name: str, settings: PredictionSettings) -> str | None:

@@ -12,7 +12,7 @@ from distrep.io.arrow import Mask, decoded, mask_of
 from distrep.io.classes import AttributeReader, ClassColumn, read_classes
 from distrep.io.ids import IdType
 from distrep.io.numbered_ids import as_digits
-from distrep.io.numbers import NumberFormat
+from distrep.io.numbers import NumberColumn, NumberFormat
 from distrep.io.parts import Request
 from distrep.io.scale import Levels
 from distrep.io.schema import OTHER_TIME, RATING, TIME
@@ -61,6 +61,8 @@ class RatingDecoder:
     time_of_day: str | None = None
     """Its column, where `time` holds only the date."""
     as_of: int | None = None
+    since: int | None = None
+    optional: tuple[NumberColumn, ...] = ()
     other_format: TimeFormat | None = None
     ambiguity: str = ""
     """If the order of dates is open, the message for when `other_format` changes the result."""
@@ -68,6 +70,7 @@ class RatingDecoder:
     @property
     def request(self) -> Request:
         plain = [self.user.column, self.item.column, self.rating, *self._time_columns]
+        plain += [reader.column for reader in self.optional]
         coded = [reader.column for reader in self.attributes if reader.column not in plain]
         numbers = {self.rating: pa.float64()} if self.numbers.decimal != "," else {}
         if self.time and self.time[1].parsed_as is not None:
@@ -95,6 +98,8 @@ class RatingDecoder:
             self._require_same_rows(time, other_time)
         if time is not None and self.as_of is not None:
             rows.skip("after_as_of", time > self.as_of)
+        if time is not None and self.since is not None:
+            rows.skip("before_since", (time < self.since) & (time > UNREADABLE))
         rows.skip("missing_user", no_user, shown)
         rows.skip("missing_item", no_item, shown)
         empty, not_a_number = rating.faults()
@@ -109,6 +114,11 @@ class RatingDecoder:
         if time is not None and self.time and (self.time[1].can_fail or self.time_of_day):
             rows.skip("unreadable_time", time == UNREADABLE, shown)
 
+        optional = {}
+        for reader in self.optional:
+            optional[reader.name], unusable = reader(rows[reader.column], rows.file_of(0))
+            rows.skip("unusable_number", unusable, [reader.column])
+
         attributes = read_classes(rows, self.attributes)
         ratings = rows.kept(rating.values)
         columns = {RATING.name: ratings.astype(np.float64, copy=False)}
@@ -116,6 +126,7 @@ class RatingDecoder:
             columns[TIME.name] = rows.kept(time)
         if other_time is not None:
             columns[OTHER_TIME.name] = rows.kept(other_time)
+        columns |= {name: rows.kept(values) for name, values in optional.items()}
         return RatingBatch(
             user=rows.kept(user),
             item=rows.kept(item),

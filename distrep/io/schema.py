@@ -14,6 +14,8 @@ class Column(NamedTuple):
     name: str
     default: float
     """The value where a log has no such column. Its type, int or float, is the column's."""
+    lowest: float = -np.inf
+    """A row with a smaller value is invalid."""
 
     @property
     def is_float(self) -> bool:
@@ -26,6 +28,6 @@ TIME = Column("time", NO_TIME)
 """Ticks since 1970, in one unit over the whole log."""
 OTHER_TIME = Column("other_time", NO_TIME)
 """Where no row settles the order of day and month, the time under the other order."""
-WEIGHT = Column("weight", 1.0)
+WEIGHT = Column("weight", 1.0, lowest=0)
 
 COLUMNS = {column.name: column for column in (RATING, TIME, OTHER_TIME, WEIGHT)}

@@ -2,13 +2,14 @@
 
 import codecs
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import ValidationInfo, field_validator
+from pydantic import NonNegativeFloat, ValidationInfo, field_validator, model_validator
 
 from distrep.io.class_settings import ClassSettings
+from distrep.io.schema import WEIGHT
 from distrep.io.time_text import parse_option
-from distrep.options import CommaList, Input, Inputs, option
+from distrep.options import CommaList, Input, Inputs, as_list, option, split_commas
 
 
 class TableSettings(ClassSettings):
@@ -55,6 +56,10 @@ class LogSettings(TableSettings):
     item_column: str | None = option(None, "The column of item ids.", "COL")
     rating_column: str | None = option(None, "The column of ratings.", "COL")
     time_column: str | None = option(None, "The column of times, or none to ignore them.", "COL")
+    weight_column: str | None = option(None, "The column that weights each rating.", "COL")
+    weights: dict[str, NonNegativeFloat] = option(
+        {}, "A weight for each value of --weight-column, as in yes=2,no=1.", "VALUE=WEIGHT"
+    )
     users_header: CommaList | None = option(
         None, "Column names for a users file that has none.", "A,B,C"
     )
@@ -71,7 +76,32 @@ class LogSettings(TableSettings):
         None, "Whether 03/04/25 has the day, month or year first, where no row shows it."
     )
     as_of: datetime | None = option(None, "Ignore ratings timed after this.", "TIME")
+    since: datetime | None = option(None, "Ignore ratings timed before this.", "TIME")
     exclude_users: Input = option(None, "Ids, one a line, to leave out of the log.", "FILE")
+
+    @property
+    def number_columns(self) -> dict[str, tuple[str, dict[str, float]]]:
+        """For each optional column of `schema`, its name in the log and any numbers for values."""
+        asked = {WEIGHT.name: (self.weight_column, self.weights)}
+        return {name: (column, values) for name, (column, values) in asked.items() if column}
+
+    @field_validator("weights", mode="before")
+    @classmethod
+    def _parse_weights(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {str(name): weight for name, weight in value.items()}
+        entries = [entry for text in as_list(value) for entry in split_commas(str(text))]
+        if not all("=" in entry for entry in entries):
+            raise ValueError("write it as yes=2,no=1")
+        return dict(entry.rsplit("=", 1) for entry in entries)
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.weights and not self.weight_column:
+            raise ValueError("--weights needs a column of values. Name it with --weight-column.")
+        if self.since and self.as_of and self.since > self.as_of:
+            raise ValueError("--since is after --as-of, which leaves no rating. Correct one.")
+        return self
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -87,12 +117,12 @@ class LogSettings(TableSettings):
             raise ValueError("the low end must be below the high end")
         return scale
 
-    @field_validator("as_of", mode="before")
+    @field_validator("as_of", "since", mode="before")
     @classmethod
     def _parse_as_of(cls, value: Any, info: ValidationInfo) -> Any:
         return parse_option(value, info.data.get("date_order"))
 
-    @field_validator("as_of")
+    @field_validator("as_of", "since")
     @classmethod
     def _in_utc(cls, moment: datetime) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -106,8 +136,11 @@ class PredictionSettings(TableSettings):
     positive: str | None = option(
         None, "The positive value, where it is not 1, true or yes.", "VALUE"
     )
+    label_positive: str | None = option(
+        None, "The label's positive value, where it differs from --positive.", "VALUE"
+    )
 
-    @field_validator("positive", mode="before")
+    @field_validator("positive", "label_positive", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> Any:
         return str(value) if isinstance(value, int | float) else value

@@ -15,7 +15,7 @@ from distrep.runtime.storage import Folder
 
 EXAMPLES_PER_REASON = 5
 
-LEFT_OUT = ("excluded_user", "after_as_of")
+LEFT_OUT = ("excluded_user", "after_as_of", "before_since")
 """Rows that the settings treat as never having been in the log."""
 
 INVALID = {
@@ -28,7 +28,7 @@ INVALID = {
     "unreadable_attribute": "have a value that is not a number, which --bins cannot cut",
     "missing_prediction": "have no prediction",
     "unreadable_score": "have a score that is not a number",
-    "missing_label": "have no label",
+    "unusable_number": "have a weight or another number that is missing or cannot be used",
 }
 
 

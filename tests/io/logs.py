@@ -79,7 +79,7 @@ def read(source, rows=1000, **options):
     found, tally = [], Tally()
     for batch in batches(opened(source, **options).ratings, rows):
         ids = (map(str, column.to_pylist()) for column in (batch.user, batch.item))
-        found += zip(*ids, batch.rating.tolist(), strict=True)
+        found += zip(*ids, batch.columns["rating"].tolist(), strict=True)
         tally += batch.tally
     return found, tally
 

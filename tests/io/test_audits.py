@@ -69,7 +69,6 @@ def test_positive_may_be_for_the_label_alone():
         (["Sí", "No", "No"], "Si", "--positive"),
         (["No", "No", "No"], "Sí", "--positive"),
         ([0, 1, 1], "yes please", "--positive"),
-        ([1, 0, None], None, "no label"),
     ],
 )
 def test_labels_that_are_not_two_outcomes(labels, positive, words):
