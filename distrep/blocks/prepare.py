@@ -55,9 +55,9 @@ class Preparation:
     item_bytes: int
 
     @classmethod
-    def of(cls, job: Job, settings: LogSettings) -> Self:
+    def of(cls, job: Job, settings: LogSettings, item_columns: Sequence[str] = ()) -> Self:
         """Reads no more than headers and samples, and refuses a job that cannot run."""
-        log, runner = open_log(settings, job.settings.storage_options), job.runner
+        log, runner = open_log(settings, job.settings.storage_options, item_columns), job.runner
         _refuse_ids_as_classes(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)

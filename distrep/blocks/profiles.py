@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,8 +16,9 @@ from distrep.blocks.kernels.numbering import number, tally
 from distrep.blocks.route import RoutedProfiles
 from distrep.blocks.shuffle import Delivery
 from distrep.blocks.stored import Stored
-from distrep.classes import Cell, Classes, pool, unify_spellings
+from distrep.classes import OTHER, UNKNOWN, Cell, Classes, pool, unify_spellings
 from distrep.errors import InputError
+from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
 MAX_CELLS = 1_000_000
@@ -124,6 +126,42 @@ class Attribute:
         ]
         conflicts = sum(c.sizes[(c.values == CONFLICTING).any(axis=0)].sum() for c in buckets)
         return cls(classes, sizes, int(conflicts), members)
+
+    def with_unknown(self, runner: Runner, chosen: Sequence[Stored]) -> "Attribute":
+        """Move some users to `(unknown)`. `chosen` holds a flag for each user, by bucket.
+
+        A class that falls under the minimum size joins `(other)`.
+        """
+        old, gone = self.classes, len(self.classes.names)
+        pairs = zip(self.members, chosen, strict=True)
+        parts = runner.run("reclassify", [partial(_take_out, *pair, gone) for pair in pairs])
+        *left, moved = np.sum([sizes for _, sizes in parts], axis=0).tolist()
+        if not moved:
+            return self
+        fates = [
+            name if size >= old.minimum or name == UNKNOWN else OTHER
+            for name, size in zip(old.names, left, strict=True)
+        ] + [UNKNOWN]
+        sizes: Counter[str] = Counter()
+        for name, size in zip(fates, [*left, moved], strict=True):
+            sizes[name] += size
+        names = [name for name in fates if name not in (OTHER, UNKNOWN)]
+        names += [name for name in (OTHER, UNKNOWN) if sizes[name]]
+        # An emptied class has no place of its own, and no user to ask for one.
+        places = np.array([names.index(f) if f in names else 0 for f in fates], np.int32)
+        classes = replace(
+            old,
+            names=tuple(names),
+            sizes=tuple(sizes[name] for name in names),
+            index_of={cell: int(places[index]) for cell, index in old.index_of.items()},
+        )
+        return replace(self, classes=classes, members=[Members(s, places) for s, _ in parts])
+
+
+def _take_out(members: Members, chosen: Stored, gone: int) -> tuple[Stored, Ints]:
+    classes = np.where(chosen.load(), np.int32(gone), members.load())
+    stored = Stored.save(chosen.scratch, "cells", classes.astype(np.min_scalar_type(gone)))
+    return stored, tally(classes, gone + 1)
 
 
 def _spell(codes: Sequence[int], columns: Sequence[Vocabulary]) -> Cell:

@@ -6,7 +6,8 @@ from distrep.io.class_settings import columns_of
 from distrep.io.settings import LogSettings
 from distrep.options import Location, Settings, option
 from distrep.ranking.methods.registry import MethodName
-from distrep.runtime.settings import RunSettings
+from distrep.runtime.settings import RunSettings, Seconds
+from distrep.screening.settings import ScreenSettings
 
 
 class DemoSettings(Settings):
@@ -30,7 +31,7 @@ class GateSettings(Settings):
     )
 
 
-class ScoringSettings(LogSettings):
+class ScoringSettings(ScreenSettings, LogSettings):
     """What turns a log into a ranking, whichever method weighs the ratings."""
 
     harmonize: str | None = option(None, "Harmonize, and measure, this attribute.", "NAME")
@@ -40,6 +41,10 @@ class ScoringSettings(LogSettings):
     lambda_: float = option(0.5, "How much disagreement costs a rater.", "X", gt=0, le=1)
     prior: float | None = option(
         None, "Ratings' worth of pull towards the mean score. Default: estimated.", "M", ge=0
+    )
+
+    half_life: Seconds | None = option(
+        None, "Halve a rating's weight at this age, such as 365d.", "TIME", gt=0
     )
 
     @property

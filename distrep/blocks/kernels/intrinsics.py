@@ -68,6 +68,16 @@ def _folded_product(typing: Any, first: Any, second: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), emit
 
 
+def _lowest_bit(typing: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), emit
+
+
+lowest_bit: Any = intrinsic(_lowest_bit)
 folded_product: Any = intrinsic(_folded_product)
 add_pair: Any = intrinsic(_add_pair)
 load_word: Any = intrinsic(_load_word)

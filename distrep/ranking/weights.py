@@ -1,0 +1,96 @@
+"""Each rating's weight before the screen: that of its column, times its fading.
+
+    w = column / mean of the column · 2^(−age / half-life)
+
+Age runs back from `--as-of`, or else from the newest rating that is not in the future.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import numpy as np
+
+from distrep.blocks.files import BlockFile, Columns
+from distrep.blocks.log import Log
+from distrep.errors import InputError
+from distrep.io.schema import NO_TIME, TIME, WEIGHT
+from distrep.ranking.settings import ScoringSettings
+
+LEAST_WEIGHT = 2.0**-200
+"""Stands for zero, so that an item whose ratings all weigh nothing still has a score."""
+# A weight keeps 36 bits of its mantissa, and so packs into six bytes. Results move by 1e-11.
+_KEPT_BITS = np.int64(-1 << 16)
+
+
+def unused_columns(settings: ScoringSettings) -> list[str]:
+    """Those that the blocks can do without."""
+    return [] if settings.screen != "off" or settings.half_life else [TIME.name]
+
+
+def weigh(log: Log, settings: ScoringSettings) -> Log:
+    if not settings.half_life and not log.has(WEIGHT.name):
+        return log
+    per_second = log.input.ticks_per_second or 0
+    if settings.half_life and (not per_second or log.input.ambiguity):
+        raise InputError(
+            log.input.ambiguity
+            or "--half-life needs the dates of the ratings. Name their column with --time-column."
+        )
+    now = _ticks(settings.as_of or datetime.now(UTC), per_second)
+    surveys = log.runner.run("survey weights", [partial(_survey, f, now) for f in log.files])
+    total, newest, untimed = (np.array(column) for column in zip(*surveys, strict=True))
+    if not total.sum():
+        raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
+    if settings.half_life and untimed.any():
+        raise InputError(
+            f"--half-life cannot tell the age of {untimed.sum():,} ratings that have no time. "
+            "Give them one, or leave them out with --since."
+        )
+    weigher = _Weigher(
+        factor=log.record.used / total.sum(),
+        now=now if settings.as_of or newest.max() == NO_TIME else int(newest.max()),
+        halvings_per_tick=1 / (settings.half_life * per_second) if settings.half_life else 0.0,
+    )
+    return log.with_files(log.runner.run("weigh", [partial(weigher, f) for f in log.files]))
+
+
+def _ticks(time: datetime, per_second: int) -> int:
+    since = time - datetime(1970, 1, 1, tzinfo=UTC)
+    return min(since // timedelta(microseconds=1) * per_second // 10**6, -(NO_TIME + 1))
+
+
+def _survey(file: BlockFile, now: int) -> tuple[float, int, int]:
+    """The sum of the column's weights, the newest time up to `now`, and the ratings with none."""
+    total, newest, untimed = 0.0, NO_TIME, 0
+    for block in file.arrays(WEIGHT.name, TIME.name):
+        time = block[TIME.name]
+        total += block[WEIGHT.name].sum()
+        latest = time.max()
+        newest = max(newest, latest if latest <= now else time[time <= now].max(initial=NO_TIME))
+        untimed += int(np.count_nonzero(time == NO_TIME))
+    return total, int(newest), untimed
+
+
+@dataclass(frozen=True)
+class _Weigher:
+    factor: float
+    now: int
+    halvings_per_tick: float
+
+    def __call__(self, file: BlockFile) -> BlockFile:
+        return file.with_columns(self._weights(file))
+
+    def _weights(self, file: BlockFile) -> Iterator[Columns]:
+        for block in file.arrays(WEIGHT.name, TIME.name):
+            weights = block[WEIGHT.name]
+            weights *= self.factor
+            if self.halvings_per_tick:
+                # A rating from the future is as fresh as any.
+                halvings = (np.minimum(block[TIME.name], self.now) - self.now).astype(np.float64)
+                halvings *= self.halvings_per_tick
+                weights *= np.exp2(halvings, out=halvings)
+            np.maximum(weights, LEAST_WEIGHT, out=weights)
+            weights.view(np.int64)[:] &= _KEPT_BITS
+            yield {WEIGHT.name: weights}

@@ -1,0 +1,1 @@
+"""The screen: finds coordinated ratings of an item, and caps their weight."""

@@ -1,0 +1,167 @@
+"""What the screen needs of a rating, packed into one integer: its mark.
+
+A mark holds the rating's level on the scale, and its place on each of three axes:
+
+    DAY         the day on which it was given
+    FIRST_SEEN  the day of its rater's first rating, if that was at least a week earlier
+    HISTORY     its rater's number of ratings, in half-octaves, if that is 45 or fewer
+
+A place of 0 is no place. Such a rating is never in a cohort on that axis, and only serves as one
+of the item's other ratings.
+"""
+
+import numpy as np
+
+from distrep.arrays import Codes, Floats, Ints
+from distrep.blocks.kernels.block import (
+    Block,
+    Packed,
+    count_of,
+    integer_at,
+    item_at,
+    rating_at,
+)
+from distrep.blocks.kernels.jit import kernel
+
+DAY, FIRST_SEEN, HISTORY = AXES = range(3)
+PLACES = 1 << 16
+"""Days count from 1970, so those after 2149 have no place."""
+LEVELS = 21
+HISTORIES = 12
+MARK_BITS = 41
+
+# The day lies highest, because packing drops the high bits that do not vary.
+_SHIFTS = (25, 9, 5)
+_MASKS = (PLACES - 1, PLACES - 1, 15)
+_LEVEL_MASK = 31
+_WEEK = 7
+
+# The columns of a table of cohorts. A rating is in the first of its item's cohorts that fits.
+AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL = range(5)
+
+
+@kernel
+def place_of(mark: int, axis: int) -> int:
+    return mark >> _SHIFTS[axis] & _MASKS[axis]
+
+
+@kernel
+def level_of(mark: int) -> int:
+    return mark & _LEVEL_MASK
+
+
+@kernel
+def is_in(mark: int, cohort: Ints) -> bool:
+    return (
+        cohort[FIRST_PLACE] <= place_of(mark, cohort[AXIS]) <= cohort[LAST_PLACE]
+        and cohort[LOWEST_LEVEL] <= level_of(mark) <= cohort[HIGHEST_LEVEL]
+    )
+
+
+@kernel
+def mark_ratings(
+    block: Block,
+    time: Packed,
+    ticks_per_day: int,
+    scale: tuple[float, float],
+    items: Codes,
+    marks: Ints,
+) -> None:
+    """Write each rating's item and mark. With `ticks_per_day` 0, no rating has a day."""
+    per_unit = (LEVELS - 1) / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
+    start = 0
+    for user in range(block.users):
+        count, first_seen = count_of(block, user), PLACES
+        own = marks[start : start + count]
+        for row in range(count):
+            ticks = integer_at(time, start + row)
+            day = ticks // ticks_per_day if ticks > 0 and ticks_per_day else 0
+            own[row] = day = day if day < PLACES else 0
+            first_seen = min(first_seen, day if day else PLACES)
+        history = 1 + int(np.log2(count * count)) if count * count < 1 << HISTORIES - 1 else 0
+        for row in range(count):
+            day = own[row]
+            seen = first_seen if day >= first_seen + _WEEK else 0
+            # The margin sends a rating midway between two levels upwards, however it was summed.
+            level = int((rating_at(block, start + row) - scale[0]) * per_unit + 0.500001)
+            own[row] = (
+                day << _SHIFTS[DAY]
+                | seen << _SHIFTS[FIRST_SEEN]
+                | history << _SHIFTS[HISTORY]
+                | min(max(level, 0), LEVELS - 1)
+            )
+            items[start + row] = item_at(block, start + row)
+        start += count
+
+
+@kernel
+def clear(
+    block: Block, time: Packed, items: Codes, marks: Ints, starts: Codes, spans: Ints
+) -> None:
+    """Take away the places of ratings that a moderator has cleared.
+
+    An item's rows of `spans` begin at `starts[item]`. Each holds the first and last tick, and the
+    lowest and highest level.
+    """
+    for row in range(block.ratings):
+        for index in range(starts[items[row]], starts[items[row] + 1]):
+            first, last, lowest, highest = spans[index]
+            level = level_of(marks[row])
+            if first <= integer_at(time, row) <= last and lowest <= level <= highest:
+                marks[row] = level
+
+
+@kernel
+def address(
+    items: Codes, marks: Ints, group_bits: int, item_bits: int, traffic: Ints, levels: Ints
+) -> None:
+    """Count the marks, and ready them for the shuffle.
+
+    `traffic` is by axis and place. An item's low bits become its group, and the rest go below
+    the mark.
+    """
+    for row in range(len(marks)):
+        mark = marks[row]
+        for axis in range(3):
+            traffic[axis, np.uint64(place_of(mark, axis))] += 1
+        levels[np.uint64(level_of(mark))] += 1
+        marks[row] = mark << item_bits | items[row] >> group_bits
+        items[row] &= (1 << group_bits) - 1
+
+
+@kernel
+def match(items: Codes, marks: Ints, starts: Codes, cohorts: Ints) -> None:
+    """Replace each mark by its row in `cohorts`, or by −1. An item's begin at `starts[item]`."""
+    for row in range(len(marks)):
+        found = -1
+        for index in range(starts[items[row]], starts[items[row] + 1]):
+            if is_in(marks[row], cohorts[index]):
+                found = index
+                break
+        marks[row] = found
+
+
+@kernel
+def apply_caps(block: Block, cohort: Ints, caps: Floats, own: Floats, capped: Floats) -> None:
+    """Write each rating's own cap, and the share of each user's that are capped."""
+    start = 0
+    for user in range(block.users):
+        count, found = count_of(block, user), 0
+        for row in range(start, start + count):
+            own[row] = caps[cohort[row]] if cohort[row] >= 0 else 1.0
+            found += cohort[row] >= 0
+        capped[user] = found / count
+        start += count
+
+
+@kernel
+def sum_cohorts(block: Block, time: Packed, cohort: Ints, sums: Floats, spans: Ints) -> None:
+    """Add to each cohort's sum of ratings, and widen its first and last tick."""
+    for row in range(block.ratings):
+        index = cohort[row]
+        if index >= 0:
+            sums[index] += rating_at(block, row)
+            ticks = integer_at(time, row)
+            if ticks > 0:
+                spans[index, 0] = min(spans[index, 0], ticks)
+                spans[index, 1] = max(spans[index, 1], ticks)

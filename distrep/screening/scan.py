@@ -1,0 +1,377 @@
+"""The scan for incidents among one item's ratings, after Kulldorff's scan statistic (1997).
+
+A window is a run of places on one axis (see `marks`). Its cohort is the window's ratings at or
+below some level, or at or above it. The cohort is an incident if the window is too full and too
+one-sided beside the item's other ratings:
+
+    n, k    the window's ratings, and those in the cohort
+    N, q    the item's ratings, and the window's share of the rest of the log's
+    m, p    the item's other ratings, and their share on the cohort's side. Both include eight
+            imaginary ratings that follow the log's own levels
+
+    rate    = the binomial log-likelihood ratio of n in N, against q
+    shift   = the log-likelihood ratio of k / n against p, as two samples
+    evidence = shift + min(rate, 2 shift)
+
+It takes n ≥ 1.5 N q + 4, k ≥ 5, rate ≥ 5, evidence over a bar that rises with the size of the log,
+and a gap h = 2 asin √(k/n) − 2 asin √p with h² > 9 (1/n + 1/m + 0.03). The last term allows for
+honest drift, without which any large item has incidents.
+
+The cohort with the most evidence is set aside, and the item is scanned again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distrep.arrays import Floats, Ints
+from distrep.blocks.kernels.intrinsics import lowest_bit
+from distrep.blocks.kernels.jit import kernel
+from distrep.screening.marks import (
+    DAY,
+    FIRST_SEEN,
+    HISTORIES,
+    HISTORY,
+    LEVELS,
+    PLACES,
+    is_in,
+    level_of,
+    place_of,
+)
+
+LAUNCH_DAYS = 28
+FEWEST = 5
+BAR = 7.0
+"""The evidence needed, less the logarithm of the log's number of ratings."""
+
+_WIDTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
+_FIRST_SEEN_WIDTH = 8
+_EXCESS, _SURPLUS = 1.5, 4.0
+_LEAST_RATE = 5.0
+_IMAGINARY = 8.0
+_DRIFT = 0.03
+_GAP_FROM_BEFORE = 0.3
+_FEW_OTHERS, _NEARLY_ALL = 10, 0.8
+
+# After a cohort's five columns (see `marks`): its item, k and n, and the item's other ratings:
+# those on the cohort's side, and all. Then how many of the cohort fell in the item's launch.
+ITEM, SIZE, WINDOW, OTHERS_ON_SIDE, OTHERS, AT_LAUNCH, COLUMNS = range(5, 12)
+
+
+class Usual(NamedTuple):
+    """What the whole log is like."""
+
+    traffic: Ints
+    """By axis, the ratings before each place, and one more for each place so that none is empty."""
+    levels: Ints
+    """The levels that occur, rising."""
+    shares: Floats
+    """The share of ratings at each of `levels` or below."""
+    bar: float
+
+
+class _Work(NamedTuple):
+    """Arrays that one item after another reuses. The first two are left as zeros."""
+
+    counts: np.ndarray
+    """By place and level."""
+    occupied: Ints
+    """A bit for each place."""
+    column: Ints
+    """Each level's place among `Usual.levels`."""
+    places: Ints
+    before: Ints
+    """Row r holds the item's ratings before `places[r]`, at each level or below."""
+    totals: Ints
+    """All the item's ratings, at each level or below."""
+
+
+def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> tuple[Ints, Floats]:
+    """The incidents of a group's items, and each one's expected size.
+
+    An entry holds a mark above an item's number within the group. Ratings of items in their
+    launch are added to `launches`, by history and level.
+    """
+    levels = len(usual.levels)
+    work = _Work(
+        np.zeros((PLACES, levels), np.int32),
+        np.zeros(PLACES // 64, np.int64),
+        np.searchsorted(usual.levels, np.arange(LEVELS)),
+        np.empty(PLACES, np.int64),
+        np.empty((PLACES + 1, levels), np.int64),
+        np.empty(levels, np.int64),
+    )
+    found = np.empty((len(entries) // FEWEST + 1, COLUMNS), np.int64)
+    expected, marks = np.empty(len(found)), np.empty_like(entries)
+    ends = _sort_by_item(entries, item_bits, marks)
+    count = _scan_items(marks, ends, usual, work, launches, found, expected)
+    return found[:count].copy(), expected[:count].copy()
+
+
+def stands_out_among_launches(cohort: Ints, launches: Ints, bar: float) -> bool:
+    """Whether a crowd at an item's launch is also unlike those at the log's other launches."""
+    _, first, last, lowest, highest = cohort[:ITEM].tolist()
+    k, n, on_side, others = cohort[SIZE:AT_LAUNCH].tolist()
+    # This item's own ratings are among the launches, and are taken out as far as they are known.
+    alike = max(int(launches[first : last + 1].sum()) - n, 0) + 1
+    rest = max(int(launches.sum()) - n, alike) + HISTORIES
+    side = max(int(launches[:, lowest : highest + 1].sum()) - k, 0) + 1
+    rate = _rate(n, n + others, alike / rest)
+    return _evidence(k, n, on_side, others, min(side / rest, 1.0), rate) > bar
+
+
+@kernel
+def _sort_by_item(entries: Ints, item_bits: int, marks: Ints) -> Ints:
+    """Returns where each item's marks end."""
+    mask = (1 << item_bits) - 1
+    cursors = np.zeros(mask + 1, np.int64)
+    for entry in entries:
+        cursors[np.uint64(entry & mask)] += 1
+    start = 0
+    for index in range(len(cursors)):
+        start, cursors[index] = start + cursors[index], start
+    for entry in entries:
+        item = np.uint64(entry & mask)
+        marks[np.uint64(cursors[item])] = entry >> item_bits
+        cursors[item] += 1
+    return cursors
+
+
+@kernel
+def _scan_items(
+    marks: Ints,
+    ends: Ints,
+    usual: Usual,
+    work: _Work,
+    launches: Ints,
+    found: Ints,
+    expected: Floats,
+) -> int:
+    start = count = 0
+    for item in range(len(ends)):
+        own, start = marks[start : ends[item]], ends[item]
+        launch_end = _count_launch(own, launches)
+        while len(own) >= FEWEST:
+            most = usual.bar
+            for axis in range(3):
+                rows = _tabulate(own, axis, work)
+                most = _scan_axis(axis, rows, usual, work, most, found[count], expected[count:])
+            if most == usual.bar:
+                break
+            found[count, ITEM] = item
+            own = own[: _set_aside(own, found[count], launch_end)]
+            count += 1
+    return count
+
+
+@kernel
+def _count_launch(marks: Ints, launches: Ints) -> int:
+    """Returns the day after the item's launch."""
+    first = PLACES
+    for mark in marks:
+        day = place_of(mark, DAY)
+        first = min(first, day if day else PLACES)
+    for mark in marks:
+        if 0 < place_of(mark, DAY) < first + LAUNCH_DAYS:
+            launches[place_of(mark, HISTORY), level_of(mark)] += 1
+    return first + LAUNCH_DAYS
+
+
+@kernel
+def _set_aside(marks: Ints, cohort: Ints, launch_end: int) -> int:
+    """Move the marks outside the cohort to the front, and return their number."""
+    kept = cohort[AT_LAUNCH] = 0
+    for mark in marks:
+        if is_in(mark, cohort):
+            cohort[AT_LAUNCH] += 0 < place_of(mark, DAY) < launch_end
+        else:
+            marks[kept] = mark
+            kept += 1
+    return kept
+
+
+@kernel
+def _tabulate(marks: Ints, axis: int, work: _Work) -> int:
+    """Fill `places`, `before` and `totals`, and return the number of places that hold a rating.
+
+    Ratings with no place come before all others.
+    """
+    counts, occupied, column, places, before, totals = work
+    lowest, highest = PLACES, 0
+    for mark in marks:
+        place = place_of(mark, axis)
+        counts[np.uint64(place), np.uint64(column[np.uint64(level_of(mark))])] += 1
+        occupied[np.uint64(place >> 6)] |= 1 << (place & 63)
+        lowest, highest = min(lowest, place if place else PLACES), max(highest, place)
+    occupied[0] &= ~1
+    running = 0
+    for level in range(len(totals)):
+        running += counts[0, level]
+        before[0, level], counts[0, level] = running, 0
+    rows = 0
+    for word in range(lowest >> 6, (highest >> 6) + 1):
+        bits, occupied[word] = occupied[word], 0
+        while bits:
+            place = places[rows] = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            running = 0
+            for level in range(len(totals)):
+                running += counts[np.uint64(place), level]
+                before[rows + 1, level] = before[rows, level] + running
+                counts[np.uint64(place), level] = 0
+            rows += 1
+    for level in range(len(totals)):
+        totals[level] = before[rows, level]
+    return rows
+
+
+@kernel
+def _scan_axis(
+    axis: int, rows: int, usual: Usual, work: _Work, most: float, best: Ints, expected: Floats
+) -> float:
+    """Write the cohort with the most evidence to `best`, if it has more than `most`."""
+    places, before, traffic, top = (
+        work.places,
+        work.before,
+        usual.traffic[axis],
+        len(work.totals) - 1,
+    )
+    if not rows or before[rows, top] - before[0, top] < FEWEST:
+        return most
+    # A burst is set against the item's life, and a crowd against the whole log.
+    ratings = before[rows, top] - (0 if axis == HISTORY else before[0, top])
+    whole = traffic[PLACES] - (0 if axis == HISTORY else traffic[1]) - ratings
+    if axis == DAY:
+        whole = traffic[places[rows - 1] + 1] - traffic[places[0]] - ratings
+    per_other, lowest = _EXCESS * ratings / whole, np.inf
+
+    for last in range(rows):
+        # The largest surplus of any window that ends here is a difference of running sums.
+        own, place = before[last, top], places[last]
+        lowest = min(lowest, own - per_other * (traffic[np.uint64(place)] - own))
+        own = before[last + 1, top]
+        if own - per_other * (traffic[np.uint64(place + 1)] - own) - lowest < _SURPLUS - 1e-3:
+            continue
+        first = last + 1
+        for width in _WIDTHS:
+            if axis == FIRST_SEEN and width > _FIRST_SEEN_WIDTH:
+                break
+            widened = False
+            while first and places[first - 1] > place - width:
+                first, widened = first - 1, True
+            n = own - before[first, top]
+            others = traffic[place + 1] - traffic[places[first]] - n
+            if widened and n >= FEWEST and (n - _SURPLUS) * whole >= _EXCESS * ratings * others:
+                window = first, last, rows, ratings, others / whole
+                most = _scan_levels(axis, window, usual, work, most, best, expected)
+    return most
+
+
+@kernel
+def _scan_levels(
+    axis: int,
+    window: tuple[int, int, int, int, float],
+    usual: Usual,
+    work: _Work,
+    most: float,
+    best: Ints,
+    expected: Floats,
+) -> float:
+    """Try each cohort of one window, given by its rows of `places`, N and q."""
+    first, last, _, ratings, share = window
+    before, totals, top = work.before, work.totals, len(work.totals) - 1
+    n = before[last + 1, top] - before[first, top]
+    others, rate, lower = totals[top] - n, -1.0, 0
+    for level in range(top):
+        below = before[last + 1, level] - before[first, level]
+        # Pearson's statistic is quick, and is never less than the shift.
+        pooled = (totals[level] + _IMAGINARY * usual.shares[level]) / (totals[top] + _IMAGINARY)
+        spread = pooled * (1 - pooled) * n * (others + _IMAGINARY) / (totals[top] + _IMAGINARY)
+        excess = below - n * pooled
+        if 3 * excess * excess < most * spread:
+            lower = below
+            continue
+        is_down = excess > 0
+        # A cohort ends at a level that it holds.
+        above = before[last + 1, level + 1] - before[first, level + 1]
+        is_tight, lower = below > lower if is_down else above > below, below
+        k = below if is_down else n - below
+        if k < FEWEST or not is_tight:
+            continue
+        if rate < 0:
+            rate = _window_rate(axis, window, usual, work)
+        on_side = (totals[level] if is_down else totals[top] - totals[level]) - k
+        usual_share = usual.shares[level] if is_down else 1 - usual.shares[level]
+        evidence = _evidence(k, n, on_side, others, usual_share, rate)
+        earlier = before[first, level] if is_down else before[first, top] - before[first, level]
+        if evidence <= most or (axis == DAY and not _is_change(k, n, earlier, before[first, top])):
+            continue
+        most = evidence
+        best[0], best[1], best[2] = axis, work.places[first], work.places[last]
+        best[3] = 0 if is_down else usual.levels[level + 1]
+        best[4] = usual.levels[level] if is_down else LEVELS - 1
+        best[SIZE], best[WINDOW], best[OTHERS_ON_SIDE], best[OTHERS] = k, n, on_side, others
+        # The window's other side shows its honest traffic, where that is more than usual.
+        p = (on_side + _IMAGINARY * usual_share) / (others + _IMAGINARY)
+        expected[0] = p * max(max(ratings - n, 1) * share / (1 - share), (n - k) / (1 - p))
+    return most
+
+
+@kernel
+def _window_rate(
+    axis: int, window: tuple[int, int, int, int, float], usual: Usual, work: _Work
+) -> float:
+    """A window in an item's launch must also be too full beside the rest of the launch."""
+    first, last, rows, ratings, share = window
+    places, before, top = work.places, work.before, len(work.totals) - 1
+    n = before[last + 1, top] - before[first, top]
+    rate = _rate(n, ratings, share)
+    if axis != DAY or places[first] >= places[0] + LAUNCH_DAYS:
+        return rate
+    end, traffic = last + 1, usual.traffic[DAY]
+    while end < rows and places[end] < places[0] + LAUNCH_DAYS:
+        end += 1
+    early = before[end, top] - before[0, top]
+    stop = min(max(places[0] + LAUNCH_DAYS, places[last] + 1), PLACES)
+    others = traffic[places[last] + 1] - traffic[places[first]] - n
+    return min(rate, _rate(n, early, others / (traffic[stop] - traffic[places[0]] - early)))
+
+
+@kernel
+def _is_change(k: int, n: int, earlier_on_side: int, earlier: int) -> bool:
+    """A burst differs from what came before it. Nothing comes before a launch."""
+    gap = _angle(k / n) - _angle((earlier_on_side + 0.5) / (earlier + 1))
+    return earlier > 0 and gap > _GAP_FROM_BEFORE + 1 / np.sqrt(earlier)
+
+
+@kernel
+def _evidence(k: int, n: int, on_side: int, others: int, usual_share: float, rate: float) -> float:
+    """0 unless the cohort passes every other test."""
+    j, m = on_side + _IMAGINARY * usual_share, others + _IMAGINARY
+    gap = _angle(k / n) - _angle(j / m)
+    if rate < _LEAST_RATE or gap <= 0 or gap * gap <= 9 * (1 / n + 1 / m + _DRIFT):
+        return 0.0
+    if others < _FEW_OTHERS and k < _NEARLY_ALL * n:  # A new item may simply divide opinion.
+        return 0.0
+    pooled = (k + j) / (n + m)
+    shift = _divergence(float(k), float(n), pooled) + _divergence(j, m, pooled)
+    return shift + min(rate, 2 * shift)
+
+
+@kernel
+def _rate(n: int, ratings: int, share: float) -> float:
+    return _divergence(float(n), float(ratings), share) if n > ratings * share else 0.0
+
+
+@kernel
+def _divergence(part: float, whole: float, share: float) -> float:
+    """The log-likelihood ratio of `part` in `whole`, against a chance of `share`."""
+    rest = whole - part
+    return (part * np.log(part / (whole * share)) if part > 0 else 0.0) + (
+        rest * np.log(rest / (whole * (1 - share))) if rest > 0 else 0.0
+    )
+
+
+@kernel
+def _angle(share: float) -> float:
+    return 2 * np.arcsin(np.sqrt(share))
