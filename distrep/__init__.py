@@ -1,6 +1,7 @@
 """Reputation-weighted rankings and fairness audits for logs of any size, on Dask."""
 
-from distrep.api import attack, audit, complete, demo, explain, rank
+from typing import TYPE_CHECKING
+
 from distrep.errors import DistrepError, InputError, ResultRejected, RunFailed
 
 __version__ = "0.1.0"
@@ -15,4 +16,25 @@ __all__ = [
     "demo",
     "explain",
     "rank",
+    "results",
 ]
+
+if TYPE_CHECKING:
+    from distrep import results
+    from distrep.api import attack, audit, complete, demo, explain, rank
+else:
+    # The rest loads on first use, so that `distrep --help` waits for no library.
+
+    def __getattr__(name: str) -> object:
+        if name == "results":
+            import distrep.results
+
+            return distrep.results
+        if name in __all__:
+            import distrep.api
+
+            return getattr(distrep.api, name)
+        raise AttributeError(f"module 'distrep' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

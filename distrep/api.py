@@ -1,45 +1,113 @@
-"""The public functions."""
+"""The public functions. Each takes the fields of its command's settings as keywords.
 
-from typing import Any
+Editors and type checkers read `api.pyi`, in which `tools/generate.py` spells those keywords out.
+A function imports its command when it is called, since the commands load Dask and Numba.
+"""
 
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-def rank(ratings: Any = None, *, client: Any = None, **options: Any) -> Any:
-    from distrep.ranking.command import rank
-    from distrep.ranking.settings import RankSettings
+from distrep.attacks.settings import AttackSettings
+from distrep.auditing.settings import AuditSettings
+from distrep.completion.settings import CompleteSettings
+from distrep.explanation.settings import ExplainSettings
+from distrep.options import Settings
+from distrep.ranking.settings import DemoSettings, RankSettings
 
-    return rank(RankSettings.parse({"ratings": ratings, **options}), client)
+if TYPE_CHECKING:
+    from distributed import Client
 
-
-def attack(ratings: Any = None, *, client: Any = None, **options: Any) -> Any:
-    from distrep.attacks.command import attack
-    from distrep.attacks.settings import AttackSettings
-
-    return attack(AttackSettings.parse({"ratings": ratings, **options}), client)
-
-
-def audit(table: Any = None, *, client: Any = None, **options: Any) -> Any:
-    from distrep.auditing.command import audit
-    from distrep.auditing.settings import AuditSettings
-
-    return audit(AuditSettings.parse({"table": table, **options}), client)
+    from distrep import results
 
 
-def complete(table: Any = None, *, client: Any = None, **options: Any) -> Any:
-    from distrep.completion.command import complete
-    from distrep.completion.settings import CompleteSettings
+def _takes(settings: type[Settings]) -> Callable[[Any], Any]:
+    """Put the options in a function's signature and docstring, for `help` and notebooks."""
 
-    return complete(CompleteSettings.parse({"table": table, **options}), client)
+    def describe(function: Any) -> Any:
+        signature = inspect.signature(function)
+        *named, _ = signature.parameters.values()
+        keywords = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+            for name, field in settings.model_fields.items()
+            if name not in signature.parameters
+        ]
+        function.__signature__ = signature.replace(parameters=[*named, *keywords])
+        helps = {name: field.description for name, field in settings.model_fields.items()}
+        helps["client"] = "A ready Dask client to run on."
+        lines = [f"    {name}: {helps[name]}" for name in function.__signature__.parameters]
+        function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Args:", *lines])
+        return function
+
+    return describe
 
 
-def explain(out: Any = None, **options: Any) -> Any:
-    from distrep.explanation.command import explain
-    from distrep.explanation.settings import ExplainSettings
+@_takes(RankSettings)
+def rank(
+    ratings: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.RankResult | results.Plan":
+    """Rank the items of a log by reputation-weighted ratings, and compare its raters' classes.
 
-    return explain(ExplainSettings.parse({"out": out, **options}))
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.ranking import command
+
+    return command.rank(RankSettings.parse({"ratings": ratings, **options}), client)
 
 
-def demo(**options: Any) -> Any:
-    from distrep.ranking.demo import demo
-    from distrep.ranking.settings import DemoSettings
+@_takes(AttackSettings)
+def attack(
+    ratings: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.AttackResult | results.Plan":
+    """Bomb and boost a log's popular items, and measure how much each method lets through.
 
-    return demo(DemoSettings.parse(options))
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.attacks import command
+
+    return command.attack(AttackSettings.parse({"ratings": ratings, **options}), client)
+
+
+@_takes(AuditSettings)
+def audit(
+    table: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.AuditResult | results.Plan":
+    """Compare a classifier's predictions, and its errors, between classes of people.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.auditing import command
+
+    return command.audit(AuditSettings.parse({"table": table, **options}), client)
+
+
+@_takes(CompleteSettings)
+def complete(
+    table: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.CompleteResult | results.Plan":
+    """Fill a table until every combination of class and outcome has as many rows.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.completion import command
+
+    return command.complete(CompleteSettings.parse({"table": table, **options}), client)
+
+
+@_takes(ExplainSettings)
+def explain(out: Any = None, **options: Any) -> "results.Explanation":
+    """Split an item's rank score, and its change since another run, into parts that add up.
+
+    A result of `rank` may stand in place of a folder or a run.
+    """
+    from distrep.explanation import command
+
+    return command.explain(ExplainSettings.parse({"out": out, **options}))
+
+
+@_takes(DemoSettings)
+def demo(**options: Any) -> "results.RankResult":
+    """Rank, harmonize and report a generated log of film ratings."""
+    from distrep.ranking import demo
+
+    return demo.demo(DemoSettings.parse(options))

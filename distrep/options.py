@@ -1,9 +1,10 @@
 """How options are parsed, and how a mistake in one is explained."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -35,7 +36,7 @@ Location = Annotated[str, BeforeValidator(path_as_text)]
 """A local path or an fsspec URL."""
 
 Input = Annotated[Any, BeforeValidator(path_as_text)]
-"""A file, folder, glob or URL or, in Python, a pandas, Arrow or Dask table."""
+"""A file, folder, glob or URL or, in Python, a table in memory."""
 
 Inputs = Annotated[tuple[Input, ...], BeforeValidator(as_list)]
 Repeated = Annotated[tuple[str, ...], BeforeValidator(as_list)]
@@ -46,6 +47,18 @@ class Settings(BaseModel):
     """A set of options. A `tuple` or `dict` field is a repeatable flag, unless comma-separated."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    heading: ClassVar[str] = "Options"
+    """Where help lists the options that this very class declares. Subclasses do not inherit it."""
+
+    @classmethod
+    def headings(cls) -> dict[str, str]:
+        """The heading of each option."""
+        headings: dict[str, str] = {}
+        for base in cls.__mro__:
+            for name in inspect.get_annotations(base).keys() & cls.model_fields.keys():
+                headings.setdefault(name, vars(base).get("heading", Settings.heading))
+        return headings
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:

@@ -21,7 +21,7 @@ CLEAN_UP_SECONDS = 20.0
 logger = logging.getLogger("distrep")
 
 _chosen_format = "auto"
-"""Outlives `reporting`, since a failure is reported after the command has unwound."""
+"""Kept outside `reporting`, since a failure is reported after that block has ended."""
 
 
 def choose_format(name: str | None) -> None:
@@ -129,24 +129,24 @@ def _is_worth_showing(record: logging.LogRecord) -> bool:
 def _stopping_on_signals() -> Iterator[None]:
     """Turn SIGTERM and SIGHUP into an exit that runs every clean-up on its way out."""
     received: list[signal.Signals] = []
-    deaf_until = 0.0
+    ignored_until = 0.0
 
     def stop(number: int, _: FrameType | None) -> None:
         # Supervisors often signal twice, and the second must not cut the clean-up short.
-        nonlocal deaf_until
-        if time.monotonic() >= deaf_until:
-            deaf_until = time.monotonic() + CLEAN_UP_SECONDS
+        nonlocal ignored_until
+        if time.monotonic() >= ignored_until:
+            ignored_until = time.monotonic() + CLEAN_UP_SECONDS
             received.append(signal.Signals(number))
             raise SystemExit(128 + number)
 
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in heeded:
+    handled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in handled:
         signal.signal(number, stop)
     try:
         yield
     finally:
-        for number in heeded:
+        for number in handled:
             signal.signal(number, signal.SIG_DFL)
         if received:
             fields = {"event": "failed", "error": received[0].name, "exit_code": 128 + received[0]}

@@ -1,68 +1,53 @@
-"""The `distrep` command. Each subcommand loads what it needs only when it is called."""
+"""The `distrep` command: finds a subcommand, runs it, prints its result and sets the exit code."""
 
 import gc
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 import distrep
+from distrep.cli.commands import COMMANDS, Code, Subcommand
 from distrep.errors import DistrepError, InputError
 
-
-class _Command(NamedTuple):
-    positional: str | None
-    help: str
-
-
-_COMMANDS = {
-    "demo": _Command(None, "Rank, harmonize and report a generated log."),
-    "rank": _Command("ratings", "Rank items by reputation-weighted ratings."),
-    "audit": _Command("table", "Audit a classifier's predictions, class by class."),
-    "complete": _Command("table", "Fill a table until its combinations are even."),
-    "attack": _Command("ratings", "Try each method under each attack, on your own log."),
-    "explain": _Command("out", "Say why an item stands where it does, and why it moved."),
-}
-_PACKAGES = {
-    "demo": "ranking",
-    "rank": "ranking",
-    "audit": "auditing",
-    "complete": "completion",
-    "attack": "attacks",
-    "explain": "explanation",
-}
 _EXIT_CODES = (
     "Exit codes: 0 published; 2 bad input or settings; 3 the result failed a gate or did not "
     "converge; 1 anything else."
 )
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """Loads a subcommand's settings only when it is named."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(COMMANDS)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, command.help) for name, command in _COMMANDS.items()])
+            formatter.write_dl([(name, find.__doc__ or "") for name, find in COMMANDS.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if cmd_name not in COMMANDS:
             return None
-        from distrep.cli.options import Command
+        from distrep.cli.flags import SettingsCommand
 
-        positional, text = _COMMANDS[cmd_name]
-        settings, run = _settings_of(cmd_name), partial(_run, cmd_name)
-        return Command(
-            settings, positional, name=cmd_name, callback=run, help=text, epilog=_EXIT_CODES
+        subcommand = COMMANDS[cmd_name]()
+        return SettingsCommand(
+            subcommand.settings,
+            subcommand.positional,
+            name=cmd_name,
+            callback=partial(_run, subcommand),
+            help=COMMANDS[cmd_name].__doc__,
+            epilog=_EXIT_CODES,
         )
 
 
 @click.group(
     "distrep",
-    cls=_Commands,
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(distrep.__version__)
@@ -70,66 +55,56 @@ def main() -> None:
     """Reputation-weighted rankings and fairness audits for logs of any size."""
 
 
-def _settings_of(command: str) -> Any:
-    return getattr(
-        import_module(f"distrep.{_PACKAGES[command]}.settings"), f"{command.title()}Settings"
-    )
-
-
-def _run(command: str, /, **arguments: Any) -> None:
+def _run(subcommand: Subcommand, /, **arguments: Any) -> None:
+    from distrep.cli.flags import with_job_file
     from distrep.cli.logs import choose_format, report_failure, reporting
-    from distrep.cli.options import gather
+    from distrep.runtime.settings import RunSettings
 
     try:
         # A mistake in the settings is logged in the format that they ask for.
         choose_format(arguments.get("log_format"))
-        options = gather(arguments)
+        options = with_job_file(arguments)
         choose_format(options.get("log_format", options.get("log-format")))
-        settings = _settings_of(command).parse(options)
+        settings = subcommand.settings.parse(options)
+        if isinstance(settings, RunSettings) and not settings.out and not settings.dry_run:
+            raise InputError("There is nowhere to publish the run. Name a folder with --out.")
         with reporting(settings):
-            if _COMMANDS[command].positional in ("ratings", "table"):
-                _require_out(settings)
-            result = _load(command)(**options)
+            run, show = _load(subcommand)
+            result = run(settings)
     except DistrepError as error:
         report_failure(error)
         raise SystemExit(error.exit_code) from None
-    _show(command, result)
-    gc.freeze()  # Spares the exit a last collection of all that the libraries hold.
+    _print(result, show)
+    gc.freeze()  # Otherwise Python would collect every library's objects on its way out.
 
 
-def _load(command: str) -> Any:
-    """Imports are a good part of a short run, so they are made as cheap as they can be."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin, and never work.
+def _load(subcommand: Subcommand) -> Code:
+    """Imports are much of a short run's time, and are faster without garbage collection."""
+    # No command multiplies large matrices, and idle BLAS threads would burn processor time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
     try:
-        import_module(f"distrep.{_PACKAGES[command]}.command")
-        return getattr(distrep, command)
+        return subcommand.load()
     finally:
         gc.freeze()
         gc.enable()
 
 
-def _require_out(settings: Any) -> None:
-    if not settings.out and not settings.dry_run:
-        raise InputError("There is nowhere to publish the run. Name a folder with --out.")
-
-
-def _show(command: str, result: Any) -> None:
+def _print(result: Any, show: Callable[[Any, Any], None]) -> None:
     from rich.console import Console
 
+    from distrep.report.terminal import show_plan
     from distrep.runtime.plan import Plan
+    from distrep.runtime.run import Run
 
-    view = "plan" if isinstance(result, Plan) else "rank" if command == "demo" else command
     console = Console(highlight=False)
     with console.capture() as shown:
-        import_module(
-            "distrep.cli.plan" if view == "plan" else f"distrep.{_PACKAGES[view]}.terminal"
-        ).show(result, console)
+        (show_plan if isinstance(result, Plan) else show)(result, console)
     text = shown.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
     try:
         print(text, end="", flush=True)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
         # A published run is a success even if nobody reads this, as after `| head`.
-        if view in ("plan", "explain"):
+        if not isinstance(result, Run):
             raise click.ClickException(f"Cannot print the result: {error.strerror}.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from markupsafe import Markup
@@ -59,6 +60,17 @@ class Section:
 
 
 @dataclass(frozen=True)
+class Answer:
+    """A card at the top of the page: a question that a reader came with, answered in a sentence."""
+
+    question: str
+    answer: str
+    tone: Literal["calm", "alert", "unknown"] = "calm"
+    section: str | None = None
+    """The title of the section that says more, which the card links to."""
+
+
+@dataclass(frozen=True)
 class Body:
     """The part of a page that depends on the command."""
 
@@ -66,3 +78,10 @@ class Body:
     figures: Mapping[str, str]
     """A few numbers that give the size of the run."""
     sections: Sequence[Section]
+    answers: Sequence[Answer] = ()
+    as_of: datetime | None = None
+    """The moment that the page describes, where that is not the start of the run."""
+    note: str = ""
+    """A remark under the findings, such as what there was no room to draw."""
+    method: Mapping[str, str] = field(default_factory=dict)
+    """The paragraphs that close the page, each under a short title."""

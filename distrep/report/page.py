@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
@@ -25,15 +25,17 @@ def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterabl
     body = lay_out(results)
     attributes = getattr(results, "attributes", {})
     drawn = drawable(attributes)
+    sections = [*body.sections, provenance(results)]
     page = _templates().get_template("page.html")
     return page.render(
         command=results.command,
         body=body,
         subject=_subject(results),
-        started=results.run.started.astimezone(UTC),
+        started=results.run.started,
         findings=in_order(find(results), results.input),
         undrawn=[clip(name) for name in attributes if name not in drawn],
-        sections=[*body.sections, provenance(results)],
+        sections=sections,
+        anchors={section.title: f"part-{k}" for k, section in enumerate(sections, 1)},
     )
 
 
@@ -41,6 +43,11 @@ def _subject(summary: Summary) -> str:
     """The last two parts of the main input's location, such as `ml-1m/ratings.dat`."""
     locations = (source.location for source in summary.input.sources[:1] if source.files)
     return clip("/".join(PurePosixPath(next(locations, "")).parts[-2:]), 80)
+
+
+def _moment(moment: datetime) -> str:
+    moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    return f"{moment.day} {moment:%B %Y, %H:%M} UTC"
 
 
 def _printable(value: Any) -> Any:
@@ -64,5 +71,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters["breakable"] = _breakable
+    templates.filters["moment"] = _moment
     templates.tests["table"] = lambda body: isinstance(body, Table)
     return templates

@@ -1,12 +1,28 @@
-"""What every command's closing words on a terminal are made of."""
+"""The parts of a terminal's output that all commands share."""
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from distrep.runtime.plan import Plan, size_text
 from distrep.runtime.records import InputRecord, SourceRecord
 from distrep.runtime.run import REPORT, Run
+
+
+def show_plan(plan: Plan, console: Console) -> None:
+    """What `--dry-run` prints."""
+    lines = {
+        "rows, about": f"{plan.rows:,}",
+        "splits of the input": f"{plan.tasks:,}",
+        "least memory for a task": size_text(plan.memory_bytes),
+        "scratch space, about": size_text(plan.scratch_bytes),
+        **plan.details,
+    }
+    table = Table(title="Plan (nothing was run)", title_justify="left", box=None, show_header=False)
+    for name, value in lines.items():
+        table.add_row(plain(name), plain(value))
+    console.print(table)
 
 
 def show_ending(read: InputRecord, run: Run, console: Console) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from distrep.cli.commands import COMMANDS
 from distrep.cli.main import main
 
 
@@ -133,7 +134,7 @@ def test_titles_cannot_style_the_terminal(run, tmp_path):
     assert r"a\x1b[2Jb" in shown
 
 
-@pytest.mark.parametrize("command", ["", "demo", "rank", "audit", "complete", "attack", "explain"])
+@pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_help_loads_no_heavy_library(command):
     words = [sys.executable, "-X", "importtime", "-m", "distrep", *command.split(), "--help"]
     done = subprocess.run(words, capture_output=True, text=True, check=True)

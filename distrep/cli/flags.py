@@ -1,6 +1,5 @@
-"""Turns a set of settings into command-line options, and reads a job file."""
+"""Turns a command's settings into flags, and reads a job file."""
 
-import inspect
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,24 +11,16 @@ from pydantic.fields import FieldInfo
 from distrep.errors import InputError
 from distrep.options import Settings, as_list, flag_of
 
-_OWN = "Options"
-# Options are listed under the module that declares them. A command's own come first.
-_SECTIONS = {
-    "ClassSettings": "Classes",
-    "RunSettings": "Running and publishing",
-    "GateSettings": "Gates",
-    **dict.fromkeys(["TableSettings", "LogSettings", "PredictionSettings"], "Reading the input"),
-}
-# Of two values the last usually wins. Of two files or columns, one would be lost unnoticed.
+# When a flag is repeated, the last value wins. A file or a column must not be dropped that way.
 _NAMES_DATA = ("FILE", "NAME", "COL")
 
 
-class Command(click.Command):
+class SettingsCommand(click.Command):
     """Values stay text, for the settings to parse as they parse those of a job file."""
 
     def __init__(self, settings: type[Settings], positional: str | None, **details: Any) -> None:
         fields = settings.model_fields
-        self._sections = {name: _section(settings, name) for name in fields}
+        self.settings = settings
         params: list[click.Parameter] = [
             _argument(name, field) if name == positional else _option(name, field)
             for name, field in fields.items()
@@ -38,19 +29,24 @@ class Command(click.Command):
         params.append(click.Option(["--config"], metavar="FILE.toml", help=job_file))
         super().__init__(params=params, **details)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def sections(self, ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
+        """Each flag and its help, under its heading. The command's own flags come first."""
+        headings = self.settings.headings()
         rows: dict[str, list[tuple[str, str]]] = {
-            title: [] for title in (_OWN, *_SECTIONS.values())
+            heading: [] for heading in (Settings.heading, *headings.values())
         }
         for param in self.get_params(ctx):
             if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
-                rows[self._sections.get(str(param.name), _OWN)].append(row)
-        for title in filter(rows.get, rows):
-            with formatter.section(title):
-                formatter.write_dl(rows[title], col_max=26)
+                rows[headings.get(str(param.name), Settings.heading)].append(row)
+        return {heading: listed for heading, listed in rows.items() if listed}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, rows in self.sections(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl(rows, col_max=26)
 
 
-def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def with_job_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The job file's options, with the flags that were given laid over them."""
     given = {name: value for name, value in arguments.items() if value not in (None, ())}
     path = given.pop("config", None)
@@ -60,11 +56,6 @@ def gather(arguments: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"The job file {path} cannot be read: {error}. Check --config.") from None
     overridden = set(map(flag_of, given))
     return {key: value for key, value in filed.items() if flag_of(key) not in overridden} | given
-
-
-def _section(settings: type[Settings], name: str) -> str:
-    owner = next(base for base in settings.__mro__ if name in inspect.get_annotations(base))
-    return _SECTIONS.get(owner.__name__, _OWN)
 
 
 def _argument(name: str, field: FieldInfo) -> click.Argument:
@@ -79,6 +70,8 @@ def _option(name: str, field: FieldInfo) -> click.Option:
         return click.Option([flag, name], is_flag=True, default=None, help=text)
     if field.default not in (None, (), {}):
         text = f"{text} Default: {','.join(map(str, as_list(field.default)))}."
+    if _repeats(field):
+        text = f"{text} Repeatable."
     metavar = field.json_schema_extra["metavar"]  # type: ignore[index]
     for kind in (field.annotation, *get_args(field.annotation)):
         if get_origin(kind) is Literal:

@@ -1,0 +1,796 @@
+# Written by tools/generate.py. Do not edit.
+# fmt: off
+# ruff: noqa
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+from os import PathLike
+from typing import Any, Literal, overload
+
+from distributed import Client
+
+from distrep import results
+
+def demo(
+    *,
+    out: str | PathLike[str] | None = "distrep-demo",
+) -> results.RankResult:
+    """Rank, harmonize and report a generated log of film ratings.
+
+    Args:
+        out: Folder to publish the run in.
+    """
+
+@overload
+def rank(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    lambda_: float | None = 0.5,
+    prior: float | None = None,
+    half_life: float | str | timedelta | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[False] | None = False,
+    max_shrink: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
+    max_dr: float | None = None,
+    method: Literal["weighted", "li", "robust"] | None = "weighted",
+    liked_from: float | None = None,
+) -> results.RankResult:
+    """Rank the items of a log by reputation-weighted ratings, and compare its raters' classes.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+
+    Args:
+        ratings: Files, folders, globs or URLs that hold the ratings.
+        client: A ready Dask client to run on.
+        attribute: Measure this attribute; a+b is a crossing.
+        bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        min_class_size: Pool classes with fewer people than this.
+        header: Column names for a file that has none.
+        max_invalid: Share of rows that may be set aside as invalid.
+        delimiter: What separates the cells. Default: found from the file.
+        quote: The quotes round cells. Default: found from the file.
+        decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        encoding: The encoding of text files. Default: detected.
+        sheet: The sheet to read, where a workbook has several.
+        users: A table with one row per user, for attributes.
+        items: A table of item titles.
+        user_column: The column of user ids.
+        item_column: The column of item ids.
+        rating_column: The column of ratings.
+        time_column: The column of times, or none to ignore them.
+        weight_column: The column that weights each rating.
+        weights: A weight for each value of --weight-column, as in yes=2,no=1.
+        users_header: Column names for a users file that has none.
+        users_id_column: The column of user ids in the users table, if it is named differently.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
+        date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
+        as_of: Ignore ratings timed after this.
+        since: Ignore ratings timed before this.
+        exclude_users: Ids, one a line, to leave out of the log.
+        screen: Cap the weight of coordinated ratings, only list them, or do not look.
+        cleared: Incidents found genuine, which count in full.
+        harmonize: Harmonize, and measure, this attribute.
+        harmonize_by: Match the classes' whole distributions, or their means and deviations.
+        lambda_: How much disagreement costs a rater.
+        prior: Ratings' worth of pull towards the mean score. Default: estimated.
+        half_life: Halve a rating's weight at this age, such as 365d.
+        out: Folder or URL to publish runs in.
+        keep: Keep only the newest N runs. Default: all.
+        memory: Most memory to use in a process, such as 4GB.
+        threads: Threads of a local run. Default: every core.
+        scratch: Folder or URL for working files. Default: beside the output.
+        scheduler: Run on the Dask cluster at this address.
+        min_workers: Workers to wait for before starting.
+        worker_timeout: How long to wait for workers.
+        deadline: Fail if the job takes longer than this, such as 2h.
+        storage_options: An fsspec option for URLs.
+        metrics_file: Write Prometheus metrics here after each success.
+        log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
+        dry_run: Print the plan, and run nothing.
+        max_shrink: Gate: the most that the ratings used may fall since the last run.
+        max_churn: Gate: the most of the last run's top items that may drop out.
+        churn_top: How many top items --max-churn watches.
+        max_dr: Gate: the widest DR allowed between two classes, as published.
+        method: How ratings are weighted.
+        liked_from: The lowest rating or score that counts as good. Default: the mean rating.
+    """
+
+@overload
+def rank(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    lambda_: float | None = 0.5,
+    prior: float | None = None,
+    half_life: float | str | timedelta | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[True],
+    max_shrink: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
+    max_dr: float | None = None,
+    method: Literal["weighted", "li", "robust"] | None = "weighted",
+    liked_from: float | None = None,
+) -> results.Plan: ...
+
+@overload
+def rank(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    lambda_: float | None = 0.5,
+    prior: float | None = None,
+    half_life: float | str | timedelta | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: bool,
+    max_shrink: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
+    max_dr: float | None = None,
+    method: Literal["weighted", "li", "robust"] | None = "weighted",
+    liked_from: float | None = None,
+) -> results.RankResult | results.Plan: ...
+
+def explain(
+    out: Any = None,
+    *,
+    item: str | float | None = None,
+    against: Any = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+) -> results.Explanation:
+    """Split an item's rank score, and its change since another run, into parts that add up.
+
+    A result of `rank` may stand in place of a folder or a run.
+
+    Args:
+        out: A folder that `rank` has published in, or one of its runs.
+        item: The item's id.
+        against: The run to compare with, by id or folder. Default: the one before.
+        storage_options: An fsspec option for URLs.
+    """
+
+@overload
+def attack(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    lambda_: float | None = 0.5,
+    prior: float | None = None,
+    half_life: float | str | timedelta | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[False] | None = False,
+    size: float | Sequence[float] | str | None = ...,
+    method: Literal["weighted", "li", "robust"] | Sequence[Literal["weighted", "li", "robust"]] | str | None = ...,
+    seed: int | None = 0,
+) -> results.AttackResult:
+    """Bomb and boost a log's popular items, and measure how much each method lets through.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+
+    Args:
+        ratings: Files, folders, globs or URLs that hold the ratings.
+        client: A ready Dask client to run on.
+        attribute: Measure this attribute; a+b is a crossing.
+        bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        min_class_size: Pool classes with fewer people than this.
+        header: Column names for a file that has none.
+        max_invalid: Share of rows that may be set aside as invalid.
+        delimiter: What separates the cells. Default: found from the file.
+        quote: The quotes round cells. Default: found from the file.
+        decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        encoding: The encoding of text files. Default: detected.
+        sheet: The sheet to read, where a workbook has several.
+        users: A table with one row per user, for attributes.
+        items: A table of item titles.
+        user_column: The column of user ids.
+        item_column: The column of item ids.
+        rating_column: The column of ratings.
+        time_column: The column of times, or none to ignore them.
+        weight_column: The column that weights each rating.
+        weights: A weight for each value of --weight-column, as in yes=2,no=1.
+        users_header: Column names for a users file that has none.
+        users_id_column: The column of user ids in the users table, if it is named differently.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
+        date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
+        as_of: Ignore ratings timed after this.
+        since: Ignore ratings timed before this.
+        exclude_users: Ids, one a line, to leave out of the log.
+        screen: Cap the weight of coordinated ratings, only list them, or do not look.
+        cleared: Incidents found genuine, which count in full.
+        harmonize: Harmonize, and measure, this attribute.
+        harmonize_by: Match the classes' whole distributions, or their means and deviations.
+        lambda_: How much disagreement costs a rater.
+        prior: Ratings' worth of pull towards the mean score. Default: estimated.
+        half_life: Halve a rating's weight at this age, such as 365d.
+        out: Folder or URL to publish runs in.
+        keep: Keep only the newest N runs. Default: all.
+        memory: Most memory to use in a process, such as 4GB.
+        threads: Threads of a local run. Default: every core.
+        scratch: Folder or URL for working files. Default: beside the output.
+        scheduler: Run on the Dask cluster at this address.
+        min_workers: Workers to wait for before starting.
+        worker_timeout: How long to wait for workers.
+        deadline: Fail if the job takes longer than this, such as 2h.
+        storage_options: An fsspec option for URLs.
+        metrics_file: Write Prometheus metrics here after each success.
+        log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
+        dry_run: Print the plan, and run nothing.
+        size: New accounts for each target, as a share of its raters.
+        method: A method to compare with the plain mean.
+        seed: Chooses the targets and the fillers.
+    """
+
+@overload
+def attack(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    lambda_: float | None = 0.5,
+    prior: float | None = None,
+    half_life: float | str | timedelta | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[True],
+    size: float | Sequence[float] | str | None = ...,
+    method: Literal["weighted", "li", "robust"] | Sequence[Literal["weighted", "li", "robust"]] | str | None = ...,
+    seed: int | None = 0,
+) -> results.Plan: ...
+
+@overload
+def attack(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    lambda_: float | None = 0.5,
+    prior: float | None = None,
+    half_life: float | str | timedelta | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: bool,
+    size: float | Sequence[float] | str | None = ...,
+    method: Literal["weighted", "li", "robust"] | Sequence[Literal["weighted", "li", "robust"]] | str | None = ...,
+    seed: int | None = 0,
+) -> results.AttackResult | results.Plan: ...
+
+@overload
+def audit(
+    table: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    prediction: str | None = None,
+    threshold: float | None = None,
+    label: str | None = None,
+    positive: str | float | None = None,
+    label_positive: str | float | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[False] | None = False,
+    favorable: int | None = 1,
+) -> results.AuditResult:
+    """Compare a classifier's predictions, and its errors, between classes of people.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+
+    Args:
+        table: Files, folders, globs or URLs that hold the predictions.
+        client: A ready Dask client to run on.
+        attribute: Measure this attribute; a+b is a crossing.
+        bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        min_class_size: Pool classes with fewer people than this.
+        header: Column names for a file that has none.
+        max_invalid: Share of rows that may be set aside as invalid.
+        delimiter: What separates the cells. Default: found from the file.
+        quote: The quotes round cells. Default: found from the file.
+        decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        encoding: The encoding of text files. Default: detected.
+        sheet: The sheet to read, where a workbook has several.
+        prediction: The column of predictions, or of scores.
+        threshold: A score is positive at this value or above.
+        label: The column of true outcomes, if they are known.
+        positive: The positive value, where it is not 1, true or yes.
+        label_positive: The label's positive value, where it differs from --positive.
+        out: Folder or URL to publish runs in.
+        keep: Keep only the newest N runs. Default: all.
+        memory: Most memory to use in a process, such as 4GB.
+        threads: Threads of a local run. Default: every core.
+        scratch: Folder or URL for working files. Default: beside the output.
+        scheduler: Run on the Dask cluster at this address.
+        min_workers: Workers to wait for before starting.
+        worker_timeout: How long to wait for workers.
+        deadline: Fail if the job takes longer than this, such as 2h.
+        storage_options: An fsspec option for URLs.
+        metrics_file: Write Prometheus metrics here after each success.
+        log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
+        dry_run: Print the plan, and run nothing.
+        favorable: The prediction that is good for the person.
+    """
+
+@overload
+def audit(
+    table: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    prediction: str | None = None,
+    threshold: float | None = None,
+    label: str | None = None,
+    positive: str | float | None = None,
+    label_positive: str | float | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[True],
+    favorable: int | None = 1,
+) -> results.Plan: ...
+
+@overload
+def audit(
+    table: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    prediction: str | None = None,
+    threshold: float | None = None,
+    label: str | None = None,
+    positive: str | float | None = None,
+    label_positive: str | float | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: bool,
+    favorable: int | None = 1,
+) -> results.AuditResult | results.Plan: ...
+
+@overload
+def complete(
+    table: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    prediction: str | None = None,
+    threshold: float | None = None,
+    label: str | None = None,
+    positive: str | float | None = None,
+    label_positive: str | float | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[False] | None = False,
+    train: str | Sequence[str] | None = ...,
+    seed: int | None = 0,
+) -> results.CompleteResult:
+    """Fill a table until every combination of class and outcome has as many rows.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+
+    Args:
+        table: Files, folders, globs or URLs that hold the predictions.
+        client: A ready Dask client to run on.
+        attribute: Measure this attribute; a+b is a crossing.
+        bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        min_class_size: Pool classes with fewer people than this.
+        header: Column names for a file that has none.
+        max_invalid: Share of rows that may be set aside as invalid.
+        delimiter: What separates the cells. Default: found from the file.
+        quote: The quotes round cells. Default: found from the file.
+        decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        encoding: The encoding of text files. Default: detected.
+        sheet: The sheet to read, where a workbook has several.
+        prediction: The column of predictions, or of scores.
+        threshold: A score is positive at this value or above.
+        label: The column of true outcomes, if they are known.
+        positive: The positive value, where it is not 1, true or yes.
+        label_positive: The label's positive value, where it differs from --positive.
+        out: Folder or URL to publish runs in.
+        keep: Keep only the newest N runs. Default: all.
+        memory: Most memory to use in a process, such as 4GB.
+        threads: Threads of a local run. Default: every core.
+        scratch: Folder or URL for working files. Default: beside the output.
+        scheduler: Run on the Dask cluster at this address.
+        min_workers: Workers to wait for before starting.
+        worker_timeout: How long to wait for workers.
+        deadline: Fail if the job takes longer than this, such as 2h.
+        storage_options: An fsspec option for URLs.
+        metrics_file: Write Prometheus metrics here after each success.
+        log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
+        dry_run: Print the plan, and run nothing.
+        train: Retrain on these columns at each step, and measure on held-out rows.
+        seed: Decides which rows start, are held out and are copied.
+    """
+
+@overload
+def complete(
+    table: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    prediction: str | None = None,
+    threshold: float | None = None,
+    label: str | None = None,
+    positive: str | float | None = None,
+    label_positive: str | float | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[True],
+    train: str | Sequence[str] | None = ...,
+    seed: int | None = 0,
+) -> results.Plan: ...
+
+@overload
+def complete(
+    table: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    prediction: str | None = None,
+    threshold: float | None = None,
+    label: str | None = None,
+    positive: str | float | None = None,
+    label_positive: str | float | None = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: bool,
+    train: str | Sequence[str] | None = ...,
+    seed: int | None = 0,
+) -> results.CompleteResult | results.Plan: ...

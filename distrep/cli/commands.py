@@ -1,0 +1,107 @@
+"""The subcommands. Each names its settings, the function that runs it and the one that prints it.
+
+Imports are made inside the functions, so that `--help` waits for neither Dask nor Numba.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from distrep.options import Settings
+
+Code = tuple[Callable[[Any], Any], Callable[[Any, "Console"], None]]
+"""A function from settings to a result, and a function that prints the result."""
+
+
+class Subcommand(NamedTuple):
+    settings: "type[Settings]"
+    positional: str | None
+    """The setting that is given without a flag."""
+    load: Callable[[], Code]
+
+
+def demo() -> Subcommand:
+    """Rank, harmonize and report a generated log."""
+    from distrep.ranking.settings import DemoSettings
+
+    def load() -> Code:
+        from distrep.ranking import demo, terminal
+
+        return demo.demo, terminal.show
+
+    return Subcommand(DemoSettings, None, load)
+
+
+def rank() -> Subcommand:
+    """Rank items by reputation-weighted ratings."""
+    from distrep.ranking.settings import RankSettings
+
+    def load() -> Code:
+        from distrep.ranking import command, terminal
+
+        return command.rank, terminal.show
+
+    return Subcommand(RankSettings, "ratings", load)
+
+
+def explain() -> Subcommand:
+    """Say why an item stands where it does, and why it moved."""
+    from distrep.explanation.settings import ExplainSettings
+
+    def load() -> Code:
+        from distrep.explanation import command, terminal
+
+        return command.explain, terminal.show
+
+    return Subcommand(ExplainSettings, "out", load)
+
+
+def attack() -> Subcommand:
+    """Try each method under each attack, on your own log."""
+    from distrep.attacks.settings import AttackSettings
+
+    def load() -> Code:
+        from distrep.attacks import command, terminal
+
+        return command.attack, terminal.show
+
+    return Subcommand(AttackSettings, "ratings", load)
+
+
+def audit() -> Subcommand:
+    """Audit a classifier's predictions, class by class."""
+    from distrep.auditing.settings import AuditSettings
+
+    def load() -> Code:
+        from distrep.auditing import command, terminal
+
+        return command.audit, terminal.show
+
+    return Subcommand(AuditSettings, "table", load)
+
+
+def complete() -> Subcommand:
+    """Fill a table until its combinations are even."""
+    from distrep.completion.settings import CompleteSettings
+
+    def load() -> Code:
+        from distrep.completion import command, terminal
+
+        return command.complete, terminal.show
+
+    return Subcommand(CompleteSettings, "table", load)
+
+
+COMMANDS = {
+    command.__name__: command
+    for command in (
+        demo,
+        rank,
+        explain,
+        attack,
+        audit,
+        complete,
+    )
+}

@@ -1,0 +1,105 @@
+"""What each command returns, and the `summary.json` of its runs, as typed classes."""
+
+# Written by tools/generate.py. Do not edit.
+# fmt: off
+# ruff: noqa
+
+from distrep.attacks.results import AttackResult
+from distrep.attacks.results import AttackSummary
+from distrep.attacks.results import MethodDamage
+from distrep.attacks.results import Outcome
+from distrep.attacks.results import SizeDamage
+from distrep.attacks.results import Target
+from distrep.attacks.results import Trial
+from distrep.auditing.results import Assessment
+from distrep.auditing.results import AuditResult
+from distrep.auditing.results import AuditSummary
+from distrep.auditing.results import AuditedAttribute
+from distrep.auditing.results import AuditedClass
+from distrep.auditing.results import Balance
+from distrep.auditing.results import ClassIndices
+from distrep.auditing.results import Comparison
+from distrep.auditing.results import Completeness
+from distrep.auditing.results import Service
+from distrep.auditing.results import SyntheticIndices
+from distrep.auditing.results import Treatment
+from distrep.completion.results import CompleteResult
+from distrep.completion.results import CompleteSummary
+from distrep.completion.results import Shortfall
+from distrep.completion.results import Step
+from distrep.completion.results import Training
+from distrep.disparity.results import Gap
+from distrep.disparity.results import Harmonization
+from distrep.disparity.results import Pair
+from distrep.disparity.results import RaterAttribute
+from distrep.disparity.results import RaterClass
+from distrep.disparity.results import Spread
+from distrep.explanation.results import Change
+from distrep.explanation.results import Explanation
+from distrep.explanation.results import Parts
+from distrep.explanation.results import Standing
+from distrep.ranking.results import Convergence
+from distrep.ranking.results import KendallTau
+from distrep.ranking.results import ListedItem
+from distrep.ranking.results import RankResult
+from distrep.ranking.results import RankSummary
+from distrep.ranking.results import Ranking
+from distrep.runtime.plan import Plan
+from distrep.runtime.records import InputRecord
+from distrep.runtime.records import LogRecord
+from distrep.runtime.records import Record
+from distrep.runtime.records import RunRecord
+from distrep.runtime.records import SourceRecord
+from distrep.runtime.records import Summary
+from distrep.runtime.run import Run
+
+__all__ = [
+    "Assessment",
+    "AttackResult",
+    "AttackSummary",
+    "AuditResult",
+    "AuditSummary",
+    "AuditedAttribute",
+    "AuditedClass",
+    "Balance",
+    "Change",
+    "ClassIndices",
+    "Comparison",
+    "CompleteResult",
+    "CompleteSummary",
+    "Completeness",
+    "Convergence",
+    "Explanation",
+    "Gap",
+    "Harmonization",
+    "InputRecord",
+    "KendallTau",
+    "ListedItem",
+    "LogRecord",
+    "MethodDamage",
+    "Outcome",
+    "Pair",
+    "Parts",
+    "Plan",
+    "RankResult",
+    "RankSummary",
+    "Ranking",
+    "RaterAttribute",
+    "RaterClass",
+    "Record",
+    "Run",
+    "RunRecord",
+    "Service",
+    "Shortfall",
+    "SizeDamage",
+    "SourceRecord",
+    "Spread",
+    "Standing",
+    "Step",
+    "Summary",
+    "SyntheticIndices",
+    "Target",
+    "Training",
+    "Treatment",
+    "Trial",
+]

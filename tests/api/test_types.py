@@ -1,0 +1,96 @@
+"""What a type checker, an editor and a notebook see of the public functions."""
+
+import inspect
+import re
+import subprocess
+import sys
+
+import pytest
+from pydantic import BaseModel
+
+import distrep
+from distrep.cli.commands import COMMANDS
+from tools import generate
+
+PREAMBLE = """
+from datetime import date, timedelta
+from pathlib import Path
+from typing import assert_type
+
+import pandas as pd
+
+import distrep
+from distrep.results import AuditSummary, Explanation, Plan, RankResult
+
+frame, maybe, names = pd.DataFrame(), bool(), [str()]
+"""
+ACCEPTED = """
+distrep.rank("log.csv").items
+assert_type(distrep.rank([Path("a"), "b"], out=Path("out"), dry_run=False), RankResult)
+assert_type(distrep.rank(frame, dry_run=True), Plan)
+assert_type(distrep.rank(frame, dry_run=maybe), RankResult | Plan)
+assert_type(distrep.audit(frame, prediction="p", attribute="a", positive=1).summary, AuditSummary)
+assert_type(distrep.explain(distrep.demo(), item=7), Explanation)
+distrep.rank(frame, attribute="a", bins="age=30,50", scale="1:5", memory="4GB", lambda_=1)
+distrep.rank(frame, attribute=names, bins={"age": [30, 50]}, scale=(1, 5), memory=4_000_000_000)
+distrep.rank(frame, bins={"age": 20}, exclude_users={1, 2}, users=frame, harmonize=None)
+distrep.rank(frame, as_of=date.today(), deadline=timedelta(hours=2), worker_timeout="2m")
+distrep.rank(frame, as_of="2025-01-01", storage_options={"anon": True}, header="a,b,c")
+distrep.attack(frame, size=0.3, method="li").outcomes
+distrep.attack(frame, size=[0.1, 0.3], method=["li", "robust"])
+distrep.complete(frame, train=["a", "b"], label="y", attribute="a")
+"""
+REJECTED = """
+distrep.rank(frame, harmonise="age")
+distrep.rank(frame, harmonise="age", dry_run=True)
+distrep.rank(frame, harmonize_by="medians")
+distrep.rank(frame, min_class_size=[3])
+distrep.rank(frame, dry_run=True).items
+distrep.rank(frame).itmes
+distrep.audit(frame, harmonize="age")
+distrep.explain("out", iten=7)
+distrep.rnak(frame)
+"""
+
+
+@pytest.mark.parametrize("name", ["distrep/api.pyi", "distrep/results.py", "docs/options.md"])
+def test_a_generated_file_is_fresh(name):
+    path = generate.ROOT / name
+    assert path.read_text("utf-8") == generate.generated_files()[path], "Run tools/generate.py"
+
+
+def test_mypy_takes_the_documented_forms_and_rejects_mistakes(tmp_path):
+    lines = (PREAMBLE + ACCEPTED + REJECTED).splitlines()
+    program = tmp_path / "program.py"
+    program.write_text("\n".join(lines))
+    words = [sys.executable, "-m", "mypy", "--follow-imports=silent", str(program)]
+    said = subprocess.run(words, cwd=generate.ROOT, capture_output=True, text=True).stdout
+    faulted = {lines[int(k) - 1] for k in re.findall(r"program\.py:(\d+): error", said)}
+    assert faulted == set(REJECTED.strip().splitlines()), said
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_shows_every_option_of_the_command(command):
+    function = getattr(distrep, command)
+    fields = COMMANDS[command]().settings.model_fields
+    assert inspect.signature(function).parameters.keys() - {"client"} == fields.keys()
+    for name, field in fields.items():
+        assert f"{name}: {field.description}" in function.__doc__
+
+
+def test_every_part_of_a_summary_is_in_distrep_results():
+    exported = [getattr(distrep.results, name) for name in distrep.results.__all__]
+    assert distrep.results.RankSummary in exported
+    for kind in exported:
+        if issubclass(kind, BaseModel):
+            assert kind.model_json_schema().get("$defs", {}).keys() <= set(distrep.results.__all__)
+
+
+def test_a_misspelt_keyword_is_explained_when_it_runs():
+    with pytest.raises(distrep.InputError, match="Did you mean 'harmonize'"):
+        distrep.rank("log.csv", harmonise="age")
+
+
+def test_importing_the_package_loads_no_library():
+    script = "import sys, distrep; print(*{'pydantic', 'numpy', 'click'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
