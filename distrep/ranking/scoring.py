@@ -6,7 +6,7 @@ from typing import Self
 
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
-from distrep.blocks.stored import Stored
+from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
 from distrep.io.schema import WEIGHT
 from distrep.ranking.methods.method import Fit, Scores
@@ -42,6 +42,13 @@ class Scoring:
         reputations = harmonized.reputations
         scores = self.fit.rescore(reputations)
         return replace(self, scores=scores, reputations=reputations, harmonized=harmonized)
+
+    def discard(self) -> None:
+        """Free the scratch that holds figures by user. Figures by item stay valid."""
+        fit = self.fit
+        kept = [self.reputations, fit.reputations, fit.unproven or [], *fit.user_columns.values()]
+        names = {stored.name for by_bucket in kept for stored in by_bucket}
+        discard(self.reputations[0].scratch, sorted(names))
 
     @property
     def prior(self) -> Prior:

@@ -30,6 +30,8 @@ class Fit:
     """The scores that other reputations would give."""
     user_columns: Mapping[str, list[Stored]] = field(default_factory=dict)
     """More columns for `users.parquet`, by bucket."""
+    unproven: list[Stored] | None = None
+    """By bucket, the accounts that may be throwaways, which harmonization leaves as they are."""
 
 
 @dataclass(frozen=True)
