@@ -61,6 +61,7 @@ def rank(
     half_life: float | str | timedelta | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -121,6 +122,7 @@ def rank(
         half_life: Halve a rating's weight at this age, such as 365d.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
+        share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
         memory: Most memory to use in a process, such as 4GB.
         threads: Threads of a local run. Default: every core.
         scratch: Folder or URL for working files. Default: beside the output.
@@ -129,7 +131,7 @@ def rank(
         worker_timeout: How long to wait for workers.
         deadline: Fail if the job takes longer than this, such as 2h.
         storage_options: An fsspec option for URLs.
-        metrics_file: Write Prometheus metrics here after each success.
+        metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
         max_shrink: Gate: the most that the ratings used may fall since the last run.
@@ -180,6 +182,7 @@ def rank(
     half_life: float | str | timedelta | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -239,6 +242,7 @@ def rank(
     half_life: float | str | timedelta | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -316,6 +320,7 @@ def attack(
     half_life: float | str | timedelta | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -373,6 +378,7 @@ def attack(
         half_life: Halve a rating's weight at this age, such as 365d.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
+        share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
         memory: Most memory to use in a process, such as 4GB.
         threads: Threads of a local run. Default: every core.
         scratch: Folder or URL for working files. Default: beside the output.
@@ -381,7 +387,7 @@ def attack(
         worker_timeout: How long to wait for workers.
         deadline: Fail if the job takes longer than this, such as 2h.
         storage_options: An fsspec option for URLs.
-        metrics_file: Write Prometheus metrics here after each success.
+        metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
         size: New accounts for each target, as a share of its raters.
@@ -429,6 +435,7 @@ def attack(
     half_life: float | str | timedelta | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -485,6 +492,7 @@ def attack(
     half_life: float | str | timedelta | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -523,6 +531,7 @@ def audit(
     label_positive: str | float | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -560,6 +569,7 @@ def audit(
         label_positive: The label's positive value, where it differs from --positive.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
+        share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
         memory: Most memory to use in a process, such as 4GB.
         threads: Threads of a local run. Default: every core.
         scratch: Folder or URL for working files. Default: beside the output.
@@ -568,7 +578,7 @@ def audit(
         worker_timeout: How long to wait for workers.
         deadline: Fail if the job takes longer than this, such as 2h.
         storage_options: An fsspec option for URLs.
-        metrics_file: Write Prometheus metrics here after each success.
+        metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
         favorable: The prediction that is good for the person.
@@ -596,6 +606,7 @@ def audit(
     label_positive: str | float | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -632,6 +643,7 @@ def audit(
     label_positive: str | float | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -668,6 +680,7 @@ def complete(
     label_positive: str | float | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -706,6 +719,7 @@ def complete(
         label_positive: The label's positive value, where it differs from --positive.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
+        share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
         memory: Most memory to use in a process, such as 4GB.
         threads: Threads of a local run. Default: every core.
         scratch: Folder or URL for working files. Default: beside the output.
@@ -714,7 +728,7 @@ def complete(
         worker_timeout: How long to wait for workers.
         deadline: Fail if the job takes longer than this, such as 2h.
         storage_options: An fsspec option for URLs.
-        metrics_file: Write Prometheus metrics here after each success.
+        metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
         train: Retrain on these columns at each step, and measure on held-out rows.
@@ -743,6 +757,7 @@ def complete(
     label_positive: str | float | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,
@@ -780,6 +795,7 @@ def complete(
     label_positive: str | float | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
+    share_personal_tables: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
     scratch: str | PathLike[str] | None = None,

@@ -13,8 +13,7 @@ from contextlib import suppress
 import pyarrow as pa
 
 from distrep.errors import InputError
-from distrep.runtime.disks import temporary_folder
-from distrep.runtime.storage import Folder
+from distrep.runtime.storage import Folder, temporary_folder
 
 DISK_SHARE = 0.25
 """Of the free space, since several workers may share a disk."""

@@ -2,67 +2,75 @@
 
 import errno
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any, NoReturn, TypeVar
 
-from distrep.errors import ResultRejected, RunFailed
-from distrep.runtime import preflight
+from distrep.errors import InputError, ResultRejected, RunFailed
+from distrep.runtime import preflight, pruning
 from distrep.runtime.copies import drop_copies
-from distrep.runtime.deadline import deadline
-from distrep.runtime.disks import is_in_ram, temporary_folder
+from distrep.runtime.draft import Draft
+from distrep.runtime.layout import REJECTED, REPORT, RUNS, new_run_id, pointer_of
 from distrep.runtime.metrics import check_metrics_path, write_metrics
 from distrep.runtime.plan import Plan
-from distrep.runtime.pointer import advance
+from distrep.runtime.pointer import Pointers, try_store
 from distrep.runtime.provenance import publishable, run_record
-from distrep.runtime.pruning import prune
 from distrep.runtime.records import RunRecord, Summary
 from distrep.runtime.redaction import without_secrets
-from distrep.runtime.run import RUNS, Run, moment_of, new_run_id
+from distrep.runtime.run import Run, RunTime
 from distrep.runtime.runner import Runner
 from distrep.runtime.settings import RunSettings
-from distrep.runtime.site import Site, open_site
-from distrep.runtime.startup import cluster_of, open_runner
-from distrep.runtime.storage import Folder
+from distrep.runtime.startup import cluster_of, deadline, open_runner
+from distrep.runtime.storage import Folder, is_in_ram, is_storage_failure, temporary_folder
+from distrep.runtime.workspace import Workspace, remove_leftovers
 
 S = TypeVar("S", bound=Summary)
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     command: str
-    id: str
     started: datetime
     settings: RunSettings
     runner: Runner
-    out: Folder | None
-    site: Site
+    draft: Draft
+    pointers: Pointers | None
+    """`None` without `out`."""
+    published: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.draft.id
+
+    @property
+    def out(self) -> Folder | None:
+        return self.draft.out
 
     @property
     def scratch(self) -> Folder:
         """Private, seen by all workers, and always removed."""
-        return self.site.scratch
+        return self.draft.scratch
 
     @property
     def output(self) -> Folder:
         """What is written here becomes the run."""
-        return self.site.output
+        return self.draft.output
 
     @cached_property
     def previous(self) -> Run | None:
-        """The run of this command that comes last before this one: as a rule, the current run."""
-        if self.out is None:
-            return None
-        now = moment_of(self.record())
-        current = Run.latest(self.out)
-        if current and current.stored_summary()["command"] == self.command and current.moment < now:
-            return current
-        return Run.last_before(self.out / RUNS, self.command, now)
+        """This command's run before this one: its current run, unless this is a backfill."""
+        return next((run for run in self._earlier_runs() if run.is_comparable), None)
+
+    def earlier(self, count: int) -> list[Run]:
+        """Up to `count` of this command's runs before this one, the oldest first."""
+        return list(islice(self._earlier_runs(), count))[::-1]
 
     def require(self, plan: Plan, probes: Sequence[Callable[[], None]] = ()) -> None:
         """Refuse a plan that cannot fit, or an input that workers cannot see."""
@@ -74,23 +82,55 @@ class Job:
 
     def publish(self, summary: S, draw: Callable[[S], str], failures: Sequence[str] = ()) -> Run:
         """`draw` makes the report. `failures` name the gates that the run failed, if any."""
-        if failures:
-            remedy = (
-                "Nothing was published. Check the input; if it is right, run once without the gate."
-            )
-            raise ResultRejected("\n".join([*failures, remedy]))
         summary = publishable(summary)
-        run = self.site.seal(summary.model_dump_json(indent=1) + "\n", partial(draw, summary))
-        if self.out:
-            _announce(run, advance(self.out, run, self.site.workspace), summary)
-        try:
-            if self.settings.metrics_file:
-                write_metrics(self.settings.metrics_file, summary, str(self.out or ""))
+        text, draw_report = summary.model_dump_json(indent=1) + "\n", partial(draw, summary)
+        if failures:
+            self._reject(text, draw_report, failures)
+        current = run = self.draft.finish(text, draw_report, self.settings.share_personal_tables)
+        self.published = True
+        if self.pointers:
+            current = self.pointers.advance(run)
+            _announce(run, current, summary)
+        # The run is published, and the exit code must say so whatever fails from here on.
+        with _warning_on_failure("Could not write the metrics"):
+            self._write_metrics(summary, current)
+        with _warning_on_failure("Could not delete old runs"):
             if self.out and self.settings.keep:
-                prune(self.out, self.command, self.settings.keep, self.site.workspace)
-        except OSError as error:  # The run is published, and its exit code must say so.
-            logger.warning("Could not write the metrics or delete old runs: %s", error)
+                pruning.prune(self.out, run, self.settings.keep, self.draft.workspace.folder)
         return run
+
+    def _earlier_runs(self) -> Iterator[Run]:
+        if self.out is None:
+            return
+        now, current = RunTime.of(self.record()), Run.current(self.out, self.command)
+        if current is None:
+            return
+        earlier = (run for run in Run.newest_first(self.out / RUNS, self.command) if run.time < now)
+        if current.time < now:  # It is what readers have, even if a wrong clock dates it otherwise.
+            yield current
+        yield from (run for run in earlier if run.id != current.id)
+
+    def _reject(self, summary: str, draw: Callable[[], str], failures: Sequence[str]) -> NoReturn:
+        lines = [
+            *failures,
+            "Nothing was published. Check the input; if it is right, run once without the gate.",
+        ]
+        if self.out:
+            with _warning_on_failure("Could not keep the rejected run"):
+                kept = self.out / REJECTED / self.id
+                self.draft.reject(summary, draw(), kept)
+                lines.append(f"The rejected run's report is at {kept / REPORT}")
+                pruning.prune_rejected(self.out, Run(kept), self.draft.workspace.folder)
+        raise ResultRejected("\n".join(lines))
+
+    def _write_metrics(self, summary: Summary, current: Run) -> None:
+        if not self.settings.metrics_file:
+            return
+        since = time.time()
+        if self.out and current.id != self.id:
+            since = self.out.fs.modified(self.out.path_of(pointer_of(self.command))).timestamp()
+            summary = type(summary).model_validate(current.stored_summary())
+        write_metrics(self.settings.metrics_file, summary, str(self.out or ""), since)
 
 
 @contextmanager
@@ -99,19 +139,47 @@ def open_job(command: str, settings: RunSettings, client: Any = None) -> Iterato
     run_id = new_run_id(started)
     if settings.metrics_file:
         check_metrics_path(settings.metrics_file)
-    with deadline(settings.deadline), _explained_failures(), ExitStack() as stack:
+    with deadline(settings.deadline), explained_failures(), ExitStack() as workspaces:
         cluster = cluster_of(settings, client)
-        out = Folder.at(settings.out, settings.storage_options) if settings.out else None
-        root = _scratch_root(settings, out, shared=cluster is not None)
-        site = stack.enter_context(open_site(run_id, out, root, sweep=not settings.dry_run))
-        # Entered after the site, so that its tasks have stopped before the site is cleared.
-        runner = stack.enter_context(open_runner(settings, cluster))
-        if cluster is not None:
-            preflight.require_shared(runner, site.workspace, "--out" if out else "--scratch")
-            preflight.require_shared(runner, site.scratch, "--scratch")
-        if not site.scratch.is_local:
-            stack.callback(_drop_copies, runner, site.scratch)
-        yield Job(command, run_id, started, settings, runner, out, site)
+        draft = _open_draft(run_id, settings, workspaces, shared=cluster is not None)
+        out, workspace = draft.out, draft.workspace.folder
+        pointers = try_store(out, workspace, command) if out else None
+        # Inside the workspaces, so that its tasks have stopped before they are removed.
+        with open_runner(settings, cluster) as runner, ExitStack() as stack:
+            if cluster is not None:
+                preflight.require_shared(runner, workspace, "--out" if out else "--scratch")
+                preflight.require_shared(runner, draft.scratch, "--scratch")
+            if not draft.scratch.is_local:
+                stack.callback(_drop_copies, runner, draft.scratch)
+            job = Job(command, started, settings, runner, draft, pointers)
+            yield job
+        if job.published and out is None:
+            workspaces.pop_all()  # The result now holds the workspace.
+
+
+def _open_draft(run_id: str, settings: RunSettings, stack: ExitStack, shared: bool) -> Draft:
+    def claim(root: Folder) -> Workspace:
+        if root.is_local and not settings.dry_run:
+            remove_leftovers(root)  # They may be what has filled the disk.
+        workspace = Workspace(root, run_id)
+        stack.callback(workspace.close)
+        if not settings.dry_run:
+            remove_leftovers(root, workspace.now())
+        return workspace
+
+    out = Folder.at(settings.out, settings.storage_options) if settings.out else None
+    root = _scratch_root(settings, out, shared)
+    workspace = claim(out or root)
+    scratch = claim(root) if out and str(root) != str(out) else workspace
+    if not settings.dry_run:
+        with suppress(InputError, OSError):  # Results without `out` lie in the temporary folder.
+            remove_leftovers(Folder.at(temporary_folder()), datetime.now(UTC))
+        if out and not out.is_local:
+            pruning.finish_deletions(out, workspace.folder)
+    draft = Draft(run_id, out, workspace, scratch.folder / "scratch")
+    draft.scratch.make()
+    draft.output.make(private=out is None)
+    return draft
 
 
 def _scratch_root(settings: RunSettings, out: Folder | None, shared: bool) -> Folder:
@@ -126,7 +194,7 @@ def _scratch_root(settings: RunSettings, out: Folder | None, shared: bool) -> Fo
 def _drop_copies(runner: Runner, scratch: Folder) -> None:
     drop_copies(scratch.path)
     if runner.scheduler:
-        with suppress(OSError, RuntimeError):  # The cluster is gone.
+        with suppress(OSError, RuntimeError, RunFailed):  # The cluster is gone.
             runner.scheduler.on_workers(partial(drop_copies, scratch.path))
 
 
@@ -145,14 +213,24 @@ def _announce(run: Run, current: Run, summary: Summary) -> None:
 
 
 @contextmanager
-def _explained_failures() -> Iterator[None]:
-    """What fails round the job is no fault of the code, and needs no traceback."""
+def _warning_on_failure(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_storage_failure(error) and not isinstance(error, ValueError):
+            raise
+        logger.warning("%s: %s", what, error)
+
+
+@contextmanager
+def explained_failures() -> Iterator[None]:
+    """A failure of memory or storage is no fault of the code, and needs no traceback."""
     try:
         yield
     except MemoryError as error:
         raise RunFailed("The system ran out of memory. Lower --memory to what it has.") from error
     except Exception as error:
-        if not isinstance(error, OSError) and "botocore" not in type(error).__module__:
+        if not is_storage_failure(error):
             raise
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             remedy = "The disk is full: make room, or move --scratch or --out to a larger one."

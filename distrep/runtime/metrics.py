@@ -1,13 +1,19 @@
-"""The last success as a text file for the Prometheus node exporter.
+"""A command's current run, as a text file for the Prometheus node exporter.
 
-A failure leaves the file alone, so one alert on its age covers every way of not publishing.
+Its timestamp moves only when a new run becomes current, so one alert on its age covers every way
+of not publishing.
 """
 
 import os
-import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from distrep.errors import InputError
-from distrep.runtime.records import Summary
+from distrep.runtime.records import Metric, Summary
+
+if TYPE_CHECKING:
+    from prometheus_client.core import Metric as Family
 
 
 def check_metrics_path(path: str) -> None:
@@ -15,21 +21,42 @@ def check_metrics_path(path: str) -> None:
         raise InputError(f"Cannot write --metrics-file {path}. Name a file in a local folder.")
 
 
-def write_metrics(path: str, summary: Summary, out: str) -> None:
-    from prometheus_client import CollectorRegistry, Gauge, write_to_textfile
+def write_metrics(path: str, summary: Summary, out: str, current_since: float) -> None:
+    from prometheus_client import CollectorRegistry, write_to_textfile
 
-    registry = CollectorRegistry()
-    job = {"command": summary.command, "out": out}
-    for name, meaning, value in (
-        ("last_success_timestamp_seconds", "When a run was last published.", time.time()),
-        ("duration_seconds", "How long that run took.", summary.run.seconds),
-        ("rows_read", "Rows in its input.", summary.input.rows),
-        ("rows_used", "Rows that it used.", summary.input.used),
-    ):
-        Gauge(f"distrep_{name}", meaning, job, registry=registry).labels(**job).set(value)
-    skipped = Gauge(
-        "distrep_rows_skipped", "Rows that it skipped.", [*job, "reason"], registry=registry
-    )
+    gauges, job = _Gauges(), {"command": summary.command, "out": out}
+    gauges.keep_other_commands(path, summary.command)
+    since = Metric("last_success_timestamp_seconds", "When a run became current.", current_since)
+    for metric in (since, *summary.metrics()):
+        gauges.add(metric, job)
     for reason, rows in summary.input.skipped.items():
-        skipped.labels(**job, reason=reason).set(rows)
+        gauges.add(Metric("rows_skipped", "Rows that it skipped.", rows), job | {"reason": reason})
+    registry = CollectorRegistry()
+    registry.register(gauges)
     write_to_textfile(path, registry)
+
+
+class _Gauges:
+    def __init__(self) -> None:
+        self._families: dict[str, Family] = {}
+
+    def add(self, metric: Metric, labels: dict[str, str]) -> None:
+        from prometheus_client.core import GaugeMetricFamily
+
+        name = f"distrep_{metric.name}"
+        family = self._families.setdefault(name, GaugeMetricFamily(name, metric.help))
+        family.add_sample(name, labels, metric.value)
+
+    def keep_other_commands(self, path: str, command: str) -> None:
+        """An audit that shares the file must not hide a ranking that has gone stale."""
+        from prometheus_client.parser import text_string_to_metric_families
+
+        with suppress(FileNotFoundError, ValueError):
+            for family in text_string_to_metric_families(Path(path).read_text("utf-8")):
+                name = family.name.removeprefix("distrep_")
+                for sample in family.samples:
+                    if sample.labels.get("command", command) != command:
+                        self.add(Metric(name, family.documentation, sample.value), sample.labels)
+
+    def collect(self) -> list["Family"]:
+        return list(self._families.values())

@@ -4,78 +4,181 @@ import errno
 import json
 import logging
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import locket
 
-from distrep.errors import RunFailed
-from distrep.runtime.run import POINTER, RUNS, Run
+from distrep.errors import InputError, RunFailed
+from distrep.runtime.layout import LINK, LOCK, POINTER, RANK, RUNS, pointer_of
+from distrep.runtime.run import UNKNOWN_TIME, Run
 from distrep.runtime.storage import Folder
 
-LINK = "latest"
-LOCK = ".lock"
-SWAP_ATTEMPTS = 20
+__all__ = ["LINK", "Pointers", "try_store"]
+
+ATTEMPTS = 20
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+CONDITION_FAILED = (409, 412)
+CONDITION_UNSUPPORTED = (400, 501)
 
 logger = logging.getLogger(__name__)
 
 
-def advance(out: Folder, run: Run, workspace: Folder) -> Run:
-    """Point `out` at the later of `run` and its current run, and return that one."""
-    if out.is_local:
-        return _advance_under_lock(out, run, workspace)
-    if out.is_s3:
-        return _advance_if_unchanged(out, run)
-    # Other stores offer neither a lock nor a swap: of two runs ending at once, either may win.
-    current = _later(Run.latest(out), run)
-    out.write(POINTER, _pointer_to(current))
-    return current
+@dataclass(frozen=True)
+class Pointers:
+    """The pointers of a folder on a store that has neither locks nor conditional writes.
 
+    Each write is checked against the finished runs afterwards. Of two runs that end at once, the
+    last to write therefore leaves the newer one current.
+    """
 
-def _advance_under_lock(out: Folder, run: Run, workspace: Folder) -> Run:
-    with locket.lock_file(out.path_of(LOCK)):
-        current = _later(Run.latest(out), run)
-        with workspace.create(POINTER) as file:
-            file.write(_pointer_to(current))
+    out: Folder
+    workspace: Folder
+
+    def advance(self, run: Run) -> Run:
+        """Make `run` its command's current run unless a later one is, and return the current."""
+        current = self._update(pointer_of(run.command), partial(self._choose_current, run))
+        if run.command != RANK:
+            self._update(POINTER, partial(self._choose_latest, run))
+        return current
+
+    def _choose_current(self, run: Run) -> Run:
+        newest = next(Run.newest_first(self.out / RUNS, run.command), run)
+        current = Run.current(self.out, run.command) or run
+        if current.time.started == UNKNOWN_TIME:  # Only the other runs can show up a backfill.
+            return run if newest.id == run.id else current
+        return newest if run.time >= current.time else current
+
+    def _choose_latest(self, run: Run) -> Run:
+        if ranking := Run.current(self.out, RANK):
+            return ranking
+        own, named = Run.current(self.out, run.command) or run, Run.latest(self.out)
+        return named if named and named.is_readable and named.time > own.time else own
+
+    def _update(self, name: str, choose: Callable[[], Run]) -> Run:
+        for _ in range(ATTEMPTS):
+            if chosen := self._try_update(name, choose):
+                return chosen
+        raise RunFailed(f"Other runs kept moving {self.out / name}. Run this one again.")
+
+    def _try_update(self, name: str, choose: Callable[[], Run]) -> Run | None:
+        """The chosen run, once the pointer is known to name it."""
+        if self._names(name, chosen := choose()):
+            return chosen
+        self._write(name, chosen)
+        return None
+
+    def _names(self, name: str, run: Run) -> bool:
+        named = Run.latest(self.out, name)
+        return named is not None and named.id == run.id
+
+    def _write(self, name: str, run: Run) -> None:
+        if not self.out.is_local:
+            self.out.write(name, _pointer_to(run))
+            return
+        with self.workspace.create(name) as file:
+            file.write(_pointer_to(run))
             file.flush()
             os.fsync(file.fileno())
+        link = name.removesuffix(".json")
         try:
-            os.symlink(f"{RUNS}/{current.id}", workspace.path_of(LINK), target_is_directory=True)
-            os.replace(workspace.path_of(LINK), out.path_of(LINK))
+            os.symlink(f"{RUNS}/{run.id}", self.workspace.path_of(link), target_is_directory=True)
+            os.replace(self.workspace.path_of(link), self.out.path_of(link))
         except OSError as error:  # No links on this disk, or the name is in use.
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise
-            logger.warning("Could not link %s to the run: %s", out / LINK, error.strerror)
-        os.replace(workspace.path_of(POINTER), out.path_of(POINTER))
-        return current
+            logger.warning("Could not link %s to the run: %s", self.out / link, error.strerror)
+        os.replace(self.workspace.path_of(name), self.out.path_of(name))
 
 
-def _advance_if_unchanged(out: Folder, run: Run) -> Run:
-    bucket, key, _ = out.fs.split_path(out.path_of(POINTER))
-    for _ in range(SWAP_ATTEMPTS):
+@dataclass(frozen=True)
+class _LockedPointers(Pointers):
+    """On a disk, one run at a time moves them."""
+
+    def advance(self, run: Run) -> Run:
+        with locket.lock_file(self.out.path_of(LOCK)):
+            return super().advance(run)
+
+
+@dataclass(frozen=True)
+class _ConditionalPointers(Pointers):
+    """On S3, a write succeeds only if the pointer has not moved since it was read."""
+
+    quoted: bool
+    """Whether the store takes an ETag in quotes, as AWS does. Ceph takes it only without."""
+
+    def works(self) -> bool:
+        """Whether the store accepts a true condition and refuses a false one."""
+        path = self.workspace.path_of(f"trial-{self.quoted}")
         try:
-            # The tag is read first: should the pointer move before it is read, the swap fails.
-            condition = {"IfMatch": out.fs.info(out.path_of(POINTER), refresh=True)["ETag"]}
-        except FileNotFoundError:
-            condition = {"IfNoneMatch": "*"}
-        current = _later(Run.latest(out), run)
-        if current is not run:
-            return current
-        try:
-            out.fs.call_s3("put_object", Bucket=bucket, Key=key, Body=_pointer_to(run), **condition)
+            created = self._put(path, b"1", {"IfNoneMatch": "*"})
+            unchanged = self._unchanged(path)
+            replaced = created and self._put(path, b"2", unchanged)
+            return replaced and not self._put(path, b"3", unchanged)
         except OSError as error:
-            if _http_status(error) not in (409, 412):
-                raise
-        else:
-            return run
-    raise RunFailed(f"Other runs kept moving {out / POINTER}. Run this one again.")
+            if _http_status(error) in CONDITION_UNSUPPORTED:
+                return False
+            raise
+
+    def _try_update(self, name: str, choose: Callable[[], Run]) -> Run | None:
+        path = self.out.path_of(name)
+        condition = self._unchanged(path)  # First, so that any later move fails the write.
+        chosen = choose()
+        done = self._names(name, chosen) or self._put(path, _pointer_to(chosen), condition)
+        return chosen if done else None
+
+    def _unchanged(self, path: str) -> dict[str, str]:
+        try:
+            tag = self.out.fs.info(path, refresh=True)["ETag"]
+        except FileNotFoundError:
+            return {"IfNoneMatch": "*"}
+        return {"IfMatch": tag if self.quoted else tag.strip('"')}
+
+    def _put(self, path: str, content: bytes, condition: dict[str, str]) -> bool:
+        bucket, key, _ = self.out.fs.split_path(path)
+        try:
+            self.out.fs.call_s3("put_object", Bucket=bucket, Key=key, Body=content, **condition)
+        except OSError as error:
+            if _http_status(error) in CONDITION_FAILED:
+                return False
+            raise
+        return True
+
+
+def try_store(out: Folder, workspace: Folder, command: str) -> Pointers:
+    """Find out how pointers can be moved here, so that no job fails on them after its work."""
+    for name in {POINTER, pointer_of(command)}:
+        Run.latest(out, name)  # Refuses a file of that name which is not a pointer.
+    if out.is_local:
+        _require_writable(out)
+        if _can_lock(workspace):
+            return _LockedPointers(out, workspace)
+    for quoted in (True, False) if out.is_s3 else ():
+        if (pointers := _ConditionalPointers(out, workspace, quoted)).works():
+            return pointers
+    return Pointers(out, workspace)
+
+
+def _require_writable(out: Folder) -> None:
+    for name in (LOCK, RUNS):
+        if out.has(name) and not os.access(out.path_of(name), os.W_OK):
+            raise InputError(f"Cannot write to {out / name}. Check --out and your rights.")
+
+
+def _can_lock(workspace: Folder) -> bool:
+    try:
+        with locket.lock_file(workspace.path_of(LOCK)):
+            return True
+    except OSError as error:
+        if error.errno in NO_LOCKS:
+            return False
+        raise
 
 
 def _http_status(error: OSError) -> int | None:
     response = getattr(error.__cause__, "response", {})
     return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
-
-
-def _later(current: Run | None, run: Run) -> Run:
-    return current if current and current.moment > run.moment else run
 
 
 def _pointer_to(run: Run) -> bytes:

@@ -1,7 +1,7 @@
 """What the summary of every run holds."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -34,6 +34,12 @@ class SourceRecord(Record):
     columns: dict[str, str]
     """The column taken for each meaning."""
     dialect: dict[str, str]
+    passed_over: list[str] = []
+    """Files and folders that were not read, up to 20 of them."""
+    listed: int | None = None
+    """For an exclusion list, its distinct ids."""
+    matched: int | None = None
+    """For an exclusion list, how many of its ids the log has."""
 
 
 class InputRecord(Record):
@@ -59,8 +65,24 @@ class RunRecord(Record):
     versions: dict[str, str]
 
 
+class Metric(NamedTuple):
+    """A Prometheus gauge. It is written as `distrep_<name>`."""
+
+    name: str
+    help: str
+    value: float
+
+
 class Summary(Record):
     format: int = FORMAT
     command: str
     run: RunRecord
     input: InputRecord
+
+    def metrics(self) -> list[Metric]:
+        """Gauges for `--metrics-file`. A command's summary may add its own to these."""
+        return [
+            Metric("duration_seconds", "How long the current run took.", self.run.seconds),
+            Metric("rows_read", "Rows in its input.", self.input.rows),
+            Metric("rows_used", "Rows that it used.", self.input.used),
+        ]

@@ -1,37 +1,54 @@
-"""A published run, and the layout of the folder that runs are published in."""
+"""A published run, and how to find one in an output folder."""
 
 import html
 import json
-import re
-import secrets
+import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any, Self
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
 from distrep.errors import InputError
-from distrep.runtime.records import RunRecord
-from distrep.runtime.storage import Folder
+from distrep.runtime.layout import (
+    POINTER,
+    RANK,
+    REPORT,
+    RUN_ID,
+    RUNS,
+    SUMMARY,
+    new_run_id,
+    pointer_of,
+    start_of,
+)
+from distrep.runtime.records import RunRecord, Summary
+from distrep.runtime.storage import Folder, temporary_folder
+from distrep.runtime.workspace import Workspace
 
-RUNS = "runs"
-POINTER = "latest.json"
-SUMMARY = "summary.json"
-REPORT = "report.html"
+ID_PRECISION = timedelta(milliseconds=1)
+UNKNOWN_TIME = datetime.min.replace(tzinfo=UTC)
 
-RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{6}")
+logger = logging.getLogger(__name__)
 
 
-def new_run_id(started: datetime) -> str:
-    """Ids sort by the time at which their runs started."""
-    return f"{started:%Y%m%dT%H%M%S}.{started.microsecond // 1000:03}Z-{secrets.token_hex(3)}"
+class RunTime(NamedTuple):
+    """What runs are ordered by."""
 
+    as_of: datetime
+    """How recent a log the run saw: its `--as-of`, or its start if that is earlier."""
+    started: datetime
 
-def moment_of(run: RunRecord) -> tuple[datetime, datetime]:
-    """Where a run stands in time: by how recent a log it saw, then by when it started."""
-    started = run.started
-    as_of = datetime.fromisoformat(run.settings["as_of"]) if run.settings.get("as_of") else started
-    return min(as_of if as_of.tzinfo else as_of.replace(tzinfo=UTC), started), started
+    @classmethod
+    def of(cls, record: RunRecord) -> Self:
+        """A time in the future comes from a wrong clock, so it counts as earlier than any other."""
+        as_of = record.started
+        if given := record.settings.get("as_of"):
+            limit = datetime.fromisoformat(given)
+            as_of = min(as_of, limit if limit.tzinfo else limit.replace(tzinfo=UTC))
+        now = datetime.now(UTC)
+        return cls(*(time if time <= now else UNKNOWN_TIME for time in (as_of, record.started)))
 
 
 @dataclass(frozen=True)
@@ -39,56 +56,106 @@ class Run:
     """A run's files are read when they are asked for."""
 
     folder: Folder
-    keeper: object = field(default=None, repr=False, compare=False)
-    """For a run without `out`: its folder is removed once nothing refers to this."""
+    workspace: Workspace | None = field(default=None, repr=False, compare=False)
+    """Holds a run without `out`. It is removed once no run refers to it."""
 
     @classmethod
     def of(cls, run: "Run") -> Self:
-        return cls(run.folder, run.keeper)
+        return cls(run.folder, run.workspace)
 
     @classmethod
-    def latest(cls, out: Folder) -> Self | None:
-        """The current run, if one has been published and is still there."""
+    def latest(cls, out: Folder, pointer: str = POINTER) -> Self | None:
+        """The run that `latest.json`, or another pointer, names, if it is still there."""
         try:
-            folder = out / json.loads(out.read(POINTER).to_pybytes())["run"]
+            folder = out / json.loads(out.read(pointer).to_pybytes())["run"]
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, KeyError, TypeError):
             raise InputError(
-                f"{out / POINTER} does not name a run. Remove it, or choose another folder."
+                f"{out / pointer} does not name a run. Remove it, or choose another folder."
             ) from None
         return cls(folder) if folder.has(SUMMARY) else None
 
     @classmethod
-    def history(cls, out: Folder) -> list[Self]:
-        """Every whole run, from the earliest moment to the latest."""
-        folders = [out / RUNS / name for name in (out / RUNS).names() if RUN_ID.fullmatch(name)]
-        return sorted((cls(f) for f in folders if f.has(SUMMARY)), key=lambda run: run.moment)
+    def current(cls, out: Folder, command: str) -> Self | None:
+        """A command's current run: the one that its pointer names, or else its newest."""
+        named = cls.latest(out, pointer_of(command))
+        if named and named.is_readable and named.command == command:
+            return named
+        return next(cls.newest_first(out / RUNS, command), None)
 
     @classmethod
-    def last_before(
-        cls, runs: Folder, command: str, limit: tuple[datetime, datetime]
-    ) -> Self | None:
-        """The run of a command with the latest moment before `limit`."""
-        best: tuple[tuple[datetime, datetime], Self] | None = None
+    def history(cls, out: Folder, command: str | None = None) -> list[Self]:
+        """Every readable run, from the earliest to the newest."""
+        return list(cls.newest_first(out / RUNS, command))[::-1]
+
+    @classmethod
+    def newest_first(cls, runs: Folder, command: str | None = None) -> Iterator[Self]:
+        """The readable runs in a folder. Older summaries are read only when they are needed."""
+        waiting: list[Self] = []
         for name in sorted(filter(RUN_ID.fullmatch, runs.names()), reverse=True):
-            if not (run := cls(runs / name)).folder.has(SUMMARY):
-                continue
-            moment = run.moment
-            if best and moment[1] < best[0][0]:  # No run stands later than it started.
-                break
-            closer = moment < limit and (not best or moment > best[0])
-            if closer and run.stored_summary()["command"] == command:
-                best = moment, run
-        return best[1] if best else None
+            # No run saw a log later than its start, so those that follow cannot overtake these.
+            while waiting and waiting[-1].time.as_of > start_of(name) + ID_PRECISION:
+                yield waiting.pop()
+            run = cls(runs / name)
+            if run.is_readable and command in (None, run.command):
+                waiting = sorted([run, *waiting], key=lambda each: each.time)
+        yield from reversed(waiting)
+
+    @classmethod
+    def last_before(cls, runs: Folder, command: str, limit: RunTime) -> Self | None:
+        """The newest run of a command before `limit` that is fit to be compared with."""
+        earlier = (run for run in cls.newest_first(runs, command) if run.time < limit)
+        return next((run for run in earlier if run.is_comparable), None)
+
+    def before(self) -> Self | None:
+        """The run of the same command that comes before this one in its folder."""
+        return self.last_before(self.folder.parent, self.command, self.time)
 
     @property
     def id(self) -> str:
         return self.folder.name
 
     @property
-    def moment(self) -> tuple[datetime, datetime]:
-        return moment_of(RunRecord.model_validate(self.stored_summary()["run"]))
+    def command(self) -> str:
+        return self._header.command
+
+    @cached_property
+    def time(self) -> RunTime:
+        return RunTime.of(self._header.run)
+
+    @property
+    def moment(self) -> RunTime:
+        return self.time
+
+    @cached_property
+    def is_readable(self) -> bool:
+        """Whether the run is finished and its summary undamaged. Damage is logged."""
+        try:
+            return bool(self.time)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except (ValueError, TypeError, IsADirectoryError, PermissionError):
+            _warn_of_damage(str(self.folder), SUMMARY)
+            return False
+
+    @cached_property
+    def is_comparable(self) -> bool:
+        """Whether what a later run is compared with can be read: for a ranking, also its items."""
+        import pyarrow.parquet as pq
+
+        if not self.is_readable or self.command != RANK:
+            return self.is_readable
+        try:
+            pq.read_metadata(self.folder.path_of("items.parquet"), filesystem=self.folder.fs)
+        except (FileNotFoundError, PermissionError, pa.ArrowInvalid):
+            _warn_of_damage(str(self.folder), "items.parquet")
+            return False
+        return True
+
+    @cached_property
+    def _header(self) -> Summary:
+        return Summary.model_validate(self.stored_summary())
 
     def stored_summary(self) -> dict[str, Any]:
         return json.loads(self.folder.read(SUMMARY).to_pybytes())
@@ -100,9 +167,32 @@ class Run:
         path = self.folder.path_of(name.removesuffix(".parquet") + ".parquet")
         return pq.read_table(path, filesystem=self.folder.fs, partitioning=None, **options)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A temporary folder ends with its process, so a pickle of such a run holds the files."""
+        if self.workspace is None:
+            return type(self), (self.folder,)
+        files = {name: self.folder.read(name).to_pybytes() for name in self.folder.files()}
+        return _unpack, (type(self), self.id, files)
+
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles out of the notebook, and the base keeps its links in it.
         report = self.folder.read(REPORT).to_pybytes().decode()
         page = html.escape(report.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width:100%;height:48rem;border:0"
         return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _unpack(kind: type[Run], run_id: str, files: dict[str, bytes]) -> Run:
+    workspace = Workspace(Folder.at(temporary_folder()), new_run_id(datetime.now(UTC)))
+    folder = workspace.folder / run_id
+    folder.make(private=True)
+    for name, content in files.items():
+        (folder / name).parent.make()
+        folder.write(name, content)
+    return kind(folder, workspace)
+
+
+@lru_cache
+def _warn_of_damage(folder: str, name: str) -> None:
+    """Cached, since a job looks at the same run several times."""
+    logger.warning("Passing over %s, whose %s cannot be read. Restore or delete it.", folder, name)

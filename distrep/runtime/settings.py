@@ -43,6 +43,9 @@ StorageOptions = Annotated[dict[str, Any], BeforeValidator(_as_storage_options)]
 class RunSettings(Settings):
     out: Location | None = option(None, "Folder or URL to publish runs in.", "DIR")
     keep: int | None = option(None, "Keep only the newest N runs. Default: all.", "N", ge=1)
+    share_personal_tables: bool = option(
+        False, "Let others read tables with a row per person, as they can the rest of a run."
+    )
     memory: ByteSize | None = option(None, "Most memory to use in a process, such as 4GB.", "SIZE")
     threads: int | None = option(None, "Threads of a local run. Default: every core.", "N", ge=1)
     scratch: Location | None = option(
@@ -58,7 +61,7 @@ class RunSettings(Settings):
         {}, "An fsspec option for URLs.", "KEY=VALUE", repr=False
     )
     metrics_file: Location | None = option(
-        None, "Write Prometheus metrics here after each success.", "FILE"
+        None, "Write Prometheus metrics of the current run here.", "FILE"
     )
     log_format: Literal["auto", "text", "json"] = option(
         "auto", "Progress bars on a terminal and text elsewhere, always text, or JSON lines."

@@ -1,18 +1,23 @@
-"""Starts the runner of a job, on local threads or on a cluster, and stops it."""
+"""Starts a job's runner, on local threads or on a cluster, and stops the job at its deadline."""
 
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from distrep.errors import InputError
+from distrep.errors import InputError, RunFailed
 from distrep.runtime.plan import size_text
 from distrep.runtime.resources import cluster_resources, local_resources
 from distrep.runtime.runner import Runner, Scheduler
 from distrep.runtime.settings import RunSettings
 from distrep.runtime.threads import Threads
+
+CLEAN_UP_SECONDS = 20.0
+"""After a deadline the alarm rings again this often, in case the clean-up hangs as well."""
 
 logger = logging.getLogger(__name__)
 
@@ -47,3 +52,33 @@ def open_runner(settings: RunSettings, cluster: Any) -> Iterator[Runner]:
         size = size_text(have.task_memory)
         logger.info("Running on %s: %d tasks at a time, of up to %s each", place, have.slots, size)
         yield Runner(have.slots, have.task_memory, have.driver_memory, scheduler)
+
+
+class _Expired(BaseException):
+    """Not an `Exception`, so that no retry loop on the way out can swallow it."""
+
+
+@contextmanager
+def deadline(seconds: float | None) -> Iterator[None]:
+    """Turn a hang into a failure, wherever the calling thread is waiting."""
+    if seconds is None:
+        yield
+        return
+    if not hasattr(signal, "SIGALRM") or threading.current_thread() is not threading.main_thread():
+        raise InputError("A deadline works only in the main thread, and not on Windows. Drop it.")
+    handler = signal.signal(signal.SIGALRM, _expire)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds, CLEAN_UP_SECONDS)
+        yield
+    except _Expired:
+        raise RunFailed(
+            f"The job was stopped at its deadline of {seconds:g} s. Look for a stalled worker or "
+            "store, or raise --deadline."
+        ) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def _expire(*_: object) -> None:
+    raise _Expired

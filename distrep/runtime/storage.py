@@ -3,11 +3,14 @@
 import glob
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any, Self
 
+import psutil
 import pyarrow as pa
 from fsspec import AbstractFileSystem, url_to_fs
 from fsspec.implementations.local import LocalFileSystem
@@ -17,6 +20,11 @@ from distrep.runtime.redaction import without_secrets
 
 UPLOAD_PART = 16 * 2**20
 """Bytes that a remote file buffers before it sends them."""
+
+
+def is_storage_failure(error: BaseException) -> bool:
+    """s3fs lets some errors of botocore through, and they are no `OSError`."""
+    return isinstance(error, OSError) or "botocore" in type(error).__module__
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ class Folder:
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def parent(self) -> "Folder":
+        return Folder(self.fs, self.path.rpartition("/")[0])
+
     def __str__(self) -> str:
         return self.path if self.is_local else without_secrets(self.fs.unstrip_protocol(self.path))
 
@@ -62,10 +74,17 @@ class Folder:
     def names(self) -> list[str]:
         """What the folder holds now, sorted. A folder that is not there holds nothing."""
         try:
-            paths = os.listdir(self.path) if self.is_local else self._list_remote()
+            with self._fresh_listings():
+                paths = os.listdir(self.path) if self.is_local else self.fs.ls(self.path, False)
         except (FileNotFoundError, NotADirectoryError):
             return []
         return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
+
+    def files(self) -> list[str]:
+        """Every file below the folder, by its path from there."""
+        with self._fresh_listings():
+            paths = self.fs.find(self.path)
+        return [path.removeprefix(f"{self.path}/") for path in paths if not path.endswith("/")]
 
     def has(self, name: str) -> bool:
         """Unlike fsspec's `exists`, this does not take a failure of the store for a no."""
@@ -118,18 +137,20 @@ class Folder:
                 self.fs.rm_file(path)
 
     def remove_all(self) -> None:
-        """Remove the folder and what it holds."""
+        """Remove the folder and what it holds, or raise an `OSError` that says what remains."""
         if self.is_local:
             # Another run may be removing the same leftovers: only the second pass must succeed.
             shutil.rmtree(self.path, ignore_errors=True)
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.path)
             return
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), self._fresh_listings():
             self.fs.rm(glob.escape(self.path), recursive=True)
-        self.fs.invalidate_cache()
         if self.is_s3:
             self._abort_uploads()
+        # S3 can refuse single keys in a bulk delete that succeeds, and s3fs does not say so.
+        if left := self.files():
+            raise OSError(f"The store kept {len(left)} of the files in {self}, such as {left[0]}")
 
     def _abort_uploads(self) -> None:
         """S3 keeps the parts that a killed process sent, though no listing shows them."""
@@ -139,10 +160,26 @@ class Folder:
             for upload in found.get("Uploads", []):
                 self.fs.abort_mpu(bucket, upload["Key"], upload["UploadId"])
 
-    def _list_remote(self) -> list[str]:
-        # Other processes write here too, so a remembered listing must never answer for the store.
+    @contextmanager
+    def _fresh_listings(self) -> Iterator[None]:
+        """Other processes write here too, so fsspec must not answer from its cache."""
         self.fs.invalidate_cache()
         try:
-            return self.fs.ls(self.path, detail=False)
+            yield
         finally:
             self.fs.invalidate_cache()
+
+
+def temporary_folder() -> str:
+    """Never in RAM, where files would count against no memory bound."""
+    for folder in (tempfile.gettempdir(), "/var/tmp", os.path.expanduser("~")):
+        if os.access(folder, os.W_OK) and not is_in_ram(folder):
+            return folder
+    raise InputError("No temporary folder is on a disk. Name one with --scratch or TMPDIR.")
+
+
+def is_in_ram(path: str) -> bool:
+    kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    real = Path(path).resolve()
+    kind = next((kinds[level] for level in (real, *real.parents) if level in kinds), None)
+    return kind in ("tmpfs", "ramfs", "devtmpfs")

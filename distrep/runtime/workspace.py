@@ -6,15 +6,15 @@ import os
 import re
 import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+import weakref
+from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import psutil
 
 from distrep.errors import InputError, RunFailed
-from distrep.runtime.run import RUN_ID, RUNS, SUMMARY
+from distrep.runtime.layout import REJECTED, RUN_ID, RUNS, SUMMARY, start_of
 from distrep.runtime.storage import Folder
 
 LEASE = "lease"
@@ -26,130 +26,163 @@ _NAME = re.compile(rf"\.distrep-(?P<run>{RUN_ID.pattern})-(?P<machine>[0-9a-f]{{
 
 logger = logging.getLogger(__name__)
 
+_open_runs: list[str] = []
+"""The run id of each workspace that this process holds."""
 
-@contextmanager
-def claim(root: Folder, run_id: str, sweep: bool = True) -> Iterator[Folder]:
-    """A private folder in `root`. With `sweep`, what dead runs left there is removed first."""
-    workspace = root / f".distrep-{run_id}-{_machine()}-{os.getpid()}"
-    new_folders = _missing_folders(root)
 
-    def release() -> None:
-        _discard(root, workspace, run_id)
-        with suppress(OSError):  # Something was published there, or another run is at work.
-            for folder in new_folders:
-                folder.rmdir()
+class Workspace:
+    """A private folder in `root`. It is removed by `close`, or once nothing refers to it."""
 
-    try:
-        if sweep:
-            _sweep(root)
-        workspace.make(private=True)
-    except (PermissionError, NotADirectoryError, FileExistsError) as error:
-        raise _cannot_write(root, error) from None
-    with _removed_at_exit(release):
+    def __init__(self, root: Folder, run_id: str) -> None:
+        self.root = root
+        self.folder = root / f".distrep-{run_id}-{_machine()}-{os.getpid()}"
+        self._lease = _Lease(self.folder, run_id)
+        self._finalizer = weakref.finalize(self, self._lease.release)
         try:
-            workspace.write(LEASE, b"")
-        except (PermissionError, FileNotFoundError) as error:
-            raise _cannot_write(root, error) from None
-        with _renewed(workspace):
-            yield workspace
+            self._lease.take()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def renew(self) -> None:
+        """Raises if the lease has been lost."""
+        self._lease.renew()
+
+    def now(self) -> datetime:
+        """The time by the store's clock, as of the last renewal."""
+        return self.folder.fs.modified(self.folder.path_of(LEASE))
 
 
-def renew(workspace: Folder) -> None:
-    if not workspace.has(LEASE):
-        raise RunFailed(
-            f"This run's working files in {workspace} were removed, by hand or by a run that "
-            "took it for dead after it had long been stalled. Run it again."
-        )
-    workspace.write(LEASE, b"")
+class _Lease:
+    """Apart from `Workspace`, so that the renewing thread does not keep that alive."""
 
+    def __init__(self, folder: Folder, run_id: str) -> None:
+        self._folder, self._run_id, self._pid = folder, run_id, os.getpid()
+        levels = Path(folder.path).parents if folder.is_local else ()
+        self._new_folders = [level for level in levels if not os.path.exists(level)]
+        self._taken = False
+        # Reentrant, since the garbage collector may call `release` on the renewing thread.
+        self._released, self._renewing = threading.Event(), threading.RLock()
 
-def unfinished_runs(root: Folder) -> set[str]:
-    """The ids of the runs that hold a lease in `root`."""
-    holders = filter(None, map(_NAME.fullmatch, root.names()))
-    return {holder["run"] for holder in holders if _is_leased(root / holder.string)}
-
-
-def _is_leased(workspace: Folder) -> bool:
-    try:
-        return workspace.has(LEASE)
-    except PermissionError:  # Another user's.
-        return True
-
-
-def _cannot_write(root: Folder, error: OSError) -> InputError:
-    reason = str(error.strerror or error).rstrip(".")
-    return InputError(f"Cannot write to {root}: {reason}. Check --out, --scratch and your rights.")
-
-
-def _missing_folders(root: Folder) -> list[Path]:
-    levels = [Path(root.path), *Path(root.path).parents] if root.is_local else []
-    return [level for level in levels if not os.path.exists(level)]
-
-
-@contextmanager
-def _renewed(workspace: Folder) -> Iterator[None]:
-    finished, renewing = threading.Event(), threading.Lock()
-
-    def keep_renewing() -> None:
-        while not finished.wait(RENEW_SECONDS):
-            with renewing, suppress(Exception):  # The check before publishing reports a loss.
-                renew(workspace)
-
-    threading.Thread(target=keep_renewing, name="distrep-lease", daemon=True).start()
-    try:
-        yield
-    finally:
-        with renewing:
-            finished.set()
-
-
-@contextmanager
-def _removed_at_exit(remove: Callable[[], None]) -> Iterator[None]:
-    try:
-        yield
-    finally:
+    def take(self) -> None:
+        _open_runs.append(self._run_id)
         try:
-            remove()
+            self._folder.make(private=True)
+            self._taken = self._folder.is_local
+            self._folder.write(LEASE, b"")
+        except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
+            reason = str(error.strerror or error).rstrip(".")
+            raise InputError(
+                f"Cannot write to {self._folder.parent}: {reason}. "
+                "Check --out, --scratch and your rights."
+            ) from None
+        self._taken = True
+        threading.Thread(target=self._keep_renewing, name="distrep-lease", daemon=True).start()
+
+    def renew(self) -> None:
+        if not self._folder.has(LEASE):
+            raise RunFailed(
+                f"This run's working files in {self._folder} were removed, by hand or by a run "
+                "that took it for dead after it had long been stalled. Run it again."
+            )
+        self._folder.write(LEASE, b"")
+
+    def release(self) -> None:
+        if os.getpid() != self._pid:  # A forked child inherits the finalizer.
+            return
+        with self._renewing:
+            self._released.set()
+        try:
+            self._remove()
         except Exception as error:  # It must neither hide a failure nor undo a success.
             logger.warning("Could not remove the working files; a later run will: %s", error)
         except BaseException:  # A signal came in the middle of it.
-            remove()
+            self._remove()
             raise
+        finally:
+            _open_runs.remove(self._run_id)
+
+    def _remove(self) -> None:
+        if self._taken:
+            _discard(self._folder, self._run_id)
+        with suppress(OSError):  # Something was published there, or another run is at work.
+            for folder in self._new_folders:
+                folder.rmdir()
+
+    def _keep_renewing(self) -> None:
+        while not self._released.wait(RENEW_SECONDS):
+            with self._renewing, suppress(Exception):  # Publishing reports a lost lease.
+                if not self._released.is_set():
+                    self.renew()
 
 
-def _sweep(root: Folder) -> None:
-    for name in root.names():
-        holder = _NAME.fullmatch(name)
-        # Another user's workspace is closed to us, and another run may be removing this one.
-        with suppress(OSError):
-            if holder and (_has_died(holder) or _has_expired(root / name, holder["run"])):
-                _discard(root, root / name, holder["run"])
+def workspaces_in(root: Folder) -> dict[str, Folder]:
+    """By run id, whether the run is at work or has died."""
+    holders = filter(None, map(_NAME.fullmatch, root.names()))
+    found = {holder["run"]: root / holder.string for holder in holders}
+    return {run_id: folder for run_id, folder in found.items() if _exists(folder)}
+
+
+def remove_leftovers(root: Folder, now: datetime | None = None) -> None:
+    """Remove the workspaces of runs that have died and, given the time, those that have expired."""
+    for holder in filter(None, map(_NAME.fullmatch, root.names())):
+        folder = root / holder.string
+        try:
+            if _is_left_over(folder, holder, now) and _exists(folder):
+                _discard(folder, holder["run"])
                 logger.info("Removed what run %s left behind", holder["run"])
+        except OSError as error:
+            is_another_users = root.is_local and isinstance(error, PermissionError)
+            if not is_another_users:
+                logger.warning("Could not remove what run %s left behind: %s", holder["run"], error)
 
 
-def _discard(root: Folder, workspace: Folder, run_id: str) -> None:
-    # The lease goes first, so that a holder who is still alive can no longer publish.
-    workspace.remove(LEASE)
-    if not (root / RUNS / run_id).has(SUMMARY):
-        (root / RUNS / run_id).remove_all()
-    workspace.remove_all()
+def _exists(folder: Folder) -> bool:
+    """Some object stores list a folder for a while after its last file has gone."""
+    return folder.is_local or bool(folder.files())
 
 
-def _has_died(holder: re.Match[str]) -> bool:
-    """Known only of a process on this machine."""
+def _discard(folder: Folder, run_id: str) -> None:
+    """On an object store, the unfinished run goes too. It lies outside the workspace."""
+    places = [] if folder.is_local else [folder.parent / name / run_id for name in (RUNS, REJECTED)]
+    drafts = [place for place in places if not place.has(SUMMARY) and place.files()]
+    if drafts:
+        folder.write("discarding", b"")  # Should this fail, a later run still finds the workspace.
+    folder.remove(LEASE)  # First, so that a holder who is still alive can no longer publish.
+    for draft in drafts:
+        if not draft.has(SUMMARY):
+            draft.remove_all()
+    folder.remove_all()
+
+
+def _is_left_over(folder: Folder, holder: re.Match[str], now: datetime | None) -> bool:
+    if (alive := _is_alive(holder)) is not None:
+        return not alive
+    if now is None:
+        return False
     try:
-        here = holder["machine"] == _machine()
-        return here and psutil.Process(int(holder["pid"])).status() == psutil.STATUS_ZOMBIE
+        return now - folder.fs.modified(folder.path_of(LEASE)) >= LEASE_TERM
+    except FileNotFoundError:  # On a disk, the folder is there a moment before its lease.
+        return not folder.is_local or now - start_of(holder["run"]) > LEASE_TERM
+
+
+def _is_alive(holder: re.Match[str]) -> bool | None:
+    """`None` where only the lease can tell, as for a process on another machine."""
+    if holder["machine"] != _machine():
+        return None
+    if int(holder["pid"]) == os.getpid():
+        return holder["run"] in _open_runs
+    try:
+        process = psutil.Process(int(holder["pid"]))
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return False
+        may_be_reused = process.create_time() > start_of(holder["run"]).timestamp()
+        return None if may_be_reused else True
     except psutil.Error as error:
-        return isinstance(error, psutil.NoSuchProcess)
-
-
-def _has_expired(workspace: Folder, run_id: str) -> bool:
-    try:
-        renewed = workspace.fs.modified(workspace.path_of(LEASE))
-    except FileNotFoundError:
-        renewed = datetime.fromisoformat(run_id.partition("-")[0])
-    return datetime.now(UTC) - renewed > LEASE_TERM
+        return False if isinstance(error, psutil.NoSuchProcess) else None
 
 
 def _machine() -> str:

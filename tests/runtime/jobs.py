@@ -1,5 +1,7 @@
 """A job with nothing in it, for tests of what is round every job."""
 
+import os
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -10,17 +12,16 @@ from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 
 
-def empty_job(client=None, command="empty", **options):
+def empty_job(client=None, command="rank", **options):
     return open_job(command, RankSettings.parse(options), client)
 
 
-def finish(job):
+def finish(job, failures=()):
     with job.output.create("items.parquet") as file:
         pq.write_table(pa.table({"item": [job.id]}), file)
     rows = InputRecord(rows=12, used=10, skipped={"invalid": 2}, sources=[])
-    return job.publish(
-        Summary(command=job.command, run=job.record(), input=rows), lambda _: "<html></html>"
-    )
+    summary = Summary(command=job.command, run=job.record(), input=rows)
+    return job.publish(summary, lambda _: "<html></html>", failures)
 
 
 def publish(**options):
@@ -39,5 +40,5 @@ def latest_id(store):
 def files_in(folder):
     """Each file with its content."""
     folder.fs.invalidate_cache()
-    paths = [path for path in folder.fs.find(folder.path) if not path.endswith("/latest")]
+    paths = [path for path in folder.fs.find(folder.path) if not os.path.islink(path)]
     return {path.removeprefix(f"{folder.path}/"): folder.fs.cat_file(path) for path in paths}

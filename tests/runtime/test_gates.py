@@ -25,7 +25,8 @@ def test_an_input_that_shrank_too_far_is_not_published(tmp_path):
     before = files_in(Folder.at(str(tmp_path)))
     with pytest.raises(ResultRejected, match=r"shrank by 30\.0%, from 20 ratings .* to 14"):
         distrep.rank(**ordered("ab", raters=7), out=tmp_path, max_shrink=0.29)
-    assert files_in(Folder.at(str(tmp_path))) == before
+    after = files_in(Folder.at(str(tmp_path)))
+    assert {name: after[name] for name in after if not name.startswith("rejected/")} == before
     distrep.rank(**ordered("ab", raters=7), out=tmp_path, max_shrink=0.3)
 
 
@@ -54,7 +55,7 @@ def test_the_dr_gate_judges_the_reputations_that_are_published(log, expected, tm
     ran = CliRunner().invoke(main, flags_of(gated))
     assert ran.exit_code == 3
     assert "DR between F and M of gender" in ran.stderr
-    assert not (tmp_path / "out").exists()
+    assert Folder.at(str(tmp_path / "out")).names() == ["rejected"]
 
 
 def test_a_dr_gate_with_nothing_to_compare_does_not_pass(log):

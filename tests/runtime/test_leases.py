@@ -35,9 +35,10 @@ def test_another_machines_files_stay_until_its_lease_expires(store, monkeypatch)
 def test_a_run_that_was_taken_for_dead_cannot_publish(store, monkeypatch):
     with empty_job(**store) as stalled:
         monkeypatch.setattr(workspace, "LEASE_TERM", timedelta(0))
+        monkeypatch.setattr(workspace, "_machine", lambda: "1" * 12)
         current = publish(**store)
         with pytest.raises(RunFailed, match="were removed"):
-            stalled.site.seal("{}", str)
+            stalled.draft.finish("{}", str, share_personal=False)
     assert latest_id(store) == current.id
     assert not any(stalled.id in name for name in files_in(out_of(store)))
 
@@ -45,7 +46,7 @@ def test_a_run_that_was_taken_for_dead_cannot_publish(store, monkeypatch):
 def test_a_long_run_renews_its_lease(tmp_path, monkeypatch):
     monkeypatch.setattr(workspace, "RENEW_SECONDS", 0.02)
     with empty_job(out=tmp_path) as long:
-        lease = long.site.workspace.path_of("lease")
+        lease = long.draft.workspace.folder.path_of("lease")
         os.utime(lease, (0, 0))
         give_up = time.monotonic() + 30
         while os.stat(lease).st_mtime == 0 and time.monotonic() < give_up:

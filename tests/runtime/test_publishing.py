@@ -12,9 +12,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from distrep.errors import InputError
-from distrep.runtime import pointer
-from distrep.runtime.disks import is_in_ram
+from distrep.runtime.pointer import Pointers
 from distrep.runtime.run import Run
+from distrep.runtime.storage import is_in_ram
 from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish
 
 pytestmark = pytest.mark.usefixtures("blank_report")
@@ -108,7 +108,7 @@ def test_runs_that_end_at_once_leave_the_newest_current(store):
 
     with ThreadPoolExecutor(6) as pool:
         runs = list(pool.map(run, range(6)))
-    assert latest_id(store) == max(runs, key=lambda run: run.moment).id
+    assert latest_id(store) == max(runs, key=lambda run: run.time).id
     assert all(run.table("items")["item"].to_pylist() == [run.id] for run in runs)
 
 
@@ -117,16 +117,18 @@ def test_on_s3_a_pointer_that_moves_after_it_was_read_is_read_again(
     bucket, monkeypatch, earlier_runs
 ):
     store = {"out": bucket.url, "storage_options": bucket.options}
-    choose, overtakers = pointer._later, []
+    choose, overtakers = Pointers._choose_current, []
 
-    def choose_then_be_overtaken(current, run):
-        monkeypatch.setattr(pointer, "_later", choose)
-        overtakers.append(publish(**store))
-        return choose(current, run)
+    def choose_then_be_overtaken(pointers, run):
+        monkeypatch.setattr(Pointers, "_choose_current", choose)
+        chosen = choose(pointers, run)
+        if not overtakers:
+            overtakers.append(publish(**store))
+        return chosen
 
     for _ in range(earlier_runs):
         publish(**store)
-    monkeypatch.setattr(pointer, "_later", choose_then_be_overtaken)
+    monkeypatch.setattr(Pointers, "_choose_current", choose_then_be_overtaken)
     publish(**store)
     assert latest_id(store) == overtakers[0].id
 
