@@ -9,6 +9,8 @@ from distrep.options import Repeated, Settings, as_list, option, split_commas
 
 
 class ClassSettings(Settings):
+    heading = "Classes"
+
     attribute: Repeated = option((), "Measure this attribute; a+b is a crossing.", "NAME")
     bins: dict[str, tuple[float, ...]] = option(
         {}, "Cut a numeric attribute into classes, as in age=18,25,35.", "NAME=EDGES"

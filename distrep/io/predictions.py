@@ -91,6 +91,8 @@ class CaseDecoder:
         numbers = {}
         for one in self.numbers:
             numbers[one.name], unusable = one(rows[one.column], rows.file_of(0))
+            if one.name != "weight":
+                unusable &= ~np.isnan(numbers[one.name])
             rows.skip("unusable_number", unusable, [one.column])
         attributes = read_classes(rows, self.attributes)
         kept = {role: rows.kept(flags) for role, flags in found.items()}

@@ -7,13 +7,14 @@ from typing import Any, Literal, Self
 from pydantic import NonNegativeFloat, ValidationInfo, field_validator, model_validator
 
 from distrep.io.class_settings import ClassSettings
-from distrep.io.schema import WEIGHT
 from distrep.io.time_text import parse_option
 from distrep.options import CommaList, Input, Inputs, as_list, option, split_commas
 
 
 class TableSettings(ClassSettings):
     """What any table needs, be it ratings or predictions."""
+
+    heading = "Reading the input"
 
     header: CommaList | None = option(None, "Column names for a file that has none.", "A,B,C")
     max_invalid: float = option(
@@ -49,6 +50,8 @@ class TableSettings(ClassSettings):
 
 
 class LogSettings(TableSettings):
+    heading = "Reading the input"
+
     ratings: Inputs = option((), "Files, folders, globs or URLs that hold the ratings.")
     users: Input = option(None, "A table with one row per user, for attributes.", "FILE")
     items: Input = option(None, "A table of item titles.", "FILE")
@@ -82,7 +85,7 @@ class LogSettings(TableSettings):
     @property
     def number_columns(self) -> dict[str, tuple[str, dict[str, float]]]:
         """For each optional column of `schema`, its name in the log and any numbers for values."""
-        asked = {WEIGHT.name: (self.weight_column, self.weights)}
+        asked = {"weight": (self.weight_column, self.weights)}
         return {name: (column, values) for name, (column, values) in asked.items() if column}
 
     @field_validator("weights", mode="before")
@@ -129,6 +132,8 @@ class LogSettings(TableSettings):
 
 
 class PredictionSettings(TableSettings):
+    heading = "Reading the input"
+
     table: Inputs = option((), "Files, folders, globs or URLs that hold the predictions.")
     prediction: str | None = option(None, "The column of predictions, or of scores.", "COL")
     threshold: float | None = option(None, "A score is positive at this value or above.", "X")
