@@ -1,12 +1,41 @@
-"""The kinds of chart that the sections draw. Each returns SVG."""
+"""The kinds of chart that the sections draw. Each returns SVG.
 
-from collections.abc import Iterable, Mapping, Sequence
+A style is a few words, such as `blue` or `red dashed`. A page's legends take the same words.
+"""
+
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
+import lets_plot as lp
 from markupsafe import Markup
 
-from distrep.report.plot import WIDTH, Axis, Plot, Point
-from distrep.report.rows import RowPlot
+from distrep.report.plot import (
+    COLOURS,
+    SHADED,
+    SOFT,
+    TEXT_SIZE,
+    WASH,
+    Axis,
+    Style,
+    literal,
+    svg,
+)
+from distrep.report.words import UNDEFINED, clip, inert
+
+Point = tuple[float, float]
+Span = tuple[datetime, datetime]
+
+_MOST_DOTS = 30
+"""A line with more points than this is drawn without a dot at each."""
+_NAME_WIDTH, _NAME_LINES = 22, 3
+_DAY = 86_400_000
+"""In milliseconds, which is how the library takes a time."""
+_SEGMENT = ("x", "y", "xend", "yend")
+_RECTANGLE = ("xmin", "xmax", "ymin", "ymax")
 
 
 class Estimate(NamedTuple):
@@ -16,77 +45,51 @@ class Estimate(NamedTuple):
 
 
 def boxes(spreads: Mapping[str, Any], x: Axis, style: str) -> Markup:
-    """Boxes between the quartiles, whiskers to the 5th and 95th percentiles, a dot at the mean."""
-    plot = RowPlot(list(spreads), x)
-    rows = list(enumerate(spread.percentiles for spread in spreads.values()))
-    plot.spans(f"whisker {style}", [(row, at["5"], at["95"]) for row, at in rows])
-    plot.spans(f"box {style}", [(row, at["25"], at["75"]) for row, at in rows])
-    reach = 7.5 / plot.pitch
-    medians = [[(at["50"], reach - row), (at["50"], -reach - row)] for row, at in rows]
-    plot.lines(f"median {style}", medians)
-    plot.marks(f"hollow {style}", enumerate(spread.mean for spread in spreads.values()), 2.8)
-    return plot.svg(f"Box plot of {x.title.lower()} by class")
+    """Boxes between the quartiles, whiskers to the 5th and 95th percentiles, a ring at the mean."""
+    parts = {"xmin": "5", "xlower": "25", "xmiddle": "50", "xupper": "75", "xmax": "95"}
+    rows = [
+        (-row, *(spread.percentiles[percentile] for percentile in parts.values()))
+        for row, spread in enumerate(spreads.values())
+    ]
+    colour = Style.of(style).colour
+    look = {"color": colour, "fill": colour, "alpha": 0.3, "size": 0.5, "whisker_width": 0}
+    layers = [
+        *_layer(
+            lp.geom_boxplot, ("y", *parts), rows, stat="identity", width=15, width_unit="px", **look
+        ),
+        *_dots(f"{style} hollow", [(s.mean, -row) for row, s in enumerate(spreads.values())], 2),
+    ]
+    return _by_row(list(spreads), x, layers, f"Box plot of {x.title.lower()} by class")
 
 
 def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | None = None) -> Markup:
-    """A dot and an interval for each estimate; those of one row sit one above the other."""
-    plot = RowPlot(list(rows), x, pitch=14 + 10 * max(map(len, rows.values())))
+    """A dot and an interval for each estimate; those of one row sit one above the other.
+
+    An interval that is longer than the axis runs to the chart's edge.
+    """
+    most = max(map(len, rows.values()), default=1)
+    styled: dict[str, list[tuple[float, Estimate]]] = defaultdict(list)
+    for row, found in enumerate(rows.values()):
+        for k, estimate in enumerate(found):
+            offset = (k - (len(found) - 1) / 2) / (most + 1.4)
+            styled[estimate.style].append((-row - offset, estimate))
+    x = x.including(e.value for row in rows.values() for e in row if e.value is not None)
+    layers = []
     if rule is not None:
-        plot.rule(rule)
-    placed = [
-        (row + 9 / plot.pitch * (k - (len(found) - 1) / 2), estimate)
-        for row, found in enumerate(rows.values())
-        for k, estimate in enumerate(found)
-    ]
-    for style in dict.fromkeys(estimate.style for _, estimate in placed):
-        styled = [(y, estimate) for y, estimate in placed if estimate.style == style]
-        plot.spans(f"interval {style}", [(y, *e.interval) for y, e in styled if e.interval])
-        plot.marks(style, [(y, e.value) for y, e in styled if e.value is not None])
-    plot.undefined(k for k, row in enumerate(rows.values()) if all(e.value is None for e in row))
-    return plot.svg(f"{x.title} by class")
-
-
-def curves(
-    series: Mapping[str, Sequence[tuple[float, float | None]]], x: Axis, y: Axis, height: int = 250
-) -> Markup:
-    """One line for each style. An undefined value is left out."""
-    plot = Plot(x, y, height)
-    for style, points in series.items():
-        known = [(across, up) for across, up in points if up is not None]
-        plot.lines(f"curve {style}", [known])
-        if len(known) <= 30:
-            plot.dots(style, known, 3)
-    return plot.svg(f"{y.title} against {x.title}")
-
-
-def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Markup:
-    """Named points. A name that would cover another mark is left out."""
-    plot = Plot(x, y, 300)
-    plot.dots("blue", points.values(), 4.5)
-    placed = list(_place_names(points, x, y))
-    for side in ("right", "left"):
-        plot.labels(side, [(points[name], name) for name, own in placed if own == side])
-    return plot.svg(f"{y.title} against {x.title}, for each class")
-
-
-def _place_names(named: Mapping[str, Point], x: Axis, y: Axis) -> Iterable[tuple[str, str]]:
-    """Give each name the first free side of its dot. Lengths are rough, in pixels."""
-    width = WIDTH - 85
-
-    def pixels(point: Point) -> Point:
-        return width * (point[0] - x.low) / (x.high - x.low), 235 * point[1] / (y.high - y.low)
-
-    taken = [(across - 4, across + 4, up) for across, up in map(pixels, named.values())]
-    for name, point in named.items():
-        across, up = pixels(point)
-        length = 6.5 * len(name)
-        for side, start in (("right", across + 8), ("left", across - 8 - length)):
-            end = start + length
-            clear = all(end < a or start > b or abs(up - level) > 11 for a, b, level in taken)
-            if clear and start > 0 and end < width + 15:
-                taken.append((start, end, up))
-                yield name, side
-                break
+        x = x.including([rule])
+        layers.append(lp.geom_vline(xintercept=rule, color=SOFT, linetype="dashed", size=0.6))
+    low, high = x.limits
+    for style, placed in styled.items():
+        intervals = [
+            (max(low, e.interval[0]), y, min(high, e.interval[1]), y)
+            for y, e in placed
+            if e.interval
+        ]
+        layers += _layer(lp.geom_segment, _SEGMENT, intervals, color=Style.of(style).colour, size=1)
+        layers += _dots(style, [(e.value, y) for y, e in placed if e.value is not None])
+    empty = [k for k, row in enumerate(rows.values()) if all(e.value is None for e in row)]
+    layers += _labels([(x.low, -k, UNDEFINED) for k in empty], hjust=0, fontface="italic")
+    return _by_row(list(rows), x, layers, f"{x.title} by class", pitch=14 + 10 * most)
 
 
 def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup:
@@ -94,20 +97,207 @@ def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup
 
     `classes` are those to draw, and include a member of each group.
     """
-    ticks = [(float(k), name) for k, name in enumerate(groups)]
-    bars = 3
-    plot = RowPlot([""] * bars + list(classes), Axis("Group", -0.6, len(groups) - 0.4, ticks))
-    row_of = {name: bars + row for row, name in enumerate(classes)}
-    members = [[row_of[name] for name in group if name in row_of] for group in groups.values()]
+    bar_rows = 3
+    level = {name: -bar_rows - row for row, name in enumerate(classes)}
+    members = [[level[name] for name in group if name in level] for group in groups.values()]
     sizes = [len(group) for group in groups.values()]
-    base = 0.55 - bars
-    tops = [(k, base + (bars - 0.8) * size / max(sizes)) for k, size in enumerate(sizes)]
-    plot.spans("stripe", [(row, -0.6, len(groups) - 0.4) for row in list(row_of.values())[::2]])
-    plot.lines("bar blue", [[(k, base), (k, top)] for k, top in tops])
-    plot.labels("above", zip(tops, map(str, sizes), strict=True))
-    ends = [(min(rows), max(rows)) for rows in members]
-    plot.lines("curve ink", [[(k, -first), (k, -last)] for k, (first, last) in enumerate(ends)])
-    apart = [(r, k) for k, (a, b) in enumerate(ends) for r in row_of.values() if not a <= r <= b]
-    plot.marks("absent", apart, 3)
-    plot.marks("ink", [(row, k) for k, rows in enumerate(members) for row in rows], 5)
-    return plot.svg("UpSet diagram of the treatment groups")
+    base = 0.55 - bar_rows
+    tops = [base + (bar_rows - 0.9) * size / max(sizes) for size in sizes]
+    x = Axis("Group", -0.5, len(groups) - 0.5)
+    stripes = [(*x.limits, y - 0.5, y + 0.5) for y in list(level.values())[::2]]
+    bars = [(k, base, k, top) for k, top in enumerate(tops)]
+    joins = [(k, min(ys), k, max(ys)) for k, ys in enumerate(members) if len(ys) > 1]
+    every = [(k, y) for k in range(len(groups)) for y in level.values()]
+    layers = [
+        *_layer(lp.geom_rect, _RECTANGLE, stripes, fill=WASH, size=0),
+        *_layer(lp.geom_segment, _SEGMENT, bars, color=COLOURS["blue"], size=6),
+        *_labels([(k, tops[k] + 0.4, str(size)) for k, size in enumerate(sizes)]),
+        *_layer(lp.geom_point, ("x", "y"), every, color="#c9d0d9", size=2.7),
+        *_layer(lp.geom_segment, _SEGMENT, joins, color=COLOURS["ink"], size=1),
+        *_dots("ink", [(k, y) for k, ys in enumerate(members) for y in ys], 4),
+        lp.theme(panel_grid_major_x="blank"),
+    ]
+    names = [""] * bar_rows + list(classes)
+    ticks: dict[str, Any] = {
+        "breaks": list(range(len(groups))),
+        "labels": [literal(name) for name in groups],
+    }
+    return _by_row(names, x, layers, "UpSet diagram of the treatment groups", **ticks)
+
+
+def curves(
+    series: Mapping[str, Sequence[tuple[float, float | None]]], x: Axis, y: Axis, height: int = 250
+) -> Markup:
+    """One line for each style. An undefined value is left out."""
+    known = {style: [(a, b) for a, b in line if b is not None] for style, line in series.items()}
+    points = [point for line in known.values() for point in line]
+    return _on_axes(_lines(known), points, x, y, height, f"{y.title} against {x.title}")
+
+
+def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Markup:
+    """Named points. A name that would cover an earlier one is left out."""
+    named = [(across, up, clip(name, 2 * _NAME_WIDTH)) for name, (across, up) in points.items()]
+    above = {"nudge_y": 11, "nudge_unit": "px", "hjust": "inward"}
+    layers = [
+        *_dots("blue", list(points.values()), 3.5),
+        *_labels(named, color=COLOURS["ink"], check_overlap=True, **above),
+    ]
+    description = f"{y.title} against {x.title}, for each class"
+    return _on_axes(layers, list(points.values()), x, y, 300, description)
+
+
+def timeline(
+    series: Mapping[str, Sequence[tuple[datetime, float | None]]],
+    y: Axis,
+    spans: Sequence[Span] = (),
+    height: int = 220,
+) -> Markup:
+    """One line over dates for each style, in front of shaded spans of time."""
+    known = {
+        style: [(_milliseconds(when), value) for when, value in line if value is not None]
+        for style, line in series.items()
+    }
+    y = y.including(value for line in known.values() for _, value in line)
+    dates = [when for line in series.values() for when, _ in line]
+    return _over_dates(_lines(known), dates, y, spans, height)
+
+
+def daily_bars(
+    series: Mapping[str, Sequence[tuple[datetime, float]]],
+    y: Axis,
+    spans: Sequence[Span] = (),
+    width: timedelta = timedelta(days=1),
+    height: int = 220,
+) -> Markup:
+    """A bar that starts at each date, in front of shaded spans. Later styles stack on earlier."""
+    tops: dict[datetime, float] = defaultdict(float)
+    layers: list[Any] = []
+    for style, values in series.items():
+        bars = []
+        for when, value in values:
+            ends = (_milliseconds(when + width * share) for share in (0.08, 0.92))
+            bars.append((*ends, tops[when], tops[when] + value))
+            tops[when] += value
+        layers += _layer(lp.geom_rect, _RECTANGLE, bars, fill=Style.of(style).colour, size=0)
+    dates = [end for when in tops for end in (when, when + width)]
+    return _over_dates(layers, dates, y.including([0, *tops.values()]), spans, height)
+
+
+def _layer(
+    geom: Any, aesthetics: Sequence[str], rows: Sequence[Sequence[Any]], **look: Any
+) -> list[Any]:
+    """A layer whose rows give these aesthetics, or no layer if there are no rows."""
+    if not rows:
+        return []
+    data = dict(zip(aesthetics, map(list, zip(*rows, strict=True)), strict=True))
+    # Without `na_rm`, the library prints a line for what it cannot draw, as a path of one point.
+    return [geom(lp.aes(**{name: name for name in data}), data=data, na_rm=True, **look)]
+
+
+def _dots(style: str, points: Sequence[Point], size: float = 3) -> list[Any]:
+    colour, _, hollow = Style.of(style)
+    look = {"color": colour, "fill": "white" if hollow else colour, "shape": 21, "stroke": 0.7}
+    return _layer(lp.geom_point, ("x", "y"), points, size=size, **look)
+
+
+def _lines(series: Mapping[str, Sequence[Point]]) -> Iterator[Any]:
+    for style, points in series.items():
+        colour, dashed, _ = Style.of(style)
+        linetype = "dashed" if dashed else "solid"
+        yield from _layer(lp.geom_path, ("x", "y"), points, color=colour, linetype=linetype, size=1)
+        if len(points) <= _MOST_DOTS:
+            yield from _dots(style, points, 2.2)
+
+
+def _labels(labelled: Iterable[tuple[float, float, str]], **look: Any) -> list[Any]:
+    rows = [(x, y, literal(text)) for x, y, text in labelled]
+    look = {"color": SOFT, "size": TEXT_SIZE / 2} | look
+    return _layer(lp.geom_text, ("x", "y", "label"), rows, **look)
+
+
+def _frame(x: tuple[float, float], y: tuple[float, float]) -> list[Any]:
+    """Fix the ranges, even of a chart that has no marks."""
+    return [lp.expand_limits(x=list(x), y=list(y)), lp.coord_cartesian(list(x), list(y))]
+
+
+def _on_axes(
+    layers: Iterable[Any], points: Sequence[Point], x: Axis, y: Axis, height: int, description: str
+) -> Markup:
+    x, y = x.including(across for across, _ in points), y.including(up for _, up in points)
+    scales = [
+        lp.scale_x_continuous(**x.scale_options()),
+        lp.scale_y_continuous(**y.scale_options()),
+    ]
+    return svg([*layers, *scales, *_frame(x.limits, y.limits)], description, height, x, y)
+
+
+def _over_dates(
+    layers: Iterable[Any], dates: Sequence[datetime], y: Axis, spans: Sequence[Span], height: int
+) -> Markup:
+    moments = sorted(map(_in_utc, [*dates, *(end for span in spans for end in span)]))
+    # The ticks of a short period show no year, or no day, so the title gives both.
+    days = dict.fromkeys(f"{when.day} {when:%b %Y}" for when in moments[:1] + moments[-1:])
+    title = f"{' to '.join(days)}, UTC" if days else "No dates"
+    x = Axis.covering(title, map(_milliseconds, moments))
+    if x.high - x.low < 1000:
+        x = x.including([x.low - _DAY / 2, x.high + _DAY / 2])
+    # Left to itself, the library would mark only the first of each month.
+    step = "2 weeks" if 30 < (x.high - x.low) / _DAY < 80 else None
+    shaded = [(*map(_milliseconds, span), *y.limits) for span in spans]
+    features = [
+        # The outline keeps a short span in sight on a long axis.
+        *_layer(lp.geom_rect, _RECTANGLE, shaded, fill=SHADED, color=SHADED, size=1),
+        *layers,
+        lp.scale_x_datetime(title, break_width=step, expand=[0, 0]),
+        lp.scale_y_continuous(**y.scale_options()),
+        lp.theme(panel_grid_major_x="blank", axis_ticks_x=lp.element_line(color=SOFT, size=1)),
+        *_frame(x.limits, y.limits),
+    ]
+    return svg(features, f"{y.title} over time", height, None, y)
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _milliseconds(moment: datetime) -> float:
+    return 1000 * _in_utc(moment).timestamp()
+
+
+def _by_row(
+    names: Sequence[str],
+    x: Axis,
+    layers: Sequence[Any],
+    description: str,
+    pitch: int = 24,
+    **ticks: Any,
+) -> Markup:
+    """A chart whose row k lies at y = −k, and is at least `pitch` pixels high."""
+    wrapped = [_wrap(name) for name in names] or [[""]]
+    pitch = max(pitch, 10 + 14 * max(map(len, wrapped)))
+    labels = ["\n".join(map(literal, lines)) for lines in wrapped]
+    features = [
+        *layers,
+        lp.scale_x_continuous(**x.scale_options(), **ticks),
+        lp.scale_y_continuous(
+            breaks=[-k for k in range(len(labels))], labels=labels, expand=[0, 0]
+        ),
+        lp.theme(panel_grid_major_y="blank", axis_title_y="blank"),
+        *_frame(x.limits, (0.5 - len(labels), 0.5)),
+    ]
+    return svg(features, description, 52 + pitch * len(labels), x)
+
+
+def _wrap(name: str) -> list[str]:
+    """Break between the parts of a crossing if possible, and otherwise at spaces."""
+    name = clip(inert(name), _NAME_LINES * (_NAME_WIDTH - 4))
+    lines = [""]
+    for part in re.split(r"(?<=\+)", name):
+        if len(lines[-1] + part) <= _NAME_WIDTH:
+            lines[-1] += part
+        else:
+            lines += textwrap.wrap(part, _NAME_WIDTH)
+    lines = [line for line in lines if line] or [""]
+    if len(lines) > _NAME_LINES:
+        return [name[start : start + _NAME_WIDTH] for start in range(0, len(name), _NAME_WIDTH)]
+    return lines

@@ -12,8 +12,9 @@ from markupsafe import Markup
 
 from distrep.report.findings import Finding, in_order
 from distrep.report.layout import Body, Table
+from distrep.report.plot import COLOURS, SHADED
 from distrep.report.provenance import provenance
-from distrep.report.rows import drawable
+from distrep.report.rows import undrawn
 from distrep.report.words import clip, inert
 from distrep.runtime.records import Summary
 
@@ -23,17 +24,17 @@ S = TypeVar("S", bound=Summary)
 def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterable[Finding]]) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
     body = lay_out(results)
-    attributes = getattr(results, "attributes", {})
-    drawn = drawable(attributes)
     sections = [*body.sections, provenance(results)]
     page = _templates().get_template("page.html")
     return page.render(
         command=results.command,
+        colours=COLOURS,
+        shaded=SHADED,
         body=body,
         subject=_subject(results),
         started=results.run.started,
         findings=in_order(find(results), results.input),
-        undrawn=[clip(name) for name in attributes if name not in drawn],
+        note=body.note or undrawn(getattr(results, "attributes", {})),
         sections=sections,
         anchors={section.title: f"part-{k}" for k, section in enumerate(sections, 1)},
     )

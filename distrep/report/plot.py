@@ -1,124 +1,177 @@
-"""Lines and dots on two labelled axes, drawn by pygal as SVG that the page's CSS colours."""
+"""What every chart has: axes, colours and a theme. Lets-Plot lays it out and draws it as SVG."""
 
 import math
+import os
+import pickle
+import re
+import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+from xml.etree import ElementTree
 
-import pygal
+import lets_plot as lp
 from markupsafe import Markup
-from pygal.style import Style
 
-from distrep.report.words import decimal, inert
-
-# pygal's hook for its map plugins has an obsolete form, which makes later imports warn.
-sys.meta_path[:] = [hook for hook in sys.meta_path if type(hook).__module__ != "pygal"]
-
-Point = tuple[float, float]
+from distrep.report.words import inert, short_percent
 
 WIDTH = 400
 """About the width of a phone, so that text keeps its size there."""
 
-_DRAWN = {"g", "path", "circle", "text"}
+COLOURS = {
+    "blue": "#0072b2",
+    "red": "#d55e00",
+    "green": "#009e73",
+    "orange": "#e69f00",
+    "purple": "#cc79a7",
+    "sky": "#56b4e9",
+    "grey": "#6b7685",
+    "ink": "#1b2430",
+}
+"""Okabe and Ito's palette, which colour-blind readers can tell apart, and two neutral colours."""
 
-# pygal leaves room for text by these sizes; the style sheet sets the sizes that are drawn.
-_SPACING = Style(label_font_size=11, title_font_size=12, value_font_size=0)
+SOFT, GRID, WASH, SHADED = "#566170", "#dde2e8", "#f4f6f8", "#fde9d4"
+TEXT_SIZE = 12
+
+_THEME = lp.theme_none() + lp.theme(
+    axis_text=lp.element_text(size=TEXT_SIZE, angle=0),
+    axis_title=lp.element_text(size=TEXT_SIZE, margin=[4, 8, 0, 0]),
+    axis_text_spacing=6,
+    axis_line="blank",
+    axis_ticks="blank",
+    panel_background="blank",
+    panel_grid_major=lp.element_line(color=GRID, size=1),
+    panel_grid_minor="blank",
+    plot_background="blank",
+    plot_inset=[2, 12, 0, 0],
+    plot_message="blank",
+    legend_position="none",
+    exponent_format=("e", -12, 15),
+)
+
+_JOINER = "\u2060"
+"""Invisible. After `<` or a backslash, it stops Lets-Plot from reading a link or a formula."""
+
+_IMPORTED_BY = os.getpid()
+
+
+class Style(NamedTuple):
+    colour: str
+    dashed: bool
+    hollow: bool
+
+    @classmethod
+    def of(cls, words: str) -> Self:
+        """From words such as `red dashed`. Without a known colour, a mark is blue."""
+        said = words.split()
+        colour = next((COLOURS[word] for word in said if word in COLOURS), COLOURS["blue"])
+        return cls(colour, "dashed" in said, "hollow" in said or "dashed" in said)
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A title and the least range to show. The library chooses the ticks."""
+
     title: str
     low: float
     high: float
-    ticks: Sequence[tuple[float, str]]
+    write: Callable[[float], str] | None = None
+    """Turns the value at a tick into its label."""
+    whole: bool = False
+    """Whether ticks must fall on whole numbers."""
 
     @classmethod
     def covering(
         cls, title: str, values: Iterable[float], write: Callable[[float], str] | None = None
     ) -> Self:
-        """An axis with round ticks, which ends at one unless that would waste much room."""
-        ordered = sorted(values)
+        ordered = sorted(filter(math.isfinite, values)) or [0, 1]
         low, high = ordered[0], ordered[-1]
         if high - low < 1e-6:
             low, high = low - 0.01, high + 0.01
-        power = math.floor(math.log10((high - low) / 5))
-        multiples = (1, 2, 2.5, 5, 10) if power < 0 else (1, 2, 5, 10)
-        multiple = next(k for k in multiples if 5.001 * k * 10**power >= high - low)
-        step = multiple * 10**power
-        digits = max(0, -power + (multiple == 2.5) - (multiple == 10))
-        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-        low = first * step if low - first * step < 0.65 * step else low - 0.1 * step
-        high = last * step if last * step - high < 0.65 * step else high + 0.1 * step
-        marked = [k * step for k in range(first, last + 1) if low <= k * step <= high]
-        ticks = [(value, write(value) if write else decimal(value, digits)) for value in marked]
-        return cls(title, low, high, ticks)
+        return cls(title, low, high, write)
+
+    @classmethod
+    def counts(cls, title: str, values: Iterable[float]) -> Self:
+        return cls(title, 0, max([1, *values]), whole=True)
+
+    @classmethod
+    def shares(cls, title: str) -> Self:
+        return cls(title, 0, 1, short_percent)
 
     @classmethod
     def logarithmic(cls, title: str, powers: Iterable[float], write: Callable[[int], str]) -> Self:
         """An axis on which a value lies at its power of ten."""
-        linear = cls.covering(title, [end(p) for p in powers for end in (math.floor, math.ceil)])
-        whole = [round(power) for power, _ in linear.ticks if abs(power - round(power)) < 1e-9]
-        return cls(title, linear.low, linear.high, [(power, write(power)) for power in whole])
+        linear = cls.covering(title, powers)
+        low, high = math.floor(linear.low), math.ceil(linear.high)
+        return cls(title, low, high, lambda power: write(round(power)), whole=True)
 
-    @classmethod
-    def shares(cls, title: str) -> Self:
-        return cls(title, 0, 1, [(k / 4, f"{k / 4:.0%}") for k in range(5)])
+    def including(self, values: Iterable[float]) -> Self:
+        ends = [self.low, self.high, *filter(math.isfinite, values)]
+        return replace(self, low=min(ends), high=max(ends))
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The range with a margin, so that a mark at either end is whole."""
+        margin = 0.04 * (self.high - self.low)
+        return self.low - margin, self.high + margin
+
+    def scale_options(self) -> dict[str, Any]:
+        """The keywords of a continuous scale."""
+        return {
+            "name": literal(self.title),
+            "expand": [0, 0],
+            "format": ".12~g" if self.write else None,
+            "break_width": 1 if self.whole and self.high - self.low < 8 else None,
+        }
 
 
-class Plot:
-    """Marks are drawn in the order given, dots above lines. A `style` is a list of CSS classes."""
+def literal(text: str) -> str:
+    """Text that the library will draw as it is written."""
+    return re.sub(r"[<\\]", rf"\g<0>{_JOINER}", inert(text))
 
-    def __init__(self, x: Axis, y: Axis, height: float = 250, **options: Any) -> None:
-        self._styles: list[str] = []
-        self._chart = pygal.XY(
-            pygal.Config(width=WIDTH, margin=4, margin_top=8, margin_right=20, spacing=6),
-            height=height,
-            x_title=x.title,
-            y_title=y.title,
-            xrange=(x.low, x.high),
-            range=(y.low, y.high),
-            x_labels=[{"value": value, "label": inert(label)} for value, label in x.ticks],
-            y_labels=[{"value": value, "label": inert(label)} for value, label in y.ticks],
-            truncate_label=-1,
-            show_legend=False,
-            print_labels=True,
-            style=_SPACING,
-            css=[],
-            js=[],
-            no_prefix=True,
-            disable_xml_declaration=True,
-            **options,
-        )
 
-    def lines(self, style: str, lines: Iterable[Sequence[Point]]) -> None:
-        points = [point for line in lines for point in (*line, None)]
-        self._add(style, points, show_dots=False, allow_interruptions=True)
+def svg(
+    features: Iterable[Any], description: str, height: float, x: Axis | None, y: Axis | None = None
+) -> Markup:
+    """A chart of these layers and scales, as an element of the page."""
+    plot = sum(features, lp.ggplot() + _THEME + lp.ggsize(WIDTH, height))
+    root = ElementTree.fromstring(_draw(plot))
+    for node in root.iter():
+        node.tag = node.tag.rpartition("}")[2]
+    for node in root.iter():
+        _tidy(node)
+    for axis, name in ((x, "x"), (y, "y")):
+        if axis and axis.write:
+            for label in root.iterfind(f".//text[@class='axis-text-{name}']/tspan"):
+                label.text = axis.write(float((label.text or "").replace("−", "-")))
+    root.attrib = {
+        "class": "chart",
+        "viewBox": f"0 0 {WIDTH} {height:g}",
+        "role": "img",
+        "aria-label": inert(description),
+    }
+    return Markup(ElementTree.tostring(root, "unicode"))
 
-    def dots(self, style: str, points: Iterable[Point], radius: float = 4) -> None:
-        self._add(style, list(points), stroke=False, dots_size=radius)
 
-    def labels(self, style: str, labelled: Iterable[tuple[Point, str]]) -> None:
-        points = [{"value": point, "label": inert(text)} for point, text in labelled]
-        self._add(style, points, stroke=False, dots_size=0)
+def _draw(plot: Any) -> str:
+    if os.getpid() == _IMPORTED_BY:
+        return plot.to_svg()
+    # The library collects garbage in threads of its own. A forked process lacks them and would
+    # wait for ever, so it has a new process draw.
+    script = "import pickle, sys; pickle.load(sys.stdin.buffer).to_svg(sys.stdout.buffer)"
+    return subprocess.check_output(
+        [sys.executable, "-c", script], input=pickle.dumps(plot)
+    ).decode()
 
-    def svg(self, description: str) -> Markup:
-        """The chart as an element of the page. pygal escapes its text."""
-        self._chart.add_xml_filter(lambda root: self._for_page(root, description))
-        return Markup(self._chart.render())
 
-    def _add(self, style: str, points: list[Any], **options: Any) -> None:
-        if points:
-            self._styles.append(style)
-            self._chart.add(style, points, **options)
-
-    def _for_page(self, root: Any, description: str) -> Any:
-        """Drop what only pygal's own scripts and styles use, and give each series its style."""
-        styles = {f"series serie-{k} color-{k}": style for k, style in enumerate(self._styles)}
-        for node in [root, *root.iter("g")]:
-            node[:] = [child for child in node if child.tag in _DRAWN]
-            if node.get("class") in styles:
-                node.set("class", f"series {styles[node.get('class')]}")
-        del root.attrib["id"]
-        root.attrib.update({"class": "chart", "role": "img", "aria-label": inert(description)})
-        return root
+def _tidy(node: ElementTree.Element) -> None:
+    """Keep the marks and the text. The library's style sheet and ids differ from run to run."""
+    node[:] = [child for child in node if child.tag not in ("style", "defs")]
+    node.text = (node.text or "").replace(_JOINER, "") if node.tag == "tspan" else None
+    node.tail = None
+    node.attrib = {
+        name: re.sub(r"(\.\d\d)\d+\b", r"\1", value)
+        for name, value in node.attrib.items()
+        if name not in ("id", "clip-path", "clip-bounds-jfx", "buffered-rendering")
+    }

@@ -146,5 +146,5 @@ def test_rows_set_aside_are_told_but_older_ratings_are_no_loss(run_of):
 
 
 def test_findings_load_no_chart_library():
-    script = "import sys, distrep.report.findings; print({'pygal', 'jinja2'} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    script = "import sys, distrep.report.findings; print('lets_plot' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -2,16 +2,16 @@
 
 import json
 import re
-import sys
-from importlib import import_module
+from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
-import pygal.etree
 import pytest
 
 import distrep
 from distrep.ranking.report import body
+from distrep.report import page as pages
+from distrep.report.layout import Answer, Body, Section
 from tests.report import samples
 from tests.report.samples import HOSTILE_ATTRIBUTE, text_of
 from tests.report.sentences import findings, render
@@ -24,16 +24,6 @@ def published(run):
 def test_the_page_follows_from_the_stored_summary_alone(run_of, command):
     run = run_of(command)
     assert render(run.stored_summary()) == published(run)
-
-
-def test_charts_are_the_same_whether_or_not_pygal_finds_lxml(run_of):
-    pytest.importorskip("lxml")
-    shown = []
-    for use_backend in (pygal.etree.etree.to_etree, pygal.etree.etree.to_lxml):
-        use_backend()
-        page = render(run_of("audit").summary)
-        shown.append((text_of(page).split(), re.findall(r' (?:d|cx|cy)="[^"]*"', page)))
-    assert shown[0] == shown[1]
 
 
 def test_findings_open_the_page_and_the_method_closes_it(run_of, command):
@@ -58,7 +48,7 @@ def test_a_small_pool_gets_no_figure(run_of, command):
 
 
 def test_the_page_passes_no_judgement(run_of, command):
-    assert not re.search("fair|complian|unbiased", published(run_of(command)), re.IGNORECASE)
+    assert not re.search(r"\bfair\b|complian|unbiased", published(run_of(command)), re.IGNORECASE)
 
 
 def test_an_undefined_rate_is_not_drawn_as_zero():
@@ -71,8 +61,8 @@ def test_an_undefined_rate_is_not_drawn_as_zero():
     )
     page = published(samples.audit(table))
     chart = re.search("Positive cases predicted positive.*?</svg>", page, re.DOTALL)[0]
-    assert len(re.findall('<circle[^>]* r="4"', chart)) == 1
-    assert ">undefined</text>" in chart
+    assert chart.count("<circle") == 1
+    assert ">undefined</tspan>" in chart
     assert "undefined<small>no positive labels</small>" in page
     assert "some rates are undefined for “no positives”" in page
 
@@ -153,6 +143,18 @@ def test_the_header_counts_one_in_the_singular():
     assert list(body(result.summary).figures) == ["rating", "rater", "item"]
 
 
-def test_drawing_leaves_no_import_hook_behind():
-    import_module("distrep.report.plot")
-    assert all(hasattr(hook, "find_spec") for hook in sys.meta_path)
+def test_answers_open_the_page_and_link_only_to_sections_that_exist(run_of):
+    answers = [
+        Answer("Was anything attacked?", "Yes: <b>one</b> item.", "alert", "Incidents"),
+        Answer("What changed?", "There is no earlier run.", "unknown", "Absent"),
+    ]
+    sections = [Section("Top", []), Section("Incidents", [])]
+    as_of = datetime(2019, 3, 4, tzinfo=UTC)
+    laid_out = Body("Ranking", {}, sections, answers, as_of, method={"Caps": "A cap is a weight."})
+    page = pages.render(run_of("rank").summary, lambda _: laid_out, lambda _: [])
+    cards = re.search('<section id="answers">.*?</section>', page, re.DOTALL)[0]
+    assert re.findall('href="(.*?)"', cards) == ["#part-2"]
+    assert "Yes: <b>one</b> item." in text_of(cards)
+    text = " ".join(text_of(page).split())
+    landmarks = ["As of 4 March 2019", "Was anything attacked?", "Caps. A cap is a weight."]
+    assert sorted(landmarks, key=text.index) == landmarks

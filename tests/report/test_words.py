@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distrep.report import words
-from distrep.report.plot import Axis
 from distrep.report.rows import choose
 
 
@@ -30,15 +29,6 @@ def test_only_none_is_written_as_none_and_only_all_as_all(share, digits):
 )
 def test_phrases(written, expected):
     assert written == expected
-
-
-@given(st.lists(st.floats(-1000, 1000), min_size=1))
-def test_an_axis_holds_its_values_and_labels_its_ticks_truly(values):
-    axis = Axis.covering("", values)
-    assert axis.low - 1e-6 <= min(values) <= max(values) <= axis.high + 1e-6
-    assert 2 <= len(axis.ticks) <= 7
-    for value, label in axis.ticks:
-        assert float(label.replace("−", "-").replace(",", "")) == pytest.approx(value, abs=1e-9)
 
 
 def test_a_class_that_the_findings_name_is_drawn_before_larger_ones():
