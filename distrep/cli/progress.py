@@ -35,7 +35,7 @@ class ProgressHandler(logging.Handler):
         if fields.get("event") == "progress":
             self._show(plain(fields["stage"]).plain, fields["done"], fields["tasks"])
         elif fields.get("event") == "stage":
-            # No bar is up between stages, so none is drawn over the results.
+            # Take the bar down after each stage, so that it is never drawn over the results.
             self._progress.stop()
         else:
             style = "yellow" if record.levelno >= logging.WARNING else "dim"

@@ -1,4 +1,4 @@
-"""What the findings of all commands share."""
+"""The sentences that open a page, and those that every command may need."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Finding:
     """One sentence that stands alone."""
     detail: str = ""
     open: bool = False
-    """Whether it says what could not be told."""
+    """Whether it names something that the run could not tell. These are listed apart."""
 
 
 def in_order(findings: Iterable[Finding], read: InputRecord) -> list[Finding]:
@@ -23,7 +23,7 @@ def in_order(findings: Iterable[Finding], read: InputRecord) -> list[Finding]:
 
 
 def skipped_rows(read: InputRecord) -> Iterator[Finding]:
-    """A rating that a later one replaced is no loss, and is left to the page's last section."""
+    """The rows left out. Ratings that a later one replaced are routine, so they do not count."""
     lost = {why: rows for why, rows in read.skipped.items() if rows and why != "superseded"}
     if total := sum(lost.values()):
         reasons = [f"{rows:,} {why.replace('_', ' ')}" for why, rows in lost.items()]
@@ -33,7 +33,7 @@ def skipped_rows(read: InputRecord) -> Iterator[Finding]:
 
 
 def unseen_classes(attribute: str, sizes: Mapping[str, int], noun: str) -> Iterator[Finding]:
-    """Who is missing from the comparison of named classes."""
+    """The share of people whose class is unknown or too small to name."""
     total = sum(sizes.values())
     fates = {
         UNKNOWN: "have no known class and are compared with nobody",

@@ -18,7 +18,7 @@ def shade(value: float, full: float, least: int = 0) -> str:
 
 
 def width(classes: Sequence[str]) -> Width:
-    """How much of the page their triangle needs."""
+    """How much of the page the triangle of these classes needs."""
     return "half" if len(classes) <= (7 if _short(classes) else 4) else "full"
 
 
@@ -36,7 +36,7 @@ def triangle(classes: Sequence[str], cell: Callable[[str, str], Cell]) -> Table:
     ]
     if _short(classes):
         return Table(["", *classes[1:]], rows[:-1], "heat triangle")
-    # The last row has no cells, and stays to say what its number stands for.
+    # The last row has no cells. It is kept because it names the class of the last column.
     roomy = len(classes) <= 8 and max(map(len, classes)) <= 16
     heads = [Cell(str(k), name if roomy else "") for k, name in enumerate(classes[1:], 2)]
     return Table(["", *heads], rows, "heat triangle numbered")

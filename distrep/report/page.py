@@ -1,6 +1,8 @@
 """Draws a run's `report.html` from its summary."""
 
+import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache
@@ -11,12 +13,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from distrep.report.findings import Finding, in_order
-from distrep.report.layout import Body, Table
+from distrep.report.layout import Body, Panel, Section, Table, Topic
 from distrep.report.plot import COLOURS, SHADED
-from distrep.report.provenance import provenance
 from distrep.report.rows import undrawn
-from distrep.report.words import clip, inert
-from distrep.runtime.records import Summary
+from distrep.report.words import byte_size, clip, counted, inert
+from distrep.runtime.records import LogRecord, SourceRecord, Summary
 
 S = TypeVar("S", bound=Summary)
 
@@ -24,7 +25,7 @@ S = TypeVar("S", bound=Summary)
 def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterable[Finding]]) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
     body = lay_out(results)
-    sections = [*body.sections, provenance(results)]
+    sections = [*body.sections, _provenance(results)]
     page = _templates().get_template("page.html")
     return page.render(
         command=results.command,
@@ -44,6 +45,52 @@ def _subject(summary: Summary) -> str:
     """The last two parts of the main input's location, such as `ml-1m/ratings.dat`."""
     locations = (source.location for source in summary.input.sources[:1] if source.files)
     return clip("/".join(PurePosixPath(next(locations, "")).parts[-2:]), 80)
+
+
+def _provenance(summary: Summary) -> Section:
+    """What was read and skipped, the settings and the versions: enough to repeat the run."""
+    read, run = summary.input, summary.run
+    rows = {"Read": f"{read.rows:,}", "Used": f"{read.used:,}"}
+    rows |= {f"Skipped: {why.replace('_', ' ')}": f"{n:,}" for why, n in read.skipped.items() if n}
+    if isinstance(read, LogRecord):
+        rows["Rating scale"] = f"{read.scale[0]:g} to {read.scale[1]:g}"
+    inputs = [Panel("Rows", rows), *map(_source, read.sources)]
+    settings = {
+        name.rstrip("_").replace("_", "-"): _setting(value)
+        for name, value in run.settings.items()
+        if value not in (None, [], {})
+    }
+    versions = {**run.versions, "Run": run.id, "Took": f"{run.seconds:,.1f} s"}
+    how = [Panel("Settings", settings), Panel("Versions", versions)]
+    return Section(
+        "Input and settings",
+        [
+            Topic("What was read", "Every row was used, or skipped for a named reason.", inputs),
+            Topic("How it was run", "Settings that are not listed were left unset.", how),
+        ],
+    )
+
+
+def _source(source: SourceRecord) -> Panel:
+    facts = {"Format": source.format}
+    if source.files:
+        facts["Location"] = clip(source.location, 300)
+        facts["Size"] = f"{byte_size(source.bytes)} in {counted(source.files, 'file')}"
+    facts |= {f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()}
+    facts |= {key.replace("_", " ").capitalize(): _symbol(v) for key, v in source.dialect.items()}
+    return Panel(source.role.capitalize(), facts | {"Fingerprint": source.fingerprint})
+
+
+def _symbol(text: str) -> str:
+    """Write a single punctuation mark by its name, such as `semicolon`."""
+    lone = len(text) == 1 and not text.isalnum()
+    return unicodedata.name(text, text).lower() if lone else clip(text)
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, list):
+        return clip(", ".join(map(_setting, value)), 600)
+    return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 300)
 
 
 def _moment(moment: datetime) -> str:

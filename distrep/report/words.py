@@ -50,13 +50,13 @@ def decimal(value: float | None, digits: int = 3, *, signed: bool = False) -> st
 
 
 def amount(value: float, digits: int = 4) -> str:
-    """The size of a difference, which is 0 only if there is none."""
+    """The size of a difference. A tiny one is written as `under 0.0001`, never as 0."""
     step = 10**-digits
     return f"under {step:.{digits}f}" if 0 < abs(value) < step else decimal(abs(value), digits)
 
 
 def percent(share: float | None, digits: int = 1) -> str:
-    """A share, which is never rounded to none or to all."""
+    """A share, which rounding never turns into 0% or 100%."""
     if share is None:
         return UNDEFINED
     step = 10 ** -(digits + 2)
