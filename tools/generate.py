@@ -145,8 +145,8 @@ def accepted(kind: Any, metadata: Sequence[Any] = (), parsed: bool = False) -> l
         return [f"Literal[{', '.join(map(default_text, arguments))}]", *text]
     if origin in (tuple, list):
         one = accepted(arguments[0])
-        repeatable = origin is list or arguments[-1] is ...
-        return ["Any"] if "Any" in one else [*one * repeatable, f"Sequence[{union(one)}]", *text]
+        alone = one if parsed and arguments[-1] is ... else []
+        return [*alone, f"Sequence[{union(one)}]", *text]
     if origin is dict:
         # A mapping's keys are invariant, so only `Any` admits both text and numbers.
         values = union([*accepted(arguments[1]), *text])

@@ -6,10 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 
 import distrep
 from distrep.cli.commands import COMMANDS
+from distrep.options import Settings, option
 from tools import generate
 
 PREAMBLE = """
@@ -76,6 +77,27 @@ def test_help_shows_every_option_of_the_command(command):
     assert inspect.signature(function).parameters.keys() - {"client"} == fields.keys()
     for name, field in fields.items():
         assert f"{name}: {field.description}" in function.__doc__
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_function_promises_what_its_command_returns(command):
+    run, _ = COMMANDS[command]().load()
+    promised = inspect.signature(getattr(distrep, command)).return_annotation
+    assert eval(promised, {"results": distrep.results}) == inspect.signature(run).return_annotation
+
+
+def test_a_new_kind_of_option_gets_a_type_and_a_heading():
+    class Added(Settings):
+        heading = "Added"
+        sizes: list[PositiveInt] = option([], "Sizes.")
+        odd: complex = option(0j, "A kind that the generator does not know.")
+
+    class Command(Added):
+        own: bool = option(False, "A flag.")
+
+    types = {name: generate.keyword_type(Command, name) for name in Command.model_fields}
+    assert types == {"sizes": "Sequence[int] | None", "odd": "Any", "own": "bool | None"}
+    assert Command.headings() == {"sizes": "Added", "odd": "Added", "own": "Options"}
 
 
 def test_every_part_of_a_summary_is_in_distrep_results():
