@@ -149,7 +149,7 @@ def accepted(kind: Any, metadata: Sequence[Any] = (), parsed: bool = False) -> l
         return [*alone, f"Sequence[{union(one)}]", *text]
     if origin is dict:
         # A mapping's keys are invariant, so only `Any` admits both text and numbers.
-        values = union([*accepted(arguments[1]), *text])
+        values = union(accepted(arguments[1], parsed=parsed))
         return [f"Mapping[Any, {values}]", *text, *["Sequence[str]"] * parsed]
     if kind is str and parsed:
         return ["str", "PathLike[str]" if path_as_text in parsers else "float"]

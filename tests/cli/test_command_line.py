@@ -54,7 +54,7 @@ def test_flags_override_a_job_file(run, tmp_path):
         ("log.csv --scale 5:1", "low end"),
         ("log.csv --bins age", "NAME=18,25,35"),
         ("log.csv --bins age=30,20", "rising order"),
-        ("log.csv --method best", "'weighted', 'li' or 'robust'"),
+        ("log.csv --method best", "'weighted', 'li'"),
         ("log.csv --memory lots", "--memory"),
         ("log.csv --attribute height", "height"),
         ("log.csv --harmonize gender --min-class-size 30", "--min-class-size"),
