@@ -5,13 +5,14 @@ below some level, or at or above it. The cohort is an incident if the window is 
 one-sided beside the item's other ratings:
 
     n, k    the window's ratings, and those in the cohort
-    N, q    the item's ratings, and the window's share of the rest of the log's
+    N, q    the item's ratings, and the window's share of the rest of the log's. For a burst, both
+            are taken over the item's life, and q is at least the window's share of its days
     m, p    the item's other ratings, and their share on the cohort's side. Both include eight
             imaginary ratings that follow the log's own levels
 
     rate    = the binomial log-likelihood ratio of n in N, against q
     shift   = the log-likelihood ratio of k / n against p, as two samples
-    evidence = shift + min(rate, 2 shift)
+    evidence = shift + min(rate, 1.5 shift)
 
 It takes n ≥ 1.5 N q + 4, k ≥ 5, rate ≥ 5, evidence over a bar that rises with the size of the log,
 and a gap h = 2 asin √(k/n) − 2 asin √p with h² > 9 (1/n + 1/m + 0.03). The last term allows for
@@ -28,11 +29,16 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.kernels.intrinsics import lowest_bit
 from distrep.blocks.kernels.jit import kernel
 from distrep.screening.marks import (
+    AXIS,
     DAY,
+    FIRST_PLACE,
     FIRST_SEEN,
+    HIGHEST_LEVEL,
     HISTORIES,
     HISTORY,
+    LAST_PLACE,
     LEVELS,
+    LOWEST_LEVEL,
     PLACES,
     is_in,
     level_of,
@@ -84,6 +90,13 @@ class _Work(NamedTuple):
     """Row r holds the item's ratings before `places[r]`, at each level or below."""
     totals: Ints
     """All the item's ratings, at each level or below."""
+
+
+class _Met(NamedTuple):
+    """An item's cohorts so far, and their expected sizes. The last row takes the next one."""
+
+    cohorts: Ints
+    expected: Floats
 
 
 def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> tuple[Ints, Floats]:
@@ -150,12 +163,12 @@ def _scan_items(
     start = count = 0
     for item in range(len(ends)):
         own, start = marks[start : ends[item]], ends[item]
-        launch_end = _count_launch(own, launches)
+        launch_end, first = _count_launch(own, launches), count
         while len(own) >= FEWEST:
-            most = usual.bar
+            most, met = usual.bar, _Met(found[first : count + 1], expected[first : count + 1])
             for axis in range(3):
                 rows = _tabulate(own, axis, work)
-                most = _scan_axis(axis, rows, usual, work, most, found[count], expected[count:])
+                most = _scan_axis(axis, rows, usual, work, most, met)
             if most == usual.bar:
                 break
             found[count, ITEM] = item
@@ -226,10 +239,8 @@ def _tabulate(marks: Ints, axis: int, work: _Work) -> int:
 
 
 @kernel
-def _scan_axis(
-    axis: int, rows: int, usual: Usual, work: _Work, most: float, best: Ints, expected: Floats
-) -> float:
-    """Write the cohort with the most evidence to `best`, if it has more than `most`."""
+def _scan_axis(axis: int, rows: int, usual: Usual, work: _Work, most: float, met: _Met) -> float:
+    """Write the cohort with the most evidence to `met`, if it has more than `most`."""
     places, before, traffic, top = (
         work.places,
         work.before,
@@ -262,8 +273,12 @@ def _scan_axis(
             n = own - before[first, top]
             others = traffic[place + 1] - traffic[places[first]] - n
             if widened and n >= FEWEST and (n - _SURPLUS) * whole >= _EXCESS * ratings * others:
-                window = first, last, rows, ratings, others / whole
-                most = _scan_levels(axis, window, usual, work, most, best, expected)
+                share = others / whole
+                if axis == DAY:  # A lull in the rest of the log makes no burst.
+                    days = places[rows - 1] + 1 - places[0]
+                    share = max(share, (place + 1 - places[first]) / days)
+                window = first, last, rows, ratings, share
+                most = _scan_levels(axis, window, usual, work, most, met)
     return most
 
 
@@ -274,8 +289,7 @@ def _scan_levels(
     usual: Usual,
     work: _Work,
     most: float,
-    best: Ints,
-    expected: Floats,
+    met: _Met,
 ) -> float:
     """Try each cohort of one window, given by its rows of `places`, N and q."""
     first, last, _, ratings, share = window
@@ -288,7 +302,7 @@ def _scan_levels(
         pooled = (totals[level] + _IMAGINARY * usual.shares[level]) / (totals[top] + _IMAGINARY)
         spread = pooled * (1 - pooled) * n * (others + _IMAGINARY) / (totals[top] + _IMAGINARY)
         excess = below - n * pooled
-        if 3 * excess * excess < most * spread:
+        if 2.5 * excess * excess < most * spread:
             lower = below
             continue
         is_down = excess > 0
@@ -302,19 +316,33 @@ def _scan_levels(
             rate = _window_rate(axis, window, usual, work)
         on_side = (totals[level] if is_down else totals[top] - totals[level]) - k
         usual_share = usual.shares[level] if is_down else 1 - usual.shares[level]
-        evidence = _evidence(k, n, on_side, others, usual_share, rate)
+        start, stop = work.places[first], work.places[last]
+        balanced = n + _taken_from_other_side(met, axis, start, stop, is_down)
+        evidence = _evidence(k, balanced, on_side, others, usual_share, rate)
         earlier = before[first, level] if is_down else before[first, top] - before[first, level]
         if evidence <= most or (axis == DAY and not _is_change(k, n, earlier, before[first, top])):
             continue
-        most = evidence
-        best[0], best[1], best[2] = axis, work.places[first], work.places[last]
-        best[3] = 0 if is_down else usual.levels[level + 1]
-        best[4] = usual.levels[level] if is_down else LEVELS - 1
+        most, best = evidence, met.cohorts[-1]
+        best[AXIS], best[FIRST_PLACE], best[LAST_PLACE] = axis, start, stop
+        best[LOWEST_LEVEL] = 0 if is_down else usual.levels[level + 1]
+        best[HIGHEST_LEVEL] = usual.levels[level] if is_down else LEVELS - 1
         best[SIZE], best[WINDOW], best[OTHERS_ON_SIDE], best[OTHERS] = k, n, on_side, others
         # The window's other side shows its honest traffic, where that is more than usual.
         p = (on_side + _IMAGINARY * usual_share) / (others + _IMAGINARY)
-        expected[0] = p * max(max(ratings - n, 1) * share / (1 - share), (n - k) / (1 - p))
+        met.expected[-1] = p * max(max(ratings - n, 1) * share / (1 - share), (n - k) / (1 - p))
     return most
+
+
+@kernel
+def _taken_from_other_side(met: _Met, axis: int, start: int, stop: int, is_down: bool) -> int:
+    """Setting a cohort aside leaves its window one-sided, so its expected size is put back."""
+    taken = 0.0
+    for index in range(len(met.cohorts) - 1):
+        cohort = met.cohorts[index]
+        overlaps = cohort[FIRST_PLACE] <= stop and start <= cohort[LAST_PLACE]
+        if cohort[AXIS] == axis and overlaps and (cohort[LOWEST_LEVEL] == 0) != is_down:
+            taken += met.expected[index]
+    return int(taken + 0.5)
 
 
 @kernel
@@ -355,7 +383,7 @@ def _evidence(k: int, n: int, on_side: int, others: int, usual_share: float, rat
         return 0.0
     pooled = (k + j) / (n + m)
     shift = _divergence(float(k), float(n), pooled) + _divergence(j, m, pooled)
-    return shift + min(rate, 2 * shift)
+    return shift + min(rate, 1.5 * shift)
 
 
 @kernel
