@@ -51,6 +51,13 @@ def level_of(mark: int) -> int:
 
 
 @kernel
+def level_at(rating: float, scale: tuple[float, float]) -> int:
+    """The margin sends a rating midway between two levels upwards, however it was summed."""
+    per_unit = (LEVELS - 1) / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
+    return min(max(int((rating - scale[0]) * per_unit + 0.500001), 0), LEVELS - 1)
+
+
+@kernel
 def is_in(mark: int, cohort: Ints) -> bool:
     return (
         cohort[FIRST_PLACE] <= place_of(mark, cohort[AXIS]) <= cohort[LAST_PLACE]
@@ -68,7 +75,6 @@ def mark_ratings(
     marks: Ints,
 ) -> None:
     """Write each rating's item and mark. With `ticks_per_day` 0, no rating has a day."""
-    per_unit = (LEVELS - 1) / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
     start = 0
     for user in range(block.users):
         count, first_seen = count_of(block, user), PLACES
@@ -82,13 +88,11 @@ def mark_ratings(
         for row in range(count):
             day = own[row]
             seen = first_seen if day >= first_seen + _WEEK else 0
-            # The margin sends a rating midway between two levels upwards, however it was summed.
-            level = int((rating_at(block, start + row) - scale[0]) * per_unit + 0.500001)
             own[row] = (
                 day << _SHIFTS[DAY]
                 | seen << _SHIFTS[FIRST_SEEN]
                 | history << _SHIFTS[HISTORY]
-                | min(max(level, 0), LEVELS - 1)
+                | level_at(rating_at(block, start + row), scale)
             )
             items[start + row] = item_at(block, start + row)
         start += count
@@ -155,13 +159,30 @@ def apply_caps(block: Block, cohort: Ints, caps: Floats, own: Floats, capped: Fl
 
 
 @kernel
-def sum_cohorts(block: Block, time: Packed, cohort: Ints, sums: Floats, spans: Ints) -> None:
-    """Add to each cohort's sum of ratings, and widen its first and last tick."""
+def sum_cohorts(block: Block, time: Packed, cohort: Ints, ratings: Floats, ticks: Ints) -> None:
+    """Update each cohort's sum, lowest and highest rating, and its first and last tick."""
     for row in range(block.ratings):
         index = cohort[row]
         if index >= 0:
-            sums[index] += rating_at(block, row)
-            ticks = integer_at(time, row)
-            if ticks > 0:
-                spans[index, 0] = min(spans[index, 0], ticks)
-                spans[index, 1] = max(spans[index, 1], ticks)
+            rating, tick = rating_at(block, row), integer_at(time, row)
+            ratings[index, 0] += rating
+            ratings[index, 1] = min(ratings[index, 1], rating)
+            ratings[index, 2] = max(ratings[index, 2], rating)
+            if tick > 0:
+                ticks[index, 0] = min(ticks[index, 0], tick)
+                ticks[index, 1] = max(ticks[index, 1], tick)
+
+
+@kernel
+def count_periods(time: Packed, items: Codes, cohort: Ints, charts: Ints, counts: Ints) -> None:
+    """Count some items' ratings by chart, period, and whether they are in the chart's cohort.
+
+    A row of `charts` holds the item, the cohort, the first tick, and the ticks in a period.
+    """
+    for chart in range(len(charts)):
+        item, own, first, width = charts[chart]
+        for row in range(len(items)):
+            if items[row] == item and integer_at(time, row) >= first:
+                period = (integer_at(time, row) - first) // width
+                if period < counts.shape[1]:
+                    counts[chart, period, int(cohort[row] == own)] += 1

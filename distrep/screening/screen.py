@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrep.arrays import Floats, Ints, frozen
+from distrep.arrays import Floats, Ints
 from distrep.blocks.files import CAP, BlockFile, Columns
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
@@ -22,6 +22,26 @@ THROWAWAY_SHARE = 0.1
 """An account with this share of its ratings in incidents no longer speaks for its class."""
 
 
+class Totals(NamedTuple):
+    """By incident."""
+
+    ratings: Floats
+    """The sum of its ratings, the lowest and the highest."""
+    ticks: Ints
+    """The time of its first and last rating. Without times, the last is `NO_TIME`."""
+
+    @classmethod
+    def empty(cls, incidents: int) -> "Totals":
+        ratings, ticks = [0, np.inf, -np.inf], [np.iinfo(np.int64).max, NO_TIME]
+        return cls(np.tile(ratings, (incidents, 1)), np.tile(ticks, (incidents, 1)))
+
+    def include(self, rows: Ints, part: "Totals") -> None:
+        for column, merge in enumerate((np.add, np.minimum, np.maximum)):
+            merge.at(self.ratings[:, column], rows, part.ratings[:, column])
+        for column, merge in enumerate((np.minimum, np.maximum)):
+            merge.at(self.ticks[:, column], rows, part.ticks[:, column])
+
+
 @dataclass(frozen=True)
 class Screened:
     log: Log
@@ -29,14 +49,10 @@ class Screened:
     capped: Log
     """With capped weights, and with throwaway accounts moved to the class `(unknown)`."""
     cohorts: Cohorts
-    """One for each incident. The arrays below follow their order."""
-    sums: Floats
-    """Of each incident's ratings."""
-    spans: Ints
-    """The tick of each incident's first and last rating. Without times, both are `NO_TIME`."""
-    matcher: Matcher | None
+    """One for each incident."""
+    totals: Totals
+    matcher: Matcher | None = None
     """`None` if there is no incident."""
-    is_timed: bool
     written: Sequence[str] = ()
     """Its files in scratch."""
 
@@ -44,37 +60,38 @@ class Screened:
         discard(self.log.scratch, self.written)
 
 
+def ticks_per_second(log: Log) -> int:
+    """0 if the ratings have no times, or none that certainly place them on a calendar."""
+    is_timed = log.has(TIME.name) and not log.input.ambiguity
+    return (log.input.ticks_per_second or 0) * is_timed
+
+
 def screen(log: Log, settings: ScreenSettings, cleared: ByItem | None = None) -> Screened:
     """`cleared` holds spans of ratings that count in full, as `marks.clear` takes them."""
-    per_second = log.input.ticks_per_second
-    is_timed = bool(per_second and log.has(TIME.name) and not log.input.ambiguity)
-    marker = Marker(log.scale, SECONDS_A_DAY * (per_second or 0) * is_timed, cleared)
+    marker = Marker(log.scale, SECONDS_A_DAY * ticks_per_second(log), cleared)
     cohorts = Cohorts(np.zeros((0, COLUMNS), np.int64), np.zeros(0))
     if settings.screen != "off":
         cohorts = find_cohorts(log, marker)
+    totals = Totals.empty(len(cohorts))
     if not len(cohorts):
-        return Screened(log, log, cohorts, np.zeros(0), np.zeros((0, 2), np.int64), None, is_timed)
+        return Screened(log, log, cohorts, totals)
 
     matcher = Matcher(marker, ByItem.share(log, cohorts.items, cohorts.table))
     caps = log.share(cohorts.caps)
     parts = log.runner.run("cap", [partial(_cap, matcher, caps, file) for file in log.files])
+    for part in parts:
+        totals.include(part.met, part.totals)
     throwaway = [part.throwaway for part in parts]
     attributes = {
         name: attribute.with_unknown(log.runner, throwaway)
         for name, attribute in log.attributes.items()
     }
     capped = replace(log.with_files([part.file for part in parts]), attributes=attributes)
-
-    sums, spans = _no_totals(len(cohorts))
-    for _, _, met, own_sums, own_spans in parts:
-        sums[met] += own_sums
-        spans[met, 0] = np.minimum(spans[met, 0], own_spans[:, 0])
-        spans[met, 1] = np.maximum(spans[met, 1], own_spans[:, 1])
-    spans[(spans[:, 1] == NO_TIME) | (not is_timed)] = NO_TIME
-    ranked = capped if settings.screen == "cap" else log
     written = [stored.name for stored in (*matcher.cohorts, caps, *throwaway)]
     written += _files_of(capped) - _files_of(log)
-    return Screened(ranked, capped, cohorts, sums, spans, matcher, is_timed, written)
+    return Screened(
+        capped if settings.screen == "cap" else log, capped, cohorts, totals, matcher, written
+    )
 
 
 def _files_of(log: Log) -> set[str]:
@@ -86,25 +103,21 @@ def _files_of(log: Log) -> set[str]:
 class _Capped(NamedTuple):
     file: BlockFile
     throwaway: Stored
+    """A flag for each user."""
     met: Ints
-    """The cohorts with ratings in this file. `sums` and `spans` hold only these."""
-    sums: Floats
-    spans: Ints
-
-
-def _no_totals(cohorts: int) -> tuple[Floats, Ints]:
-    return np.zeros(cohorts), np.tile([np.iinfo(np.int64).max, NO_TIME], (cohorts, 1))
+    """The incidents with ratings in this file. `totals` holds only these."""
+    totals: Totals
 
 
 def _cap(matcher: Matcher, stored_caps: Stored, file: BlockFile) -> _Capped:
-    caps, shares = frozen(stored_caps.load()), np.empty(file.users)
-    sums, spans = _no_totals(len(caps))
+    caps, shares = stored_caps.load(), np.empty(file.users)
+    totals = Totals.empty(len(caps))
 
     def caps_of(marked: Marked) -> Columns:
         block, users, time, _, cohort = marked
         own = np.empty(block.ratings)
         marks.apply_caps(block, cohort, caps, own, shares[users])
-        marks.sum_cohorts(block, time, cohort, sums, spans)
+        marks.sum_cohorts(block, time, cohort, *totals)
         return {CAP.name: own}
 
     capped = file.with_columns(map(caps_of, matcher.read(file)))
@@ -114,5 +127,5 @@ def _cap(matcher: Matcher, stored_caps: Stored, file: BlockFile) -> _Capped:
     else:
         capped = replace(capped, columns={**capped.columns, WEIGHT.name: capped.columns[CAP.name]})
     throwaway = Stored.save(file.scratch, "throwaway", shares >= THROWAWAY_SHARE)
-    met = np.flatnonzero((sums != 0) | (spans[:, 1] != NO_TIME))
-    return _Capped(capped, throwaway, met, sums[met], spans[met])
+    met = np.flatnonzero(np.isfinite(totals.ratings[:, 1]))
+    return _Capped(capped, throwaway, met, Totals(totals.ratings[met], totals.ticks[met]))
