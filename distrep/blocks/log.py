@@ -15,7 +15,7 @@ from distrep.blocks.items import Items
 from distrep.blocks.profiles import Attribute
 from distrep.blocks.sizing import TaskSizes, even_runs
 from distrep.blocks.stored import Stored
-from distrep.blocks.titles import find_titles
+from distrep.blocks.titles import Titles, find_titles
 from distrep.io.log import LogInput
 from distrep.io.schema import WEIGHT
 from distrep.io.tally import Tally
@@ -81,10 +81,15 @@ class Log:
         """Put an array where every task can read it."""
         return Stored.save(self.scratch, "vector", vector)
 
+    def stored_titles(self) -> Titles | None:
+        """If there is a table of them. Each call reads it again."""
+        source, rows = self.input.titles, self.task_sizes.batch_rows
+        return source and find_titles(self.runner, self.scratch, source, self.items, rows)
+
     def titles(self) -> pa.Array | None:
-        """By item code, if there is a table of them."""
-        source = self.input.titles
-        return source and find_titles(self.runner, source, self.items, self.task_sizes.batch_rows)
+        """By item code. Each call reads their table again."""
+        stored = self.stored_titles()
+        return stored and stored.load()
 
 
 def add_each(first: tuple, second: tuple) -> tuple:

@@ -2,23 +2,8 @@
 
 from typing import Any
 
+from distrep.ranking.results import Parts
 from distrep.runtime.records import Record
-
-
-class Parts(Record):
-    """A rank score, or a change in one, as four terms that add up to it."""
-
-    ratings: float
-    """The plain mean."""
-    weighting: float
-    """score_raw − mean."""
-    harmonization: float
-    """score − score_raw."""
-    prior: float
-    """rank_score − score."""
-
-    def __sub__(self, other: "Parts") -> "Parts":
-        return Parts(**{name: value - getattr(other, name) for name, value in self})
 
 
 class Standing(Record):

@@ -8,17 +8,22 @@ import numpy as np
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.disparity.describe import compare_classes
-from distrep.io.schema import TIME
+from distrep.io.schema import WEIGHT
+from distrep.ranking.changes import HISTORY_RUNS, as_history, compare_runs, previous_ranks
 from distrep.ranking.gates import check_gate_settings, failed_gates
-from distrep.ranking.passes import item_means
+from distrep.ranking.passes import Means, item_means
 from distrep.ranking.report import draw
 from distrep.ranking.results import Convergence, KendallTau, Ranking, RankResult, RankSummary
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.settings import RankSettings
-from distrep.ranking.tables import write_tables
+from distrep.ranking.spreadsheet import write_csv
+from distrep.ranking.tables import ItemColumns, write_tables
+from distrep.ranking.weights import newest_rating, unused_columns, weigh
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 from distrep.runtime.run import Run
+from distrep.screening.effects import ItemScores, Outcomes, publish_incidents
+from distrep.screening.incidents import Incidents, find_incidents
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,29 +39,49 @@ def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult |
         preparation = Preparation.of(job, settings)
         if settings.dry_run:
             return preparation.plan
-        summary = _rank(job, preparation.run(unused=[TIME.name]), settings)
-        failures = failed_gates(settings, summary, Run(job.output), lambda: job.previous)
+        summary = _rank(job, preparation.run(unused_columns(settings)), settings)
+        failures = failed_gates(settings, summary, job.previous)
         return RankResult.of(job.publish(summary, draw, failures))
 
 
 def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
-    plain = item_means(log.unweighted())
+    newest = newest_rating(log, settings) if settings.max_age else None
+    plain, weighed = item_means(log.unweighted()), weigh(log, settings)
+    incidents = find_incidents(job, weighed, settings)
+    log = incidents.screened.log
     raw = final = Scoring.of(log, plain, settings.method, settings)
     if settings.harmonized:
         final = raw.harmonize(log, settings.harmonized, settings.harmonize_by)
+    capped, uncapped = _with_and_without_caps(weighed, incidents, plain, raw, final, settings)
+
+    more = {}
+    if weighed.has(WEIGHT.name):
+        more["mean_weighted"] = item_means(weighed).means
+    if log is not weighed:
+        more["cap_effect"] = capped.scores - uncapped.scores
+    beside = ItemColumns(plain, log.stored_titles(), previous_ranks(log, job.previous), more)
     # The tables come first, so that the disk takes them while the classes are compared.
-    leaders, taus = write_tables(log, job.output, plain, raw, final)
+    leaders, taus = write_tables(log, job.output, raw, final, beside)
+    screening = changes = None
+    if settings.screen != "off":
+        titles = beside.titles and beside.titles.load()
+        outcomes = Outcomes(capped, uncapped, plain.counts, plain.means, titles)
+        screening = publish_incidents(incidents, outcomes, settings.screen, job.output)
+    if job.previous and beside.previous_ranks:
+        changes = compare_runs(Run(job.output), job.previous, settings.churn_top)
 
     mean_rating = float((plain.counts * plain.means).sum() / plain.counts.sum())
     liked_from = mean_rating if settings.liked_from is None else settings.liked_from
-    scores, changes = (raw.scores.values, final.scores.values), raw.fit.changes
+    scores, moved = (raw.scores.values, final.scores.values), raw.fit.changes
     attributes = compare_classes(log, raw.reputations, final.harmonized, scores, liked_from)
     log.tally.save_examples(job.output)
+    if settings.csv:
+        write_csv(log.runner, job.output)
     return RankSummary(
         run=job.record(),
         input=log.record,
         method=settings.method,
-        convergence=Convergence(iterations=len(changes), converged=True, changes=changes),
+        convergence=Convergence(iterations=len(moved), converged=True, changes=moved),
         kendall_tau=KendallTau(before=taus[0], after=taus[1] if final.harmonized else None),
         harmonization=final.harmonized.record if final.harmonized else None,
         ranking=Ranking(
@@ -70,4 +95,29 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
             largest_score_change=np.abs(scores[1] - scores[0]).max(),
         ),
         attributes=attributes,
+        screening=screening,
+        changes=changes,
+        history=[as_history(run.stored_summary()) for run in job.earlier(HISTORY_RUNS)],
+        newest_rating=newest,
     )
+
+
+def _with_and_without_caps(
+    weighed: Log,
+    incidents: Incidents,
+    plain: Means,
+    raw: Scoring,
+    final: Scoring,
+    settings: RankSettings,
+) -> tuple[ItemScores, ItemScores]:
+    """One is what the run publishes. The other takes a second fit, which is not harmonized again."""
+    published, screened = ItemScores(final.scores.values, final.rank_scores), incidents.screened
+    if not len(screened.cohorts):
+        return published, published
+    is_capped = settings.screen == "cap"
+    other = Scoring.of(weighed if is_capped else screened.capped, plain, settings.method, settings)
+    shifted = ItemScores(
+        published.scores + (other.scores.values - raw.scores.values),
+        published.rank_scores + (other.rank_scores - raw.rank_scores),
+    )
+    return (published, shifted) if is_capped else (shifted, published)

@@ -1,11 +1,16 @@
 """What `distrep rank` finds."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from pydantic import Field
 
 from distrep.disparity.results import Harmonization, RaterAttribute
 from distrep.runtime.records import LogRecord, Record, Summary
 from distrep.runtime.run import Run
+from distrep.screening.results import Screening
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +36,7 @@ class ListedItem(Record):
     rank: int
     rank_before: int
     """The rank without harmonization."""
+    previous_rank: int | None = None
     rank_score: float
     score: float
     score_raw: float
@@ -53,6 +59,69 @@ class Ranking(Record):
     largest_score_change: float
 
 
+class Parts(Record):
+    """A rank score, or a change in one, as terms that add up to it."""
+
+    ratings: float
+    """The plain mean."""
+    weights: float = 0.0
+    """What `--weight-column` and `--half-life` do to the mean."""
+    weighting: float
+    """What the method then does, by weighing raters."""
+    cap: float = 0.0
+    """What capping incidents does."""
+    harmonization: float
+    """score − score_raw."""
+    prior: float
+    """rank_score − score."""
+
+    def __sub__(self, other: "Parts") -> "Parts":
+        return Parts(**{name: value - getattr(other, name) for name, value in self})
+
+
+class Move(Record):
+    """An item that stands elsewhere than in the previous run."""
+
+    item: str
+    title: str | None
+    rank: int | None
+    """`None` if it has no rating any more."""
+    previous_rank: int | None
+    """`None` if it had none then."""
+    new_ratings: int
+    change: Parts | None
+    reason: str
+
+
+class Changes(Record):
+    """Since the previous run."""
+
+    against: str
+    top: int
+    """How many of the previous run's first items were watched: `--churn-top`, if it had so many."""
+    dropped: int
+    """How many of those are no longer within as many places."""
+    first_dropped: list[str]
+    """The first few of them, by title or id."""
+    moves: list[Move]
+    """The largest, where a move counts for more the nearer it is to the top."""
+
+    @property
+    def churn(self) -> float:
+        return self.dropped / self.top
+
+
+class EarlierRun(Record):
+    """A figure that the run did not measure is `None`."""
+
+    run: str
+    time: datetime
+    dr: float | None
+    """The widest gap between two classes, as published."""
+    churn: float | None
+    new_incidents: int | None
+
+
 class RankSummary(Summary):
     command: str = "rank"
     input: LogRecord
@@ -62,6 +131,21 @@ class RankSummary(Summary):
     harmonization: Harmonization | None
     ranking: Ranking
     attributes: dict[str, RaterAttribute]
+    screening: Screening | None = None
+    """`None` with `--screen off`."""
+    changes: Changes | None = None
+    history: list[EarlierRun] = Field(default_factory=list)
+    """Earlier rankings in the same folder, oldest first."""
+    newest_rating: datetime | None = None
+    """Measured only for `--max-age`."""
+
+    def metrics(self) -> Mapping[str, tuple[str, float]]:
+        if not self.screening:
+            return {}
+        return {
+            "incidents": ("Incidents in the log.", self.screening.incidents),
+            "new_incidents": ("Incidents that the run before did not have.", self.screening.new),
+        }
 
 
 class RankResult(Run):
@@ -71,10 +155,15 @@ class RankResult(Run):
 
     @cached_property
     def items(self) -> "pd.DataFrame":
-        """item, rank, rank_score, score, score_raw, mean, ratings and title, from first to last."""
+        """The rows of `items.parquet`, from first to last."""
         return self.table("items").to_pandas()
 
     @cached_property
     def users(self) -> "pd.DataFrame":
         """user, reputation and ratings. This loads every user; `folder` holds them in parts."""
         return self.table("users").to_pandas()
+
+    @cached_property
+    def incidents(self) -> "pd.DataFrame":
+        """The rows of `incidents.parquet`, which a run with the screen off does not have."""
+        return self.table("incidents").to_pandas()

@@ -15,6 +15,8 @@ class DemoSettings(Settings):
 
 
 class GateSettings(Settings):
+    heading = "Gates"
+
     max_shrink: float | None = option(
         None,
         "Gate: the most that the ratings used may fall since the last run.",
@@ -26,6 +28,9 @@ class GateSettings(Settings):
         None, "Gate: the most of the last run's top items that may drop out.", "SHARE", ge=0, le=1
     )
     churn_top: int = option(100, "How many top items --max-churn watches.", "N", ge=1)
+    max_age: Seconds | None = option(
+        None, "Gate: the oldest that the newest rating may be, such as 2d.", "TIME", gt=0, le=1e10
+    )
     max_dr: float | None = option(
         None, "Gate: the widest DR allowed between two classes, as published.", "X", ge=0
     )
@@ -33,6 +38,8 @@ class GateSettings(Settings):
 
 class ScoringSettings(ScreenSettings, LogSettings):
     """What turns a log into a ranking, whichever method weighs the ratings."""
+
+    heading = "Scoring"
 
     harmonize: str | None = option(None, "Harmonize, and measure, this attribute.", "NAME")
     harmonize_by: Literal["quantile", "moments"] = option(
@@ -48,6 +55,10 @@ class ScoringSettings(ScreenSettings, LogSettings):
     )
 
     @property
+    def needs_dates(self) -> bool:
+        return self.half_life is not None
+
+    @property
     def harmonized(self) -> str | None:
         """The key of the harmonized attribute in `attributes`."""
         return "+".join(columns_of(self.harmonize)) if self.harmonize else None
@@ -58,6 +69,11 @@ class ScoringSettings(ScreenSettings, LogSettings):
 
 class RankSettings(GateSettings, RunSettings, ScoringSettings):
     method: MethodName = option("weighted", "How ratings are weighted.")
+    csv: bool = option(False, "Also write the tables that hold no personal data as CSV.")
     liked_from: float | None = option(
         None, "The lowest rating or score that counts as good. Default: the mean rating.", "X"
     )
+
+    @property
+    def needs_dates(self) -> bool:
+        return super().needs_dates or self.max_age is not None

@@ -13,7 +13,8 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.items import Items
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
-from distrep.io.arrow import from_numpy
+from distrep.blocks.titles import CHUNK_BYTES, Titles
+from distrep.io.arrow import from_numpy, null_where
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.order import rank_order
 from distrep.ranking.passes import Means
@@ -38,34 +39,44 @@ class Leaders:
 
 
 @dataclass(frozen=True)
+class ItemColumns:
+    """What `items.parquet` holds beside the scores, by item code."""
+
+    plain: Means
+    titles: Titles | None
+    previous_ranks: Stored | None
+    """0 for an item that the previous run lacks."""
+    more: Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
 class _ItemFigures:
     """Every item's figures, by code, where a task can read them."""
 
     items: Items
-    titles: StoredColumn | None
+    titles: Titles | None
+    previous_ranks: Stored | None
     columns: Mapping[str, Stored]
     raw_rank_scores: Stored | None
     """Those before harmonization, if there was any."""
 
 
 def write_tables(
-    log: Log, output: Folder, plain: Means, raw: Scoring, final: Scoring
+    log: Log, output: Folder, raw: Scoring, final: Scoring, beside: ItemColumns
 ) -> tuple[Leaders, list[float | None]]:
     """Returns the items to show, and Kendall's τ before and, if harmonized, after."""
+    more = {"counted": final.scores.counted, **final.item_columns, **beside.more}
     columns = {
         "rank_score": log.share(final.rank_scores),
         "score": (scores := log.share(final.scores.values)),
         "score_raw": log.share(raw.scores.values) if final.harmonized else scores,
-        "mean": log.share(plain.means),
-        "ratings": log.share(plain.counts.astype(np.int64)),
-        **{name: log.share(values) for name, values in final.item_columns.items()},
+        "mean": log.share(beside.plain.means),
+        "ratings": log.share(beside.plain.counts.astype(np.int64)),
+        **{name: log.share(values) for name, values in more.items()},
     }
-    titles = log.titles()
+    raw_rank_scores = log.share(raw.rank_scores) if final.harmonized else None
     figures = _ItemFigures(
-        log.items,
-        None if titles is None else StoredColumn.save(log.scratch, "titles", titles),
-        columns,
-        log.share(raw.rank_scores) if final.harmonized else None,
+        log.items, beside.titles, beside.previous_ranks, columns, raw_rank_scores
     )
     compared = [columns["score_raw"], scores][: 2 if final.harmonized else 1]
     tasks: list[Callable[[], Any]] = [
@@ -114,10 +125,18 @@ def _write_items(output: Folder, figures: _ItemFigures) -> Leaders:
         raw_order = rank_order(figures.raw_rank_scores.load(), items)
     titles = figures.titles.load() if figures.titles else None
 
+    previous = figures.previous_ranks.load() if figures.previous_ranks else None
+    title_bytes = 0 if titles is None else titles.nbytes // len(titles)
+    group_rows = min(_ROW_GROUP, CHUNK_BYTES // (title_bytes + 1) + 1)
+
     def rows(places: Ints) -> pa.Table:
         codes = order[places]
         columns = {"item": items.take(from_numpy(codes)), "rank": places + 1}
         columns |= {name: column.take(codes) for name, column in values.items()}
+        columns["previous_rank"] = pa.nulls(len(codes), pa.int64())
+        if previous is not None:
+            ranks = previous.take(codes)
+            columns["previous_rank"] = null_where(from_numpy(ranks), ranks == 0)
         if titles is not None:
             columns["title"] = titles.take(from_numpy(codes)).cast(pa.string())
         return _table(columns)
@@ -127,8 +146,8 @@ def _write_items(output: Folder, figures: _ItemFigures) -> Leaders:
         output.create_lasting("items.parquet") as file,
         pq.ParquetWriter(file, schema, **_ENCODING) as writer,
     ):
-        for start in range(0, len(order), _ROW_GROUP):
-            writer.write_table(rows(np.arange(start, min(start + _ROW_GROUP, len(order)))))
+        for start in range(0, len(order), group_rows):
+            writer.write_table(rows(np.arange(start, min(start + group_rows, len(order)))))
     return _list(rows, order, raw_order)
 
 

@@ -18,6 +18,7 @@ from distrep.errors import InputError
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.ranking.settings import ScoringSettings
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LEAST_WEIGHT = 2.0**-200
 """Stands for zero, so that an item whose ratings all weigh nothing still has a score."""
 # A weight keeps 36 bits of its mantissa, and so packs into six bytes. Results move by 1e-11.
@@ -26,38 +27,57 @@ _KEPT_BITS = np.int64(-1 << 16)
 
 def unused_columns(settings: ScoringSettings) -> list[str]:
     """Those that the blocks can do without."""
-    return [] if settings.screen != "off" or settings.half_life else [TIME.name]
+    return [TIME.name] if settings.screen == "off" and not settings.needs_dates else []
+
+
+def newest_rating(log: Log, settings: ScoringSettings) -> datetime | None:
+    """The time of the newest rating that is not in the future."""
+    per_second = _require_dates(log, "--max-age")
+    _, newest, _ = _survey_log(log, _ticks(settings.as_of or datetime.now(UTC), per_second))
+    if newest == NO_TIME:
+        return None
+    return _EPOCH + timedelta(microseconds=newest * 10**6 // per_second)
 
 
 def weigh(log: Log, settings: ScoringSettings) -> Log:
     if not settings.half_life and not log.has(WEIGHT.name):
         return log
-    per_second = log.input.ticks_per_second or 0
-    if settings.half_life and (not per_second or log.input.ambiguity):
-        raise InputError(
-            log.input.ambiguity
-            or "--half-life needs the dates of the ratings. Name their column with --time-column."
-        )
+    per_second = _require_dates(log, "--half-life") if settings.half_life else 0
     now = _ticks(settings.as_of or datetime.now(UTC), per_second)
-    surveys = log.runner.run("survey weights", [partial(_survey, f, now) for f in log.files])
-    total, newest, untimed = (np.array(column) for column in zip(*surveys, strict=True))
-    if not total.sum():
+    total, newest, untimed = _survey_log(log, now)
+    if not total:
         raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
-    if settings.half_life and untimed.any():
+    if settings.half_life and untimed:
         raise InputError(
-            f"--half-life cannot tell the age of {untimed.sum():,} ratings that have no time. "
+            f"--half-life cannot tell the age of {untimed:,} ratings that have no time. "
             "Give them one, or leave them out with --since."
         )
     weigher = _Weigher(
-        factor=log.record.used / total.sum(),
-        now=now if settings.as_of or newest.max() == NO_TIME else int(newest.max()),
+        factor=log.record.used / total,
+        now=now if settings.as_of or newest == NO_TIME else newest,
         halvings_per_tick=1 / (settings.half_life * per_second) if settings.half_life else 0.0,
     )
     return log.with_files(log.runner.run("weigh", [partial(weigher, f) for f in log.files]))
 
 
+def _require_dates(log: Log, option: str) -> int:
+    """Returns the ticks in a second."""
+    if log.input.ambiguity or not log.input.ticks_per_second:
+        raise InputError(
+            log.input.ambiguity
+            or f"{option} needs the dates of the ratings. Name their column with --time-column."
+        )
+    return log.input.ticks_per_second
+
+
+def _survey_log(log: Log, now: int) -> tuple[float, int, int]:
+    surveys = log.runner.run("survey weights", [partial(_survey, file, now) for file in log.files])
+    totals, newest, untimed = zip(*surveys, strict=True)
+    return sum(totals), max(newest), sum(untimed)
+
+
 def _ticks(time: datetime, per_second: int) -> int:
-    since = time - datetime(1970, 1, 1, tzinfo=UTC)
+    since = time - _EPOCH
     return min(since // timedelta(microseconds=1) * per_second // 10**6, -(NO_TIME + 1))
 
 

@@ -6,6 +6,8 @@ from distrep.options import Input, Settings, option
 
 
 class ScreenSettings(Settings):
+    heading = "Screening"
+
     screen: Literal["cap", "report", "off"] = option(
         "cap", "Cap the weight of coordinated ratings, only list them, or do not look."
     )

@@ -1,0 +1,70 @@
+"""Copies a run's tables to CSV that a spreadsheet opens as it is, for `--csv`."""
+
+import codecs
+from functools import partial
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from distrep.runtime.runner import Runner
+from distrep.runtime.storage import Folder
+
+_TABLES = ("items", "incidents", "lists")
+"""Those that hold no personal data."""
+_BATCH_ROWS = 50_000
+
+_FORMULA = r"\s*[=+\-@]|[\t\r']"
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    "|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
+_NUMBER = r"[$€£(]?[\d.,:/ -]*\d[\d.,:/ -]*(e[+-]?\d+|[%)]|[ap]m)?"
+_VALUE = rf"\s*(true|false|{_NUMBER}|{_MONTH}[ -]?\d+|\d+[ -]{_MONTH})\s*$"
+_CHANGED = rf"(?i)^({_FORMULA}|{_VALUE})"
+"""Text that a spreadsheet would run, or would take for a number, a date or a truth value."""
+_SHOWN_AS_WRITTEN = r"^(0|[1-9]\d{0,10})$"
+
+
+def write_csv(runner: Runner, output: Folder) -> None:
+    present = [name for name in _TABLES if output.has(f"{name}.parquet")]
+    runner.run("write CSV", [partial(_copy, output, name) for name in present])
+
+
+def _copy(output: Folder, name: str) -> None:
+    parts = sorted(output.fs.find(output.path_of(f"{name}.parquet")))
+    with output.create(f"{name}.csv") as target:
+        target.write(codecs.BOM_UTF8)  # Without it, Excel reads the system's code page.
+        header = True
+        for part in parts:
+            with output.fs.open(part) as source:
+                file = pq.ParquetFile(source)
+                empty = pa.RecordBatch.from_pylist([], file.schema_arrow)
+                for batch in chain([empty], file.iter_batches(_BATCH_ROWS, use_threads=False)):
+                    cells = [_cells(column, batch[column]) for column in batch.column_names]
+                    options = pyarrow.csv.WriteOptions(include_header=header)
+                    pyarrow.csv.write_csv(pa.table(cells, batch.column_names), target, options)
+                    header = False
+
+
+def _cells(name: str, column: pa.Array) -> pa.Array:
+    """Text that would not be shown as written gets the apostrophe that marks a cell as text."""
+    if pa.types.is_timestamp(column.type):
+        return pc.strftime(column.cast(pa.timestamp("us")), "%Y-%m-%d %H:%M:%S")
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    if not is_text and name != "item":
+        return column
+    is_plain = is_text or pa.types.is_integer(column.type)
+    text = (
+        column.cast(pa.string())
+        if is_plain
+        else pa.array(map(str, column.to_pylist()), pa.string())
+    )
+    at_risk = pc.and_not(
+        pc.match_substring_regex(text, _CHANGED), pc.match_substring_regex(text, _SHOWN_AS_WRITTEN)
+    )
+    return pc.if_else(at_risk, pc.binary_join_element_wise("'", text, ""), text)
