@@ -1,6 +1,6 @@
 """Turns a bucket of routed rows into blocks: one rating per user and item, user by user."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
@@ -11,6 +11,7 @@ from distrep.arrays import Codes, Ints
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.latest import Latest, RatingRows, keep_latest
+from distrep.blocks.placeholders import Repeater, find_repeaters
 from distrep.blocks.profiles import Cells, join_values
 from distrep.blocks.shuffle import Delivery, Parcel
 from distrep.blocks.sizing import even_runs
@@ -33,6 +34,7 @@ class BuildPlan:
     kept: Sequence[str]
     """Those of them that go into the blocks."""
     ambiguity: str
+    least_superseded: int
     vocabularies: Sequence[tuple[Codes, Ints]]
     attributes: Mapping[str, list[int]]
     """Each attribute's columns, as places in `vocabularies`."""
@@ -48,6 +50,7 @@ class Bucket:
     cells: dict[str, Cells]
     integer_like: bool
     has_profiles: bool
+    repeaters: Sequence[Repeater] = ()
 
 
 def build_bucket(
@@ -56,14 +59,17 @@ def build_bucket(
     scratch = plan.scratch
     rating_rounds, code_rounds = _Rounds(plan, ratings), _Rounds(plan, item_codes)
     profile_rounds = _Rounds(plan, profiles)
-    users, counts, joins = [], [], []
+    sizes = np.sum([parcel.counts for parcel in ratings], axis=0)
+    users, counts, joins, repeaters = [], [], [], []
 
     def blocks() -> Iterator[Columns]:
-        for group in np.flatnonzero(np.sum([parcel.counts for parcel in ratings], axis=0)).tolist():
-            fold = partial(_fold, plan.routed, group, rating_rounds, code_rounds)
-            latest = fold(TIME.name)
+        for group in np.flatnonzero(sizes).tolist():
+            read = partial(_read, plan.routed, group, rating_rounds, code_rounds)
+            latest = _fold(read(), TIME.name)
             if OTHER_TIME.name in plan.routed:
-                _require_same(latest, fold(OTHER_TIME.name), plan.ambiguity)
+                _require_same(latest, _fold(read(), OTHER_TIME.name), plan.ambiguity)
+            if sizes[group] - len(latest.item) >= plan.least_superseded:
+                repeaters.extend(find_repeaters(latest, read, plan.least_superseded))
             users.append(latest.users)
             counts.append(latest.counts)
             joins.append(join_values(latest.users, group, profile_rounds, plan.vocabularies))
@@ -80,6 +86,7 @@ def build_bucket(
         {name: Cells.save(scratch, values[places]) for name, places in plan.attributes.items()},
         integer_like=plan.user_type.integer_like(all_users),
         has_profiles=any(matched for _, matched in joins),
+        repeaters=repeaters,
     )
 
 
@@ -102,18 +109,22 @@ class _Rounds:
             yield batches, self._only or Delivery(self._scratch, self._parcels[batches])
 
 
-def _fold(
-    names: Sequence[str], group: int, rating_rounds: _Rounds, code_rounds: _Rounds, by: str
-) -> Latest:
-    """Between rounds only the rows that count are kept, so a user costs at most a row per item."""
-    latest = None
+def _read(
+    names: Sequence[str], group: int, rating_rounds: _Rounds, code_rounds: _Rounds
+) -> Iterator[RatingRows]:
     for (_, ratings), (_, codes) in zip(rating_rounds, code_rounds, strict=True):
         columns = {
             name: (ratings.floats if COLUMNS[name].is_float else ratings.integers)(place, group)
             for place, name in enumerate(names, 1)
         }
         item = codes.integers(0, group)
-        rows = RatingRows(ratings.ids(group), item, columns, np.ones(len(item)))
+        yield RatingRows(ratings.ids(group), item, columns, np.ones(len(item)))
+
+
+def _fold(rounds: Iterable[RatingRows], by: str) -> Latest:
+    """Between rounds only the rows that count are kept, so a user costs at most a row per item."""
+    latest = None
+    for rows in rounds:
         latest = keep_latest(latest.rows().followed_by(rows) if latest else rows, by)
     return cast(Latest, latest)
 

@@ -84,7 +84,7 @@ class Log:
     def stored_titles(self) -> Titles | None:
         """If there is a table of them. Each call reads it again."""
         source, rows = self.input.titles, self.task_sizes.batch_rows
-        return source and find_titles(self.runner, self.scratch, source, self.items, rows)
+        return find_titles(self.runner, self.scratch, source, self.items, rows) if source else None
 
     def titles(self) -> pa.Array | None:
         """By item code. Each call reads their table again."""

@@ -12,6 +12,7 @@ from distrep.blocks.build import Bucket, BuildPlan, build_bucket
 from distrep.blocks.items import Items, number_items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
+from distrep.blocks.placeholders import least_superseded
 from distrep.blocks.profiles import Attribute, Vocabulary
 from distrep.blocks.route import Routed, nothing_routed, route
 from distrep.blocks.shuffle import Delivery, Parcel, addressed
@@ -52,7 +53,6 @@ class Preparation:
     input: LogInput
     task_sizes: TaskSizes
     plan: Plan
-    item_bytes: int
 
     @classmethod
     def of(cls, job: Job, settings: LogSettings, item_columns: Sequence[str] = ()) -> Self:
@@ -83,7 +83,7 @@ class Preparation:
             },
         )
         job.require(plan, probes=[split.probe for split in splits])
-        return cls(job, settings, log, sizes, plan, item_bytes)
+        return cls(job, settings, log, sizes, plan)
 
     def run(self, unused: Collection[str] = ()) -> Log:
         """Read and regroup the log. Columns named in `unused` are left out of the blocks."""
@@ -96,9 +96,14 @@ class Preparation:
         columns, named = self.settings.attribute_columns, self.settings.attributes
         vocabularies = {column: Vocabulary.of(column, profiles) for column in columns}
 
+        # The plan went by a sample of the ids, and later ones may be far longer.
+        ratings = [parcel for listed in rated.ratings for parcel in listed.ratings]
+        user_bytes = _id_bytes_in([*ratings, *(part.parcel for part in profiles)])
+        item_bytes = _id_bytes_in([listed.item_ids for listed in rated.ratings])
+        sizes = sizes.within(runner.task_memory // bytes_per_row(user_bytes + item_bytes))
         items, item_codes = number_items(runner, scratch, rated.ratings, log.item_type, sizes)
         # Per-item arrays must fit in one task, and only reading the log tells their length.
-        needed = items.count * bytes_per_item(self.item_bytes)
+        needed = items.count * bytes_per_item(item_bytes)
         self.job.require(replace(self.plan, memory_bytes=needed, scratch_bytes=0))
 
         routed = rated.ratings[0].columns
@@ -109,10 +114,10 @@ class Preparation:
             routed,
             [name for name in routed if name not in (OTHER_TIME.name, *unused)],
             log.ambiguity,
+            least_superseded(sum(int(parcel.counts.sum()) for parcel in ratings)),
             [(vocabulary.translation, vocabulary.origins) for vocabulary in vocabularies.values()],
             {name: [*map(columns.index, parts)] for name, parts in named.items()},
         )
-        ratings = [parcel for listed in rated.ratings for parcel in listed.ratings]
         parcels = ratings, item_codes, [p.parcel for p in profiles]
         buckets = _build(runner, plan, *parcels)
         if columns and not any(bucket.has_profiles for bucket in buckets):
@@ -219,3 +224,11 @@ def _id_bytes(log: LogInput) -> tuple[int, int]:
     if not batch or not len(batch.user):
         return 40, 40
     return batch.user.nbytes // len(batch.user) + 4, batch.item.nbytes // len(batch.item) + 4
+
+
+def _id_bytes_in(parcels: Sequence[Parcel]) -> int:
+    """The mean size in memory of the ids that some parcels hold."""
+    if not parcels[0].has_text:
+        return 8
+    rows = sum(parcel.counts.sum() for parcel in parcels)
+    return int(sum(parcel.text_bytes for parcel in parcels) // rows) + 4

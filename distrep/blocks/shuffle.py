@@ -36,6 +36,11 @@ class Parcel:
         bounds = self.offsets[groups.start : groups.stop + 1]
         return replace(self, counts=self.counts[groups], offsets=bounds)
 
+    @property
+    def text_bytes(self) -> int:
+        numbers = self.counts * sum(codec.width for codec in self.codecs)
+        return int((np.diff(self.offsets) - numbers - WORD * (len(self.codecs) + 1)).sum())
+
     def column_offsets(self) -> Ints:
         """From the parcel's first byte, by column and group. The last row is that of the text."""
         widths = starts_of(np.array([codec.width for codec in self.codecs]))

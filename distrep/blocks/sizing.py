@@ -1,6 +1,6 @@
 """Sizes the tasks of a ranking from the memory that each may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
 from typing import Self
@@ -37,6 +37,10 @@ class TaskSizes:
     def index_bytes(self, rows: int) -> int:
         """What the calling process holds to find each group in each batch's two parcels."""
         return ceil(rows / self.batch_rows) * self.user_groups * 2 * 16
+
+    def within(self, rows: int) -> Self:
+        """For tasks that can hold no more than this many rows."""
+        return replace(self, bucket_rows=max(min(self.bucket_rows, rows), 1))
 
     @classmethod
     def of(cls, rows: int, id_bytes: int, runner: Runner) -> Self:

@@ -4,11 +4,13 @@ from typing import Any
 
 from distrep.arrays import DECIMALS
 from distrep.errors import InputError
-from distrep.explanation.lookup import find_item, find_other, find_run, rank_at
-from distrep.explanation.results import Change, Explanation, Parts, Standing
+from distrep.explanation.lookup import find_item, find_other, find_run, find_title, rank_at
+from distrep.explanation.results import Change, Explanation, Standing
 from distrep.explanation.settings import ExplainSettings
+from distrep.ranking.published import Row, parts_of
 from distrep.runtime.run import Run
 from distrep.runtime.settings import RunSettings
+from distrep.screening.results import incidents_of
 
 
 def explain(settings: ExplainSettings) -> Explanation:
@@ -21,12 +23,15 @@ def explain(settings: ExplainSettings) -> Explanation:
     run = find_run(settings.out, settings.storage_options)
     other = find_other(run, settings.against, settings.storage_options)
     row, old_row = find_item(run, item), find_item(other, item) if other else None
+    if not row and not old_row and (row := find_title(run, item)):
+        item = str(row["item"])
+        old_row = find_item(other, item) if other else None
     before = _standing(other, old_row) if other and old_row else None
     if not row:
         history = f" It had rank {before.rank:,} in run {before.run}." if before else ""
         raise InputError(
             f"Run {run.id} has no item {item!r}.{history} Give --item the id of a rated item, "
-            "spelled as in items.parquet."
+            "spelled as in items.parquet, or its title."
         )
     now = _standing(run, row)
     return Explanation(
@@ -36,22 +41,20 @@ def explain(settings: ExplainSettings) -> Explanation:
         against=other.id if other else None,
         before=before,
         change=_change(run, before, now) if before else None,
+        incidents=[one["incident"] for one in incidents_of(run) if str(one["item"]) == item],
         changed_settings=_changed_settings(other, run) if other else {},
     )
 
 
-def _standing(run: Run, row: dict[str, Any]) -> Standing:
-    parts = Parts(
-        ratings=row["mean"],
-        weighting=row["score_raw"] - row["mean"],
-        harmonization=row["score"] - row["score_raw"],
-        prior=row["rank_score"] - row["score"],
+def _standing(run: Run, row: Row) -> Standing:
+    return Standing(
+        run=run.id, items=run.stored_summary()["input"]["items"], parts=parts_of(row), **row
     )
-    return Standing(run=run.id, items=run.stored_summary()["input"]["items"], parts=parts, **row)
 
 
 def _change(run: Run, before: Standing, now: Standing) -> Change:
     parts = now.parts - before.parts
+    undone = parts.weights + parts.weighting + parts.cap
     standing_still = rank_at(run, now.rank, before.rank_score)
     return Change(
         rank=now.rank - before.rank,
@@ -61,13 +64,14 @@ def _change(run: Run, before: Standing, now: Standing) -> Change:
         score=now.score - before.score,
         ratings=now.ratings - before.ratings,
         parts=parts,
-        taken_back=-parts.weighting / parts.ratings if round(parts.ratings, DECIMALS) else None,
+        taken_back=-undone / parts.ratings if round(parts.ratings, DECIMALS) else None,
     )
 
 
 def _changed_settings(other: Run, run: Run) -> dict[str, tuple[Any, Any]]:
     before, now = _settings_of(other), _settings_of(run)
-    pairs = {name: (before.get(name), now.get(name)) for name in before | now}
+    # An earlier release lacks some settings. Its version is then listed, and stands for them.
+    pairs = {name: (before[name], now[name]) for name in before if name in now}
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 

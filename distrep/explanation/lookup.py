@@ -1,42 +1,48 @@
 """Finds published rankings, and one item in them, without reading more than it must."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from distrep.arrays import DECIMALS
 from distrep.errors import InputError
-from distrep.io.arrow import contiguous, from_texts, is_text, mask_of, values_of
-from distrep.runtime.pointer import LINK
-from distrep.runtime.run import RUN_ID, RUNS, SUMMARY, Run
+from distrep.io.arrow import Mask, contiguous, from_texts, is_text, mask_of, values_of
+from distrep.ranking.published import Row, open_items, rows_where
+from distrep.runtime.layout import LINK, RUN_ID, RUNS, SUMMARY
+from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
+
+_OFFERED = 8
+_BACKSLASH = "\\"
 
 
 def find_run(where: Any, storage_options: Mapping[str, Any]) -> Run:
     """A result of `rank`, the folder of a run, or the latest ranking published in a folder."""
     run = where if isinstance(where, Run) else _run_at(Folder.at(str(where), storage_options))
-    if not _is_ranking(run):
-        command = run.stored_summary()["command"]
+    if not run.is_readable:
+        raise InputError(f"The summary of {run.folder} cannot be read. Name another run.")
+    if run.command != "rank":
         raise InputError(
-            f"{run.folder} is a run of `distrep {command}`. Name a run of `distrep rank`."
+            f"{run.folder} is a run of `distrep {run.command}`. Name a run of `distrep rank`."
         )
     return run
 
 
 def find_other(run: Run, where: Any, storage_options: Mapping[str, Any]) -> Run | None:
     """The run named by id or by place or, without a name, the ranking before `run`."""
-    runs = replace(run.folder, path=run.folder.path.rpartition("/")[0])
+    runs = run.folder.parent
     if where is None:
-        return Run.last_before(runs, "rank", run.moment)
+        return run.before()
     if where == LINK:
-        where = _run_at(replace(runs, path=runs.path.rpartition("/")[0]))
+        where = _run_at(runs.parent)
     elif isinstance(where, str) and RUN_ID.fullmatch(name := where.removeprefix(f"{RUNS}/")):
         where = _run_at(runs / name)
     return find_run(where, storage_options)
@@ -47,33 +53,45 @@ def _run_at(folder: Folder) -> Run:
         return Run(
             replace(folder, path=os.path.realpath(folder.path)) if folder.is_local else folder
         )
-    if run := Run.latest(folder):  # Another command may have published here since.
-        if _is_ranking(run):
-            return run
-        return Run.last_before(folder / RUNS, "rank", run.moment) or run
+    if run := Run.current(folder, "rank") or Run.latest(folder):
+        return run
     raise InputError(
         f"There is no published run at {folder}. Name the --out of `distrep rank`, or a run in it."
     )
 
 
-def _is_ranking(run: Run) -> bool:
-    return run.stored_summary()["command"] == "rank"
-
-
-def find_item(run: Run, item: str) -> dict[str, Any] | None:
-    """The item's row of `items.parquet`."""
+def find_item(run: Run, item: str) -> Row | None:
     wanted = from_texts([item])[0]
-    with _items_of(run) as file:
-        for group in range(file.num_row_groups):
-            ids = _spelled(contiguous(file.read_row_group(group, ["item"])["item"]))
-            if len(found := np.flatnonzero(mask_of(pc.equal(ids, wanted)))):
-                return file.read_row_group(group).slice(int(found[0]), 1).to_pylist()[0]
+    return next(rows_where(run, "item", lambda ids: mask_of(pc.equal(_spelled(ids), wanted))), None)
+
+
+def find_title(run: Run, text: str) -> Row | None:
+    """The item with this title in any letter case, or else the only one with all its words."""
+    with open_items(run) as file:
+        if "title" not in file.schema_arrow.names:
+            return None
+    # A number alone is more likely a mistaken id than a part of a title.
+    words = [] if text.strip().isdigit() else re.findall(r"\w+", text)
+    whole = [rf"^\s*\Q{text.strip().replace(_BACKSLASH, '')}\E\s*$"]
+    parts = [rf"(^|[^\pL\pN]){word}($|[^\pL\pN])" for word in words]
+    for patterns in filter(None, (whole, parts)):
+        found = list(islice(rows_where(run, "title", partial(_matches, patterns)), _OFFERED + 1))
+        if len(found) > 1:
+            offers = "".join(f"\n  {row['item']}: {row['title']}" for row in found[:_OFFERED])
+            raise InputError(f"Several titles fit {text!r}. Give --item one of their ids:{offers}")
+        if found:
+            return found[0]
     return None
+
+
+def _matches(patterns: list[str], titles: pa.Array) -> Mask:
+    found = (pc.match_substring_regex(titles, pattern, ignore_case=True) for pattern in patterns)
+    return np.all([mask_of(one) for one in found], axis=0)
 
 
 def rank_at(run: Run, rank: int, rank_score: float) -> int:
     """The rank that the item at `rank` would have with another rank score. Ties go by id."""
-    with _items_of(run) as file:
+    with open_items(run) as file:
         scores = values_of(contiguous(file.read(["rank_score"])["rank_score"])).round(DECIMALS)
         level, own = np.round(rank_score, DECIMALS), rank - 1
         higher, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
@@ -82,17 +100,6 @@ def rank_at(run: Run, rank: int, rank_score: float) -> int:
             ids = file.read(["item"])["item"]
             ahead += pc.sum(pc.less(ids.slice(higher, tied), ids[own])).as_py()
     return int(ahead) + 1
-
-
-@contextmanager
-def _items_of(run: Run) -> Iterator[pq.ParquetFile]:
-    try:
-        with run.folder.fs.open(run.folder.path_of("items.parquet")) as source:
-            yield pq.ParquetFile(source)
-    except (FileNotFoundError, pa.ArrowInvalid) as error:
-        raise InputError(
-            f"The items of {run.folder} cannot be read: {error}. Rank again."
-        ) from None
 
 
 def _spelled(ids: pa.Array) -> pa.Array:

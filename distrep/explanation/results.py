@@ -33,7 +33,7 @@ class Change(Record):
     ratings: int
     parts: Parts
     taken_back: float | None
-    """The share of the plain mean's move that weighting undid; `None` if the mean did not move."""
+    """The share of the plain mean's move that all weights undid; `None` if it did not move."""
 
 
 class Explanation(Record):
@@ -45,5 +45,7 @@ class Explanation(Record):
     before: Standing | None
     """`None` also for an item that the other run does not have."""
     change: Change | None
+    incidents: list[str]
+    """The ids of the item's incidents."""
     changed_settings: dict[str, tuple[Any, Any]]
     """Before and now, for each setting that can change a result."""

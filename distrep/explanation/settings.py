@@ -10,7 +10,9 @@ from distrep.runtime.settings import StorageOptions
 
 class ExplainSettings(Settings):
     out: Input = option(None, "A folder that `rank` has published in, or one of its runs.", "DIR")
-    item: Annotated[str | None, BeforeValidator(str)] = option(None, "The item's id.", "ID")
+    item: Annotated[str | None, BeforeValidator(str)] = option(
+        None, "The item's id, or its title.", "ID"
+    )
     against: Input = option(
         None, "The run to compare with, by id or folder. Default: the one before.", "RUN"
     )

@@ -27,7 +27,12 @@ def _table(result: Explanation) -> Table:
         columns = {"Before": _cells(result.before), **columns, "Change": _cells(result.change)}
     headings = (Column(name, justify="right") for name in columns)
     table = titled_table("How the rank score is made up", "", *headings)
-    for label in columns["Now"]:
+    runs = [standing.parts for standing in (result.now, result.before) if standing]
+    unused = {
+        "+ weights and age": not any(parts.weights for parts in runs),
+        "+ cap on incidents": not any(parts.cap for parts in runs),
+    }
+    for label in (label for label in columns["Now"] if not unused.get(label)):
         table.add_row(label, *(cells[label] for cells in columns.values()))
     return table
 
@@ -37,7 +42,9 @@ def _cells(figures: Standing | Change) -> dict[str, str]:
     parts = figures.parts
     return {
         "Plain mean": f"{parts.ratings:{sign}z.{_DIGITS}f}",
+        "+ weights and age": f"{parts.weights:+z.{_DIGITS}f}",
         "+ weighting": f"{parts.weighting:+z.{_DIGITS}f}",
+        "+ cap on incidents": f"{parts.cap:+z.{_DIGITS}f}",
         "+ harmonization": f"{parts.harmonization:+z.{_DIGITS}f}",
         "= score": f"{figures.score:{sign}z.{_DIGITS}f}",
         "+ prior": f"{parts.prior:+z.{_DIGITS}f}",
@@ -48,6 +55,8 @@ def _cells(figures: Standing | Change) -> dict[str, str]:
 
 
 def _findings(result: Explanation) -> Iterator[str]:
+    if result.incidents:
+        yield f"Its incidents, as in incidents.parquet: {', '.join(result.incidents)}."
     if result.change:
         yield from _moves(result.change)
     elif result.against:
@@ -72,7 +81,8 @@ def _moves(change: Change) -> Iterator[str]:
         effect = (
             f"took back {share} of that" if change.taken_back >= 0 else f"added {share} to that"
         )
-        yield f"Its plain mean {_shift(change.parts.ratings)}, and weighting {effect}."
+        cause = "weighting and the cap" if round(change.parts.cap, 2) else "weighting"
+        yield f"Its plain mean {_shift(change.parts.ratings)}, and {cause} {effect}."
 
 
 def _shift(value: float) -> str:

@@ -1,13 +1,13 @@
 """What changed since the previous ranking, and the trend over those before it."""
 
 import logging
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from math import log as natural_log
-from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from distrep.blocks.items import Items
 from distrep.blocks.kernels import ids
@@ -16,7 +16,7 @@ from distrep.blocks.stored import Stored
 from distrep.errors import InputError
 from distrep.io.arrow import contiguous, filled, values_of
 from distrep.ranking.published import Row, open_items, parts_of, rows_where
-from distrep.ranking.results import Changes, EarlierRun, Move, Parts
+from distrep.ranking.results import Changes, EarlierRun, Move, Parts, RankSummary
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 
@@ -123,15 +123,9 @@ def _reason(change: Parts, added: int, rose: bool) -> str:
     return f"{ratings if added else 'changed ratings'} {moved}{capped}"
 
 
-def as_history(summary: Mapping[str, Any]) -> EarlierRun:
-    """From a stored summary of any release."""
-    run, changes, screening = summary["run"], summary.get("changes"), summary.get("screening")
-    pairs = (pair for attribute in summary["attributes"].values() for pair in attribute["pairs"])
-    times = (run["started"], run["settings"].get("as_of") or run["started"])
-    return EarlierRun(
-        run=run["id"],
-        time=min(map(datetime.fromisoformat, times)),
-        dr=max((abs((pair["after"] or pair["before"])["dr"]) for pair in pairs), default=None),
-        churn=changes["dropped"] / changes["top"] if changes else None,
-        new_incidents=screening["new"] if screening else None,
-    )
+def history_of(runs: Iterable[Run]) -> list[EarlierRun]:
+    history = []
+    for run in runs:
+        with suppress(ValidationError):  # A damaged run must not fail those after it.
+            history.append(RankSummary.model_validate(run.stored_summary()).as_history())
+    return history

@@ -9,7 +9,7 @@ from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.disparity.describe import compare_classes
 from distrep.io.schema import WEIGHT
-from distrep.ranking.changes import HISTORY_RUNS, as_history, compare_runs, previous_ranks
+from distrep.ranking.changes import HISTORY_RUNS, compare_runs, history_of, previous_ranks
 from distrep.ranking.gates import check_gate_settings, failed_gates
 from distrep.ranking.passes import Means, item_means
 from distrep.ranking.report import draw
@@ -97,7 +97,7 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
         attributes=attributes,
         screening=screening,
         changes=changes,
-        history=[as_history(run.stored_summary()) for run in job.earlier(HISTORY_RUNS)],
+        history=history_of(job.earlier(HISTORY_RUNS)),
         newest_rating=newest,
     )
 
@@ -110,7 +110,7 @@ def _with_and_without_caps(
     final: Scoring,
     settings: RankSettings,
 ) -> tuple[ItemScores, ItemScores]:
-    """One is what the run publishes. The other takes a second fit, which is not harmonized again."""
+    """One is what the run publishes. The other takes a second fit, but no second harmonizing."""
     published, screened = ItemScores(final.scores.values, final.rank_scores), incidents.screened
     if not len(screened.cohorts):
         return published, published

@@ -10,7 +10,8 @@ from distrep.ranking.command import rank
 from distrep.ranking.results import RankResult
 from distrep.ranking.settings import DemoSettings, RankSettings
 
-_USERS, _RATINGS = 5_000, 200_000
+_USERS, _RATINGS, _BOMBERS = 5_000, 200_000, 250
+_START, _DAY, _DAYS = 1_735_689_600, 86_400, 180
 _ADJECTIVES = ["Silent", "Last", "Hidden", "Golden", "Broken", "Distant", "Crimson", "Winter"]
 _ADJECTIVES += ["Paper", "Burning", "Second", "Hollow", "Midnight", "Glass", "Wandering", "Salt"]
 _NOUNS = ["Harbour", "Orchard", "Signal", "Voyage", "Garden", "Mirror", "Summit", "Letter"]
@@ -18,7 +19,7 @@ _NOUNS += ["River", "Engine", "Lantern", "Island", "Archive", "Meadow", "Bridge"
 
 
 def demo(settings: DemoSettings) -> RankResult:
-    """Rank made-up films whose youngest raters have a taste of their own, and so get less say."""
+    """Rank made-up films. One is bombed, and the youngest raters get less say for their taste."""
     ratings, users, items = _generate(np.random.default_rng(0))
     options = {
         "ratings": ratings,
@@ -45,8 +46,19 @@ def _generate(random: np.random.Generator) -> tuple[pa.Table, pa.Table, pa.Table
     item = random.permutation(len(titles))[(len(titles) * random.random(_RATINGS) ** 2).astype(int)]
     opinion = random.normal(quality[item] + youth[user] * appeal_to_youth[item], noise[user])
     stars = np.clip(np.rint(opinion), 1, 5)
+    time = _START + random.integers(_DAYS * _DAY, size=_RATINGS)
+
+    # New accounts give the best of the much-rated films one star, within three days.
+    target = np.argmax(np.where(np.bincount(item) > 800, quality, 0))
+    bomb = {
+        "user": _USERS + np.arange(_BOMBERS),
+        "item": np.full(_BOMBERS, target),
+        "rating": np.ones(_BOMBERS),
+        "time": _START + (_DAYS - 12) * _DAY + random.integers(3 * _DAY, size=_BOMBERS),
+    }
+    honest = {"user": user, "item": item, "rating": stars, "time": time}
     return (
-        pa.table({"user": user, "item": item, "rating": stars, "time": np.arange(_RATINGS)}),
+        pa.table({name: np.r_[honest[name], bomb[name]] for name in honest}),
         pa.table({"user": np.arange(_USERS), "age": age, "gender": gender}),
         pa.table({"item": np.arange(len(titles)), "title": titles}),
     )

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from distrep.disparity.findings import evened_out, less_say, served, unseen
-from distrep.ranking.results import ListedItem, RankSummary
+from distrep.ranking.results import RankSummary
 from distrep.report.findings import Finding
-from distrep.report.words import amount, clip, counted, decimal, quoted
+from distrep.report.words import amount, clip, counted, decimal
+from distrep.screening import report as screening
+from distrep.screening.words import item_name
 
 
 def find(summary: RankSummary) -> Iterator[Finding]:
     """The first attribute, which is the harmonized one if any is, is told at length."""
     harmonization, attributes = summary.harmonization, list(summary.attributes.items())
+    yield from screening.find(summary.screening)
     for name, attribute in attributes[:1]:
         yield from less_say(name, attribute)
     if harmonization:
@@ -30,10 +33,6 @@ def find(summary: RankSummary) -> Iterator[Finding]:
             "Name an attribute with --attribute, or even it out with --harmonize.",
             open=True,
         )
-
-
-def label(item: ListedItem) -> str:
-    return quoted(item.title) if item.title else f"Item {quoted(item.item)}"
 
 
 def _ranking_moved(summary: RankSummary) -> Finding:
@@ -57,8 +56,9 @@ def _ranking_moved(summary: RankSummary) -> Finding:
 
 def _first_place(summary: RankSummary) -> Finding:
     first = summary.ranking.top[0]
+    name = item_name(first.item, first.title)
     return Finding(
-        f"{label(first)} ranks first of {counted(summary.input.items, 'item')}.",
+        f"{name} ranks first of {counted(summary.input.items, 'item')}.",
         f"It scores {decimal(first.score, 2)} from {counted(first.ratings, 'rating')}, whose plain "
         f"mean is {decimal(first.mean, 2)}. Over all items, agreement with plain means "
         f"(Kendall’s τ, 1 at most) is {decimal(summary.kendall_tau.before, 4)}.",

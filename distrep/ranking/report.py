@@ -4,17 +4,53 @@ import math
 from collections.abc import Sequence
 
 from distrep.disparity.report import class_sections
+from distrep.ranking import change_report
+from distrep.ranking.change_report import places
 from distrep.ranking.findings import find
 from distrep.ranking.methods.registry import method_named
 from distrep.ranking.results import Convergence, ListedItem, RankSummary
 from distrep.report import charts, page
-from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
+from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
-from distrep.report.words import clip, counted, decimal
+from distrep.report.words import clip, counted, decimal, quoted
+from distrep.screening import report as screening
+from distrep.screening.words import item_name
 
 MOST_ITEMS = 20
 MOST_MOVERS = 10
 
+_RANKING = "The ranking"
+_METHOD = {
+    "Reputation": (
+        "One rating counts for each rater and item: the latest. With the weighted method, an "
+        "item’s score is the mean of its ratings weighted by reputation, and a rater’s reputation "
+        "is 1 − λ × their mean distance from the scores, as a share of the scale. The manual "
+        "describes the other methods."
+    ),
+    "Incidents": screening.METHOD,
+    "Harmonization": (
+        "It maps each class’s reputations onto one distribution, by quantile, or onto one mean and "
+        "deviation, by moments, and then scores the items again. After Ramos and Boratto, whose "
+        "paper uses moments."
+    ),
+    "Gaps": (
+        "Disparate reputation (DR) is the difference between two classes’ mean reputations, and "
+        "“less say” is DR as a share of the higher mean. Two classes are told apart when a "
+        "two-sided Mann-Whitney test on all their raters gives p < 0.05 after Holm’s adjustment. "
+        "With millions of raters almost any gap passes that test, and with few a wide one may "
+        "not, so read the effect first. It is called small from 56%, medium from 64% and large "
+        "from 71%, after Vargha and Delaney."
+    ),
+    "Order": (
+        "Rank score = (n × score + m × g) / (n + m), where n is the weight of an item’s ratings, g "
+        "is the mean of all scores and m is the prior. Kendall’s τ-b compares scores with plain "
+        "means."
+    ),
+    "The clearest gap": (
+        "In an index, it is between the two classes whose 95% intervals lie furthest apart. It "
+        "“could be chance” if it fails Bonferroni’s bound over all pairs and indices."
+    ),
+}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -26,26 +62,51 @@ def body(summary: RankSummary) -> Body:
     read, liked_from = summary.input, summary.ranking.liked_from
     by_attribute = class_sections(summary.attributes, liked_from)
     figures = {"rating": read.used, "rater": read.users, "item": read.items}
+    answers = [_on_top(summary), change_report.answer(summary)]
+    # New incidents open the page. On a quiet night, the ranking does.
+    verdict, incidents = screening.answer(summary.screening), screening.sections(summary.screening)
+    is_alert = verdict.tone == "alert"
     return Body(
         "Ranking",
         {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items()},
-        [*by_attribute, Section("The ranking", [*_items(summary), _fit(summary)])],
+        [
+            *(incidents if is_alert else []),
+            Section(_RANKING, _items(summary)),
+            *change_report.sections(summary),
+            *([] if is_alert else incidents),
+            *by_attribute,
+            Section("How the scores were fitted", [_fit(summary)]),
+        ],
+        answers=[verdict, *answers] if is_alert else [*answers[:2], verdict, *answers[2:]],
+        as_of=summary.as_of,
+        method=_METHOD,
     )
 
 
+def _on_top(summary: RankSummary) -> Answer:
+    first, *rest = summary.ranking.top[:3]
+    text = (
+        f"{item_name(first.item, first.title)} is first, scoring {decimal(first.score, 2)} from "
+        f"{counted(first.ratings, 'rating')}."
+    )
+    if rest:
+        text += f" Then {' and '.join(quoted(item.title or item.item) for item in rest)}."
+    return Answer("What is on top?", text, "calm", _RANKING)
+
+
 def _items(summary: RankSummary) -> list[Topic]:
-    ranking, harmonized = summary.ranking, summary.harmonization is not None
+    ranking, compared = summary.ranking, summary.changes is not None
     lead = (
         "A score is the mean of an item’s ratings, weighted by reputation. Items are ordered by "
         f"rank score, which pulls each score towards {decimal(ranking.prior_mean, 2)} with the "
         f"force of {decimal(ranking.prior, 1)} ratings, so that a few raters cannot put an item "
-        "first." + (" Arrows show the places gained or lost by harmonization." * harmonized)
+        "first." + " Arrows show the places gained or lost since the last run." * compared
     )
-    topics = [Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS]))])]
+    topics = [Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS], compared))])]
     if ranking.movers:
         lead = "Of the first thousand items, those that harmonization moved furthest."
         panel = Panel("", _movers(ranking.movers[:MOST_MOVERS]))
-        topics.append(Topic("Biggest movers", lead, [panel]))
+        topics.append(Topic("Moved by harmonization", lead, [panel]))
     return topics
 
 
@@ -55,15 +116,10 @@ def _name(item: ListedItem) -> Cell:
     )
 
 
-def _move(item: ListedItem) -> str:
-    gained = item.rank_before - item.rank
-    return f"{'▲' if gained > 0 else '▼'} {abs(gained):,}" if gained else ""
-
-
-def _top(items: Sequence[ListedItem]) -> Table:
+def _top(items: Sequence[ListedItem], compared: bool) -> Table:
     rows: list[Row] = [
         [
-            Cell(f"{item.rank:,}", _move(item)),
+            Cell(f"{item.rank:,}", places(item.rank, item.previous_rank) if compared else ""),
             _name(item),
             *map(decimal, (item.rank_score, item.score, item.mean)),
             f"{item.ratings:,}",
@@ -84,7 +140,7 @@ def _top(items: Sequence[ListedItem]) -> Table:
 def _movers(items: Sequence[ListedItem]) -> Table:
     rows: list[Row] = [
         [
-            _move(item),
+            places(item.rank, item.rank_before),
             _name(item),
             Cell(f"{item.rank:,}", f"was {item.rank_before:,}"),
             Cell(decimal(item.score, 4), f"was {decimal(item.score_raw, 4)}"),

@@ -1,6 +1,5 @@
 """What `distrep rank` finds."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from distrep.disparity.results import Harmonization, RaterAttribute
-from distrep.runtime.records import LogRecord, Record, Summary
+from distrep.runtime.records import LogRecord, Metric, Record, Summary
 from distrep.runtime.run import Run
 from distrep.screening.results import Screening
 
@@ -139,13 +138,28 @@ class RankSummary(Summary):
     newest_rating: datetime | None = None
     """Measured only for `--max-age`."""
 
-    def metrics(self) -> Mapping[str, tuple[str, float]]:
-        if not self.screening:
-            return {}
-        return {
-            "incidents": ("Incidents in the log.", self.screening.incidents),
-            "new_incidents": ("Incidents that the run before did not have.", self.screening.new),
-        }
+    def as_history(self) -> EarlierRun:
+        pairs = (pair for attribute in self.attributes.values() for pair in attribute.pairs)
+        return EarlierRun(
+            run=self.run.id,
+            time=self.as_of or self.run.started,
+            dr=max((abs((pair.after or pair.before).dr) for pair in pairs), default=None),
+            churn=self.changes.churn if self.changes else None,
+            new_incidents=self.screening.new if self.screening else None,
+        )
+
+    @property
+    def as_of(self) -> datetime | None:
+        """The time that the ranking stands for, if `--as-of` put it before the run."""
+        given = self.run.settings.get("as_of")
+        return min(datetime.fromisoformat(given), self.run.started) if given else None
+
+    def metrics(self) -> list[Metric]:
+        metrics = super().metrics()
+        if found := self.screening:
+            metrics.append(Metric("incidents", "Incidents in its log.", found.incidents))
+            metrics.append(Metric("new_incidents", "Those that the run before lacked.", found.new))
+        return metrics
 
 
 class RankResult(Run):

@@ -1,19 +1,30 @@
 """The result of `distrep rank`, as a terminal shows it."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 from rich.table import Column, Table
+from rich.text import Text
 
 from distrep.disparity.results import Gap
+from distrep.ranking import change_report
 from distrep.ranking.results import RankResult, RankSummary
 from distrep.report.terminal import plain, show_ending, titled_table
+from distrep.screening.results import Screening
+from distrep.screening.words import NO_TIMES, consequence, event, headline
 
 _TOP_ITEMS = 10
 _WIDEST_GAPS = 3
+_INCIDENTS = 5
 
 
 def show(result: RankResult, console: Console) -> None:
     summary = result.summary
+    if summary.screening:
+        console.print(*_incidents(summary.screening), "", sep="\n")
     console.print(_top_items(summary), "")
+    if summary.changes:
+        console.print(plain(change_report.answer(summary).answer + "\n"))
     if any(attribute.pairs for attribute in summary.attributes.values()):
         console.print(_widest_gaps(summary), "")
     read = summary.input
@@ -22,6 +33,17 @@ def show(result: RankResult, console: Console) -> None:
         f"on a scale of {read.scale[0]:g} to {read.scale[1]:g}."
     )
     show_ending(summary.input, result, console)
+
+
+def _incidents(screening: Screening) -> Iterator[Text]:
+    yield Text(headline(screening), style="bold" if screening.new else "")
+    for one in screening.listed[:_INCIDENTS]:
+        label = f"{one.incident}{' (new)' * one.is_new}"
+        yield plain(f"  {label}: {event(one)} {consequence(one, screening.mode)}")
+    if (more := screening.incidents - _INCIDENTS) > 0:
+        yield Text(f"  incidents.parquet lists {more:,} more.")
+    if not screening.timed:
+        yield Text(NO_TIMES)
 
 
 def _top_items(summary: RankSummary) -> Table:

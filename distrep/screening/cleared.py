@@ -17,7 +17,7 @@ from distrep.io.side_tables import read_side_table
 from distrep.runtime.run import Run
 from distrep.screening.cohorts import ByItem
 from distrep.screening.marks import LEVELS, level_at
-from distrep.screening.results import TABLE, Clearance
+from distrep.screening.results import Clearance, incidents_of
 from distrep.screening.screen import ticks_per_second
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -71,7 +71,7 @@ def on_record(runs: Iterable[Run]) -> Iterator[Row]:
     for run in runs:
         if screening := run.stored_summary().get("screening"):
             yield from screening["cleared"]
-            yield from run.table(TABLE, columns=list(Clearance.model_fields)).to_pylist()
+        yield from incidents_of(run)
 
 
 def resolve(rows: Sequence[Row], known: Iterable[Row]) -> tuple[list[Clearance], list[Row]]:

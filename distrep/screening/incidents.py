@@ -17,7 +17,7 @@ from distrep.io.schema import NO_TIME
 from distrep.runtime.job import Job
 from distrep.screening.cleared import EPOCH, Row, on_record, read_cleared, resolve, spans_of
 from distrep.screening.marks import AXIS, DAY, LOWEST_LEVEL
-from distrep.screening.results import TABLE, Clearance
+from distrep.screening.results import Clearance, incidents_of
 from distrep.screening.screen import Screened, screen, ticks_per_second
 from distrep.screening.settings import ScreenSettings
 
@@ -68,7 +68,8 @@ def find_incidents(job: Job, log: Log, settings: ScreenSettings) -> Incidents:
     if not ticks_per_second(log):
         logger.info("The ratings have no certain dates, so the screen can find no bursts")
     listed = read_cleared(settings.cleared, job.settings.storage_options)
-    cleared, unknown = resolve(listed, on_record(job.earlier(_RUNS_SEARCHED) if listed else []))
+    runs = job.earlier(_RUNS_SEARCHED) if listed else []
+    cleared, unknown = resolve(listed, on_record(reversed(runs)))
     screened = screen(log, settings, spans_of(log, cleared))
     if unknown:  # No earlier run has these ids, but this one may.
         more, unknown = resolve(unknown, _named(screened, [], cleared))
@@ -79,9 +80,7 @@ def find_incidents(job: Job, log: Log, settings: ScreenSettings) -> Incidents:
     for row in unknown:
         logger.warning("--cleared names %s, which no run in this folder has", row["incident"])
 
-    previous = job.previous if len(screened.cohorts) else None
-    has_table = previous and previous.stored_summary().get("screening")
-    earlier = previous.table(TABLE).to_pylist() if previous and has_table else []
+    earlier = incidents_of(job.previous) if len(screened.cohorts) and job.previous else []
     return Incidents(screened, _named(screened, earlier, cleared), cleared)
 
 

@@ -1,9 +1,13 @@
 """What the screen finds."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from distrep.runtime.records import Record
+from distrep.runtime.run import Run
 
 TABLE = "incidents"
 
@@ -67,3 +71,12 @@ class Screening(Record):
     listed: list[Incident]
     """Up to twenty: the new ones first, and then by how far they move their item."""
     cleared: list[Clearance]
+
+
+def incidents_of(run: Run) -> list[dict[str, Any]]:
+    """None where the screen was off, or the table has been damaged."""
+    try:
+        with run.folder.fs.open(run.folder.path_of(f"{TABLE}.parquet")) as file:
+            return pq.ParquetFile(file).read().to_pylist()
+    except (FileNotFoundError, pa.ArrowInvalid):
+        return []

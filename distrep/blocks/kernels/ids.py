@@ -58,6 +58,10 @@ class Dictionary:
         return self._numbering.count
 
     @property
+    def text_bytes(self) -> int:
+        return sum(int(part.offsets[-1]) for part in self._parts if isinstance(part, Text))
+
+    @property
     def distinct(self) -> Ids:
         self._parts = [concatenate(self._parts)]
         return self._parts[0]

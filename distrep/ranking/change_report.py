@@ -1,0 +1,91 @@
+"""What changed since earlier runs, as the report tells it."""
+
+from collections.abc import Callable, Iterator
+
+from distrep.ranking.results import EarlierRun, Move, RankSummary
+from distrep.report import charts
+from distrep.report.layout import Answer, Cell, Panel, Row, Section, Table, Topic
+from distrep.report.plot import Axis
+from distrep.report.words import clip
+from distrep.screening.words import item_name
+
+TITLE = "What changed"
+_QUESTION = "What changed?"
+
+
+def answer(summary: RankSummary) -> Answer:
+    changes = summary.changes
+    if changes is None:
+        return Answer(_QUESTION, "There is no earlier ranking here to compare with.", "unknown")
+    if not changes.moves:
+        return Answer(_QUESTION, "Nothing moved near the top since the last run.", "calm", TITLE)
+    top = summary.ranking.top[:10]
+    entered = sum(not item.previous_rank or item.previous_rank > len(top) for item in top)
+    if entered:
+        opening = f"{entered} of the top {len(top)} {'is' if entered == 1 else 'are'} new there."
+    elif any(item.previous_rank != item.rank for item in top):
+        opening = f"The top {len(top)} holds the same items, in another order."
+    else:
+        opening = f"The top {len(top)} is unchanged."
+    return Answer(_QUESTION, f"{opening} The largest move: {told(changes.moves[0])}", "calm", TITLE)
+
+
+def told(move: Move) -> str:
+    name = item_name(move.item, move.title)
+    if move.rank is None:
+        return f"{name} left rank {move.previous_rank:,}, as {move.reason}."
+    if move.previous_rank is None:
+        return f"{name} entered at rank {move.rank:,}, as {move.reason}."
+    verb = "rose" if move.rank < move.previous_rank else "fell"
+    return f"{name} {verb} from rank {move.previous_rank:,} to {move.rank:,}, as {move.reason}."
+
+
+def places(rank: int, before: int | None) -> str:
+    if before is None:
+        return "new"
+    return f"{'▲' if before > rank else '▼'} {abs(before - rank):,}" if before != rank else ""
+
+
+def sections(summary: RankSummary) -> list[Section]:
+    topics = []
+    if changes := summary.changes:
+        lead = (
+            f"Of the last run’s first {changes.top:,} items, {changes.dropped:,} dropped out. "
+            "Moves near the top come first; distrep explain gives any item’s in full."
+        )
+        moves = [Panel("", _moves(changes.moves))] if changes.moves else []
+        topics.append(Topic("Since the last run", lead, moves))
+    if panels := list(_trends([*summary.history, summary.as_history()])):
+        lead = "Each point is a run in this folder, and the last is this one."
+        topics.append(Topic("Over the earlier runs", lead, panels))
+    return [Section(TITLE, topics)] if topics else []
+
+
+def _moves(moves: list[Move]) -> Table:
+    rows: list[Row] = [
+        [
+            Cell(clip(move.title or move.item), style="words"),
+            Cell(f"{move.rank:,}", places(move.rank, move.previous_rank)) if move.rank else "gone",
+            Cell(move.reason[0].upper() + move.reason[1:], style="words"),
+        ]
+        for move in moves
+    ]
+    return Table([Cell("Item", style="words"), "Rank", Cell("Why", style="words")], rows, "items")
+
+
+def _trends(runs: list[EarlierRun]) -> Iterator[Panel]:
+    figures: dict[str, tuple[Callable[[EarlierRun], float | None], Callable[..., Axis], str]] = {
+        "New incidents": (lambda run: run.new_incidents, Axis.counts, "Incidents"),
+        "Churn: the share of the top that dropped out": (
+            lambda run: run.churn,
+            Axis.shares,
+            "Churn",
+        ),
+        "The widest gap in say between two classes": (lambda run: run.dr, Axis.covering, "DR"),
+    }
+    for title, (figure, axis, label) in figures.items():
+        points = [(run.time, figure(run)) for run in runs]
+        values = [value for _, value in points if value is not None]
+        if len(values) > 1:
+            chart = charts.timeline({"blue": points}, axis(label, [0, *values]))
+            yield Panel(title, chart, "", "half")
