@@ -76,8 +76,10 @@ def rank(
     max_shrink: float | None = None,
     max_churn: float | None = None,
     churn_top: int | None = 100,
+    max_age: float | str | timedelta | None = None,
     max_dr: float | None = None,
     method: Literal["weighted", "li", "robust"] | None = "weighted",
+    csv: bool | None = False,
     liked_from: float | None = None,
 ) -> results.RankResult:
     """Rank the items of a log by reputation-weighted ratings, and compare its raters' classes.
@@ -137,8 +139,10 @@ def rank(
         max_shrink: Gate: the most that the ratings used may fall since the last run.
         max_churn: Gate: the most of the last run's top items that may drop out.
         churn_top: How many top items --max-churn watches.
+        max_age: Gate: the oldest that the newest rating may be, such as 2d.
         max_dr: Gate: the widest DR allowed between two classes, as published.
         method: How ratings are weighted.
+        csv: Also write the tables that hold no personal data as CSV.
         liked_from: The lowest rating or score that counts as good. Default: the mean rating.
     """
 
@@ -197,8 +201,10 @@ def rank(
     max_shrink: float | None = None,
     max_churn: float | None = None,
     churn_top: int | None = 100,
+    max_age: float | str | timedelta | None = None,
     max_dr: float | None = None,
     method: Literal["weighted", "li", "robust"] | None = "weighted",
+    csv: bool | None = False,
     liked_from: float | None = None,
 ) -> results.Plan: ...
 
@@ -257,8 +263,10 @@ def rank(
     max_shrink: float | None = None,
     max_churn: float | None = None,
     churn_top: int | None = 100,
+    max_age: float | str | timedelta | None = None,
     max_dr: float | None = None,
     method: Literal["weighted", "li", "robust"] | None = "weighted",
+    csv: bool | None = False,
     liked_from: float | None = None,
 ) -> results.RankResult | results.Plan: ...
 
@@ -275,7 +283,7 @@ def explain(
 
     Args:
         out: A folder that `rank` has published in, or one of its runs.
-        item: The item's id.
+        item: The item's id, or its title.
         against: The run to compare with, by id or folder. Default: the one before.
         storage_options: An fsspec option for URLs.
     """

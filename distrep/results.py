@@ -36,11 +36,14 @@ from distrep.disparity.results import RaterClass
 from distrep.disparity.results import Spread
 from distrep.explanation.results import Change
 from distrep.explanation.results import Explanation
-from distrep.explanation.results import Parts
 from distrep.explanation.results import Standing
+from distrep.ranking.results import Changes
 from distrep.ranking.results import Convergence
+from distrep.ranking.results import EarlierRun
 from distrep.ranking.results import KendallTau
 from distrep.ranking.results import ListedItem
+from distrep.ranking.results import Move
+from distrep.ranking.results import Parts
 from distrep.ranking.results import RankResult
 from distrep.ranking.results import RankSummary
 from distrep.ranking.results import Ranking
@@ -52,6 +55,10 @@ from distrep.runtime.records import RunRecord
 from distrep.runtime.records import SourceRecord
 from distrep.runtime.records import Summary
 from distrep.runtime.run import Run
+from distrep.screening.results import Clearance
+from distrep.screening.results import Incident
+from distrep.screening.results import Screening
+from distrep.screening.results import Timeline
 
 __all__ = [
     "Assessment",
@@ -63,20 +70,25 @@ __all__ = [
     "AuditedClass",
     "Balance",
     "Change",
+    "Changes",
     "ClassIndices",
+    "Clearance",
     "Comparison",
     "CompleteResult",
     "CompleteSummary",
     "Completeness",
     "Convergence",
+    "EarlierRun",
     "Explanation",
     "Gap",
     "Harmonization",
+    "Incident",
     "InputRecord",
     "KendallTau",
     "ListedItem",
     "LogRecord",
     "MethodDamage",
+    "Move",
     "Outcome",
     "Pair",
     "Parts",
@@ -89,6 +101,7 @@ __all__ = [
     "Record",
     "Run",
     "RunRecord",
+    "Screening",
     "Service",
     "Shortfall",
     "SizeDamage",
@@ -99,6 +112,7 @@ __all__ = [
     "Summary",
     "SyntheticIndices",
     "Target",
+    "Timeline",
     "Training",
     "Treatment",
     "Trial",

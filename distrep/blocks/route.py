@@ -18,6 +18,8 @@ from distrep.io.source import Split
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
+_USUAL_ID_BYTES = 24
+
 
 @dataclass(frozen=True)
 class RoutedRatings:
@@ -71,7 +73,7 @@ class _Router:
         self.listed: list[RoutedRatings] = []
         self.profiles: list[RoutedProfiles] = []
         self.tally = Tally()
-        self._scratch, self._layout = scratch, task_sizes
+        self._scratch, self._task_sizes = scratch, task_sizes
         self._items = ids.Dictionary()
         self._columns: tuple[str, ...] = ()
         self._ratings: list[Parcel] = []
@@ -81,7 +83,7 @@ class _Router:
         self.tally += batch.tally
         if not len(batch.user):
             return
-        users, group_count = ids.from_arrow(batch.user), self._layout.user_groups
+        users, group_count = ids.from_arrow(batch.user), self._task_sizes.user_groups
         groups = ids.groups_of(users, group_count)
         by_user = partial(send, self._scratch, groups=groups, group_count=group_count)
         if batch.attributes:
@@ -94,14 +96,15 @@ class _Router:
             del users
             codes = self._items.encode(ids.from_arrow(batch.item))
             self._item_codes.append(by_user("codes", [codes]))
-        if len(self._items) > self._layout.batch_rows:
+        held = max(len(self._items), self._items.text_bytes // _USUAL_ID_BYTES)
+        if held > self._task_sizes.batch_rows:
             self.list_items()
 
     def list_items(self) -> None:
         """Send the items met so far to be numbered, and start again with none."""
         if self._ratings:
             items, self._items = self._items.distinct, ids.Dictionary()
-            group_count = self._layout.item_groups
+            group_count = self._task_sizes.item_groups
             columns, groups = [items, np.arange(ids.size(items))], ids.groups_of(items, group_count)
             item_ids = send(self._scratch, "listing", columns, groups, group_count)
             self.listed.append(

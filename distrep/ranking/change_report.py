@@ -1,6 +1,6 @@
 """What changed since earlier runs, as the report tells it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from distrep.ranking.results import EarlierRun, Move, RankSummary
 from distrep.report import charts
@@ -74,18 +74,18 @@ def _moves(moves: list[Move]) -> Table:
 
 
 def _trends(runs: list[EarlierRun]) -> Iterator[Panel]:
-    figures: dict[str, tuple[Callable[[EarlierRun], float | None], Callable[..., Axis], str]] = {
-        "New incidents": (lambda run: run.new_incidents, Axis.counts, "Incidents"),
-        "Churn: the share of the top that dropped out": (
-            lambda run: run.churn,
-            Axis.shares,
-            "Churn",
+    figures: dict[str, tuple[str, Sequence[float | None], Callable[..., Axis]]] = {
+        "New incidents": ("Incidents", [run.new_incidents for run in runs], Axis.counts),
+        "Share of the top that dropped out": (
+            "Churn, in %",
+            [None if run.churn is None else 100 * run.churn for run in runs],
+            Axis.covering,
         ),
-        "The widest gap in say between two classes": (lambda run: run.dr, Axis.covering, "DR"),
+        "Widest gap in say between classes": ("DR", [run.dr for run in runs], Axis.covering),
     }
-    for title, (figure, axis, label) in figures.items():
-        points = [(run.time, figure(run)) for run in runs]
-        values = [value for _, value in points if value is not None]
-        if len(values) > 1:
-            chart = charts.timeline({"blue": points}, axis(label, [0, *values]))
+    for title, (label, values, axis) in figures.items():
+        measured = [value for value in values if value is not None]
+        if len(measured) > 1:
+            points = [(run.time, value) for run, value in zip(runs, values, strict=True)]
+            chart = charts.timeline({"blue": points}, axis(label, [0, *measured]))
             yield Panel(title, chart, "", "half")

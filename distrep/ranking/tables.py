@@ -136,7 +136,7 @@ def _write_items(output: Folder, figures: _ItemFigures) -> Leaders:
         columns["previous_rank"] = pa.nulls(len(codes), pa.int64())
         if previous is not None:
             ranks = previous.take(codes)
-            columns["previous_rank"] = null_where(from_numpy(ranks), ranks == 0)
+            columns["previous_rank"] = null_where(ranks == 0, from_numpy(ranks))
         if titles is not None:
             columns["title"] = titles.take(from_numpy(codes)).cast(pa.string())
         return _table(columns)

@@ -30,6 +30,7 @@ def ranked(out, ratings, **options):
 @pytest.mark.parametrize(("method", "least", "most"), [("weighted", 0, 0.3), ("robust", 0.9, 1.1)])
 def test_a_bombed_item_shows_its_fall_and_what_weighting_took_back(tmp_path, method, least, most):
     log, options = honest(), {"out": tmp_path, "method": method, "harmonize": "kind"}
+    options["screen"] = "off"
     first = distrep.rank(log, **options)
     item = int(first.items["item"][20])
     second = distrep.rank(with_accounts(log, [{item: 1}] * 50), **options)

@@ -25,13 +25,15 @@ def grouped(ratings, side):
     return groups
 
 
-def scores(ratings, reputation, scale, method="weighted"):
+def scores(ratings, reputation, scale, method="weighted", weights=None):
+    """`weights` is by (user, item), and 1 for a rating that it lacks."""
     origin = min(scale[0], 0)
     result = {}
     for item, raters in grouped(ratings, 1).items():
-        total = sum(reputation[user] * (rating - origin) for user, rating in raters.items())
-        divisor = len(raters) if method == "li" else sum(reputation[user] for user in raters)
-        result[item] = origin + total / divisor
+        own = {user: (weights or {}).get((user, item), 1) for user in raters}
+        say = {user: reputation[user] * own[user] for user in raters}
+        total = sum(say[user] * (rating - origin) for user, rating in raters.items())
+        result[item] = origin + total / sum((own if method == "li" else say).values())
     return result
 
 
@@ -39,12 +41,12 @@ def means(ratings):
     return {item: fmean(raters.values()) for item, raters in grouped(ratings, 1).items()}
 
 
-def reputations(ratings, scale, method="weighted", strictness=0.5):
+def reputations(ratings, scale, method="weighted", strictness=0.5, weights=None):
     span = scale[1] - min(scale[0], 0)
     by_user = grouped(ratings, 0)
     reputation = dict.fromkeys(by_user, 1.0)
     while True:
-        score = scores(ratings, reputation, scale, method)
+        score = scores(ratings, reputation, scale, method, weights)
         last = reputation
         reputation = {
             user: 1 - strictness * fmean(abs(r - score[i]) for i, r in rated.items()) / span

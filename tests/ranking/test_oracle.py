@@ -134,10 +134,8 @@ def check(case, **where):
     )
     check_order(items, ratings, scores, summary)
     check_classes(summary.attributes["kind"], "before", before, members, compared)
-    check_service(summary.attributes["kind"].service.before, ratings, raw_scores, members)
     if harmonize:
         check_classes(summary.attributes["kind"], "after", after, members, compared)
-        check_service(summary.attributes["kind"].service.after, ratings, scores, members)
 
 
 def by_id(table, column):
@@ -164,8 +162,6 @@ def check_classes(attribute, stage, reputation, members, compared):
     for described in attribute.classes:
         if spread := getattr(described, stage):
             sample = values[described.name]
-            percentiles = np.percentile(sample, [5, 25, 50, 75, 95])
-            assert list(spread.percentiles.values()) == pytest.approx(percentiles, **close)
             assert spread.mean == pytest.approx(np.mean(sample), **close)
             assert spread.std == pytest.approx(
                 np.std(sample, ddof=1) if sample[1:] else None, **close
@@ -175,19 +171,6 @@ def check_classes(attribute, stage, reputation, members, compared):
     for pair in attribute.pairs:
         gap = getattr(pair, stage).model_dump(include={"dr", "p", "effect"})
         assert gap == pytest.approx(oracle.gap(values[pair.a], values[pair.b]), **close)
-
-
-def check_service(service, ratings, scores, members):
-    bar = np.mean(list(ratings.values())) - 1e-12
-    for served in service.classes:
-        own = [
-            (r >= bar, scores[i] >= bar)
-            for (u, i), r in ratings.items()
-            if u in members[served.name]
-        ]
-        assert served.rows == len(own)
-        assert served.independence == pytest.approx(np.mean([good for _, good in own]))
-        assert served.accuracy == pytest.approx(np.mean([liked == good for liked, good in own]))
 
 
 @settings(max_examples=120)

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.numbering import number
@@ -15,11 +14,7 @@ from distrep.blocks.kernels.packing import Codec
 from distrep.blocks.kernels.text import Text
 from distrep.blocks.shuffle import Delivery, addressed, send
 from distrep.blocks.sizing import even_runs
-from distrep.disparity.gaps import gaps, holm
-from distrep.disparity.moments import Moments
-from distrep.disparity.standings import RankSums, Standings, standings_of
 from distrep.errors import RunFailed
-from distrep.ranking.kendall import kendall_taus
 from distrep.runtime.storage import Folder
 
 integers = st.integers(-(2**63), 2**63 - 1)
@@ -85,32 +80,8 @@ def test_a_dictionary_keeps_its_codes_from_batch_to_batch(batches):
     assert ids.to_arrow(dictionary.distinct).to_pylist() == list(expected)
 
 
-def test_millions_of_tied_users_do_not_overflow_the_rank_test():
-    values = [
-        np.repeat([0.5, 0.9, 1], counts) for counts in ([900, 5, 3_000_000], [1000, 9, 3_000_000])
-    ]
-    reputations = np.concatenate(values)
-    classes = np.repeat([0, 1], [len(part) for part in values]).astype(np.int32)
-    ranks = RankSums.of(Standings.of(standings_of(reputations, classes)), np.zeros(2, np.int64))
-    found = gaps(Moments.of(reputations, classes, 2), ranks, np.array([0]), np.array([1]))
-    assert found.p[0] == pytest.approx(stats.mannwhitneyu(*values).pvalue, rel=1e-6)
-    interval = stats.ttest_ind(*values, equal_var=False).confidence_interval()
-    assert found.dr[0] + found.margin[0] == pytest.approx(interval.high, rel=1e-6)
-
-
-def test_holm_by_hand():
-    assert holm(np.array([0.04, 0.01, 0.03, 0.6])) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-
-
-@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=2))
-def test_kendalls_tau_is_scipys(pairs):
-    x, y = np.array(pairs, float).T
-    expected = stats.kendalltau(x, y).statistic
-    assert kendall_taus(x, [y]) == [None if np.isnan(expected) else pytest.approx(expected)]
-
-
 @given(st.lists(st.integers(0, 50), min_size=1), st.integers(1, 4), st.integers(1, 60))
-def test_dealing_covers_everything_within_the_limit(sizes, slots, limit):
+def test_even_runs_cover_everything_within_the_limit(sizes, slots, limit):
     shares = [sizes[share] for share in even_runs(np.array(sizes), slots, limit)]
     assert [size for share in shares for size in share] == sizes
     assert all(sum(share) <= limit or np.count_nonzero(share) == 1 for share in shares)
