@@ -17,9 +17,12 @@ class Prior(NamedTuple):
     """m."""
     mean: float
     """g."""
+    by_item: Floats | None = None
+    """Each item's own g, under a method that predicts one. `mean` is then their mean."""
 
     def rank_scores(self, scores: Floats, counts: Floats) -> Floats:
-        return scores + (self.mean - scores) * (self.weight / (counts + self.weight))
+        mean = self.mean if self.by_item is None else self.by_item
+        return scores + (mean - scores) * (self.weight / (counts + self.weight))
 
 
 def estimate_prior_weight(counts: Floats, means: Floats, squares: float) -> float:

@@ -1,56 +1,76 @@
 """Passes over the blocks. Only per-item vectors travel: in through scratch, out as sums."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
 from distrep.arrays import Floats, frozen
 from distrep.blocks.files import BlockFile
-from distrep.blocks.log import Log, add_each
+from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
+from distrep.io.schema import WEIGHT
 from distrep.ranking import reputation
 
 
 @dataclass(frozen=True)
 class Means:
-    """By item, Σ w and Σ w R / Σ w; and Σ w R² over all ratings. Without weights, w is 1."""
+    """Each item's ratings R, summed up under their weights w. Without weights, w is 1."""
 
     counts: Floats
+    """Σ w."""
     means: Floats
-    squares: float
+    """Σ w R / Σ w."""
+    deviations: Floats
+    """Σ w (R − mean)²."""
+    squared_weights: Floats
+    """Σ w²."""
+
+    @property
+    def squares(self) -> float:
+        """Σ w R² over all ratings."""
+        return float(self.deviations.sum() + (self.counts * self.means**2).sum())
+
+    @property
+    def mean_rating(self) -> float:
+        return float((self.counts * self.means).sum() / self.counts.sum())
 
 
 def item_means(log: Log) -> Means:
-    sums, squares = log.sweep("count", partial(_add_plainly, log.items.count), add_each)
-    return Means(sums[1], sums[0] / sums[1], squares)
+    # Squares are taken from a point on the scale, so that a scale far from zero loses no digits.
+    origin = float(np.clip(0, *log.scale))
+    rows = log.sweep("count", partial(_add_moments, log.items.count, origin), add)
+    squares, squared_weights, totals, counts = rows.T
+    counts = counts.copy()
+    means = totals / counts
+    deviations = np.maximum(squares - counts * (means - origin) ** 2, 0)
+    squared_weights = squared_weights.copy() if log.has(WEIGHT.name) else counts
+    return Means(counts, means, deviations, squared_weights)
 
 
 def weighted_sums(log: Log, scores: Floats, reputations: list[Stored]) -> Floats:
     """Σ c w (R − s) and Σ c w for each item, at given reputations."""
     shared = log.share(scores)
-    sums, _ = log.sweep("rescore", partial(_add_weighted, shared), add_each, reputations)
+    sums = log.sweep("rescore", partial(_add_weighted, shared), add, reputations)
     shared.discard()
     return sums
 
 
-def _add_plainly(items: int, files: list[BlockFile]) -> tuple[Floats, float]:
-    return _add(frozen(np.zeros(items)), files, lambda index: np.ones(files[index].users))
+def _add_moments(items: int, origin: float, files: list[BlockFile]) -> Floats:
+    zeros = frozen(np.zeros(items))
+    rows = reputation.item_rows(zeros, zeros)
+    for file in files:
+        for block, _ in file:
+            reputation.add_moments(block, rows, origin)
+    return rows
 
 
-def _add_weighted(
-    scores: Stored, files: list[BlockFile], reputations: list[Stored]
-) -> tuple[Floats, float]:
-    return _add(scores.load(), files, lambda index: reputations[index].load())
-
-
-def _add(
-    scores: Floats, files: list[BlockFile], weights_of: Callable[[int], Floats]
-) -> tuple[Floats, float]:
-    ledger, squares = reputation.new_ledger(scores, scores), 0.0
-    for index, file in enumerate(files):
-        weights = frozen(weights_of(index))
+def _add_weighted(shared: Stored, files: list[BlockFile], reputations: list[Stored]) -> Floats:
+    scores = shared.load()
+    rows = reputation.item_rows(scores, scores)
+    for file, stored in zip(files, reputations, strict=True):
+        own = stored.load()
         for block, users in file:
-            squares += reputation.add_ratings(block, ledger, weights[users])
-    return reputation.sums_of(ledger), squares
+            reputation.add_ratings(block, rows, own[users])
+    return reputation.sums_of(rows)

@@ -5,6 +5,8 @@
 
 R is a rating, s a score, c a reputation, w a rating's weight and D the scale's span. Passes sum
 c · (R − s) and not c · R: that sum stays near zero, so it gathers next to no rounding error.
+
+Every method's passes use the item rows that are defined here.
 """
 
 import numpy as np
@@ -14,23 +16,25 @@ from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, we
 from distrep.blocks.kernels.intrinsics import AHEAD, add_pair, prefetch
 from distrep.blocks.kernels.jit import kernel
 
-# All that a pass needs of an item lies in one row of a ledger, and so in one cache line.
+# An item's row holds two figures that a pass reads and two sums that it adds to. They lie side by
+# side so that each rating touches one cache line.
 SCORE, PREVIOUS, RESIDUAL, WEIGHT = range(4)
 _ROW_BYTES = 32
 
 
-def new_ledger(scores: Floats, previous: Floats) -> Floats:
+def item_rows(scores: Floats, previous: Floats) -> Floats:
+    """A row for each item, with both sums at zero. A method may put any figure in `previous`."""
     spare = pooled(4 * len(scores) + 4, np.float64)
     skip = -spare.ctypes.data % _ROW_BYTES // 8
-    ledger = spare[skip : skip + 4 * len(scores)].reshape(-1, 4)
-    _open(ledger, scores, previous)
-    return ledger
+    rows = spare[skip : skip + 4 * len(scores)].reshape(-1, 4)
+    _fill(rows, scores, previous)
+    return rows
 
 
-def sums_of(ledger: Floats) -> Floats:
-    """Σ c (R − s) and Σ c, as two rows."""
-    sums = pooled(2 * len(ledger), np.float64).reshape(2, -1)
-    _close(ledger, sums)
+def sums_of(rows: Floats) -> Floats:
+    """Σ c w (R − s) and Σ c w, as two vectors."""
+    sums = pooled(2 * len(rows), np.float64).reshape(2, -1)
+    _copy_sums(rows, sums)
     return sums
 
 
@@ -52,9 +56,7 @@ def li_scores(scores: Floats, sums: Floats, raters: Floats, lowest: float) -> Fl
 
 
 @kernel
-def iterate(
-    block: Block, ledger: Floats, penalty: float, reputations: Floats
-) -> tuple[float, float]:
+def iterate(block: Block, rows: Floats, penalty: float, reputations: Floats) -> tuple[float, float]:
     """Add each user's ratings at the reputation that the scores give, with `penalty` = λ / D.
 
     Returns the largest move from the reputation that the previous scores gave, and from 1.
@@ -64,62 +66,74 @@ def iterate(
         stop = start + count_of(block, user)
         error = previous_error = 0.0
         for row in range(start, stop):
-            fetch_ahead(block, row, ledger)
+            fetch_ahead(block, row, rows)
             item, rating = item_at(block, row), rating_at(block, row)
-            error += abs(rating - ledger[item, SCORE])
-            previous_error += abs(rating - ledger[item, PREVIOUS])
+            error += abs(rating - rows[item, SCORE])
+            previous_error += abs(rating - rows[item, PREVIOUS])
         share = penalty / (stop - start)
         reputation = reputations[user] = 1 - share * error
         moved, lowest = max(moved, share * abs(error - previous_error)), min(lowest, reputation)
         for row in range(start, stop):
-            _add(block, row, ledger, reputation)
+            _add_rating(block, row, rows, reputation)
         start = stop
     return moved, 1 - lowest
 
 
 @kernel
-def add_ratings(block: Block, ledger: Floats, reputations: Floats) -> float:
-    """Add each user's ratings at a given reputation. Returns Σ w (R − s)²."""
-    start, squares = 0, 0.0
+def add_ratings(block: Block, rows: Floats, reputations: Floats) -> None:
+    """Add each user's ratings at a given reputation."""
+    start = 0
     for user in range(block.users):
         stop = start + count_of(block, user)
         for row in range(start, stop):
-            fetch_ahead(block, row, ledger)
-            squares += _add(block, row, ledger, reputations[user])
+            fetch_ahead(block, row, rows)
+            _add_rating(block, row, rows, reputations[user])
         start = stop
-    return squares
 
 
 @kernel
-def fetch_ahead(block: Block, row: int, ledger: Floats) -> None:
+def add_moments(block: Block, rows: Floats, origin: float) -> None:
+    """Use all four places of an item's row for sums: Σ w (R − origin)², Σ w², Σ w R and Σ w."""
+    for row in range(block.ratings):
+        fetch_ahead(block, row, rows)
+        item, rating, weight = item_at(block, row), rating_at(block, row), weight_at(block, row)
+        first = rows.ctypes.data + item * np.uint64(_ROW_BYTES)
+        add_pair(first, weight * (rating - origin) ** 2, weight * weight)
+        add_to_item(rows, item, weight, rating)
+
+
+@kernel
+def fetch_ahead(block: Block, row: int, rows: Floats) -> None:
+    """Start loading the item row that a later rating needs."""
     coming = item_at(block, row + AHEAD)
-    prefetch(ledger.ctypes.data + coming * np.uint64(_ROW_BYTES))
+    prefetch(rows.ctypes.data + coming * np.uint64(_ROW_BYTES))
 
 
 @kernel
-def _add(block: Block, row: int, ledger: Floats, reputation: float) -> float:
+def add_to_item(rows: Floats, item: np.uint64, weight: float, error: float) -> None:
+    """Add `weight` · `error` to an item's `RESIDUAL`, and `weight` to its `WEIGHT`."""
+    first = rows.ctypes.data + item * np.uint64(_ROW_BYTES)
+    add_pair(first + np.uint64(8 * RESIDUAL), weight * error, weight)
+
+
+@kernel
+def _add_rating(block: Block, row: int, rows: Floats, reputation: float) -> None:
     item = item_at(block, row)
-    error = rating_at(block, row) - ledger[item, SCORE]
-    weight = weight_at(block, row)
-    credit(ledger, item, reputation * weight, error)
-    return weight * error * error
+    error = rating_at(block, row) - rows[item, SCORE]
+    add_to_item(rows, item, reputation * weight_at(block, row), error)
 
 
 @kernel
-def credit(ledger: Floats, item: np.uint64, weight: float, error: float) -> None:
-    """Add to an item's `RESIDUAL` and `WEIGHT`."""
-    row = ledger.ctypes.data + item * np.uint64(_ROW_BYTES)
-    add_pair(row + np.uint64(8 * RESIDUAL), weight * error, weight)
+def _fill(rows: Floats, scores: Floats, previous: Floats) -> None:
+    for item in range(len(rows)):
+        rows[item, SCORE], rows[item, PREVIOUS] = scores[item], previous[item]
+        rows[item, RESIDUAL] = rows[item, WEIGHT] = 0.0
 
 
 @kernel
-def _open(ledger: Floats, scores: Floats, previous: Floats) -> None:
-    for item in range(len(ledger)):
-        ledger[item, SCORE], ledger[item, PREVIOUS] = scores[item], previous[item]
-        ledger[item, RESIDUAL] = ledger[item, WEIGHT] = 0.0
+def _copy_sums(rows: Floats, sums: Floats) -> None:
+    for item in range(len(rows)):
+        sums[0, item], sums[1, item] = rows[item, RESIDUAL], rows[item, WEIGHT]
 
 
-@kernel
-def _close(ledger: Floats, sums: Floats) -> None:
-    for item in range(len(ledger)):
-        sums[0, item], sums[1, item] = ledger[item, RESIDUAL], ledger[item, WEIGHT]
+new_ledger, credit = item_rows, add_to_item

@@ -1,14 +1,17 @@
 """From a log to its items' scores under one method, as `rank` and the experiments on it need."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
+
+import numpy as np
 
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
 from distrep.io.schema import WEIGHT
+from distrep.ranking import intervals
 from distrep.ranking.methods.method import Fit, Scores
 from distrep.ranking.methods.registry import method_named
 from distrep.ranking.order import Prior, estimate_prior_weight
@@ -23,19 +26,24 @@ class Scoring:
     reputations: list[Stored]
     """These and `scores` are the fit's own, unless they have been harmonized."""
     prior_weight: float
+    plain: Means
+    weighted: Means
+    """Under the ratings' weights, before any reputations."""
+    scale: tuple[float, float]
     harmonized: Harmonized | None = None
-    item_columns: Mapping[str, Floats] = field(default_factory=dict)
-    """More columns for `items.parquet`, by item code."""
 
     @classmethod
     def of(cls, log: Log, plain: Means, method: str, settings: ScoringSettings) -> Self:
         """`plain` holds the means without any weights, from which the prior is estimated."""
-        start = item_means(log) if log.has(WEIGHT.name) else plain
-        fit = method_named(method).fit(log, start, settings)
-        weight = settings.prior
-        if weight is None:
+        weighted = item_means(log) if log.has(WEIGHT.name) else plain
+        fit = method_named(method).fit(log, weighted, settings)
+        if settings.prior is not None:
+            weight = settings.prior
+        elif fit.prior:
+            weight = fit.prior.weight
+        else:
             weight = estimate_prior_weight(plain.counts, plain.means, plain.squares)
-        return cls(fit, fit.scores, fit.reputations, weight)
+        return cls(fit, fit.scores, fit.reputations, weight, plain, weighted, log.scale)
 
     def harmonize(self, log: Log, attribute: str, by: str) -> Self:
         harmonized = harmonize(log, attribute, self.reputations, by)
@@ -52,8 +60,30 @@ class Scoring:
 
     @property
     def prior(self) -> Prior:
+        if self.fit.prior:
+            return self.fit.prior._replace(weight=self.prior_weight)
         return Prior(self.prior_weight, float(self.scores.values.mean()))
 
-    @property
+    @cached_property
     def rank_scores(self) -> Floats:
         return self.prior.rank_scores(self.scores.values, self.scores.counted)
+
+    @cached_property
+    def margins(self) -> Floats:
+        """Half the width of each item's 95% interval, before it is cut to the scale."""
+        counted, modelled = self.scores.counted, self.fit.variances
+        return intervals.margins(
+            self.plain, self.weighted, counted, self.prior_weight, self.scale, modelled
+        )
+
+    @property
+    def item_columns(self) -> dict[str, Floats]:
+        """More columns for `items.parquet`, by item code."""
+        centres, by_item = self.rank_scores, self.prior.by_item
+        # Intervals end where the scale does, but `li` can score under the lowest rating.
+        lowest, highest = min(self.scale[0], centres.min()), max(self.scale[1], centres.max())
+        columns = {
+            "low": np.maximum(centres - self.margins, lowest),
+            "high": np.minimum(centres + self.margins, highest),
+        }
+        return columns if by_item is None else {**columns, "prior_mean": by_item}

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
+from distrep.ranking.intervals import Variances
+from distrep.ranking.order import Prior
 from distrep.ranking.passes import Means
 from distrep.ranking.settings import ScoringSettings
 
@@ -32,6 +34,9 @@ class Fit:
     """More columns for `users.parquet`, by bucket."""
     unproven: list[Stored] | None = None
     """By bucket, the accounts that may be throwaways, which harmonization leaves as they are."""
+    prior: Prior | None = None
+    variances: Variances | None = None
+    """Where a method gives no prior or no variances, they are estimated from the plain means."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from distrep.ranking.settings import ScoringSettings
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 1000
 
-Scoring = Callable[[Floats, Floats], Floats]
+Update = Callable[[Floats, Floats], Floats]
 """New scores, from the old ones and the sums of a pass."""
 
 
@@ -28,8 +28,8 @@ def _fit_weighted(log: Log, start: Means, settings: ScoringSettings) -> Fit:
 
 
 def _fit_li(log: Log, start: Means, settings: ScoringSettings) -> Fit:
-    scoring = partial(reputation.li_scores, raters=start.counts, lowest=log.scale[0])
-    return _settle(log, start, settings.lambda_, scoring)
+    update = partial(reputation.li_scores, raters=start.counts, lowest=log.scale[0])
+    return _settle(log, start, settings.lambda_, update)
 
 
 _ACCOUNT = "Scores and reputations are computed from each other in turn. They settled after {}."
@@ -54,7 +54,7 @@ class _Step(NamedTuple):
         )
 
 
-def _settle(log: Log, start: Means, strictness: float, scoring: Scoring) -> Fit:
+def _settle(log: Log, start: Means, strictness: float, update: Update) -> Fit:
     """Reputations follow from the scores, so no task changes state and any can be repeated."""
     penalty = strictness / reputation.span(log.scale)
     scores = start.means
@@ -64,13 +64,13 @@ def _settle(log: Log, start: Means, strictness: float, scoring: Scoring) -> Fit:
         sweep = partial(_sweep, log, f"iteration {len(changes) + 1}", current, previous, penalty)
         step = sweep(keep=_may_be_last(changes))
         changes.append(step.moved if changes else step.moved_from_one)
-        scores = scoring(scores, step.sums)
+        scores = update(scores, step.sums)
         if changes[-1] < TOLERANCE:
             reputations = step.reputations or sweep(keep=True).reputations
             for vector in {current.name: current, previous.name: previous}.values():
                 vector.discard()
             fitted = Scores(scores, start.counts)
-            return Fit(fitted, reputations, changes, partial(_rescore, log, fitted, scoring))
+            return Fit(fitted, reputations, changes, partial(_rescore, log, fitted, update))
         for spent in step.reputations if previous is current else [previous, *step.reputations]:
             spent.discard()
         previous, current = current, log.share(scores)
@@ -94,18 +94,18 @@ def _sweep(
 def _iterate(
     scores: Stored, previous: Stored, penalty: float, keep: bool, files: list[BlockFile]
 ) -> _Step:
-    ledger = reputation.new_ledger(scores.load(), previous.load())
+    rows = reputation.item_rows(scores.load(), previous.load())
     moves, kept = [], []
     for file in files:
         reputations = np.empty(file.users)
         for block, users in file:
-            moves.append(reputation.iterate(block, ledger, penalty, reputations[users]))
+            moves.append(reputation.iterate(block, rows, penalty, reputations[users]))
         if keep:
             kept.append(Stored.save(file.scratch, "reputations", reputations))
     moved, moved_from_one = np.max(moves, axis=0).tolist()
-    return _Step(reputation.sums_of(ledger), moved, moved_from_one, kept)
+    return _Step(reputation.sums_of(rows), moved, moved_from_one, kept)
 
 
-def _rescore(log: Log, fitted: Scores, scoring: Scoring, reputations: list[Stored]) -> Scores:
+def _rescore(log: Log, fitted: Scores, update: Update, reputations: list[Stored]) -> Scores:
     sums = weighted_sums(log, fitted.values, reputations)
-    return fitted._replace(values=scoring(fitted.values, sums))
+    return fitted._replace(values=update(fitted.values, sums))
