@@ -45,6 +45,11 @@ class Classes:
         return [index for index, size in enumerate(self.sizes) if size >= self.minimum]
 
     @property
+    def named(self) -> list[int]:
+        """The classes that are neither `(other)` nor `(unknown)`."""
+        return [index for index, name in enumerate(self.names) if name not in (OTHER, UNKNOWN)]
+
+    @property
     def compared(self) -> list[int]:
         """The classes that are paired and harmonized. They always come first in `names`."""
         return [index for index in self.described if self.names[index] != UNKNOWN]

@@ -28,9 +28,13 @@ from distrep.completion.results import CompleteSummary
 from distrep.completion.results import Shortfall
 from distrep.completion.results import Step
 from distrep.completion.results import Training
+from distrep.disparity.results import ClassOffset
+from distrep.disparity.results import DivisiveItem
 from distrep.disparity.results import Gap
 from distrep.disparity.results import Harmonization
+from distrep.disparity.results import Opinions
 from distrep.disparity.results import Pair
+from distrep.disparity.results import PairCounts
 from distrep.disparity.results import RaterAttribute
 from distrep.disparity.results import RaterClass
 from distrep.disparity.results import Spread
@@ -72,12 +76,14 @@ __all__ = [
     "Change",
     "Changes",
     "ClassIndices",
+    "ClassOffset",
     "Clearance",
     "Comparison",
     "CompleteResult",
     "CompleteSummary",
     "Completeness",
     "Convergence",
+    "DivisiveItem",
     "EarlierRun",
     "Explanation",
     "Gap",
@@ -89,8 +95,10 @@ __all__ = [
     "LogRecord",
     "MethodDamage",
     "Move",
+    "Opinions",
     "Outcome",
     "Pair",
+    "PairCounts",
     "Parts",
     "Plan",
     "RankResult",

@@ -1,22 +1,88 @@
-"""Puts the comparison of an attribute's classes into the form that a summary holds."""
+"""Compares the classes of each attribute, and puts what may be published into the summary."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from distrep.arrays import Floats, Ints
 from distrep.auditing.population import describe_population, describe_service
+from distrep.auditing.results import Service
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute
 from distrep.blocks.stored import Stored
+from distrep.blocks.titles import Titles
 from distrep.classes import Classes
-from distrep.disparity.compare import Comparison, Population
-from distrep.disparity.gaps import gaps
+from distrep.disparity import disclosure, opinions
+from distrep.disparity.compare import ClassStatistics, Population
+from distrep.disparity.gaps import ALPHA, Gaps, gaps, holm
 from distrep.disparity.harmonize import Harmonized
+from distrep.disparity.kernels import RatingSums
+from distrep.disparity.opinions import CellSums, OffsetFit, RaterSums
+from distrep.disparity.passes import RatingPasses
 from distrep.disparity.quantiles import PERCENTILES
-from distrep.disparity.ranking_audit import count_tastes
-from distrep.disparity.results import Gap, Pair, RaterAttribute, RaterClass, Spread
+from distrep.disparity.results import (
+    ClassOffset,
+    DivisiveItem,
+    Gap,
+    Opinions,
+    Pair,
+    PairCounts,
+    RaterAttribute,
+    RaterClass,
+    Spread,
+)
+from distrep.io.arrow import Mask
+from distrep.report.heat import MOST_CLASSES
+
+# Pairs, and the matrices behind treatment groups, grow with the square of the number of classes.
+MOST_PAIRS = 5_000
+"""Over all attributes, of which each gets an equal share."""
+FEWEST_PAIRS = 100
+MOST_GROUPED_CLASSES = 32
+MOST_DIVISIVE = 10
+
+
+def describe_attributes(
+    log: Log,
+    names: Collection[str],
+    reputations: Sequence[Stored],
+    harmonized: Harmonized | None,
+    scores: tuple[Floats, Floats],
+    liked_from: float,
+    item_counts: Floats,
+    titles: Titles | None,
+    unproven: Sequence[Stored] | None = None,
+) -> dict[str, RaterAttribute]:
+    """`reputations` are the method's own, and `scores` those before and after harmonization."""
+    if not names:
+        return {}
+    final = harmonized.reputations if harmonized else reputations
+    passes = RatingPasses.of(log, scores, (reputations, final), liked_from, item_counts)
+    known = {harmonized.record.attribute: harmonized.before} if harmonized else {}
+    most_pairs = max(MOST_PAIRS // len(names), FEWEST_PAIRS)
+    described = {}
+    for name in names:
+        attribute, population = log.attributes[name], Population.of(log, name)
+        stages = [known.get(name) or population.compare(reputations)]
+        stages += [population.compare(final)] if harmonized else []
+        if _hides_a_cell(attribute):
+            stages = [replace(s, moments=disclosure.blurred_moments(s.moments)) for s in stages]
+        sums = passes.sum_ratings(attribute)
+        service, shares = _audit(attribute, sums, len(stages))
+        discounted = None if unproven is None else population.count(unproven)
+        pairs, all_pairs = _pairs(attribute.classes, stages, most_pairs)
+        described[name] = RaterAttribute(
+            classes=_classes(attribute.classes, stages, shares, discounted),
+            pairs=pairs,
+            all_pairs=all_pairs,
+            conflicting_users=attribute.conflicting_users,
+            completeness=describe_population(attribute.cell_sizes),
+            service=service,
+            opinions=_opinions(passes, attribute, sums, titles),
+        )
+    return described
 
 
 def compare_classes(
@@ -26,74 +92,181 @@ def compare_classes(
     scores: tuple[Floats, Floats],
     liked_from: float,
 ) -> dict[str, RaterAttribute]:
-    """`reputations` are the method's own, and `scores` those before and after harmonization."""
-    tastes = count_tastes(log, log.attributes, scores, liked_from)
-    known = {harmonized.record.attribute: harmonized.before} if harmonized else {}
-    described = {}
-    for name, attribute in log.attributes.items():
-        population = Population.of(log, name)
-        before = known.get(name) or population.compare(reputations)
-        after = population.compare(harmonized.reputations) if harmonized else None
-        described[name] = _describe_attribute(attribute, before, after, tastes[name])
-    return described
+    counts = np.ones(log.items.count)
+    return describe_attributes(
+        log, log.attributes, reputations, harmonized, scores, liked_from, counts, None
+    )
 
 
-def _describe_attribute(
-    attribute: Attribute, before: Comparison, after: Comparison | None, tastes: tuple[Ints, Ints]
-) -> RaterAttribute:
+def _hides_a_pool(attribute: Attribute) -> bool:
+    """Whether the whole log, less the described classes, is a few raters."""
+    return any(0 < size < attribute.classes.minimum for size in attribute.classes.sizes)
+
+
+def _hides_a_cell(attribute: Attribute) -> bool:
+    """Whether this is a crossing in which a class of one part, less its cells, can be a few."""
+    cells, minimum = attribute.cell_sizes.items(), attribute.classes.minimum
+    return any(len(cell) > 1 and 0 < size < minimum for cell, size in cells)
+
+
+def _audit(attribute: Attribute, sums: RatingSums, stages: int) -> tuple[Service, Floats]:
+    """The ranking audit, and the classes' shares of the ratings and of each stage's weight."""
     classes = attribute.classes
-    return RaterAttribute(
-        classes=[_describe_class(classes, i, before, after) for i in range(len(classes.names))],
-        pairs=_describe_pairs(classes, before, after),
-        conflicting_users=attribute.conflicting_users,
-        completeness=describe_population(attribute.cell_sizes),
-        service=describe_service(classes, tastes[0], tastes[1] if after else None),
+    tables = [sums.audit.sum(axis=2), sums.audit.sum(axis=3)][:stages]
+    counts = [table[..., 0].astype(np.int64) for table in tables]
+    weights, say = [table[..., 1] for table in tables], list(sums.say.T[:stages])
+    weighted = not np.array_equal(counts, weights)
+    wholes = np.array([counts[0].sum(), *(stage.sum() or 1 for stage in say)])
+    if _hides_a_pool(attribute) or _hides_a_cell(attribute):
+        blur = partial(disclosure.to_one_rater, raters=np.array(classes.sizes))
+        counts, weights, say = ([*map(blur, totals)] for totals in (counts, weights, say))
+    service = describe_service(
+        classes,
+        counts[0],
+        counts[1] if stages > 1 else None,
+        # weighted=(weights[0], weights[1] if stages > 1 else None) if weighted else None,
+        # grouped=len(classes.compared) <= MOST_GROUPED_CLASSES,
     )
+    del weighted
+    return service, (np.array([counts[0].sum(axis=(1, 2)), *say]) / wholes[:, None]).clip(max=1)
 
 
-def _describe_class(
-    classes: Classes, index: int, before: Comparison, after: Comparison | None
-) -> RaterClass:
-    described = classes.sizes[index] >= classes.minimum
-    return RaterClass(
-        name=classes.names[index],
-        users=classes.sizes[index],
-        rating_share=before.ratings[index] / before.ratings.sum() if described else None,
-        before=_spread(before, index) if described else None,
-        after=_spread(after, index) if described and after else None,
-    )
-
-
-def _spread(comparison: Comparison, index: int) -> Spread:
-    moments = comparison.moments
-    return Spread(
-        mean=moments.mean[index],
-        std=moments.std[index] if moments.count[index] > 1 else None,
-        percentiles=dict(zip(map(str, PERCENTILES), comparison.percentiles[index], strict=True)),
-        weight_share=comparison.weights[index] / comparison.weights.sum(),
-    )
-
-
-def _describe_pairs(classes: Classes, before: Comparison, after: Comparison | None) -> list[Pair]:
-    pairs = list(combinations(classes.compared, 2))
-    first = _gaps(before, pairs)
-    then = _gaps(after, pairs) if after else [None] * len(pairs)
+def _classes(
+    classes: Classes, stages: list[ClassStatistics], shares: Floats, unproven: Ints | None
+) -> list[RaterClass]:
+    spreads = [_spreads(classes, *stage) for stage in zip(stages, shares[1:], strict=True)]
     return [
-        Pair(a=classes.names[a], b=classes.names[b], before=gap, after=gap_after)
-        for (a, b), gap, gap_after in zip(pairs, first, then, strict=True)
+        RaterClass(
+            name=name,
+            users=users,
+            rating_share=shares[0, index] if index in spreads[0] else None,
+            before=spreads[0].get(index),
+            after=spreads[1].get(index) if len(stages) > 1 else None,
+            unproven=unproven[index] if unproven is not None and index in spreads[0] else None,
+        )
+        for index, (name, users) in enumerate(zip(classes.names, classes.sizes, strict=True))
     ]
 
 
-def _gaps(comparison: Comparison, pairs: list[tuple[int, int]]) -> list[Gap]:
-    a, b = np.array(pairs, np.int64).reshape(-1, 2).T
-    rows = np.transpose(gaps(comparison.moments, comparison.ranks, a, b)).tolist()
-    return [
-        Gap(
-            dr=dr,
-            dr_interval=None if np.isnan(margin) else (dr - margin, dr + margin),
-            p=p,
-            p_adjusted=p_adjusted,
-            effect=effect,
+def _spreads(classes: Classes, stage: ClassStatistics, shares: Floats) -> dict[int, Spread]:
+    percentiles = disclosure.banded(stage.percentiles, stage.histogram, classes.minimum)
+    moments, std = stage.moments, stage.moments.std
+    return {
+        index: Spread(
+            mean=moments.mean[index],
+            std=std[index] if moments.count[index] > 1 else None,
+            percentiles=dict(zip(map(str, PERCENTILES), percentiles[index], strict=True)),
+            weight_share=shares[index],
         )
-        for dr, margin, p, p_adjusted, effect in rows
+        for index in classes.described
+    }
+
+
+def _pairs(
+    classes: Classes, stages: list[ClassStatistics], most: int
+) -> tuple[list[Pair], PairCounts | None]:
+    a, b = np.triu_indices(len(classes.compared), 1)
+    found = [gaps(stage.moments, stage.ranks, a, b) for stage in stages]
+    listed, counts = np.arange(len(a)), None
+    if len(a) > most:
+        sizes = np.array(classes.sizes)[classes.compared]
+        largest = np.argsort(-sizes, kind="stable")[:MOST_CLASSES]
+        listed = _most_telling(found, np.isin(a, largest) & np.isin(b, largest), most)
+        told = [np.count_nonzero(stage.p_adjusted < ALPHA) for stage in found]
+        counts = PairCounts(total=len(a), before=told[0], after=told[1] if told[1:] else None)
+    pairs = [
+        Pair(
+            a=classes.names[a[pair]],
+            b=classes.names[b[pair]],
+            before=_gap(found[0], pair),
+            after=_gap(found[1], pair) if found[1:] else None,
+        )
+        for pair in listed.tolist()
+    ]
+    return pairs, counts
+
+
+def _most_telling(stages: list[Gaps], required: Mask, most: int) -> Ints:
+    """The required pairs, and then by turns the widest and the widest that the test confirms."""
+    priority = np.where(required, -1, len(required))
+    for stage in stages:
+        told = stage.p_adjusted < ALPHA
+        for width in (abs(stage.dr), told + abs(stage.dr), told + abs(stage.effect - 0.5)):
+            order = np.argsort(-width.round(10), kind="stable")
+            priority = np.minimum(priority, np.argsort(order))
+    return np.sort(np.argsort(priority, kind="stable")[:most])
+
+
+def _gap(found: Gaps, pair: int) -> Gap:
+    dr, margin, p, p_adjusted, effect = (float(figure[pair]) for figure in found)
+    interval = None if np.isnan(margin) else (dr - margin, dr + margin)
+    return Gap(dr=dr, dr_interval=interval, p=p, p_adjusted=p_adjusted, effect=effect)
+
+
+def _opinions(
+    passes: RatingPasses, attribute: Attribute, sums: RatingSums, titles: Titles | None
+) -> Opinions | None:
+    """Only the compared classes take part, so no figure holds the ratings of a small pool."""
+    classes, span = attribute.classes, passes.levels.span
+    sizes = np.array(classes.sizes)[classes.compared]
+    if len(sizes) < 2:
+        return None
+    cells = CellSums(*sums.cells[: len(sizes), 1:, : len(CellSums._fields)].T)
+    if (fit := OffsetFit.of(cells, sizes)) is None:
+        return None
+    raters, minimum = passes.sum_raters(attribute, fit), max(classes.minimum, 2)
+    enough = (raters.raters >= minimum) & (opinions.effective_raters(raters) > 1.5)
+    shown = fit.linked[enough[fit.linked]]
+    if len(shown) < 2:
+        return None
+    largest, cells = int(sizes[shown].argmax()), cells.of_classes(shown)
+    found = opinions.divisions(cells, fit.offsets[shown], minimum, largest)
+    texts = titles.load() if titles and len(found.items) else None
+    decimals = disclosure.coarse_decimals(passes.log.scale)
+    return Opinions(
+        shared_items=np.count_nonzero(np.count_nonzero(cells.raters, axis=1) > 1),
+        largest_class=classes.names[shown[largest]],
+        offsets=_offsets(attribute, fit, raters, shown, span),
+        searched=found.searched,
+        divisive_count=len(found.items),
+        divisive=[
+            DivisiveItem(
+                item=passes.most_rated_ids[item],
+                title=None if texts is None else texts[passes.most_rated[item]].as_py(),
+                name=classes.names[shown[found.classes[row]]],
+                difference=round(span * found.differences[row], decimals),
+                p_adjusted=float(f"{found.p_adjusted[row]:.2g}"),
+            )
+            for row, item in enumerate(found.items[:MOST_DIVISIVE].tolist())
+        ],
+    )
+
+
+def _offsets(
+    attribute: Attribute, fit: OffsetFit, raters: RaterSums, shown: Ints, span: float
+) -> list[ClassOffset]:
+    sizes, each = np.array(attribute.classes.sizes)[shown], np.eye(len(fit.offsets))[shown]
+    largest = sizes.argmax()
+    if _hides_a_cell(attribute):  # One rater moves a class's offset by up to 1 / n of the scale.
+        offsets = fit.offsets - fit.offsets[shown[largest]]
+        offsets[shown] = disclosure.to_steps(offsets[shown], 0.5 / sizes)
+        fit = replace(fit, offsets=offsets)
+    offset = opinions.contrasts(fit, raters, each - np.average(each, 0, sizes))
+    gap = opinions.contrasts(fit, raters, each - each[largest])
+    p_adjusted = np.insert(holm(np.delete(gap.p, largest)), largest, 1)
+
+    def interval(found: opinions.Estimates, row: int) -> tuple[float, float]:
+        value, margin = span * found.value[row], span * found.margin[row]
+        return value - margin, value + margin
+
+    return [
+        ClassOffset(
+            name=attribute.classes.names[index],
+            offset=span * offset.value[row],
+            offset_interval=interval(offset, row),
+            gap=span * gap.value[row],
+            gap_interval=None if row == largest else interval(gap, row),
+            p_adjusted=None if row == largest else p_adjusted[row],
+        )
+        for row, index in enumerate(shown)
     ]

@@ -7,7 +7,9 @@ from scipy.special import ndtr, stdtrit
 
 from distrep.arrays import Floats, Ints
 from distrep.disparity.moments import Moments
-from distrep.disparity.standings import RankSums
+from distrep.disparity.ranks import RankSums
+
+ALPHA = 0.05
 
 
 class Gaps(NamedTuple):
@@ -47,8 +49,8 @@ def _mann_whitney(sizes: Floats, ranks: RankSums, a: Ints, b: Ints) -> Floats:
 def _margin(moments: Moments, a: Ints, b: Ints) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         variance = moments.squares / (moments.count - 1) / moments.count
-        spent = variance**2 / (moments.count - 1)
+        squared = variance**2 / (moments.count - 1)
         total = variance[a] + variance[b]
         return np.where(
-            total == 0, 0, stdtrit(total**2 / (spent[a] + spent[b]), 0.975) * total**0.5
+            total == 0, 0, stdtrit(total**2 / (squared[a] + squared[b]), 0.975) * total**0.5
         )

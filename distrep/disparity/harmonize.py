@@ -1,6 +1,6 @@
-"""Maps every user's reputation so that the classes of an attribute cannot be told apart."""
+"""Maps every user's reputation so that an attribute's classes have alike reputations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,18 +12,20 @@ from distrep.blocks.log import Log
 from distrep.blocks.profiles import Members
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, send_grouped
 from distrep.blocks.stored import Stored, discard
-from distrep.disparity.compare import Comparison, Population, Sorted
-from distrep.disparity.moments import Stretch, clip, match_moments
+from distrep.disparity.checks import require_two_classes
+from distrep.disparity.compare import ClassStatistics, Population, SortedRanges
+from distrep.disparity.moments import LinearMap, match_moments
 from distrep.disparity.quantiles import add_quantiles, shares_of
+from distrep.disparity.ranks import sort_keys
 from distrep.disparity.results import Harmonization
-from distrep.disparity.standings import standings_of
-from distrep.errors import InputError
+
+LOWEST = 1e-6
 
 
 @dataclass(frozen=True)
 class Harmonized:
     reputations: list[Stored]
-    before: Comparison
+    before: ClassStatistics
     """How the classes compared before."""
     record: Harmonization
 
@@ -32,91 +34,127 @@ _Mapped = list[tuple[Stored, int]]
 """Each bucket's new reputations, and how many of them were clipped."""
 
 
-def harmonize(log: Log, attribute: str, reputations: Sequence[Stored], by: str) -> Harmonized:
+_Finish = Callable[[Floats], tuple[Stored, int]]
+"""Clips and stores one bucket's new reputations."""
+
+
+def harmonize(
+    log: Log,
+    attribute: str,
+    reputations: Sequence[Stored],
+    by: str,
+    unproven: Sequence[Stored] | None = None,
+) -> Harmonized:
+    """Users marked `unproven` keep their reputations, and have no part in anyone else's."""
     classes, population = log.attributes[attribute].classes, Population.of(log, attribute)
-    if len(classes.compared) < 2:
-        raise InputError(
-            f"Harmonizing {attribute!r} needs two classes of at least {classes.minimum} "
-            "raters, and there are fewer. Lower --min-class-size, or join classes with --bins."
-        )
+    require_two_classes(attribute, classes)
+    record = Harmonization(attribute=attribute, by=by, clipped=0, std_set_by=None)
+    included, before = classes.compared, None
+    if unproven is not None:
+        before, kept = population.compare(reputations), population.count(unproven)
+        record = record.model_copy(update={"unproven": int(kept.sum())})
+        included = [i for i in included if classes.sizes[i] - kept[i] >= classes.minimum]
+        if len(included) < 2:
+            return Harmonized(list(reputations), before, record)
+        population = population.narrowed(included, unproven)
+
+    finish: list[_Finish] = [
+        partial(_save, stored, unproven[bucket] if unproven else None)
+        for bucket, stored in enumerate(reputations)
+    ]
     narrowest = None
     with population.sorted(reputations) as ordered:
-        before = population.compare_sorted(reputations, ordered)
+        statistics = population.compare_sorted(reputations, ordered)
         if by == "moments":
-            stretch = match_moments(before.moments, classes.compared)
-            narrowest = None if stretch.narrowest is None else classes.names[stretch.narrowest]
-            mapped = _by_moments(population, reputations, stretch)
+            linear = match_moments(statistics.moments, list(range(len(included))))
+            if linear.narrowest is not None:
+                narrowest = classes.names[included[linear.narrowest]]
+            mapped = _by_moments(population, reputations, linear, finish)
         else:
-            mapped = _by_quantile(population, reputations, ordered, len(classes.compared))
+            mapped = _by_quantile(population, reputations, ordered, len(included), finish)
     stored, clipped = zip(*mapped, strict=True)
-    record = Harmonization(attribute=attribute, by=by, clipped=sum(clipped), std_set_by=narrowest)
-    return Harmonized(list(stored), before, record)
+    record = record.model_copy(update={"clipped": sum(clipped), "std_set_by": narrowest})
+    return Harmonized(list(stored), before or statistics, record)
 
 
-def _by_moments(population: Population, reputations: Sequence[Stored], stretch: Stretch) -> _Mapped:
-    buckets = zip(reputations, population.members, strict=True)
-    tasks = [partial(_stretch, *bucket, stretch) for bucket in buckets]
+def _by_moments(
+    population: Population, reputations: Sequence[Stored], linear: LinearMap, finish: list[_Finish]
+) -> _Mapped:
+    buckets = zip(reputations, population.members, finish, strict=True)
+    tasks = [partial(_apply_map, *bucket, linear) for bucket in buckets]
     return population.runner.run("harmonize", tasks)
 
 
 def _by_quantile(
-    population: Population, reputations: Sequence[Stored], ordered: Sorted, class_count: int
+    population: Population,
+    reputations: Sequence[Stored],
+    ordered: SortedRanges,
+    class_count: int,
+    finish: list[_Finish],
 ) -> _Mapped:
-    """c'_u = Σ_h w_h Q_h(F_l(c_u)): u's place in its class l, read off every class h.
+    """c'_u = Σ_h w_h Q_h(F_l(c_u)): u's quantile in its class l, taken of every class h.
 
-    w_h is h's share of the harmonized users. Each range of reputations works out its own users'
-    values from the pieces of each class that their places reach, and answers their buckets.
+    w_h is h's share of the harmonized users. The task for a range of reputations fetches only the
+    segments that its users' quantiles fall in, and sends the new values back to their buckets.
     """
     runner = population.runner
     parts = [ordered.only(part) for part in ordered.ranges]
-    pieces = runner.run("split classes", [partial(_split, part) for part in parts])
-    tasks = [partial(_map, part, index, pieces, class_count) for index, part in enumerate(parts)]
+    segments = runner.run("split classes", [partial(_split, part) for part in parts])
+    tasks = [partial(_map, part, index, segments, class_count) for index, part in enumerate(parts)]
     answers = runner.run("match quantiles", tasks)
-    buckets = enumerate(zip(reputations, population.members, strict=True))
+    buckets = enumerate(zip(reputations, population.members, finish, strict=True))
     lookups = [partial(_look_up, *bucket, addressed(answers, index)) for index, bucket in buckets]
     mapped = runner.run("harmonize", lookups)
-    discard(population.scratch, [parcel.name for parcel in (*pieces, *answers)])
+    discard(population.scratch, [parcel.name for parcel in (*segments, *answers)])
     return mapped
 
 
-def _stretch(reputations: Stored, members: Members, stretch: Stretch) -> tuple[Stored, int]:
-    return _save(reputations, stretch.apply(reputations.load(), members.load()))
+def _apply_map(
+    reputations: Stored, members: Members, finish: _Finish, linear: LinearMap
+) -> tuple[Stored, int]:
+    return finish(linear.apply(reputations.load(), members.load()))
 
 
-def _split(part: Sorted) -> Parcel:
-    standings = part.load()
-    columns = [standings.reputations, standings.counts]
-    return send(part.scratch, "pieces", columns, standings.classes, part.below.shape[1])
+def _split(part: SortedRanges) -> Parcel:
+    counted = part.load()
+    columns = [counted.reputations, counted.counts]
+    return send(part.scratch, "segments", columns, counted.classes, part.below.shape[1])
 
 
-def _map(ordered: Sorted, part: int, pieces: list[Parcel], class_count: int) -> Parcel:
-    standings = ordered.load()
+def _map(ordered: SortedRanges, part: int, segments: list[Parcel], class_count: int) -> Parcel:
+    counted = ordered.load()
     sizes = ordered.below[-1, :class_count]
-    shares = shares_of(standings, ordered.below[part, :class_count], sizes)
+    shares = shares_of(counted, ordered.below[part, :class_count], sizes)
     order = np.argsort(shares)
     shares, sums = shares.take(order), np.zeros(len(shares))
     for member_of, weight in enumerate(sizes / sizes.sum()):
-        for source, parcel in enumerate(pieces):
-            place = ordered.place(source, member_of)
-            reach = place.reach(shares)
+        for source, parcel in enumerate(segments):
+            segment = ordered.segment(source, member_of)
+            reach = segment.reach(shares)
             if reach.start < reach.stop:
-                piece = Delivery(ordered.scratch, addressed([parcel], member_of))
-                values, counts = piece.floats(0), piece.integers(1)
-                add_quantiles(values, counts, place, shares[reach], weight, sums[reach])
+                fetched = Delivery(ordered.scratch, addressed([parcel], member_of))
+                values, counts = fetched.floats(0), fetched.integers(1)
+                add_quantiles(values, counts, segment, shares[reach], weight, sums[reach])
     mapped = np.empty_like(sums)
     mapped[order] = sums
     asked = Delivery(ordered.scratch, ordered.parcels)
     keys = asked.integers(0)
-    columns = [keys, mapped.take(np.searchsorted(standings.keys, keys))]
+    columns = [keys, mapped.take(np.searchsorted(counted.keys, keys))]
     return send_grouped(ordered.scratch, "answers", columns, asked.counts[0])
 
 
-def _look_up(reputations: Stored, members: Members, answers: list[Parcel]) -> tuple[Stored, int]:
+def _look_up(
+    reputations: Stored, members: Members, finish: _Finish, answers: list[Parcel]
+) -> tuple[Stored, int]:
     answered = Delivery(reputations.scratch, answers)
-    places = places_among(answered.integers(0), standings_of(reputations.load(), members.load()))
-    return _save(reputations, answered.floats(1).take(places))
+    places = places_among(answered.integers(0), sort_keys(reputations.load(), members.load()))
+    return finish(answered.floats(1).take(places))
 
 
-def _save(before: Stored, reputations: Floats) -> tuple[Stored, int]:
-    clipped = clip(reputations)
-    return Stored.save(before.scratch, "harmonized", reputations), clipped
+def _save(before: Stored, unproven: Stored | None, reputations: Floats) -> tuple[Stored, int]:
+    outside = (reputations < LOWEST) | (reputations > 1 + 1e-12)
+    np.clip(reputations, LOWEST, 1, out=reputations)
+    if unproven:
+        kept = unproven.load()
+        reputations[kept], outside[kept] = before.load()[kept], False
+    return Stored.save(before.scratch, "harmonized", reputations), int(outside.sum())

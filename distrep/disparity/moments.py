@@ -1,4 +1,4 @@
-"""Each class's mean and deviation, as parts that merge in any grouping."""
+"""Each class's mean and deviation, and the harmonization that makes them equal."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -12,7 +12,7 @@ from distrep.blocks.kernels.jit import kernel
 
 @dataclass(frozen=True)
 class Moments:
-    """By class. An empty class has mean 0."""
+    """By class. Those of separate users merge with `+`. An empty class has mean 0."""
 
     count: Floats
     mean: Floats
@@ -45,20 +45,6 @@ class Moments:
         return np.sqrt(self.squares / np.maximum(self.count - 1, 1))
 
 
-def class_totals(reputations: Floats, counts: Codes, classes: Codes, class_count: int) -> Floats:
-    """Each class's number of ratings, and their weight."""
-    totals = np.zeros((2, class_count))
-    _total(reputations, counts, classes, totals)
-    return totals
-
-
-@kernel
-def _total(reputations: Floats, counts: Codes, classes: Codes, totals: Floats) -> None:
-    for user in range(len(classes)):
-        totals[0, np.uint32(classes[user])] += counts[user]
-        totals[1, np.uint32(classes[user])] += counts[user] * reputations[user]
-
-
 def _sums(values: Floats, classes: Codes, centres: Floats) -> Floats:
     sums = np.zeros((3, len(centres)))
     _accumulate(values, classes, centres, sums)
@@ -75,11 +61,10 @@ def _accumulate(values: Floats, classes: Codes, centres: Floats, sums: Floats) -
         sums[2, member_of] += deviation * deviation
 
 
-LOWEST = 1e-6
 _TIE = 1e-12
 
 
-class Stretch(NamedTuple):
+class LinearMap(NamedTuple):
     """c' = target + (c − centre) · factor, with a centre and a factor for each class."""
 
     target: float
@@ -89,14 +74,17 @@ class Stretch(NamedTuple):
     """The class that sets σ, unless no class has any spread."""
 
     def apply(self, reputations: Floats, classes: Codes) -> Floats:
-        stretched = reputations - self.centres.take(classes)
-        stretched *= self.factors.take(classes)
-        stretched += self.target
-        return stretched
+        mapped = reputations - self.centres.take(classes)
+        mapped *= self.factors.take(classes)
+        mapped += self.target
+        return mapped
 
 
-def match_moments(moments: Moments, harmonized: list[int]) -> Stretch:
-    """Other classes move as the harmonized users do together, and so keep their standing."""
+def match_moments(moments: Moments, harmonized: list[int]) -> LinearMap:
+    """c' = μ + (c − μ_l) · σ / σ_l, with μ = min μ_l and σ = min σ_l (Ramos and Boratto, eq. 3).
+
+    Everyone outside the harmonized classes is mapped as if those together were their class.
+    """
     spread = [index for index in harmonized if moments.std[index] > _TIE]
     narrowest = min(spread, key=lambda index: moments.std[index].round(12), default=None)
     target_std = 0.0 if narrowest is None else moments.std[narrowest]
@@ -105,11 +93,4 @@ def match_moments(moments: Moments, harmonized: list[int]) -> Stretch:
     factors = np.full(len(centres), target_std / everyone.std[0] if spread else 1.0)
     centres[harmonized], factors[harmonized] = moments.mean[harmonized], 0
     factors[spread] = target_std / moments.std[spread]
-    return Stretch(float(moments.mean[harmonized].min()), centres, factors, narrowest)
-
-
-def clip(reputations: Floats) -> int:
-    """Bring reputations within [1e-6, 1] in place. Returns how many lay outside."""
-    outside = np.count_nonzero((reputations < LOWEST) | (reputations > 1 + _TIE))
-    np.clip(reputations, LOWEST, 1, out=reputations)
-    return int(outside)
+    return LinearMap(float(moments.mean[harmonized].min()), centres, factors, narrowest)

@@ -1,8 +1,9 @@
 """How the classes of a log's raters compare."""
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from distrep.auditing.results import Completeness, Service
+from distrep.classes import UNKNOWN
 from distrep.runtime.records import Record
 
 
@@ -12,7 +13,7 @@ class Spread(Record):
     mean: float
     std: float | None
     percentiles: dict[str, float]
-    """At 5, 25, 50, 75 and 95."""
+    """At 5, 25, 50, 75 and 95. Each is blurred so that it is no single rater's reputation."""
     weight_share: float
     """The class's part of the weight of all ratings."""
 
@@ -25,6 +26,8 @@ class RaterClass(Record):
     rating_share: float | None
     before: Spread | None
     after: Spread | None
+    unproven: int | None = None
+    """Under `robust`, its accounts that are discounted for having a short history."""
 
 
 class Gap(Record):
@@ -43,6 +46,50 @@ class Pair(Record):
     after: Gap | None
 
 
+class PairCounts(Record):
+    """All the pairs of an attribute, and how many of them differ in reputation at the 5% level."""
+
+    total: int
+    before: int
+    after: int | None
+
+
+class ClassOffset(Record):
+    """How much higher a class rates the same items, on the log's own scale."""
+
+    name: str = Field(alias="class")
+    offset: float
+    """Against the average rater."""
+    offset_interval: tuple[float, float]
+    gap: float
+    """Against the largest class, which has no interval or p-value for it."""
+    gap_interval: tuple[float, float] | None
+    p_adjusted: float | None
+
+
+class DivisiveItem(Record):
+    item: str
+    title: str | None
+    name: str = Field(alias="class")
+    difference: float
+    """How much higher the class rates the item than the other classes do, beyond their offsets."""
+    p_adjusted: float
+
+
+class Opinions(Record):
+    """What the classes of an attribute see differently."""
+
+    shared_items: int
+    """Of the items examined, those that two or more classes rated."""
+    largest_class: str
+    offsets: list[ClassOffset]
+    searched: int
+    """How many combinations of an item and a class had enough raters to be tested."""
+    divisive_count: int
+    divisive: list[DivisiveItem]
+    """The most divisive of the `divisive_count` items."""
+
+
 class RaterAttribute(Record):
     classes: list[RaterClass]
     pairs: list[Pair]
@@ -50,7 +97,21 @@ class RaterAttribute(Record):
     """Users given more than one class, and so counted as `(unknown)`."""
     completeness: Completeness
     service: Service
-    """How well the ranking serves each class."""
+    """The ranking audit: how often the scores agree with each class."""
+    all_pairs: PairCounts | None = None
+    """Given only where there are too many pairs for `pairs` to list them all."""
+    opinions: Opinions | None = None
+    """`None` if no two classes have enough raters on the same items."""
+
+    @property
+    def known_users(self) -> int:
+        return sum(one.users for one in self.classes if one.name != UNKNOWN)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def coverage(self) -> float:
+        """The share of raters whose class is known."""
+        return self.known_users / sum(one.users for one in self.classes)
 
 
 class Harmonization(Record):
@@ -59,3 +120,5 @@ class Harmonization(Record):
     clipped: int
     std_set_by: str | None
     """With `moments`, the class whose deviation all the others are given."""
+    unproven: int = 0
+    """Accounts that `robust` discounts for a short history, and that were left as they were."""

@@ -1,7 +1,7 @@
 """Reputations in sorted order, and what follows from their ranks.
 
-A standing is one integer: a reputation to 12 decimals, then the class. Sorting standings puts
-tied reputations together, and users who share both are counted once with their number.
+A sort key is one integer: a reputation to 12 decimals, and then the class in the lowest bits.
+Sorting keys puts tied reputations together. Users who share a key are kept as one, with a count.
 """
 
 from dataclasses import dataclass
@@ -17,30 +17,31 @@ _CLASS_MASK = (1 << CLASS_BITS) - 1
 _STEPS = 1e12
 
 
-def standings_of(reputations: Floats, classes: Codes | int) -> Ints:
-    standings = np.rint(reputations * _STEPS).astype(np.int64)
-    standings <<= CLASS_BITS
-    standings |= classes
-    return standings
+def sort_keys(reputations: Floats, classes: Codes | int) -> Ints:
+    keys = np.rint(reputations * _STEPS).astype(np.int64)
+    keys <<= CLASS_BITS
+    keys |= classes
+    return keys
 
 
-class Standings(NamedTuple):
-    """Distinct and rising, each with its number of users."""
+class KeyCounts(NamedTuple):
+    """Distinct sort keys in rising order, each with its number of users."""
 
     keys: Ints
     counts: Ints
 
     @classmethod
-    def of(cls, keys: Ints) -> "Standings":
-        """Of one user for each key. Overwrites `keys`."""
+    def of(cls, keys: Ints) -> "KeyCounts":
+        """From one key for each user. Overwrites `keys`."""
         keys.sort()
         counts = pooled(len(keys), np.int64)
         distinct = _collapse(keys, counts)
         return cls(keys[:distinct], counts[:distinct])
 
     @classmethod
-    def merged(cls, keys: Ints, counts: Ints) -> "Standings":
-        """Sorting keys alone is several times faster, and most of them have one user."""
+    def merged(cls, keys: Ints, counts: Ints) -> "KeyCounts":
+        """From keys that may repeat, with their counts. Overwrites `keys`."""
+        # Sorting keys alone is several times faster than sorting pairs, and most counts are 1.
         several = np.flatnonzero(counts > 1)
         shared, merged = keys[several], cls.of(keys)
         np.add.at(merged.counts, np.searchsorted(merged.keys, shared), counts[several] - 1)
@@ -54,8 +55,8 @@ class Standings(NamedTuple):
     def reputations(self) -> Floats:
         return (self.keys >> CLASS_BITS) / _STEPS
 
-    def at(self, rows: Ints) -> "Standings":
-        return Standings(self.keys.take(rows), self.counts.take(rows))
+    def at(self, rows: Ints) -> "KeyCounts":
+        return KeyCounts(self.keys.take(rows), self.counts.take(rows))
 
     def class_sizes(self, cuts: Ints, class_count: int) -> Ints:
         """Users by class, in each range of places from one cut to the next."""
@@ -74,10 +75,10 @@ class RankSums:
     """Σ t_a² t_b over tied reputations, where t_a users of class a have the reputation."""
 
     @classmethod
-    def of(cls, standings: Standings, below: Ints) -> Self:
+    def of(cls, counted: KeyCounts, below: Ints) -> Self:
         """For one range of reputations, given each class's users in the lower ranges."""
         wins, ties = np.zeros((2, len(below), len(below)))
-        _sweep(standings.keys, standings.counts, below.astype(np.float64), wins, ties)
+        _rank_sums(counted.keys, counted.counts, below.astype(np.float64), wins, ties)
         return cls(wins, ties)
 
     def __add__(self, other: "RankSums") -> "RankSums":
@@ -113,7 +114,7 @@ def tie_end(keys: Ints, start: int) -> int:
 
 
 @kernel
-def _sweep(keys: Ints, counts: Ints, below: Floats, wins: Floats, ties: Floats) -> None:
+def _rank_sums(keys: Ints, counts: Ints, below: Floats, wins: Floats, ties: Floats) -> None:
     start = 0
     while start < len(keys):
         stop = tie_end(keys, start)

@@ -1,0 +1,80 @@
+"""Blurs the figures that would give away one rater, or a pool under the minimum class size."""
+
+from math import floor, log10
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import Floats, Ints
+from distrep.disparity.moments import Moments
+
+_BINS = 10_000
+
+
+def histogram(reputations: Floats, counts: Ints) -> Floats:
+    """Users by their reputation to four decimals."""
+    return np.bincount(_bins(reputations), counts, _BINS + 1).astype(np.float64)
+
+
+def banded(values: Floats, everyone: Floats, minimum: int) -> Floats:
+    """Replace each reputation with the mean of the band that it falls in.
+
+    The bins of the histogram `everyone` are joined, from the lowest up, into bands of at least
+    `minimum` users. An exact percentile is one member's reputation, and would name that member.
+    """
+    occupied, starts, held = np.flatnonzero(everyone), [0], 0.0
+    remaining = everyone.sum()
+    for index, users in zip(occupied.tolist(), everyone[occupied].tolist(), strict=True):
+        if held >= minimum and remaining >= minimum:
+            starts.append(index)
+            held = 0
+        held, remaining = held + users, remaining - users
+    totals = np.add.reduceat(everyone * np.arange(_BINS + 1), starts)
+    means = totals / np.add.reduceat(everyone, starts) / _BINS
+    return means[np.searchsorted(starts, _bins(values), side="right") - 1]
+
+
+def _bins(reputations: Floats) -> Ints:
+    # The small excess keeps rounding errors from deciding a value that lies between two bins.
+    return (reputations * _BINS + (0.5 + 1e-6)).astype(np.int64).clip(0, _BINS)
+
+
+def to_steps(values: Floats, steps: Floats | float) -> Floats:
+    """Round to the nearest multiple of a step."""
+    return np.floor(values / steps + (0.5 + 1e-6)) * steps
+
+
+def _power_of_two(values: Floats | float) -> Floats:
+    """The nearest one. A step that was an exact mean would give away the total behind it."""
+    return 2 ** np.floor(np.log2(np.maximum(values, np.finfo(float).tiny)) + 0.5)
+
+
+def to_one_rater(totals: NDArray[Any], raters: Ints) -> NDArray[Any]:
+    """Round each class's totals to multiples of about what one of its raters adds to them.
+
+    Subtracting the rounded totals from the whole no longer gives the total of a few raters.
+    """
+    flat = totals.reshape(len(raters), -1)
+    steps = _power_of_two(flat.sum(axis=1) / np.maximum(raters, 1))[:, None]
+    rounded = to_steps(flat, np.maximum(steps, 2) if totals.dtype.kind == "i" else steps)
+    return rounded.reshape(totals.shape).astype(totals.dtype)
+
+
+def blurred_moments(moments: Moments) -> Moments:
+    """Round each class's mean and deviation to steps of about σ / n, one rater's part in them.
+
+    That is √n times less than the standard error. Steps count from the largest class's mean, so
+    that means which are equal stay equal.
+    """
+    everyone, largest = moments.together(list(range(len(moments.count)))), moments.count.argmax()
+    steps = _power_of_two(max(everyone.std[0], 1e-9)) / np.maximum(moments.count, 1)
+    gaps = to_steps(moments.mean - moments.mean[largest], steps)
+    mean = to_steps(moments.mean[largest], steps[largest]) + gaps
+    squares = to_steps(moments.std, steps) ** 2 * np.maximum(moments.count - 1, 0)
+    return Moments(moments.count, mean, squares)
+
+
+def coarse_decimals(scale: tuple[float, float]) -> int:
+    """The decimals to which a class's figure for one item is given: two, for one to five stars."""
+    return -floor(log10((scale[1] - scale[0] or 1) / 400) + 1e-9)
