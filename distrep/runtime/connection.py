@@ -1,13 +1,14 @@
 """Reaches a cluster, and makes sure that it can run the job."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from distributed import Client
+from distributed import Client, rejoin, secede
 
 from distrep.errors import InputError, RunFailed
-from distrep.runtime.cluster import Cluster
+from distrep.runtime.cluster import Cluster, explained_losses
 from distrep.runtime.settings import RunSettings
 
 SHARED_PACKAGES = ("distrep", "dask", "distributed", "numba", "numpy", "pyarrow")
@@ -21,13 +22,32 @@ def open_cluster(settings: RunSettings, client: Any) -> Iterator[Cluster]:
             client = stack.enter_context(_connect(client, settings.worker_timeout))
         elif not isinstance(client, Client) or client.asynchronous or client.status != "running":
             raise InputError("`client` must be a running, synchronous distributed.Client.")
-        cluster = Cluster(client, settings.worker_timeout)
+        has_seceded = stack.enter_context(_outside_worker_pool())
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        cluster = Cluster(client, settings.worker_timeout, not has_seceded and not on_main_thread)
         cluster.workers(settings.min_workers)
-        _require_same_versions(client)
+        with explained_losses(client):
+            _require_same_versions(client)
         yield cluster
 
 
-class _TidyClient(Client):
+@contextmanager
+def _outside_worker_pool() -> Iterator[bool]:
+    """A job that is itself a Dask task gives up its thread, which its own tasks may need."""
+    try:
+        secede()
+    except (ValueError, AttributeError, KeyError):  # No worker, no task, or seceded already.
+        has_seceded = False
+    else:
+        has_seceded = True
+    try:
+        yield has_seceded
+    finally:
+        if has_seceded:
+            rejoin()
+
+
+class _ClosingClient(Client):
     """A client that failed to start and was left open would stall the exit for half a minute."""
 
     def start(self, **options: Any) -> None:
@@ -40,7 +60,7 @@ class _TidyClient(Client):
 
 def _connect(address: str, timeout: float) -> Client:
     try:
-        return _TidyClient(address, timeout=timeout, set_as_default=False, name="distrep")
+        return _ClosingClient(address, timeout=timeout, set_as_default=False, name="distrep")
     except OSError as error:
         raise RunFailed(
             f"Cannot reach a scheduler at {address}: {error.__cause__ or error}. Check that it is "

@@ -5,25 +5,90 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeVar
+from itertools import count
+from multiprocessing.pool import ThreadPool
+from threading import Thread
+from typing import Any, Protocol, Self, TypeVar
 
+import dask.threaded
 from dask.task_spec import Task, TaskRef
 
-from distrep.runtime.threads import Key, Threads
-
 T = TypeVar("T")
+Key = tuple[str, int]
+
+GRACE_SECONDS = 10.0
+"""How long a job that is stopping waits for its running tasks, before it cleans up regardless."""
 
 logger = logging.getLogger(__name__)
 
 
+class Graph:
+    """A stage's tasks and, with `merge`, the tree that joins their results."""
+
+    def __init__(
+        self, stage: str, tasks: Sequence[Callable[[], Any]], merge: Callable[..., Any] | None
+    ) -> None:
+        self.stage, self.tasks, self.merge = stage, tasks, merge
+        # A cluster would take a key that it has seen before for work that is already done.
+        name = f"{stage}-{uuid.uuid4().hex}"
+        self.nodes = {(name, i): Task((name, i), _Opaque(task)) for i, task in enumerate(tasks)}
+        self.leaves = list(self.nodes)
+        self.wanted = [self._add_merges(self.leaves, _Opaque(merge))] if merge else self.leaves
+
+    def with_new_keys(self) -> "Graph":
+        return Graph(self.stage, self.tasks, self.merge)
+
+    def _add_merges(self, keys: list[Key], merge: "_Opaque") -> Key:
+        if not keys:
+            raise ValueError("There is nothing to reduce.")
+        if len(keys) == 1:
+            return keys[0]
+        middle = len(keys) // 2
+        halves = (self._add_merges(half, merge) for half in (keys[:middle], keys[middle:]))
+        key = (f"merge {keys[0][0]}", keys[middle][1])
+        self.nodes[key] = Task(key, merge, *map(TaskRef, halves))
+        return key
+
+
 class Scheduler(Protocol):
-    def compute(
-        self, graph: dict[Key, Task], leaves: list[Key], wanted: list[Key], tick: Callable[[], None]
-    ) -> list[Any]:
-        """The values of `wanted`, with a `tick` for each leaf that is known to be done."""
+    def compute(self, graph: Graph, report: Callable[[int], None]) -> list[Any]:
+        """The values of `graph.wanted`. `report` is told how many leaves are known to be done."""
 
     def on_workers(self, function: Callable[[], T]) -> dict[str, T]:
         """Call a function in each other process that runs tasks. Answers are by its address."""
+
+
+class Threads:
+    """Dask's threaded scheduler, which starts at once and opens no port."""
+
+    def __init__(self, slots: int) -> None:
+        # Unlike those of `concurrent.futures`, these threads do not keep a hung process alive.
+        self._pool = ThreadPool(slots)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.terminate()
+        waiter = Thread(target=self._pool.join, daemon=True)
+        waiter.start()
+        waiter.join(GRACE_SECONDS)
+
+    def compute(self, graph: Graph, report: Callable[[int], None]) -> list[Any]:
+        done = count(1)
+
+        def after_task(key: Key, *_: object) -> None:
+            if not graph.nodes[key].dependencies:
+                report(next(done))
+
+        # The documented order is start, start_state, pretask, posttask, finish.
+        callbacks = [(None, None, None, after_task, None)]
+        return list(
+            dask.threaded.get(graph.nodes, graph.wanted, pool=self._pool, callbacks=callbacks)
+        )
+
+    def on_workers(self, function: Callable[[], T]) -> dict[str, T]:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -48,8 +113,7 @@ class Runner:
 
     def run(self, stage: str, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """Results in the order of the tasks. Any task may be run twice."""
-        graph = _leaves(stage, tasks)
-        return self._compute(stage, graph, list(graph), list(graph)) if graph else []
+        return self._compute(Graph(stage, tasks, None)) if tasks else []
 
     def reduce(self, stage: str, tasks: Sequence[Callable[[], T]], merge: Callable[[T, T], T]) -> T:
         """The results merged in a fixed order. `merge` must leave its arguments unchanged.
@@ -57,20 +121,15 @@ class Runner:
         Neighbours merge in a tree whose shape depends on the number of tasks alone, so sums come
         out the same on any scheduler, and few partial results are held at a time.
         """
-        graph = _leaves(stage, tasks)
-        leaves = list(graph)
-        root = _add_merges(graph, leaves, _Opaque(merge))
-        return self._compute(stage, graph, leaves, [root])[0]
+        return self._compute(Graph(stage, tasks, merge))[0]
 
-    def _compute(
-        self, stage: str, graph: dict[Key, Task], leaves: list[Key], wanted: list[Key]
-    ) -> list[Any]:
-        progress = _Progress(stage, len(leaves))
+    def _compute(self, graph: Graph) -> list[Any]:
+        progress = _Progress(graph.stage, len(graph.leaves))
         if self.scheduler is None:
             with Threads(self.slots) as threads:
-                results = threads.compute(graph, leaves, wanted, progress.tick)
+                results = threads.compute(graph, progress.report)
         else:
-            results = self.scheduler.compute(graph, leaves, wanted, progress.tick)
+            results = self.scheduler.compute(graph, progress.report)
         progress.finish(self.log_level)
         return results
 
@@ -85,40 +144,18 @@ class _Opaque:
         return self.function(*arguments)
 
 
-def _leaves(stage: str, tasks: Sequence[Callable[[], Any]]) -> dict[Key, Task]:
-    # A cluster would take a key that it has seen before for work that is already done.
-    name = f"{stage}-{uuid.uuid4().hex}"
-    return {(name, i): Task((name, i), _Opaque(task)) for i, task in enumerate(tasks)}
-
-
-def _add_merges(graph: dict[Key, Task], keys: list[Key], merge: _Opaque) -> Key:
-    if not keys:
-        raise ValueError("There is nothing to reduce.")
-    if len(keys) == 1:
-        return keys[0]
-    middle = len(keys) // 2
-    halves = (_add_merges(graph, half, merge) for half in (keys[:middle], keys[middle:]))
-    key = (f"merge {keys[0][0]}", keys[middle][1])
-    graph[key] = Task(key, merge, *map(TaskRef, halves))
-    return key
-
-
 class _Progress:
     """Reports a stage as log records, whose `fields` a terminal turns into a progress bar."""
 
     def __init__(self, stage: str, tasks: int) -> None:
-        self.stage, self.tasks, self.done, self.started = stage, tasks, 0, time.perf_counter()
-        self._report()
+        self.stage, self.tasks, self.started = stage, tasks, time.perf_counter()
+        self.report(0)
 
-    def tick(self) -> None:
-        self.done += 1
-        self._report()
+    def report(self, done: int) -> None:
+        fields = {"event": "progress", "stage": self.stage, "tasks": self.tasks, "done": done}
+        logger.debug("%s: %d of %d", self.stage, done, self.tasks, extra={"fields": fields})
 
     def finish(self, level: int) -> None:
         seconds = round(time.perf_counter() - self.started, 3)
         fields = {"event": "stage", "stage": self.stage, "tasks": self.tasks, "seconds": seconds}
         logger.log(level, "%s: done in %.2f s", self.stage, seconds, extra={"fields": fields})
-
-    def _report(self) -> None:
-        fields = {"event": "progress", "stage": self.stage, "tasks": self.tasks, "done": self.done}
-        logger.debug("%s: %d of %d", self.stage, self.done, self.tasks, extra={"fields": fields})

@@ -36,11 +36,14 @@ def _typed(text: str) -> Any:
     return json.loads(text) if text.startswith("{") else text
 
 
+LogFormat = Literal["auto", "text", "json"]
 Seconds = Annotated[float, BeforeValidator(_as_seconds)]
 StorageOptions = Annotated[dict[str, Any], BeforeValidator(_as_storage_options)]
 
 
 class RunSettings(Settings):
+    heading = "Running and publishing"
+
     out: Location | None = option(None, "Folder or URL to publish runs in.", "DIR")
     keep: int | None = option(None, "Keep only the newest N runs. Default: all.", "N", ge=1)
     share_personal_tables: bool = option(
@@ -63,7 +66,7 @@ class RunSettings(Settings):
     metrics_file: Location | None = option(
         None, "Write Prometheus metrics of the current run here.", "FILE"
     )
-    log_format: Literal["auto", "text", "json"] = option(
+    log_format: LogFormat = option(
         "auto", "Progress bars on a terminal and text elsewhere, always text, or JSON lines."
     )
     dry_run: bool = option(False, "Print the plan, and run nothing.")

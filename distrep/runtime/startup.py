@@ -12,9 +12,8 @@ from typing import Any
 from distrep.errors import InputError, RunFailed
 from distrep.runtime.plan import size_text
 from distrep.runtime.resources import cluster_resources, local_resources
-from distrep.runtime.runner import Runner, Scheduler
+from distrep.runtime.runner import Runner, Scheduler, Threads
 from distrep.runtime.settings import RunSettings
-from distrep.runtime.threads import Threads
 
 CLEAN_UP_SECONDS = 20.0
 """After a deadline the alarm rings again this often, in case the clean-up hangs as well."""

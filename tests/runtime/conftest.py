@@ -1,11 +1,12 @@
 import shutil
+import threading
 import uuid
 
 import pytest
 
 import distrep
 from tests.runtime.ranking import write_log
-from tests.runtime.s3 import Bucket, s3_server
+from tests.runtime.s3 import Bucket, Proxy, s3_server
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,17 @@ def bucket(s3_endpoint):
     return Bucket(s3_endpoint, f"test/{uuid.uuid4().hex}")
 
 
+@pytest.fixture
+def proxy(bucket):
+    """`proxy.store` holds the options of a job whose requests all go through it."""
+    with Proxy(bucket.endpoint) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        options = bucket.options | {"endpoint_url": server.endpoint}
+        server.store = {"out": f"{bucket.url}/out", "storage_options": options}
+        yield server
+        server.shutdown()
+
+
 @pytest.fixture(params=["local", "s3"])
 def store(request, tmp_path):
     """The options of a job whose output is on each kind of storage."""
@@ -30,12 +42,6 @@ def store(request, tmp_path):
         return {"out": str(tmp_path / "out"), "storage_options": {}}
     bucket = request.getfixturevalue("bucket")
     return {"out": f"{bucket.url}/out", "storage_options": bucket.options}
-
-
-@pytest.fixture
-def blank_report(monkeypatch):
-    """An empty job has nothing to draw."""
-    monkeypatch.setattr("distrep.report.page.render", lambda *_: "<html></html>")
 
 
 @pytest.fixture(scope="session")

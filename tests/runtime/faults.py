@@ -13,7 +13,6 @@ from distributed import WorkerPlugin
 
 import distrep
 from distrep.runtime.storage import Folder
-from tests.runtime.jobs import publish
 
 FILE_EVENTS = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
 
@@ -21,7 +20,7 @@ FILE_EVENTS = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
 def fork_server():
     """Starts processes that have their imports done already."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "distrep.ranking.command", "distrep.report.page"])
+    context.set_forkserver_preload([__name__, "distrep.ranking.command", "distrep.erasure.command"])
     return context
 
 
@@ -40,7 +39,7 @@ def creates_file(event, details):
     return event == "open" and "w" in (details[1] or "")
 
 
-def publish_until_killed(out, step):
+def work_until_killed(work, step):
     """Die just before the change to the disk that has this number."""
     steps = count()
 
@@ -49,8 +48,7 @@ def publish_until_killed(out, step):
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(hook)
-    with patch("distrep.report.page.render", return_value="<html></html>"):
-        publish(out=out, keep=1, threads=1)
+    work()
 
 
 def run_with_fault(arguments, pattern, fault, folder):

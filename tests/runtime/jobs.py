@@ -1,12 +1,15 @@
 """A job with nothing in it, for tests of what is round every job."""
 
+import json
 import os
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from distrep.ranking.settings import RankSettings
 from distrep.runtime.job import open_job
+from distrep.runtime.layout import new_run_id
 from distrep.runtime.records import InputRecord, Summary
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
@@ -27,6 +30,26 @@ def finish(job, failures=()):
 def publish(**options):
     with empty_job(**options) as job:
         return finish(job)
+
+
+def shift_clock(run, days):
+    """Make a run look as if its machine's clock had been wrong, and return its new id."""
+    summary = run.stored_summary()
+    started = datetime.fromisoformat(summary["run"]["started"]) + timedelta(days=days)
+    summary["run"] |= {"id": new_run_id(started), "started": started.isoformat()}
+    moved = run.folder.parent / summary["run"]["id"]
+    moved.make()
+    for name in run.folder.files():
+        moved.write(name, run.folder.read(name).to_pybytes())
+    moved.write("summary.json", json.dumps(summary).encode())
+    run.folder.remove_all()
+    pointer = json.dumps({"run": f"runs/{moved.name}"}).encode()
+    moved.parent.parent.write("latest.json", pointer)
+    return moved.name
+
+
+def run_ids(store):
+    return [run.id for run in Run.history(out_of(store))]
 
 
 def out_of(store):

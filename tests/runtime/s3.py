@@ -2,8 +2,10 @@
 
 import json
 import socket
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from distrep.runtime.storage import Folder
@@ -69,3 +71,45 @@ def s3_server(folder):
 def _listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Proxy(ThreadingHTTPServer):
+    """Stands in front of the server, records requests, and answers some as other stores do."""
+
+    def __init__(self, endpoint):
+        super().__init__(("127.0.0.1", 0), _Forwarder)
+        self.upstream = endpoint.removeprefix("http://")
+        self.endpoint = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.answer = lambda request: None
+        """Returns a status and a body for a request that the server is not to see."""
+
+
+class _Forwarder(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def forward(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append((self.command, self.path))
+        if answer := self.server.answer(self):
+            status, content = answer
+            headers = [("Content-Length", len(content))]
+        else:
+            with closing(HTTPConnection(self.server.upstream)) as upstream:
+                upstream.request(self.command, self.path, self.body, dict(self.headers))
+                reply = upstream.getresponse()
+                status, headers, content = reply.status, reply.getheaders(), reply.read()
+            if reply.getheader("Transfer-Encoding"):
+                headers = [("Content-Length", len(content))]
+        self.send_response_only(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+
+def refusal(status, code):
+    return status, f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()

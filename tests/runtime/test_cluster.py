@@ -1,5 +1,7 @@
 """What can be wrong with a cluster is said at once, and a job leaves nothing on one."""
 
+import json
+import operator
 import os
 import subprocess
 import sys
@@ -11,11 +13,13 @@ from functools import partial
 import pytest
 from distributed import Client, LocalCluster, get_worker
 
+import distrep
 from distrep.errors import InputError, RunFailed
+from distrep.runtime.cluster import MOST_LOSSES, POLL_SECONDS
 from distrep.runtime.plan import Plan
 from tests.runtime.jobs import empty_job
 from tests.runtime.processes import LOOPBACK, free_ports, started, wait_until
-from tests.runtime.ranking import flags_of
+from tests.runtime.ranking import assert_same_answer, flags_of
 
 needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs /proc")
 
@@ -145,7 +149,7 @@ def hang_until(path):
 @pytest.mark.parametrize("where", ["threads", "cluster"])
 def test_a_deadline_ends_a_task_that_hangs(where, request, tmp_path, monkeypatch):
     client = request.getfixturevalue("cluster") if where == "cluster" else None
-    monkeypatch.setattr(f"distrep.runtime.{where}.GRACE_SECONDS", 0.3)
+    monkeypatch.setattr(f"distrep.runtime.{'cluster' if client else 'runner'}.GRACE_SECONDS", 0.3)
     try:
         with (
             pytest.raises(RunFailed, match="deadline of 1 s"),
@@ -155,3 +159,93 @@ def test_a_deadline_ends_a_task_that_hangs(where, request, tmp_path, monkeypatch
         assert os.listdir(tmp_path) == []
     finally:
         (tmp_path / "released").touch()
+
+
+def leave_in_good_order():
+    """As a worker does when its nanny stops it. Dask does not hold that against the task."""
+    time.sleep(3 * POLL_SECONDS)
+    worker = get_worker()
+    worker.loop.add_callback(worker.close, executor_wait=False)
+    time.sleep(3 * POLL_SECONDS)
+
+
+def cluster_in_process(workers=1):
+    return LocalCluster(
+        n_workers=workers, threads_per_worker=1, processes=False, protocol="tcp", **LOOPBACK
+    )
+
+
+def test_a_task_that_keeps_losing_its_worker_fails_with_the_cause():
+    with (
+        cluster_in_process(workers=MOST_LOSSES + 2) as local,
+        Client(local, set_as_default=False) as client,
+        pytest.raises(RunFailed, match="kept dying"),
+        empty_job(client, deadline=120, memory="1GB") as job,
+    ):
+        job.runner.run("leave", [leave_in_good_order])
+
+
+def statuses(client):
+    return [worker["status"] for worker in client.scheduler_info()["workers"].values()]
+
+
+def pause(dask_worker):
+    dask_worker.memory_manager.memory_pause_fraction = 1e-9
+
+
+def test_workers_that_stay_paused_fail_the_job_with_the_cause():
+    with (
+        cluster_in_process() as local,
+        Client(local, set_as_default=False) as client,
+        empty_job(client, deadline=120, worker_timeout=1) as job,
+    ):
+        client.run(pause)
+        wait_until(lambda: statuses(client) == ["paused"], "the worker has paused")
+        with pytest.raises(RunFailed, match="paused for lack of memory"):
+            job.runner.run("wait", [int])
+
+
+def add_on(address):
+    with empty_job(scheduler=address, worker_timeout=2) as job:
+        return job.runner.reduce("add", [partial(int, 1)] * 3, operator.add)
+
+
+def add_on_another_thread(address):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(add_on, address).result()
+
+
+def test_a_job_inside_a_task_does_not_wait_on_itself():
+    with cluster_in_process() as local, Client(local, set_as_default=False) as client:
+        assert client.submit(add_on, local.scheduler_address).result(120) == 3
+        with pytest.raises(RunFailed, match="waits for the thread which that task holds"):
+            client.submit(add_on_another_thread, local.scheduler_address).result(120)
+
+
+def test_a_result_comes_back_from_a_task_with_its_tables(cluster, log, expected):
+    assert_same_answer(cluster.submit(partial(distrep.rank, **log)).result(300), expected)
+
+
+def test_a_lost_scheduler_ends_in_a_message(log, tmp_path):
+    port = free_ports(1)[0]
+    address = f"tcp://127.0.0.1:{port}"
+    flags = [
+        f"--port={port}",
+        "--host=127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address=127.0.0.1:0",
+    ]
+    options = {"scheduler": address, "worker_timeout": 120, "out": tmp_path / "out"}
+    command = [sys.executable, "-m", "distrep", *flags_of(log | options), "--log-format=json"]
+    with (
+        started([sys.executable, "-m", "dask", "scheduler", *flags]) as scheduler,
+        worker_of(address),
+        started(command, stderr=subprocess.PIPE, text=True) as job,
+    ):
+        next(line for line in job.stderr if json.loads(line).get("stage") == "read")
+        scheduler.kill()
+        errors = job.stderr.read()
+        assert job.wait(120) == 1
+    assert "Traceback" not in errors
+    lines = [json.loads(line) for line in errors.splitlines()]
+    assert "connection to the scheduler was lost" in lines[-1]["message"]

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from functools import partial
 from itertools import count
 from unittest.mock import patch
 
@@ -76,13 +77,13 @@ def test_a_killed_job_leaves_the_last_run_and_the_next_one_tidies(
     assert out.names() == PUBLISHED
 
 
-@pytest.mark.usefixtures("blank_report")
 def test_a_kill_at_every_step_of_publishing_leaves_a_whole_current_run(tmp_path):
     out, outcomes = Folder.at(str(tmp_path)), set()
+    work = partial(publish, out=tmp_path, keep=1, threads=1)
     for step in count():
         last = publish(out=tmp_path, keep=1)
         assert (out.names(), (out / "runs").names()) == (PUBLISHED, [last.id])
-        code = faults.in_new_process(faults.publish_until_killed, tmp_path, step)
+        code = faults.in_new_process(faults.work_until_killed, work, step)
         current = Run.latest(out)
         for run in (
             current,

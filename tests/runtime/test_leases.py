@@ -8,8 +8,6 @@ from distrep.errors import RunFailed
 from distrep.runtime import workspace
 from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish
 
-pytestmark = pytest.mark.usefixtures("blank_report")
-
 
 def leave_behind(store, machine="0" * 12):
     """What a run that was killed on another machine leaves, under a process id unknown here."""

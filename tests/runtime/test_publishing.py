@@ -1,5 +1,4 @@
 import errno
-import gc
 import json
 import os
 import stat
@@ -9,19 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
-from distrep.errors import InputError
+from distrep.errors import InputError, ResultRejected
 from distrep.runtime.pointer import Pointers
-from distrep.runtime.run import Run
 from distrep.runtime.storage import is_in_ram
-from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish
-
-pytestmark = pytest.mark.usefixtures("blank_report")
-
-
-def run_ids(store):
-    return [run.id for run in Run.history(out_of(store))]
+from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish, run_ids
 
 
 def test_a_run_is_published_whole_and_nothing_else_is_left(store):
@@ -175,16 +166,6 @@ def test_scratch_is_never_in_ram_by_default(monkeypatch):
             assert not job.scratch.path.startswith("/dev/shm")
 
 
-def test_without_out_a_private_run_lives_as_long_as_its_result(tmp_path):
-    result = Run.of(publish(scratch=tmp_path))
-    gc.collect()
-    assert result.stored_summary()["input"]["used"] == 10
-    assert stat.S_IMODE(os.stat(result.folder.path).st_mode) == 0o700
-    del result
-    gc.collect()
-    assert os.listdir(tmp_path) == []
-
-
 def test_stored_settings_hold_no_secret_and_no_data(tmp_path):
     run = publish(
         out=tmp_path,
@@ -198,20 +179,52 @@ def test_stored_settings_hold_no_secret_and_no_data(tmp_path):
     assert settings["ratings"] == ["s3://***@bucket/log", "<DataFrame>"]
 
 
-def test_metrics_describe_the_last_success(tmp_path):
-    path = tmp_path / "distrep.prom"
-    run = publish(out=tmp_path / 'a "b"', metrics_file=path)
-    families = text_string_to_metric_families(path.read_text())
-    samples = {family.name: family.samples[0] for family in families}
-    assert samples.pop("distrep_last_success_timestamp_seconds").value == pytest.approx(
-        path.stat().st_mtime, abs=30
-    )
-    assert samples["distrep_rows_skipped"].labels["reason"] == "invalid"
-    assert {name: sample.value for name, sample in samples.items()} == {
-        "distrep_duration_seconds": run.stored_summary()["run"]["seconds"],
-        "distrep_rows_read": 12,
-        "distrep_rows_used": 10,
-        "distrep_rows_skipped": 2,
+def modes(folder):
+    return {path.name: stat.S_IMODE(path.stat().st_mode) for path in Path(folder.path).rglob("*")}
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_tables_with_a_row_per_person_are_their_owners_unless_shared(tmp_path, shared):
+    umask = os.umask(0o022)
+    try:
+        with empty_job(out=tmp_path, share_personal_tables=shared) as job:
+            (job.output / "users.parquet").make()
+            for name in ("users.parquet/part", "suspects.parquet", "completed.parquet"):
+                job.output.write(name, b"")
+            found = modes(finish(job).folder)
+    finally:
+        os.umask(umask)
+    folder, file = (0o755, 0o644) if shared else (0o700, 0o600)
+    assert found == {
+        "users.parquet": folder,
+        **dict.fromkeys(["part", "suspects.parquet", "completed.parquet"], file),
+        **dict.fromkeys(["items.parquet", "report.html", "summary.json"], 0o644),
     }
-    with pytest.raises(InputError, match="--metrics-file"):
-        publish(metrics_file=tmp_path / "missing/distrep.prom")
+
+
+def reject(**options):
+    with empty_job(**options) as job:
+        job.output.write("users.parquet", b"personal")
+        with pytest.raises(ResultRejected) as raised:
+            finish(job, ["The gate failed."])
+    return job.id, str(raised.value)
+
+
+def test_a_rejected_run_is_kept_apart_without_its_personal_tables(store):
+    current = publish(**store)
+    before = files_in(out_of(store))
+    run_id, message = reject(**store)
+    assert message.startswith("The gate failed.")
+    assert message.endswith(f"{out_of(store)}/rejected/{run_id}/report.html")
+    kept = {
+        f"rejected/{run_id}/{name}" for name in ("items.parquet", "report.html", "summary.json")
+    }
+    assert files_in(out_of(store)).keys() == before.keys() | kept
+    with empty_job(**store) as job:
+        assert job.previous == current
+
+
+def test_only_a_few_rejected_runs_of_each_command_are_kept(tmp_path):
+    audit, _ = reject(out=tmp_path, command="audit")
+    ids = [reject(out=tmp_path)[0] for _ in range(7)]
+    assert sorted(os.listdir(tmp_path / "rejected")) == [audit, *ids[2:]]

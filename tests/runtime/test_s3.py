@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import trustme
-from aiobotocore.client import AioBaseClient
 
 import distrep
 from distrep.runtime.run import Run
@@ -79,23 +78,13 @@ def test_workers_over_tls_that_share_only_s3(remote_log, bucket, expected, tmp_p
     assert SECRET not in json.dumps([run.stored_summary(), [json.loads(line) for line in lines]])
 
 
-def test_requests_are_bounded_and_blocks_are_fetched_once(
-    remote_log, bucket, expected, monkeypatch
-):
-    requests, call = [], AioBaseClient._make_api_call
-
-    async def counted(self, method, options):
-        requests.append((method, options.get("Key", "").rpartition("/")[2].partition("-")[0]))
-        return await call(self, method, options)
-
-    with monkeypatch.context() as patch, small_tasks():
-        patch.setattr(AioBaseClient, "_make_api_call", counted)
-        run = distrep.rank(
-            **remote_log, scratch=f"{bucket.url}/scratch", threads=2, storage_options=bucket.options
-        )
+def test_requests_are_bounded_and_blocks_are_fetched_once(remote_log, bucket, expected, proxy):
+    with small_tasks():
+        run = distrep.rank(**remote_log | proxy.store, scratch=f"{bucket.url}/scratch", threads=2)
+    requests = list(proxy.requests)
     assert_same_answer(run, expected)
-    counts = Counter(requests)
-    assert counts["GetObject", "blocks"] == counts["PutObject", "blocks"] > 2
+    blocks = Counter(method for method, path in requests if "/blocks-" in path)
+    assert blocks["GET"] == blocks["PUT"] > 2
     # Four tasks in each of some twenty stages, and a task reads once from each of four senders.
     assert len(requests) <= 500
     assert not any(key.startswith("scratch") for key in bucket.objects())

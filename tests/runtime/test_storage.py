@@ -2,11 +2,13 @@ import os
 import pickle
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from distrep.errors import InputError
 from distrep.runtime import copies
 from distrep.runtime.copies import read_copy
-from distrep.runtime.redaction import without_secrets
+from distrep.runtime.redaction import without_data, without_secrets
 from distrep.runtime.storage import UPLOAD_PART
 from tests.runtime.jobs import empty_job, out_of
 from tests.runtime.processes import wait_until
@@ -71,3 +73,14 @@ def test_copies_are_bounded_and_dropped_when_idle(bucket, monkeypatch):
 )
 def test_secrets_in_urls_are_masked(text, masked):
     assert without_secrets(text) == masked
+
+
+@given(st.text() | st.binary())
+def test_whatever_a_message_quotes_is_masked(value):
+    text = f"The users' table isn't readable at {value!r}, or {[value]}."
+    assert without_data(text) == "The users' table isn't readable at '***', or ['***']."
+
+
+def test_the_values_of_partitions_are_masked():
+    text = "See log/user=Ann Lee/faith=Jain/p.csv, and give --bins age=18,25."
+    assert without_data(text) == "See log/user=***/faith=***/p.csv, and give --bins age=18,25."
