@@ -38,6 +38,8 @@ from distrep.disparity.results import PairCounts
 from distrep.disparity.results import RaterAttribute
 from distrep.disparity.results import RaterClass
 from distrep.disparity.results import Spread
+from distrep.erasure.results import Erasure
+from distrep.erasure.results import NotCleaned
 from distrep.explanation.results import Change
 from distrep.explanation.results import Explanation
 from distrep.explanation.results import Standing
@@ -85,6 +87,7 @@ __all__ = [
     "Convergence",
     "DivisiveItem",
     "EarlierRun",
+    "Erasure",
     "Explanation",
     "Gap",
     "Harmonization",
@@ -95,6 +98,7 @@ __all__ = [
     "LogRecord",
     "MethodDamage",
     "Move",
+    "NotCleaned",
     "Opinions",
     "Outcome",
     "Pair",

@@ -1,0 +1,1 @@
+"""Removes users from runs that are already published."""

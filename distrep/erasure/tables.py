@@ -1,0 +1,126 @@
+"""Finds users in one Parquet file, and replaces it with a copy that lacks their rows."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from distrep.runtime.layout import SUMMARY
+from distrep.runtime.storage import Folder
+
+USER = "user"
+READ_BYTES = 4 * 2**20
+MOST_BATCH_ROWS = 2**20
+COPIES_OF_BATCH = 8
+"""A batch is held as pages, decoded, filtered and encoded again, with room to spare."""
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table of a run, or one of its parts."""
+
+    run: Folder
+    name: str
+
+    def __str__(self) -> str:
+        return str(self.run / self.name)
+
+    @property
+    def table(self) -> str:
+        return self.name.partition("/")[0]
+
+    def id_type(self) -> pa.DataType | None:
+        """A type that holds its user ids, or `None` if it has no `user` column."""
+        with self.open() as file:
+            schema = file.schema_arrow
+        if USER not in schema.names:
+            return None
+        kind = schema.field(USER).type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return pa.int64() if pa.types.is_integer(kind) and kind != pa.uint64() else kind
+
+    def find(self, ids: pa.Array, memory: int) -> tuple[int, pa.Array]:
+        """The number of rows that belong to `ids`, and the distinct ids among them."""
+        rows, found = 0, ids[:0]
+        with self.open() as file:
+            for batch in file.iter_batches(_batch_rows(file, memory), columns=[USER]):
+                hits = batch[USER].filter(_is_in(batch[USER], ids)).cast(ids.type)
+                rows += len(hits)
+                found = pa.concat_arrays([found, hits])
+        return rows, _comparable(found).unique()
+
+    def remove(self, ids: pa.Array, memory: int, workspace: Folder) -> None:
+        """The copy is finished in `workspace` and then replaces the file in one step."""
+        copy, path = f"{uuid.uuid4().hex}.parquet", self.run.path_of(self.name)
+        was_whole = self.run.has(SUMMARY)
+        with self.open() as file, workspace.create(copy) as target:
+            _write_without(ids, file, target, memory)
+        if self.run.is_local:
+            _replace_on_disk(workspace.path_of(copy), os.path.realpath(path))
+            return
+        self.run.fs.cp_file(workspace.path_of(copy), path)
+        workspace.remove(copy)
+        if was_whole and not self.run.has(SUMMARY):  # --keep deleted the run meanwhile.
+            self.run.remove(self.name)
+
+    @contextmanager
+    def open(self) -> Iterator[pq.ParquetFile]:
+        with self.run.fs.open(self.run.path_of(self.name), block_size=READ_BYTES) as source:
+            yield pq.ParquetFile(source, buffer_size=READ_BYTES, pre_buffer=False)
+
+
+def _write_without(ids: pa.Array, file: pq.ParquetFile, target: IO[bytes], memory: int) -> None:
+    group = file.metadata.row_group(0)
+    columns = [group.column(index) for index in range(group.num_columns)]
+    with pq.ParquetWriter(
+        target,
+        file.schema_arrow,
+        compression=columns[0].compression.replace("UNCOMPRESSED", "NONE"),
+        use_dictionary=[column.path_in_schema for column in columns if column.has_dictionary_page],
+        write_statistics=[column.path_in_schema for column in columns if column.is_stats_set],
+    ) as writer:
+        for batch in file.iter_batches(_batch_rows(file, memory)):
+            kept = batch.filter(pc.invert(_is_in(batch[USER], ids)))
+            writer.write_batch(pa.record_batch([*map(_compacted, kept.columns)], kept.schema))
+
+
+def _compacted(column: pa.Array) -> pa.Array:
+    """A filtered dictionary still holds the values of the rows that were removed."""
+    if pa.types.is_dictionary(column.type):
+        return column.dictionary_decode().dictionary_encode().cast(column.type)
+    return column
+
+
+def _is_in(users: pa.Array, ids: pa.Array) -> pa.Array:
+    return pc.is_in(_comparable(users.cast(ids.type)), _comparable(ids))
+
+
+def _comparable(ids: pa.Array) -> pa.Array:
+    """Arrow's set functions take no extension type, such as a UUID."""
+    return ids.storage if isinstance(ids, pa.ExtensionArray) else ids
+
+
+def _batch_rows(file: pq.ParquetFile, memory: int) -> int:
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    widest = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+    row_bytes = widest + 8 * len(file.schema_arrow)
+    return max(1, min(MOST_BATCH_ROWS, memory // (COPIES_OF_BATCH * row_bytes)))
+
+
+def _replace_on_disk(copy: str, original: str) -> None:
+    """The file keeps its owner and its permissions."""
+    owner = os.stat(original)
+    with open(copy, "rb+") as file:
+        os.fsync(file.fileno())
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):  # Only root can give a file away.
+            os.chown(copy, owner.st_uid, owner.st_gid)
+    shutil.copymode(original, copy)
+    os.replace(copy, original)
