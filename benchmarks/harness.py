@@ -1,7 +1,4 @@
-"""What the benchmarks share: the logs, the peers, and the timing of a whole command.
-
-The log generator, the peers and the measuring script lie beside the checkout, in ../shared/bench.
-"""
+"""What the benchmarks share: the logs, the peers, and the timing of a whole command."""
 
 import argparse
 import compileall
@@ -9,12 +6,12 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+HERE = Path(__file__).resolve().parent
 DISTREP = Path(sys.executable).with_name("distrep")
 MOMENTS = ("--harmonize", "gender", "--harmonize-by", "moments")
 
@@ -22,6 +19,7 @@ MOMENTS = ("--harmonize", "gender", "--harmonize-by", "moments")
 class Timing(NamedTuple):
     seconds: float
     peak_gb: float
+    processor_seconds: float = 0
     stdout: str = ""
     stderr: str = ""
 
@@ -40,13 +38,15 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 
 def measure(*command: object) -> Timing:
     """Wall time and peak memory of the command's whole process tree."""
-    measured = [sys.executable, SHARED / "bench/measure.py", "--cap", 16, "--", *command]
+    measured = [sys.executable, HERE / "measure.py", "--cap", 16, "--", *command]
     done = subprocess.run(list(map(str, measured)), capture_output=True, text=True)
     stdout, _, last_line = done.stdout.rstrip().rpartition("\n")
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))}\n{last_line}\n{done.stderr}")
     result = json.loads(last_line)
-    return Timing(result["seconds"], result["peak_gb"], stdout, done.stderr)
+    return Timing(
+        result["seconds"], result["peak_gb"], result["processor_seconds"], stdout, done.stderr
+    )
 
 
 def typical(timings: list[Timing]) -> Timing:
@@ -55,29 +55,35 @@ def typical(timings: list[Timing]) -> Timing:
     return timings[-1]._replace(seconds=seconds, peak_gb=peak)
 
 
+def in_turns(cases: Mapping[str, Callable[[], Timing]], repeats: int) -> dict[str, Timing]:
+    """Each case's typical timing. They take turns, so that a noisy minute falls on all alike."""
+    rounds = [[run() for run in cases.values()] for _ in range(repeats)]
+    return dict(zip(cases, map(typical, map(list, zip(*rounds, strict=True))), strict=True))
+
+
 def log_of(folder: Path, shape: str, scale: float = 1) -> Path:
     log = folder / (shape if scale == 1 else f"{shape}-{scale:g}")
     if not log.exists():
         partial = log.with_name(f"{log.name}.partial")
-        measure(sys.executable, SHARED / "bench/make_log.py", shape, partial, "--scale", scale)
+        measure(sys.executable, HERE / "make_log.py", shape, partial, "--scale", scale)
         partial.rename(log)
     return log
 
 
-def distrep(command: str, out: Path, *options: object) -> Timing:
+def distrep(command: str, out: Path, *options: object, program: Path = DISTREP) -> Timing:
     shutil.rmtree(out, ignore_errors=True)
-    return measure(DISTREP, command, *options, "--out", out, "--log-format", "json")
+    return measure(program, command, *options, "--out", out, "--log-format", "json")
 
 
-def rank(log: Path, out: Path, *options: object) -> Timing:
+def rank(log: Path, out: Path, *options: object, program: Path = DISTREP) -> Timing:
     """The job that the peers do, unless `options` say otherwise."""
     inputs = (log / "ratings", "--users", log / "users.parquet")
     job = MOMENTS[2:] if "--harmonize" in options else MOMENTS  # It may be given only once.
-    return distrep("rank", out, *inputs, *job, *options)
+    return distrep("rank", out, *inputs, *job, *options, program=program)
 
 
 def peer(engine: str, log: Path, out: Path, *options: object) -> Timing:
-    return measure(sys.executable, SHARED / "bench/peers.py", engine, log, out, *options)
+    return measure(sys.executable, HERE / "peers.py", engine, log, out, *options)
 
 
 def summary_of(out: Path) -> dict[str, Any]:

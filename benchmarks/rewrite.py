@@ -72,6 +72,9 @@ def rewrite(shape: str, log: Path, out: Path) -> None:
         "uuid-ids": as_uuids,
         "no-times": lambda table: table.drop_columns("timestamp"),
         "continuous": continuous,
+        "weighted": lambda table: table.append_column(
+            "trust", pa.array(1 + random.integers(3, size=len(table), dtype="i1"))
+        ),
         "half-rerated": half_rerated,
         "one-user-has-half": dominated("user", first["user"][0]),
         "one-item-has-half": dominated("item", first["item"][0]),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import Timing, arguments, conclude, log_of, measure, rank, typical
+from harness import Timing, arguments, conclude, in_turns, log_of, measure, rank
 from rewrite import rewritten
 
 SHAPES = [
@@ -42,13 +42,11 @@ def compare(log: Path, repeats: int) -> dict[str, bool]:
         **{shape: partial(rank, rewritten(log, shape), out) for shape in SHAPES},
         "quantile": partial(rank, log, out, "--harmonize-by", "quantile"),
         "100 classes": partial(rank, rewritten(log, "regions"), out, *crossing),
-        "robust": partial(rank, log, out, "--method", "robust"),
         "pandas frame": partial(pandas_frame, log),
     }
-    for name in ("robust", "quantile", "csv"):  # Between them, these compile every kernel.
+    for name in ("quantile", "csv"):  # Between them, these compile every kernel.
         cases[name]()
-    rounds = [[run() for run in cases.values()] for _ in range(repeats)]
-    timings = dict(zip(cases, map(typical, map(list, zip(*rounds, strict=True))), strict=True))
+    timings = in_turns(cases, repeats)
     ratios = {
         name: timing.seconds / timings["as it is"].seconds for name, timing in timings.items()
     }

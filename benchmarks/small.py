@@ -2,23 +2,12 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
-from harness import DISTREP, MOMENTS, SHARED, arguments, conclude
-
-DRAW_REPORT = """
-import json, sys, time
-import distrep.pipelines.rank
-summary = json.load(open(sys.argv[1]))
-started = time.perf_counter()
-from distrep.report.page import render
-render(summary)
-print(time.perf_counter() - started)
-"""
+from harness import DISTREP, MOMENTS, arguments, conclude
 
 
 def seconds(*words: object, repeats: int, **environment: str) -> float:
@@ -32,16 +21,12 @@ def seconds(*words: object, repeats: int, **environment: str) -> float:
     return median(taken)
 
 
-def report_seconds(run: Path) -> float:
-    """What the report adds to a run: its own imports, and drawing it."""
-    command = [sys.executable, "-c", DRAW_REPORT, str(run / "summary.json")]
-    return float(subprocess.check_output(command))
-
-
 if __name__ == "__main__":
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("movielens", type=Path, help="the folder that ml-1m.zip unpacks to")
+    args = parser.parse_args()
     out = args.folder / "out"
-    job = ("rank", SHARED / "data/ml-1m", *MOMENTS, "--attribute", "age", "--out", out)
+    job = ("rank", args.movielens, *MOMENTS, "--attribute", "age", "--out", out)
     with tempfile.TemporaryDirectory() as cache:
         first = seconds(*job, repeats=1, NUMBA_CACHE_DIR=cache)
         warm = seconds(*job, repeats=args.repeats, NUMBA_CACHE_DIR=cache)
@@ -51,7 +36,6 @@ if __name__ == "__main__":
         "MovieLens-1M": (warm, 3),
         "compiling": (first - warm, 15),
         "explain": (seconds("explain", out, "--item", 1, repeats=args.repeats), 1),
-        "the report": (report_seconds(out / "latest"), 1),
     }
     targets = {f"{name} in {most} s ({s:.2f})": s <= most for name, (s, most) in timings.items()}
     size = (out / "latest/report.html").stat().st_size

@@ -25,6 +25,7 @@ AGE_GAPS = """
 def test_the_job_file_gives_the_papers_figures(shared_data, tmp_path, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
     command = ["rank", "--config", "jobs/movielens-gender.toml", "--out", str(tmp_path)]
+    command.append(str(shared_data / "ml-1m"))
     assert CliRunner().invoke(main, command).exit_code == 0
     result = RankResult.latest(Folder.at(str(tmp_path)))
     summary = result.summary
