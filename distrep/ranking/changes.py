@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 HISTORY_RUNS = 30
 _MOVES, _MOVES_AMONG = 10, 1000
+_PULL = "the pull towards the mean score changed, which matters most to items with few ratings"
 _REASONS = {
     "weights": "the weights of its ratings changed",
     "weighting": "the reputations of its raters changed",
@@ -117,7 +118,7 @@ def _reason(change: Parts, added: int, rose: bool) -> str:
     ratings = f"{abs(added):,} {'new' if added > 0 else 'fewer'} rating{'s' * (abs(added) != 1)}"
     if part == "prior":
         surer = "surer" if added > 0 else "less sure"
-        return f"{ratings} made its score {surer}" if added else "its score's certainty changed"
+        return f"{ratings} made its score {surer}" if added else _PULL
     moved = f"{'raised' if rose else 'lowered'} its mean by {abs(change.ratings):.2g}"
     capped = ", and the screen took most of that back" * (pushes["cap"] < -pushes[part] / 2)
     return f"{ratings if added else 'changed ratings'} {moved}{capped}"

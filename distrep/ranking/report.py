@@ -75,7 +75,7 @@ def body(summary: RankSummary) -> Body:
             *change_report.sections(summary),
             *([] if is_alert else incidents),
             *by_attribute,
-            Section("How the scores were fitted", [_fit(summary)]),
+            Section("How the scores were fitted", [*_harmonized(summary), _fit(summary)]),
         ],
         answers=[verdict, *answers] if is_alert else [*answers[:2], verdict, *answers[2:]],
         as_of=summary.as_of,
@@ -102,12 +102,13 @@ def _items(summary: RankSummary) -> list[Topic]:
         f"force of {decimal(ranking.prior, 1)} ratings, so that a few raters cannot put an item "
         "first." + " Arrows show the places gained or lost since the last run." * compared
     )
-    topics = [Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS], compared))])]
-    if ranking.movers:
-        lead = "Of the first thousand items, those that harmonization moved furthest."
-        panel = Panel("", _movers(ranking.movers[:MOST_MOVERS]))
-        topics.append(Topic("Moved by harmonization", lead, [panel]))
-    return topics
+    return [Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS], compared))])]
+
+
+def _harmonized(summary: RankSummary) -> list[Topic]:
+    movers = summary.ranking.movers[:MOST_MOVERS]
+    lead = "Of the first thousand items, those that harmonization moved furthest."
+    return [Topic("Moved by harmonization", lead, [Panel("", _movers(movers))])] if movers else []
 
 
 def _name(item: ListedItem) -> Cell:

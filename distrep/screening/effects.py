@@ -64,7 +64,9 @@ def publish_incidents(
     with output.create(f"{TABLE}.parquet") as file:
         pq.write_table(table, file)
 
-    timelines = _timelines(incidents, order[:CHARTED].tolist())
+    # Only the new ones are charted, so that old ones do not crowd them.
+    new = sum(row["is_new"] for row in incidents.rows)
+    timelines = _timelines(incidents, order[: min(new, CHARTED) or 1].tolist())
     published = (outcomes.capped if mode == "cap" else outcomes.uncapped).rank_scores
     listed = [
         Incident(
@@ -81,7 +83,7 @@ def publish_incidents(
         mode=mode,
         timed=bool(ticks_per_second(screened.log)),
         incidents=len(items),
-        new=sum(row["is_new"] for row in incidents.rows),
+        new=new,
         items=len(set(items.tolist())),
         ratings=sizes.sum(),
         listed=listed,
