@@ -14,6 +14,7 @@ __all__ = [
     "audit",
     "complete",
     "demo",
+    "erase",
     "explain",
     "rank",
     "results",
@@ -21,7 +22,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from distrep import results
-    from distrep.api import attack, audit, complete, demo, explain, rank
+    from distrep.api import attack, audit, complete, demo, erase, explain, rank
 else:
     # The rest loads on first use, so that `distrep --help` waits for no library.
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from distrep.attacks.settings import AttackSettings
 from distrep.auditing.settings import AuditSettings
 from distrep.completion.settings import CompleteSettings
+from distrep.erasure.settings import EraseSettings
 from distrep.explanation.settings import ExplainSettings
 from distrep.options import Settings
 from distrep.ranking.settings import DemoSettings, RankSettings
@@ -103,6 +104,17 @@ def explain(out: Any = None, **options: Any) -> "results.Explanation":
     from distrep.explanation import command
 
     return command.explain(ExplainSettings.parse({"out": out, **options}))
+
+
+@_takes(EraseSettings)
+def erase(out: Any = None, **options: Any) -> "results.Erasure":
+    """Remove users from the personal tables of the runs in a folder.
+
+    `exclude_users` is a file of ids, or the ids themselves.
+    """
+    from distrep.erasure import command
+
+    return command.erase(EraseSettings.parse({"out": out, **options}))
 
 
 @_takes(DemoSettings)

@@ -288,6 +288,30 @@ def explain(
         storage_options: An fsspec option for URLs.
     """
 
+def erase(
+    out: str | PathLike[str] | None = None,
+    *,
+    exclude_users: Any = None,
+    dry_run: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+) -> results.Erasure:
+    """Remove users from the personal tables of the runs in a folder.
+
+    `exclude_users` is a file of ids, or the ids themselves.
+
+    Args:
+        out: A folder or URL that runs were published in.
+        exclude_users: The ids of the users to remove, one a line.
+        dry_run: Count what would be removed, and change nothing.
+        memory: Most memory to use, such as 4GB.
+        threads: Files to work on at once. Default: one a core.
+        storage_options: An fsspec option for URLs.
+        log_format: How progress and errors are written.
+    """
+
 @overload
 def attack(
     ratings: Any = None,

@@ -20,6 +20,8 @@ class Subcommand(NamedTuple):
     positional: str | None
     """The setting that is given without a flag."""
     load: Callable[[], Code]
+    only_prints: bool = False
+    """Whether the printed text is all that the command produces."""
 
 
 def demo() -> Subcommand:
@@ -55,7 +57,19 @@ def explain() -> Subcommand:
 
         return command.explain, terminal.show
 
-    return Subcommand(ExplainSettings, "out", load)
+    return Subcommand(ExplainSettings, "out", load, only_prints=True)
+
+
+def erase() -> Subcommand:
+    """Remove users from the tables of published and rejected runs."""
+    from distrep.erasure.settings import EraseSettings
+
+    def load() -> Code:
+        from distrep.erasure import command, terminal
+
+        return command.erase, terminal.show
+
+    return Subcommand(EraseSettings, "out", load)
 
 
 def attack() -> Subcommand:
@@ -100,6 +114,7 @@ COMMANDS = {
         demo,
         rank,
         explain,
+        erase,
         attack,
         audit,
         complete,

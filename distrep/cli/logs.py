@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from types import FrameType
+from typing import NoReturn
 
 from distrep.errors import DistrepError
 from distrep.options import Settings
 from distrep.report.terminal import plain
-from distrep.runtime.redaction import without_secrets
+from distrep.runtime.redaction import without_data, without_secrets
 
 CLEAN_UP_SECONDS = 20.0
 
@@ -43,15 +44,21 @@ def reporting(settings: Settings) -> Iterator[None]:
             raise SystemExit(1) from error
 
 
-def report_failure(error: DistrepError) -> None:
-    if _chosen_format != "json":
-        print("Error:", plain(without_secrets(str(error))).plain, file=sys.stderr)
-        return
-    fields = {"event": "failed", "error": type(error).__name__, "exit_code": error.exit_code}
+def fail(error: DistrepError, may_quote_data: bool) -> NoReturn:
+    """Say what went wrong, and exit. A JSON log is kept by others, so it gets none of the data."""
     message = str(error)
+    if _chosen_format != "json":
+        print("Error:", plain(without_secrets(message)).plain, file=sys.stderr)
+        raise SystemExit(error.exit_code) from None
     for user_id in sorted(error.user_ids, key=len, reverse=True):
         message = message.replace(user_id, "***")
+    if may_quote_data:
+        message = without_data(message)
+    if message != str(error):
+        message += " Run with --log-format text to see what is masked."
+    fields = {"event": "failed", "error": type(error).__name__, "exit_code": error.exit_code}
     print(_json_line("ERROR", message, fields), file=sys.stderr)
+    raise SystemExit(error.exit_code) from None
 
 
 def _report_crash(error: Exception) -> None:
@@ -91,7 +98,10 @@ class _TextLine(_Message):
 
 class _JsonLine(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return _json_line(record.levelname, record.getMessage(), getattr(record, "fields", {}))
+        message = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            message = without_data(message)
+        return _json_line(record.levelname, message, getattr(record, "fields", {}))
 
 
 def _json_line(level: str, message: str, fields: dict[str, object]) -> str:

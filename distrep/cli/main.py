@@ -57,7 +57,7 @@ def main() -> None:
 
 def _run(subcommand: Subcommand, /, **arguments: Any) -> None:
     from distrep.cli.flags import with_job_file
-    from distrep.cli.logs import choose_format, report_failure, reporting
+    from distrep.cli.logs import choose_format, fail, reporting
     from distrep.runtime.settings import RunSettings
 
     try:
@@ -68,13 +68,15 @@ def _run(subcommand: Subcommand, /, **arguments: Any) -> None:
         settings = subcommand.settings.parse(options)
         if isinstance(settings, RunSettings) and not settings.out and not settings.dry_run:
             raise InputError("There is nowhere to publish the run. Name a folder with --out.")
+    except DistrepError as error:
+        fail(error, may_quote_data=False)
+    try:
         with reporting(settings):
             run, show = _load(subcommand)
             result = run(settings)
     except DistrepError as error:
-        report_failure(error)
-        raise SystemExit(error.exit_code) from None
-    _print(result, show)
+        fail(error, may_quote_data=isinstance(error, InputError))
+    _print(result, show, needed=subcommand.only_prints or getattr(settings, "dry_run", False))
     gc.freeze()  # Otherwise Python would collect every library's objects on its way out.
 
 
@@ -90,12 +92,11 @@ def _load(subcommand: Subcommand) -> Code:
         gc.enable()
 
 
-def _print(result: Any, show: Callable[[Any, Any], None]) -> None:
+def _print(result: Any, show: Callable[[Any, Any], None], needed: bool) -> None:
     from rich.console import Console
 
     from distrep.report.terminal import show_plan
     from distrep.runtime.plan import Plan
-    from distrep.runtime.run import Run
 
     console = Console(highlight=False)
     with console.capture() as shown:
@@ -105,6 +106,6 @@ def _print(result: Any, show: Callable[[Any, Any], None]) -> None:
         print(text, end="", flush=True)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        # A published run is a success even if nobody reads this, as after `| head`.
-        if not isinstance(result, Run):
+        # Work that is done is a success even if nobody reads this, as after `| head`.
+        if needed:
             raise click.ClickException(f"Cannot print the result: {error.strerror}.") from None

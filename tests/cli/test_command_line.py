@@ -141,3 +141,20 @@ def test_help_loads_no_heavy_library(command):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "click" in loaded
     assert not loaded & {"numpy", "pyarrow", "dask", "numba", "pandas"}
+
+
+@pytest.mark.parametrize("log_format", ["text", "json"])
+def test_only_a_text_log_quotes_the_data(run, tmp_path, log_format):
+    (tmp_path / "bad.csv").write_text("user,item,rating\nann,1,3\nbob,1,4\ncyd,1,secret-word\n")
+    result = run("rank", "bad.csv", "--out=out", f"--log-format={log_format}")
+    assert result.exit_code == 2
+    assert ("secret-word" in result.stderr) == (log_format == "text")
+    assert ("what is masked" in result.stderr) == (log_format == "json")
+
+
+def test_erase_removes_a_user_from_a_published_run(run, tmp_path):
+    (tmp_path / "gone.txt").write_text("7\n")
+    run("rank", "log.csv", "--out=out")
+    assert run("erase", "out", "--exclude-users=gone.txt").exit_code == 0
+    left = pd.read_parquet(tmp_path / "out/latest/users.parquet")["user"]
+    assert set(left) == set(range(40)) - {7}
