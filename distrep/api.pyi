@@ -78,6 +78,8 @@ def rank(
     churn_top: int | None = 100,
     max_age: float | str | timedelta | None = None,
     max_dr: float | None = None,
+    min_coverage: float | None = 0.1,
+    max_coverage_fall: float | None = 0.2,
     method: Literal["weighted", "li", "robust"] | None = "weighted",
     csv: bool | None = False,
     liked_from: float | None = None,
@@ -141,6 +143,8 @@ def rank(
         churn_top: How many top items --max-churn watches.
         max_age: Gate: the oldest that the newest rating may be, such as 2d.
         max_dr: Gate: the widest DR allowed between two classes, as published.
+        min_coverage: Gate: the least share of raters whose class must be known to harmonize.
+        max_coverage_fall: Gate: the most that the raters with a known class may fall since the last run.
         method: How ratings are weighted.
         csv: Also write the tables that hold no personal data as CSV.
         liked_from: The lowest rating or score that counts as good. Default: the mean rating.
@@ -203,6 +207,8 @@ def rank(
     churn_top: int | None = 100,
     max_age: float | str | timedelta | None = None,
     max_dr: float | None = None,
+    min_coverage: float | None = 0.1,
+    max_coverage_fall: float | None = 0.2,
     method: Literal["weighted", "li", "robust"] | None = "weighted",
     csv: bool | None = False,
     liked_from: float | None = None,
@@ -265,6 +271,8 @@ def rank(
     churn_top: int | None = 100,
     max_age: float | str | timedelta | None = None,
     max_dr: float | None = None,
+    min_coverage: float | None = 0.1,
+    max_coverage_fall: float | None = 0.2,
     method: Literal["weighted", "li", "robust"] | None = "weighted",
     csv: bool | None = False,
     liked_from: float | None = None,

@@ -7,7 +7,8 @@ import numpy as np
 
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
-from distrep.disparity.describe import compare_classes
+from distrep.disparity.checks import require_comparable
+from distrep.disparity.describe import describe_attributes
 from distrep.io.schema import WEIGHT
 from distrep.ranking.changes import HISTORY_RUNS, compare_runs, history_of, previous_ranks
 from distrep.ranking.gates import check_gate_settings, failed_gates
@@ -45,6 +46,8 @@ def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult |
 
 
 def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
+    classes = {name: log.attributes[name].classes for name in settings.attributes}
+    require_comparable(classes, settings.harmonized)
     newest = newest_rating(log, settings) if settings.max_age else None
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
     incidents = find_incidents(job, weighed, settings)
@@ -73,7 +76,17 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
     mean_rating = float((plain.counts * plain.means).sum() / plain.counts.sum())
     liked_from = mean_rating if settings.liked_from is None else settings.liked_from
     scores, moved = (raw.scores.values, final.scores.values), raw.fit.changes
-    attributes = compare_classes(log, raw.reputations, final.harmonized, scores, liked_from)
+    attributes = describe_attributes(
+        log,
+        settings.attributes,
+        raw.reputations,
+        final.harmonized,
+        scores,
+        liked_from,
+        plain.counts,
+        beside.titles,
+        raw.fit.unproven,
+    )
     log.tally.save_examples(job.output)
     if settings.csv:
         write_csv(log.runner, job.output)

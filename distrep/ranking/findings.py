@@ -2,37 +2,21 @@
 
 from collections.abc import Iterator
 
-from distrep.disparity.findings import evened_out, less_say, served, unseen
+from distrep.disparity.findings import class_findings
 from distrep.ranking.results import RankSummary
 from distrep.report.findings import Finding
-from distrep.report.words import amount, clip, counted, decimal
+from distrep.report.words import amount, counted, decimal
 from distrep.screening import report as screening
 from distrep.screening.words import item_name
 
 
 def find(summary: RankSummary) -> Iterator[Finding]:
-    """The first attribute, which is the harmonized one if any is, is told at length."""
-    harmonization, attributes = summary.harmonization, list(summary.attributes.items())
     yield from screening.find(summary.screening)
-    for name, attribute in attributes[:1]:
-        yield from less_say(name, attribute)
-    if harmonization:
-        yield evened_out(harmonization, summary.attributes[harmonization.attribute])
+    yield from class_findings(summary.attributes, summary.harmonization)
+    if summary.harmonization:
         yield _ranking_moved(summary)
-    for name, attribute in attributes[1:]:
-        yield from less_say(name, attribute, harmonization)
-    for name, attribute in attributes[:1]:
-        yield from served(name, attribute)
-    if not harmonization and summary.ranking.top:
+    elif summary.ranking.top:
         yield _first_place(summary)
-    for name, attribute in attributes:
-        yield from unseen(clip(name), attribute)
-    if not summary.attributes:
-        yield Finding(
-            "Whether any class of raters gets less say was not measured.",
-            "Name an attribute with --attribute, or even it out with --harmonize.",
-            open=True,
-        )
 
 
 def _ranking_moved(summary: RankSummary) -> Finding:

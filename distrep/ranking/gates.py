@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from datetime import timedelta
 
+from distrep.disparity.checks import coverage_failures
 from distrep.errors import InputError
 from distrep.ranking.results import Changes, RankSummary
 from distrep.ranking.settings import RankSettings
@@ -19,7 +20,8 @@ def check_gate_settings(settings: RankSettings) -> None:
 
 
 def failed_gates(gates: RankSettings, summary: RankSummary, previous: Run | None) -> list[str]:
-    failures: list[str] = []
+    earlier = previous.stored_summary() if previous and summary.attributes else None
+    failures = list(coverage_failures(gates, summary.attributes, summary.harmonization, earlier))
     if gates.max_dr is not None:
         failures += _wide_gaps(summary, gates.max_dr)
     if gates.max_age is not None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from distrep.disparity.findings import unfairness
 from distrep.disparity.report import class_sections
 from distrep.ranking import change_report
 from distrep.ranking.change_report import places
@@ -12,6 +13,7 @@ from distrep.ranking.results import Convergence, ListedItem, RankSummary
 from distrep.report import charts, page
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
+from distrep.report.rows import undrawn
 from distrep.report.words import clip, counted, decimal, quoted
 from distrep.screening import report as screening
 from distrep.screening.words import item_name
@@ -62,7 +64,7 @@ def body(summary: RankSummary) -> Body:
     read, liked_from = summary.input, summary.ranking.liked_from
     by_attribute = class_sections(summary.attributes, liked_from)
     figures = {"rating": read.used, "rater": read.users, "item": read.items}
-    answers = [_on_top(summary), change_report.answer(summary)]
+    answers = [_on_top(summary), change_report.answer(summary), unfairness(summary.attributes)]
     # New incidents open the page. On a quiet night, the ranking does.
     verdict, incidents = screening.answer(summary.screening), screening.sections(summary.screening)
     is_alert = verdict.tone == "alert"
@@ -79,6 +81,7 @@ def body(summary: RankSummary) -> Body:
         ],
         answers=[verdict, *answers] if is_alert else [*answers[:2], verdict, *answers[2:]],
         as_of=summary.as_of,
+        note=undrawn(summary.attributes),
         method=_METHOD,
     )
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from distrep.disparity.settings import CoverageSettings
 from distrep.io.class_settings import columns_of
 from distrep.io.settings import LogSettings
 from distrep.options import Location, Settings, option
@@ -67,7 +68,7 @@ class ScoringSettings(ScreenSettings, LogSettings):
         return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
 
 
-class RankSettings(GateSettings, RunSettings, ScoringSettings):
+class RankSettings(CoverageSettings, GateSettings, RunSettings, ScoringSettings):
     method: MethodName = option("weighted", "How ratings are weighted.")
     csv: bool = option(False, "Also write the tables that hold no personal data as CSV.")
     liked_from: float | None = option(

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from distrep.disparity.findings import coverage_line
 from distrep.disparity.results import Gap
 from distrep.ranking import change_report
 from distrep.ranking.results import RankResult, RankSummary
@@ -27,6 +28,8 @@ def show(result: RankResult, console: Console) -> None:
         console.print(plain(change_report.answer(summary).answer + "\n"))
     if any(attribute.pairs for attribute in summary.attributes.values()):
         console.print(_widest_gaps(summary), "")
+    if summary.attributes:
+        console.print(plain(coverage_line(summary.attributes)))
     read = summary.input
     console.print(
         f"Ranked {read.items:,} items from {read.used:,} ratings by {read.users:,} users, "
