@@ -45,3 +45,6 @@ class Method:
     """Starts from the items' means under the log's weights, which it must honour."""
     account: str
     """How the fit went, for the report. `{}` stands for the number of iterations."""
+    score: str = "A score is the mean of an item’s ratings, weighted by reputation."
+    prior_mean: str = "{}"
+    """What the prior pulls a score towards. `{}` stands for g."""
