@@ -43,6 +43,9 @@ from distrep.erasure.results import NotCleaned
 from distrep.explanation.results import Change
 from distrep.explanation.results import Explanation
 from distrep.explanation.results import Standing
+from distrep.ranking.lists.results import ListLeader
+from distrep.ranking.lists.results import ListPreview
+from distrep.ranking.lists.results import Lists
 from distrep.ranking.results import Changes
 from distrep.ranking.results import Convergence
 from distrep.ranking.results import EarlierRun
@@ -94,7 +97,10 @@ __all__ = [
     "Incident",
     "InputRecord",
     "KendallTau",
+    "ListLeader",
+    "ListPreview",
     "ListedItem",
+    "Lists",
     "LogRecord",
     "MethodDamage",
     "Move",

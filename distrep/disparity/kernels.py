@@ -17,6 +17,8 @@ Bit 0 says that its score before harmonization is good, and bit 1 that its score
 is its row among the examined items, from 1. All other items share row 0, which saves a branch.
 """
 
+NEGLIGIBLE = 1e-9
+"""A rating of no more weight than this does not count towards a minimum of raters."""
 _TIE = 1e-12
 
 
@@ -71,7 +73,7 @@ def add_ratings(
             liked = rating >= levels.liked_from - _TIE
             add_pair(audit + np.uint64(16 * (4 * liked + (mark & 3))), 1.0, weight)
             cell = cells + np.uint64(48 * (mark >> 2))
-            add_pair(cell, 1.0 if weight > 0 else 0.0, weight)
+            add_pair(cell, 1.0 if weight > NEGLIGIBLE else 0.0, weight)
             add_pair(cell + np.uint64(16), weight * x, weight * x * x)
             add_pair(cell + np.uint64(32), weight * weight, 0.0)
             weights += weight
@@ -98,7 +100,7 @@ def add_raters(
             factor = weight_at(block, row) * fitted[member_of, item, 1]
             influence += factor * (x - fitted[member_of, item, 0])
             exposure += factor
-        sums[0, member_of] += exposure > 0
+        sums[0, member_of] += exposure > NEGLIGIBLE
         sums[1, member_of] += influence * influence
         sums[2, member_of] += exposure
         sums[3, member_of] += exposure * exposure

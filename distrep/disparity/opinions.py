@@ -32,7 +32,7 @@ _TINY = 1e-12
 
 
 class CellSums(NamedTuple):
-    """By item and class, over the ratings whose weight w is above 0."""
+    """By item and class. w is a rating's weight."""
 
     raters: Floats
     weight: Floats

@@ -1,0 +1,1 @@
+"""Rankings within each category of items, and for each class of raters."""
