@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+DAY = 86_400
+START = 1_600_000_000
+
 
 def honest(users=400, items=60, each=25, seed=0):
     """Raters who differ in leniency and noise, on items that differ in quality."""
@@ -16,12 +19,18 @@ def honest(users=400, items=60, each=25, seed=0):
     return pd.DataFrame({"user": user, "item": item, "rating": rating, "kind": kind})
 
 
-def with_accounts(log, accounts):
-    """The log and some new accounts with no profile, each given as {item: rating}."""
+def dated(log, days=400):
+    """The same ratings, given at any time."""
+    seconds = np.random.default_rng(1).integers(days * DAY, size=len(log))
+    return log.assign(time=START + seconds)
+
+
+def with_accounts(log, accounts, **columns):
+    """The log and some new accounts, each given as {item: rating}."""
     rows = [
         (user, item, float(rating))
         for user, rated in enumerate(accounts, log["user"].max() + 1)
         for item, rating in rated.items()
     ]
-    added = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    added = pd.DataFrame(rows, columns=["user", "item", "rating"]).assign(**columns)
     return pd.concat([log, added], ignore_index=True)

@@ -1,15 +1,23 @@
 """`--method robust` agrees with its oracle, and does what its factors are there for."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 
 import distrep
+from distrep.blocks.files import CAP
+from distrep.blocks.prepare import Preparation
 from distrep.blocks.sizing import TaskSizes
+from distrep.ranking.passes import item_means
+from distrep.ranking.scoring import Scoring
+from distrep.ranking.settings import RankSettings
+from distrep.runtime.job import open_job
 from tests.attacks import oracle
 from tests.attacks.logs import honest, with_accounts
 from tests.ranking import oracle as plain
@@ -30,7 +38,7 @@ def check(case, **where):
         patch.object(TaskSizes, "of", lambda *_: case.layout),
     ):
         folder = Path(name)
-        options = write(case, folder) | case.options | where | {"method": "robust"}
+        options = write(case, folder) | case.options | where | {"method": "robust", "screen": "off"}
         result = distrep.rank(
             folder / "log", attribute="kind", harmonize=harmonize, out=folder / "out", **options
         )
@@ -59,7 +67,8 @@ def test_agrees_with_the_oracle_on_a_cluster(cluster, case):
 
 
 def robust(log, **options):
-    return distrep.rank(log, method="robust", scale=(1, 5), **options)
+    """Without the screen, which would stop some of these attacks before the method met them."""
+    return distrep.rank(log, method="robust", **{"scale": (1, 5), "screen": "off"} | options)
 
 
 def scores_of(result):
@@ -107,3 +116,67 @@ def test_accounts_that_bomb_all_they_rate_are_discounted():
     shift = (after[["score", "mean"]] - before[["score", "mean"]]).abs().mean()
     assert shift["mean"] > 0.5
     assert shift["score"] < 0.1 * shift["mean"]
+
+
+@pytest.mark.parametrize("is_cap", [False, True])
+def test_weights_multiply_and_only_caps_change_how_a_rater_is_judged(is_cap):
+    frame = honest(users=60, items=40, each=6)
+    frame["w"] = np.random.default_rng(0).choice([1, 1, 0.5, 2**-9], len(frame))
+    chosen = RankSettings.parse({"ratings": frame, "weight_column": "w", "scale": (1, 5)})
+    with open_job("rank", chosen, None) as job:
+        log = Preparation.of(job, chosen).run()
+        if is_cap:
+            capped = ({**file.columns, CAP.name: file.columns["weight"]} for file in log.files)
+            log = log.with_files([replace(f, columns=next(capped)) for f in log.files])
+        found = Scoring.of(log, item_means(log.unweighted()), "robust", chosen).scores
+        items = log.items.as_given().to_pylist()
+
+    ratings, given = (frame.set_index(["user", "item"])[name].to_dict() for name in ("rating", "w"))
+    weights = oracle.times(oracle.weights(ratings, (1, 5), given, is_cap and given), given)
+    expected = oracle.scores(ratings, weights), oracle.counted(weights)
+    for values, wanted in zip((found.values, found.counted), expected, strict=True):
+        assert dict(zip(items, values, strict=True)) == pytest.approx(wanted, **close)
+
+
+def test_an_item_with_up_to_four_ratings_scores_their_mean():
+    """Here the one rater who dissents is the only one with a precise history."""
+    log = honest()
+    thin = [(1, 100, 1), (3, 100, 1), (2, 100, 4), (1, 101, 5), (400, 101, 1)]
+    log = pd.concat([log, pd.DataFrame(thin, columns=["user", "item", "rating"])])
+    assert list(scores_of(robust(log))[[100, 101]]) == pytest.approx([2, 3])
+
+
+@pytest.mark.parametrize("honest_ratings", [0, 3])
+def test_throwaway_accounts_do_not_count_against_the_prior(honest_ratings):
+    log = honest()
+    own = pd.DataFrame({"user": range(honest_ratings), "item": 100, "rating": 4.0})
+    attacked = with_accounts(pd.concat([log, own]), [{100: 5}] * 40)
+    result = robust(attacked)
+    item, ranking = result.items.set_index("item").loc[100], result.summary.ranking
+    # The share of its lead over the mean score that the item keeps is n / (n + m).
+    kept = (item["rank_score"] - ranking.prior_mean) / (item["score"] - ranking.prior_mean)
+    assert ranking.prior * kept / (1 - kept) < honest_ratings + 0.5
+    assert item["rank"] > 5
+
+
+@pytest.mark.parametrize("kind", ["even", "their own"])
+def test_the_report_does_not_call_throwaway_accounts_victims(kind):
+    log = honest().assign(kind=lambda log: np.where(log["user"] % 4 < 2, "even", "odd"))
+    result = robust(with_accounts(log, [{0: 1}] * 150, kind=kind), harmonize="kind")
+    page = result.folder.read("report.html").to_pybytes().decode()
+    assert f"of the accounts in “{kind}”" in page
+    assert f"raters in “{kind}” get" not in page
+
+
+def test_harmonizing_gives_a_noisy_class_its_say_back():
+    result = robust(honest(), harmonize="kind")
+    odd = next(one for one in result.summary.attributes["kind"].classes if one.name == "odd")
+    assert odd.before.weight_share < 0.45
+    assert odd.after.weight_share == pytest.approx(0.5, abs=0.005)
+
+
+@pytest.mark.parametrize("unit", [1e98, 1e-5])
+def test_scores_follow_the_unit_of_the_ratings(unit):
+    log = honest(users=100)
+    scaled = robust(log.assign(rating=log["rating"] * unit), scale=(unit, 5 * unit))
+    assert list(scores_of(scaled) / unit) == pytest.approx(list(scores_of(robust(log))))

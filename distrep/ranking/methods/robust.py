@@ -1,6 +1,6 @@
 """Method `robust`: a fixed number of rounds, each of which weighs every rating afresh."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from operator import add
 from typing import NamedTuple
@@ -8,114 +8,140 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.blocks.files import BlockFile
+from distrep.blocks.files import CAP, BlockFile
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
+from distrep.io.schema import WEIGHT
 from distrep.ranking import reputation
 from distrep.ranking.methods import robust_kernels as robust
 from distrep.ranking.methods.method import Fit, Method, Scores
-from distrep.ranking.passes import Means
+from distrep.ranking.passes import Means, item_means
 from distrep.ranking.settings import ScoringSettings
 
-
-@dataclass(frozen=True)
-class _Yardstick:
-    """All that weights depend on, beside the rater's own ratings."""
-
-    items: Stored
-    """Each item's score and 1 / n_i, as two rows."""
-    norms: robust.Norms
+# An account under both bounds is unproven. It may be a throwaway that has declared a class to
+# win back its weight, so harmonization leaves it as it is.
+PROVEN_RATINGS = 20
+PROVEN_REPUTATION = 0.75
 
 
 class _Round(NamedTuple):
     sums: Floats
-    squares: float
+    variance_sums: Floats
     moved: float
     reputations: list[Stored]
 
     def merge(self, other: "_Round") -> "_Round":
         return _Round(
             self.sums + other.sums,
-            self.squares + other.squares,
+            self.variance_sums + other.variance_sums,
             max(self.moved, other.moved),
             self.reputations + other.reputations,
         )
 
 
 def _fit(log: Log, start: Means, _: ScoringSettings) -> Fit:
-    """Start from the plain means and the variance of all ratings. λ plays no part."""
-    total, leverage, scores = start.counts.sum(), 1 / start.counts, start.means
+    """Start from the items' means and the variance of all ratings. λ plays no part."""
+    capped = start
+    if log.has(WEIGHT.name):
+        capped = item_means(log.with_files([_weighted_by_cap(file) for file in log.files]))
+    total, leverage, scores = capped.counts.sum(), 1 / np.maximum(capped.counts, 1), start.means
     full_say = robust.full_say(log.sweep("count by user", _log_counts, add) / total)
-    squares, freedom = start.squares - (start.counts * scores).sum() ** 2 / total, total
+    squares, freedom = capped.squares - (capped.counts * capped.means).sum() ** 2 / total, total
     reputations: list[Stored] = []
     changes = []
     for number in range(1, robust.ROUNDS + 1):
         norms = robust.Norms(full_say, robust.variance(squares, freedom, log.scale))
-        judged_by = scores
-        yardstick = _Yardstick(log.share(np.stack([scores, leverage])), norms)
-        step = log.sweep(f"round {number}", partial(_round, yardstick), _Round.merge, reputations)
-        discard(log.scratch, [s.name for s in (yardstick.items, *reputations)])
+        items = np.stack([scores, leverage])
+        shared = log.share(items)
+        visit = partial(_round, shared, norms)
+        step = log.sweep(f"round {number}", visit, _Round.merge, reputations)
+        discard(log.scratch, [stored.name for stored in (shared, *reputations)])
         scores, reputations = reputation.weighted_scores(scores, step.sums), step.reputations
-        squares, freedom = step.squares, (step.sums[1] * (1 - leverage)).sum()
+        squares, freedom = step.variance_sums
         changes.append(step.moved)
-    rescore = partial(_rescore, log, judged_by, leverage, norms, reputations)
-    return Fit(
-        Scores(scores, start.counts),
-        reputations,
-        changes,
-        lambda given: Scores(rescore(given), start.counts),
-    )
+    counted = step.sums[1].copy()
+    rescore = partial(_rescore, log, items, norms, counted, reputations)
+    unproven = _find_unproven(log, reputations) if log.attributes else None
+    return Fit(Scores(scores, counted), reputations, changes, rescore, unproven=unproven)
 
 
 ROBUST = Method(_fit, "Scores and weights are computed from each other in turn, for a fixed {}.")
 
 
+def _weighted_by_cap(file: BlockFile) -> BlockFile:
+    """A rating that is old, or light by its column, still shows what its rater is like."""
+    if CAP.name not in file.columns:
+        return file.without(WEIGHT.name)
+    return replace(file, columns={**file.columns, WEIGHT.name: file.columns[CAP.name]})
+
+
 def _log_counts(files: list[BlockFile]) -> float:
-    return sum(robust.log_counts(block) for file in files for block, _ in file)
+    return sum(
+        robust.log_counts(block, caps)
+        for file in files
+        for (block, _), caps in zip(file, file.packed(CAP.name), strict=True)
+    )
 
 
-def _round(yardstick: _Yardstick, files: list[BlockFile], earlier: list[Stored]) -> _Round:
-    """`earlier` only tells how far reputations moved. Before the first round they are all 1."""
-    ledger = reputation.new_ledger(*yardstick.items.load())
-    squares, moved, kept = 0.0, 0.0, []
+def _round(
+    items: Stored, norms: robust.Norms, files: list[BlockFile], earlier: list[Stored]
+) -> _Round:
+    """`items` holds each item's score and 1 / n_i. `earlier` tells how far reputations moved."""
+    rows = reputation.item_rows(*items.load())
+    variance_sums, moved, kept = np.zeros(2), 0.0, []
     for index, file in enumerate(files):
-        reputations, more = _weigh(file, ledger, yardstick.norms, np.ones(file.users))
-        squares += more
+        reputations, more = _weigh(file, rows, norms, np.ones(file.users))
+        variance_sums += more
         moved = max(moved, np.abs(reputations - (earlier[index].load() if earlier else 1)).max())
         kept.append(Stored.save(file.scratch, "reputations", reputations))
-    return _Round(reputation.sums_of(ledger), squares, float(moved), kept)
+    return _Round(reputation.sums_of(rows), variance_sums, float(moved), kept)
 
 
 def _rescore(
     log: Log,
-    scores: Floats,
-    leverage: Floats,
+    items: Floats,
     norms: robust.Norms,
+    counted: Floats,
     own: list[Stored],
     given: list[Stored],
-) -> Floats:
+) -> Scores:
     """The last round again, with each user's weights scaled by c' / c."""
-    yardstick = _Yardstick(log.share(np.stack([scores, leverage])), norms)
-    sums = log.sweep("rescore", partial(_scaled_sums, yardstick), add, own, given)
-    yardstick.items.discard()
-    return reputation.weighted_scores(scores, sums)
+    shared = log.share(items)
+    sums = log.sweep("rescore", partial(_scaled_sums, shared, norms), add, own, given)
+    shared.discard()
+    return Scores(reputation.weighted_scores(items[0], sums), counted)
 
 
 def _scaled_sums(
-    yardstick: _Yardstick, files: list[BlockFile], own: list[Stored], given: list[Stored]
+    items: Stored,
+    norms: robust.Norms,
+    files: list[BlockFile],
+    own: list[Stored],
+    given: list[Stored],
 ) -> Floats:
-    ledger = reputation.new_ledger(*yardstick.items.load())
+    rows = reputation.item_rows(*items.load())
     for file, before, after in zip(files, own, given, strict=True):
-        _weigh(file, ledger, yardstick.norms, after.load() / before.load())
-    return reputation.sums_of(ledger)
+        _weigh(file, rows, norms, after.load() / before.load())
+    return reputation.sums_of(rows)
 
 
 def _weigh(
-    file: BlockFile, ledger: Floats, norms: robust.Norms, factors: Floats
-) -> tuple[Floats, float]:
-    reputations = np.empty(file.users)
-    squares = sum(
-        robust.weigh(block, ledger, norms, factors[users], reputations[users])
-        for block, users in file
-    )
-    return reputations, squares
+    file: BlockFile, rows: Floats, norms: robust.Norms, factors: Floats
+) -> tuple[Floats, Floats]:
+    reputations, variance_sums = np.empty(file.users), np.zeros(2)
+    for (block, users), caps in zip(file, file.packed(CAP.name), strict=True):
+        own = factors[users], reputations[users]
+        variance_sums += robust.weigh(block, caps, rows, norms, *own)
+    return reputations, variance_sums
+
+
+def _find_unproven(log: Log, reputations: list[Stored]) -> list[Stored]:
+    pairs = zip(log.buckets, reputations, strict=True)
+    tasks = [partial(_flag_unproven, bucket.counts, stored) for bucket, stored in pairs]
+    return log.runner.run("find unproven accounts", tasks)
+
+
+def _flag_unproven(counts: Stored, reputations: Stored) -> Stored:
+    # Rounding keeps a reputation that lies on the bound to one side, however it was summed.
+    is_low = reputations.load().round(9) < PROVEN_REPUTATION
+    return Stored.save(counts.scratch, "unproven", is_low & (counts.load() < PROVEN_RATINGS))

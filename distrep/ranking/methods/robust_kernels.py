@@ -3,8 +3,9 @@
 A rating's error is e = R − s, against its item's score s. It is judged by the rater's *other*
 ratings, so disagreeing about one item costs nothing as long as that is like the rater:
 
-    w = evidence · precision² · character²
-    evidence  = min(1, max((n_u / ñ)², 2 / n_i))
+    weight    = evidence · max(trust, min(1, (4 / n_i)⁴))
+    trust     = precision² · character²
+    evidence  = min(1, max((n_u / ñ)², (4 / n_i)²))
     precision = min(1, v / m)                m = (Σe² + 5v) / (d + 5)
     character = min(1, 9σ² / (e − b)²)       b = Σe / (n_u + 1),  σ² = (Σe² − bΣe + v/2) / (d + ½)
 
@@ -12,7 +13,10 @@ n_u and n_i count the rater's and the item's ratings, and the sums run over the 
 d = Σ (1 − 1/n_i) is their degrees of freedom: the only rating of an item has no error, and shows
 nothing. m, b and σ² are the rater's mean squared error, leniency and variance about that leniency,
 each drawn towards the log's. v is the log's mean squared error, and ñ the count for a full say.
-Every factor is continuous, so rounding cannot flip a weight.
+
+Up to four ratings are too few to tell which of them is wrong, so the terms in 4 / n_i give them
+equal weights. A rating that the screen has capped counts at its cap in every count and sum, so it
+earns its rater no history. Every factor is continuous, so rounding cannot flip a weight.
 """
 
 from typing import NamedTuple
@@ -20,18 +24,27 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, weight_at
+from distrep.blocks.kernels.block import (
+    Block,
+    Packed,
+    count_of,
+    float_at,
+    item_at,
+    rating_at,
+    weight_at,
+)
+from distrep.blocks.kernels.intrinsics import as_float
 from distrep.blocks.kernels.jit import kernel
-from distrep.ranking.reputation import PREVIOUS, SCORE, credit, fetch_ahead
+from distrep.ranking.reputation import PREVIOUS, SCORE, add_to_item, fetch_ahead
 
 ROUNDS = 4
 """More rounds stop no more of an attack, and draw scores from the mean towards the mode."""
 
-# No pass needs the previous scores, so their place in the ledger holds 1 / n_i.
+# No pass needs the previous scores, so their place in an item's row holds 1 / n_i.
 LEVERAGE = PREVIOUS
 
 _MOST_FULL_SAY = 30.0
-_NEWCOMERS_SAY = 2.0
+_FEW_RATINGS = 4.0
 _PRECISION_PRIOR = 5.0
 _LENIENCY_PRIOR = 2.0
 _VARIANCE_PRIOR = 0.5
@@ -58,63 +71,80 @@ def full_say(mean_log_count: float) -> float:
 
 
 def variance(squares: float, freedom: float, scale: tuple[float, float]) -> float:
-    """v = Σ w e² / Σ w (1 − 1/n_i). The floor keeps rounding noise from passing for dissent."""
+    """v = Σ z e² / Σ z (1 − 1/n_i), with z = evidence · trust.
+
+    The floor keeps rounding noise from passing for dissent.
+    """
     least = _LEAST_ERROR * (scale[1] - scale[0] or 1.0)
     return float(max(squares / freedom if freedom else 0.0, least**2))
 
 
 @kernel
-def log_counts(block: Block) -> float:
+def log_counts(block: Block, caps: Packed) -> float:
     """Σ n_u log n_u."""
-    total = 0.0
+    start, total = 0, 0.0
     for user in range(block.users):
-        count = count_of(block, user)
-        total += count * np.log(count)
+        stop, history = start + count_of(block, user), 0.0
+        for row in range(start, stop):
+            history += _cap_at(caps, row)
+        total += history * np.log(max(history, 1.0))
+        start = stop
     return total
 
 
 @kernel
 def weigh(
-    block: Block, ledger: Floats, norms: Norms, factors: Floats, reputations: Floats
-) -> float:
-    """Add each rating at its weight times its rater's factor. Returns Σ w e².
+    block: Block, caps: Packed, rows: Floats, norms: Norms, factors: Floats, reputations: Floats
+) -> tuple[float, float]:
+    """Add each rating at its weight times its rater's factor. Returns the two sums of v.
 
-    Each user's mean weight is written to `reputations`.
+    Each user's mean weight is written to `reputations`. Errors are taken in units of √v, so that
+    their fourth powers cannot overflow.
     """
-    start, weighted_squares = 0, 0.0
+    per_unit, per_full_say = norms.variance**-0.5, 1 / norms.full_say
+    start, all_squares, all_freedom = 0, 0.0, 0.0
     for user in range(block.users):
-        count = count_of(block, user)
-        errors = squares = freedom = weights = 0.0
-        for row in range(start, start + count):
-            fetch_ahead(block, row, ledger)
-            item = item_at(block, row)
-            error = rating_at(block, row) - ledger[item, SCORE]
-            errors += error
-            squares += error * error
-            freedom += 1 - ledger[item, LEVERAGE]
-        experience = (count / norms.full_say) ** 2
-        shrinkage, factor = 1 / (count - 1 + _LENIENCY_PRIOR), factors[user]
-        for row in range(start, start + count):
-            item = item_at(block, row)
-            error, leverage = rating_at(block, row) - ledger[item, SCORE], ledger[item, LEVERAGE]
-            others = errors - error, squares - error * error, freedom - (1 - leverage)
-            evidence = min(1.0, max(experience, _NEWCOMERS_SAY * leverage))
-            weight = evidence * _trust(error, others, shrinkage, norms.variance) ** 2
-            weights += weight
-            weight *= weight_at(block, row)
-            weighted_squares += weight * error * error
-            credit(ledger, item, factor * weight, error)
-        reputations[user] = weights / count
-        start += count
-    return weighted_squares
+        stop = start + count_of(block, user)
+        history = errors = squares = freedom = weights = 0.0
+        for row in range(start, stop):
+            fetch_ahead(block, row, rows)
+            item, cap = item_at(block, row), _cap_at(caps, row)
+            error = (rating_at(block, row) - rows[item, SCORE]) * per_unit
+            history += cap
+            errors += cap * error
+            squares += cap * error * error
+            freedom += cap * (1 - rows[item, LEVERAGE])
+        for row in range(start, stop):
+            item, cap = item_at(block, row), _cap_at(caps, row)
+            residual, leverage = rating_at(block, row) - rows[item, SCORE], rows[item, LEVERAGE]
+            error = residual * per_unit
+            square, own_freedom = cap * error * error, cap * (1 - leverage)
+            others = history - cap, errors - cap * error, squares - square, freedom - own_freedom
+            trust = _trust(error, others)
+            thinness = min(1.0, _FEW_RATINGS * leverage) ** 2
+            evidence = min(1.0, max(((history - cap + 1) * per_full_say) ** 2, thinness))
+            weight = evidence * max(trust, thinness**2)
+            weights += cap * weight
+            all_squares += evidence * trust * square
+            all_freedom += evidence * trust * own_freedom
+            add_to_item(rows, item, factors[user] * weight * weight_at(block, row), residual)
+        reputations[user] = weights / (stop - start)
+        start = stop
+    return all_squares * norms.variance, all_freedom
 
 
 @kernel
-def _trust(error: float, others: tuple[float, float, float], shrinkage: float, v: float) -> float:
-    """precision · character, each written as allowed / max(allowed, seen) to share one division."""
-    errors, squares, freedom = others
-    leniency = errors * shrinkage
-    usual_noise, noise = v * (freedom + _PRECISION_PRIOR), squares + _PRECISION_PRIOR * v
-    usual_surprise = _DEVIATIONS**2 * (squares - leniency * errors + _VARIANCE_PRIOR * v)
+def _cap_at(caps: Packed, row: int) -> float:
+    return float_at(caps, row) if caps.codec.width else as_float(np.uint64(caps.codec.base))
+
+
+@kernel
+def _trust(error: float, others: tuple[float, float, float, float]) -> float:
+    """Precision and character are each allowed / max(allowed, seen), and share one division."""
+    count, errors, squares, freedom = others
+    leniency = errors / (count + _LENIENCY_PRIOR)
+    usual_noise, noise = freedom + _PRECISION_PRIOR, squares + _PRECISION_PRIOR
+    usual_surprise = _DEVIATIONS**2 * (squares - leniency * errors + _VARIANCE_PRIOR)
     surprise = (error - leniency) ** 2 * (freedom + _VARIANCE_PRIOR)
-    return usual_noise * usual_surprise / (max(usual_noise, noise) * max(usual_surprise, surprise))
+    seen = max(usual_noise, noise) * max(usual_surprise, surprise)
+    return (usual_noise * usual_surprise / seen) ** 2
