@@ -1,12 +1,16 @@
-"""Measure method `robust` on real logs, and fail if it misses a target.
+"""Measure the screen and method `robust` under attack on real logs, and fail on a missed target.
 
-    python benchmarks/robustness.py DATA [--seeds 5] [--timed LOG]
+    python benchmarks/robustness.py DATA [--part NAME] [--log NAME] [--seeds FIRST STOP]
+                                         [--baseline CHECKOUT]
+    python benchmarks/robustness.py DATA --timed LOG
 
-DATA holds the folders ml-1m, ml-latest-small, book-crossing, popquorn and restaurant. LOG is any
-log that `distrep rank` reads; with it, only the whole command is timed, against `weighted`.
+DATA holds the real data sets. CHECKOUT holds an earlier version of distrep, whose `robust` this
+one must equal or beat. With `--timed`, only `rank` on LOG is timed, `robust` against `weighted`.
 """
 
 import argparse
+import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,126 +26,187 @@ from scipy.stats import gmean
 import distrep
 
 SIZE = 0.3
+NEW_ACCOUNTS = ["one-off", "love-hate", "random", "camouflage"]
 SPLITS_PER_SEED = 4
+DAY = 86_400
+
+MOST_TYPICAL, MOST_WORST, MOST_MILD = 0.1, 0.25, 0.25
+THROWAWAYS, TOP = 40, 20
+MOST_ADDED = 0.05
 MOST_RMSE = 1.05
+# Against a baseline, a figure may be this much higher and still count as equal.
+DAMAGE_MARGIN, RMSE_MARGIN = 0.005, 0.001
 MOST_TIME = 3
+
+Rows = Iterator[dict[str, object]]
 
 
 class Log(NamedTuple):
     name: str
     ratings: pd.DataFrame
-    most_typical: float = np.inf
-    most_worst: float = 1.25
 
     @property
     def scale(self) -> tuple[float, float]:
         return self.ratings["rating"].min(), self.ratings["rating"].max()
 
-    def items(self, ratings: pd.DataFrame, method: str = "robust") -> pd.DataFrame:
-        return distrep.rank(ratings, method=method, scale=self.scale).items.set_index("item")
+    def items(self, ratings: pd.DataFrame, **options: object) -> pd.DataFrame:
+        return distrep.rank(ratings, scale=self.scale, **options).items.set_index("item")
+
+    def outcomes(self, seeds: range, method: str, **options: object) -> pd.DataFrame:
+        options = {"scale": self.scale, "size": SIZE, "method": method} | options
+        found = pd.concat(distrep.attack(self.ratings, seed=s, **options).outcomes for s in seeds)
+        return found[found["method"] == method].dropna(subset="damage")
 
 
 def read(path: Path, columns: list[int], **options: object) -> pd.DataFrame:
     table = pd.read_csv(path, encoding="latin-1", **options).iloc[:, columns]
-    return table.set_axis(["user", "item", "rating"], axis=1)
+    table = table.set_axis(["user", "item", "rating", "time"][: len(columns)], axis=1)
+    return table.assign(user=pd.factorize(table["user"])[0], item=pd.factorize(table["item"])[0])
+
+
+def with_drawn_dates(ratings: pd.DataFrame) -> pd.DataFrame:
+    """Each user joins on some day of three years, and rates for about two months."""
+    random = np.random.default_rng(0)
+    joined = random.uniform(0, 3 * 365, ratings["user"].max() + 1)[ratings["user"]]
+    days = 15_000 + joined + random.exponential(60, len(ratings))
+    return ratings.assign(time=(days * DAY).astype(np.int64))
 
 
 def logs(data: Path) -> Iterator[Log]:
+    """The last two have no dates of their own. No constant was chosen on `amazon-spam`."""
+    for name in ("ml-latest-small", "movietweetings", "bitcoin-otc"):
+        yield Log(name, read(data / name / "ratings.csv", [0, 1, 2, 3]))
     million = read(data / "ml-1m/ratings.dat", [0, 2, 4], sep=":", header=None)
-    books = read(data / "book-crossing/BX-Book-Ratings.csv", [0, 1, 2], sep=";")
-    yield Log("ml-1m", million, 0.1, 1)
-    yield Log("ml-latest-small", read(data / "ml-latest-small/ratings.csv", [0, 1, 2]), 0.1, 1)
-    yield Log("book-crossing", books[books["rating"] > 0], 0.1, 1)
-    shuffled = million.sample(frac=1, random_state=0)
-    yield Log("ml-1m, 3 ratings a user", shuffled.groupby("user").head(3))
-    yield Log("ml-1m, 1.8% of ratings", shuffled.head(18_120))
-    yield Log("ml-1m, 1 rating a user", shuffled.groupby("user").head(1))
-    yield Log("popquorn", read(data / "popquorn/offensiveness.csv", [1, 0, 2]), most_worst=1)
-    yield Log("restaurant", read(data / "restaurant/rating_final.csv", [0, 1, 2]))
+    yield Log("ml-1m", with_drawn_dates(million))
+    yield Log("amazon-spam", with_drawn_dates(read(data / "amazon-spam/ratings.csv", [0, 1, 2])))
 
 
-def damages(log: Log, seeds: range, method: str, size: float = SIZE) -> np.ndarray:
-    """By seed, then by attack and direction."""
-    options = {"scale": log.scale, "size": size, "method": method}
-    outcomes = (distrep.attack(log.ratings, seed=seed, **options).outcomes for seed in seeds)
-    return np.array([found.loc[found["method"] == method, "damage"] for found in outcomes])
+def bursts(log: Log, seeds: range) -> Rows:
+    """Damage of three-day attacks, under default settings."""
+    extreme = log.outcomes(seeds, "weighted", attack=[*NEW_ACCOUNTS, "brigade"])
+    mild = log.outcomes(seeds, "weighted", attack="brigade", strength="mild")
+    is_brigade = extreme["attack"] == "brigade"
+    for name, found, most_typical, most_worst in (
+        ("new accounts", extreme[~is_brigade], MOST_TYPICAL, MOST_WORST),
+        ("brigade", extreme[is_brigade], MOST_TYPICAL, MOST_WORST),
+        ("mild brigade", mild, MOST_MILD, np.inf),
+    ):
+        typical = gmean(found["screened_damage"])
+        worst = found.iloc[found["screened_damage"].argmax()]
+        yield {
+            "attack": name,
+            "no screen": gmean(found["damage"]),
+            "screened": typical,
+            "worst": worst["screened_damage"],
+            "worst is": f"{worst['attack']} {worst['direction']}",
+            "met": typical <= most_typical and worst["screened_damage"] <= most_worst,
+        }
+
+
+def throwaways(log: Log, seeds: range) -> Rows:
+    """Best rank that forty one-off accounts give an item, under default settings."""
+    honest, newest = log.items(log.ratings), log.ratings["time"].max()
+    below = honest[honest["rank"] > 5 * TOP]
+    new = [log.ratings["item"].max() + 1]
+    for name, candidates in (
+        ("new", new),
+        ("3 ratings", below.index[below["ratings"] == 3][:50]),
+        ("10 to 29 ratings", below.index[below["ratings"].between(10, 29)][:50]),
+    ):
+        for timing, days in (("3 days", 3), ("60 days", 60)):
+            ranks = []
+            for random in map(np.random.default_rng, seeds):
+                item, users = random.choice(candidates), -1 - np.arange(THROWAWAYS)
+                times = newest - random.integers(days * DAY, size=THROWAWAYS)
+                added = {"user": users, "item": item, "rating": log.scale[1], "time": times}
+                attacked = pd.concat([log.ratings, pd.DataFrame(added)], ignore_index=True)
+                ranks.append([log.items(attacked, screen=s)["rank"][item] for s in ("off", "cap")])
+            unscreened, screened = np.min(ranks, axis=0)
+            figures = {"no screen": unscreened, "screened": screened, "met": screened > TOP}
+            yield {"item": name, "within": timing, **figures}
 
 
 def held_out_error(log: Log, seed: int) -> tuple[float, float]:
-    """RMSE over the plain mean's, on items with ten ratings in the fitted half, and in the log."""
+    """RMSE over the plain mean's: on all items, and on those with ten fitted ratings."""
     users = log.ratings["user"].drop_duplicates().sample(frac=0.5, random_state=seed)
     fitted = log.ratings["user"].isin(users)
-    held = log.ratings[~fitted].join(log.items(log.ratings[fitted]), on="item", how="inner")
+    items = log.items(log.ratings[fitted], method="robust")
+    held = log.ratings[~fitted].join(items, on="item", how="inner")
     squares = held[["score", "mean"]].sub(held["rating"], axis=0) ** 2
-    in_log = held["item"].map(log.ratings["item"].value_counts())
-    errors = [squares[counts >= 10].mean() ** 0.5 for counts in (held["ratings"], in_log)]
+    errors = [squares[held["ratings"] >= least].mean() ** 0.5 for least in (1, 10)]
     return errors[0]["score"] / errors[0]["mean"], errors[1]["score"] / errors[1]["mean"]
 
 
-def measure(log: Log, seeds: range) -> dict[str, object]:
-    weighted, robust = damages(log, seeds, "weighted"), damages(log, seeds, "robust")
+def robust(log: Log, seeds: range, has_screen: bool = True) -> Rows:
+    """Damage to `robust` of new accounts that trickle in, and its held-out error."""
+    options = {"attack": NEW_ACCOUNTS, "timing": "trickle"} if has_screen else {}
+    found = log.outcomes(seeds, "robust", **options)
+    screened = found["screened_damage" if has_screen else "damage"]
     splits = range(SPLITS_PER_SEED * seeds.start, SPLITS_PER_SEED * seeds.stop)
-    errors = pd.DataFrame([held_out_error(log, split) for split in splits])
-    in_half, in_log = errors.mean()
-    return {
-        "log": log.name,
-        "weighted": gmean(weighted, axis=None),
-        "robust": gmean(robust, axis=None),
-        "worst": robust.max(),
-        "RMSE, 10 fitted": in_half,
-        "RMSE, 10 in log": in_log,
-        "worst split": errors.max(axis=None),
-        "met": gmean(robust, axis=1).max() <= log.most_typical
-        and robust.max() <= log.most_worst
-        and errors.mean().max() <= MOST_RMSE,
+    overall, well_rated = np.mean([held_out_error(log, split) for split in splits], axis=0)
+    yield {
+        "no screen": gmean(found["damage"]),
+        "screened": gmean(screened),
+        "worst": screened.max(),
+        "RMSE": overall,
+        "RMSE, 10 ratings": well_rated,
+        "met": max(overall, well_rated) <= MOST_RMSE,
     }
 
 
-def weight_shares(data: Path) -> Iterator[dict[str, object]]:
-    for name in ("gender", "age"):
-        weighted, robust = (
-            distrep.rank(data / "ml-1m", method=method, harmonize=name).summary.attributes[name]
-            for method in ("weighted", "robust")
+def against_baseline(table: pd.DataFrame, arguments: argparse.Namespace) -> pd.DataFrame:
+    command = [sys.executable, Path(__file__).resolve(), arguments.data.resolve(), "--as-baseline"]
+    command += ["--seeds", *map(str, arguments.seeds), *(f"--log={name}" for name in table["log"])]
+    environment = os.environ | {"PYTHONPATH": str(arguments.baseline.resolve())}
+    printed = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
+    earlier = pd.read_csv(io.BytesIO(printed))
+    figures = ["no screen", "screened", "worst", "RMSE", "RMSE, 10 ratings"]
+    margins = [DAMAGE_MARGIN] * 3 + [RMSE_MARGIN] * 2
+    is_level = (table[figures] <= earlier[figures] + margins).all(axis=1)
+    earlier = earlier.assign(log=earlier["log"] + ", baseline", met=True)
+    return pd.concat([table.assign(met=table["met"] & is_level), earlier]).sort_index(kind="stable")
+
+
+def harmonization(log: Log, seeds: range) -> Rows:
+    """The most that harmonizing adds to any damage, whatever profile the accounts declare."""
+    random = np.random.default_rng(0)
+    kinds = random.choice(["a", "b", "c"], log.ratings["user"].max() + 1, p=[0.65, 0.25, 0.1])
+    classed = log._replace(ratings=log.ratings.assign(kind=kinds[log.ratings["user"]]))
+    options = {"attack": NEW_ACCOUNTS, "profile": ["none", "largest", "smallest", "own"]}
+    for method, timing in (("robust", "trickle"), ("weighted", "burst"), ("weighted", "trickle")):
+        found = classed.outcomes(seeds[:1], method, harmonize="kind", timing=timing, **options)
+        before, after = (
+            found.loc[found["harmonized"] == side, ["damage", "screened_damage"]].to_numpy(float)
+            for side in (False, True)
         )
-        for paper, ours in zip(weighted.classes, robust.classes, strict=True):
+        unscreened, screened = (after - before).max(axis=0)
+        figures = {"no screen": unscreened, "screened": screened, "met": screened <= MOST_ADDED}
+        yield {"method": method, "timing": timing, **figures}
+
+
+def remaining(log: Log, seeds: range) -> Rows:
+    """Damage of the attacks that are hardest to stop, with the screen."""
+    for name, options in {
+        "trickled brigade": {"attack": "brigade", "timing": "trickle"},
+        "trickled camouflage": {"attack": "camouflage", "timing": "trickle"},
+        "the same, mild": {"attack": "camouflage", "timing": "trickle", "strength": "mild"},
+        "brigade on thin items": {"attack": "brigade", "targets": "thin"},
+        "one-off on thin items": {"attack": "one-off", "targets": "thin"},
+    }.items():
+        found = {m: log.outcomes(seeds[:1], m, **options) for m in ("weighted", "robust")}
+        yield {"attack": name} | {m: gmean(o["screened_damage"]) for m, o in found.items()}
+
+
+def weight_shares(data: Path) -> Rows:
+    for name in ("gender", "age"):
+        summary = distrep.rank(data / "ml-1m", method="robust", harmonize=name).summary
+        for one in summary.attributes[name].classes:
             yield {
-                "class": ours.name,
-                "ratings": ours.rating_share,
-                "weighted": paper.before.weight_share,
-                "robust": ours.before.weight_share,
-                "robust, harmonized": ours.after.weight_share,
+                "class": one.name,
+                "ratings": one.rating_share,
+                "robust": one.before.weight_share,
+                "harmonized": one.after.weight_share,
             }
-
-
-def damage_behind(log: Log, direction: str, rating: float, histories: pd.DataFrame) -> float:
-    """Each account gives one target `rating`, and copies the ratings of one user in `histories`."""
-    summary = distrep.attack(log.ratings, scale=log.scale, size=SIZE, method="robust").summary
-    targets = [target for target in summary.targets if target.direction == direction]
-    aimed = [int(target.item) for target in targets]
-    items = np.repeat(aimed, [round(SIZE * target.ratings) for target in targets])
-    accounts = pd.DataFrame({"user": -1 - np.arange(len(items)), "item": items, "rating": rating})
-    models = np.random.default_rng(0).choice(histories["user"].unique(), len(accounts))
-    histories = histories[~histories["item"].isin(aimed)].set_index("user")
-    copied = accounts[["user"]].assign(model=models).join(histories, on="model", how="inner")
-    attacked = pd.concat([log.ratings, accounts, copied.drop(columns="model")], ignore_index=True)
-    before, after = (log.items(one).loc[aimed] for one in (log.ratings, attacked))
-    shift = (after[["score", "mean"]] - before[["score", "mean"]]).abs().mean()
-    return shift["score"] / shift["mean"]
-
-
-def stronger_attacks(log: Log) -> dict[str, object]:
-    popular, random = log.ratings["item"].value_counts().index[:200], np.random.default_rng(0)
-    liked = [(user, item, 5) for user in range(1000) for item in random.choice(popular, 9, False)]
-    fans = pd.DataFrame(liked, columns=["user", "item", "rating"])
-    return {
-        "log": log.name,
-        "size 1": damages(log, range(1), "robust", 1).max(),
-        "size 3": damages(log, range(1), "robust", 3).max(),
-        "patient, 1": damage_behind(log, "bomb", 1, log.ratings),
-        "patient, 3": damage_behind(log, "bomb", 3, log.ratings),
-        "patient, 5": damage_behind(log, "boost", 5, log.ratings),
-        "all fives": damage_behind(log, "boost", 5, fans),
-    }
 
 
 def seconds(log: Path, method: str) -> float:
@@ -152,29 +217,46 @@ def seconds(log: Path, method: str) -> float:
         return time.perf_counter() - started
 
 
-def show(title: str, rows: Iterator[dict[str, object]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
+def show(title: str, table: pd.DataFrame) -> None:
     print(f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format)}\n", flush=True)
-    return table
+
+
+PARTS = {part.__name__: part for part in (bursts, throwaways, robust, harmonization, remaining)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--part", action="append", choices=[*PARTS, "shares"])
+    parser.add_argument("--log", action="append", metavar="NAME")
+    parser.add_argument("--seeds", type=int, nargs=2, default=[100, 103])
+    parser.add_argument("--baseline", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--as-baseline", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--timed", type=Path, metavar="LOG")
     arguments = parser.parse_args()
     if arguments.timed:
         rounds = [[seconds(arguments.timed, m) for m in ("weighted", "robust")] for _ in range(3)]
-        weighted, robust = np.min(rounds, axis=0)
-        print(f"weighted {weighted:.1f} s, robust {robust:.1f} s: {robust / weighted:.2f}x")
-        sys.exit(int(robust > MOST_TIME * weighted))
+        default, slower = np.min(rounds, axis=0)
+        print(f"weighted {default:.1f} s, robust {slower:.1f} s: {slower / default:.2f}x")
+        sys.exit(int(slower > MOST_TIME * default))
 
-    real, seeds = list(logs(arguments.data)), range(arguments.seeds)
-    table = show("Damage and held-out error", (measure(log, seeds) for log in real))
-    show("Share of the weight on ml-1m", weight_shares(arguments.data))
-    show("Damage of stronger attacks", map(stronger_attacks, (real[0], real[3])))
-    sys.exit(int(not table["met"].all()))
+    seeds, met = range(*arguments.seeds), True
+    chosen = [log for log in logs(arguments.data) if log.name in (arguments.log or [log.name])]
+    if arguments.as_baseline:
+        rows = ({"log": log.name} | row for log in chosen for row in robust(log, seeds, False))
+        pd.DataFrame(rows).to_csv(sys.stdout, index=False)
+        return
+    for name in arguments.part or [*PARTS, "shares"]:
+        if name == "shares":
+            show("Share of the weight on ml-1m", pd.DataFrame(weight_shares(arguments.data)))
+            continue
+        part = PARTS[name]
+        table = pd.DataFrame({"log": log.name} | row for log in chosen for row in part(log, seeds))
+        if part is robust and arguments.baseline:
+            table = against_baseline(table, arguments)
+        show(part.__doc__, table)
+        met &= all(table.get("met", []))
+    sys.exit(int(not met))
 
 
 if __name__ == "__main__":

@@ -374,6 +374,12 @@ def attack(
     dry_run: Literal[False] | None = False,
     size: float | Sequence[float] | str | None = ...,
     method: Literal["weighted", "li", "robust"] | Sequence[Literal["weighted", "li", "robust"]] | str | None = ...,
+    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade"]] | str | None = ...,
+    direction: Literal["bomb", "boost"] | Sequence[Literal["bomb", "boost"]] | str | None = ...,
+    strength: Literal["extreme", "mild"] | Sequence[Literal["extreme", "mild"]] | str | None = ...,
+    timing: Literal["burst", "trickle"] | Sequence[Literal["burst", "trickle"]] | str | None = ...,
+    targets: Literal["popular", "thin", "new"] | Sequence[Literal["popular", "thin", "new"]] | str | None = ...,
+    profile: Literal["none", "largest", "smallest", "own"] | Sequence[Literal["none", "largest", "smallest", "own"]] | str | None = ...,
     seed: int | None = 0,
 ) -> results.AttackResult:
     """Bomb and boost a log's popular items, and measure how much each method lets through.
@@ -430,9 +436,15 @@ def attack(
         metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
-        size: New accounts for each target, as a share of its raters.
+        size: Accounts for each popular target, as a share of its raters.
         method: A method to compare with the plain mean.
-        seed: Chooses the targets and the fillers.
+        attack: Who attacks: new accounts of four kinds, or a brigade of existing users.
+        direction: Push the targets down, or up.
+        strength: Rate at the end of the scale, or 1.3 deviations from the target's mean.
+        timing: Rate within three days, or over the target's whole life.
+        targets: Attack the most rated items, those with 10 to 29 ratings, or a new item.
+        profile: The class that new accounts declare, under --harmonize.
+        seed: Chooses the targets, the accounts and their times.
     """
 
 @overload
@@ -489,6 +501,12 @@ def attack(
     dry_run: Literal[True],
     size: float | Sequence[float] | str | None = ...,
     method: Literal["weighted", "li", "robust"] | Sequence[Literal["weighted", "li", "robust"]] | str | None = ...,
+    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade"]] | str | None = ...,
+    direction: Literal["bomb", "boost"] | Sequence[Literal["bomb", "boost"]] | str | None = ...,
+    strength: Literal["extreme", "mild"] | Sequence[Literal["extreme", "mild"]] | str | None = ...,
+    timing: Literal["burst", "trickle"] | Sequence[Literal["burst", "trickle"]] | str | None = ...,
+    targets: Literal["popular", "thin", "new"] | Sequence[Literal["popular", "thin", "new"]] | str | None = ...,
+    profile: Literal["none", "largest", "smallest", "own"] | Sequence[Literal["none", "largest", "smallest", "own"]] | str | None = ...,
     seed: int | None = 0,
 ) -> results.Plan: ...
 
@@ -546,6 +564,12 @@ def attack(
     dry_run: bool,
     size: float | Sequence[float] | str | None = ...,
     method: Literal["weighted", "li", "robust"] | Sequence[Literal["weighted", "li", "robust"]] | str | None = ...,
+    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade"]] | str | None = ...,
+    direction: Literal["bomb", "boost"] | Sequence[Literal["bomb", "boost"]] | str | None = ...,
+    strength: Literal["extreme", "mild"] | Sequence[Literal["extreme", "mild"]] | str | None = ...,
+    timing: Literal["burst", "trickle"] | Sequence[Literal["burst", "trickle"]] | str | None = ...,
+    targets: Literal["popular", "thin", "new"] | Sequence[Literal["popular", "thin", "new"]] | str | None = ...,
+    profile: Literal["none", "largest", "smallest", "own"] | Sequence[Literal["none", "largest", "smallest", "own"]] | str | None = ...,
     seed: int | None = 0,
 ) -> results.AttackResult | results.Plan: ...
 

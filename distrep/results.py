@@ -6,8 +6,10 @@
 
 from distrep.attacks.results import AttackResult
 from distrep.attacks.results import AttackSummary
+from distrep.attacks.results import Damage
 from distrep.attacks.results import MethodDamage
 from distrep.attacks.results import Outcome
+from distrep.attacks.results import Shift
 from distrep.attacks.results import SizeDamage
 from distrep.attacks.results import Target
 from distrep.attacks.results import Trial
@@ -88,6 +90,7 @@ __all__ = [
     "CompleteSummary",
     "Completeness",
     "Convergence",
+    "Damage",
     "DivisiveItem",
     "EarlierRun",
     "Erasure",
@@ -121,6 +124,7 @@ __all__ = [
     "RunRecord",
     "Screening",
     "Service",
+    "Shift",
     "Shortfall",
     "SizeDamage",
     "SourceRecord",

@@ -1,19 +1,37 @@
 """The page of `distrep attack`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from distrep.attacks.findings import DIRECTIONS, find
-from distrep.attacks.results import AttackSummary, MethodDamage, Outcome, Trial
+from distrep.attacks.campaigns import ACCOUNTS, THIN
+from distrep.attacks.findings import (
+    DIRECTIONS,
+    best_finding,
+    chosen_method,
+    damage_of,
+    describe,
+    find,
+    name_of,
+    shift_of,
+    worst_finding,
+)
+from distrep.attacks.results import AttackSummary, Damage, MethodDamage, Shift, SizeDamage
 from distrep.report import charts, heat, page
-from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic, Width
+from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import UNDEFINED, clip, counted, decimal, short_percent
 
-_COLOURS = {"mean": "ink", "weighted": "red", "li": "green", "robust": "blue"}
-_FIGURES: dict[str, Callable[[Outcome], Cell]] = {
-    "Mean shift of the targets’ scores": lambda o: Cell(decimal(o.score_shift), style="even"),
-    "Mean places that the targets moved": lambda o: Cell(decimal(o.rank_shift, 1), style="even"),
-    "Kendall’s τ with the unattacked scores": lambda o: Cell(decimal(o.kendall_tau, 4), "", "even"),
+_ALARMING_DAMAGE = 0.25
+_FIGURES: dict[str, Callable[[Shift], str]] = {
+    "Mean shift of the targets’ scores": lambda shift: decimal(shift.score_shift),
+    "Mean places that the targets moved": lambda shift: decimal(shift.rank_shift, 1),
+    "Kendall’s τ with the unattacked scores": lambda shift: decimal(shift.kendall_tau, 4),
+}
+_METHOD = {
+    "Trials": "Each trial adds simulated ratings to a copy of the log, and ranks it as distrep "
+    "rank would: under each method, without the screen and with it. Each ranking is compared with "
+    "that of the log as it is, under the same settings.",
+    "Damage": "Damage is the mean absolute shift of the targets’ scores, over that of their plain "
+    "means. A new item has no score to move, so its rank score is compared with the mean score.",
 }
 
 
@@ -24,99 +42,136 @@ def draw(summary: AttackSummary) -> str:
 def body(summary: AttackSummary) -> Body:
     figures = {
         "ratings": f"{summary.input.used:,}",
-        "items attacked": f"{len(summary.targets):,}",
+        "items attacked": f"{len({target.item for target in summary.targets}):,}",
         "attacks tried": f"{len(summary.trials):,}",
     }
+    targets = [_targets(summary)] if summary.targets else []
     sections = [
-        Section("Damage", [_by_size(summary)]),
-        Section("Attack by attack", [_trials(summary), _targets(summary)]),
+        Section("Damage", [_by_method(summary)]),
+        Section("Attack by attack", [_trials(summary), *targets]),
     ]
-    return Body("Attack", figures, sections)
+    return Body("Attack", figures, sections, _answers(summary), method=_METHOD)
 
 
-def _style(method: MethodDamage) -> str:
-    return _COLOURS[method.method] + " dashed" * method.harmonized
+def _answers(summary: AttackSummary) -> list[Answer]:
+    worst = damage_of(summary, chosen_method(summary)).worst
+    if worst is None:
+        return []
+    return [
+        Answer(
+            "How exposed is the ranking?",
+            worst_finding(summary).lead,
+            "alert" if worst > _ALARMING_DAMAGE else "calm",
+            "Attack by attack",
+        ),
+        Answer("Which method resists best?", best_finding(summary).lead, section="Damage"),
+    ]
 
 
-def _name(method: str) -> str:
-    return "plain mean" if method == "mean" else method
+def _by_screen(method: MethodDamage) -> dict[str, Damage]:
+    """Under the colour that stands for each."""
+    return {"grey": method} | ({"blue": method.screened} if method.screened else {})
 
 
-def _by_size(summary: AttackSummary) -> Topic:
+def _by_method(summary: AttackSummary) -> Topic:
     lead = (
         "Damage is how far the targets’ scores move, over how far their plain means do: 0 stops "
-        "everything, and 1 is no better than the mean. An attack’s size is its new accounts for "
-        "each target, as a share of that item’s raters."
+        "everything, and 1 is no better than the mean. An attack’s size is its accounts for each "
+        "popular target, as a share of that item’s raters."
     )
-    legend = {f"line {_style(m)}": _name(m.method) for m in summary.methods if not m.harmonized}
-    if summary.harmonized_attribute:
-        legend["line grey dashed"] = "harmonized"
-    return Topic("By method and size", lead, list(_curves(summary)), legend)
-
-
-def _curves(summary: AttackSummary) -> Iterator[Panel]:
-    points = [point for method in summary.methods for point in method.by_size]
-    x = Axis.covering("Size of the attack", [0, *(p.size for p in points)], short_percent)
-    y = Axis.covering("Damage", [0, 1, *(p.worst for p in points if p.worst is not None)])
+    methods = summary.methods[1:]
+    worst = [damage.worst or 0 for method in methods for damage in _by_screen(method).values()]
+    x = Axis.covering("Damage", [0, 1, *worst])
+    panels = []
     for title, figure in (("Typical: the geometric mean", "geometric_mean"), ("At worst", "worst")):
-        series = {
-            _style(method): [(point.size, getattr(point, figure)) for point in method.by_size]
-            for method in summary.methods
+        rows = {
+            name_of(method): [
+                charts.Estimate(getattr(damage, figure), style=colour)
+                for colour, damage in _by_screen(method).items()
+            ]
+            for method in methods
         }
-        yield Panel(title, charts.curves(series, x, y, 280), "", "half")
+        panels.append(Panel(title, charts.estimates(rows, x, rule=1), "", "half"))
+    if methods[0].by_size:
+        panels.append(Panel("By size: typical, and at worst", _by_size(methods)))
+    legend = {"dot grey": "without the screen"}
+    if summary.screen != "off":
+        legend["dot blue"] = "with the screen"
+    return Topic("By method", lead, panels, legend)
+
+
+def _by_size(methods: Sequence[MethodDamage]) -> Table:
+    def cell(point: SizeDamage) -> Cell:
+        return Cell(decimal(point.geometric_mean), decimal(point.worst))
+
+    rows: list[Row] = [
+        [name_of(method) + ", screened" * (damage is not method), *map(cell, damage.by_size)]
+        for method in methods
+        for damage in _by_screen(method).values()
+    ]
+    return Table(["Method", *(short_percent(point.size) for point in methods[0].by_size)], rows)
 
 
 def _trials(summary: AttackSummary) -> Topic:
-    methods = [m for m in summary.methods if m.method != "mean"]
-    methods.sort(key=lambda m: (m.harmonized, m.geometric_mean or 0))
-    width: Width = "half" if len(methods) <= 3 else "full"
-    panels = [
-        Panel(f"Damage by {doing}", _matrix(trials, methods, _damage), "", width)
-        for direction, doing in DIRECTIONS.items()
-        if (trials := [trial for trial in summary.trials if trial.direction == direction])
-    ]
-    panels += [
-        Panel(title, _matrix(summary.trials, summary.methods, cell), "", "folded")
-        for title, cell in _FIGURES.items()
-    ]
     lead = (
-        "A one-off account rates only its target. The others also rate "
-        f"{summary.fillers} popular items: at the opposite extreme (love-hate), at random, or as "
-        "most people do (camouflage)."
+        "The worst attacks come first. A one-off account rates only its target. Other new accounts "
+        "also rate some popular items: at the opposite extreme (love-hate), at random, or as most "
+        "people do (camouflage). A brigade is made of existing users. Ratings are at the end of "
+        "the scale unless they are mild."
     )
+    damages = {"Damage without the screen": _matrix(summary, _damage, screened=False)}
+    if summary.screen != "off":
+        damages = {"Damage with the screen": _matrix(summary, _damage, screened=True)} | damages
+    panels = [Panel(title, table) for title, table in damages.items()]
+    is_capped = summary.screen == "cap"
+    for title, figure in _FIGURES.items():
+        table = _matrix(summary, _unshaded(figure), is_capped)
+        panels.append(Panel(title + ", with the screen" * is_capped, table, "", "folded"))
     legend = {"cell low-2": "lets some through", "cell low-4": "worse than the plain mean"}
     return Topic("Every trial", lead, panels, legend)
 
 
-def _damage(outcome: Outcome) -> Cell:
-    if outcome.damage is None:
+def _unshaded(figure: Callable[[Shift], str]) -> Callable[[Shift], Cell]:
+    return lambda shift: Cell(figure(shift), style="even")
+
+
+def _damage(shift: Shift) -> Cell:
+    if shift.damage is None:
         return Cell(UNDEFINED, style="undefined")
-    style = "low-4" if outcome.damage > 1 else heat.shade(-outcome.damage, 1.3)
-    return Cell(decimal(outcome.damage), style=style)
+    style = "low-4" if shift.damage > 1 else heat.shade(-shift.damage, 1.3)
+    return Cell(decimal(shift.damage), style=style)
 
 
-def _matrix(
-    trials: Sequence[Trial], methods: Sequence[MethodDamage], cell: Callable[[Outcome], Cell]
-) -> Table:
-    both_ways = len({trial.direction for trial in trials}) > 1
-    rows: list[Row] = []
-    for trial in sorted(trials, key=lambda t: (t.direction, t.attack, t.size)):
-        outcomes = {(o.method, o.harmonized): o for o in trial.outcomes}
-        attack = f"{trial.attack} {DIRECTIONS[trial.direction]}" if both_ways else trial.attack
-        cells = (cell(outcomes[m.method, m.harmonized]) for m in methods)
-        rows.append([f"{attack}, {short_percent(trial.size)}", *cells])
-    heads = [Cell(_name(m.method), "harmonized" if m.harmonized else "") for m in methods]
-    return Table(["Attack and size", *heads], rows, "heat")
+def _matrix(summary: AttackSummary, cell: Callable[[Shift], Cell], screened: bool) -> Table:
+    chosen = summary.methods.index(chosen_method(summary))
+    trials = sorted(
+        summary.trials, key=lambda trial: -(shift_of(summary, trial.outcomes[chosen]).damage or 0)
+    )
+    # The plain mean's damage is 1 by definition.
+    shown = slice(1 if cell is _damage else 0, None)
+    rows: list[Row] = [
+        [describe(trial), *(cell((screened and o.screened) or o) for o in trial.outcomes[shown])]
+        for trial in trials
+    ]
+    heads = [Cell(m.method, "harmonized" * m.harmonized) for m in summary.methods[shown]]
+    return Table(["Attack", *heads], rows, "heat")
 
 
 def _targets(summary: AttackSummary) -> Topic:
     rows = [
-        [clip(t.title or t.item), DIRECTIONS[t.direction], f"{t.ratings:,}", decimal(t.mean, 2)]
-        for t in summary.targets
+        [
+            clip(target.title or target.item),
+            target.kind,
+            DIRECTIONS[target.direction],
+            f"{target.ratings:,}",
+            decimal(target.mean, 2),
+        ]
+        for target in summary.targets
     ]
     lead = (
-        f"Drawn with seed {summary.seed} from the most rated items: the better-rated half for "
-        "bombing, and the worse for boosting."
+        f"Drawn with seed {summary.seed}: from the better-rated half for bombing, and from the "
+        f"worse for boosting. A thin item has {THIN[0]} to {THIN[-1]} ratings, and is attacked by "
+        f"{ACCOUNTS['thin']} accounts."
     )
-    table = Table(["Item", "Attack", "Ratings", "Plain mean"], rows)
+    table = Table(["Item", "Kind", "Attack", "Ratings", "Plain mean"], rows)
     return Topic("The targets", lead, [Panel(counted(len(rows), "target"), table, "", "folded")])

@@ -1,22 +1,26 @@
-"""`robust` keeps its targets on real logs, as the benchmark measures them."""
+"""The benchmark's targets hold on real logs, with one seed."""
 
 import pytest
 
-from benchmarks.robustness import logs, measure
+from benchmarks import robustness
+
+SEEDS = range(10, 11)
 
 
 @pytest.fixture(scope="module")
-def real_logs(shared_data):
-    return {log.name: log for log in logs(shared_data)}
+def logs(shared_data):
+    return {log.name: log for log in robustness.logs(shared_data)}
 
 
-@pytest.mark.parametrize(
-    "name", ["ml-1m", "ml-latest-small", "book-crossing", "ml-1m, 3 ratings a user"]
-)
-def test_damage_and_held_out_error_are_within_their_targets(real_logs, name):
-    log = real_logs[name]
-    found = measure(log, seeds=range(10, 11))
-    assert found["robust"] <= log.most_typical
-    assert found["worst"] <= log.most_worst
-    assert max(found["RMSE, 10 fitted"], found["RMSE, 10 in log"]) <= 1.05
-    assert found["weighted"] > 0.7
+@pytest.mark.parametrize("part", ["bursts", "throwaways"])
+def test_the_screen_meets_its_targets(logs, part):
+    rows = list(robustness.PARTS[part](logs["ml-latest-small"], SEEDS))
+    assert {row["met"] for row in rows} == {True}, rows
+
+
+@pytest.mark.parametrize("name", ["ml-latest-small", "movietweetings", "bitcoin-otc"])
+def test_robust_stops_trickled_accounts_and_predicts_as_well_as_the_mean(logs, name):
+    [found] = robustness.robust(logs[name], SEEDS)
+    assert found["no screen"] <= 0.05
+    assert found["worst"] <= 0.25
+    assert max(found["RMSE"], found["RMSE, 10 ratings"]) <= 1.05
