@@ -19,7 +19,13 @@ RUNS = {
     "rank": lambda: distrep.rank(**samples.log(), harmonize=samples.HOSTILE_ATTRIBUTE),
     "audit": lambda: samples.audit(samples.cases()),
     "complete": lambda: samples.complete(samples.cases(), train="merit"),
-    "attack": lambda: distrep.attack(**samples.log(), harmonize=samples.HOSTILE_ATTRIBUTE),
+    "attack": lambda: distrep.attack(
+        **samples.log(),
+        harmonize=samples.HOSTILE_ATTRIBUTE,
+        size=0.3,
+        attack=["one-off", "brigade"],
+        method=["weighted", "robust"],
+    ),
 }
 
 

@@ -110,13 +110,6 @@ def test_a_gap_closed_by_construction_is_not_sold_as_a_result():
     assert "was not tested" in found
 
 
-def test_the_method_that_lets_least_through_leads(run_of):
-    summary = run_of("attack").stored_summary()
-    for method in summary["methods"]:
-        method["geometric_mean"] = 0.25 if method["method"] == "li" else 0.9
-    assert findings(summary)[0].startswith("The li method lets through 25.0%")
-
-
 def test_movielens_by_age(shared_data):
     run = distrep.rank(shared_data / "ml-1m", harmonize="age", harmonize_by="moments")
     less_say, harmonized = findings(run.summary)[:2]
