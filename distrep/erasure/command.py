@@ -2,21 +2,23 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.erasure.results import Erasure, NotCleaned
 from distrep.erasure.settings import EraseSettings
-from distrep.erasure.tables import TableFile
+from distrep.erasure.tables import NO_IDS, TableFile
 from distrep.errors import InputError, RunFailed
+from distrep.io.arrow import from_texts
 from distrep.io.side_tables import read_excluded
 from distrep.runtime.job import explained_failures
-from distrep.runtime.layout import PERSONAL_TABLES, REJECTED, RUNS, SUMMARY, new_run_id
+from distrep.runtime.layout import REJECTED, RUNS, SUMMARY, new_run_id
 from distrep.runtime.resources import local_resources
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
@@ -36,14 +38,14 @@ class _Outcome:
 
     rows: int = 0
     files: int = 0
-    matched: frozenset[str] = frozenset()
+    matched: pa.Array = field(default_factory=lambda: NO_IDS)
     failures: tuple[str, ...] = ()
 
     def __add__(self, other: "_Outcome") -> "_Outcome":
         return _Outcome(
             self.rows + other.rows,
             self.files + other.files,
-            self.matched | other.matched,
+            pa.chunked_array([self.matched, other.matched]).unique(),
             self.failures + other.failures,
         )
 
@@ -72,21 +74,8 @@ def _erase(out: Folder, settings: EraseSettings, workspace: Folder | None) -> Er
     have = local_resources(settings.memory, settings.threads)
     runner = Runner(have.slots, have.task_memory, have.driver_memory)
 
-    def clean(file: TableFile) -> _Outcome:
-        try:
-            if (kind := file.id_type()) is None:
-                return _Outcome()
-            rows, found = file.find(listed_as(kind), runner.task_memory)
-            if rows and workspace:
-                file.remove(listed_as(kind), runner.task_memory, workspace)
-        except (OSError, pa.ArrowException) as error:
-            harmless = file.table not in PERSONAL_TABLES and isinstance(error, pa.ArrowInvalid)
-            if harmless or not file.run.files():  # The second is a run that --keep just deleted.
-                return _Outcome()
-            return _Outcome(failures=(f"{file}: {error}",))
-        return _Outcome(rows, int(rows > 0), frozenset(map(str, found.to_pylist())))
-
-    tasks = [partial(clean, file) for file in files if file.table != COMPLETED]
+    clean = partial(_clean, listed_as, runner.task_memory, workspace)
+    tasks = [partial(clean, file) for file in files if file.table not in (COMPLETED, INVALID)]
     outcome = runner.reduce("erase", tasks, _Outcome.__add__) if tasks else _Outcome()
     if outcome.failures:
         raise RunFailed(
@@ -109,6 +98,26 @@ def _erase(out: Folder, settings: EraseSettings, workspace: Folder | None) -> Er
     return result
 
 
+def _clean(
+    listed_as: Callable[[pa.DataType], pa.Array],
+    memory: int,
+    workspace: Folder | None,
+    file: TableFile,
+) -> _Outcome:
+    """A failure is returned, so that it does not keep the other files from being cleaned."""
+    try:
+        if (kind := file.id_type()) is None:
+            return _Outcome()
+        rows, found = file.find(listed_as(kind), memory)
+        if rows and workspace:
+            file.remove(listed_as(kind), memory, workspace)
+    except (OSError, pa.ArrowException) as error:
+        if not file.run.files():  # --keep deleted the run meanwhile.
+            return _Outcome()
+        return _Outcome(failures=(f"{file}: {error}",))
+    return _Outcome(rows, int(rows > 0), found)
+
+
 def _runs_in(out: Folder) -> list[Folder]:
     """Whatever its name, and even if its summary is damaged: its tables still hold users."""
     places = [out / kind / name for kind in (RUNS, REJECTED) for name in (out / kind).names()]
@@ -128,7 +137,7 @@ def _alone_in(out: Folder) -> Iterator[Folder]:
     """Two erasures that rewrote one file at once would each bring back the other's users."""
     with closing(Workspace(out, new_run_id(datetime.now(UTC)))) as own:
         own.folder.write(ERASING, b"")
-        remove_leftovers(out, own.now())
+        remove_leftovers(out, own.now)
         for other in workspaces_in(out).values():
             if other != own.folder and _is_erasing(other):
                 raise RunFailed(
@@ -149,10 +158,8 @@ def _other_tables(files: list[TableFile], listed: pa.Array) -> Iterator[NotClean
     for table in sorted({str(file.run / COMPLETED) for file in files if file.table == COMPLETED}):
         reason = "It copies rows of your own table. Delete it, and complete a table without them."
         yield NotCleaned(location=table, reason=reason)
-    examples = [file for file in files if file.table == INVALID]
-    ids = set(listed.to_pylist()) if examples else set()
-    for file in examples:
-        if not ids.isdisjoint(_words_in(file)):
+    for file in files:
+        if file.table == INVALID and pc.is_in(listed, from_texts(_words_in(file))).true_count:
             reason = "An example of an invalid row quotes what may be a listed id. Delete the file."
             yield NotCleaned(location=str(file), reason=reason)
 

@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from distrep.runtime.layout import SUMMARY
+from distrep.io.arrow import is_bytes
+from distrep.runtime.layout import PERSONAL_TABLES, SUMMARY
 from distrep.runtime.storage import Folder
 
 USER = "user"
+NO_IDS = pa.nulls(0, pa.large_binary())
 READ_BYTES = 4 * 2**20
 MOST_BATCH_ROWS = 2**20
 COPIES_OF_BATCH = 8
@@ -38,8 +40,13 @@ class TableFile:
 
     def id_type(self) -> pa.DataType | None:
         """A type that holds its user ids, or `None` if it has no `user` column."""
-        with self.open() as file:
-            schema = file.schema_arrow
+        try:
+            with self.open() as file:
+                schema = file.schema_arrow
+        except pa.ArrowInvalid:
+            if self.table in PERSONAL_TABLES:
+                raise
+            return None  # A damaged table of items is no reason to fail.
         if USER not in schema.names:
             return None
         kind = schema.field(USER).type
@@ -47,14 +54,14 @@ class TableFile:
         return pa.int64() if pa.types.is_integer(kind) and kind != pa.uint64() else kind
 
     def find(self, ids: pa.Array, memory: int) -> tuple[int, pa.Array]:
-        """The number of rows that belong to `ids`, and the distinct ids among them."""
-        rows, found = 0, ids[:0]
+        """The number of rows that belong to `ids`, and the distinct ids among them, as bytes."""
+        rows, found = 0, [NO_IDS]
         with self.open() as file:
             for batch in file.iter_batches(_batch_rows(file, memory), columns=[USER]):
                 hits = batch[USER].filter(_is_in(batch[USER], ids)).cast(ids.type)
                 rows += len(hits)
-                found = pa.concat_arrays([found, hits])
-        return rows, _comparable(found).unique()
+                found.append(_as_bytes(hits).unique())
+        return rows, pa.chunked_array(found).unique()
 
     def remove(self, ids: pa.Array, memory: int, workspace: Folder) -> None:
         """The copy is finished in `workspace` and then replaces the file in one step."""
@@ -105,6 +112,12 @@ def _is_in(users: pa.Array, ids: pa.Array) -> pa.Array:
 def _comparable(ids: pa.Array) -> pa.Array:
     """Arrow's set functions take no extension type, such as a UUID."""
     return ids.storage if isinstance(ids, pa.ExtensionArray) else ids
+
+
+def _as_bytes(ids: pa.Array) -> pa.Array:
+    """The same for 7 and "7", since an id's type may differ from one run to the next."""
+    ids = _comparable(ids)
+    return (ids if is_bytes(ids.type) else ids.cast(pa.string())).cast(NO_IDS.type)
 
 
 def _batch_rows(file: pq.ParquetFile, memory: int) -> int:

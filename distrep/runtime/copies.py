@@ -47,7 +47,7 @@ def drop_copies(scratch_path: str) -> None:
 
 
 class _Copies:
-    """Files are read in a cycle, where eviction gains nothing: the first to come stay."""
+    """Nothing is evicted. Every iteration reads every file, so eviction would gain nothing."""
 
     def __init__(self, scratch_path: str) -> None:
         folder = temporary_folder()

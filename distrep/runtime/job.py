@@ -19,8 +19,7 @@ from distrep.runtime.layout import REJECTED, REPORT, RUNS, new_run_id, pointer_o
 from distrep.runtime.metrics import check_metrics_path, write_metrics
 from distrep.runtime.plan import Plan
 from distrep.runtime.pointer import Pointers, try_store
-from distrep.runtime.provenance import publishable, run_record
-from distrep.runtime.records import RunRecord, Summary
+from distrep.runtime.records import RunRecord, Summary, publishable, run_record
 from distrep.runtime.redaction import without_secrets
 from distrep.runtime.run import Run, RunTime
 from distrep.runtime.runner import Runner
@@ -164,7 +163,7 @@ def _open_draft(run_id: str, settings: RunSettings, stack: ExitStack, shared: bo
         workspace = Workspace(root, run_id)
         stack.callback(workspace.close)
         if not settings.dry_run:
-            remove_leftovers(root, workspace.now())
+            remove_leftovers(root, workspace.now)
         return workspace
 
     out = Folder.at(settings.out, settings.storage_options) if settings.out else None
@@ -173,7 +172,7 @@ def _open_draft(run_id: str, settings: RunSettings, stack: ExitStack, shared: bo
     scratch = claim(root) if out and str(root) != str(out) else workspace
     if not settings.dry_run:
         with suppress(InputError, OSError):  # Results without `out` lie in the temporary folder.
-            remove_leftovers(Folder.at(temporary_folder()), datetime.now(UTC))
+            remove_leftovers(Folder.at(temporary_folder()), partial(datetime.now, UTC))
         if out and not out.is_local:
             pruning.finish_deletions(out, workspace.folder)
     draft = Draft(run_id, out, workspace, scratch.folder / "scratch")
@@ -209,7 +208,8 @@ def _announce(run: Run, current: Run, summary: Summary) -> None:
     }
     logger.info("Published %s", run.folder, extra={"fields": fields})
     if current.id != run.id:
-        logger.warning("`latest` stays at run %s, which saw a later log", current.id)
+        link = pointer_of(summary.command).removesuffix(".json")
+        logger.warning("`%s` stays at run %s, which saw a later log", link, current.id)
 
 
 @contextmanager

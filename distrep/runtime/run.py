@@ -134,6 +134,8 @@ class Run:
         try:
             return bool(self.time)
         except (FileNotFoundError, NotADirectoryError):
+            if self.folder.is_local and self.folder.names():  # Elsewhere it may be a draft.
+                _warn_of_damage(str(self.folder), SUMMARY)
             return False
         except (ValueError, TypeError, IsADirectoryError, PermissionError):
             _warn_of_damage(str(self.folder), SUMMARY)

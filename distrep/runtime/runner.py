@@ -136,7 +136,7 @@ class Runner:
 
 @dataclass(frozen=True, repr=False)
 class _Opaque:
-    """Dask prints the arguments of a task that fails, and they may hold user ids."""
+    """Hides a task's arguments, which may hold user ids. Dask prints them if the task fails."""
 
     function: Callable[..., Any]
 

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 from distrep.errors import InputError, RunFailed
@@ -34,11 +34,7 @@ def open_runner(settings: RunSettings, cluster: Any) -> Iterator[Runner]:
     scheduler: Scheduler
     with ExitStack() as stack:
         if "numba" in sys.modules:  # A command without kernels does not pay for the import.
-            from numba.core.event import install_listener
-
-            from distrep.runtime.compiling import CompileNotice
-
-            stack.enter_context(install_listener("numba:compile", CompileNotice()))
+            stack.enter_context(_announcing_compilation())
         if cluster is None:
             have, place = local_resources(settings.memory, settings.threads), "this machine"
             scheduler = stack.enter_context(Threads(have.slots))
@@ -51,6 +47,24 @@ def open_runner(settings: RunSettings, cluster: Any) -> Iterator[Runner]:
         size = size_text(have.task_memory)
         logger.info("Running on %s: %d tasks at a time, of up to %s each", place, have.slots, size)
         yield Runner(have.slots, have.task_memory, have.driver_memory, scheduler)
+
+
+def _announcing_compilation() -> AbstractContextManager[Any]:
+    """Compiling makes the first run slow. Numba sends no event for a kernel that it has cached."""
+    from numba.core.event import Event, Listener, install_listener
+
+    class Notice(Listener):
+        given = False
+
+        def on_start(self, event: Event) -> None:
+            if not self.given:
+                self.given = True
+                logger.info("Compiling kernels for this machine. Later runs reuse them.")
+
+        def on_end(self, event: Event) -> None:
+            pass
+
+    return install_listener("numba:compile", Notice())
 
 
 class _Expired(BaseException):

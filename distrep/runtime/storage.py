@@ -82,8 +82,12 @@ class Folder:
 
     def files(self) -> list[str]:
         """Every file below the folder, by its path from there."""
-        with self._fresh_listings():
-            paths = self.fs.find(self.path)
+        if self.is_local:  # fsspec would silently pass over a folder that it may not read.
+            levels = os.walk(self.path, onerror=_raise_unless_gone, followlinks=True)
+            paths = sorted(f"{top}/{name}" for top, _, names in levels for name in names)
+        else:
+            with self._fresh_listings():
+                paths = self.fs.find(self.path)
         return [path.removeprefix(f"{self.path}/") for path in paths if not path.endswith("/")]
 
     def has(self, name: str) -> bool:
@@ -168,6 +172,11 @@ class Folder:
             yield
         finally:
             self.fs.invalidate_cache()
+
+
+def _raise_unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 def temporary_folder() -> str:

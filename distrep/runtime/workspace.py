@@ -7,6 +7,7 @@ import re
 import socket
 import threading
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -52,12 +53,12 @@ class Workspace:
         self._lease.renew()
 
     def now(self) -> datetime:
-        """The time by the store's clock, as of the last renewal."""
+        """The store's time at the last renewal. This machine's own clock may be wrong."""
         return self.folder.fs.modified(self.folder.path_of(LEASE))
 
 
 class _Lease:
-    """Apart from `Workspace`, so that the renewing thread does not keep that alive."""
+    """Separate from `Workspace`, so that the renewing thread does not keep that alive."""
 
     def __init__(self, folder: Folder, run_id: str) -> None:
         self._folder, self._run_id, self._pid = folder, run_id, os.getpid()
@@ -126,8 +127,8 @@ def workspaces_in(root: Folder) -> dict[str, Folder]:
     return {run_id: folder for run_id, folder in found.items() if _exists(folder)}
 
 
-def remove_leftovers(root: Folder, now: datetime | None = None) -> None:
-    """Remove the workspaces of runs that have died and, given the time, those that have expired."""
+def remove_leftovers(root: Folder, now: Callable[[], datetime] | None = None) -> None:
+    """Remove the workspaces of runs that have died and, given a clock, those that have expired."""
     for holder in filter(None, map(_NAME.fullmatch, root.names())):
         folder = root / holder.string
         try:
@@ -158,15 +159,19 @@ def _discard(folder: Folder, run_id: str) -> None:
     folder.remove_all()
 
 
-def _is_left_over(folder: Folder, holder: re.Match[str], now: datetime | None) -> bool:
+def _is_left_over(
+    folder: Folder, holder: re.Match[str], now: Callable[[], datetime] | None
+) -> bool:
     if (alive := _is_alive(holder)) is not None:
         return not alive
     if now is None:
         return False
     try:
-        return now - folder.fs.modified(folder.path_of(LEASE)) >= LEASE_TERM
+        return now() - folder.fs.modified(folder.path_of(LEASE)) >= LEASE_TERM
     except FileNotFoundError:  # On a disk, the folder is there a moment before its lease.
-        return not folder.is_local or now - start_of(holder["run"]) > LEASE_TERM
+        return not folder.is_local or now() - start_of(holder["run"]) > LEASE_TERM
+    except NotImplementedError:  # The store tells no times.
+        return False
 
 
 def _is_alive(holder: re.Match[str]) -> bool | None:

@@ -13,13 +13,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
 import distrep
-from distrep.erasure import command, tables
-from distrep.erasure.settings import EraseSettings
+from distrep.cli.main import main
+from distrep.erasure import tables
 from distrep.erasure.terminal import show
 from distrep.errors import InputError, RunFailed
 from distrep.runtime.run import Run
@@ -31,7 +32,7 @@ from tests.runtime.s3 import Bucket, refusal
 
 
 def erase(exclude_users, **options):
-    return command.erase(EraseSettings.parse({"exclude_users": exclude_users, **options}))
+    return distrep.erase(exclude_users=exclude_users, **options)
 
 
 def people(users):
@@ -288,3 +289,28 @@ def test_a_wrong_folder_or_list_is_refused(tmp_path):
         erase(tmp_path / "ids.txt", out=tmp_path / "out")
     with pytest.raises(InputError, match="--exclude-users"):
         erase(None, out=tmp_path / "out")
+
+
+def test_a_table_that_may_not_be_listed_is_a_failure_and_not_a_miss(tmp_path, monkeypatch):
+    publish_with({"out": tmp_path}, TABLES)
+    scandir = os.scandir
+
+    def refuse_users(path):
+        if str(path).endswith("users.parquet"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse_users)
+    with pytest.raises(RunFailed, match=r"Permission denied.*users\.parquet"):
+        erase(["ann"], out=tmp_path)
+
+
+def test_the_command_counts_an_id_once_across_types_and_names_no_user(tmp_path):
+    for users in ([424242, 8], ["424242", "x"]):
+        publish_with({"out": tmp_path / "out"}, {"users.parquet": people(users)})
+    (tmp_path / "ids.txt").write_text("424242\n9\n")
+    flags = [f"--exclude-users={tmp_path / 'ids.txt'}", "--log-format=json"]
+    ran = CliRunner().invoke(main, ["erase", str(tmp_path / "out"), *flags])
+    assert ran.exit_code == 0
+    assert "1 of 2 listed ids matched" in ran.stdout
+    assert "424242" not in ran.output

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
+import dask
 import pytest
 from distributed import Client, LocalCluster, get_worker
 
@@ -189,20 +190,15 @@ def statuses(client):
     return [worker["status"] for worker in client.scheduler_info()["workers"].values()]
 
 
-def pause(dask_worker):
-    dask_worker.memory_manager.memory_pause_fraction = 1e-9
-
-
 def test_workers_that_stay_paused_fail_the_job_with_the_cause():
     with (
+        dask.config.set({"distributed.worker.memory.pause": 1e-9}),
         cluster_in_process() as local,
         Client(local, set_as_default=False) as client,
-        empty_job(client, deadline=120, worker_timeout=1) as job,
     ):
-        client.run(pause)
         wait_until(lambda: statuses(client) == ["paused"], "the worker has paused")
         with pytest.raises(RunFailed, match="paused for lack of memory"):
-            job.runner.run("wait", [int])
+            empty_job(client, worker_timeout=1).__enter__()
 
 
 def add_on(address):

@@ -90,3 +90,24 @@ def test_a_terminal_gets_bars_and_its_cursor_back(log, tmp_path):
     assert "━".encode() in shown
     assert b" INFO " not in shown
     assert shown.rfind(b"\x1b[?25h") > shown.rfind(b"\x1b[?25l")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,item,rating\n,{0}1,4\n{0}2,a,3\n",
+        "user,item,rating\n17,4,{0}1\n18,4,3\n",
+        "user,item,rating\n{0}1,a,4,{0}2,x\n{0}3,a,3\n",
+        'user,item,rating\n"{0}1,a,4\n{0}3,a,3\n',
+        "user,item,rating,time\n1,a,4,{0}1\n2,a,4,{0}2\n",
+        "user,{0}1,{0}2\n{0}3,4,5\n",
+        "{{'user': '{0}1', 'item': 1, 'rating': 4}}\n",
+        "{0}1:\n{0}2,3,2005-09-06\n",
+    ],
+)
+def test_a_json_log_holds_no_id_wherever_bad_input_has_it(tmp_path, text):
+    (folder := tmp_path / f"log/owner={USER_PREFIX}9").mkdir(parents=True)
+    (folder / "part").write_text(text.format(USER_PREFIX))
+    as_of = {"as_of": "2030-01-01"} if "time" in text else {}
+    code, lines = json_log({"ratings": str(tmp_path / "log"), "out": tmp_path / "out", **as_of})
+    assert code == lines[-1]["exit_code"] == 2
