@@ -35,6 +35,14 @@ def proxy(bucket):
         server.shutdown()
 
 
+@pytest.fixture
+def temporary(tmp_path_factory, monkeypatch):
+    """With shortened leases, a job would remove other tests' files from the shared folder."""
+    folder = tmp_path_factory.mktemp("temporary")
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    return folder
+
+
 @pytest.fixture(params=["local", "s3"])
 def store(request, tmp_path):
     """The options of a job whose output is on each kind of storage."""

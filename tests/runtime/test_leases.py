@@ -8,6 +8,8 @@ from distrep.errors import RunFailed
 from distrep.runtime import workspace
 from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish
 
+pytestmark = pytest.mark.usefixtures("temporary")
+
 
 def leave_behind(store, machine="0" * 12):
     """What a run that was killed on another machine leaves, under a process id unknown here."""

@@ -7,21 +7,12 @@ import signal
 import stat
 from datetime import timedelta
 
-import pytest
-
 import distrep
 from distrep.runtime import workspace
 from distrep.runtime.run import Run
 from tests.runtime import faults
 from tests.runtime.jobs import publish
 from tests.runtime.ranking import assert_same_answer
-
-
-@pytest.fixture
-def temporary(tmp_path, monkeypatch):
-    (folder := tmp_path / "tmp").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(folder))
-    return folder
 
 
 def hold_result(folder, ready, stop):
