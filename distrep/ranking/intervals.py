@@ -56,7 +56,7 @@ def analyse_variance(plain: Means, scale: tuple[float, float]) -> Variances:
 
 
 def margins(
-    plain: Means,
+    capped: Means,
     weighted: Means,
     counted: Floats,
     prior_weight: float,
@@ -64,7 +64,7 @@ def margins(
     modelled: Variances | None,
 ) -> Floats:
     """Half the width of each item's 95% interval. A method may supply its own variances."""
-    pooled = analyse_variance(plain, scale)
+    pooled = analyse_variance(capped, scale)
     noise, quality, shared = modelled or pooled
     typical_weight = weighted.squared_weights / weighted.counts
     # Under unequal weights, deviations and ratings are counted in units of the typical weight.
@@ -74,7 +74,7 @@ def margins(
     variance += prior_weight**2 * quality * (1 + 1 / len(counted))
     variance /= (counted + prior_weight) ** 2
     variance += shared
-    return t_quantile(plain.counts.sum() - len(counted) + 1) * np.sqrt(variance)
+    return t_quantile(capped.counts.sum() - len(counted) + 1) * np.sqrt(variance)
 
 
 def t_quantile(freedom: float) -> float:

@@ -1,13 +1,13 @@
 """Passes over the blocks. Only per-item vectors travel: in through scratch, out as sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
 
 import numpy as np
 
 from distrep.arrays import Floats, frozen
-from distrep.blocks.files import BlockFile
+from distrep.blocks.files import CAP, BlockFile
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
 from distrep.io.schema import WEIGHT
@@ -47,6 +47,23 @@ def item_means(log: Log) -> Means:
     deviations = np.maximum(squares - counts * (means - origin) ** 2, 0)
     squared_weights = squared_weights.copy() if log.has(WEIGHT.name) else counts
     return Means(counts, means, deviations, squared_weights)
+
+
+def capped_means(log: Log, weighted: Means) -> Means:
+    """The means under the screen's caps alone, from which a log's variances are estimated.
+
+    Column and age weights say what should count, and not how ratings vary. A capped bomb must not
+    pass for noise, though. An item counts as one rating at least, for its degree of freedom.
+    """
+    files = [_weighed_by_cap(file) for file in log.files]
+    means = weighted if files == log.files else item_means(log.with_files(files))
+    return replace(means, counts=np.maximum(means.counts, 1))
+
+
+def _weighed_by_cap(file: BlockFile) -> BlockFile:
+    if CAP.name not in file.columns:
+        return file.without(WEIGHT.name)
+    return replace(file, columns={**file.columns, WEIGHT.name: file.columns[CAP.name]})
 
 
 def weighted_sums(log: Log, scores: Floats, reputations: list[Stored]) -> Floats:

@@ -134,6 +134,3 @@ def _fill(rows: Floats, scores: Floats, previous: Floats) -> None:
 def _copy_sums(rows: Floats, sums: Floats) -> None:
     for item in range(len(rows)):
         sums[0, item], sums[1, item] = rows[item, RESIDUAL], rows[item, WEIGHT]
-
-
-new_ledger, credit = item_rows, add_to_item

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from distrep.arrays import Floats
+from distrep.blocks.files import CAP
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
@@ -15,7 +16,7 @@ from distrep.ranking import intervals
 from distrep.ranking.methods.method import Fit, Scores
 from distrep.ranking.methods.registry import method_named
 from distrep.ranking.order import Prior, estimate_prior_weight
-from distrep.ranking.passes import Means, item_means
+from distrep.ranking.passes import Means, capped_means, item_means
 from distrep.ranking.settings import ScoringSettings
 
 
@@ -27,26 +28,29 @@ class Scoring:
     """These and `scores` are the fit's own, unless they have been harmonized."""
     prior_weight: float
     plain: Means
+    capped: Means
+    """Under the screen's caps alone. The prior is estimated from these."""
     weighted: Means
-    """Under the ratings' weights, before any reputations."""
+    """Under all of the ratings' weights, before any reputations."""
     scale: tuple[float, float]
     harmonized: Harmonized | None = None
 
     @classmethod
     def of(cls, log: Log, plain: Means, method: str, settings: ScoringSettings) -> Self:
-        """`plain` holds the means without any weights, from which the prior is estimated."""
+        """`plain` holds the means without any weights."""
         weighted = item_means(log) if log.has(WEIGHT.name) else plain
+        capped = capped_means(log, weighted) if log.has(CAP.name) else plain
         fit = method_named(method).fit(log, weighted, settings)
         if settings.prior is not None:
             weight = settings.prior
         elif fit.prior:
             weight = fit.prior.weight
         else:
-            weight = estimate_prior_weight(plain.counts, plain.means, plain.squares)
-        return cls(fit, fit.scores, fit.reputations, weight, plain, weighted, log.scale)
+            weight = estimate_prior_weight(capped.counts, capped.means, capped.squares)
+        return cls(fit, fit.scores, fit.reputations, weight, plain, capped, weighted, log.scale)
 
     def harmonize(self, log: Log, attribute: str, by: str) -> Self:
-        harmonized = harmonize(log, attribute, self.reputations, by)
+        harmonized = harmonize(log, attribute, self.reputations, by, self.fit.unproven)
         reputations = harmonized.reputations
         scores = self.fit.rescore(reputations)
         return replace(self, scores=scores, reputations=reputations, harmonized=harmonized)
@@ -73,7 +77,7 @@ class Scoring:
         """Half the width of each item's 95% interval, before it is cut to the scale."""
         counted, modelled = self.scores.counted, self.fit.variances
         return intervals.margins(
-            self.plain, self.weighted, counted, self.prior_weight, self.scale, modelled
+            self.capped, self.weighted, counted, self.prior_weight, self.scale, modelled
         )
 
     @property

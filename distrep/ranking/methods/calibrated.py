@@ -11,14 +11,13 @@ from distrep.arrays import Floats, frozen
 from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
-from distrep.io.schema import WEIGHT
 from distrep.ranking import reputation
 from distrep.ranking.intervals import Variances, analyse_variance, least_noise
 from distrep.ranking.methods import rater_model as model
 from distrep.ranking.methods.method import Fit, Method, Scores
 from distrep.ranking.methods.rater_model import Population, Totals, Units
 from distrep.ranking.order import Prior
-from distrep.ranking.passes import Means, item_means
+from distrep.ranking.passes import Means, capped_means
 from distrep.ranking.settings import ScoringSettings
 
 ROUNDS = 6
@@ -31,8 +30,8 @@ class _Estimate:
 
     scores: Floats
     precisions: Floats
-    """Of the scores, with each item's weights scaled to a mean of 1. Weights say what should count
-    in a score, and must not change how its raters are judged."""
+    """Of the scores, as if no rating had a column or age weight. Those say what should count in a
+    score, and must not change how its raters are judged."""
     popularity: Floats
     company: Floats
     variance: float
@@ -74,9 +73,9 @@ class _Pass(NamedTuple):
 
 def _fit(log: Log, start: Means, settings: ScoringSettings) -> Fit:
     """λ plays no part."""
-    plain = item_means(log.unweighted()) if log.has(WEIGHT.name) else start
-    ratings, per_weight = float(plain.counts.sum()), plain.counts / start.counts
-    estimate = _first_estimate(plain, start, log.scale)
+    capped, ratings = capped_means(log, start), sum(file.ratings for file in log.files)
+    per_weight = capped.counts / start.counts
+    estimate = _first_estimate(capped, start, log.scale)
     means = estimate.scores
     # Use of the scale and noise would give away the reputation, and so the class, of each user.
     published = model.RATER_COLUMNS[: 2 if settings.harmonized else None]
@@ -94,7 +93,7 @@ def _fit(log: Log, start: Means, settings: ScoringSettings) -> Fit:
 
         totals = Totals(*found.totals.tolist())
         fresh = reputation.weighted_scores(qualities[0], found.sums)
-        unit = model.matching_unit(fresh, means, plain.counts, qualities[0], usual.noise)
+        unit = model.matching_unit(fresh, means, capped.counts, qualities[0], usual.noise)
         units = Units(totals.leniency / ratings, unit)
         learnt = _population(usual, totals, units, ratings, log.scale)
         precisions = found.sums[1] * per_weight * (learnt.precision * ratings / totals.reputation)
@@ -127,15 +126,15 @@ CALIBRATED = Method(
 )
 
 
-def _first_estimate(plain: Means, start: Means, scale: tuple[float, float]) -> _Estimate:
-    noise, variance, _ = analyse_variance(plain, scale)
-    mean = plain.mean_rating
+def _first_estimate(capped: Means, start: Means, scale: tuple[float, float]) -> _Estimate:
+    noise, variance, _ = analyse_variance(capped, scale)
+    mean = capped.mean_rating
     # Popularity goes by weight, so that ratings which the screen has capped cannot buy any.
-    popularity = np.log1p(start.counts * (plain.counts.sum() / start.counts.sum()))
+    popularity = np.log1p(start.counts * (capped.counts.sum() / start.counts.sum()))
     usual = Population(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
     no_company = np.zeros(len(popularity))
     return _Estimate(
-        start.means - mean, plain.counts / noise, popularity, no_company, variance, usual
+        start.means - mean, capped.counts / noise, popularity, no_company, variance, usual
     )
 
 

@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from distrep.ranking.methods.method import Method
 
-MethodName = Literal["weighted", "li", "robust"]
+MethodName = Literal["weighted", "li", "robust", "calibrated"]
 
 
 def method_named(name: str) -> "Method":
     # Imported late, so that the settings can list the names without loading Numba.
-    from distrep.ranking.methods import paper, robust
+    from distrep.ranking.methods import calibrated, paper, robust
 
-    return {"weighted": paper.WEIGHTED, "li": paper.LI, "robust": robust.ROBUST}[name]
+    return {
+        "weighted": paper.WEIGHTED,
+        "li": paper.LI,
+        "robust": robust.ROBUST,
+        "calibrated": calibrated.CALIBRATED,
+    }[name]
