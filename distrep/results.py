@@ -42,6 +42,13 @@ from distrep.disparity.results import RaterClass
 from distrep.disparity.results import Spread
 from distrep.erasure.results import Erasure
 from distrep.erasure.results import NotCleaned
+from distrep.evaluation.results import CurvePoint
+from distrep.evaluation.results import EvaluateResult
+from distrep.evaluation.results import EvaluateSummary
+from distrep.evaluation.results import Gain
+from distrep.evaluation.results import Holdout
+from distrep.evaluation.results import MethodAccuracy
+from distrep.evaluation.results import TruthAccuracy
 from distrep.explanation.results import Change
 from distrep.explanation.results import Explanation
 from distrep.explanation.results import Standing
@@ -90,13 +97,18 @@ __all__ = [
     "CompleteSummary",
     "Completeness",
     "Convergence",
+    "CurvePoint",
     "Damage",
     "DivisiveItem",
     "EarlierRun",
     "Erasure",
+    "EvaluateResult",
+    "EvaluateSummary",
     "Explanation",
+    "Gain",
     "Gap",
     "Harmonization",
+    "Holdout",
     "Incident",
     "InputRecord",
     "KendallTau",
@@ -105,6 +117,7 @@ __all__ = [
     "ListedItem",
     "Lists",
     "LogRecord",
+    "MethodAccuracy",
     "MethodDamage",
     "Move",
     "NotCleaned",
@@ -138,4 +151,5 @@ __all__ = [
     "Training",
     "Treatment",
     "Trial",
+    "TruthAccuracy",
 ]
