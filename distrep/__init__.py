@@ -15,6 +15,7 @@ __all__ = [
     "complete",
     "demo",
     "erase",
+    "evaluate",
     "explain",
     "rank",
     "results",
@@ -22,7 +23,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from distrep import results
-    from distrep.api import attack, audit, complete, demo, erase, explain, rank
+    from distrep.api import attack, audit, complete, demo, erase, evaluate, explain, rank
 else:
     # The rest loads on first use, so that `distrep --help` waits for no library.
 

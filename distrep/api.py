@@ -12,6 +12,7 @@ from distrep.attacks.settings import AttackSettings
 from distrep.auditing.settings import AuditSettings
 from distrep.completion.settings import CompleteSettings
 from distrep.erasure.settings import EraseSettings
+from distrep.evaluation.settings import EvaluateSettings
 from distrep.explanation.settings import ExplainSettings
 from distrep.options import Settings
 from distrep.ranking.settings import DemoSettings, RankSettings
@@ -115,6 +116,19 @@ def erase(out: Any = None, **options: Any) -> "results.Erasure":
     from distrep.erasure import command
 
     return command.erase(EraseSettings.parse({"out": out, **options}))
+
+
+@_takes(EvaluateSettings)
+def evaluate(
+    ratings: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.EvaluateResult | results.Plan":
+    """Measure how accurately each method scores a log's items, beside the plain averages.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.evaluation import command
+
+    return command.evaluate(EvaluateSettings.parse({"ratings": ratings, **options}), client)
 
 
 @_takes(DemoSettings)

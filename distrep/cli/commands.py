@@ -72,6 +72,18 @@ def erase() -> Subcommand:
     return Subcommand(EraseSettings, "out", load)
 
 
+def evaluate() -> Subcommand:
+    """Measure each method's accuracy, on your own log."""
+    from distrep.evaluation.settings import EvaluateSettings
+
+    def load() -> Code:
+        from distrep.evaluation import command, terminal
+
+        return command.evaluate, terminal.show
+
+    return Subcommand(EvaluateSettings, "ratings", load)
+
+
 def attack() -> Subcommand:
     """Try each method under each attack, on your own log."""
     from distrep.attacks.settings import AttackSettings
@@ -115,6 +127,7 @@ COMMANDS = {
         rank,
         explain,
         erase,
+        evaluate,
         attack,
         audit,
         complete,
