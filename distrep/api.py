@@ -122,7 +122,7 @@ def erase(out: Any = None, **options: Any) -> "results.Erasure":
 def evaluate(
     ratings: Any = None, *, client: "Client | None" = None, **options: Any
 ) -> "results.EvaluateResult | results.Plan":
-    """Measure how accurately each method scores a log's items, beside the plain averages.
+    """Hold out users, and measure each method against the plain mean and a Bayesian average.
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """

@@ -378,7 +378,7 @@ def evaluate(
     fit_share: float | None = 0.25,
     seed: int | None = 0,
 ) -> results.EvaluateResult:
-    """Measure how accurately each method scores a log's items, beside the plain averages.
+    """Hold out users, and measure each method against the plain mean and a Bayesian average.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 

@@ -73,7 +73,7 @@ def erase() -> Subcommand:
 
 
 def evaluate() -> Subcommand:
-    """Measure each method's accuracy, on your own log."""
+    """Find which method ranks your own log most accurately."""
     from distrep.evaluation.settings import EvaluateSettings
 
     def load() -> Code:
