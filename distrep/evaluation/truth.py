@@ -13,7 +13,6 @@ from distrep.blocks.log import Log
 from distrep.errors import InputError
 from distrep.io.arrow import contiguous, filled, from_numpy
 from distrep.io.log import LogInput
-from distrep.io.numbers import NumberFormat, can_be_numbers, find_decimal
 from distrep.io.side_tables import read_side_table
 from distrep.report.words import counted, names, quoted
 from distrep.runtime.records import SourceRecord
@@ -34,16 +33,7 @@ class Truth:
         logs_own = log.records[0].columns["item"]
         table, record = read_side_table(given, "truth", ["truth", logs_own], storage_options)
         item, value = _columns(table.column_names, logs_own)
-        cells = contiguous(table[value])
-        if not can_be_numbers(cells.type):
-            raise InputError(f"The column {quoted(value)} of --truth must hold numbers.")
-        read_numbers = NumberFormat(find_decimal(cells.drop_null()))
-        values = read_numbers(cells, "--truth").values.astype(np.float64)
-        if (bad := np.flatnonzero(np.isinf(values))).size:
-            cell = quoted(str(cells[int(bad[0])].as_py()))
-            raise InputError(
-                f"--truth has {cell} in column {quoted(value)}. Give a number, or none."
-            )
+        values = _numbers(contiguous(table[value]), value)
         items, no_id = log.item_type.read(contiguous(table[item]), "--truth")
         known = ~np.isnan(values) if no_id is None else ~np.isnan(values) & ~no_id
         items = items.take(from_numpy(np.flatnonzero(known)))
@@ -71,6 +61,20 @@ class Truth:
                 "an error against them would mean nothing. Put them on that scale."
             )
         return codes, values
+
+
+def _numbers(cells: pa.Array, column: str) -> Floats:
+    """NaN where a cell is empty."""
+    try:
+        values = filled(cells.cast(pa.float64(), safe=False), np.nan)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        values = np.array([np.inf])
+    if np.isinf(values).any():
+        raise InputError(
+            f"The column {quoted(column)} of --truth holds more than numbers. Give a number such "
+            "as 3.5 in each cell, or leave it empty."
+        )
+    return values
 
 
 def _columns(found: list[str], logs_own: str) -> tuple[str, str]:

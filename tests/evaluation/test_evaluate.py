@@ -12,15 +12,14 @@ import distrep
 from benchmarks.accuracy import generated_log
 from distrep.blocks.sizing import TaskSizes
 from distrep.errors import InputError
-from distrep.evaluation import command, splits, terminal
-from distrep.evaluation.settings import EvaluateSettings
+from distrep.evaluation import splits, terminal
 from tests.evaluation.test_measures import agreement_of
 
 QUICK = {"splits": 4, "scale": (1, 5), "method": ["weighted", "calibrated"]}
 
 
-def evaluate(log, client=None, **options):
-    return command.evaluate(EvaluateSettings.parse({"ratings": log, **QUICK, **options}), client)
+def evaluate(log, **options):
+    return distrep.evaluate(log, **QUICK | options)
 
 
 def said(result):
