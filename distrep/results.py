@@ -52,6 +52,12 @@ from distrep.evaluation.results import TruthAccuracy
 from distrep.explanation.results import Change
 from distrep.explanation.results import Explanation
 from distrep.explanation.results import Standing
+from distrep.moderation.results import BlamedIncident
+from distrep.moderation.results import Ring
+from distrep.moderation.results import ScreenOutcome
+from distrep.moderation.results import Suspects
+from distrep.moderation.results import SuspectsResult
+from distrep.moderation.results import SuspectsSummary
 from distrep.ranking.lists.results import ListLeader
 from distrep.ranking.lists.results import ListPreview
 from distrep.ranking.lists.results import Lists
@@ -87,6 +93,7 @@ __all__ = [
     "AuditedAttribute",
     "AuditedClass",
     "Balance",
+    "BlamedIncident",
     "Change",
     "Changes",
     "ClassIndices",
@@ -133,8 +140,10 @@ __all__ = [
     "RaterAttribute",
     "RaterClass",
     "Record",
+    "Ring",
     "Run",
     "RunRecord",
+    "ScreenOutcome",
     "Screening",
     "Service",
     "Shift",
@@ -145,6 +154,9 @@ __all__ = [
     "Standing",
     "Step",
     "Summary",
+    "Suspects",
+    "SuspectsResult",
+    "SuspectsSummary",
     "SyntheticIndices",
     "Target",
     "Timeline",

@@ -1,0 +1,1 @@
+"""`distrep suspects`: the accounts behind incidents, and rings that rate in lockstep."""
