@@ -19,11 +19,12 @@ __all__ = [
     "explain",
     "rank",
     "results",
+    "suspects",
 ]
 
 if TYPE_CHECKING:
     from distrep import results
-    from distrep.api import attack, audit, complete, demo, erase, evaluate, explain, rank
+    from distrep.api import attack, audit, complete, demo, erase, evaluate, explain, rank, suspects
 else:
     # The rest loads on first use, so that `distrep --help` waits for no library.
 

@@ -14,6 +14,7 @@ from distrep.completion.settings import CompleteSettings
 from distrep.erasure.settings import EraseSettings
 from distrep.evaluation.settings import EvaluateSettings
 from distrep.explanation.settings import ExplainSettings
+from distrep.moderation.settings import SuspectsSettings
 from distrep.options import Settings
 from distrep.ranking.settings import DemoSettings, RankSettings
 
@@ -129,6 +130,19 @@ def evaluate(
     from distrep.evaluation import command
 
     return command.evaluate(EvaluateSettings.parse({"ratings": ratings, **options}), client)
+
+
+@_takes(SuspectsSettings)
+def suspects(
+    ratings: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.SuspectsResult | results.Plan":
+    """Find the accounts behind incidents, and rings of accounts that rate in lockstep.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.moderation import command
+
+    return command.suspects(SuspectsSettings.parse({"ratings": ratings, **options}), client)
 
 
 @_takes(DemoSettings)

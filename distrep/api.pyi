@@ -296,6 +296,203 @@ def explain(
         storage_options: An fsspec option for URLs.
     """
 
+@overload
+def suspects(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    share_personal_tables: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[False] | None = False,
+) -> results.SuspectsResult:
+    """Find the accounts behind incidents, and rings of accounts that rate in lockstep.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+
+    Args:
+        ratings: Files, folders, globs or URLs that hold the ratings.
+        client: A ready Dask client to run on.
+        attribute: Measure this attribute; a+b is a crossing.
+        bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        min_class_size: Pool classes with fewer people than this.
+        header: Column names for a file that has none.
+        max_invalid: Share of rows that may be set aside as invalid.
+        delimiter: What separates the cells. Default: found from the file.
+        quote: The quotes round cells. Default: found from the file.
+        decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        encoding: The encoding of text files. Default: detected.
+        sheet: The sheet to read, where a workbook has several.
+        users: A table with one row per user, for attributes.
+        items: A table of item titles.
+        user_column: The column of user ids.
+        item_column: The column of item ids.
+        rating_column: The column of ratings.
+        time_column: The column of times, or none to ignore them.
+        weight_column: The column that weights each rating.
+        weights: A weight for each value of --weight-column, as in yes=2,no=1.
+        users_header: Column names for a users file that has none.
+        users_id_column: The column of user ids in the users table, if it is named differently.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
+        date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
+        as_of: Ignore ratings timed after this.
+        since: Ignore ratings timed before this.
+        exclude_users: Ids, one a line, to leave out of the log.
+        screen: Cap the weight of coordinated ratings, only list them, or do not look.
+        cleared: Incidents found genuine, which count in full.
+        out: Folder or URL to publish runs in.
+        keep: Keep only the newest N runs. Default: all.
+        share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
+        memory: Most memory to use in a process, such as 4GB.
+        threads: Threads of a local run. Default: every core.
+        scratch: Folder or URL for working files. Default: beside the output.
+        scheduler: Run on the Dask cluster at this address.
+        min_workers: Workers to wait for before starting.
+        worker_timeout: How long to wait for workers.
+        deadline: Fail if the job takes longer than this, such as 2h.
+        storage_options: An fsspec option for URLs.
+        metrics_file: Write Prometheus metrics of the current run here.
+        log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
+        dry_run: Print the plan, and run nothing.
+    """
+
+@overload
+def suspects(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    share_personal_tables: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[True],
+) -> results.Plan: ...
+
+@overload
+def suspects(
+    ratings: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    time_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    scale: Sequence[float] | str | None = None,
+    unrated: float | str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    exclude_users: Any = None,
+    screen: Literal["cap", "report", "off"] | None = "cap",
+    cleared: Any = None,
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    share_personal_tables: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: bool,
+) -> results.SuspectsResult | results.Plan: ...
+
 def erase(
     out: str | PathLike[str] | None = None,
     *,

@@ -60,6 +60,18 @@ def explain() -> Subcommand:
     return Subcommand(ExplainSettings, "out", load, only_prints=True)
 
 
+def suspects() -> Subcommand:
+    """List the accounts behind incidents, and rings that rate in lockstep."""
+    from distrep.moderation.settings import SuspectsSettings
+
+    def load() -> Code:
+        from distrep.moderation import command, terminal
+
+        return command.suspects, terminal.show
+
+    return Subcommand(SuspectsSettings, "ratings", load)
+
+
 def erase() -> Subcommand:
     """Remove users from the tables of published and rejected runs."""
     from distrep.erasure.settings import EraseSettings
@@ -126,6 +138,7 @@ COMMANDS = {
         demo,
         rank,
         explain,
+        suspects,
         erase,
         evaluate,
         attack,
