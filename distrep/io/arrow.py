@@ -21,7 +21,7 @@ def values_of(array: pa.Array) -> np.ndarray:
 
 def filled(array: pa.Array, filler: float) -> np.ndarray:
     values = values_of(array)
-    return np.where(nulls_of(array), filler, values) if array.null_count else values
+    return np.where(mask_of(array.is_null()), filler, values) if array.null_count else values
 
 
 def mask_of(flags: pa.Array) -> Mask:
@@ -29,21 +29,11 @@ def mask_of(flags: pa.Array) -> Mask:
     return filled(flags.cast(pa.uint8()), 0).view(np.bool_)
 
 
-def nulls_of(array: pa.Array) -> Mask:
-    return mask_of(array.is_null())
-
-
-def offsets_of(strings: pa.Array) -> NDArray[np.int32]:
-    """Where each string starts in its buffer, and where the last ends."""
-    if not len(strings):
-        return np.zeros(1, np.int32)
-    return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
-
-
-def bytes_of(strings: pa.Array) -> NDArray[np.int8]:
-    """A view of all the strings end to end, in which bytes beyond ASCII are negative."""
-    offsets = offsets_of(strings)
-    return np.frombuffer(strings.buffers()[2] or b"", np.int8)[offsets[0] : offsets[-1]]
+def bytes_of(strings: pa.Array) -> tuple[NDArray[np.int8], NDArray[np.int32]]:
+    """The strings end to end, with bytes beyond ASCII negative, and the offsets that part them."""
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets or bytes(4), np.int32, len(strings) + 1, 4 * strings.offset)
+    return np.frombuffer(data or b"", np.int8)[bounds[0] : bounds[-1]], bounds
 
 
 def from_numpy(values: np.ndarray) -> pa.Array:
@@ -53,16 +43,22 @@ def from_numpy(values: np.ndarray) -> pa.Array:
 
 
 def from_texts(texts: Iterable[str]) -> pa.Array:
-    encoded = [text.encode(errors="replace") for text in texts]
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
 
 
 def null_where(mask: Mask, array: pa.Array) -> pa.Array:
-    if not mask.any():
-        return array
-    return pc.if_else(from_numpy(mask), pa.nulls(1, array.type)[0], array)
+    return pc.if_else(from_numpy(mask), pa.nulls(1, array.type)[0], array) if mask.any() else array
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    return mask_of(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def among(texts: pa.Array, words: Iterable[str]) -> Mask:
+    return mask_of(pc.is_in(texts, from_texts(words)))
 
 
 def contiguous(column: pa.ChunkedArray) -> pa.Array:
@@ -81,7 +77,8 @@ def is_bytes(kind: pa.DataType) -> bool:
 
 
 def value_type(kind: pa.DataType) -> pa.DataType:
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.string() if kind == pa.string_view() else kind
 
 
 def decoded(array: pa.Array) -> pa.Array:
@@ -91,5 +88,27 @@ def decoded(array: pa.Array) -> pa.Array:
 def distinct(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct values, and each row's place among them: -1 for a null."""
     coded = array if pa.types.is_dictionary(array.type) else array.dictionary_encode()
-    places = coded.indices if coded.indices.type == pa.int32() else coded.indices.cast(pa.int32())
-    return coded.dictionary, filled(places, -1)
+    return coded.dictionary, filled(coded.indices.cast(pa.int32()), -1)
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    """Numbers lose the zeros that end their decimals. Bytes that are not UTF-8 are Latin-1."""
+    values = decoded(values)
+    if pa.types.is_decimal(values.type) and values.type.scale > 0:
+        return pc.replace_substring_regex(values.cast(pa.string()), r"^(0)E-\d+$|\.?0+$", r"\1")
+    try:
+        return values.cast(pa.string())
+    except pa.ArrowInvalid:
+        texts = from_texts((value or b"").decode("latin-1") for value in values.to_pylist())
+        return null_where(mask_of(values.is_null()), texts)
+
+
+def parsed(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
+    """The texts as the first of these types that they all fit, or else as they are."""
+    for kind in kinds if is_text(texts.type) else ():
+        try:
+            texts[:20].cast(kind)  # A long cast that fails is slow.
+            return texts.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return texts

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,17 +11,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.errors import InputError
-from distrep.io.arrow import distinct
-from distrep.io.names import key_of
-from distrep.io.numbers import MISSING, NumberFormat, as_text
-from distrep.io.seams import header_names, refuse_second_header
+from distrep.io.arrow import as_text, distinct
+from distrep.io.columns import Columns, key_of
+from distrep.io.numbers import MISSING, NumberReader
+from distrep.io.scale import Levels
+from distrep.io.settings import TableSettings
 from distrep.io.source import Rows
+from distrep.io.tally import Tally
 
-MAX_RAW_VALUES = 100_000
-MAX_CLASS_LENGTH = 1000
+MAX_RAW_VALUES, MAX_CLASS_LENGTH = 100_000, 1000
 _PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | dict.fromkeys((0x200B, 0xFEFF))
 """Full-width letters become ASCII, and spaces of no width go."""
-_WHOLE = re.compile(r"-?\d+(?=[.,]0+$)")
+_NO_ANSWER = ["unknown", "(unknown)", "missing", "not stated", "refused", "prefer not to say"]
 
 
 @dataclass(frozen=True)
@@ -34,31 +35,48 @@ class ClassColumn:
     """Distinct, but letter case is not unified, and some may belong to no row."""
 
 
-@dataclass(frozen=True)
-class AttributeReader:
-    name: str
-    column: str
-    edges: tuple[float, ...] = ()
-    numbers: NumberFormat = field(default_factory=NumberFormat)
-    labels: Mapping[str, str] = field(default_factory=dict)
-    """Names for coded values."""
+class ClassReader:
+    def __init__(self, columns: Columns, name: str, settings: TableSettings) -> None:
+        remedy = "If it is in a table of users, give that with --users." * hasattr(
+            settings, "users"
+        )
+        self.name, self.column = name, columns.named(name, "--attribute", remedy)
+        asked = {part.strip() for one in settings.named_attributes() for part in one.split("+")}
+        alike = {columns.find(one) or "" for one in asked if one.casefold() == name.casefold()}
+        columns.single(sorted(alike | {self.column}), repr(name), "--attribute, or rename one")
+        columns.require(self.column, "classes", "extension")
+        edges = (edges for key, edges in settings.bins.items() if key_of(key) == key_of(name))
+        codes = (entry.partition("=") for entry in settings.unknown)
+        unknown = [code.lower() for key, _, code in codes if key_of(key) == key_of(name)]
+        self.edges, self.missing = next(edges, ()), MISSING.union(unknown)
+        self.labels: Mapping[str, str] = {}
+        """Names for coded values."""
+        if self.edges:
+            self.numbers = NumberReader(
+                columns, self.column, settings.decimal, unknown + _NO_ANSWER
+            )
+            if self.numbers.share_of_words > 0.5:
+                raise InputError(
+                    f"{self.numbers.where} holds classes, not numbers. Leave out --bins."
+                )
 
-    def binned(self, numbers: np.ndarray) -> ClassColumn:
-        edges = np.array(self.edges, numbers.dtype)
-        codes = np.searchsorted(edges, numbers, side="right").astype(np.int32)
-        codes[~np.isfinite(numbers)] = -1
-        return ClassColumn(codes, bin_labels(self.edges))
+    def binned(self, numbers: np.ndarray, rows: Rows) -> ClassColumn:
+        codes = np.searchsorted(np.array(self.edges, numbers.dtype), numbers, side="right")
+        known = np.isfinite(numbers)
+        rows.tally += Tally(binned={(self.name, self.edges): Levels.of(numbers[known])})
+        return ClassColumn(np.where(known, codes, -1).astype(np.int32), bin_labels(self.edges))
 
-    def spelled(self, values: pa.Array) -> ClassColumn:
+    def spelled(self, cells: pa.Array) -> ClassColumn:
         """Only the distinct values pass through Python."""
-        raw, places = distinct(values)
-        if len(raw) > MAX_RAW_VALUES:
+        raw, places = distinct(cells)
+        texts = as_text(raw[: MAX_RAW_VALUES + 1]).to_pylist()
+        if len(raw) > MAX_RAW_VALUES or any(len(text or "") > MAX_CLASS_LENGTH for text in texts):
             raise InputError(
-                f"The attribute {self.name!r} has over {MAX_RAW_VALUES:,} different values, which "
-                "is the limit. Cut a number into ranges with --bins, or choose a coarser column."
+                f"The attribute {self.name!r} is over the limit of {MAX_RAW_VALUES:,} values of "
+                f"{MAX_CLASS_LENGTH:,} characters. Cut numbers with --bins, or choose another."
             )
         codes: dict[str, int] = {}
-        spellings = map(self._spelling, as_text(raw).to_pylist())
+        spellings = map(self._spelling, texts)
         recoded = [-1 if text is None else codes.setdefault(text, len(codes)) for text in spellings]
         if len(codes) < len(recoded):
             places = np.array([*recoded, -1], np.int32)[places]
@@ -66,50 +84,32 @@ class AttributeReader:
 
     def _spelling(self, raw: str | None) -> str | None:
         text = unicodedata.normalize("NFC", " ".join((raw or "").translate(_PLAIN).split()))
-        if len(text) > MAX_CLASS_LENGTH:
-            raise InputError(
-                f"The attribute {self.name!r} has a value of over {MAX_CLASS_LENGTH:,} characters, "
-                "which is the limit. Choose a column that holds classes."
-            )
-        if whole := _WHOLE.match(text):  # A column of codes with a gap is often saved as floats.
-            text = text if text.endswith("000") else whole[0]
-        return None if text.lower() in MISSING else self.labels.get(text, text)
+        text = re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)  # Codes with a gap are saved as floats.
+        return None if text.lower() in self.missing else self.labels.get(text, text)
 
 
-def read_classes(rows: Rows, readers: Sequence[AttributeReader]) -> dict[str, ClassColumn]:
+def check_named(settings: TableSettings, names: Sequence[str]) -> None:
+    for name in (*settings.bins, *(entry.partition("=")[0] for entry in settings.unknown)):
+        if key_of(name) not in map(key_of, names):
+            raise InputError(f"--bins or --unknown names no attribute. Add --attribute {name}.")
+
+
+def read_classes(rows: Rows, readers: Sequence[ClassReader]) -> dict[str, ClassColumn]:
     """The classes of the rows that are left. It may set rows aside, so take other columns after."""
-    numbers = {}
-    for reader in (reader for reader in readers if reader.edges):
-        found = reader.numbers(rows[reader.column], f"the column {reader.column!r}")
-        numbers[reader.name], unreadable = found.values, found.faults()[1]
-        refuse_second_header(rows, unreadable)
-        rows.skip("unreadable_attribute", unreadable, [reader.column])
+    numbers = {one: one.numbers(rows[one.column]) for one in readers if one.edges}
+    for one, values in numbers.items():
+        rows.skip("unreadable_attribute", np.isinf(values), one.column)
     return {
-        reader.name: reader.binned(rows.kept(numbers[reader.name]))
-        if reader.edges
-        else _unless_header(rows, reader.spelled(rows.kept(rows[reader.column])))
-        for reader in readers
+        one.name: one.binned(rows.kept(numbers[one]), rows)
+        if one.edges
+        else one.spelled(rows.kept(rows[one.column]))
+        for one in readers
     }
-
-
-def _unless_header(rows: Rows, classes: ClassColumn) -> ClassColumn:
-    """A class that is spelled like a column may come from a second header."""
-    names = header_names(rows)
-    if codes := [code for code, text in enumerate(classes.spellings) if key_of(text) in names]:
-        suspects = np.zeros(len(rows.table), bool)
-        suspects[rows.kept(np.arange(len(suspects)))] = np.isin(classes.codes, codes)
-        refuse_second_header(rows, suspects)
-    return classes
 
 
 def bin_labels(edges: tuple[float, ...]) -> list[str]:
     """18, 25 gives `<18`, `18-24`, `25+`. Where an edge is not whole, ranges read `0.5-<1`."""
-    whole = all(edge.is_integer() for edge in edges)
-
-    def between(low: float, high: float) -> str:
-        if not whole:
-            return f"{low:.12g}-<{high:.12g}"
-        return f"{low:.12g}" if high == low + 1 else f"{low:.12g}-{high - 1:.12g}"
-
-    ranges = (between(low, high) for low, high in pairwise(edges))
+    ranges = [f"{low:.12g}-<{high:.12g}" for low, high in pairwise(edges)]
+    if all(edge.is_integer() for edge in edges):
+        ranges = [f"{a:.12g}" + f"-{b - 1:.12g}" * (b > a + 1) for a, b in pairwise(edges)]
     return [f"<{edges[0]:.12g}", *ranges, f"{edges[-1]:.12g}+"]

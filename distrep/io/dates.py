@@ -1,51 +1,54 @@
-"""Dates in words or in a local order, read by pandas and dateutil."""
+"""One date, as a person or a program wrote it. dateutil reads it once its order is known."""
 
 import re
-import warnings
-from collections.abc import Sequence
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from typing import Any
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
+NUMERIC_DATE = re.compile(
+    r"(?<![\d/.:-])(\d\d?)[-/. ](\d\d?)(?:[-/.]|,? )(\d{4}|\d\d)(?![\d/.:-])", re.ASCII
+)
+"""A date such as 03/04/25, whose numbers could come in several orders."""
 
-from distrep.io.time_text import DAY_AND_MONTH, parse_moment
-
-_NO_TIME = np.iinfo(np.int64).min
-_MAX_GUESSES = 20
-
-
-def parse_dates(texts: Sequence[str], day_first: bool) -> NDArray[np.int64]:
-    """Microseconds since 1970 in UTC, and the least int64 where a text is no date.
-
-    dateutil decides what a text means. Texts in a format that pandas reads to the same effect
-    are handed to pandas together, which is many times faster.
-    """
-    micros = np.full(len(texts), _NO_TIME)
-    cells, waiting = np.array(texts, object), np.ones(len(texts), bool)
-    tried: set[str | None] = {None}
-    guesses = 0
-    for place, text in enumerate(texts):
-        if not waiting[place] or (moment := parse_moment(text, day_first)) is None:
-            continue
-        micros[place] = np.datetime64(moment.replace(tzinfo=None), "us").view(np.int64)
-        waiting[place] = False
-        guesses += 1
-        if guesses <= _MAX_GUESSES and (pattern := _guess(text, day_first)) not in tried:
-            tried.add(pattern)
-            if _parse_all(cells[place : place + 1], pattern)[0] == micros[place]:
-                micros[waiting] = _parse_all(cells[waiting], pattern)
-                waiting &= micros == _NO_TIME
-    return micros
+_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
+_HOURS |= {"EEST": 3, "JST": 9, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
+_HOURS |= {"PST": -8, "PDT": -7}
 
 
-def _guess(text: str, day_first: bool) -> str | None:
-    with warnings.catch_warnings(action="ignore"):
-        pattern = guess_datetime_format(text, day_first and bool(re.search(DAY_AND_MONTH, text)))
-    # dateutil alone knows the century of a short year, and the offset of a named zone.
-    return None if pattern is None or "%y" in pattern or "%Z" in pattern else pattern
+@lru_cache(1 << 14)
+def parse_moment(text: str, order: str) -> datetime | None:
+    """In UTC, which is also what no zone means. `None` unless the text gives a year and a month."""
+    from dateutil.parser import parse
+
+    def as_iso(found: re.Match[str]) -> str:
+        year, month, day = (found[1 + order.index(letter)] for letter in "ymd")
+        century = 0 if len(year) > 2 else 2000 if year < "70" else 1900
+        return date(century + int(year), int(month), int(day)).isoformat() * (len(year) > 1)
+
+    # dateutil reads GMT+0100 as POSIX does, with the sign reversed. People and browsers do not.
+    text = re.sub(r"(?:GMT|UTC)(?=[-+]\d)| \([A-Za-z ]+\)$", " ", text[:100])
+    try:
+        text = NUMERIC_DATE.sub(as_iso, text)
+        defaults = datetime(2000, 1, 1), datetime(2004, 3, 1)
+        first, second = (parse(text, default=default, tzinfos=_offset) for default in defaults)
+        moment = first.astimezone(UTC) if first.tzinfo else first.replace(tzinfo=UTC)
+    except (ValueError, ArithmeticError):
+        return None
+    return moment if first == second else None
 
 
-def _parse_all(cells: np.ndarray, pattern: str | None) -> NDArray[np.int64]:
-    moments = pd.to_datetime(cells, format=pattern, errors="coerce", utc=True, cache=False)
-    return moments.as_unit("us").asi8
+def parse_option(value: Any, order: str | None) -> Any:
+    """Written dates as a datetime. Epoch numbers are left to Pydantic."""
+    if not isinstance(value, str) or re.fullmatch(r"(?!(19|20)\d{6}$)[\d.]{9,}|\d{1,3}", value):
+        return value
+    found = {parse_moment(value, one) for one in ([order] if order else ["dmy", "mdy"])} - {None}
+    if len(found) != 1:
+        cause = "its day and month could be swapped" if found else "it is not a date"
+        raise ValueError(f"{cause}; write it as 2025-03-04 or 2025-03-04T18:30:00Z")
+    return found.pop()
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if seconds is None and name and name not in _HOURS:
+        raise ValueError(f"unknown zone {name}")
+    return 3600 * _HOURS[name] if seconds is None and name else seconds

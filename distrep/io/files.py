@@ -1,28 +1,38 @@
 """Lists the files of an input, and pins each so that a change during the run is noticed."""
 
+import glob
+import lzma
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from glob import escape, has_magic
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import Any, Self
-from urllib.parse import unquote
 
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from distrep.errors import InputError, RunFailed
+from distrep.runtime.layout import LINK, REJECTED, RUN_ID, RUNS
 from distrep.runtime.redaction import without_secrets
-from distrep.runtime.run import POINTER, RUNS
 from distrep.runtime.storage import Folder
 
 SMALL_FILE = 1 << 20
-"""Up to this size, a remote file is fetched in one request."""
-
-_TAIL = 1 << 16
+"""Up to this size, a remote file is fetched whole."""
 _TAGS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
+_DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
+_NOT_DATA = re.compile(
+    r"(^|/)(\.|~\$|_[^=/]*(/|$))"  # Hidden, as in Spark, for which _key=value is a partition.
+    r"|(\.crc|\._COPYING_|_\$folder\$|\.md|\.csv\.metadata|manifest(\.json)?)$"
+    r"|(^|/)((readme|licen[sc]e|changelog)(\.txt|\.html|\.pdf|\.rst)?|thumbs\.db|desktop\.ini)$",
+    re.IGNORECASE,
+)
+_TABLE_LOG = re.compile(r"(^|/)_delta_log/|\.metadata\.json$|hoodie\.properties$")
+_RUN = re.compile(rf"/({RUNS}|{REJECTED})/{RUN_ID.pattern}/")
 
 
 @dataclass(frozen=True)
@@ -31,54 +41,46 @@ class File:
     path: str
     size: int
     tag: str
+    real: str
+    """The same for every name by which links reach the file."""
+    member: zipfile.ZipInfo | None = None
+    """Where the file is a zip, the one in it that is meant."""
+    compression: str | None = None
 
     @classmethod
-    def pin(cls, fs: AbstractFileSystem, path: str, info: Mapping[str, Any]) -> Self:
-        if info.get("islink"):
-            info = fs.info(os.path.realpath(path))
+    def pin(cls, fs: AbstractFileSystem, path: str, info: Mapping[str, Any], real: str) -> Self:
         tag = next((str(info[key]).strip('"') for key in _TAGS if info.get(key)), "")
-        return cls(fs, path, info["size"], tag)
-
-    @property
-    def is_local(self) -> bool:
-        return isinstance(self.fs, LocalFileSystem)
+        if info["size"] is None or info["type"] == "other":
+            name = printable(path)
+            raise InputError(f"{name} is a pipe, or has no known size. Save it to a file first.")
+        return cls(fs, path, info["size"], tag, real)
 
     def __str__(self) -> str:
-        return self.path if self.is_local else without_secrets(self.fs.unstrip_protocol(self.path))
+        path = self.path if _is_local(self.fs) else self.fs.unstrip_protocol(self.path)
+        return printable(path) + (f"/{self.member.filename}" if self.member else "")
 
     @property
-    def folder_keys(self) -> dict[str, str | None]:
-        """The `key=value` folders above the file, as Hive and Spark write them."""
-        pairs = (name.split("=", 1) for name in self.path.split("/")[:-1] if "=" in name)
-        return {
-            unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
-            for key, value in pairs
-        }
+    def is_packed(self) -> bool:
+        return bool(self.member or self.compression)
 
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
-        """The file as pinned. If it has changed, that is the failure, whatever else went wrong."""
-        try:
-            with self._handle() as handle:
-                yield handle
-        except PermissionError:
-            raise InputError(f"{self} may not be read. Check its permissions.") from None
-        except Exception:
+        """The content, unpacked. If the file has changed, that is the failure, whatever else is."""
+        with explained(str(self)):
+            try:
+                with self._stored() as stored, self._unpacked(stored) as stream:
+                    yield stream
+            except Exception as error:
+                self.check()
+                if self.is_packed and is_damage(error):
+                    raise InputError(f"{self} is truncated or damaged. Fetch it again.") from None
+                raise
             self.check()
-            raise
-        self.check()
-
-    def _handle(self) -> pa.NativeFile:
-        if self.is_local:  # Not mapped: truncating a mapped file kills its reader.
-            return pa.OSFile(self.path)
-        if self.size <= SMALL_FILE:
-            return pa.BufferReader(self.fs.cat_file(self.path))
-        return pa.PythonFile(self.fs.open(self.path, "rb", cache_type="none"), mode="r")
 
     def check(self) -> None:
         self.fs.invalidate_cache(self.path)
         try:
-            now = File.pin(self.fs, self.path, self.fs.info(self.path))
+            now = File.pin(self.fs, self.path, self.fs.info(self.path), self.real)
         except FileNotFoundError:
             raise RunFailed(
                 f"{self} was listed when the run began, but cannot be found now. Run again once "
@@ -87,92 +89,138 @@ class File:
         if (now.size, now.tag) != (self.size, self.tag):
             raise RunFailed(f"{self} changed during the run. Run again once it is complete.")
 
+    def members(self) -> dict[str, "File"]:
+        """The files in a zip archive, by name."""
+        with self.open() as handle:
+            try:
+                found = [one for one in zipfile.ZipFile(handle).infolist() if not one.is_dir()]
+            except zipfile.BadZipFile:
+                raise InputError(f"{self} is truncated or damaged. Fetch it again.") from None
+        return {one.filename.removeprefix("./"): replace(self, member=one) for one in found}
 
-def tails_of(files: Sequence[File]) -> list[bytes]:
-    """The last bytes of files on one file system, fetched together. Empty where that fails."""
-    starts, ends = [max(file.size - _TAIL, 0) for file in files], [file.size for file in files]
-    tails = files[0].fs.cat_ranges([file.path for file in files], starts, ends, on_error="return")
-    return [tail if isinstance(tail, bytes) else b"" for tail in tails]
+    def _stored(self) -> pa.NativeFile:
+        if _is_local(self.fs):  # Not mapped, since truncating a mapped file kills its reader.
+            return pa.OSFile(os.fsencode(self.path))
+        if self.size <= SMALL_FILE:
+            return pa.BufferReader(self.fs.cat_file(self.path))
+        cache_type = "readahead" if self.is_packed else "none"
+        handle = self.fs.open(self.path, "rb", cache_type=cache_type, block_size=SMALL_FILE)
+        return pa.PythonFile(handle, mode="r")
+
+    def _unpacked(self, stream: pa.NativeFile) -> pa.NativeFile:
+        if self.member:
+            stream = pa.PythonFile(zipfile.ZipFile(stream).open(self.member), mode="r")
+        if self.compression == "xz":
+            return pa.PythonFile(lzma.LZMAFile(stream), mode="r")  # noqa: SIM115
+        return pa.CompressedInputStream(stream, self.compression) if self.compression else stream
 
 
-def list_files(location: str, storage_options: Mapping[str, Any]) -> tuple[str, list[File]]:
-    """The folder that was named, or "" for a file or glob, and every file there, hidden or not."""
+@dataclass(frozen=True)
+class Listing:
+    location: str
+    files: dict[str, File]
+    """By their paths below the location."""
+    passed_over: list[str] = field(default_factory=list)
+    is_delta: bool = False
+
+    @classmethod
+    def of(cls, location: str, files: Mapping[str, File]) -> Self:
+        """The data among the files of a folder, a glob or an archive."""
+        if any(map(_TABLE_LOG.search, files)):
+            raise _part_of_table(location)
+        data = {name: file for name, file in sorted(files.items()) if not _NOT_DATA.search(name)}
+        keys: dict[str, str] = {}
+        for folder in sorted({name.rpartition("/")[0] for name in data}):
+            for key in re.finditer(r"([^/=]+)=[^/]*", folder):
+                if (other := keys.setdefault(folder[: key.start()], key[1])) != key[1]:
+                    raise InputError(
+                        f"{printable(location)} has folders {other}=… and {key[1]}=… side by "
+                        "side, so one may be a copy. Remove it, or name only those to be read."
+                    )
+        return cls(location, data, sorted(files.keys() - data.keys()))
+
+
+def list_files(location: str, storage_options: Mapping[str, Any]) -> Listing:
     named = Folder.at(location, storage_options)
-    fs, path, location = named.fs, named.path, without_secrets(location)
+    fs, root = named.fs, named.path
     fs.invalidate_cache()
+    with explained(printable(location)):
+        if is_glob := glob.has_magic(root) and "http" not in fs.protocol and not fs.exists(root):
+            paths = glob.glob(root, recursive=True) if _is_local(fs) else fs.glob(root)
+            root = re.split(r"/[^/]*[*?[]", root)[0]
+        elif fs.info(root)["type"] != "directory":
+            return Listing(location, {named.name: next(_below(fs, root))})
+        found = (file for path in (paths if is_glob else [root]) for file in _below(fs, path))
+        files = {file.path[len(root) + 1 :]: file for file in found}
+        if not is_glob and any(name.startswith("_delta_log/") for name in files):
+            return Listing(location, files, is_delta=True)
+        top = re.sub(r"(/[^/]*=[^/]*)+$", "", root)
+        iceberg = f"{glob.escape(top.removesuffix('/data'))}/metadata/*.metadata.json"
+        if fs.isdir(f"{top}/_delta_log") or fs.glob(iceberg):
+            raise _part_of_table(location)
+    if not files:
+        cause = "does not exist" if is_glob else "holds no files"
+        raise InputError(f"{printable(location)} {cause}. Check the path.")
+    is_run = _RUN.search(f"{os.path.realpath(root)}/")
+    ours = sorted(name for name, file in files.items() if _is_output(file) and not is_run)
+    listing = Listing.of(location, {name: files[name] for name in files.keys() - ours})
+    return replace(listing, passed_over=listing.passed_over + ours)
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Tells a wrong path or key from a store that is failing. HTTP reports both as a status."""
     try:
-        if fs.isfile(path):
-            return "", [File.pin(fs, path, fs.info(path))]
-        if files := _below(fs, path):
-            _refuse_part_of_table(fs, path, whole=True)
-            return path, _without_outputs(files)
-        if has_magic(path) and (files := _matching(fs, path)):
-            return "", files
-    except PermissionError:
-        raise InputError(f"{location} may not be read. Check permissions and keys.") from None
-    if fs.exists(path) and not fs.isdir(path):
-        raise InputError(f"{location} is a pipe or a device. Save it to a file first.")
-    cause = "holds no files" if fs.isdir(path) else "does not exist"
-    raise InputError(f"{location} {cause}. Check the path.")
+        yield
+    except Exception as error:
+        status = getattr(error, "status", None) or getattr(error.__cause__, "status", None)
+        if isinstance(error, PermissionError) or status in (401, 403):
+            raise InputError(f"{name} may not be read. Check permissions and keys.") from None
+        if status not in (None, 404) or isinstance(error.__cause__, OSError):
+            cause = f"status {status}" if status else "no connection"
+            raise RunFailed(f"{name} cannot be fetched ({cause}). Run again later.") from None
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            name = printable(error.filename or name)
+            raise InputError(f"{name} does not exist. Check the path.") from None
+        raise
 
 
-def is_hidden(relative_path: str) -> bool:
-    """Markers, checksums, unfinished output and lock files, which writers leave beside data."""
-    names = relative_path.strip("/").split("/")
-    hidden = any(name.startswith(("_", ".", "~$")) and "=" not in name for name in names)
-    return hidden or names[-1].endswith((".crc", "_$folder$"))
+def is_damage(error: Exception) -> bool:
+    """Whether the content is at fault, and not the disk or the network."""
+    is_system = isinstance(error, OSError) and (error.errno or type(error) is not OSError)
+    return isinstance(error, (*_DAMAGE, pa.ArrowInvalid)) and not is_system
 
 
-def _below(fs: AbstractFileSystem, folder: str) -> list[File]:
-    if not fs.isdir(folder):
-        return []
-    local = isinstance(fs, LocalFileSystem)  # There, unreadable folders are omitted by default.
-    found = fs.find(folder, detail=True, **({"on_error": "raise"} if local else {}))
-    files = []
-    for path, info in sorted(found.items()):
-        if info.get("islink") and fs.isdir(path):
-            if not os.path.realpath(folder).startswith(os.path.realpath(path)):
-                files += _below(fs, path + "/")
-        elif not path.endswith("/"):
-            files.append(File.pin(fs, path, info))
-    return files
+def printable(location: str) -> str:
+    return without_secrets(location).encode(errors="backslashreplace").decode()
 
 
-def _without_outputs(files: list[File]) -> list[File]:
+def _is_local(fs: AbstractFileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
+
+
+def _below(fs: AbstractFileSystem, path: str, *above: str) -> Iterator[File]:
+    """The files at or below a path. Links are followed, unless they lead back up."""
+    path, real = path.rstrip("/"), os.path.realpath(path)
+    if not fs.isdir(path):
+        yield File.pin(fs, path, fs.info(path), real)
+    elif not any(PurePath(folder).is_relative_to(real) for folder in above):
+        options = {"on_error": "raise"} if _is_local(fs) else {}
+        for inner, info in fs.find(f"{path}/", detail=True, **options).items():
+            if info.get("islink"):
+                yield from _below(fs, inner, *above, real)
+            elif not inner.endswith("/"):
+                yield File.pin(fs, inner, info, real + inner[len(path) :])
+
+
+def _is_output(file: File) -> bool:
     """An --out inside the input, as in `rank . --out out`, is no part of the next run's input."""
-    outs = (file.path.removesuffix(POINTER) for file in files if file.path.endswith(f"/{POINTER}"))
-    ours = tuple(
-        out + name
-        for out in outs
-        if any(file.path.startswith(f"{out}{RUNS}/") for file in files)
-        for name in (POINTER, "latest/", f"{RUNS}/")
-    )
-    return [file for file in files if not file.path.startswith(ours)]
+    out = file.size < 200 and re.fullmatch(rf"(.*)/{LINK}(-\w+)?\.json", file.path)
+    return bool(_RUN.search(file.real) or (out and file.fs.isdir(f"{out[1]}/{RUNS}")))
 
 
-def _matching(fs: AbstractFileSystem, pattern: str) -> list[File]:
-    names = pattern.split("/")
-    root = "/".join(names[: next(index for index, name in enumerate(names) if has_magic(name))])
-    _refuse_part_of_table(fs, root, whole=False)
-    files = {}
-    for path, info in sorted(fs.glob(pattern, detail=True).items()):
-        is_folder = info["type"] == "directory" or (info.get("islink") and fs.isdir(path))
-        for file in _below(fs, path) if is_folder else [File.pin(fs, path, info)]:
-            if "/_delta_log/" in file.path or file.path.endswith(".metadata.json"):
-                raise _reaches_into_table(pattern)
-            files[file.path] = file
-    return [file for path, file in files.items() if not is_hidden(path.removeprefix(root))]
-
-
-def _refuse_part_of_table(fs: AbstractFileSystem, folder: str, whole: bool) -> None:
-    top = re.sub(r"(/[^/]*=[^/]*)+$", "", folder)
-    delta = (top != folder or not whole) and fs.isdir(f"{top}/_delta_log")
-    if delta or fs.glob(f"{escape(top.removesuffix('/data'))}/metadata/*.metadata.json"):
-        raise _reaches_into_table(folder)
-
-
-def _reaches_into_table(path: str) -> InputError:
+def _part_of_table(location: str) -> InputError:
     return InputError(
-        f"{path} holds files of a Delta or Iceberg table, which include deleted rows. Name a Delta "
-        "table by its own folder, and export an Iceberg table to Parquet."
+        f"{printable(location)} holds files of a Delta, Iceberg or Hudi table, which include "
+        "deleted rows. Unpack a Delta table and name its own folder. Export the others to Parquet."
     )

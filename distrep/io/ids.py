@@ -9,24 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distrep.errors import InputError
-from distrep.io.arrow import (
-    Mask,
-    decoded,
-    filled,
-    from_numpy,
-    from_texts,
-    is_bytes,
-    is_text,
-    mask_of,
-    null_where,
-    nulls_of,
-    offsets_of,
-    value_type,
-)
-from distrep.io.numbers import as_text
+from distrep.io import arrow
+from distrep.io.arrow import Mask, as_text, is_bytes, matches, null_where
+from distrep.io.columns import Columns, all_match
+from distrep.io.numbers import NO_VALUE
+from distrep.io.source import Rows
 
 MAX_ID_BYTES = 4096
-_PLAIN_INTEGER = r"^(0|-?[1-9]\d{0,18})$"
+ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d"
+"""A spreadsheet saves twelve digits or more as 9.78031E+12."""
+_SPREADSHEET_ERROR = r"#¡?[A-ZÄÜ/0]{3,10}[?!]"
+_ZERO_DECIMALS = r"(0|[1-9]\d*)[.,](?:00?|0{4,})"
+_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
+_EXPONENT = r"[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
+"""R writes 100000 as 1e+05, and NumPy writes every number with 18 decimals."""
+_NO_ID = NO_VALUE | {"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"}
 
 
 @dataclass(frozen=True)
@@ -39,11 +36,11 @@ class IdType:
     @classmethod
     def shared_by(cls, kinds: Sequence[pa.DataType | None]) -> "IdType":
         """The type for parts that hold ids as `kinds`, where `None` is untyped text."""
-        known = {kind and value_type(kind) for kind in kinds} - {pa.null()}
+        known = set(kinds) - {pa.null()}
         known = {pa.int64() if kind and pa.types.is_floating(kind) else kind for kind in known}
         typed = [kind for kind in known if kind is not None]
         if len(known) == 1 and typed:
-            return cls(pa.string() if typed[0] == pa.string_view() else typed[0])
+            return cls(typed[0])
         integers = all(pa.types.is_integer(kind) for kind in typed)
         if integers and known and None not in known and pa.uint64() not in known:
             return cls(pa.int64())
@@ -55,7 +52,7 @@ class IdType:
 
     def integer_like(self, ids: pa.Array) -> bool:
         """Whether these ids come from text, and can be integers without losing their spelling."""
-        return self.from_text and not _integers(ids, pa.int64()).null_count
+        return self.from_text and not _integers(ids, "int64").null_count
 
     def restore(self, ids: pa.Array, integer_like: bool) -> pa.Array:
         """From the engine's type back to the input's."""
@@ -70,66 +67,75 @@ class IdType:
 
     def read(self, column: pa.Array, file: str) -> tuple[pa.Array, Mask | None]:
         """The ids in the engine's type, and where there is none; `None` for nowhere."""
-        column = decoded(column)
-        if pa.types.is_floating(column.type):
-            column = _exact_integers(column, file)
-        ids = self._as_integers(column) if self.is_integer else self._as_strings(column)
-        missing = nulls_of(ids) if ids.null_count else None
-        if not self.is_integer and len(ids):
-            lengths = np.diff(offsets_of(ids))
-            if lengths.max() > MAX_ID_BYTES:
-                raise InputError(
-                    f"An id in {file} is longer than {MAX_ID_BYTES:,} bytes, which is the limit. "
-                    "Check --user-column and --item-column."
-                )
-            if not lengths.min():
-                missing = lengths == 0 if missing is None else missing | (lengths == 0)
-        return ids, missing
-
-    def _as_integers(self, column: pa.Array) -> pa.Array:
-        unsigned = self.original == pa.uint64()
-        if not pa.types.is_integer(column.type) or unsigned != (column.type == pa.uint64()):
-            column = _integers(as_text(column), pa.uint64() if unsigned else pa.int64())
-        return column.cast(pa.int64(), safe=False)  # The top half of uint64 wraps, and wraps back.
-
-    def _as_strings(self, column: pa.Array) -> pa.Array:
-        if column.type == pa.uuid():
-            texts = (str(value) for value in column.to_pylist())
-        elif is_bytes(column.type) and is_bytes(self.original):
-            texts = ((value or b"").decode("latin-1") for value in column.to_pylist())
-        else:
-            return as_text(column)
-        return null_where(nulls_of(column), from_texts(texts))
+        ids = arrow.decoded(column)
+        ids = _exact_integers(ids, file) if pa.types.is_floating(ids.type) else ids
+        if self.is_integer:
+            unsigned = self.original == pa.uint64()
+            if not pa.types.is_integer(ids.type) or unsigned != (ids.type == pa.uint64()):
+                ids = _integers(as_text(ids), "uint64" if unsigned else "int64")
+            ids = ids.cast(pa.int64(), safe=False)  # The top half of uint64 wraps, and wraps back.
+            return ids, arrow.mask_of(ids.is_null()) if ids.null_count else None
+        if ids.type == pa.uuid():
+            ids = arrow.from_texts(str(value or "") for value in ids.to_pylist())
+        elif is_bytes(ids.type) and is_bytes(self.original):
+            ids = arrow.from_texts((value or b"").decode("latin-1") for value in ids.to_pylist())
+        text, offsets = arrow.bytes_of(ids := as_text(ids))
+        if (lengths := np.diff(offsets)).max(initial=0) > MAX_ID_BYTES:
+            raise InputError(f"An id in {file} is over the limit of 4,096 bytes. Check the column.")
+        missing = (lengths == 0) | arrow.mask_of(ids.is_null()) if ids.null_count else lengths == 0
+        if len(text) and text.min() <= ord("#") and (text == ord("#")).any():
+            missing |= matches(ids, _SPREADSHEET_ERROR)
+        return ids, missing if missing.any() else None
 
 
-def can_be_ids(kind: pa.DataType) -> bool:
-    kind = value_type(kind)
-    plain = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
-    return plain or is_text(kind) or is_bytes(kind) or kind == pa.uuid()
+class IdReader:
+    def __init__(self, columns: Columns, column: str, id_type: IdType) -> None:
+        columns.require(column, "ids")
+        self.column, self.type = column, id_type
+        is_open = column in columns.layout.names and columns.layout.type_of(column) is None
+        sample = columns.sample(column) if is_open else arrow.from_texts([])
+        if 2 * matches(sample, ROUNDED).sum() > len(sample):
+            raise InputError(
+                f"{columns.where(column)} has ids like 1.23457E+12. A spreadsheet rounded them, "
+                "so different ids have merged. Export the table again with that column as text."
+            )
+        ids = [text for text in sample.unique().to_pylist() if text.lower() not in _NO_ID]
+        self.numbered = all_match(rf"0|[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}", ids)
+        """Among whole numbers `7.0` is 7 and `NA` is a gap. Among other ids, both are names."""
+
+    def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
+        cells = rows[self.column]
+        return self.type.read(as_digits(cells) if self.numbered else cells, rows.files[0])
 
 
-def _integers(text: pa.Array, kind: pa.DataType) -> pa.Array:
+def as_digits(cells: pa.Array) -> pa.Array:
+    """Each whole number in its plain spelling, and null for a gap. Other text is left as it is."""
+    text = arrow.bytes_of(cells)[0]
+    if not len(text) or (text.min() >= ord("0") and text.max() <= ord("9")):
+        return cells
+    cells = null_where(arrow.among(pc.utf8_lower(cells), _NO_ID), cells)
+    cells = pc.replace_substring_regex(cells, f"^{_ZERO_DECIMALS}$", r"\1")
+    if not (respelled := matches(cells, f"{_THOUSANDS}|{_EXPONENT}")).any():
+        return cells
+    bare = pc.replace_substring(null_where(~respelled, cells), ",", "")
+    return pc.coalesce(as_text(bare.cast(pa.decimal256(70, 20))), cells)
+
+
+def _integers(text: pa.Array, kind: str) -> pa.Array:
     """Null for all but the one spelling of each integer, so that `007` is not 7."""
-    pattern = r"^(0|[1-9]\d{0,19})$" if kind == pa.uint64() else _PLAIN_INTEGER
-    text = null_where(~mask_of(pc.match_substring_regex(text, pattern)), text)
-    try:
-        return text.cast(kind)
-    except pa.ArrowInvalid:
-        wide, limits = text.cast(pa.decimal128(21)), np.iinfo(str(kind))
-        low, high = from_texts(map(str, (limits.min, limits.max))).cast(wide.type)
-        outside = pc.or_(pc.less(wide, low), pc.greater(wide, high))
-        return null_where(mask_of(outside), text).cast(kind)
+    wide = null_where(~matches(text, r"0|-?[1-9]\d{0,19}"), text).cast(pa.decimal128(21))
+    low, high = arrow.from_texts(map(str, (np.iinfo(kind).min, np.iinfo(kind).max))).cast(wide.type)
+    return null_where(arrow.mask_of(pc.or_(pc.less(wide, low), pc.greater(wide, high))), wide).cast(
+        kind
+    )
 
 
 def _exact_integers(floats: pa.Array, file: str) -> pa.Array:
-    values = filled(floats, np.nan)
-    missing = ~np.isfinite(values)
+    missing = ~np.isfinite(values := arrow.filled(floats, np.nan))
     values = np.where(missing, 0, values)
-    if (values != np.rint(values)).any() or (
-        np.abs(values) >= 2 / np.finfo(values.dtype).eps
-    ).any():
+    if ((values != np.rint(values)) | (np.abs(values) >= 2 / np.finfo(values.dtype).eps)).any():
         raise InputError(
             f"Ids in {file} are floating-point numbers that have fractions or are too large to "
             "be exact, so different ids may have merged. Store them as integers or as text."
         )
-    return null_where(missing, from_numpy(values.astype(np.int64)))
+    return null_where(missing, arrow.from_numpy(values.astype(np.int64)))

@@ -1,60 +1,223 @@
-"""Opens a rating log: lists and pins its files, and settles how each is read."""
+"""Opens a rating log, decodes its rows, and sets aside those that do not count."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.errors import InputError
-from distrep.io.attributes import attribute_readers, check_bins, hints_of, number_format
-from distrep.io.clock import _ticks, settle_clock
-from distrep.io.columns import Columns
-from distrep.io.excluded import open_excluded
-from distrep.io.formats.hints import Hints
-from distrep.io.ids import IdType
-from distrep.io.lookups import (
-    ProfileBatch,
-    TitleBatch,
-    first_id,
-    id_reader,
-    open_profiles,
-    open_titles,
-)
-from distrep.io.meanings import MEANINGS, Meanings, find_meanings
-from distrep.io.movielens import find_movielens
-from distrep.io.names import vocabulary
-from distrep.io.numbers import NumberColumn, NumberFormat
-from distrep.io.parts import Layout
-from distrep.io.ratings import RatingBatch, RatingDecoder
-from distrep.io.scale import read_scale
+from distrep.io import arrow, movielens
+from distrep.io.classes import ClassColumn, ClassReader, check_named, read_classes
+from distrep.io.columns import Columns, Hints, vocabulary
+from distrep.io.ids import IdReader, IdType
+from distrep.io.meanings import MEANINGS, find_meanings
+from distrep.io.numbers import NumberReader, OptionalColumn
+from distrep.io.scale import Levels, read_scale
+from distrep.io.schema import OTHER_TIME, RATING, TIME
 from distrep.io.settings import LogSettings
-from distrep.io.source import Source
-from distrep.io.table import InputTable, describe, open_parts, open_table, resolve
+from distrep.io.side_tables import (
+    Exclusions,
+    ProfileBatch,
+    ProfileDecoder,
+    TitleBatch,
+    TitleDecoder,
+)
+from distrep.io.source import Request, Rows, Source, read_rows
+from distrep.io.table import InputTable, Store, hints_of
 from distrep.io.tally import INVALID, Tally
-from distrep.io.times import PER_SECOND
+from distrep.io.times import UNREADABLE, LogTimes
 from distrep.runtime.records import SourceRecord
+from distrep.runtime.storage import Folder
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class RatingBatch:
+    user: pa.Array
+    """Contiguous and without nulls; int64 or string, the same in every batch. So is `item`."""
+    item: pa.Array
+    columns: dict[str, np.ndarray]
+    """Those of `schema.COLUMNS` that the log has, in every batch alike. They may be read-only."""
+    attributes: dict[str, ClassColumn]
+    tally: Tally
+
+
+class RatingDecoder:
+    def __init__(
+        self, columns: Columns, found: dict[str, str], settings: LogSettings, log: "LogInput"
+    ) -> None:
+        self.user = IdReader(columns, found["user"], log.user_type)
+        self.item = IdReader(columns, found["item"], log.item_type)
+        unrated = [] if settings.unrated is None else [str(settings.unrated)]
+        self.rating = NumberReader(columns, found["rating"], settings.decimal, unrated)
+        if self.rating.share_of_words == 1 and not self.rating.is_yes_or_no:
+            raise InputError(
+                f"{self.rating.where} holds {self.rating.words[0]!r}, where a rating is expected. "
+                "Convert the table to one row for each rating, with the rating as a plain number."
+            )
+        self.scale, self.excluded = settings.scale, log.excluded
+        self.anonymous = settings.anonymous_user
+        self.time_columns = [found[key] for key in ("time", "time of day") if key in found]
+        self.formats = log.times.formats(columns) if log.times else []
+        self.as_of, self.since = (
+            moment and self.formats[0].ticks_at(moment)
+            for moment in (settings.as_of, settings.since)
+        )
+        self.ambiguity = log.ambiguity
+        self.optional = [
+            OptionalColumn(columns, name, given, settings.decimal, values)
+            for name, (given, values) in settings.number_columns.items()
+        ]
+        names = () if log.has_users_table else settings.attribute_columns
+        self.classes = [ClassReader(columns, name, settings) for name in names]
+        plain = (*found.values(), *(reader.column for reader in self.optional))
+        coded = tuple(reader.column for reader in self.classes if reader.column not in plain)
+        self.request = Request(plain + coded, coded, (self.user.column, self.item.column))
+        self.taken = found | {one.name: one.column for one in self.optional}
+        self.taken |= {one.name: one.column for one in self.classes}
+
+    def __call__(self, rows: Rows) -> RatingBatch:
+        (user, no_user), (item, no_item) = self.user(rows), self.item(rows)
+        rating, column = self.rating(rows[self.rating.column]), self.rating.column
+        # Rows that the log is to be without come first, so that nothing else counts them.
+        if self.excluded:
+            self.excluded.skip(rows, user)
+        times = self._times(rows)
+        rows.skip("missing_user", no_user, self.user.column)
+        rows.skip("missing_item", no_item, self.item.column)
+        if not np.isfinite(rating).all():
+            rows.skip("unrated", np.isnan(rating))
+            is_numbered = (
+                np.isinf(rating).any()
+                and arrow.matches(arrow.as_text(user[:1000]), r"\d+").mean() > 0.9
+            )
+            rows.skip("not_a_number", np.isinf(rating), column, words=bool(is_numbered))
+        if self.scale:
+            rows.skip("outside_scale", (rating < self.scale[0]) | (rating > self.scale[1]), column)
+        if self.time_columns:
+            rows.skip("unreadable_time", times[TIME.name] == UNREADABLE, self.time_columns[0])
+        found = times | {reader.name: reader(rows) for reader in self.optional}
+        attributes, ratings = read_classes(rows, self.classes), rows.kept(rating)
+        columns = {RATING.name: ratings.astype(np.float64, copy=False)}
+        columns |= {name: rows.kept(values) for name, values in found.items()}
+        if self.anonymous:
+            numbers = arrow.as_text(arrow.from_numpy(np.arange(len(user))))
+            own = pc.binary_join_element_wise(
+                user, numbers, arrow.from_texts([f" #{rows.serial}."])[0]
+            )
+            user = pc.if_else(arrow.from_numpy(arrow.among(user, self.anonymous)), own, user)
+        tally = replace(rows.tally, ratings=Levels.of(ratings))
+        return RatingBatch(rows.kept(user), rows.kept(item), columns, attributes, tally)
+
+    def _times(self, rows: Rows) -> dict[str, np.ndarray]:
+        """The ticks under each possible order of dates. Ratings with no time are never left out."""
+        if not self.formats:
+            return {}
+        cells, *clock = [rows[name] for name in self.time_columns] or [
+            pa.nulls(len(rows.table), pa.int64())
+        ]
+        if clock:
+            days = pc.replace_substring_regex(arrow.as_text(cells), "[T ]00:00:00.*", "")
+            space = arrow.from_texts(" ")[0]
+            cells = pc.binary_join_element_wise(
+                days, arrow.as_text(clock[0]), space, null_handling="replace"
+            )
+        times = [read(cells) for read in self.formats]
+        late = [self.as_of is not None and time > self.as_of for time in times]
+        early = [
+            self.since is not None and (time < self.since) & (time > UNREADABLE) for time in times
+        ]
+        if self.ambiguity and any(
+            np.any(a != b) for a, b in (late, early, [t == UNREADABLE for t in times])
+        ):
+            raise InputError(self.ambiguity)
+        rows.skip("after_as_of", np.asarray(late[0]))
+        rows.skip("before_since", np.asarray(early[0]))
+        return dict(zip((TIME.name, OTHER_TIME.name), times, strict=False))
+
+
 class LogInput:
-    ratings: Source[RatingBatch]
-    profiles: Source[ProfileBatch] | None
-    """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
-    titles: Source[TitleBatch] | None
-    user_type: IdType
-    item_type: IdType
-    records: list[SourceRecord]
-    scale: tuple[float, float] | None
-    unrated: float | str | None
-    max_invalid: float
-    ticks_per_second: int | None
-    """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
-    ambiguity: str = ""
-    """If no row settles the order of dates, the message for when that changes the result."""
+    """A log whose files are listed and pinned, and of which only headers and samples were read."""
+
+    def __init__(self, settings: LogSettings, store: Store, item_columns: Sequence[str]) -> None:
+        check_named(settings, settings.attribute_columns)
+        inputs, beside = _locate(settings, store)
+        given = [getattr(settings, f"{meaning}_column") for meaning in MEANINGS]
+        table = InputTable(
+            "ratings", inputs, hints_of(settings, vocabulary(MEANINGS, given)), store
+        )
+        found = dict(zip(table.groups, find_meanings(table.groups, settings), strict=True))
+        self.user_type, self.item_type = (
+            IdType.shared_by([one.layout.type_of(found[one][key]) for one in found])
+            for key in ("user", "item")
+        )
+        if settings.anonymous_user:
+            self.user_type = IdType(pa.string())
+        self.single_users = self.user_type.read(arrow.from_texts(settings.single_user), "")[
+            0
+        ].drop_null()
+        timed = {one: found[one]["time"] for one in found if "time" in found[one]}
+        times = LogTimes(timed, settings)
+        self.times, self.ambiguity = times if timed else None, times.ambiguity
+        """If no row settles the order of dates, `ambiguity` is the message for when it matters."""
+        self.ticks_per_second = times.per_second if times.on_calendar else None
+        """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
+        self.excluded: Exclusions | None = None
+        if settings.exclude_users is not None:
+            column = found[table.groups[0]]["user"]
+            self.excluded = Exclusions(settings.exclude_users, self.user_type, store, column)
+        self.has_users_table = bool(settings.attribute_columns) and "users" in beside
+        decoders = [RatingDecoder(one, found[one], settings, self) for one in found]
+        self.ratings: Source[RatingBatch] = table.source(decoders)
+        details = {"decimal": ","} if any(one.rating.mark == "," for one in decoders) else {}
+        if first := {"dmy": "day first", "ymd": "year first"}.get(times.orders[0]):
+            details["dates"] = first
+        self.records = [table.record([one.taken for one in decoders], **details)]
+        is_yes_or_no = all(one.rating.is_yes_or_no for one in decoders)
+        self.scale = settings.scale or ((0.0, 1.0) if is_yes_or_no else None)
+        self.unrated, self.max_invalid = settings.unrated, settings.max_invalid
+        self.is_headed = all(one.layout.named for one in found)
+
+        self.profiles: Source[ProfileBatch] | None = None
+        """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
+        if self.has_users_table:
+            names = [
+                settings.user_column,
+                settings.users_id_column,
+                *settings.attribute_columns,
+                "id",
+            ]
+            hints = Hints(vocabulary(["user"], names), settings.users_header, "--users-header")
+            users = InputTable(
+                "users", [beside["users"]], replace(hints, encoding=settings.encoding), store
+            )
+            readers = [
+                ProfileDecoder(one, settings, decoders[0].user, self.excluded)
+                for one in users.groups
+            ]
+            for reader in (
+                readers[0].classes
+                if users.location.endswith("/users.dat") and settings.users is None
+                else ()
+            ):
+                reader.labels = movielens.LABELS.get(reader.column, {})
+            self.profiles = users.source(readers)
+            self.records.append(users.record([one.taken for one in readers]))
+        self.records += [self.excluded.record] if self.excluded else []
+        self.titles: Source[TitleBatch] | None = None
+        if "items" in beside:
+            items = _open_items(beside["items"], settings, store, item_columns)
+            titles = [
+                TitleDecoder(one, settings.title_column, decoders[0].item, item_columns)
+                for one in items.groups
+            ]
+            self.titles = items.source(titles)
+            self.records.append(items.record([one.taken for one in titles]))
 
     def settle_scale(self, tally: Tally) -> tuple[float, float]:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
@@ -66,163 +229,75 @@ class LogInput:
         """Judge the users table once all its rows are read."""
         if self.profiles is None:
             return
-        location = next(record.location for record in self.records if record.role == "users")
+        location = self.records[1].location
         if tally.skipped.get("no_such_user") == tally.rows:
-            ids = tuple(repr(first_id(source)) for source in (self.ratings, self.profiles))
+            ids = _first_id(self.ratings), _first_id(self.profiles)
             raise InputError(
                 f"No rater is in {location}: the ratings have ids such as {ids[0]}, and the "
                 f"users table such as {ids[1]}. Check --users and --users-id-column.",
                 user_ids=ids,
             )
         tally.check(location, self.max_invalid)
-        for reason, cause in INVALID.items():
-            if count := tally.skipped.get(reason):
-                logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
+        for reason in INVALID.keys() & tally.skipped.keys():
+            count = tally.skipped[reason]
+            logger.warning(
+                "%d rows of %s were set aside: they %s", count, location, INVALID[reason]
+            )
+
+    def check_order(self, users: int, items: int) -> None:
+        """Some logs with no header put the item first, which would publish users as items."""
+        if not self.is_headed and items > 5 * users:
+            raise InputError(
+                f"{self.records[0].location} has no header, and would have {items:,} items for "
+                f"{users:,} users. Name its columns with --header, as in item,user,rating,time."
+            )
+
+    def account(self, tally: Tally) -> list[SourceRecord]:
+        """The records of the inputs, with how many of the excluded users the log has."""
+        update = {"matched": tally.matched.bit_count()}
+        return [
+            one.model_copy(update=update) if one.listed is not None else one for one in self.records
+        ]
+
+
+def open_log(
+    settings: LogSettings,
+    storage_options: Mapping[str, Any],
+    item_columns: Sequence[str] = (),
+    scratch: Folder | None = None,
+) -> LogInput:
+    """`item_columns` are read beside the titles. A stream is kept in `scratch`."""
+    return LogInput(settings, Store(storage_options, scratch), item_columns)
 
 
 def find_item_columns(
     settings: LogSettings, storage_options: Mapping[str, Any], names: Sequence[str]
 ) -> list[str]:
     """Those of `names` that are columns of the items table."""
-    hints = Hints(vocabulary(["item", "title"], [settings.item_column, "id", *names]))
-    if settings.items is not None:
-        table = open_table("items", [settings.items], hints, storage_options)
-    else:
-        inputs = resolve(settings.ratings, storage_options)
-        movielens = find_movielens(inputs[0] if len(inputs) == 1 else None)
-        if "items" not in movielens.tables:
-            return []
-        table = movielens.open("items", hints)
-    return [name for name in names if Columns(table.parts[0].layout, table.location).find(name)]
+    items = _locate(settings, store := Store(storage_options))[1].get("items")
+    groups = [] if items is None else _open_items(items, settings, store, names).groups
+    return [name for name in names if any(columns.find(name) for columns in groups)]
 
 
-def open_log(
-    settings: LogSettings, storage_options: Mapping[str, Any], item_columns: Sequence[str] = ()
-) -> LogInput:
-    """`item_columns` are read from the items table, beside the titles."""
-    if not settings.ratings:
-        raise InputError("There are no ratings to read. Give a file, a folder, a glob or a URL.")
-    check_bins(settings)
-    given = [getattr(settings, f"{meaning}_column") for meaning in MEANINGS]
-    hints = hints_of(settings, vocabulary(MEANINGS, given))
-    about_users = [settings.user_column, settings.users_id_column, *settings.attribute_columns]
-    beside = Hints(vocabulary(["user"], [*about_users, "id"]), encoding=hints.encoding)
-    about_items = vocabulary(["item", "title"], [settings.item_column, "id"])
+def _locate(settings: LogSettings, store: Store) -> tuple[list[Any], dict[str, Any]]:
+    """The ratings, and the users and items tables by role. MovieLens brings its own."""
+    inputs = list(map(store.listed, settings.ratings))
+    found = movielens.find_movielens(inputs[0]) if len(inputs) == 1 else {}
+    given = {"users": settings.users, "items": settings.items}
+    beside = found | {role: table for role, table in given.items() if table is not None}
+    return [found["ratings"]] if found else inputs, beside
 
-    inputs = resolve(settings.ratings, storage_options)
-    movielens = find_movielens(inputs[0] if len(inputs) == 1 else None)
-    if movielens.tables:
-        table = movielens.open("ratings", hints)
-    else:
-        parts = open_parts(inputs, hints, storage_options)
-        table = InputTable.of("ratings", describe(settings.ratings), parts)
 
-    def open_beside(role: str, location: Any, hints: Hints) -> InputTable | None:
-        if location is not None:
-            return open_table(role, [location], hints, storage_options)
-        return movielens.open(role, hints) if role in movielens.tables else None
-
-    users_hints = replace(beside, header=settings.users_header, header_option="--users-header")
-    users = (
-        open_beside("users", settings.users, users_hints) if settings.attribute_columns else None
+def _open_items(
+    given: Any, settings: LogSettings, store: Store, names: Sequence[str]
+) -> InputTable:
+    known = vocabulary(
+        ["item", "title"], [settings.item_column, settings.title_column, "id", *names]
     )
-    items = open_beside("items", settings.items, replace(beside, known_names=about_items))
-
-    meanings = find_meanings(table, settings)
-    times = {layout: found["time"] for layout, found in meanings.items() if "time" in found}
-    clock = settle_clock(table, times, settings)
-    decoders = _decoders(table, meanings, settings, attributes=users is None)
-    first = next(iter(decoders.values()))
-    excluded, records = open_excluded(settings.exclude_users, first.user, beside, storage_options)
-
-    profiles = titles = None
-    if users:
-        labels = movielens.labels if settings.users is None else {}
-        profiles, record = open_profiles(users, settings, first.user, excluded, labels)
-        records.insert(0, record)
-    if items:
-        titles, record = open_titles(items, first.item, item_columns)
-        records.append(record)
-    taken = [
-        meanings[layout] | {reader.name: reader.column for reader in decoder.attributes}
-        for layout, decoder in decoders.items()
-    ]
-    commas = any(decoder.numbers.decimal == "," for decoder in decoders.values())
-    details = clock.describe() | ({"decimal": ","} if commas else {})
-
-    other_formats = clock.swapped().formats if clock.ambiguity else {}
-    timed = {
-        layout: replace(
-            decoder,
-            excluded=excluded,
-            timed=bool(times),
-            time=(times[layout], clock.formats[layout]) if layout in times else None,
-            as_of=clock.as_of,
-            since=_ticks(settings.since, next(iter(clock.formats.values())).unit)
-            if settings.since
-            else None,
-            other_format=other_formats.get(layout),
-            ambiguity=clock.ambiguity,
-        )
-        for layout, decoder in decoders.items()
-    }
-    return LogInput(
-        Source(table.parts, timed),
-        profiles,
-        titles,
-        first.user.type,
-        first.item.type,
-        [table.record(taken, **details), *records],
-        settings.scale,
-        settings.unrated,
-        settings.max_invalid,
-        next(
-            (PER_SECOND[found.unit] for found in clock.formats.values() if clock.on_calendar), None
-        ),
-        clock.ambiguity,
-    )
+    return InputTable("items", [given], Hints(known, encoding=settings.encoding), store)
 
 
-def _decoders(
-    table: InputTable, meanings: Mapping[Layout, Meanings], settings: LogSettings, attributes: bool
-) -> dict[Layout, RatingDecoder]:
-    user, item = (_id_type(table, meanings, meaning) for meaning in ("user", "item"))
-    remedy = "If it is in a table of users, give that with --users."
-    decoders = {}
-    for layout, found in meanings.items():
-        columns = Columns(layout, table.file_of(layout))
-        numbers = number_format(table, columns, found["rating"], settings)
-        numbers, unrated = _with_unrated(numbers, settings.unrated)
-        decoders[layout] = RatingDecoder(
-            user=id_reader(table, columns, found["user"], user),
-            item=id_reader(table, columns, found["item"], item),
-            rating=found["rating"],
-            numbers=numbers,
-            scale=settings.scale,
-            unrated=unrated,
-            optional=tuple(
-                NumberColumn(name, column, number_format(table, columns, column, settings), values)
-                for name, (given, values) in settings.number_columns.items()
-                for column in [columns.named(given, f"--{name}-column")]
-            ),
-            time_of_day=found.get("time of day"),
-            attributes=attribute_readers(table, columns, settings, remedy) if attributes else (),
-        )
-    return decoders
-
-
-def _id_type(table: InputTable, meanings: Mapping[Layout, Meanings], meaning: str) -> IdType:
-    def kind_in(layout: Layout) -> pa.DataType | None:
-        column = meanings[layout][meaning]
-        return layout.type_of(column) if layout.is_typed(column) else None
-
-    return IdType.shared_by([kind_in(layout) for layout in meanings])
-
-
-def _with_unrated(
-    numbers: NumberFormat, unrated: float | str | None
-) -> tuple[NumberFormat, float | None]:
-    """A word that means 'not rated' is one more missing marker, and a number is compared."""
-    if not isinstance(unrated, str):
-        return numbers, unrated
-    return replace(numbers, missing=numbers.missing | {unrated.strip().lower()}), None
+def _first_id(source: Source[Any]) -> str:
+    column = source.decoders[source.parts[0].layout].request.columns[0]
+    batches = read_rows(source.parts[:1], Request((column,), rows=2000))
+    return next((repr(str(cell)) for rows in batches for cell in rows[column] if cell.is_valid), "")

@@ -6,178 +6,127 @@ from collections.abc import Collection
 import pyarrow as pa
 
 from distrep.errors import InputError
-from distrep.io.arrow import value_type
-from distrep.io.attributes import wrong_type
-from distrep.io.columns import Columns
-from distrep.io.names import key_of
-from distrep.io.numbers import as_text
-from distrep.io.parts import Layout
+from distrep.io.arrow import is_text
+from distrep.io.columns import Columns, all_match, key_of, vocabulary
+from distrep.io.dates import parse_moment
 from distrep.io.settings import LogSettings
-from distrep.io.table import InputTable
-from distrep.io.times import TIME_OF_DAY, can_be_times
+from distrep.io.times import TIME_OF_DAY
 
 MEANINGS = ("user", "item", "rating", "time")
-_UNTIMED = ("time", "none")
-_OTHER_EVENTS = re.compile(
-    "birth|dob|releas|publi|sign|join|regist|since|expir|load|ingest|export|version"
-)
-_SMALL_NUMBER = re.compile(r"-?\d\d?([.,]\d+)?")
-_MOST_LEVELS = 21
-_NO_OPINION = re.compile(
-    "^age|age$|id$|sex|gender|year|month|day|hour|time|date|count|quantity|qty|price|amount|number"
-)
-_LEVEL = re.compile(r"-?(10|\d)([.,][05]0*)?")
-_EPOCH = re.compile(r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?")
-"""1998 to 2033, in seconds to nanoseconds."""
-
-Meanings = dict[str, str]
-"""The column taken for each meaning."""
+_NOT_THE_TIME = "birth|dob|releas|publi|sign|join|regist|since|expir|load|ingest|export|version|id$"
+_EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
+_LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
 
 
-def find_meanings(table: InputTable, settings: LogSettings) -> dict[Layout, Meanings]:
-    found = {}
-    for layout in table.layouts:
-        columns = Columns(layout, table.file_of(layout))
-        try:
-            found[layout] = (_by_name if layout.named else _by_place)(table, columns, settings)
-        except InputError as error:
-            if len(table.layouts) == 1:
-                raise
-            remedy = "If that file holds no ratings, name only those that do."
-            raise InputError(f"{error} {remedy}") from None
-        if (time := found[layout].get("time")) and not can_be_times(layout.type_of(time)):
-            raise wrong_type(columns, time, "times")
-    if timed := next((one["time"] for one in found.values() if "time" in one), None):
-        for layout in (layout for layout in found if "time" not in found[layout]):
-            _refuse_unnamed_times(table, layout, found[layout].values(), timed)
+def find_meanings(groups: list[Columns], settings: LogSettings) -> list[dict[str, str]]:
+    """For each group of parts, the column taken for each meaning."""
+    try:
+        found = [_meanings(columns, settings) for columns in groups]
+    except InputError as error:
+        remedy = " If that file holds no ratings, name only those that do." * (len(groups) > 1)
+        raise InputError(f"{error}{remedy}") from None
+    is_open = any("time" in taken for taken in found) and not settings.time_column
+    for columns, taken in zip(groups, found, strict=True) if is_open else ():
+        # Without their own times, these ratings would lose to others, or tie with each other.
+        others = _spare(columns, taken.values()) * (taken.get("time") not in columns.layout.names)
+        if name := next((name for name in others if all_match(_EPOCH, columns.texts(name))), None):
+            raise InputError(
+                f"{columns.where(name)} seems to hold times, which the log has elsewhere too. "
+                "Give --time-column a name that all files share, or give --time-column none."
+            )
     return found
 
 
-def _refuse_unnamed_times(
-    table: InputTable, layout: Layout, taken: Collection[str], timed: str
-) -> None:
-    """Read as untimed, these ratings would lose to every rating of the other parts."""
-    for name in layout.names:
-        other = key_of(name).endswith("id") or _OTHER_EVENTS.search(key_of(name))
-        if name in taken or other or not can_be_times(layout.type_of(name)):
-            continue
-        sample = as_text(table.sample(layout, name)[:50]).to_pylist()
-        if 2 * sum(bool(_EPOCH.fullmatch(text)) for text in sample) > len(sample):
-            raise InputError(
-                f"Other parts of the log have times, and {name!r} in {table.file_of(layout)} seems "
-                f"to hold them too. If so, call it {timed!r}. Or give --time-column none."
-            )
-
-
-def _by_name(table: InputTable, columns: Columns, settings: LogSettings) -> Meanings:
-    found = {
-        meaning: columns.named(given, f"--{meaning}-column")
-        for meaning in MEANINGS
-        if (given := getattr(settings, f"{meaning}_column")) and (meaning, given) != _UNTIMED
-    }
+def _meanings(columns: Columns, settings: LogSettings) -> dict[str, str]:
+    given = {meaning: getattr(settings, f"{meaning}_column") for meaning in MEANINGS}
+    if given["time"] == "none":
+        del given["time"]
+    if not columns.layout.named:
+        return _by_place(columns, given)
+    found = {key: columns.named(name, f"--{key}-column") for key, name in given.items() if name}
     if len(set(found.values())) < len(found):
         raise InputError("The user, item, rating and time must be four different columns.")
-    for meaning in ("user", "item"):
-        found[meaning] = found.get(meaning) or columns.required(meaning, None, found.values())
-    found["rating"] = found.get("rating") or _rating(table, columns, settings, found.values())
-    if ("time", settings.time_column) == _UNTIMED:
-        return found
-    if time := found.get("time") or _time(columns, found.values()):
-        found["time"] = time
-    ordered = {meaning: found[meaning] for meaning in MEANINGS if meaning in found}
-    return ordered if settings.time_column else ordered | _date_and_time(table, columns, time)
+    for meaning in (meaning for meaning in MEANINGS[:3] if meaning not in found):
+        if not (name := columns.usual(meaning, f"--{meaning}-column", found.values())):
+            _refuse_matrix(columns)
+            what = f"with a usual name for the {meaning}"
+            raise columns.missing(what, f"Name it with --{meaning}-column.")
+        found[meaning] = name
+    if "time" in given and "time" not in found:
+        found |= _time(columns, found.values())
+    return {key: found[key] for key in (*MEANINGS, "time of day") if key in found}
 
 
-def _date_and_time(table: InputTable, columns: Columns, time: str | None) -> Meanings:
-    """Spreadsheets often keep the two apart."""
-    if not (time and key_of(time) == "time" and (date := columns.find("date"))):
-        return {}
-    sample = as_text(table.sample(columns.layout, time)[:50]).to_pylist()
-    if sample and all(re.fullmatch(r"\d{1,6}", text) for text in sample):
-        raise InputError(
-            f"In {columns.file}, {date!r} and {time!r} each hold a part of the time. Join "
-            f"them in one column, or give --time-column {date} if the day is enough."
-        )
-    clocked = any(re.fullmatch(TIME_OF_DAY, text.lower()) for text in sample)
-    return {"time": date, "time of day": time} if clocked else {}
-
-
-def _rating(
-    table: InputTable, columns: Columns, settings: LogSettings, taken: Collection[str]
-) -> str:
-    """A survey names the column after its question, so the only one that holds levels is taken."""
-    if usual := columns.usual("rating", "--rating-column", taken):
-        return usual
-    attributes = set(map(key_of, settings.attribute_columns))
-    graded = [
-        name
-        for name in columns.layout.names
-        if name not in taken and key_of(name) not in attributes
-        if not _NO_OPINION.search(key_of(name)) and _holds_levels(table, columns.layout, name)
-    ]
-    if not graded:
-        return columns.required("rating", None, taken)
-    return columns.single(graded, "the rating", "Choose one with --rating-column.")
-
-
-def _holds_levels(table: InputTable, layout: Layout, column: str) -> bool:
-    if pa.types.is_nested(value_type(layout.type_of(column))):
-        return False
-    values = set(as_text(table.sample(layout, column)).to_pylist()) - {""}
-    return len(values) > 1 and all(map(_LEVEL.fullmatch, values))
-
-
-def _time(columns: Columns, taken: Collection[str]) -> str | None:
+def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
     """To overlook the times would be to average ratings that were replaced."""
-    layout = columns.layout
-    name = columns.usual("time", "--time-column", taken)
-    dated = [
-        column
-        for column in layout.names
-        if column not in taken and _holds_dates(layout, column)
-        if not _OTHER_EVENTS.search(key_of(column))
-    ]
-    if name or not dated:
-        return name
-    return columns.single(dated, "the time", "Choose one with --time-column, or give it none.")
-
-
-def _holds_dates(layout: Layout, column: str) -> bool:
-    kind, place = value_type(layout.type_of(column)), layout.names.index(column)
-    written = any((place, habit) in layout.habits for habit in ("ISO dates", "day and month"))
-    typed = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
-    return written or typed or key_of(column).endswith(("timestamp", "datetime"))
-
-
-def _by_place(table: InputTable, columns: Columns, settings: LogSettings) -> Meanings:
-    names = list(columns.layout.names)
-    while len(names) > 4 and not len(table.sample(columns.layout, names[-1])):
-        names.pop()
-    if len(names) not in (3, 4) or (len(names) == 4 and _rating_is_last(table, columns, names)):
-        raise columns.missing("that is known to hold the rating", "")
-    if len(names) == 4 and _splits_decimals(table, columns.layout, names[3]):
-        raise InputError(
-            f"In {columns.file}, the fourth column seems to hold the decimals of the ratings, as "
-            "in 3,5. Write them with a point, or name the columns with --header A,B,C,D."
+    time = columns.usual("time", "--time-column", taken)
+    if time not in columns.layout.names:  # The file's own times come before a folder's.
+        dated = [name for name in _spare(columns, taken) if _holds_dates(columns, name)]
+        time = (
+            columns.single(dated, "the time", "--time-column, or give it none") if dated else time
         )
-    for meaning in MEANINGS:
-        given = getattr(settings, f"{meaning}_column")
-        if given and key_of(given) != meaning and (meaning, given) != _UNTIMED:
-            raise columns.missing(repr(given), "")
-    untimed = ("time", settings.time_column) == _UNTIMED
-    return dict(zip(MEANINGS[: 4 - untimed], names, strict=False))
+    if time and key_of(time) == "time" and (date := columns.find("date")):
+        if all_match(r"\d{1,6}", sample := columns.texts(time)):
+            raise InputError(
+                f"In {columns.file}, {date!r} and {time!r} each hold a part of the time. Join "
+                f"them in one column, or give --time-column {date} if the day is enough."
+            )
+        if any(re.fullmatch(TIME_OF_DAY, text) for text in sample):
+            return {"time": date, "time of day": time}
+    return {"time": time} if time else {}
 
 
-def _splits_decimals(table: InputTable, layout: Layout, fourth: str) -> bool:
-    """Half stars with a decimal comma, unquoted in a file of commas."""
-    if ("delimiter", ",") not in layout.dialect:
-        return False
-    cells = set(table.sample(layout, fourth).to_pylist())
-    return cells <= {"0", "5", "00", "25", "50", "75"} and bool(cells & {"5", "50"})
+def _spare(columns: Columns, taken: Collection[str]) -> list[str]:
+    names = (name for name in columns.layout.names if name not in taken)
+    flat = (
+        name for name in names if not pa.types.is_nested(columns.layout.type_of(name) or pa.null())
+    )
+    return [name for name in flat if not re.search(_NOT_THE_TIME, key_of(name))]
 
 
-def _rating_is_last(table: InputTable, columns: Columns, names: list[str]) -> bool:
-    """As after a row number or a time: the fourth column has a few levels, and the third many."""
-    third, fourth = (as_text(table.sample(columns.layout, name)).unique() for name in names[2:])
-    few = 1 < len(fourth) <= _MOST_LEVELS < len(third)
-    return few and all(map(_SMALL_NUMBER.fullmatch, fourth.to_pylist()))
+def _holds_dates(columns: Columns, name: str) -> bool:
+    kind = columns.layout.type_of(name) or pa.string()
+    if str(kind).startswith(("timestamp", "date")) or key_of(name).endswith(
+        ("timestamp", "datetime")
+    ):
+        return True
+    texts = columns.texts(name)[:20] if is_text(kind) else []
+    # dateutil also reads plain numbers and short codes as dates.
+    dates = (text for text in texts if re.search(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d", text))
+    return 2 * sum(any(parse_moment(text, o) for o in ("dmy", "mdy")) for text in dates) > len(
+        texts
+    )
+
+
+def _by_place(columns: Columns, given: dict[str, str | None]) -> dict[str, str]:
+    names = list(columns.layout.names)
+    while len(names) > 4 and not len(columns.sample(names[-1])):
+        names.pop()
+    is_doubtful = len(names) not in (3, 4) or any(key_of(given[key] or key) != key for key in given)
+    if len(names) == 4:
+        third, fourth = map(columns.texts, names[2:])
+        # Either the rating is last, after a row number, or an unquoted 3,5 has become two cells.
+        is_doubtful |= 1 < len(fourth) <= 21 < len(third) and all_match(_LEVEL, fourth)
+        is_doubtful |= (
+            all_match("00?|25|50?|75", fourth)
+            and not {"5", "50"}.isdisjoint(fourth)
+            and ("delimiter", ",") in columns.layout.dialect
+        )
+    if is_doubtful:
+        _refuse_matrix(columns)
+        raise columns.missing("that is known to hold the rating", "")
+    return dict(zip(given, names, strict=False))
+
+
+def _refuse_matrix(columns: Columns) -> None:
+    """No option can read a table that has a row for each user and a column for each item."""
+    first, *rest = columns.layout.names or ("",)
+    names = set(map(key_of, rest)) & vocabulary(MEANINGS, ())
+    if len(rest) < (3 if key_of(first) in vocabulary(["user"], ["id"]) else 4) or names or _spare(columns, [first]) != rest:
+        return
+    is_graded = all(all_match(_LEVEL, columns.texts(name) or ["0"]) for name in rest[:20])
+    if is_graded and 1 < len(users := columns.sample(first)) == len(users.unique()):
+        raise InputError(
+            f"{columns.file} seems to have one column for each item. Reshape it to one row for "
+            "each rating, with the columns user, item and rating."
+        )

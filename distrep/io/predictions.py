@@ -1,28 +1,29 @@
-"""Opens a table of a classifier's predictions."""
+"""Opens a table of a classifier's predictions, and reads outcomes however they are spelled."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from distrep.errors import InputError
-from distrep.io.arrow import Mask, value_type
-from distrep.io.attributes import attribute_readers, check_bins, hints_of, number_format, wrong_type
-from distrep.io.classes import AttributeReader, ClassColumn, read_classes
-from distrep.io.columns import Columns
-from distrep.io.names import vocabulary
-from distrep.io.numbers import NumberColumn, NumberFormat
-from distrep.io.outcomes import OutcomeReader, canonical, positive_for
-from distrep.io.parts import Request
-from distrep.io.seams import refuse_second_header
+from distrep.io import arrow, whole_rows
+from distrep.io.arrow import Mask
+from distrep.io.classes import ClassColumn, ClassReader, check_named, read_classes
+from distrep.io.columns import Columns, all_match, vocabulary
+from distrep.io.numbers import NO_VALUE, NUMBER, NumberReader, OptionalColumn
 from distrep.io.settings import PredictionSettings
-from distrep.io.source import Rows, Source
-from distrep.io.table import InputTable, open_table
+from distrep.io.source import Request, Rows, Source
+from distrep.io.table import InputTable, Store, hints_of
 from distrep.io.tally import Tally
-from distrep.io.whole_rows import WholeRows, settle_whole_rows
-from distrep.runtime.records import SourceRecord
+from distrep.runtime.storage import Folder
+
+_POSITIVE, _NEGATIVE = frozenset({"1", "yes", "t", "y"}), {"0", "-1", "no", "f", "n"}
+_MOST_VALUES = 256
 
 
 @dataclass(frozen=True)
@@ -32,121 +33,199 @@ class CaseBatch:
     attributes: dict[str, ClassColumn]
     tally: Tally
     rows: pa.Table | None = None
-    """With `whole_rows`, every column of the used rows, in one schema for all batches."""
+    """After `Predictions.with_rows`, every column of the used rows, in one schema."""
     labelled: Mask | None = None
     """The rows that have a label, or `None` if all do. For the others, `label` is false."""
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Score:
-    column: str
-    numbers: NumberFormat
-    threshold: float
+class Outcome:
+    """A prediction or a label: two values, of which one is positive."""
+
+    def __init__(
+        self, role: str, name: str, table: InputTable, settings: PredictionSettings
+    ) -> None:
+        own = settings.label_positive * (role == "label")
+        self.role, self.rest_negative = role, settings.rest_negative
+        self.where = f"The {role} column {name!r} of {table.location}"
+        self.option = "--label-positive" if own else "--positive"
+        self.positive = frozenset(map(canonical, own or settings.positive))
+        if self.positive and not (own or settings.label_positive) and self._is_usual(name, table):
+            self.positive = frozenset()
+
+    def __call__(self, rows: Rows, column: str) -> tuple[Mask, Mask | None]:
+        """Where the outcome is positive, and where it is missing."""
+        cells, positive = rows[column], self.positive or _POSITIVE
+        if (
+            str(cells.type).startswith(("bool", "int", "uint"))
+            and len(cells)
+            and not cells.null_count
+        ):
+            numbers = arrow.mask_of(cells) if cells.type == pa.bool_() else arrow.values_of(cells)
+            if (
+                0 <= (low := int(numbers.min())) <= (high := int(numbers.max())) <= 1
+                and not self.positive
+            ):
+                rows.tally += Tally(seen=frozenset((self.role, str(one)) for one in (low, high)))
+                return numbers == 1, None
+        raw, places = arrow.distinct(cells)
+        # A dictionary may hold values that no row has.
+        used = np.flatnonzero(np.bincount(places + 1, minlength=1)[1:])
+        texts = arrow.as_text(raw.take(arrow.from_numpy(used[:_MOST_VALUES]))).to_pylist()
+        if len(used) > _MOST_VALUES:
+            raise self._refusal(set(map(canonical, texts)))
+        values = np.full(len(raw) + 1, "", object)
+        values[used] = list(map(canonical, texts))
+        rows.tally += Tally(seen=frozenset((self.role, value) for value in values if value))
+        missing = (values == "")[places] if cells.null_count or not values[used].all() else None
+        return np.array([value in positive for value in values])[places], missing
+
+    def check(self, values: set[str]) -> None:
+        """Refuse values that are not two outcomes, of which it is known which is positive."""
+        is_settled = len(values - self.positive) < 2 if self.positive else _are_usual(values)
+        if not (is_settled or (self.rest_negative and values & (self.positive or _POSITIVE))):
+            raise self._refusal(values)
+
+    def _refusal(self, values: Collection[str]) -> InputError:
+        holds = f"{self.where} holds {', '.join(repr(one[:40]) for one in sorted(values)[:6])}"
+        remedy = f"Name each positive one with {self.option} VALUE"
+        remedy += ", and give --rest-negative" * (len(values) > 2)
+        if self.role == "prediction" and all_match(NUMBER, values) and not self.positive:
+            return InputError(f"{holds}. For scores, give --threshold X. Are they codes? {remedy}.")
+        return InputError(f"{holds}{': over two values' * (len(values) > 2)}. {remedy}.")
+
+    def _is_usual(self, name: str, table: InputTable) -> bool:
+        """Whether --positive is for the other column, and this one is plain yes and no."""
+        values: set[str] = set()
+        found = {columns: columns.named(name, f"--{self.role}") for columns in table.groups}
+        for cells in (rows[found[one]] for one in found for rows in one.scan(found[one])):
+            texts = arrow.as_text(arrow.decoded(cells).unique()[:_MOST_VALUES]).to_pylist()
+            values = (values | set(map(canonical, texts))) - {""}
+            if values & self.positive or len(values) > 1:
+                break
+        is_alone = len(values) == 1 and all_match(NUMBER, values | self.positive)
+        return _are_usual(values) and not (values & self.positive or is_alone)
 
 
-@dataclass(frozen=True)
 class CaseDecoder:
-    score: Score | None
-    outcomes: tuple[OutcomeReader, ...]
-    attributes: tuple[AttributeReader, ...]
-    whole: WholeRows | None
-    numbers: tuple[NumberColumn, ...] = ()
-
-    @property
-    def request(self) -> Request:
-        coded = [reader.column for reader in self.outcomes]
-        coded += [reader.column for reader in self.attributes]
-        if self.whole:
-            return Request(tuple(self.whole.columns.values()))
-        more = [reader.column for reader in self.numbers]
-        if self.score is None:
-            return Request(tuple(dict.fromkeys(coded + more)), frozenset(coded))
-        plain = self.score.numbers.decimal != "," and self.score.column not in coded
-        numbers = ((self.score.column, pa.float64()),) * plain
-        return Request(
-            tuple(dict.fromkeys([*coded, *more, self.score.column])), frozenset(coded), numbers
-        )
+    def __init__(
+        self, columns: Columns, settings: PredictionSettings, table: "Predictions"
+    ) -> None:
+        asked = {"prediction": settings.prediction, "label": settings.label}
+        self.taken = {
+            role: columns.named(name, f"--{role}") for role, name in asked.items() if name
+        }
+        for role, column in self.taken.items():
+            columns.require(column, f"{role}s")
+        self.outcomes = {one: self.taken[one.role] for one in table.outcomes}
+        self.threshold, self.score = settings.threshold, None
+        if self.threshold is not None:
+            self.score = NumberReader(columns, self.taken["prediction"], settings.decimal)
+        self.numbers = [
+            OptionalColumn(columns, *pair, settings.decimal, {}) for pair in table.numbers.items()
+        ]
+        self.classes = [ClassReader(columns, name, settings) for name in table.categories]
+        coded = (*self.outcomes.values(), *(reader.column for reader in self.classes))
+        plain = (*self.taken.values(), *(reader.column for reader in self.numbers))
+        self.surveyed = table.survey.open_columns(columns) if table.survey else {}
+        self.request = Request((*coded, *plain, *self.surveyed.values()), coded)
+        self.taken |= {one.name: one.column for one in self.classes}
+        self.taken |= {one.name: one.column for one in self.numbers}
+        self.whole: whole_rows.WholeRows | None = None
 
     def __call__(self, rows: Rows) -> CaseBatch:
         found: dict[str, Mask] = {}
-        shown = [reader.column for reader in (self.score, *self.outcomes) if reader]
         if self.score:
-            scores = self.score.numbers(rows[self.score.column], rows.file_of(0))
-            missing, unreadable = scores.faults()
-            refuse_second_header(rows, unreadable)
-            rows.skip("missing_prediction", missing, shown)
-            rows.skip("unreadable_score", unreadable, shown)
+            scores = self.score(rows[self.score.column])
+            rows.skip("missing_prediction", np.isnan(scores), self.score.column)
+            rows.skip("unreadable_score", np.isinf(scores), self.score.column)
             # At the column's own precision, so that a float32 0.7 reaches the threshold 0.7.
-            found["prediction"] = scores.values >= self.score.threshold
-        seen: set[tuple[str, str]] = set()
-        for reader in self.outcomes:
-            outcomes = reader(rows[reader.column], rows.file_of(0))
-            if reader.role == "prediction":
-                rows.skip("missing_prediction", outcomes.missing, shown)
-            elif outcomes.missing is not None and outcomes.missing.any():
-                found["labelled"] = ~outcomes.missing
-            found[reader.role] = outcomes.is_positive
-            seen |= {(reader.role, value) for value in outcomes.seen}
-        numbers = {}
-        for one in self.numbers:
-            numbers[one.name], unusable = one(rows[one.column], rows.file_of(0))
-            if one.name != "weight":
-                unusable &= ~np.isnan(numbers[one.name])
-            rows.skip("unusable_number", unusable, [one.column])
-        attributes = read_classes(rows, self.attributes)
-        kept = {role: rows.kept(flags) for role, flags in found.items()}
+            found["prediction"] = scores >= self.threshold
+        for outcome, column in self.outcomes.items():
+            found[outcome.role], missing = outcome(rows, column)
+            if outcome.role == "prediction":
+                rows.skip("missing_prediction", missing, column)
+            elif missing is not None:
+                found["labelled"] = ~missing
+        numbers = {reader.name: reader(rows) for reader in self.numbers}
+        attributes = read_classes(rows, self.classes)
+        kept = {name: rows.kept(flags) for name, flags in found.items()}
         return CaseBatch(
-            prediction=kept.get("prediction"),
-            label=kept.get("label"),
-            labelled=kept.get("labelled"),
-            numbers={name: rows.kept(values) for name, values in numbers.items()},
-            attributes=attributes,
-            tally=replace(rows.tally, outcomes=frozenset(seen)),
-            rows=self.whole(rows.kept(rows.table)) if self.whole else None,
+            kept.get("prediction"),
+            kept.get("label"),
+            attributes,
+            rows.tally + whole_rows.types_met(rows, self.surveyed),
+            self.whole(rows.kept(rows.table)) if self.whole else None,
+            kept.get("labelled"),
+            {name: rows.kept(values) for name, values in numbers.items()},
         )
 
 
-@dataclass(frozen=True)
 class Predictions:
-    cases: Source[CaseBatch]
-    records: list[SourceRecord]
-    outcomes: tuple[OutcomeReader, ...]
-    positive: str | None
-    max_invalid: float
-    label_positive: str | None = None
-
-    @property
-    def has_label(self) -> bool:
-        return any(reader.role == "label" for reader in self.outcomes)
+    def __init__(
+        self,
+        settings: PredictionSettings,
+        store: Store,
+        numbers: Mapping[str, str],
+        categories: Sequence[str],
+        survey: bool,
+    ) -> None:
+        if settings.threshold is not None and not settings.prediction:
+            raise InputError("--threshold needs a column of scores. Name it with --prediction.")
+        self.numbers, self.categories = (
+            numbers,
+            [*dict.fromkeys((*settings.attribute_columns, *categories))],
+        )
+        check_named(settings, self.categories)
+        known = vocabulary(
+            (), [settings.prediction, settings.label, *self.categories, *numbers.values()]
+        )
+        self._table = table = InputTable("table", settings.table, hints_of(settings, known), store)
+        asked = {
+            "prediction": settings.threshold is None and settings.prediction,
+            "label": settings.label,
+        }
+        self.outcomes = [
+            Outcome(role, name, table, settings) for role, name in asked.items() if name
+        ]
+        self.survey = whole_rows.Survey(table.groups) if survey else None
+        self._decoders = [CaseDecoder(columns, settings, self) for columns in table.groups]
+        self.cases: Source[CaseBatch] = table.source(self._decoders)
+        self.records = [table.record([decoder.taken for decoder in self._decoders])]
+        self.has_label, self._settings = bool(settings.label), settings
 
     def check(self, tally: Tally) -> None:
         """Judge the table once all its rows are read."""
-        location = self.records[0].location
-        tally.check(location, self.max_invalid)
-        for reader in self.outcomes:
-            reader.check([value for role, value in tally.outcomes if role == reader.role], location)
-        seen = sorted({value for _, value in tally.outcomes})
-        if self.positive and canonical(self.positive) not in seen:
-            held = f" Its outcomes are {', '.join(map(repr, seen))}." * bool(seen)
-            raise InputError(
-                f"No label or prediction in {location} is {self.positive!r}.{held} Correct "
-                "--positive, or leave it out."
-            )
-        if not self.label_positive and sum(bool(r.positive) for r in self.outcomes) == 2:
-            self._check_constant_column(tally, location)
-
-    def _check_constant_column(self, tally: Tally, location: str) -> None:
-        """A column of one value is negative only if that is the other column's negative too."""
-        predicted, true = (
-            {value for role, value in tally.outcomes if role == reader.role}
-            for reader in self.outcomes
+        location, settings = self.records[0].location, self._settings
+        tally.check(location, settings.max_invalid)
+        seen = {
+            one: {value for role, value in tally.seen if role == one.role} for one in self.outcomes
+        }
+        for outcome, values in seen.items():
+            outcome.check(values)
+        met = set[str]().union(*seen.values())
+        named = [one for one in self.outcomes if one.positive]
+        # A column of one value is negative only if that is the other column's negative too.
+        is_shared = len(named) == 2 and not (settings.label_positive or settings.rest_negative)
+        is_mixed = (
+            is_shared
+            and len(met - named[0].positive) > 1
+            and not all(seen[one] & one.positive for one in named)
         )
-        if len(predicted | true) > 2 and canonical(self.positive) not in predicted & true:
+        if is_mixed or set(map(canonical, settings.positive + settings.label_positive)) - met:
             raise InputError(
-                f"In {location}, the predictions are {sorted(predicted)} and the labels "
-                f"{sorted(true)}, so --positive cannot settle both. Spell them alike."
+                f"The outcomes in {location} are {sorted(met)[:8]}, and the values given do not "
+                "settle which are positive. Correct --positive or --label-positive."
             )
+
+    def with_rows(self, tally: Tally) -> Source[CaseBatch]:
+        """The same cases with all their columns. `tally` is that of a pass with `survey`."""
+        assert self.survey
+        decoders = list(map(copy, self._decoders))
+        for decoder, whole in zip(decoders, self.survey.settle(tally), strict=True):
+            decoder.whole, decoder.surveyed = whole, {}
+            decoder.request = Request(tuple(whole.columns.values()))
+        return self._table.source(decoders)
 
 
 def open_predictions(
@@ -155,78 +234,30 @@ def open_predictions(
     whole_rows: bool = False,
     numbers: Mapping[str, str] | None = None,
     categories: Sequence[str] = (),
+    scratch: Folder | None = None,
+    survey: bool = False,
 ) -> Predictions:
-    """`numbers` maps names to further numeric columns. `categories` are read as attributes are."""
-    if not settings.table:
-        raise InputError("There is no table to read. Give a file, a folder, a glob or a URL.")
-    if settings.threshold is not None and not settings.prediction:
-        raise InputError("--threshold needs a column of scores. Name it with --prediction.")
-    check_bins(settings, categories)
-    names = vocabulary((), [settings.prediction, settings.label, *settings.attribute_columns])
-    table = open_table("table", settings.table, hints_of(settings, names), storage_options)
-    decoders = {
-        layout: _decoder(
-            table, Columns(layout, table.file_of(layout)), settings, numbers or {}, categories
-        )
-        for layout in table.layouts
-    }
+    """`numbers` maps names to further numeric columns. `categories` are read as attributes are.
+
+    With `survey`, a pass also notes the types that `with_rows` needs. `scratch` keeps a stream.
+    """
+    store = Store(storage_options, scratch)
+    found = Predictions(settings, store, numbers or {}, categories, survey or whole_rows)
     if whole_rows:
-        wholes = settle_whole_rows(table, settings)
-        decoders = {key: replace(decoder, whole=wholes[key]) for key, decoder in decoders.items()}
-    taken = [
-        ({"prediction": decoder.score.column} if decoder.score else {})
-        | {reader.role: reader.column for reader in decoder.outcomes}
-        | {reader.name: reader.column for reader in decoder.attributes}
-        for decoder in decoders.values()
-    ]
-    outcomes = next(iter(decoders.values())).outcomes
-    cases = Source(table.parts, decoders)
-    return Predictions(
-        cases,
-        [table.record(taken)],
-        outcomes,
-        settings.positive,
-        settings.max_invalid,
-        settings.label_positive,
-    )
+        batches = (batch for split in found.cases.splits(1 << 24) for batch in split.read(1 << 16))
+        found.cases = found.with_rows(sum((batch.tally for batch in batches), Tally()))
+    return found
 
 
-def _decoder(
-    table: InputTable,
-    columns: Columns,
-    settings: PredictionSettings,
-    further: Mapping[str, str],
-    categories: Sequence[str],
-) -> CaseDecoder:
-    score, outcomes = None, []
-    for role, given in (("prediction", settings.prediction), ("label", settings.label)):
-        if not given:
-            continue
-        column = columns.named(given, f"--{role}")
-        if pa.types.is_nested(value_type(columns.layout.type_of(column))):
-            raise wrong_type(columns, column, f"{role}s")
-        if role == "prediction" and settings.threshold is not None:
-            numbers = number_format(table, columns, column, settings)
-            score = Score(column, numbers, settings.threshold)
-        elif role == "label" and settings.label_positive:
-            outcomes.append(OutcomeReader(role, column, canonical(settings.label_positive)))
-        else:
-            outcomes.append(OutcomeReader(role, column, _positive(table, given, settings)))
-    more = tuple(
-        NumberColumn(name, column, number_format(table, columns, column, settings), {})
-        for name, given in further.items()
-        for column in [columns.named(given, "an option")]
-    )
-    attributes = attribute_readers(table, columns, settings, categories=categories)
-    return CaseDecoder(score, tuple(outcomes), attributes, None, more)
+def canonical(text: str | None) -> str:
+    """One spelling for ` Yes` and `yes.`, or `1.0`, `+1` and `true`. Empty for a missing value."""
+    text = unicodedata.normalize("NFC", (text or "").strip().casefold())
+    if text in NO_VALUE - {"none", "-"}:
+        return ""
+    if re.fullmatch(NUMBER, number := text.replace("−", "-").replace(",", ".")):
+        return f"{float(number) + 0:.15g}"
+    return {"true": "1", "false": "0"}.get(text, text.removesuffix("."))
 
 
-def _positive(table: InputTable, name: str, settings: PredictionSettings) -> str | None:
-    """The value that is positive in one column, alike in all layouts."""
-
-    def chunks() -> Iterator[pa.Array]:
-        for layout in table.layouts:
-            if column := Columns(layout, table.file_of(layout)).find(name):
-                yield from (rows[column] for rows in table.scan(layout, [column]))
-
-    return positive_for(canonical(settings.positive) or None, chunks())
+def _are_usual(values: set[str]) -> bool:
+    return values <= _POSITIVE | _NEGATIVE and not {"0", "-1"} <= values

@@ -1,8 +1,10 @@
-"""Reads the rating scale from the ratings, and refuses to where they leave it in doubt."""
+"""Reads the rating scale from the ratings, and notices codes that stand among real numbers."""
 
 import math
+import re
+from bisect import bisect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -102,3 +104,21 @@ def _top_is_stray(values: list[float], counts: list[int]) -> bool:
             if stepped and rare and gap >= 2 * step:
                 return True
     return False
+
+
+def refuse_code_in_bins(name: str, edges: Sequence[float], levels: Levels) -> None:
+    """A repeated 999 or -1, apart from the other values, is likely to mean 'unknown'."""
+    rising = sorted(levels.counts)
+    for value, (level, *rest) in ((levels.highest, rising[::-1]), (levels.lowest, rising)):
+        if not rest or levels.counts[level] < 2 or bisect(edges, value) != bisect(edges, rest[0]):
+            continue
+        gap, spread = abs(level - rest[0]), abs(rest[0] - rest[-1])
+        is_code = (
+            bool(re.fullmatch(r"99|99+[78]|-?(\d)\1\1+", f"{value:.12g}")) and gap > spread / 10
+        )
+        is_flag = value in (-1, -9, -99) and rest[0] >= 0 and rest[-1] > -2 * value
+        if is_code or is_flag or (len(rest) >= 10 and gap > spread / 2):
+            raise InputError(
+                f"Many values of {name!r} are {value:.12g}, far from the rest. If that is a code, "
+                f"give --unknown {name}={value:.12g}. If not, set it apart with an edge in --bins."
+            )

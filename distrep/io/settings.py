@@ -1,14 +1,81 @@
-"""Options that say how to read the input."""
+"""Options that say how to read the input, and how to divide people into classes."""
 
 import codecs
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, ValidationInfo, field_validator, model_validator
 
-from distrep.io.class_settings import ClassSettings
-from distrep.io.time_text import parse_option
-from distrep.options import CommaList, Input, Inputs, as_list, option, split_commas
+from distrep.io.dates import parse_option
+from distrep.options import (
+    CommaList,
+    Input,
+    Inputs,
+    Repeated,
+    Settings,
+    as_list,
+    option,
+    split_commas,
+)
+
+
+class ClassSettings(Settings):
+    heading = "Classes"
+
+    attribute: Repeated = option((), "Measure this attribute; a+b is a crossing.", "NAME")
+    bins: dict[str, tuple[float, ...]] = option(
+        {}, "Cut a numeric attribute into classes, as in age=18,25,35.", "NAME=EDGES"
+    )
+    unknown: Repeated = option((), "A code for an unknown value, as in age=999.", "NAME=VALUE")
+    min_class_size: int = option(10, "Pool classes with fewer people than this.", "N", ge=1)
+
+    @field_validator("bins", mode="before")
+    @classmethod
+    def _parse_bins(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            if not all(isinstance(entry, str) and "=" in entry for entry in as_list(value)):
+                raise ValueError("write it as NAME=18,25,35")
+            value = dict(entry.rsplit("=", 1) for entry in as_list(value))
+        return {
+            name: [edges] if isinstance(edges, int | float) else split_commas(edges)
+            for name, edges in value.items()
+        }
+
+    @field_validator("bins")
+    @classmethod
+    def _check_bins(cls, bins: dict[str, tuple[float, ...]]) -> dict[str, tuple[float, ...]]:
+        if any(not edges or any(a >= b for a, b in pairwise(edges)) for edges in bins.values()):
+            raise ValueError("give one or more edges, in rising order")
+        return bins
+
+    def named_attributes(self) -> tuple[str, ...]:
+        return self.attribute
+
+    @property
+    def attributes(self) -> dict[str, tuple[str, ...]]:
+        """Each attribute to report, with its columns. A crossing brings its parts along."""
+        reported: dict[str, tuple[str, ...]] = {}
+        spellings: dict[str, str] = {}
+        for name in self.named_attributes():
+            columns = tuple(spellings.setdefault(one.casefold(), one) for one in columns_of(name))
+            reported["+".join(columns)] = columns
+            reported.update({column: (column,) for column in columns})
+        return reported
+
+    @property
+    def attribute_columns(self) -> tuple[str, ...]:
+        return tuple(name for name, columns in self.attributes.items() if len(columns) == 1)
+
+
+def columns_of(attribute: str) -> tuple[str, ...]:
+    """A plus sign that joins nothing, as in `lgbtq+`, is punctuation, which names match without."""
+    parts = filter(None, map(str.strip, attribute.split("+")))
+    return tuple({part.casefold(): part for part in parts}.values()) or (attribute,)
+
+
+def _as_texts(values: Any) -> list[str]:
+    return list(map(str, as_list(values)))
 
 
 class TableSettings(ClassSettings):
@@ -59,6 +126,7 @@ class LogSettings(TableSettings):
     item_column: str | None = option(None, "The column of item ids.", "COL")
     rating_column: str | None = option(None, "The column of ratings.", "COL")
     time_column: str | None = option(None, "The column of times, or none to ignore them.", "COL")
+    title_column: str | None = option(None, "The column of titles in --items.", "COL")
     weight_column: str | None = option(None, "The column that weights each rating.", "COL")
     weights: dict[str, NonNegativeFloat] = option(
         {}, "A weight for each value of --weight-column, as in yes=2,no=1.", "VALUE=WEIGHT"
@@ -81,12 +149,16 @@ class LogSettings(TableSettings):
     as_of: datetime | None = option(None, "Ignore ratings timed after this.", "TIME")
     since: datetime | None = option(None, "Ignore ratings timed before this.", "TIME")
     exclude_users: Input = option(None, "Ids, one a line, to leave out of the log.", "FILE")
+    anonymous_user: Repeated = option((), "Count each row of this id as its own rater.", "ID")
+    single_user: Repeated = option((), "Accept this id as one rater, whatever it holds.", "ID")
 
     @property
     def number_columns(self) -> dict[str, tuple[str, dict[str, float]]]:
         """For each optional column of `schema`, its name in the log and any numbers for values."""
         asked = {"weight": (self.weight_column, self.weights)}
         return {name: (column, values) for name, (column, values) in asked.items() if column}
+
+    _ids_as_text = field_validator("anonymous_user", "single_user", mode="before")(_as_texts)
 
     @field_validator("weights", mode="before")
     @classmethod
@@ -138,14 +210,8 @@ class PredictionSettings(TableSettings):
     prediction: str | None = option(None, "The column of predictions, or of scores.", "COL")
     threshold: float | None = option(None, "A score is positive at this value or above.", "X")
     label: str | None = option(None, "The column of true outcomes, if they are known.", "COL")
-    positive: str | None = option(
-        None, "The positive value, where it is not 1, true or yes.", "VALUE"
-    )
-    label_positive: str | None = option(
-        None, "The label's positive value, where it differs from --positive.", "VALUE"
-    )
+    positive: Repeated = option((), "A positive value, where it is not 1, true or yes.", "VALUE")
+    label_positive: Repeated = option((), "A positive label, if not that of --positive.", "VALUE")
+    rest_negative: bool = option(False, "Take every value not named positive as negative.")
 
-    @field_validator("positive", "label_positive", mode="before")
-    @classmethod
-    def _as_text(cls, value: Any) -> Any:
-        return str(value) if isinstance(value, int | float) else value
+    _values_as_text = field_validator("positive", "label_positive", mode="before")(_as_texts)

@@ -1,38 +1,209 @@
-"""Small tables beside the main input, which are read whole."""
+"""The tables beside a log: users' attributes, items' titles, and the users to leave out."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.errors import InputError
-from distrep.io.arrow import decoded
-from distrep.io.excluded import open_excluded
-from distrep.io.formats.hints import Hints
-from distrep.io.ids import IdType
-from distrep.io.names import vocabulary
-from distrep.io.ratings import IdReader
-from distrep.io.table import open_table
+from distrep.io import arrow
+from distrep.io.classes import ClassColumn, ClassReader, read_classes
+from distrep.io.columns import Columns, Hints, vocabulary
+from distrep.io.ids import ROUNDED, IdReader, IdType, as_digits
+from distrep.io.settings import LogSettings
+from distrep.io.source import Request, Rows
+from distrep.io.table import InputTable, Store
+from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
+
+
+class Exclusions:
+    """The users to leave out. Every task carries their ids, so they must fit in memory."""
+
+    def __init__(self, given: Any, id_type: IdType, store: Store, column: str = "user") -> None:
+        if (
+            isinstance(given, list | tuple | set | frozenset | range)
+            or getattr(given, "ndim", 0) == 1
+        ):
+            given = pa.table({"user": arrow.from_texts(map(str, given))})
+        hints = Hints(vocabulary(["user"], [column, "id"]), is_list=True)
+        table = InputTable("excluded users", [given], hints, store, may_be_empty=True)
+        ids, self._pieces, taken, count = [arrow.from_texts([])], list[str](), [], 0
+        for columns in table.groups:
+            names = columns.layout.names
+            name = names[0] if len(names) == 1 else _key(columns, "user", column, "one name")
+            if name is None:
+                raise columns.missing("with a usual name for the user", "Call it 'user'.")
+            columns.require(name, "ids")
+            taken.append({"user": name})
+            for rows in columns.scan(name, *names[:2]):
+                if rows.tally.skipped:
+                    raise InputError(f"{table.location} has ragged rows. Give one id on each line.")
+                cells = arrow.decoded(rows[name])
+                cells = cells if arrow.is_text(cells.type) else id_type.read(cells, columns.file)[0]
+                texts = arrow.as_text(cells).drop_null().unique()
+                count += int((~arrow.matches(texts, "#.*|(?i:user[ _-]?(id)?|id)")).sum())
+                ids.append(self._spellings(texts, columns.layout.format))
+        listed, self._location = pa.concat_arrays(ids).unique(), table.location
+        if arrow.matches(listed, ROUNDED).any():
+            raise InputError(
+                f"A spreadsheet has rounded ids in {table.location}. Save them as text."
+            )
+        is_lower = id_type.original == pa.uuid()
+        self.ids = _readable(
+            pa.concat_arrays([listed, as_digits(pc.utf8_lower(listed) if is_lower else listed)]),
+            id_type,
+        )
+        pieces = _readable(arrow.from_texts(self._pieces), id_type)
+        self.doubtful, self._pieces = pieces.filter(pc.invert(pc.is_in(pieces, self.ids))), []
+        """The words of lines that hold several. If one is a user, the list is in doubt."""
+        self.record = table.record(taken).model_copy(update={"listed": count})
+
+    def skip(self, rows: Rows, users: pa.Array) -> None:
+        self.refuse_doubtful(users)
+        places = pc.index_in(users, self.ids)
+        met = np.bincount(arrow.values_of(places.drop_null())) > 0
+        rows.tally += Tally(matched=int.from_bytes(np.packbits(met, bitorder="little"), "little"))
+        rows.skip("excluded_user", arrow.mask_of(places.is_valid()))
+
+    def refuse_doubtful(self, users: pa.Array) -> None:
+        if len(self.doubtful) and arrow.mask_of(pc.is_in(users, self.doubtful)).any():
+            raise InputError(
+                f"A line of {self._location} has several values, one of them a user's id. Give one "
+                "on each line, in double quotes if it has spaces, or add a header that names users."
+            )
+
+    def _spellings(self, texts: pa.Array, source_format: str) -> pa.Array:
+        """Each text as it stands, and also without a comment, quotes or a last separator."""
+        bare = []
+        for line in texts.filter(arrow.from_numpy(~arrow.matches(texts, r"[\w@.+-]*"))).to_pylist():
+            text = re.sub(r"^# .*|[\s,;]+(#|//|--).*", "", line).strip(" \t,;[]")
+            is_quoted = re.fullmatch(r"""(["'])[^"']*\1""", text)
+            bare.append(text[1:-1].strip() if is_quoted else text)
+            if not is_quoted and source_format in ("text", "workbook"):
+                self._pieces += re.split(r"""[\s,;:|#"'()]+""", text) * (text[:1] != "#")
+        return pa.concat_arrays([texts, arrow.from_texts(bare)])
+
+
+@dataclass(frozen=True)
+class ProfileBatch:
+    user: pa.Array
+    """Of the same type as the log's. Ids that cannot be of that type are left out."""
+    attributes: dict[str, ClassColumn]
+    tally: Tally
+
+
+class ProfileDecoder:
+    def __init__(
+        self, columns: Columns, settings: LogSettings, user: IdReader, excluded: Exclusions | None
+    ) -> None:
+        option, given = "--users-id-column", settings.users_id_column
+        key = columns.named(given, option) if given else _key(columns, "user", user.column, option)
+        if key is None:
+            raise columns.missing("with a usual name for the user", f"Name it with {option}.")
+        self.user, self.excluded = IdReader(columns, key, user.type), excluded
+        self.classes = [ClassReader(columns, name, settings) for name in settings.attribute_columns]
+        self.taken = {"user": key} | {reader.name: reader.column for reader in self.classes}
+        coded = tuple(set(self.taken.values()) - {key})
+        self.request = Request(tuple(self.taken.values()), coded, (key,))
+
+    def __call__(self, rows: Rows) -> ProfileBatch:
+        user, unusable = self.user(rows)
+        if self.excluded:
+            self.excluded.skip(rows, user)
+        rows.skip("no_such_user", unusable)
+        attributes = read_classes(rows, self.classes)
+        return ProfileBatch(rows.kept(user), attributes, rows.tally)
+
+
+@dataclass(frozen=True)
+class TitleBatch:
+    item: pa.Array
+    title: pa.Array
+    """Null where there is none."""
+    columns: dict[str, pa.Array]
+    """The `item_columns` that were asked for, each as text or as lists of text."""
+
+
+class TitleDecoder:
+    def __init__(
+        self, columns: Columns, given: str | None, item: IdReader, wanted: Sequence[str]
+    ) -> None:
+        layout, option = columns.layout, "--title-column"
+        key = _key(columns, "item", item.column, "a header that names one item") or layout.names[0]
+        self.item = IdReader(columns, key, item.type)
+        self.columns = {name: columns.named(name, "--lists-by") for name in wanted}
+        others = (name for name in layout.names if name not in (key, *self.columns.values()))
+        texts = [name for name in others if arrow.is_text(layout.type_of(name) or pa.string())]
+        self.title = (
+            columns.named(given, option) if given else columns.usual("title", option, [key])
+        )
+        if not self.title and texts and (len(texts) == 1 or not layout.named):
+            self.title = texts[0]
+        if not self.title and not wanted:
+            raise columns.missing("with a usual name for the title", f"Name it with {option}.")
+        self.taken = {"item": key} | ({"title": self.title} if self.title else {})
+        self.request = Request((*self.taken.values(), *self.columns.values()))
+
+    def __call__(self, rows: Rows) -> TitleBatch:
+        item, unusable = self.item(rows)
+        rows.skip("no_such_item", unusable)
+        title = rows[self.title] if self.title else pa.nulls(len(item))
+        found = {name: _as_texts(rows.kept(rows[column])) for name, column in self.columns.items()}
+        return TitleBatch(rows.kept(item), arrow.as_text(rows.kept(title)), found)
 
 
 def read_side_table(
     given: Any, role: str, names: Sequence[str], storage_options: Mapping[str, Any]
 ) -> tuple[pa.Table, SourceRecord]:
-    """Every column, as text if the file is text. `names` help to tell a header from data."""
-    table = open_table(role, [given], Hints(vocabulary(["user", "item"], names)), storage_options)
-    pieces = []
-    for layout in table.layouts:
-        for rows in table.scan(layout, layout.names):
+    """A small table whole, as text if the file is text. `names` help to tell a header from data."""
+    hints = Hints(vocabulary(["user", "item"], names))
+    table, pieces = InputTable(role, [given], hints, Store(storage_options), may_be_empty=True), []
+    for columns in table.groups:
+        for rows in columns.scan(*columns.layout.names):
             if rows.tally.skipped:
                 raise InputError(f"{table.location} has rows with too many or too few cells.")
-            pieces.append(pa.table({name: decoded(rows[name]) for name in layout.names}))
-    empty = pa.schema(zip(layout.names, layout.types, strict=True)).empty_table()
-    return pa.concat_tables(pieces or [empty], promote_options="permissive"), table.record([])
+            pieces.append(pa.table({n: arrow.decoded(rows[n]) for n in columns.layout.names}))
+    return pa.concat_tables(pieces or [pa.table({})], promote_options="permissive"), table.record(
+        []
+    )
 
 
 def read_excluded(given: Any, kind: pa.DataType, storage_options: Mapping[str, Any]) -> pa.Array:
     """The distinct ids of an exclusion list as `kind`, without those that cannot be of it."""
-    id_type, hints = IdType(kind), Hints(vocabulary(["user"], ["id"]))
-    ids, _ = open_excluded(given, IdReader("user", id_type), hints, storage_options)
-    return pa.nulls(0, kind) if ids is None else id_type.restore(ids, integer_like=False)
+    found = Exclusions(given, id_type := IdType(kind), Store(storage_options))
+    found.refuse_doubtful(found.doubtful)
+    return _restored(found.ids, id_type)
+
+
+def _restored(ids: pa.Array, id_type: IdType) -> pa.Array:
+    try:
+        return id_type.restore(ids, integer_like=False)
+    except (ValueError, pa.ArrowException):
+        halves = (ids[: len(ids) // 2], ids[len(ids) // 2 :]) if len(ids) > 1 else ()
+        found = (_restored(half, id_type) for half in halves)
+        return pa.concat_arrays([pa.nulls(0, id_type.original), *found])
+
+
+def _as_texts(cells: pa.Array) -> pa.Array:
+    return (
+        cells.cast(pa.list_(pa.string()))
+        if pa.types.is_nested(cells.type)
+        else arrow.as_text(cells)
+    )
+
+
+def _readable(texts: pa.Array, id_type: IdType) -> pa.Array:
+    ids, unusable = id_type.read(texts, "the list")
+    return (ids if unusable is None else ids.filter(arrow.from_numpy(~unusable))).unique()
+
+
+def _key(columns: Columns, meaning: str, in_ratings: str, option: str) -> str | None:
+    """The column that joins a table to the ratings."""
+    if not columns.layout.named:
+        return None
+    return columns.find(in_ratings) or columns.usual(meaning, option) or columns.find("id")

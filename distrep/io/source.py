@@ -1,72 +1,129 @@
-"""Deals the parts of an input into tasks, and reads each task's share in full batches."""
+"""An input as parts that can be cut, shared among tasks, and read in batches of rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from distrep.io.arrow import Mask, contiguous, from_numpy, from_texts
-from distrep.io.parts import Chunk, Layout, Part, Request, packed
-from distrep.io.tally import EXAMPLES_PER_REASON, INVALID, Example, Tally
+from distrep.io.arrow import Mask, contiguous, from_numpy, from_texts, value_type
+from distrep.io.files import File
+from distrep.io.tally import EXAMPLES_PER_REASON, INVALID, Example, Tally, masked
 
+T = TypeVar("T")
 B = TypeVar("B", covariant=True)
-
 MAX_PARTS_PER_SPLIT = 500
 """Opening a file costs as much as decoding some 20,000 rows, so tiny files need many tasks too."""
 
 
-@dataclass
-class Rows:
-    """Rows as the files hold them, and the account of those that a decoder sets aside."""
+@dataclass(frozen=True)
+class Layout:
+    """What parts must share to be read alike."""
 
+    format: str
+    names: tuple[str, ...]
+    types: tuple[pa.DataType | None, ...] = field(default=(), hash=False)
+    """Those of the names, and then of the keys, as far as the format records them."""
+    named: bool = True
+    """False where the file has no header, and `names` are placeholders."""
+    keys: tuple[str, ...] = ()
+    """Further columns, which exist only as `key=value` folders."""
+    dialect: tuple[tuple[str, str], ...] = ()
+    spelling: tuple[bool, ...] = ()
+    """Sets apart text files that write dates or numbers differently, so each kind is sampled."""
+
+    def type_of(self, name: str) -> pa.DataType | None:
+        """`None` for text whose type is ours to infer."""
+        kind = dict(zip(self.names + self.keys, self.types, strict=False)).get(name)
+        return None if kind is None else value_type(kind)
+
+
+class Request(NamedTuple):
+    columns: tuple[str, ...]
+    coded: tuple[str, ...] = ()
+    """Columns with few distinct values, which are best read as dictionaries."""
+    ids: tuple[str, ...] = ()
+    """Columns in which the label of a totals row is no value."""
+    rows: int = 1 << 18
+    size: int = 1 << 24
+    """A batch ends at `rows` rows or at `size` bytes."""
+
+
+class Chunk(NamedTuple):
     table: pa.Table
-    origins: Sequence[tuple[str, int]]
-    """The files that the rows came from, in order, each with its count."""
-    tally: Tally
-    header: Sequence[str]
-    """The names of all the files' columns, read or not."""
-    dropped: Mask | None = field(default=None, init=False)
+    ragged: Tally = Tally()
+    """The rows met on the way that could not be divided into cells."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """A file, a range of one, or a slice of a table in memory."""
+
+    name: str
+    layout: Layout
+    rows: int
+    """Exact where the format records it, and otherwise on the high side."""
+    file: File | None = None
+    keys: Mapping[str, str | None] = field(default_factory=dict)
+
+    def cut(self, rows: int) -> Sequence["Part"]:
+        """Parts of at most `rows` rows each, as far as the format allows."""
+        return [self]
+
+    def read(self, request: Request) -> Iterator[Chunk]:
+        raise NotImplementedError
+
+
+class Rows:
+    """A batch as the files hold it, and the account of the rows that a decoder sets aside."""
+
+    def __init__(self, chunks: list[tuple[str, Chunk]], layout: Layout) -> None:
+        """Empties `chunks`, so that they are freed before the rows are decoded."""
+        self.table = pa.concat_tables(chunk.table for _, chunk in chunks).combine_chunks()
+        self.files = [name for name, _ in chunks]
+        self.ends = np.cumsum([len(chunk.table) for _, chunk in chunks])
+        ragged = (chunk.ragged for _, chunk in chunks if chunk.ragged.rows)
+        self.tally = sum(ragged, Tally(len(self.table)))
+        self.dropped: Mask | None = None
+        self.layout, self.serial = layout, ""
+        """`serial` differs between all the batches of an input."""
+        chunks.clear()
 
     def __getitem__(self, column: str) -> pa.Array:
-        return contiguous(self.table[column])
+        cells = contiguous(self.table[column])
+        return cells.cast(pa.string()) if "string_view" in str(cells.type)[:30] else cells
 
-    def skip(self, reason: str, where: Mask | None, shown: Sequence[str] = ()) -> None:
-        """Set rows aside, unless an earlier reason has. Examples quote the `shown` columns."""
+    def skip(self, reason: str, where: Mask | None, column: str = "", words: bool = False) -> None:
+        """Set rows aside, unless an earlier reason has. Examples give the shape of the cell in
+        `column`, or the cell itself if it is a word and `words` are known to be no user ids."""
         if where is None or not where.any():
             return
-        fresh = where if self.dropped is None else where & ~self.dropped
+        places = np.flatnonzero(where if self.dropped is None else where & ~self.dropped)
         self.dropped = where if self.dropped is None else where | self.dropped
-        places = np.flatnonzero(fresh)
-        quoted = places[: EXAMPLES_PER_REASON * (reason in INVALID)].tolist()
-        examples = tuple(self._example(reason, place, shown) for place in quoted)
-        self.tally += Tally(0, {reason: len(places)}, examples)
+        examples = []
+        for place in places[: EXAMPLES_PER_REASON * (reason in INVALID)].tolist():
+            cell = str(self[column][place])[:80] * self[column][place].is_valid
+            saved = cell if words and re.fullmatch(r"[^\W\d_]+", cell) else masked(cell)
+            file = self.files[np.searchsorted(self.ends, place, side="right")]
+            examples.append(Example(reason, file, f"{column}={saved!r}", f"{column}={cell!r}"))
+        self.tally += Tally(0, {reason: len(places)}, tuple(examples))
 
-    def kept(self, values: pa.Array | pa.Table | np.ndarray) -> pa.Array:
+    def kept(self, values: pa.Array | pa.Table | np.ndarray) -> Any:
         """The values of the rows that are left. No copy is made if all are."""
         if self.dropped is None:
             return values
-        if isinstance(values, np.ndarray):
-            return values[~self.dropped]
-        return values.filter(from_numpy(~self.dropped))
-
-    def file_of(self, place: int) -> str:
-        ends = np.cumsum([count for _, count in self.origins])
-        return self.origins[int(np.searchsorted(ends[:-1], place, side="right"))][0]
-
-    def _example(self, reason: str, place: int, shown: Sequence[str]) -> Example:
-        cells = ((name, self.table[name][place]) for name in shown)
-        text = ", ".join(f"{name}={str(cell)[:80] * cell.is_valid!r}" for name, cell in cells)
-        return Example(reason, self.file_of(place), text)
+        keep = ~self.dropped
+        return values[keep] if isinstance(values, np.ndarray) else values.filter(from_numpy(keep))
 
 
 class Decoder(Protocol[B]):
     """Gives meaning to the rows of one layout."""
 
-    @property
-    def request(self) -> Request: ...
+    request: Request
 
     def __call__(self, rows: Rows) -> B: ...
 
@@ -77,23 +134,23 @@ class Split(Generic[B]):
 
     parts: tuple[Part, ...]
     decoders: Mapping[Layout, Decoder[B]]
+    number: int = 0
 
-    def read(self, batch_rows: int) -> Iterator[B]:
-        """Batches of at most `batch_rows` rows, read on the calling thread.
-
-        For each row of a batch, memory peaks at about 60 bytes for Parquet with integer ids, 120
-        with ids of 14 characters, and 130 for text files, which also hold a few blocks of 4 MB.
-        """
+    def read(self, batch_rows: int, row_bytes: int = 96) -> Iterator[B]:
+        """Batches of at most `batch_rows` rows, and of fewer where rows exceed `row_bytes`."""
+        size, count = max(batch_rows * row_bytes, 1 << 22), 0
         for layout, parts in groupby(self.parts, key=lambda part: part.layout):
             decoder = self.decoders[layout]
-            # `map` holds on to no batch while the next is read.
-            yield from map(decoder, read_rows(list(parts), decoder.request, batch_rows))
+            for rows in read_rows(parts, decoder.request._replace(rows=batch_rows, size=size)):
+                rows.serial = f"{self.number}.{(count := count + 1)}"
+                decoded = [decoder(rows)]
+                del rows  # Neither the rows nor the batch may be held while the next is read.
+                yield decoded.pop()
 
     def probe(self) -> None:
         """Raise if this process cannot see the files."""
-        for part in (self.parts[0], self.parts[-1]):
-            if part.file:
-                part.file.check()
+        for file in filter(None, (self.parts[0].file, self.parts[-1].file)):
+            file.check()
 
 
 @dataclass(frozen=True)
@@ -103,64 +160,67 @@ class Source(Generic[B]):
 
     @property
     def estimated_rows(self) -> int:
-        """Exact for Parquet, and otherwise on the high side."""
         return sum(part.rows for part in self.parts)
 
     def splits(self, rows: int) -> list[Split[B]]:
         """Shares of up to `rows` rows. A row group or a compressed file is never cut."""
         pieces = (piece for part in self.parts for piece in part.cut(rows))
-        shares = packed(pieces, lambda piece: piece.rows, rows, MAX_PARTS_PER_SPLIT)
         return [
-            Split(tuple(share), {part.layout: self.decoders[part.layout] for part in share})
-            for share in shares
+            Split(tuple(share), {part.layout: self.decoders[part.layout] for part in share}, number)
+            for number, share in enumerate(packed(pieces, lambda piece: piece.rows, rows))
         ]
 
 
-def read_rows(parts: Sequence[Part], request: Request, batch_rows: int) -> Iterator[Rows]:
+def packed(pieces: Iterable[T], size: Callable[[T], int], limit: int) -> list[list[T]]:
+    """Runs of neighbours whose sizes sum to `limit` or less, unless one alone is over it."""
+    runs: list[list[T]] = []
+    held = math.inf
+    for piece in pieces:
+        if held + size(piece) > limit or len(runs[-1]) >= MAX_PARTS_PER_SPLIT:
+            runs.append([])
+            held = 0
+        runs[-1].append(piece)
+        held += size(piece)
+    return runs
+
+
+def read_rows(parts: Iterable[Part], request: Request) -> Iterator[Rows]:
     """Join the chunks of parts that share a layout, so that a tiny file costs little."""
+    request = request._replace(columns=tuple(dict.fromkeys(request.columns)))
     held: list[tuple[str, Chunk]] = []
-    count = 0
+    count = size = 0
     for part in parts:
-        for chunk in _chunks(part, request, batch_rows):
-            too_many = count + len(chunk.table) > batch_rows
-            if held and (too_many or chunk.table.schema != held[0][1].table.schema):
-                count = 0
-                yield _join(held, parts[0].layout)
+        for chunk, chunk_size in _chunks(part, request):
+            count, size = count + len(chunk.table), size + chunk_size
+            is_over = count > request.rows or size > request.size
+            if held and (is_over or chunk.table.schema != held[0][1].table.schema):
+                count, size = len(chunk.table), chunk_size
+                yield Rows(held, part.layout)
             held.append((part.name, chunk))
-            count += len(chunk.table)
             del chunk
-            if count == batch_rows:  # Do not read on while holding a full batch.
-                count = 0
-                yield _join(held, parts[0].layout)
+            if count == request.rows:  # Do not read on while holding a full batch.
+                count = size = 0
+                yield Rows(held, part.layout)
     if held:
-        yield _join(held, parts[0].layout)
+        yield Rows(held, part.layout)
 
 
-def _join(held: list[tuple[str, Chunk]], layout: Layout) -> Rows:
-    """Empties `held`, so that the chunks are freed before the rows are decoded."""
-    table = pa.concat_tables(chunk.table for _, chunk in held)
-    origins = [(name, len(chunk.table)) for name, chunk in held]
-    tally = sum((chunk.ragged for _, chunk in held if chunk.ragged.rows), Tally(len(table)))
-    held.clear()
-    return Rows(table.combine_chunks(), origins, tally, layout.names)
-
-
-def _chunks(part: Part, request: Request, rows: int) -> Iterator[Chunk]:
-    """A part's chunks, with the columns that exist only as folder keys, none over `rows`."""
+def _chunks(part: Part, request: Request) -> Iterator[tuple[Chunk, int]]:
+    """Chunks within the request's bounds, each with its size, and with the folder keys added."""
     keys = [name for name in request.columns if name in part.layout.keys]
-    stored = tuple(name for name in request.columns if name not in keys)
-    for table, ragged in part.read(request._replace(columns=stored or part.layout.names[:1]), rows):
+    stored = tuple(name for name in request.columns if name not in keys) or part.layout.names[:1]
+    for table, ragged in part.read(request._replace(columns=stored)):
         for key in keys:
-            table = table.append_column(
-                key, _constant(part.keys[key], part.layout.type_of(key), len(table))
-            )
-        for start in range(0, max(len(table), 1), rows):
-            yield Chunk(table.slice(start, rows), Tally() if start else ragged)
+            text, kind = part.keys[key], part.layout.type_of(key) or pa.string()
+            places = from_numpy(np.zeros(len(table), np.int32))
+            if text is None:
+                cells = pa.nulls(len(table), pa.dictionary(pa.int32(), kind))
+            else:
+                cells = pa.DictionaryArray.from_arrays(places, from_texts([text]).cast(kind))
+            table = table.append_column(key, cells)
+        row_bytes = table.nbytes // max(len(table), 1) + 1
+        step = min(request.rows, request.size // row_bytes + 1)
+        for start in range(0, max(len(table), 1), step):
+            size = row_bytes * min(step, len(table) - start)
+            yield Chunk(table.slice(start, step), Tally() if start else ragged), size
         del table
-
-
-def _constant(value: str | None, kind: pa.DataType, rows: int) -> pa.Array:
-    if value is None:
-        return pa.nulls(rows, pa.dictionary(pa.int32(), kind))
-    places = from_numpy(np.zeros(rows, np.int32))
-    return pa.DictionaryArray.from_arrays(places, from_texts([value]).cast(kind))

@@ -1,194 +1,205 @@
-"""Opens an input of any kind as one table: its parts, and the layouts that they come in."""
+"""Opens an input of any kind as one table. A file's format is told by its bytes, not its name."""
 
 import hashlib
-import sys
-from collections.abc import Iterator, Mapping, Sequence, Set
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
-
-import pyarrow as pa
+from urllib.parse import unquote
 
 from distrep.errors import InputError
-from distrep.io.files import File, list_files
-from distrep.io.formats.detect import Opener, is_data
-from distrep.io.formats.hints import Hints
-from distrep.io.formats.memory import arrow_part, pandas_part
-from distrep.io.names import key_of
-from distrep.io.parts import Layout, Part, Request
-from distrep.io.source import Rows, read_rows
+from distrep.io import parquet, text
+from distrep.io.columns import Columns, Hints, key_of
+from distrep.io.delimited import open_delimited
+from distrep.io.files import SMALL_FILE, File, Listing, explained, list_files, printable
+from distrep.io.frames import open_frame
+from distrep.io.json_lines import open_json
+from distrep.io.movielens import fixed_hints
+from distrep.io.settings import TableSettings
+from distrep.io.source import Layout, Part, Source
+from distrep.io.tally import without_keys
+from distrep.io.workbook import open_workbook
 from distrep.runtime.records import SourceRecord
-from distrep.runtime.redaction import without_secrets
+from distrep.runtime.storage import Folder
 
-SAMPLE_ROWS = 2000
-_SCAN_ROWS = 1 << 18
+_TAIL = 1 << 16
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*([#/`].*\n){0,3}[\[\s]*\{\s*[\"'}]")
 
 
 @dataclass(frozen=True)
-class InputTable:
-    role: str
-    location: str
-    parts: tuple[Part, ...]
-    """Those that share a layout are adjacent. An empty one is kept only if all are."""
+class Store:
+    """How inputs are reached, and where a stream is kept while it is read."""
 
-    @classmethod
-    def of(cls, role: str, location: str, parts: Sequence[Part]) -> "InputTable":
-        if not parts:
-            raise InputError(f"{location} has no usable row: it is empty. Check the path.")
+    options: Mapping[str, Any]
+    scratch: Folder | None = None
+
+    def listed(self, given: Any) -> Any:
+        return list_files(given, self.options) if isinstance(given, str) else given
+
+
+class InputTable:
+    def __init__(
+        self,
+        role: str,
+        inputs: Sequence[Any],
+        hints: Hints,
+        store: Store,
+        may_be_empty: bool = False,
+    ) -> None:
+        """A file that is reached twice is read once, under its own name and not a link's."""
+        inputs = list(map(store.listed, inputs))
+        listings = [entry for entry in inputs if isinstance(entry, Listing)]
+        names = [
+            printable(one.location) if isinstance(one, Listing) else f"the {type(one).__name__}"
+            for one in inputs
+        ]
+        self.location = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+        self.role, self.passed_over = role, [name for one in listings for name in one.passed_over]
+        parts: list[Part] = []
+        files: dict[tuple[Any, str], File] = {}
+        for entry in inputs:
+            if not isinstance(entry, Listing):
+                parts += open_frame(entry, store.scratch)
+            elif entry.is_delta:
+                parts += parquet.open_delta(entry, store.options)
+            else:
+                for name, file in sorted(entry.files.items(), key=lambda f: f[1].path != f[1].real):
+                    if files.setdefault((file.fs.protocol, file.real), file) is not file:
+                        self.passed_over.append(name)
+        for file, tail in _with_tails(list(files.values())):
+            parts += self._open(file, tail, hints)
         parts = [part for part in parts if part.rows] or parts[:1]
         headers = {part.layout.names for part in parts if part.layout.named}
         grouped: dict[Layout, list[Part]] = {}
         for part in parts:
-            part = _with_keys(part if part.layout.named else _with_header(part, headers))
+            part = _completed(part, headers)
             alike = grouped.setdefault(part.layout, [])
             alike.append(replace(part, layout=alike[0].layout) if alike else part)
-        return cls(role, location, tuple(part for alike in grouped.values() for part in alike))
+        option = hints.header_option
+        self.groups = [Columns(key, some[0].name, some, option) for key, some in grouped.items()]
+        if not self.groups and not may_be_empty:
+            raise InputError(
+                f"{self.location or 'The input'} has no usable row. Give a file that has some."
+            )
 
-    @cached_property
-    def layouts(self) -> dict[Layout, list[Part]]:
-        grouped: dict[Layout, list[Part]] = {}
-        for part in self.parts:
-            grouped.setdefault(part.layout, []).append(part)
-        return grouped
+    def source(self, decoders: Sequence[Any]) -> Source[Any]:
+        """`decoders` has one for each of `groups`."""
+        layouts = (group.layout for group in self.groups)
+        parts = tuple(part for group in self.groups for part in group.parts)
+        return Source(parts, dict(zip(layouts, decoders, strict=True)))
 
-    def file_of(self, layout: Layout) -> str:
-        return self.layouts[layout][0].name
-
-    def scan(
-        self, layout: Layout, columns: Sequence[str], rows: int = _SCAN_ROWS
-    ) -> Iterator[Rows]:
-        """Read some columns here and now, for a question that must be settled before the job."""
-        return read_rows(self.layouts[layout], Request(tuple(dict.fromkeys(columns))), rows)
-
-    def sample(self, layout: Layout, column: str) -> pa.Array:
-        """The values in the first rows of a column, without nulls."""
-        first = next(self.scan(layout, [column], SAMPLE_ROWS), None)
-        return first[column].drop_null() if first else pa.nulls(0, layout.type_of(column))
-
-    def record(self, columns: Sequence[Mapping[str, str]], **details: str) -> SourceRecord:
-        """Where layouts differ, each choice is listed."""
-        files = {str(part.file): part.file for part in self.parts if part.file}
-        pins = [f"{name} {file.size} {file.tag}" for name, file in sorted(files.items())]
-        pins += [f"{part.name} {part.rows}" for part in self.parts if not part.file]
-        dialects = [dict(layout.dialect) for layout in self.layouts]
+    def record(self, taken: Sequence[Mapping[str, str]], **details: str) -> SourceRecord:
+        parts = [part for group in self.groups for part in group.parts]
+        files = {part.file.path: part.file for part in parts if part.file}
+        pins = [f"{file} {file.size} {file.tag}" for _, file in sorted(files.items())]
+        pins += [f"{part.name} {part.rows}" for part in parts if not part.file]
+        passed = sorted({without_keys(printable(name)) for name in self.passed_over})
         return SourceRecord(
             role=self.role,
             location=self.location,
-            format=", ".join(dict.fromkeys(layout.format for layout in self.layouts)),
+            format=", ".join(dict.fromkeys(group.layout.format for group in self.groups)),
             files=len(files),
             bytes=sum(file.size for file in files.values()),
             fingerprint=hashlib.sha256(repr(pins).encode()).hexdigest()[:16],
-            columns=_merged(columns),
-            dialect=_merged(dialects) | details,
+            columns=_merged(taken),
+            dialect=_merged([dict(group.layout.dialect) for group in self.groups]) | details,
+            passed_over=passed[:20] + [f"and {len(passed) - 20:,} more"] * (len(passed) > 20),
         )
 
-
-@dataclass(frozen=True)
-class Listing:
-    """An input's files, listed once."""
-
-    folder: str
-    files: list[File]
-
-
-def resolve(inputs: Sequence[Any], storage_options: Mapping[str, Any]) -> list[Any]:
-    """Replace each location with its listing."""
-    return [
-        Listing(*list_files(entry, storage_options)) if isinstance(entry, str) else entry
-        for entry in inputs
-    ]
-
-
-def describe(inputs: Sequence[Any]) -> str:
-    names = [
-        without_secrets(entry) if isinstance(entry, str) else f"the {type(entry).__name__}"
-        for entry in inputs
-    ]
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
-
-
-def open_parts(
-    inputs: Sequence[Any], hints: Hints, storage_options: Mapping[str, Any]
-) -> list[Part]:
-    """The parts of resolved inputs. A file that is named twice is read once."""
-    opener = Opener(hints)
-    parts: list[Part] = []
-    seen: set[str] = set()
-    for entry in inputs:
-        if not isinstance(entry, Listing):
-            parts += _in_memory(entry)
-            continue
-        paths = {file.path.removeprefix(entry.folder): file for file in entry.files}
-        if entry.folder and any("/_delta_log/" in path for path in paths):
-            from distrep.io.formats.delta import open_delta
-
-            parts += open_delta(entry.folder, paths, storage_options)
-            continue
-        _refuse_other_tables(entry.folder, paths)
-        files = [file for path, file in paths.items() if not entry.folder or is_data(path)]
-        parts += opener.open_all([file for file in files if str(file) not in seen])
-        seen.update(str(file) for file in files)
-    return parts
+    def _open(self, file: File, tail: bytes, hints: Hints) -> list[Part]:
+        """The parts of a file: none if it is empty, and several if it is an archive."""
+        name = str(file)
+        if tail.endswith(parquet.MAGIC) or name.endswith((".parquet", ".parq", ".pq")):
+            return [parquet.open_parquet(file, tail)]
+        if file.is_packed or not (len(head := tail) == file.size < _TAIL):
+            with file.open() as handle:
+                head = handle.read(text.HEAD_BYTES)
+        compression = next(
+            (one for key, one in _COMPRESSIONS.items() if head.startswith(key)), None
+        )
+        if not file.compression:
+            members = file.members() if head.startswith(_ZIP) else {}
+            books = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
+            if head.startswith(_OLD_WORKBOOK) or books & members.keys():
+                return open_workbook(file, hints)
+            if head.startswith(parquet.MAGIC):
+                return [parquet.open_parquet(file)]
+            if compression:
+                return self._open(replace(file, compression=compression), b"", hints)
+            if members and not file.member:
+                self.passed_over += (listing := Listing.of(name, members)).passed_over
+                return [
+                    part for one in listing.files.values() for part in self._open(one, b"", hints)
+                ]
+        hints = hints if hints.header or hints.is_list else fixed_hints(name, head) or hints
+        is_other = re.match(rb"%PDF|ORC\n|Obj\x01|PAR1|PK\x03\x04|(?s:.){257}ustar", head)
+        is_binary = len(re.findall(rb"[\2-\10]", head[:4096])) > max(2, len(head[:4096]) // 100)
+        if is_other or compression or (is_binary and head[:2] not in b"\xff\xfe\xff"):
+            raise InputError(
+                f"{name} is not a table that can be read, or must be unpacked first. The formats "
+                "are Parquet, Delta, delimited text, JSON Lines and xlsx."
+            )
+        lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head
+        encoding = hints.encoding or text.find_encoding(lines, name)
+        encoding = text.WESTERN if encoding == "iso8859-1" else encoding
+        if encoding not in ("utf-8", text.WESTERN) or b"\n" not in head:
+            with file.open() as handle:
+                head = text.read_text(text.transcoded(handle, encoding), text.HEAD_BYTES, name)
+        if _JSON.match(head):
+            return [open_json(file, head, tail, encoding)]
+        return open_delimited(file, head, encoding, hints)
 
 
-def open_table(
-    role: str, inputs: Sequence[Any], hints: Hints, storage_options: Mapping[str, Any]
-) -> InputTable:
-    parts = open_parts(resolve(inputs, storage_options), hints, storage_options)
-    return InputTable.of(role, describe(inputs), parts)
-
-
-def _in_memory(table: Any) -> Sequence[Part]:
-    name = describe([table])
-    if "pandas" in sys.modules and isinstance(table, sys.modules["pandas"].DataFrame):
-        return [pandas_part(table, name)]
-    if hasattr(table, "__dask_graph__") and hasattr(table, "columns"):
-        from distrep.io.formats.dask_frame import dask_parts
-
-        return dask_parts(table)
-    if hasattr(table, "__arrow_c_stream__"):
-        try:
-            stream = pa.RecordBatchReader.from_stream(table)
-        except pa.ArrowInvalid:
-            raise InputError(f"{name} is a single column. Give a table.") from None
-        return [arrow_part(stream.read_all(), name)]
-    raise InputError(
-        f"A {type(table).__name__} cannot be read. Give a path, or a pandas, Arrow or Dask table."
+def hints_of(settings: TableSettings, known: frozenset[str]) -> Hints:
+    quote = {"double": '"', "single": "'", "none": "", None: None}[settings.quote]
+    return Hints(
+        known,
+        settings.header,
+        "--header",
+        settings.delimiter,
+        quote,
+        settings.encoding,
+        settings.sheet,
     )
 
 
-def _refuse_other_tables(folder: str, paths: Mapping[str, File]) -> None:
-    """Their folders hold files that are no longer part of the table."""
-    marks = {".metadata.json": "an Iceberg", "/hoodie.properties": "a Hudi"}
-    for mark, kind in marks.items():
-        if folder and any(path.endswith(mark) for path in paths):
-            raise InputError(
-                f"{folder} is {kind} table, whose files include deleted rows and which cannot be "
-                "read here. Export it to Parquet or Delta."
-            )
+def _with_tails(files: list[File]) -> Iterator[tuple[File, bytes]]:
+    """The last bytes are fetched many at a time, since a log may be 10,000 small remote files."""
+    while files:
+        some = [file for file in files[:256] if file.fs is files[0].fs]
+        files = [file for file in files[:256] if file.fs is not files[0].fs] + files[256:]
+        starts, ends = [max(f.size - _TAIL, 0) for f in some], [f.size + 1 for f in some]
+        tails = some[0].fs.cat_ranges([f.path for f in some], starts, ends, on_error="return")
+        for file, tail in zip(some, tails, strict=True):
+            if isinstance(tail, bytes) and len(tail) == min(file.size, _TAIL):
+                yield file, tail * (not file.member)
+                continue
+            with explained(str(file)):
+                file.check()
+            if isinstance(tail, bytes) and file.size > SMALL_FILE:
+                raise InputError(f"The store does not serve exact ranges of {file}. Download it.")
+            yield file, b""
 
 
-def _with_header(part: Part, headers: Set[tuple[str, ...]]) -> Part:
-    """A file cut in pieces has its header in the first piece alone."""
-    fitting = sorted(names for names in headers if len(names) == len(part.layout.names))
-    if len({tuple(map(key_of, names)) for names in fitting}) > 1:
-        raise InputError(
-            f"{part.name} has no header, and the headers of the other files differ. Give it one."
-        )
-    if not fitting:
-        return part
-    return replace(part, layout=replace(part.layout, names=fitting[0], named=True))
-
-
-def _with_keys(part: Part) -> Part:
-    found = part.keys or (part.file.folder_keys if part.file else {})
-    keys = {name: value for name, value in found.items() if name not in part.layout.names}
-    return replace(part, keys=keys, layout=replace(part.layout, keys=tuple(keys))) if keys else part
+def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
+    """With its folder keys, and with the header of the first piece if a file was cut in pieces."""
+    layout = part.layout
+    if not layout.named and (fitting := [h for h in headers if len(h) == len(layout.names)]):
+        if len({tuple(map(key_of, names)) for names in fitting}) > 1:
+            raise InputError(f"{part.name} has no header, and the others' differ. Give it one.")
+        layout = replace(layout, names=min(fitting), named=True)
+    if layout.format == "Delta" or not part.file:
+        return replace(part, layout=layout)
+    pairs = re.findall(r"([^/=]+)=([^/]*)/", part.file.path)
+    keys = {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
+    keys = {name: value for name, value in keys.items() if name not in layout.names}
+    return replace(part, keys=keys, layout=replace(layout, keys=tuple(keys)))
 
 
 def _merged(choices: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    merged: dict[str, dict[str, None]] = {}
-    for choice in choices:
-        for key, value in choice.items():
-            merged.setdefault(key, {})[value] = None
-    return {key: " or ".join(values) for key, values in merged.items()}
+    """Where layouts differ, each choice is listed."""
+    keys = dict.fromkeys(key for choice in choices for key in choice)
+    return {k: " or ".join(dict.fromkeys(one[k] for one in choices if k in one)) for k in keys}

@@ -1,43 +1,44 @@
 """The account of every row read: used, or skipped under a named reason."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from distrep.errors import InputError
 from distrep.io.arrow import from_texts
-from distrep.io.scale import Levels
+from distrep.io.scale import Levels, refuse_code_in_bins
 from distrep.runtime.storage import Folder
 
 EXAMPLES_PER_REASON = 5
-
 LEFT_OUT = ("excluded_user", "after_as_of", "before_since")
 """Rows that the settings treat as never having been in the log."""
-
 INVALID = {
     "ragged_row": "have too many or too few cells, or are malformed",
     "missing_user": "have no user id",
     "missing_item": "have no item id",
-    "not_a_number": "have a rating that is not a number (if it means 'not rated', see --unrated)",
+    "not_a_number": "have a rating that is not a number",
     "outside_scale": "have a rating outside --scale",
     "unreadable_time": "have a time that cannot be read",
     "unreadable_attribute": "have a value that is not a number, which --bins cannot cut",
     "missing_prediction": "have no prediction",
     "unreadable_score": "have a score that is not a number",
-    "unusable_number": "have a weight or another number that is missing or cannot be used",
+    "unusable_number": "have a weight or another number that cannot be used",
 }
 
 
 class Example(NamedTuple):
-    """An invalid row. Its text holds no user id."""
-
     reason: str
     file: str
     text: str
+    """What is saved, which holds no user id and no class."""
+    cell: str = ""
+    """The cell at fault, which only an error message shows."""
 
 
 @dataclass(frozen=True)
@@ -48,61 +49,65 @@ class Tally:
     skipped: Mapping[str, int] = field(default_factory=dict)
     examples: tuple[Example, ...] = ()
     ratings: Levels = field(default_factory=Levels)
-    outcomes: frozenset[tuple[str, str]] = frozenset()
-    """In an audit, the values met as `("label", value)` or `("prediction", value)`."""
-
-    @classmethod
-    def of_ragged(cls, count: int, file: str, texts: Iterable[str]) -> Self:
-        examples = _few(Example("ragged_row", file, text) for text in texts)
-        return cls(count, {"ragged_row": count}, examples) if count else cls()
+    binned: Mapping[tuple[str, tuple[float, ...]], Levels] = field(default_factory=dict)
+    """The numbers of each attribute that is cut, by its name and edges."""
+    seen: frozenset[tuple[str, Any]] = frozenset()
+    """In an audit, the outcomes met in each role, and the types met in each column."""
+    matched: int = 0
+    """One bit for each id of the exclusion list that was met."""
 
     def __add__(self, other: "Tally") -> "Tally":
+        reasons = groupby(sorted(self.examples + other.examples), lambda example: example.reason)
+        shared = {key: one + other.binned.get(key, Levels()) for key, one in self.binned.items()}
         return Tally(
             self.rows + other.rows,
             dict(sorted((Counter(self.skipped) + Counter(other.skipped)).items())),
-            _few(self.examples + other.examples),
+            tuple(example for _, some in reasons for example in islice(some, EXAMPLES_PER_REASON)),
             self.ratings + other.ratings,
-            self.outcomes | other.outcomes,
+            {**other.binned, **shared},
+            self.seen | other.seen,
+            self.matched | other.matched,
         )
 
     def save_examples(self, output: Folder) -> None:
         """Keep some of the rows that were set aside as invalid, if any were."""
-        if not self.examples:
-            return
-        names = ["file", "reason", "text"]
-        columns = [from_texts(getattr(row, name) for row in self.examples) for name in names]
-        with output.create("invalid.parquet") as file:
-            pq.write_table(pa.Table.from_arrays(columns, names), file)
+        if self.examples:
+            rows = [(without_keys(row.file), row.reason, row.text) for row in self.examples]
+            columns = list(map(from_texts, zip(*rows, strict=True)))
+            with output.create("invalid.parquet") as file:
+                pq.write_table(pa.Table.from_arrays(columns, ["file", "reason", "text"]), file)
 
     def check(self, location: str, max_invalid: float) -> None:
-        """Refuse an input with too many invalid rows, or with no usable one."""
+        """Refuse an input with too many invalid rows, with no usable one, or with stray codes."""
         invalid = sum(self.skipped.get(reason, 0) for reason in INVALID)
         rows = self.rows - sum(self.skipped.get(reason, 0) for reason in LEFT_OUT)
         if invalid and invalid / rows > max_invalid:
+            first = {example.reason: example for example in reversed(self.examples)}
+            causes = "".join(
+                f"  {self.skipped[reason]:,} {INVALID[reason]}, as in {without_keys(file)}: "
+                f"{cell or text}\n"
+                for reason, file, text, cell in sorted(first.values())
+            )
+            words = {example.cell for example in self.examples if example.reason == "not_a_number"}
             raise InputError(
                 f"{invalid:,} of the {rows:,} rows of {location} are invalid, and --max-invalid "
-                f"allows a share of {max_invalid:g}.\n{self._describe_invalid()}\n"
-                "Correct these rows, or raise --max-invalid to set them aside."
+                f"allows a share of {max_invalid:g}.\n{causes}Correct these rows"
+                + ", give --unrated if that value means 'not rated'" * (len(words) == 1)
+                + (", or raise --max-invalid to set them aside." if invalid < rows else ".")
             )
         if self.rows == sum(self.skipped.values()):
             counts = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
             cause = f"every row was skipped ({counts})" if counts else "it is empty"
-            raise InputError(
-                f"{location} has no usable row: {cause}. Check the input and the options that "
-                "filter it."
-            )
-
-    def _describe_invalid(self) -> str:
-        first = {example.reason: example for example in reversed(self.examples)}
-        return "\n".join(
-            f"  {self.skipped[reason]:,} {cause}, as in {first[reason].file}: {first[reason].text}"
-            for reason, cause in INVALID.items()
-            if reason in first
-        )
+            raise InputError(f"{location} has no usable row: {cause}. Check it and the options.")
+        for (name, edges), levels in self.binned.items():
+            refuse_code_in_bins(name, edges, levels)
 
 
-def _few(examples: Iterable[Example]) -> tuple[Example, ...]:
-    kept: dict[str, list[Example]] = {}
-    for example in sorted(examples):
-        kept.setdefault(example.reason, []).append(example)
-    return tuple(example for some in kept.values() for example in some[:EXAMPLES_PER_REASON])
+def masked(text: str) -> str:
+    """The shape of a line or a cell, which may be a user's id."""
+    return re.sub(r"\d", "9", re.sub(r"[^\d\s,;:|\"'.{}\[\]/+-]", "x", text[:120]))
+
+
+def without_keys(path: str) -> str:
+    """The value in a `key=value` folder may be a user or a class, unless the key is a date."""
+    return re.sub(r"(?i)(?<!year)(?<!month)(?<!day)(?<!date)(?<!\bdt)=[^/]*/", "=…/", path)

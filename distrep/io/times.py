@@ -1,204 +1,208 @@
 """Puts every way of writing a time on one axis. No zone means UTC."""
 
 import re
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from distrep.errors import InputError
-from distrep.io.arrow import (
-    decoded,
-    distinct,
-    filled,
-    from_texts,
-    is_bytes,
-    is_text,
-    mask_of,
-    null_where,
-    value_type,
-)
-from distrep.io.numbers import NO_VALUE, NumberFormat, as_text
+from distrep.io import arrow
+from distrep.io.columns import Columns, all_match
+from distrep.io.dates import NUMERIC_DATE, parse_moment
+from distrep.io.numbers import parse_numbers
 from distrep.io.schema import NO_TIME
-from distrep.io.time_text import DAY_AND_MONTH, parse_moment, with_year_last
+from distrep.io.settings import LogSettings
 
 UNREADABLE = NO_TIME + 1
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 TIME_OF_DAY = (
-    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d):?(?P<second>[0-5]\d(?:\.\d+)?)?"
-    r" ?(?P<half>[ap]m)?"
+    r"(?i)(?P<before>^|\D)(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])\.?m\b\.?)?"
 )
-_LAST = np.iinfo(np.int64).max
-_EPOCH_SECONDS_END = 10**11
-"""The year 5138. A larger number counts something finer, from 1973 on."""
-_SPREADSHEET_1970 = 25569
-
-Ticks = NDArray[np.int64]
-Order = Literal["dmy", "mdy", "ymd"]
+_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
+_SPREADSHEET_DAYS = r"[3-5]\d{4}([.,]\d+)?"
+_UNIT_ENDS = [10**11, 10**14, 10**17]
+"""As seconds, the first is the year 5138. A larger number counts something finer, from 1973 on."""
 
 
 @dataclass(frozen=True)
 class TimeFormat:
-    unit: str
-    order: Order | None = None
-    """`None` if the rows sampled had no date that needs one."""
-    compact: bool = False
-    """Whether numbers are dates such as 20250304, and not epoch times."""
-    days: bool = False
-    """Whether numbers count days as spreadsheets do."""
-    parsed_as: pa.DataType | None = None
-    """A type that the first rows fit, and so a text parser may try for."""
-    can_fail: bool = True
+    per_second: int
+    order: str = ""
+    """Such as `dmy`. Empty if the rows sampled had no date that needs one."""
     dated: bool = False
-    """Whether dates are written out, so that a five-digit number is one that lost its format."""
+    """Whether numbers such as 20250304, or a spreadsheet's 45720, are dates."""
 
-    def __call__(self, column: pa.Array) -> Ticks:
-        """`NO_TIME` where there is none, and `UNREADABLE` where it is no time."""
-        kind = value_type(column.type)
-        if self.compact or is_text(kind) or is_bytes(kind) or pa.types.is_decimal(kind):
-            return self._of_text(column)
-        column = decoded(column)
-        if self.days or (self.dated and pa.types.is_integer(kind)):
-            return self._of_fractions(filled(column.cast(pa.float64(), safe=False), np.nan))
-        if pa.types.is_integer(kind):
-            return self._of_epochs(filled(column.cast(pa.int64(), safe=False), NO_TIME))
-        if pa.types.is_floating(kind):
-            return self._of_fractions(filled(column.cast(pa.float64()), np.nan))
-        if not pa.types.is_timestamp(kind):
-            column = column.cast(pa.timestamp("s"))
-        return rescaled(filled(column, NO_TIME), column.type.unit, self.unit)
-
-    def _of_epochs(self, counts: Ticks) -> Ticks:
-        """Each number's size tells its unit, so files and even rows may differ."""
-        if not len(counts):
-            return counts
-        low, high = int(counts.min()), int(counts.max())
-        if low >= 0 and (unit := epoch_unit(low)) == epoch_unit(high):
-            return rescaled(counts, unit, self.unit)
-        ticks, sizes = counts.copy(), np.abs(counts)
-        for unit, per_second in PER_SECOND.items():
-            chosen = sizes >= (_EPOCH_SECONDS_END * per_second // 1000 if per_second > 1 else 0)
-            ticks[chosen] = rescaled(counts[chosen], unit, self.unit)
-        return ticks
-
-    def _of_fractions(self, numbers: np.ndarray) -> Ticks:
-        if self.days or self.dated:
-            days = self.days | ((numbers >= 10_000) & (numbers < 100_000))
-            numbers = np.where(days, np.round((numbers - _SPREADSHEET_1970) * 86400, 3), numbers)
-        readable = np.abs(numbers) < _LAST
-        if self.dated:  # 20250304, 202503041830 and 20250304183000 are left to be read as dates.
-            for year in (10**4, 10**8, 10**10):
-                readable &= (numbers < 1900 * year) | (numbers >= 2100 * year)
-        values = np.where(readable, numbers, 0)
-        whole = np.floor(values).astype(np.int64)
-        steps = [_EPOCH_SECONDS_END * 1000**power for power in range(3)]
-        per_second = 1000.0 ** np.searchsorted(steps, np.abs(whole), side="right")
-        fraction = np.rint((values - whole) / per_second * PER_SECOND[self.unit]).astype(np.int64)
-        ticks = np.where(readable, self._of_epochs(whole) + fraction, UNREADABLE)
-        return np.where(np.isnan(numbers), NO_TIME, ticks)
-
-    def _of_text(self, column: pa.Array) -> Ticks:
-        if (
-            not pa.types.is_dictionary(column.type)
-            and (ticks := self._of_uniform(column)) is not None
-        ):
-            return ticks
-        values, places = distinct(column)
-        text = pc.utf8_trim_whitespace(as_text(values))
-        text = null_where(mask_of(pc.is_in(pc.utf8_lower(text), from_texts(NO_VALUE))), text)
-        ticks = self._of_uniform(text)
-        return np.append(self._of_mixed(text) if ticks is None else ticks, NO_TIME)[places]
-
-    def _of_uniform(self, text: pa.Array) -> Ticks | None:
-        kind = None if self.compact else uniform_type(text, self.unit)
-        if self.dated and kind == pa.int64():
-            return None
-        try:
-            return None if kind is None else self(text.cast(kind))
-        except pa.ArrowInvalid:
-            return None
-
-    def _of_mixed(self, text: pa.Array) -> Ticks:
-        numbers = NumberFormat(".")(pc.replace_substring(text, ",", "."), "").values
-        ticks = np.where(np.isnan(numbers), NO_TIME, UNREADABLE)
-        if not self.compact:
-            ticks = self._of_fractions(numbers)
-            whole = mask_of(pc.match_substring_regex(text, r"^\d{1,18}$|^1\d{18}$"))
-            ticks[whole] = self(null_where(~whole, text).cast(pa.int64()))[whole]
-        if (worded := ticks == UNREADABLE).any():
-            from distrep.io.dates import parse_dates
-
-            texts = null_where(~worded, text).drop_null().to_pylist()
-            if not self.order and (local := next(filter(_is_local_date, texts), None)):
-                raise InputError(
-                    f"The times change format, and a later one is {local[:80]!r}. Say whether its "
-                    "day or its month comes first, with --date-order dmy or --date-order mdy."
-                )
-            texts = list(map(with_year_last, texts)) if self.order == "ymd" else texts
-            micros = parse_dates(texts, day_first=self.order == "dmy")
-            ticks[worded] = np.where(
-                micros == NO_TIME, UNREADABLE, rescaled(micros, "us", self.unit)
+    def __call__(self, cells: pa.Array) -> np.ndarray:
+        """Ticks since 1970: `NO_TIME` where there is none, and `UNREADABLE` where it is no time."""
+        unit = next(unit for unit, count in PER_SECOND.items() if count == self.per_second)
+        kinds = [pa.timestamp(unit), pa.timestamp(unit, "UTC")]
+        cells = arrow.parsed(arrow.decoded(cells), *[pa.int64()] * (not self.dated), *kinds)
+        cells = cells.cast(pa.timestamp("s")) if pa.types.is_date(cells.type) else cells
+        if pa.types.is_timestamp(cells.type):
+            return self._rescaled(arrow.filled(cells, NO_TIME), PER_SECOND[cells.type.unit])
+        if pa.types.is_integer(cells.type) and not self.dated:
+            return self._of_epochs(arrow.filled(cells.cast(pa.int64(), safe=False), NO_TIME))
+        if pa.types.is_floating(cells.type) and not self.dated:
+            return self._of_numbers(arrow.filled(cells.cast(pa.float64()), np.nan))
+        values, places = arrow.distinct(cells)
+        text = pc.utf8_trim_whitespace(arrow.as_text(values))
+        if self.dated:
+            text = pc.replace_substring_regex(text, r"^((?:19|20)\d{6})(\d\d)(\d\d)$", r"\0\\00")
+            text = pc.replace_substring_regex(
+                text, r"^((?:19|20)\d{6})(\d\d)(\d\d)\\?(\d\d)$", r"\1 \2:\3:\4"
             )
-        return ticks
-
-
-def at_time_of_day(dates: Ticks, column: pa.Array, unit: str) -> Ticks:
-    """Join a column of dates with one of times such as `16:31:40` or `4:31 PM`."""
-    values, places = distinct(column)
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(values)))
-    found = pc.extract_regex(text, f"^{TIME_OF_DAY}$")
-    *clock, half = found.flatten()
-    hour, minute, second = (np.nan_to_num(NumberFormat(".")(part, "").values) for part in clock)
-    before, after = (mask_of(pc.starts_with(half, letter)) for letter in "ap")
-    hour = np.where(before | after, hour % 12 + 12 * after, hour)
-    ticks = np.rint((3600 * hour + 60 * minute + second) * PER_SECOND[unit]).astype(np.int64)
-    empty = mask_of(pc.is_in(text, from_texts(NO_VALUE)))
-    unreadable = np.append(mask_of(found.is_null()) & ~empty, False)[places]
-    joined = dates - dates % (86400 * PER_SECOND[unit]) + np.append(ticks, 0)[places]
-    return np.where(dates <= UNREADABLE, dates, np.where(unreadable, UNREADABLE, joined))
-
-
-def uniform_type(text: pa.Array, unit: str) -> pa.DataType | None:
-    """Arrow reads whole numbers, and ISO 8601 with or without zones. Judged by the first rows."""
-    first = text[:1000].drop_null()[:20]  # A cast that fails is slow.
-    for kind in (pa.int64(), pa.timestamp(unit), pa.timestamp(unit, "UTC")) * is_text(text.type):
-        with suppress(pa.ArrowInvalid):
-            return first.cast(kind).type
-    return None
-
-
-def _is_local_date(text: str) -> bool:
-    return bool(re.search(DAY_AND_MONTH, text)) and any(
-        parse_moment(text, day_first) for day_first in (True, False)
-    )
-
-
-def epoch_unit(count: float) -> str:
-    ends = ((unit, _EPOCH_SECONDS_END * per_second) for unit, per_second in PER_SECOND.items())
-    return next((unit for unit, end in ends if abs(count) < end), "ns")
-
-
-def rescaled(ticks: Ticks, unit: str, target: str) -> Ticks:
-    """Keeps `NO_TIME`. A time that the target cannot hold becomes its first or last."""
-    if unit == target or not len(ticks):
-        return ticks
-    if PER_SECOND[unit] > PER_SECOND[target]:
-        return np.where(
-            ticks == NO_TIME, NO_TIME, ticks // (PER_SECOND[unit] // PER_SECOND[target])
+        numbers = parse_numbers(pc.replace_substring(text, ",", "."), ".")
+        ticks = self._of_numbers(numbers)
+        whole = arrow.matches(text, r"1\d{18}")  # Floats cannot hold nanoseconds.
+        ticks[whole] = self._of_epochs(
+            arrow.values_of(text.filter(arrow.from_numpy(whole)).cast(pa.int64()))
         )
-    factor = PER_SECOND[target] // PER_SECOND[unit]
-    limit = _LAST // factor - 1
-    if -limit <= ticks.min() and ticks.max() <= limit:
-        return ticks * factor
-    return np.where(ticks == NO_TIME, NO_TIME, np.clip(ticks, -limit, limit) * factor)
+        if (written := np.isinf(numbers) | (self.dated & arrow.matches(text, _COMPACT))).any():
+            ticks[written] = self._of_dates(text.filter(arrow.from_numpy(written)))
+        return np.append(ticks, NO_TIME)[places]
+
+    def ticks_at(self, moment: datetime) -> int:
+        micros = (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
+        return max(min(micros * self.per_second // 10**6, -UNREADABLE - 10**15), UNREADABLE + 1)
+
+    def _of_epochs(self, counts: np.ndarray) -> np.ndarray:
+        """Each number's size tells its unit, so files and even rows may differ."""
+        ends = [counts.min(), counts.max()] if len(counts) else [0, 0]
+        low, high = np.searchsorted(_UNIT_ENDS, ends, "right").tolist()
+        if low == high:
+            return self._rescaled(counts, 1000**low)
+        powers = np.searchsorted(_UNIT_ENDS, counts, "right")
+        return np.choose(powers, [self._rescaled(counts, count) for count in PER_SECOND.values()])
+
+    def _of_numbers(self, numbers: np.ndarray) -> np.ndarray:
+        is_day = self.dated & (numbers >= 10_000) & (numbers < 100_000)
+        numbers = np.where(
+            is_day, np.round((np.where(is_day, numbers, 0) - 25569) * 86400, 3), numbers
+        )
+        values = np.where(readable := np.abs(numbers) < -UNREADABLE, numbers, 0)
+        whole = np.floor(values).astype(np.int64)
+        scale = self.per_second / 1000.0 ** np.searchsorted(_UNIT_ENDS, whole, "right")
+        ticks = self._of_epochs(whole) + np.rint((values - whole) * scale).astype(np.int64)
+        return np.where(readable, ticks, np.where(np.isnan(numbers), NO_TIME, UNREADABLE))
+
+    def _of_dates(self, text: pa.Array) -> np.ndarray:
+        """Arrow takes out the time of day, which leaves few distinct texts for dateutil."""
+        days, places = arrow.distinct(at_midnight(text))
+        moments = [parse_moment(day, self.order or "mdy") for day in days.to_pylist()]
+        if not self.order and (late := next(filter(NUMERIC_DATE.search, days.to_pylist()), None)):
+            raise InputError(f"The times change format, to such as {late!r}. Give --date-order.")
+        ticks = np.array([self.ticks_at(one) if one else UNREADABLE for one in moments])[places]
+        _, *clock, half = pc.extract_regex(text, TIME_OF_DAY).flatten()
+        hour, minute, second = (np.nan_to_num(parse_numbers(part, ".")) for part in clock)
+        hour = np.where(arrow.among(half, "aApP"), hour % 12 + 12 * arrow.among(half, "pP"), hour)
+        offsets = np.rint((3600 * hour + 60 * minute + second) * self.per_second).astype(np.int64)
+        return np.where(ticks == UNREADABLE, ticks, ticks + offsets)
+
+    def _rescaled(self, ticks: np.ndarray, per_second: int) -> np.ndarray:
+        """Keeps `NO_TIME`. A time that the axis cannot hold becomes its first or last."""
+        if per_second == self.per_second:
+            return ticks
+        if per_second > self.per_second:
+            return np.where(ticks == NO_TIME, NO_TIME, ticks // (per_second // self.per_second))
+        limit = -UNREADABLE // (factor := self.per_second // per_second) - 1
+        if -limit <= ticks.min(initial=0) and ticks.max(initial=0) <= limit:
+            return ticks * factor
+        return np.where(ticks == NO_TIME, NO_TIME, np.clip(ticks, -limit, limit) * factor)
 
 
-def can_be_times(kind: pa.DataType) -> bool:
-    kind = value_type(kind)
-    checks = (pa.types.is_timestamp, pa.types.is_date, pa.types.is_integer, pa.types.is_floating)
-    others = (pa.types.is_decimal, pa.types.is_null, is_text, is_bytes)
-    return any(check(kind) for check in (*checks, *others))
+class LogTimes:
+    """Settles how a log's times are read: the unit of its ticks, and the order of its dates."""
+
+    def __init__(self, found: Mapping[Columns, str], settings: LogSettings) -> None:
+        kinds = {
+            one: one.require(found[one], "times", "bool", "time3", "time6", "dur") for one in found
+        }
+        samples = {
+            one: one.texts(found[one]) for one in found if not pa.types.is_temporal(kinds[one])
+        }
+        self.per_second = max(
+            (_per_second(kinds[one], samples.get(one, [])) for one in found), default=1
+        )
+        in_1970 = any(limit and limit.year == 1970 for limit in (settings.as_of, settings.since))
+        self.dated = {
+            one: any(re.search(r"\d[-/:]\d|\d\.\d+\.\d", text) for text in sample)
+            or all_match(_COMPACT, sample)
+            or (all_match(_SPREADSHEET_DAYS, sample) and not in_1970)
+            for one, sample in samples.items()
+        }
+        small = (
+            all_match(r"\d{1,7}([.,]\d+)?", samples.get(one, [])) and not self.dated[one]
+            for one in found
+        )
+        self.on_calendar = not all(small)
+        if (settings.as_of or settings.since) and not (self.on_calendar or (found and in_1970)):
+            raise InputError(
+                "--as-of and --since need times, and the log has none, or only years or sequence "
+                "numbers. Name a column of dates or epoch numbers with --time-column."
+            )
+        texts = (one for one in samples if arrow.is_text(kinds[one]))
+        local = {
+            one: found[one]
+            for one in texts
+            if not samples[one] or any(map(NUMERIC_DATE.search, samples[one]))
+        }
+        given: list[str] = [settings.date_order] if settings.date_order else []
+        self.orders, self.ambiguity = (given, "") if given else _orders(local)
+        for one, sample in samples.items():
+            bad = self.formats(one)[0](arrow.from_texts(sample[:200])) == UNREADABLE
+            if bad.sum() >= 10 and bad.mean() > 0.9:
+                raise InputError(
+                    f"{one.where(found[one])} holds {sample[int(bad.argmax())][:80]!r}, not a "
+                    "time. Write times as ISO 8601, or give --time-column another column or none."
+                )
+
+    def formats(self, columns: Columns) -> list[TimeFormat]:
+        """Two if no row settles the order of dates."""
+        dated = self.dated.get(columns, False)
+        return [TimeFormat(self.per_second, order, dated) for order in self.orders]
+
+
+def at_midnight(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, TIME_OF_DAY, r"\100:00 ", max_replacements=1)
+
+
+def _per_second(kind: pa.DataType, sample: list[str]) -> int:
+    """A unit that loses nothing. Later rows of a column of numbers or text may be finer."""
+    if pa.types.is_timestamp(kind):
+        return PER_SECOND[kind.unit]
+    if pa.types.is_date(kind) or (pa.types.is_integer(kind) and kind.bit_width <= 32):
+        return 1
+    return 10**9 if any(re.search(r"^\d{18}|:\d\d\.\d{7}", text) for text in sample[:50]) else 10**6
+
+
+def _orders(found: Mapping[Columns, str]) -> tuple[list[str], str]:
+    """The orders that fit every date, read on until one is left, and the question if two are."""
+    dates: dict[str, tuple[str, ...]] = {}
+    orders, question = ["mdy" if found else ""], ""
+    for one, rows in ((each, rows) for each in found for rows in each.scan(found[each])):
+        texts = at_midnight(arrow.as_text(rows[found[one]])).drop_null().unique().to_pylist()
+        dates |= {date[0]: date.groups() for date in map(NUMERIC_DATE.search, texts) if date}
+        if not dates:
+            continue
+        firsts, _, lasts = (len(set(numbers)) for numbers in zip(*dates.values(), strict=True))
+        # A first number that varies far more than the last is not the year.
+        possible = ["mdy", "dmy", "ymd"][: 2 if firsts > min(2 * lasts, 27) else 3]
+        fits = [{order for order in possible if parse_moment(date, order)} for date in dates]
+        orders = [order for order in possible if all(order in some for some in fits if some)]
+        choices = "ymd, dmy or mdy" if "ymd" in orders else "dmy or mdy"
+        question = (
+            f"In {one.file}, the order of dates such as {next(iter(dates))!r} is not clear, and it "
+            f"changes which ratings count. Give --date-order {choices}."
+        )
+        if len(orders) == 3 and lasts <= 2 * firsts:
+            orders.pop()
+        if len(orders) < 2:
+            break
+    if orders in ([], ["ymd"]) or len(orders) == 3:
+        raise InputError(question)
+    return orders, question * (len(orders) == 2)

@@ -1,22 +1,18 @@
-"""Every column of a table under one schema, with the types that a data scientist expects."""
+"""Every column of a table under one schema. Text becomes numbers only where nothing is lost."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from distrep.io.arrow import contiguous, decoded, from_numpy, mask_of, null_where, value_type
-from distrep.io.names import key_of
-from distrep.io.numbers import NumberFormat, as_text, find_decimal
-from distrep.io.parts import Layout
-from distrep.io.settings import TableSettings
-from distrep.io.table import InputTable
+from distrep.io import arrow
+from distrep.io.columns import Columns, key_of
+from distrep.io.source import Rows
+from distrep.io.tally import Tally
 
-_CODE = r"^[-+]?0\d|^\d{16,}$"
-"""Digits that would lose something as a float: leading zeros, or their precision."""
-_WHOLE = r"^-?\d+$"
+_LONG = "a whole number that a float cannot hold"
 
 
 @dataclass(frozen=True)
@@ -24,77 +20,92 @@ class WholeRows:
     schema: pa.Schema
     columns: dict[str, str]
     """This layout's name for each column of the schema that it has."""
-    numbers: dict[str, NumberFormat]
-    """The columns of text that hold numbers."""
 
     def __call__(self, table: pa.Table) -> pa.Table:
-        return pa.Table.from_arrays(
-            [self._column(table, f) for f in self.schema], schema=self.schema
-        )
+        return pa.table([self._column(table, field) for field in self.schema], schema=self.schema)
 
     def _column(self, table: pa.Table, field: pa.Field) -> pa.Array:
-        if (name := self.columns.get(field.name)) is None:
+        name = self.columns.get(field.name)
+        cells = arrow.decoded(arrow.contiguous(table[name])) if name else pa.nulls(0)
+        if cells.type == field.type and name:
+            return cells
+        if _is_empty(cells):
             return pa.nulls(len(table), field.type)
-        cells = decoded(contiguous(table[name]))
-        if field.type == pa.string():
-            return as_text(cells)
-        if name in self.numbers:
-            values = self.numbers[name](cells, name).values
-            cells = null_where(np.isnan(values), from_numpy(values))
-        # Even a cast to its own type breaks a sliced struct that has an all-null field.
-        return cells if cells.type == field.type else cells.cast(field.type, safe=False)
+        if arrow.is_text(cells.type) and pa.types.is_floating(field.type):
+            cells = pc.replace_substring(cells, ",", ".")
+        return (
+            arrow.as_text(cells)
+            if field.type == pa.string()
+            else cells.cast(field.type, safe=False)
+        )
 
 
-def settle_whole_rows(table: InputTable, settings: TableSettings) -> dict[Layout, WholeRows]:
-    """Text is read through once, since its last row can change a column's type."""
-    kinds: dict[str, list[pa.DataType]] = {}
-    numbers: dict[Layout, dict[str, NumberFormat]] = {}
-    columns: dict[Layout, dict[str, str]] = {}
-    for layout in table.layouts:
-        columns[layout] = _matched((*layout.names, *layout.keys), kinds)
-        untyped = [name for name in (*layout.names, *layout.keys) if not layout.is_typed(name)]
-        inferred, numbers[layout] = _infer(table, layout, untyped, settings)
-        for field, name in columns[layout].items():
-            kinds.setdefault(field, []).append(inferred.get(name, value_type(layout.type_of(name))))
-    schema = pa.schema([(name, _widest(found)) for name, found in kinds.items()])
-    return {layout: WholeRows(schema, columns[layout], numbers[layout]) for layout in table.layouts}
+class Survey:
+    def __init__(self, groups: Sequence[Columns]) -> None:
+        self.columns: dict[Columns, dict[str, str]] = {}
+        self.types: dict[str, list[pa.DataType | None]] = {}
+        for group in groups:  # `Age` in one part and `age` in another are one column.
+            names = group.layout.names + group.layout.keys
+            free = {key_of(field): field for field in self.types if field not in names}
+            fields = (
+                name if name in self.types else free.pop(key_of(name), name) for name in names
+            )
+            self.columns[group] = dict(zip(fields, names, strict=True))
+            for field, name in self.columns[group].items():
+                self.types.setdefault(field, []).append(group.layout.type_of(name))
+
+    def open_columns(self, group: Columns) -> dict[str, str]:
+        """Those whose type only their values can settle."""
+        is_open = {
+            field: None in (kinds := set(self.types[field])) or len(kinds) > 1
+            for field in self.types
+        }
+        return {field: name for field, name in self.columns[group].items() if is_open[field]}
+
+    def settle(self, tally: Tally) -> list[WholeRows]:
+        met: dict[str, set[pa.DataType | str]] = {}
+        for field, kind in tally.seen:
+            met.setdefault(field, set()).add(kind)
+        kinds = {
+            field: met.get(f"/{field}", {self.types[field][0] or pa.string()})
+            for field in self.types
+        }
+        schema = pa.schema([(field, _widest(found)) for field, found in kinds.items()])
+        return [WholeRows(schema, columns) for columns in self.columns.values()]
 
 
-def _matched(names: Sequence[str], earlier: Collection[str]) -> dict[str, str]:
-    """Key each name by its spelling in an earlier part, so that `Age` and `age` are one column."""
-    free = {key_of(field): field for field in earlier if field not in names}
-    return {name if name in earlier else free.pop(key_of(name), name): name for name in names}
+def types_met(rows: Rows, columns: Mapping[str, str]) -> Tally:
+    found = ((f"/{field}", kind) for field, name in columns.items() for kind in _types(rows, name))
+    return Tally(seen=frozenset(found))
 
 
-def _infer(
-    table: InputTable, layout: Layout, columns: list[str], settings: TableSettings
-) -> tuple[dict[str, pa.DataType], dict[str, NumberFormat]]:
-    kinds = dict.fromkeys(columns, pa.null())
-    given = {"comma": ",", "point": ".", None: None}[settings.decimal]
-    formats: dict[str, NumberFormat] = {}
-    for rows in table.scan(layout, columns) if columns else ():
-        for name in [name for name in columns if kinds[name] != pa.string()]:
-            text = as_text(rows[name]).unique().drop_null()
-            if name not in formats and len(text):
-                formats[name] = NumberFormat(given or find_decimal(text[:2000]) or ".")
-            if len(text):
-                kinds[name] = _widest([kinds[name], _kind_of(text, formats[name])])
-    return kinds, {name: found for name, found in formats.items() if kinds[name] != pa.string()}
+def _types(rows: Rows, name: str) -> Iterator[pa.DataType | str]:
+    if _is_empty(cells := arrow.decoded(rows[name])):
+        return
+    if arrow.is_text(cells.type) and rows.layout.type_of(name) is None:
+        texts = pc.replace_substring_regex(cells.unique().drop_null(), r",(\d\d?|\d{4,})$", r".\1")
+        numbers = arrow.parsed(texts, pa.int64(), pa.float64())
+        changed = texts.filter(pc.not_equal(arrow.as_text(numbers), texts)).to_pylist()
+        is_float = pa.types.is_floating(numbers.type)
+        cells = (
+            numbers if all(is_float and repr(float(text)) == text for text in changed) else texts
+        )
+    yield cells.type
+    if (
+        pa.types.is_integer(cells.type)
+        and max(map(abs, pc.min_max(cells).as_py().values())) > 2**53
+    ):
+        yield _LONG
 
 
-def _kind_of(text: pa.Array, numbers: NumberFormat) -> pa.DataType:
-    values = numbers(text, "").values
-    if np.isnan(values).all() or np.isinf(values).any():
-        return pa.string()
-    if mask_of(pc.match_substring_regex(text, _CODE)).any():
-        return pa.string()
-    whole = mask_of(pc.match_substring_regex(text, _WHOLE)) | np.isnan(values)
-    return pa.int64() if whole.all() else pa.float64()
+def _is_empty(cells: pa.Array) -> bool:
+    return bool(arrow.mask_of(cells.is_null(nan_is_null=True)).all())
 
 
-def _widest(kinds: list[pa.DataType]) -> pa.DataType:
-    try:
-        schemas = [pa.schema([("", kind)]) for kind in kinds]
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-    except pa.ArrowException:
-        return pa.string()
+def _widest(met: set[pa.DataType | str]) -> pa.DataType:
+    kinds = sorted(met - {_LONG}, key=str)
+    if _LONG not in met or len(kinds) == 1 or all(map(pa.types.is_signed_integer, kinds)):
+        with suppress(pa.ArrowException):
+            schemas = [pa.schema([("", kind)]) for kind in kinds]
+            return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    return pa.string()

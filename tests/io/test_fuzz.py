@@ -2,6 +2,7 @@
 
 import csv
 import io
+import random
 from contextlib import suppress
 from datetime import datetime
 from functools import reduce
@@ -14,9 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distrep.errors import InputError
-from distrep.io.formats.records import Quoting, blocks
 from distrep.io.ids import IdType
-from distrep.io.numbers import NumberFormat
+from distrep.io.numbers import parse_numbers
 from distrep.io.scale import Levels
 from distrep.io.times import TimeFormat
 from tests.io.logs import batches, opened, read, write
@@ -29,23 +29,16 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("fuzz") / "log"
 
 
-def parsed(data):
-    return list(csv.reader(io.StringIO(data.decode(), newline="")))
-
-
-@settings(max_examples=500)
-@given(st.text('a,"\n', max_size=40), st.integers(0, 40), st.integers(1, 9))
-def test_cuts_fall_between_records_even_in_malformed_text(text, place, size):
-    data, quoting = text.encode() + b"\n", Quoting('"')
-    whole = parsed(data)
-    if start := quoting.next_start(data[place:], 0, final=False):
-        assert parsed(data[: place + start]) + parsed(data[place + start :]) == whole
-    if parsed(data + b"end\n")[-1] == ["end"]:
-        pieces = blocks(io.BytesIO(data).read, size, quoting, "text")
-        assert [row for piece in pieces for row in parsed(piece)] == whole
-    else:
-        with pytest.raises(InputError, match="quote"):
-            list(blocks(io.BytesIO(data).read, size, quoting, "text"))
+@pytest.mark.parametrize("share", [0.02, 0.5, 1])
+def test_records_that_span_lines_survive_every_block_and_cut(path, share):
+    draw = random.Random(share)
+    spanning = ['so,so,so\nand "so",on,on,on', "\n\n", '9,z,1,"\n9,z,1,x\n']
+    notes = (draw.choice(spanning) if draw.random() < share else "fine" for _ in range(20_000))
+    table = [(f"u{n}", "a", 1 + n % 5, note) for n, note in enumerate(notes)]
+    csv.writer(text := io.StringIO()).writerows([("user", "item", "rating", "note"), *table])
+    found, tally = read(write(path, text.getvalue()), 700)
+    assert found == [row[:3] for row in table]
+    assert tally.rows == len(table)
 
 
 @settings(max_examples=200)
@@ -92,7 +85,7 @@ def test_noise_is_read_or_refused_and_every_row_is_accounted_for(path, start, pi
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False)), st.sampled_from(".,"))
 def test_numbers_are_read_exactly(values, mark):
     text = pa.array([repr(value).replace(".", mark) for value in values], pa.string())
-    assert NumberFormat(mark)(text, "").values.tolist() == values
+    assert parse_numbers(text, mark).tolist() == values
 
 
 @given(st.text("0123456789-+ .e", min_size=1, max_size=21) | st.integers(-(2**64), 2**64).map(str))
@@ -109,7 +102,7 @@ MOMENTS = st.datetimes(datetime(1990, 1, 1), datetime(2040, 1, 1))
 
 @given(st.lists(st.tuples(MOMENTS, st.sampled_from(DATES)), min_size=1, max_size=6))
 def test_dates_are_read_back(written):
-    ticks = TimeFormat("s", "dmy")(pa.array([moment.strftime(form) for moment, form in written]))
+    ticks = TimeFormat(1, "dmy")(pa.array([moment.strftime(form) for moment, form in written]))
     expected = [moment.replace(microsecond=0) for moment, _ in written]
     assert ticks.astype("datetime64[s]").tolist() == expected
 
@@ -117,7 +110,7 @@ def test_dates_are_read_back(written):
 @settings(max_examples=300)
 @given(st.lists(st.text("0129/-:.+ TZeMay", max_size=24), max_size=4))
 def test_any_text_is_a_time_or_is_marked(texts):
-    assert len(TimeFormat("ns", "mdy")(pa.array(texts, pa.string()))) == len(texts)
+    assert len(TimeFormat(10**9, "mdy")(pa.array(texts, pa.string()))) == len(texts)
 
 
 @given(st.lists(st.lists(st.integers(-200, 200)), min_size=1))

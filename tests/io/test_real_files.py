@@ -36,8 +36,8 @@ def test_restaurants(shared_data):
 
 def test_popquorn(shared_data):
     path = shared_data / "popquorn/offensiveness.csv"
-    result = distrep.rank(path, attribute=["gender", "race"])
-    assert result.summary.input.sources[0].columns["rating"] == "offensiveness"
+    assert "--rating-column" in refusal(path)
+    result = distrep.rank(path, attribute=["gender", "race"], rating_column="offensiveness")
     raters = pd.read_csv(path).drop_duplicates("user_id")
     assert (result.summary.input.rows, result.summary.input.users) == (13_036, 262)
     assert sizes(result, "gender")["Woman"] == (raters.gender == "Woman").sum()

@@ -1,0 +1,108 @@
+"""JSON Lines. Arrow parses a block whose values keep their types, and Python any other."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.json import ParseOptions, ReadOptions, read_json
+
+from distrep.errors import InputError
+from distrep.io import text
+from distrep.io.files import File
+from distrep.io.frames import FramePart
+from distrep.io.source import Chunk, Layout, Part, Request
+from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
+
+MAX_LIST_BYTES = 32 << 20
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonLinesPart(text.TextPart):
+    stored: dict[str, pa.DataType]
+    """The types in the first lines. Cells leave as text, since a later line may differ."""
+
+    def read(self, request: Request) -> Iterator[Chunk]:
+        for block, _ in self.blocks(request):
+            if (table := self._parse(block, request)) is not None:
+                yield Chunk(table)
+                continue
+            lines = [(line, _object(line)) for line in block.split(b"\n") if line.strip()]
+            bad = [line for line, record in lines if record is None]
+            shapes = (f"not a JSON object: {masked(b.decode())}" for b in bad[:EXAMPLES_PER_REASON])
+            examples = tuple(Example("ragged_row", self.name, shape) for shape in shapes)
+            table = _table([record for _, record in lines if record is not None], request.columns)
+            yield Chunk(table, Tally(len(bad), {"ragged_row": len(bad)}, examples))
+
+    def _parse(self, block: bytes, request: Request) -> pa.Table | None:
+        schema = pa.schema([(name, self.stored[name]) for name in request.columns])
+        options = ReadOptions(False, len(block) + 1), ParseOptions(schema, False, "ignore")
+        with suppress(pa.ArrowInvalid):
+            if not block.lstrip().startswith(b"null") and b"\nnull" not in block:
+                table = read_json(pa.BufferReader(block), *options)
+                floats = (table[f.name] for f in schema if f.type == pa.float64())
+                # Arrow gives a large float an exponent, and may have rounded what was an id.
+                if all((pc.max(pc.abs(cells)).as_py() or 0) < 1e10 for cells in floats):
+                    return table.cast(pa.schema([(name, pa.string()) for name in schema.names]))
+        return None
+
+
+def open_json(file: File, head: bytes, tail: bytes, encoding: str) -> Part:
+    """The columns are the keys at both ends of the file, since a log gains keys as it grows."""
+    is_list = re.match(rb"(\xef\xbb\xbf)?\s*\[", head)
+    with file.open() as handle:
+        size = MAX_LIST_BYTES if is_list else 1 << 20
+        data = text.read_text(text.transcoded(handle, encoding), size, str(file))
+    data = text.as_utf8(data[: data.rfind(b"}") + 1], encoding, str(file))
+    if is_list:  # One list cannot be cut or streamed, so it is read whole.
+        records = (_object(b'{"":%b]}' % data) or {}).get("") if len(data) < size // 1.01 else None
+    else:
+        lines = [line for line in data.split(b"\n")[:2000] if line.strip()]
+        records = [record for line in lines if (record := _object(line))]
+        records = records * (2 * len(records) >= len(lines))
+    if not records or not all(isinstance(record, dict) for record in records):
+        raise InputError(
+            f"{file} begins {masked(data[:60].decode(errors='replace'))!r}. That is neither a JSON "
+            "object on each line nor a JSON list of objects under 32 MB. Convert it to JSON Lines."
+        )
+    last = [] if is_list else list(filter(None, map(_object, tail.split(b"\n"))))
+    values = {k: v for record in records + last for k, v in record.items() if v is not None}
+    values = dict.fromkeys(name for record in records for name in record) | values
+    names = tuple(values if is_list else sorted(values))
+    nested: dict[type, pa.DataType] = {dict: pa.struct([]), list: pa.list_(pa.null())}
+    types = tuple(nested.get(type(values[name])) for name in names)
+    spelling = text.spelling_of([list(map(_as_text, one.values())) for one in records[:20]])
+    layout = Layout("JSON" if is_list else "JSON Lines", names, types, spelling=spelling)
+    if is_list:
+        table = _table(records, names)
+        return FramePart(name=str(file), layout=layout, rows=len(table), file=file, frame=table)
+    floats = {k for record in records for k, v in record.items() if isinstance(v, float)}
+    stored = {k: _TYPES.get(float if k in floats else type(values[k]), pa.string()) for k in names}
+    rows = text.estimate_rows(file, head)
+    return JsonLinesPart(
+        name=str(file), layout=layout, rows=rows, file=file, encoding=encoding, stored=stored
+    )
+
+
+def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:
+    cells = {name: [_as_text(record.get(name)) for record in records] for name in names}
+    return pa.table({name: pa.array(texts, pa.string()) for name, texts in cells.items()})
+
+
+def _object(line: bytes) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        return value if isinstance(value := json.loads(line.decode()), dict) else None
+    return None
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, float):
+        return None if value != value else repr(value).removesuffix(".0")
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    return None if value is None else json.dumps(value)
