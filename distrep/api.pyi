@@ -28,6 +28,7 @@ def rank(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -42,6 +43,7 @@ def rank(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -52,6 +54,8 @@ def rank(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -93,6 +97,7 @@ def rank(
         client: A ready Dask client to run on.
         attribute: Measure this attribute; a+b is a crossing.
         bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
         min_class_size: Pool classes with fewer people than this.
         header: Column names for a file that has none.
         max_invalid: Share of rows that may be set aside as invalid.
@@ -107,6 +112,7 @@ def rank(
         item_column: The column of item ids.
         rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
+        title_column: The column of titles in --items.
         weight_column: The column that weights each rating.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
@@ -117,6 +123,8 @@ def rank(
         as_of: Ignore ratings timed after this.
         since: Ignore ratings timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
+        anonymous_user: Count each row of this id as its own rater.
+        single_user: Accept this id as one rater, whatever it holds.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         harmonize: Harmonize, and measure, this attribute.
@@ -157,6 +165,7 @@ def rank(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -171,6 +180,7 @@ def rank(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -181,6 +191,8 @@ def rank(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -221,6 +233,7 @@ def rank(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -235,6 +248,7 @@ def rank(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -245,6 +259,8 @@ def rank(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -303,6 +319,7 @@ def suspects(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -317,6 +334,7 @@ def suspects(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -327,6 +345,8 @@ def suspects(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     out: str | PathLike[str] | None = None,
@@ -353,6 +373,7 @@ def suspects(
         client: A ready Dask client to run on.
         attribute: Measure this attribute; a+b is a crossing.
         bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
         min_class_size: Pool classes with fewer people than this.
         header: Column names for a file that has none.
         max_invalid: Share of rows that may be set aside as invalid.
@@ -367,6 +388,7 @@ def suspects(
         item_column: The column of item ids.
         rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
+        title_column: The column of titles in --items.
         weight_column: The column that weights each rating.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
@@ -377,6 +399,8 @@ def suspects(
         as_of: Ignore ratings timed after this.
         since: Ignore ratings timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
+        anonymous_user: Count each row of this id as its own rater.
+        single_user: Accept this id as one rater, whatever it holds.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         out: Folder or URL to publish runs in.
@@ -402,6 +426,7 @@ def suspects(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -416,6 +441,7 @@ def suspects(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -426,6 +452,8 @@ def suspects(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     out: str | PathLike[str] | None = None,
@@ -451,6 +479,7 @@ def suspects(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -465,6 +494,7 @@ def suspects(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -475,6 +505,8 @@ def suspects(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     out: str | PathLike[str] | None = None,
@@ -524,6 +556,7 @@ def evaluate(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -538,6 +571,7 @@ def evaluate(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -548,6 +582,8 @@ def evaluate(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -584,6 +620,7 @@ def evaluate(
         client: A ready Dask client to run on.
         attribute: Measure this attribute; a+b is a crossing.
         bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
         min_class_size: Pool classes with fewer people than this.
         header: Column names for a file that has none.
         max_invalid: Share of rows that may be set aside as invalid.
@@ -598,6 +635,7 @@ def evaluate(
         item_column: The column of item ids.
         rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
+        title_column: The column of titles in --items.
         weight_column: The column that weights each rating.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
@@ -608,6 +646,8 @@ def evaluate(
         as_of: Ignore ratings timed after this.
         since: Ignore ratings timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
+        anonymous_user: Count each row of this id as its own rater.
+        single_user: Accept this id as one rater, whatever it holds.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         harmonize: Harmonize, and measure, this attribute.
@@ -643,6 +683,7 @@ def evaluate(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -657,6 +698,7 @@ def evaluate(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -667,6 +709,8 @@ def evaluate(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -702,6 +746,7 @@ def evaluate(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -716,6 +761,7 @@ def evaluate(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -726,6 +772,8 @@ def evaluate(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -761,6 +809,7 @@ def attack(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -775,6 +824,7 @@ def attack(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -785,6 +835,8 @@ def attack(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -825,6 +877,7 @@ def attack(
         client: A ready Dask client to run on.
         attribute: Measure this attribute; a+b is a crossing.
         bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
         min_class_size: Pool classes with fewer people than this.
         header: Column names for a file that has none.
         max_invalid: Share of rows that may be set aside as invalid.
@@ -839,6 +892,7 @@ def attack(
         item_column: The column of item ids.
         rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
+        title_column: The column of titles in --items.
         weight_column: The column that weights each rating.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
@@ -849,6 +903,8 @@ def attack(
         as_of: Ignore ratings timed after this.
         since: Ignore ratings timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
+        anonymous_user: Count each row of this id as its own rater.
+        single_user: Accept this id as one rater, whatever it holds.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         harmonize: Harmonize, and measure, this attribute.
@@ -888,6 +944,7 @@ def attack(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -902,6 +959,7 @@ def attack(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -912,6 +970,8 @@ def attack(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -951,6 +1011,7 @@ def attack(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -965,6 +1026,7 @@ def attack(
     item_column: str | None = None,
     rating_column: str | None = None,
     time_column: str | None = None,
+    title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
@@ -975,6 +1037,8 @@ def attack(
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
+    anonymous_user: str | Sequence[str] | None = ...,
+    single_user: str | Sequence[str] | None = ...,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -1014,6 +1078,7 @@ def audit(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -1025,8 +1090,9 @@ def audit(
     prediction: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
-    positive: str | float | None = None,
-    label_positive: str | float | None = None,
+    positive: str | Sequence[str] | None = ...,
+    label_positive: str | Sequence[str] | None = ...,
+    rest_negative: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -1052,6 +1118,7 @@ def audit(
         client: A ready Dask client to run on.
         attribute: Measure this attribute; a+b is a crossing.
         bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
         min_class_size: Pool classes with fewer people than this.
         header: Column names for a file that has none.
         max_invalid: Share of rows that may be set aside as invalid.
@@ -1063,8 +1130,9 @@ def audit(
         prediction: The column of predictions, or of scores.
         threshold: A score is positive at this value or above.
         label: The column of true outcomes, if they are known.
-        positive: The positive value, where it is not 1, true or yes.
-        label_positive: The label's positive value, where it differs from --positive.
+        positive: A positive value, where it is not 1, true or yes.
+        label_positive: A positive label, if not that of --positive.
+        rest_negative: Take every value not named positive as negative.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
         share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
@@ -1089,6 +1157,7 @@ def audit(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -1100,8 +1169,9 @@ def audit(
     prediction: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
-    positive: str | float | None = None,
-    label_positive: str | float | None = None,
+    positive: str | Sequence[str] | None = ...,
+    label_positive: str | Sequence[str] | None = ...,
+    rest_negative: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -1126,6 +1196,7 @@ def audit(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -1137,8 +1208,9 @@ def audit(
     prediction: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
-    positive: str | float | None = None,
-    label_positive: str | float | None = None,
+    positive: str | Sequence[str] | None = ...,
+    label_positive: str | Sequence[str] | None = ...,
+    rest_negative: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -1163,6 +1235,7 @@ def complete(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -1174,8 +1247,9 @@ def complete(
     prediction: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
-    positive: str | float | None = None,
-    label_positive: str | float | None = None,
+    positive: str | Sequence[str] | None = ...,
+    label_positive: str | Sequence[str] | None = ...,
+    rest_negative: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -1202,6 +1276,7 @@ def complete(
         client: A ready Dask client to run on.
         attribute: Measure this attribute; a+b is a crossing.
         bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
         min_class_size: Pool classes with fewer people than this.
         header: Column names for a file that has none.
         max_invalid: Share of rows that may be set aside as invalid.
@@ -1213,8 +1288,9 @@ def complete(
         prediction: The column of predictions, or of scores.
         threshold: A score is positive at this value or above.
         label: The column of true outcomes, if they are known.
-        positive: The positive value, where it is not 1, true or yes.
-        label_positive: The label's positive value, where it differs from --positive.
+        positive: A positive value, where it is not 1, true or yes.
+        label_positive: A positive label, if not that of --positive.
+        rest_negative: Take every value not named positive as negative.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
         share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
@@ -1240,6 +1316,7 @@ def complete(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -1251,8 +1328,9 @@ def complete(
     prediction: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
-    positive: str | float | None = None,
-    label_positive: str | float | None = None,
+    positive: str | Sequence[str] | None = ...,
+    label_positive: str | Sequence[str] | None = ...,
+    rest_negative: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -1278,6 +1356,7 @@ def complete(
     client: Client | None = None,
     attribute: str | Sequence[str] | None = ...,
     bins: Mapping[Any, float | Sequence[float] | str] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
     min_class_size: int | None = 10,
     header: str | Sequence[str] | None = None,
     max_invalid: float | None = 0.001,
@@ -1289,8 +1368,9 @@ def complete(
     prediction: str | None = None,
     threshold: float | None = None,
     label: str | None = None,
-    positive: str | float | None = None,
-    label_positive: str | float | None = None,
+    positive: str | Sequence[str] | None = ...,
+    label_positive: str | Sequence[str] | None = ...,
+    rest_negative: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,

@@ -109,9 +109,9 @@ class File:
 
     def _unpacked(self, stream: pa.NativeFile) -> pa.NativeFile:
         if self.member:
-            stream = pa.PythonFile(zipfile.ZipFile(stream).open(self.member), mode="r")
+            stream = pa.PythonFile(zipfile.ZipFile(stream).open(self.member), mode="r")  # noqa: SIM115
         if self.compression == "xz":
-            return pa.PythonFile(lzma.LZMAFile(stream), mode="r")  # noqa: SIM115
+            return pa.PythonFile(lzma.LZMAFile(stream), mode="r")
         return pa.CompressedInputStream(stream, self.compression) if self.compression else stream
 
 

@@ -122,7 +122,11 @@ def _refuse_matrix(columns: Columns) -> None:
     """No option can read a table that has a row for each user and a column for each item."""
     first, *rest = columns.layout.names or ("",)
     names = set(map(key_of, rest)) & vocabulary(MEANINGS, ())
-    if len(rest) < (3 if key_of(first) in vocabulary(["user"], ["id"]) else 4) or names or _spare(columns, [first]) != rest:
+    if (
+        len(rest) < (3 if key_of(first) in vocabulary(["user"], ["id"]) else 4)
+        or names
+        or _spare(columns, [first]) != rest
+    ):
         return
     is_graded = all(all_match(_LEVEL, columns.texts(name) or ["0"]) for name in rest[:20])
     if is_graded and 1 < len(users := columns.sample(first)) == len(users.unique()):

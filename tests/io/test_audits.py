@@ -9,6 +9,7 @@ from distrep.io.settings import PredictionSettings
 from tests.io.logs import batches, refusal, write
 
 OPTIONS = {"prediction": "p", "label": "y", "attribute": "group", "min_class_size": 1}
+OPTIONS["favorable"] = 1
 PREDICTED, TRUE = [1, 1, 0, 0, 1, 1], [1, 1, 1, 0, 0, 0]
 
 

@@ -201,7 +201,7 @@ def test_another_table_in_the_folder_is_pointed_out(tmp_path):
 @pytest.mark.parametrize("threshold", [None, 0.5])
 def test_cases_joined_in_another_order_are_refused(tmp_path, threshold):
     text = CASES.to_csv(index=False) + CASES[["age", "group", "p", "y"]].to_csv(index=False)
-    options = {"prediction": "p", "attribute": "group", "threshold": threshold}
+    options = {"prediction": "p", "attribute": "group", "threshold": threshold, "favorable": 1}
     assert "second header" in refusal(write(tmp_path / "c.csv", text), distrep.audit, **options)
 
 
