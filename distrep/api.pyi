@@ -1107,7 +1107,13 @@ def audit(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[False] | None = False,
-    favorable: int | None = 1,
+    favorable: int | None = None,
+    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
+    weight_column: str | None = None,
+    score: str | Sequence[str] | None = ...,
+    control: str | None = None,
+    search: str | Sequence[str] | None = ...,
+    fail_on_flag: bool | None = False,
 ) -> results.AuditResult:
     """Compare a classifier's predictions, and its errors, between classes of people.
 
@@ -1147,7 +1153,13 @@ def audit(
         metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
-        favorable: The prediction that is good for the person.
+        favorable: The prediction that is good for the person. Default: 1, but an audit of a score needs it.
+        reference: The class that an attribute's ratios are set against, as in sex=Male.
+        weight_column: A weight for each row, as in a survey.
+        score: A score to examine, higher where 1 is more likely.
+        control: Also compare classes within this column's values.
+        search: Look for the worst-treated subgroups among these columns.
+        fail_on_flag: Exit with code 3 if a class is flagged.
     """
 
 @overload
@@ -1186,7 +1198,13 @@ def audit(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[True],
-    favorable: int | None = 1,
+    favorable: int | None = None,
+    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
+    weight_column: str | None = None,
+    score: str | Sequence[str] | None = ...,
+    control: str | None = None,
+    search: str | Sequence[str] | None = ...,
+    fail_on_flag: bool | None = False,
 ) -> results.Plan: ...
 
 @overload
@@ -1225,7 +1243,13 @@ def audit(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: bool,
-    favorable: int | None = 1,
+    favorable: int | None = None,
+    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
+    weight_column: str | None = None,
+    score: str | Sequence[str] | None = ...,
+    control: str | None = None,
+    search: str | Sequence[str] | None = ...,
+    fail_on_flag: bool | None = False,
 ) -> results.AuditResult | results.Plan: ...
 
 @overload
@@ -1264,6 +1288,7 @@ def complete(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[False] | None = False,
+    favorable: int | None = None,
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.CompleteResult:
@@ -1305,6 +1330,7 @@ def complete(
         metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
+        favorable: The prediction that is good for the person. Default: 1, but an audit of a score needs it.
         train: Retrain on these columns at each step, and measure on held-out rows.
         seed: Decides which rows start, are held out and are copied.
     """
@@ -1345,6 +1371,7 @@ def complete(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[True],
+    favorable: int | None = None,
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.Plan: ...
@@ -1385,6 +1412,7 @@ def complete(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: bool,
+    favorable: int | None = None,
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.CompleteResult | results.Plan: ...

@@ -14,15 +14,29 @@ from distrep.attacks.results import SizeDamage
 from distrep.attacks.results import Target
 from distrep.attacks.results import Trial
 from distrep.auditing.results import Assessment
+from distrep.auditing.results import AtThreshold
+from distrep.auditing.results import AttributeScores
 from distrep.auditing.results import AuditResult
 from distrep.auditing.results import AuditSummary
 from distrep.auditing.results import AuditedAttribute
 from distrep.auditing.results import AuditedClass
 from distrep.auditing.results import Balance
+from distrep.auditing.results import Band
 from distrep.auditing.results import ClassIndices
-from distrep.auditing.results import Comparison
+from distrep.auditing.results import ClassScores
 from distrep.auditing.results import Completeness
+from distrep.auditing.results import Cutoff
+from distrep.auditing.results import Differences
+from distrep.auditing.results import Figures
+from distrep.auditing.results import PreviousAudit
+from distrep.auditing.results import PreviousClass
+from distrep.auditing.results import Remedy
+from distrep.auditing.results import Score
+from distrep.auditing.results import Screened
+from distrep.auditing.results import Search
 from distrep.auditing.results import Service
+from distrep.auditing.results import Stratum
+from distrep.auditing.results import Subgroup
 from distrep.auditing.results import SyntheticIndices
 from distrep.auditing.results import Treatment
 from distrep.completion.results import CompleteResult
@@ -86,32 +100,38 @@ from distrep.screening.results import Timeline
 
 __all__ = [
     "Assessment",
+    "AtThreshold",
     "AttackResult",
     "AttackSummary",
+    "AttributeScores",
     "AuditResult",
     "AuditSummary",
     "AuditedAttribute",
     "AuditedClass",
     "Balance",
+    "Band",
     "BlamedIncident",
     "Change",
     "Changes",
     "ClassIndices",
     "ClassOffset",
+    "ClassScores",
     "Clearance",
-    "Comparison",
     "CompleteResult",
     "CompleteSummary",
     "Completeness",
     "Convergence",
     "CurvePoint",
+    "Cutoff",
     "Damage",
+    "Differences",
     "DivisiveItem",
     "EarlierRun",
     "Erasure",
     "EvaluateResult",
     "EvaluateSummary",
     "Explanation",
+    "Figures",
     "Gain",
     "Gap",
     "Harmonization",
@@ -134,17 +154,23 @@ __all__ = [
     "PairCounts",
     "Parts",
     "Plan",
+    "PreviousAudit",
+    "PreviousClass",
     "RankResult",
     "RankSummary",
     "Ranking",
     "RaterAttribute",
     "RaterClass",
     "Record",
+    "Remedy",
     "Ring",
     "Run",
     "RunRecord",
+    "Score",
     "ScreenOutcome",
+    "Screened",
     "Screening",
+    "Search",
     "Service",
     "Shift",
     "Shortfall",
@@ -153,6 +179,8 @@ __all__ = [
     "Spread",
     "Standing",
     "Step",
+    "Stratum",
+    "Subgroup",
     "Summary",
     "Suspects",
     "SuspectsResult",

@@ -1,41 +1,57 @@
-"""From counts shaped [class, label, prediction] to the records that audits and rankings share."""
+"""From a table of outcomes by class to the records that audits and rankings share."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from distrep.auditing import rates, synthetic, treatment
-from distrep.auditing.rates import RATES, Counts
+from distrep.auditing.metrics import LABELLED, METRICS, NEGATIVE, OUTCOMES, POSITIVE, Sums, total
 from distrep.auditing.results import Assessment, ClassIndices, SyntheticIndices, Treatment
+from distrep.auditing.treatment import MOST_CLASSES
 from distrep.classes import Classes
 
 NO_LABEL = "no label was given"
 TOO_SMALL = "under the minimum class size"
-_WHY_UNDEFINED = {
-    "independence": "no rows",
-    "tpr": "no positive labels",
-    "fpr": "no negative labels",
-    "ppv": "no positive predictions",
-    "npv": "no negative predictions",
-    "accuracy": "no rows",
-}
+FEW_LABELS = "too few of its rows have a label"
 
 
-def assess(classes: Classes, counts: Counts, has_label: bool = True) -> Assessment:
-    """Describe each class, and compare them. Without a label, all rows lie under label 0."""
+def too_small(classes: Classes) -> dict[int, str]:
+    return {i: TOO_SMALL for i, people in enumerate(classes.sizes) if people < classes.minimum}
+
+
+def assess(
+    classes: Classes,
+    sums: Sums,
+    hidden: Mapping[int, str],
+    why_no_errors: str | None = None,
+    grouped: bool = True,
+) -> Assessment:
+    """Describe each class, and compare them. `sums` is shaped [class, outcome].
+
+    The `hidden` classes enter no figure, and each has the reason. `why_no_errors` is given if no
+    prediction can be held against a label.
+    """
     described = [
-        _describe_class(name, table, people, has_label)
-        if people >= classes.minimum
-        else ClassIndices(name=name, rows=table.sum(), undefined=dict.fromkeys(RATES, TOO_SMALL))
-        for name, table, people in zip(classes.names, counts, classes.sizes, strict=True)
+        ClassIndices(
+            name=name, rows=sums.rows[i].sum(), undefined=dict.fromkeys(METRICS, hidden[i])
+        )
+        if i in hidden
+        else _describe_class(classes, i, sums[i], why_no_errors)
+        for i, name in enumerate(classes.names)
     ]
-    compared = [described[index] for index in classes.compared]
-    gaps, why_no_gap = _gaps(compared, has_label)
-    information, why_no_information = _information(counts[classes.compared], has_label)
+    compared = [index for index in classes.compared if index not in hidden]
+    labelled = [index for index in compared if "tp" in described[index].counts]
+    gaps, why_no_gap = _gaps([described[index] for index in compared], why_no_errors)
+    information, why_no_information = _information(sums, compared, labelled, why_no_errors)
     undefined = why_no_gap | why_no_information
-    groups, grouping = _group(classes, counts) if has_label else ([], None)
-    if not groups:
-        undefined["groups"] = "no class can be grouped" if has_label else NO_LABEL
+    groups: list[list[str]] = []
+    grouping = None
+    if why_no_errors or not grouped:
+        undefined["groups"] = why_no_errors or "there are too many classes"
+    else:
+        groups, grouping = _group(classes, sums, compared, labelled)
+        undefined |= {} if groups else {"groups": "no class can be grouped"}
     return Assessment(
         classes=described,
         groups=groups,
@@ -45,83 +61,99 @@ def assess(classes: Classes, counts: Counts, has_label: bool = True) -> Assessme
     )
 
 
-def _describe_class(name: str, counts: Counts, people: int, has_label: bool) -> ClassIndices:
-    parts, wholes = rates.fractions(counts)
-    values = rates.share(parts, wholes)
-    # One rater's ratings are not independent trials, so they count for no more than the rater.
-    low, high = rates.wilson(values, np.minimum(wholes, people))
-    (tn, fp), (fn, tp) = counts.tolist()
-    if has_label:
-        undefined = {rate: _WHY_UNDEFINED[rate] for i, rate in enumerate(RATES) if not wholes[i]}
-        cells = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+def _describe_class(
+    classes: Classes, index: int, sums: Sums, why_no_errors: str | None
+) -> ClassIndices:
+    if not why_no_errors and total(sums.rows, LABELLED) < classes.minimum:
+        why_no_errors = FEW_LABELS
+    figures: dict[str, Any] = {}
+    intervals, undefined = {}, {}
+    for key, metric in METRICS.items():
+        rate = sums.rate(metric.part, metric.whole)
+        if metric.needs_label and why_no_errors:
+            undefined[key] = why_no_errors
+        elif not rate.whole > 0:
+            undefined[key] = metric.why_undefined
+        else:
+            # A rater's ratings are not independent trials, so together they count as one at most.
+            trials = np.minimum(rate.size, classes.sizes[index])
+            figures[key], intervals[key] = float(rate.value), rates.wilson(rate.value, trials)
+    if why_no_errors:
+        counts = {"positive": total(sums.rows, POSITIVE), "negative": total(sums.rows, NEGATIVE)}
     else:
-        undefined = dict.fromkeys(RATES[1:], NO_LABEL)
-        cells = {"positive": tp + fp, "negative": tn + fn}
-    defined = {rate: i for i, rate in enumerate(RATES) if rate not in undefined}
-    figures: dict[str, Any] = {rate: values[i] for rate, i in defined.items()}
+        rows = dict(zip(OUTCOMES, sums.rows, strict=True))
+        counts = {key: rows[key] for key in OUTCOMES if key in LABELLED or rows[key]}
+    mean_index = treatment.vectors(sums.weights).mean()
     return ClassIndices(
-        name=name,
-        rows=counts.sum(),
-        mean_index=None if undefined else treatment.vectors(counts).mean(),
-        counts=cells,
-        intervals={rate: (low[i], high[i]) for rate, i in defined.items()},
+        name=classes.names[index],
+        rows=sums.rows.sum(),
+        mean_index=None if why_no_errors or np.isnan(mean_index) else mean_index,
+        counts=counts,
+        intervals=intervals,
         undefined=undefined,
         **figures,
     )
 
 
-def _gaps(compared: list[ClassIndices], has_label: bool) -> tuple[dict[str, Any], dict[str, str]]:
-    gaps: dict[str, Any] = {method: dict.fromkeys(RATES) for method in synthetic.GAPS}
+def _gaps(
+    compared: list[ClassIndices], why_no_errors: str | None
+) -> tuple[dict[str, Any], dict[str, str]]:
+    gaps: dict[str, Any] = {method: dict.fromkeys(METRICS) for method in synthetic.GAPS}
     undefined = {}
-    for rate in RATES:
-        values = np.array([getattr(one, rate) for one in compared if rate not in one.undefined])
+    for key, metric in METRICS.items():
+        values = np.array([one.rate(key) for one in compared if key not in one.undefined])
         for method, gap in synthetic.GAPS.items():
             if len(values) >= 2:
-                gaps[method][rate] = gap(values)
-            elif has_label or rate == "independence":
-                undefined[f"{method}.{rate}"] = "fewer than two classes have this rate"
+                gaps[method][key] = gap(values)
+            elif metric.needs_label and why_no_errors:
+                undefined[f"{method}.{key}"] = why_no_errors
             else:
-                undefined[f"{method}.{rate}"] = NO_LABEL
+                undefined[f"{method}.{key}"] = "fewer than two classes have this rate"
     return gaps, undefined
 
 
-def _information(counts: Counts, has_label: bool) -> tuple[dict[str, Any], dict[str, str]]:
+def _information(
+    sums: Sums, compared: list[int], labelled: list[int], why_no_errors: str | None
+) -> tuple[dict[str, Any], dict[str, str]]:
     methods = ("mutual_information", "normalized_mutual_information")
     information: dict[str, Any] = {method: {} for method in methods}
     undefined = {}
-    for criterion, table in synthetic.criteria(counts).items():
-        measurable = has_label or criterion == "independence"
-        values = synthetic.mutual_information(table) if measurable else None
+    by_label = sums.weights.reshape(-1, 3, 2)
+    tables = {"independence": by_label[compared].sum(axis=1)[None]}
+    tables |= synthetic.error_criteria(by_label[labelled, :2])
+    for criterion, table in tables.items():
+        values = synthetic.mutual_information(table)
+        reason = why_no_errors if criterion != "independence" else None
         for method, value in zip(methods, values or (None, None), strict=True):
             information[method][criterion] = value
             if value is None:
-                reason = "no two classes can be compared" if measurable else NO_LABEL
-                undefined[f"{method}.{criterion}"] = reason
+                undefined[f"{method}.{criterion}"] = reason or "no two classes can be compared"
     return information, undefined
 
 
-def _group(classes: Classes, counts: Counts) -> tuple[list[list[str]], Treatment]:
-    vectors = treatment.vectors(counts)
-    usable = treatment.can_correlate(vectors)
-    grouped = [index for index in classes.compared if usable[index]]
+def _group(
+    classes: Classes, sums: Sums, compared: list[int], labelled: list[int]
+) -> tuple[list[list[str]], Treatment]:
+    vectors = treatment.vectors(sums.weights)
+    ungrouped = {
+        i: "an index is undefined" if np.isnan(vectors[i]).any() else "its indices are equal"
+        for i in compared
+        if not treatment.can_correlate(vectors[i])
+    }
+    ungrouped |= {i: FEW_LABELS for i in compared if i not in labelled}
+    usable = sorted((i for i in compared if i not in ungrouped), key=lambda i: -classes.sizes[i])
+    ungrouped |= dict.fromkeys(usable[MOST_CLASSES:], f"not among the {MOST_CLASSES} largest")
+    grouped = sorted(usable[:MOST_CLASSES])
     names = np.array(classes.names, dtype=object)[grouped]
     correlation = treatment.correlation(vectors[grouped])
     candidates = treatment.group_of_each(correlation)
     groups = treatment.reduce_by_inclusion(candidates)
-    people = np.array(classes.sizes, dtype=np.int64)[grouped]
-    together, recurred = treatment.stability(counts[grouped], people, groups)
+    people = np.minimum(classes.sizes, sums.rate(POSITIVE).size.round()).astype(np.int64)
+    together, recurred = treatment.stability(sums.weights[grouped], people[grouped], groups)
     return [names[group].tolist() for group in groups], Treatment(
         threshold=treatment.THRESHOLD,
         classes=names.tolist(),
-        ungrouped={
-            classes.names[index]: (
-                "an index is undefined"
-                if np.isnan(vectors[index]).any()
-                else "its indices are equal"
-            )
-            for index in classes.compared
-            if not usable[index]
-        },
+        ungrouped={classes.names[i]: ungrouped[i] for i in sorted(ungrouped)},
         correlation=correlation.round(6).tolist(),
         groups_before_reduction=[names[group].tolist() for group in candidates],
         resamples=treatment.RESAMPLES,

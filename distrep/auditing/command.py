@@ -1,27 +1,22 @@
-"""`distrep audit`: how a classifier's predictions treat each class."""
+"""`distrep audit`: how a classifier's predictions, its scores or its labels treat each class."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from math import sqrt
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from distrep.auditing import rates
-from distrep.auditing.assessment import TOO_SMALL, assess
-from distrep.auditing.counting import Counting
-from distrep.auditing.crosstab import Crosstab
-from distrep.auditing.population import describe_population
-from distrep.auditing.rates import FOUR_FIFTHS, Counts
+from distrep.arrays import Ints
+from distrep.auditing.attributes import AttributeAudit
+from distrep.auditing.counting import SCORE, WEIGHT, Counting, Counts
+from distrep.auditing.crosstab import ABSENT, Crosstab
+from distrep.auditing.history import with_previous
+from distrep.auditing.measuring import Measures, Measuring
+from distrep.auditing.privacy import Protected, withhold
 from distrep.auditing.report import draw
-from distrep.auditing.results import (
-    AuditedAttribute,
-    AuditedClass,
-    AuditResult,
-    AuditSummary,
-    ClassIndices,
-)
+from distrep.auditing.results import AuditResult, AuditSummary, Search
+from distrep.auditing.scores import describe_score
 from distrep.auditing.settings import AuditSettings
-from distrep.classes import OTHER, UNKNOWN, Classes
+from distrep.auditing.subgroups import SubgroupSearch, harms_of, levels_to_search
+from distrep.errors import InputError
 from distrep.io.predictions import Predictions, open_predictions
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job, open_job
@@ -31,30 +26,49 @@ from distrep.runtime.records import InputRecord
 if TYPE_CHECKING:
     from distributed import Client
 
+MOST_CLASSES_IN_ALL = 4096
+"""Over all attributes, and counted once more for each score."""
+_BYTES_PER_CLASS = 30_000
+"""To build one class's part of the summary and of the report."""
+_FLAGS_NAMED = 10
+
 
 def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResult | Plan:
+    numbers = {SCORE + column: column for column in settings.score}
+    numbers |= {WEIGHT: settings.weight_column} if settings.weight_column else {}
+    categories, minimum = settings.categories, settings.min_class_size
     with open_job("audit", settings, client) as job:
-        predictions = open_predictions(settings, settings.storage_options)
+        predictions = open_predictions(
+            settings, settings.storage_options, numbers=numbers, categories=categories
+        )
         counting = Counting.prepare(
-            job.runner, predictions, settings.attributes, settings.min_class_size
+            job.runner, predictions, settings.attributes, minimum, categories, len(numbers)
         )
         job.require(counting.plan, probes=[split.probe for split in counting.splits])
         if settings.dry_run:
             return counting.plan
-        tally, crosstabs = counting.run(job.runner)
-        attributes = {
-            name: _audit_attribute(name, crosstabs, settings, predictions.has_label)
-            for name in settings.attributes
-        }
+        counts, crosstabs = counting.run(job.runner)
+        _refuse_unusable(job, settings, counts, crosstabs)
+        # One attribute alone publishes no total that its named classes could be taken from.
+        has_totals = len(crosstabs) > 1 or settings.search
+        protected = Protected.of(settings.attributes, crosstabs) if has_totals else Protected()
         summary = AuditSummary(
-            input=account_for_rows(job, tally, predictions),
-            favorable=settings.favorable,
-            has_label=predictions.has_label,
-            min_class_size=settings.min_class_size,
-            attributes=attributes,
+            input=account_for_rows(job, counts.tally, predictions),
+            favorable=settings.favorable_value,
+            has_label=bool(settings.label),
+            has_prediction=bool(settings.prediction),
+            min_class_size=minimum,
+            unlabelled=counts.states.reshape(3, 3)[ABSENT].sum() if settings.label else 0,
+            weight_column=settings.weight_column,
+            control=settings.control,
+            **_measure(job, settings, counting, counts, crosstabs, protected),
+            search=_search(job, settings, counting, counts, protected),
             run=job.record(),
         )
-        return AuditResult.of(job.publish(summary, draw))
+        if job.previous:
+            summary = with_previous(summary, AuditResult.of(job.previous).summary)
+        failures = list(_flags(summary)) if settings.fail_on_flag else []
+        return AuditResult.of(job.publish(summary, draw, failures))
 
 
 def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputRecord:
@@ -66,97 +80,98 @@ def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputR
     )
 
 
-def _audit_attribute(
-    name: str, crosstabs: Mapping[str, Crosstab], settings: AuditSettings, has_label: bool
-) -> AuditedAttribute:
-    crosstab, columns = crosstabs[name], settings.attributes[name]
-    classes, counts = crosstab.classes, crosstab.by_class(crosstab.counts)
-    assessment = assess(classes, counts, has_label)
-    favoured = counts[:, :, settings.favorable].sum(axis=1)
-    impacts, reference = _impacts(classes, favoured)
-    population = describe_population(crosstab.sizes)
-    capacities = (crosstab.combinations_by_class * population.fullest).tolist()
-    audited = [
-        _audit_class(indices, int(favoured[i]), impacts.get(i), capacities[i], classes)
-        for i, indices in enumerate(assessment.classes)
-    ]
-    parts = {
-        column: _completeness_within(crosstab, position, crosstabs[column], population.fullest)
-        for position, column in enumerate(columns)
-        if len(columns) > 1 and population.fullest
-    }
-    return AuditedAttribute(
-        **dict(assessment, classes=audited),
-        columns=list(columns),
-        reference=reference,
-        completeness=population,
-        part_completeness=parts,
-    )
-
-
-def _impacts(classes: Classes, favoured: Counts) -> tuple[dict[int, dict[str, Any]], str | None]:
-    """The four-fifths screen of each compared class, and the class that they are set against."""
-    compared = classes.compared
-    favoured, rows = favoured[compared], np.array(classes.sizes)[compared]
-    if len(compared) < 2 or not favoured.any():
-        return {}, None
-    ratios = rates.impact_ratios(favoured, rows)
-    intervals = zip(*rates.impact_intervals(favoured, rows), strict=True)
-    impacts = {
-        index: {
-            "impact_ratio": float(ratio),
-            "below_four_fifths": ratio < FOUR_FIFTHS,
-            "verdict": _verdict(*interval),
-            "interval": interval,
-        }
-        for index, ratio, interval in zip(compared, ratios, intervals, strict=True)
-    }
-    return impacts, classes.names[compared[ratios.index(max(ratios))]]
-
-
-def _verdict(low: float, high: float) -> str:
-    if high < FOUR_FIFTHS:
-        return "flagged"
-    return "not flagged" if low >= FOUR_FIFTHS else "cannot tell"
-
-
-def _audit_class(
-    indices: ClassIndices,
-    favoured: int,
-    impact: dict[str, Any] | None,
-    capacity: int,
-    classes: Classes,
-) -> AuditedClass:
-    fields = indices.model_dump()
-    if indices.rows >= classes.minimum:
-        fields["favorable_rate"] = favoured / indices.rows
-        fields["completeness"] = indices.rows / capacity if indices.name != UNKNOWN else None
-    if impact is None:
-        fields["undefined"]["impact_ratio"] = _why_no_impact(indices, classes)
+def _measure(
+    job: Job,
+    settings: AuditSettings,
+    counting: Counting,
+    counts: Counts,
+    crosstabs: Mapping[str, Crosstab],
+    protected: Protected,
+) -> dict[str, Any]:
+    """The summary's fields on attributes and scores. A plain audit reads the table no further."""
+    if not crosstabs:
+        return {"attributes": {}}
+    attributes, rows = settings.attributes, int(counts.states.sum())
+    measuring = Measuring.prepare(attributes, crosstabs, counts, settings.control, protected)
+    if settings.weight_column or settings.control or settings.score or protected.most_rows:
+        measures = measuring.run(job, counting, rows)
     else:
-        fields |= impact
-        fields["intervals"]["impact_ratio"] = fields.pop("interval")
-    return AuditedClass(**fields)
+        measures = {name: Measures.counted(crosstab) for name, crosstab in crosstabs.items()}
+    bins = {column: measuring.scores[column] for column in settings.score}
+    audits = (
+        AttributeAudit(
+            name,
+            settings,
+            crosstabs,
+            measures[name],
+            withhold(name, attributes, crosstabs, protected),
+            measuring.strata,
+            bins,
+        )
+        for name in attributes
+    )
+    whole = next(iter(measures.values()))
+    return {
+        "attributes": {one.name: one.record() for one in audits},
+        "scores": {column: describe_score(bins[column], whole.scores[column]) for column in bins},
+        "protected": rows - whole.states[..., 0].sum(),
+    }
 
 
-def _why_no_impact(indices: ClassIndices, classes: Classes) -> str:
-    if indices.rows < classes.minimum:
-        return TOO_SMALL
-    if indices.name == UNKNOWN:
-        return "people of unknown class are not compared"
-    if len(classes.compared) < 2:
-        return "there is no other class to compare with"
-    return "no class has a favourable prediction"
+def _search(
+    job: Job, settings: AuditSettings, counting: Counting, counts: Counts, protected: Protected
+) -> Search | None:
+    if not settings.search:
+        return None
+    minimum = settings.min_class_size
+    columns = {name: levels_to_search(counts.values[name], minimum) for name in settings.search}
+    harms = harms_of(settings.favorable_value, bool(settings.prediction and settings.label))
+    search = SubgroupSearch(columns, bool(settings.prediction), minimum, protected)
+    return search.run(job, counting, harms)
 
 
-def _completeness_within(
-    crossing: Crosstab, position: int, column: Crosstab, fullest: int
-) -> dict[str, float]:
-    """Each named class's rows, over what it would have if all its combinations were full."""
-    rows: Counter[str | None] = Counter()
-    for cell, size in crossing.sizes.items():
-        if None not in cell:
-            rows[cell[position]] += size
-    capacity = crossing.combinations // column.combinations * fullest
-    named = [name for name in column.classes.names if name not in (OTHER, UNKNOWN)]
-    return {name: rows[name] / capacity for name in named}
+def _refuse_unusable(
+    job: Job, settings: AuditSettings, counts: Counts, crosstabs: Mapping[str, Crosstab]
+) -> None:
+    for column in settings.score:
+        if not len(counts.scores[column].hashes):
+            raise InputError(f"The column {column!r} holds no score. Check --score.")
+    states = counts.states.reshape(3, 3)
+    if settings.label and not settings.prediction and not states[:ABSENT].any():
+        raise InputError(f"The column {settings.label!r} holds no label. Check --label.")
+    if not settings.label_positive and _looks_reversed(states):
+        accuracy = states[:ABSENT, :ABSENT].trace() / states[:ABSENT].sum()
+        raise InputError(
+            f"The predictions in {settings.prediction!r} match the labels in {settings.label!r} "
+            f"in only {accuracy:.0%} of cases. Do the two mean opposite things, as 'approved' and "
+            "'defaulted' do? Give --label-positive the label that a positive prediction foretells."
+        )
+    classes = sum(len(crosstab.classes.names) for crosstab in crosstabs.values())
+    limit = min(MOST_CLASSES_IN_ALL, job.runner.driver_memory // _BYTES_PER_CLASS)
+    if classes > (limit := limit // (1 + len(settings.score))):
+        raise InputError(
+            f"The attributes have {classes:,} classes in all, and this audit has room for "
+            f"{limit:,}. Audit fewer attributes or scores at once, or raise --min-class-size."
+        )
+
+
+def _looks_reversed(states: Ints) -> bool:
+    """Whether accuracy is far under chance, from rows by [label, prediction]."""
+    (tn, fp), (fn, tp) = states[:ABSENT, :ABSENT].tolist()
+    rows = tn + fp + fn + tp
+    if rows < 100:
+        return False
+    accuracy, margins = (tn + tp) / rows, (tn + fp) * (fn + tp) * (tn + fn) * (fp + tp)
+    if not (tn + fn) * (fp + tp):
+        # Only one prediction leads to a label, as when only approved loans can be repaid.
+        return accuracy < 0.25 and bool(states[:, :ABSENT].any(axis=0).all())
+    correlation = (tp * tn - fp * fn) / sqrt(margins) if margins else 0
+    return accuracy < 0.4 and correlation < -max(0.1, 4 / sqrt(rows))
+
+
+def _flags(summary: AuditSummary) -> Iterator[str]:
+    flags = list(summary.flags())
+    for attribute, name, compared in flags[:_FLAGS_NAMED]:
+        yield f"--fail-on-flag: by {attribute!r}, {name!r} is flagged for {compared}."
+    if len(flags) > _FLAGS_NAMED:
+        yield f"There are {len(flags) - _FLAGS_NAMED:,} more flags."

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.auditing.completeness import values_of_each_column
-from distrep.auditing.rates import Counts
+from distrep.arrays import Ints
+from distrep.auditing.population import values_of_each_column
 from distrep.classes import MAX_CLASSES, Cell, Classes, pool, unify_spellings
 from distrep.errors import InputError
 
@@ -20,8 +20,13 @@ MAX_CELLS = 100_000
 DENSE_CELLS = 1 << 14
 """Up to this many, every possible combination gets a number, which spares a sort."""
 
+ABSENT = 2
+"""A row's label and its prediction are each 0, 1 or this."""
+STATES = 9
+"""A row's state is 3 · label + prediction."""
+
 CellCounts = Counter[tuple[Cell, int]]
-"""Rows by cell, as spelled, and by outcome: 2 · label + prediction. Parts merge with `+`."""
+"""Rows by cell, as spelled, and by state. Parts merge with `+`."""
 
 
 def number_combinations(codes: Sequence[NDArray], sizes: Sequence[int]) -> tuple[NDArray, NDArray]:
@@ -53,6 +58,16 @@ def spell(meanings: NDArray, spellings: Sequence[Sequence[str]]) -> list[Cell]:
     return list(zip(*columns, strict=True))
 
 
+def outcomes_of(states: NDArray, has_prediction: bool) -> NDArray:
+    """From states to `metrics.OUTCOMES`, along the last axis. Without predictions, the labels
+    stand in for them, and there is nothing to hold them against."""
+    table = states.reshape(*states.shape[:-1], 3, 3)
+    if has_prediction:
+        return table[..., :ABSENT].reshape(*states.shape[:-1], -1)
+    labels = table[..., :ABSENT, ABSENT]
+    return np.concatenate([np.zeros_like(labels), np.zeros_like(labels), labels], axis=-1)
+
+
 def refuse_too_many(attribute: str, counts: CellCounts, minimum: int) -> None:
     """Counts only grow, so a part of a table can show that the whole is past a limit."""
     if len(counts) > MAX_CELLS and len({cell for cell, _ in counts}) > MAX_CELLS:
@@ -60,8 +75,8 @@ def refuse_too_many(attribute: str, counts: CellCounts, minimum: int) -> None:
             f"The attribute {attribute!r} takes over {MAX_CELLS:,} different values, which is the "
             "limit. Cut a number into ranges with --bins, or cross fewer columns."
         )
-    # A cell has up to four outcomes. The full check runs only once it is likely to refuse.
-    if sum(rows >= minimum for rows in counts.values()) > 4 * MAX_CLASSES:
+    # A cell has up to six states. The full check runs only once it is likely to refuse.
+    if sum(rows >= minimum for rows in counts.values()) > 6 * MAX_CLASSES:
         Crosstab.of(attribute, counts, minimum)
 
 
@@ -70,7 +85,7 @@ class Crosstab:
     """The whole table's counts for one attribute, with letter case unified."""
 
     cells: list[Cell]
-    counts: Counts
+    counts: Ints
     """Shaped [cell, label, prediction]."""
     classes: Classes
     position: dict[Cell, int]
@@ -82,11 +97,11 @@ class Crosstab:
         cells = sorted(set(unified.values()), key=repr)
         place = {cell: index for index, cell in enumerate(cells)}
         position = {spelling: place[cell] for spelling, cell in unified.items()}
-        counts = np.zeros((len(cells), 4), dtype=np.int64)
-        for (cell, outcome), rows in spelled.items():
-            counts[position[cell], outcome] += rows
+        counts = np.zeros((len(cells), STATES), dtype=np.int64)
+        for (cell, state), rows in spelled.items():
+            counts[position[cell], state] += rows
         sizes = dict(zip(cells, counts.sum(axis=1).tolist(), strict=True))
-        return cls(cells, counts.reshape(-1, 2, 2), pool(attribute, sizes, minimum), position)
+        return cls(cells, counts.reshape(-1, 3, 3), pool(attribute, sizes, minimum), position)
 
     @property
     def sizes(self) -> dict[Cell, int]:
@@ -103,15 +118,20 @@ class Crosstab:
         return prod(map(len, values_of_each_column(self.cells)))
 
     @property
-    def combinations_by_class(self) -> Counts:
+    def combinations_by_class(self) -> Ints:
         """How many occupied combinations each class holds: one, unless it is a pool."""
         return self.by_class(self.known)
 
     @property
-    def class_of(self) -> Counts:
+    def class_of(self) -> Ints:
         return np.array([self.classes.index_of[cell] for cell in self.cells])
 
-    def by_class(self, by_cell: NDArray) -> Counts:
+    @property
+    def class_of_spelling(self) -> dict[Cell, int]:
+        class_of = self.class_of.tolist()
+        return {cell: class_of[place] for cell, place in self.position.items()}
+
+    def by_class(self, by_cell: NDArray) -> Ints:
         """Sum an array with one entry per cell into one with an entry per class."""
         sums = np.zeros((len(self.classes.names), *by_cell.shape[1:]), dtype=np.int64)
         np.add.at(sums, self.class_of, by_cell)

@@ -1,21 +1,13 @@
-"""Sentences on the six indices, which a ranking has as well as a classifier."""
+"""Sentences on the rates that a ranking has as well as a classifier."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from distrep.auditing.results import ClassIndices, Comparison
+from distrep.auditing.metrics import METRICS
+from distrep.auditing.results import ClassIndices, Differences
 from distrep.classes import UNKNOWN
 from distrep.report.words import counted, names
-
-INDICES = {
-    "independence": "Positive rate",
-    "tpr": "True positive rate",
-    "fpr": "False positive rate",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-    "accuracy": "Accuracy",
-}
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class IndexGap:
         error = math.hypot(*(high - low for low, high in ends)) / (2 * 1.96)
         gap = getattr(self.high, self.index) - getattr(self.low, self.index)
         p = math.erfc(gap / error / math.sqrt(2))
-        if p * math.comb(self.among, 2) * len(INDICES) < 0.05:
+        if p * math.comb(self.among, 2) * len(METRICS) < 0.05:
             return ""
         return f", which among {self.among} classes could be chance"
 
@@ -52,15 +44,14 @@ def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> Ind
     return max((gap for gap in found if gap.clearance > 0), key=lambda g: g.clearance, default=None)
 
 
-def grouping(comparison: Comparison) -> str:
+def grouping(differences: Differences) -> str:
     """Who is in which treatment group."""
-    groups = comparison.groups
+    groups = differences.groups
     if not groups:
-        return (
-            f"No treatment groups could be formed: {comparison.undefined.get('groups', 'no data')}."
-        )
+        reason = differences.undefined.get("groups", "no data")
+        return f"No treatment groups could be formed: {reason}."
     if len(groups) == 1:
-        return f"One treatment group holds {names(groups[0], 6)}."
+        return f"The indices of {names(groups[0], 6)} follow one pattern, whatever their level."
     if len(groups) > 4:
         largest = max(groups, key=len)
         return f"The largest holds {counted(len(largest), 'class')}: {names(largest)}."

@@ -3,34 +3,52 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from distrep.auditing.findings import ERRORS, example, find, screened
-from distrep.auditing.group_panels import group_topics
-from distrep.auditing.index_findings import INDICES, clearest_gap
+from distrep.auditing.findings import (
+    changes,
+    error_rates,
+    example,
+    find,
+    screened,
+    subgroups,
+    who,
+)
+from distrep.auditing.impact_panels import change_topics, control_topic, impact_topic, search_topic
+from distrep.auditing.index_findings import clearest_gap
 from distrep.auditing.index_panels import (
+    METHOD,
     completeness_facts,
+    group_topics,
     index_table,
     information_table,
     synthetic_table,
 )
+from distrep.auditing.metrics import METRICS
 from distrep.auditing.results import AuditedAttribute, AuditedClass, AuditSummary
-from distrep.classes import UNKNOWN
+from distrep.auditing.score_panels import reweighing_topics, score_topics
 from distrep.report import charts, page
 from distrep.report.charts import Estimate
-from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic, Width
+from distrep.report.layout import Answer, Body, Panel, Section, Topic, Width
 from distrep.report.plot import Axis
-from distrep.report.rows import MOST_ROWS, choose, drawable, omission
-from distrep.report.words import UNDEFINED, clip, decimal, percent, quoted
+from distrep.report.rows import MOST_ROWS, choose, drawable, omission, undrawn
+from distrep.report.words import clip, counted
 
 MOST_POINTS = 64
 
-_VERDICTS = {"flagged": "red", "cannot tell": "grey hollow", "not flagged": "blue"}
-_QUESTIONS = {
-    "independence": "Cases predicted positive",
-    "tpr": "Positive cases predicted positive",
-    "fpr": "Negative cases predicted positive",
-    "ppv": "Positive predictions that come true",
-    "npv": "Negative predictions that come true",
-    "accuracy": "Predictions that are right",
+_SUBGROUPS = "Subgroups"
+_METHOD = {
+    "The screen": (
+        "Unless one is named, the reference is the class with the highest rate among those that "
+        "hold 2% of the rows or more, or else the largest. A pool, or people who gave no answer, "
+        "is never picked. A ratio’s interval is Donner and Zou’s, and its p-value is that of the "
+        "χ² test with Yates’s correction. A flag needs the whole interval under 0.8, and a p-value "
+        "under 0.05 after Bonferroni’s adjustment for the pairs of classes. With weights, both use "
+        "Kish’s effective number of rows. Ratios within a control are Mantel and Haenszel’s. "
+        "This page is no legal opinion, and shows compliance with no law."
+    ),
+    "The clearest gap": (
+        "It lies between the two classes whose 95% intervals are furthest apart. It “could be "
+        "chance” if it fails Bonferroni’s bound over all pairs and indices."
+    ),
 }
 
 
@@ -39,93 +57,77 @@ def draw(summary: AuditSummary) -> str:
 
 
 def body(summary: AuditSummary) -> Body:
-    indices = list(INDICES) if summary.has_label else ["independence"]
     sections = [
-        Section(f"By {clip(name)}", list(_topics(attribute, indices, summary.favorable)))
+        Section(f"By {clip(name)}", list(_topics(attribute, summary)))
         for name, attribute in drawable(summary.attributes).items()
     ]
+    if summary.search:
+        sections.append(Section(_SUBGROUPS, [search_topic(summary.search, summary.subject)]))
     figures = {
         "cases": f"{summary.input.used:,}",
-        "is the favourable prediction": str(summary.favorable),
+        f"is the favourable {summary.subject}": str(summary.favorable),
         "is the minimum class size": f"{summary.min_class_size:,}",
     }
-    return Body("Audit", figures, sections)
+    answers, note = list(_answers(summary)), undrawn(summary.attributes)
+    return Body("Audit", figures, sections, answers, note=note, method=_METHOD | METHOD)
 
 
-def _topics(attribute: AuditedAttribute, indices: list[str], favorable: int) -> Iterator[Topic]:
+def _answers(summary: AuditSummary) -> Iterator[Answer]:
+    if summary.attributes:
+        yield _is_flagged(summary)
+    if summary.search:
+        question, lead = "Is any subgroup treated worse?", next(subgroups(summary)).lead
+        yield Answer(question, lead, "alert" if summary.search.subgroups else "unknown", _SUBGROUPS)
+    for change in changes(summary):
+        yield Answer("What has changed?", change.lead, "unknown")
+
+
+def _is_flagged(summary: AuditSummary) -> Answer:
+    question = "Does any class fall under four-fifths?"
+    if flags := list(summary.flags()):
+        first = min(
+            (name for name, _, _ in flags), key=lambda k: len(summary.attributes[k].columns)
+        )
+        classes = list(dict.fromkeys(one for name, one, _ in flags if name == first))
+        more = len({name for name, _, _ in flags}) - 1
+        rest = f" There are flags by {counted(more, 'more attribute')}." if more else ""
+        return Answer(
+            question, f"Yes. By {clip(first)}: {who(classes)}.{rest}", "alert", f"By {clip(first)}"
+        )
+    verdicts = {
+        figures.verdict
+        for attribute in summary.attributes.values()
+        for c in attribute.classes
+        for figures in (c, *c.scores.values())
+        if figures.impact_ratio is not None
+    }
+    if verdicts == {"not flagged"}:
+        return Answer(question, "None of the classes that could be compared does.")
+    return Answer(question, "None is shown to, but some have too few cases to tell.", "unknown")
+
+
+def _topics(attribute: AuditedAttribute, summary: AuditSummary) -> Iterator[Topic]:
     described = {c.name: c for c in attribute.classes if c.counts}
     notable = [example(attribute), *screened(attribute, "flagged")[: MOST_ROWS // 2]]
     named = [attribute.reference, *(c.name for c in notable if c)]
-    if gap := clearest_gap(attribute.classes, ERRORS):
+    if gap := clearest_gap(attribute.classes, error_rates()):
         named += [gap.low.name, gap.high.name]
     sizes = {name: c.rows for name, c in described.items()}
     drawn = [described[name] for name in choose(sizes, MOST_ROWS, set(filter(None, named)))]
     omitted = omission(len(drawn), len(described))
     if attribute.reference is not None:
-        yield _impact(attribute, drawn, favorable, omitted)
-    yield _indices(attribute, drawn, indices, omitted)
-    yield from group_topics(attribute, sizes)
-    yield _synthetic(attribute, indices)
+        yield impact_topic(attribute, drawn, summary, omitted)
+        if summary.control:
+            yield control_topic(attribute, summary.control)
+    yield from change_topics(attribute, summary)
+    yield from score_topics(attribute, summary)
+    if summary.has_prediction:
+        indices = [key for key in METRICS if summary.has_label or key not in error_rates()]
+        yield _indices(attribute, drawn, indices, omitted)
+        yield from group_topics(attribute, sizes)
+        yield _synthetic(attribute, indices)
+    yield from reweighing_topics(attribute)
     yield _completeness(attribute)
-
-
-def _impact(
-    attribute: AuditedAttribute, drawn: Sequence[AuditedClass], favorable: int, omitted: str
-) -> Topic:
-    def estimate(c: AuditedClass) -> Estimate:
-        if c.name == attribute.reference:
-            return Estimate(c.impact_ratio, None, "ink")
-        return Estimate(c.impact_ratio, c.intervals.get("impact_ratio"), _VERDICTS[c.verdict])
-
-    ordered = sorted((c for c in drawn if c.name != UNKNOWN), key=lambda c: c.impact_ratio or 0)
-    rows = {c.name: [estimate(c)] for c in ordered}
-    chart = charts.estimates(rows, Axis.covering("Impact ratio", [0, 1]), rule=0.8)
-    legend = {f"dot {style}": verdict for verdict, style in _VERDICTS.items()}
-    legend |= {"dot ink": "highest rate", "line rule": "four-fifths"}
-    panels = [
-        Panel("Impact ratio, with its 95% interval", chart, "", "half"),
-        Panel("The four-fifths screen", _screen(ordered, attribute.reference), "", "half"),
-        Panel("Every class, with its interval", _ratios(attribute.classes), "", "folded"),
-    ]
-    lead = (
-        f"How often each class gets the favourable prediction ({favorable}), over how often "
-        f"{quoted(attribute.reference or '')} does. A class is flagged when its whole interval "
-        "lies under four-fifths. The screen is a rule of thumb: not being flagged proves nothing."
-    )
-    return Topic("Impact ratios", lead + omitted, panels, legend)
-
-
-def _screen(classes: Sequence[AuditedClass], reference: str | None) -> Table:
-    rows: list[Row] = [
-        [
-            clip(c.name),
-            percent(c.favorable_rate),
-            decimal(c.impact_ratio),
-            Cell("highest rate" if c.name == reference else c.verdict, "", _VERDICTS[c.verdict]),
-        ]
-        for c in classes
-    ]
-    return Table(["Class", "Favourable", "Ratio", "Verdict"], rows, "tight")
-
-
-def _ratios(classes: Sequence[AuditedClass]) -> Table:
-    rows: list[Row] = [
-        [clip(c.name), f"{c.rows:,}", percent(c.favorable_rate), *_ratio(c)]
-        if c.counts
-        else [clip(c.name), TOO_FEW]
-        for c in classes
-    ]
-    return Table(["Class", "Rows", "Favourable", "Ratio", "95% interval", "Verdict"], rows)
-
-
-def _ratio(c: AuditedClass) -> Row:
-    if c.impact_ratio is None:
-        return [Cell(f"{UNDEFINED}: {c.undefined['impact_ratio']}", style="rest")]
-    return [
-        decimal(c.impact_ratio),
-        " to ".join(map(decimal, c.intervals["impact_ratio"])),
-        c.verdict,
-    ]
 
 
 def _indices(
@@ -133,9 +135,9 @@ def _indices(
 ) -> Topic:
     panels = []
     for index in indices if drawn else []:
-        rows = {c.name: [Estimate(getattr(c, index), c.intervals.get(index))] for c in drawn}
-        chart = charts.estimates(rows, Axis.shares(INDICES[index]))
-        panels.append(Panel(_QUESTIONS[index], chart, "", "half"))
+        rows = {c.name: [Estimate(c.rate(index), c.intervals.get(index))] for c in drawn}
+        chart = charts.estimates(rows, Axis.shares(METRICS[index].title))
+        panels.append(Panel(f"How often {METRICS[index].phrase}", chart, "", "half"))
     table = index_table(attribute.classes, "Rows", indices)
     width: Width = "folded" if len(drawn) > MOST_ROWS // 2 else "full" if indices[1:] else "half"
     panels.append(Panel("Every class, with its size and 95% intervals", table, "", width))
@@ -143,6 +145,8 @@ def _indices(
         "Equal positive rates mean independence; equal true and false positive rates, separation; "
         "equal predictive values, sufficiency. Lines are 95% Wilson intervals."
     )
+    if any("unlabelled" in key for c in attribute.classes for key in c.counts):
+        lead += " Only the positive rate counts the cases that have no label."
     return Topic("The indices", lead + omitted, panels)
 
 

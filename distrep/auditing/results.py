@@ -1,26 +1,37 @@
 """What `distrep audit` finds, and the part of it that `distrep rank` reports too.
 
-The six indices are always keyed `independence`, `tpr`, `fpr`, `ppv`, `npv` and `accuracy`. Wherever
-a record has `undefined`, it maps each figure that is `None` to the reason, as a short phrase.
+Rates are keyed as in `metrics.METRICS`. Wherever a record has `undefined`, it maps each figure that
+is `None` to the reason, as a short phrase. Every interval is a 95% one.
 """
 
+from collections.abc import Iterator
+from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from distrep.runtime.records import Record, Summary
+from distrep.runtime.records import Metric, Record, Summary
 from distrep.runtime.run import Run
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Interval = tuple[float, float]
-"""The ends of a 95% interval."""
+Verdict = Literal["flagged", "not flagged", "cannot tell"]
 
 
-class ClassIndices(Record):
+class Figures(Record):
+    intervals: dict[str, Interval] = Field(default_factory=dict)
+    """For each figure that is defined and has one."""
+    undefined: dict[str, str] = Field(default_factory=dict)
+
+
+class ClassIndices(Figures):
     """How one class is treated. A pool under the minimum size has `rows` and nothing else."""
+
+    # A metric beyond the six below becomes a field without being declared here.
+    model_config = ConfigDict(extra="allow")
 
     name: str = Field(alias="class")
     rows: int
@@ -33,10 +44,11 @@ class ClassIndices(Record):
     mean_index: float | None = None
     """The mean of the class's vector: the six indices, with 1 − npv in place of npv."""
     counts: dict[str, int] = Field(default_factory=dict)
-    """`tp`, `fp`, `fn` and `tn` or, without a label, `positive` and `negative`."""
-    intervals: dict[str, Interval] = Field(default_factory=dict)
-    """For each index that is defined and, in an audit, for `impact_ratio`."""
-    undefined: dict[str, str] = Field(default_factory=dict)
+    """`tp`, `fp`, `fn`, `tn` and any unlabelled rows or, without labels, `positive` and
+    `negative`. They count rows, whatever their weights."""
+
+    def rate(self, key: str) -> float | None:
+        return getattr(self, key, None)
 
 
 class Treatment(Record):
@@ -68,7 +80,7 @@ class SyntheticIndices(Record):
     normalized_mutual_information: dict[str, float | None]
 
 
-class Comparison(Record):
+class Differences(Record):
     """The classes of one attribute, taken together. `(unknown)` is left out."""
 
     groups: list[list[str]]
@@ -79,7 +91,7 @@ class Comparison(Record):
     """Keyed `groups`, or as in `maxmin.tpr` and `mutual_information.separation`."""
 
 
-class Assessment(Comparison):
+class Assessment(Differences):
     classes: list[ClassIndices]
 
 
@@ -115,33 +127,203 @@ class Completeness(Record):
     balance: Balance
 
 
-class AuditedClass(ClassIndices):
+class Screened(Figures):
+    """How often a class gets what is favourable, set against the reference class."""
+
+    favorable_rows: int | None = None
     favorable_rate: float | None = None
     impact_ratio: float | None = None
     below_four_fifths: bool | None = None
     """The bare arithmetic, whatever the size of the class."""
-    verdict: Literal["flagged", "not flagged", "cannot tell"] = "cannot tell"
-    """Where the whole interval of the impact ratio lies: under four fifths, or at it and above."""
+    p: float | None = None
+    """Of the hypothesis that this class and the reference have the same rate."""
+    p_adjusted: float | None = None
+    """`p`, times the number of comparisons that the attribute allows."""
+    verdict: Verdict = "cannot tell"
+    """Where the ratio's whole interval lies. A flag also needs `p_adjusted` under 0.05."""
+    clearly_favored: bool = False
+    """The reference would be flagged against this class."""
+
+
+class Band(Record):
+    """The labelled rows of one class whose scores lie between two thresholds."""
+
+    rows: int
+    mean_score: float
+    positive_rate: float
+    interval: Interval
+
+
+class AtThreshold(Record):
+    """A class's rates if scores at the threshold and above were predicted positive."""
+
+    threshold: float
+    independence: float
+    tpr: float | None
+    fpr: float | None
+
+
+class ClassScores(Screened):
+    """One score in one class. A row is favourable if it is on the good side of the median."""
+
+    rows: int
+    """Those that have the score."""
+    mean: float | None = None
+    auc: float | None = None
+    calibration_gap: float | None = None
+    """For a probability: the mean score less the positive rate, over the labelled rows."""
+    brier: float | None = None
+    calibration: list[Band] = Field(default_factory=list)
+    thresholds: list[AtThreshold] = Field(default_factory=list)
+
+
+class Stratum(Record):
+    """The rows of one class that share a value of the control column."""
+
+    rows: int
+    favorable_rate: float
+
+
+class PreviousClass(Record):
+    """The same class in the previous audit."""
+
+    rows: int
+    favorable_rate: float
+    impact_ratio: float | None
+    verdict: Verdict
+    change: float
+    """In the favourable rate, from then to now."""
+    change_interval: Interval
+
+
+class AuditedClass(Screened, ClassIndices):
     completeness: float | None = None
     """Its rows, over the rows it would have if all its combinations were as full as the fullest."""
+    effective_rows: float | None = None
+    """With weights: the number of unweighted rows that would be as precise."""
+    controlled_ratio: float | None = None
+    """The impact ratio within values of the control column."""
+    controlled_verdict: Verdict | None = None
+    strata: dict[str, Stratum] = Field(default_factory=dict)
+    scores: dict[str, ClassScores] = Field(default_factory=dict)
+    training_weights: tuple[float | None, float | None] | None = None
+    """For its rows with label 0 and with label 1: the weights that reweighing gives them."""
+    previous: PreviousClass | None = None
 
 
-class AuditedAttribute(Comparison):
+class Cutoff(Record):
+    """Scores past the threshold get the favourable prediction, and a share of those at it."""
+
+    threshold: float
+    share_at_threshold: float
+
+
+class Remedy(Record):
+    """One way to decide, and what it does to the gap and to accuracy."""
+
+    name: str
+    impact_ratio: float | None
+    """The lowest class's favourable rate over the highest's."""
+    equalized_odds_gap: float | None
+    """The widest gap between classes in the true or the false positive rate."""
+    accuracy: float | None
+    cutoffs: dict[str, Cutoff] = Field(default_factory=dict)
+
+
+class AttributeScores(Record):
+    """One score, over the classes of one attribute."""
+
+    reference: str | None
+    remedies: list[Remedy]
+
+
+class AuditedAttribute(Differences):
     columns: list[str]
     classes: list[AuditedClass]
     reference: str | None
-    """The class with the highest rate of the favourable prediction."""
+    """The class that impact ratios are set against."""
+    reference_chosen: bool = False
+    """Whether `--reference` named it."""
     completeness: Completeness
     part_completeness: dict[str, dict[str, float]]
     """For a crossing: the completeness, within it, of each named class of each of its columns."""
+    scores: dict[str, AttributeScores] = Field(default_factory=dict)
+    previous_reference: str | None = None
+
+
+class Score(Record):
+    """One score, over the whole table."""
+
+    rows: int
+    median: float
+    is_probability: bool
+    exact: bool
+    """False where it takes so many values that neighbouring ones were counted together."""
+
+
+class Subgroup(Record):
+    """Rows that are harmed more often than the rest. Earlier subgroups' rows are in neither."""
+
+    harm: str
+    conditions: dict[str, str]
+    rows: int
+    rate: float
+    interval: Interval
+    rate_of_rest: float
+    p_adjusted: float
+
+
+class Search(Record):
+    columns: list[str]
+    tested: int
+    """Subgroups, times the harms for which each was tested."""
+    subgroups: list[Subgroup]
+
+
+class PreviousAudit(Record):
+    run: str
+    started: datetime
+    changed_settings: list[str]
+    """The options, among those that decide a rate, that had another value then."""
 
 
 class AuditSummary(Summary):
     command: str = "audit"
     favorable: int
     has_label: bool
+    has_prediction: bool = True
+    """Without one, the favourable rates and impact ratios are those of the labels."""
     min_class_size: int
+    unlabelled: int = 0
+    """Rows that have no label, although the table has a column of labels."""
+    protected: int = 0
+    """Rows in classes so small that they enter no rate of any attribute."""
+    weight_column: str | None = None
+    control: str | None = None
     attributes: dict[str, AuditedAttribute]
+    scores: dict[str, Score] = Field(default_factory=dict)
+    search: Search | None = None
+    previous: PreviousAudit | None = None
+
+    @property
+    def subject(self) -> str:
+        """What the favourable rates are rates of."""
+        return "prediction" if self.has_prediction else "label"
+
+    def metrics(self) -> list[Metric]:
+        flags = Metric("flags", "Flags raised by the four-fifths screen.", len(list(self.flags())))
+        return [*super().metrics(), flags]
+
+    def flags(self) -> Iterator[tuple[str, str, str]]:
+        """Each flag, as its attribute, its class and what was compared."""
+        for name, attribute in self.attributes.items():
+            for one in attribute.classes:
+                verdicts = {
+                    f"its rate of the favourable {self.subject}": one.verdict,
+                    f"that rate within {self.control}": one.controlled_verdict,
+                }
+                verdicts |= {f"its scoring rate by {k}": s.verdict for k, s in one.scores.items()}
+                yield from ((name, one.name, k) for k, v in verdicts.items() if v == "flagged")
 
 
 class AuditResult(Run):
@@ -151,12 +333,39 @@ class AuditResult(Run):
 
     @property
     def classes(self) -> "pd.DataFrame":
-        """One row for each class of each attribute."""
-        import pandas as pd
-
-        nested = {"counts", "intervals", "undefined"}
-        return pd.DataFrame(
-            {"attribute": name, **one.model_dump(exclude=nested)}
+        """One row for each class of each attribute, with counts, and intervals as in `tpr_low`."""
+        return _frame(
+            {"attribute": name, "class": one.name, **_flat(one), **one.counts}
             for name, attribute in self.summary.attributes.items()
             for one in attribute.classes
         )
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """One row for each score in each class."""
+        return _frame(
+            {"attribute": name, "class": one.name, "score": column, **_flat(figures)}
+            for name, attribute in self.summary.attributes.items()
+            for one in attribute.classes
+            for column, figures in one.scores.items()
+        )
+
+    @property
+    def subgroups(self) -> "pd.DataFrame":
+        """What `search` found."""
+        found = self.summary.search.subgroups if self.summary.search else []
+        return _frame(subgroup.model_dump() for subgroup in found)
+
+
+def _flat(record: Figures) -> dict[str, Any]:
+    nested = {"intervals", "undefined", "counts", "strata", "scores", "previous"}
+    flat = record.model_dump(exclude=nested | {"calibration", "thresholds", "training_weights"})
+    for key, (low, high) in record.intervals.items():
+        flat |= {f"{key}_low": low, f"{key}_high": high}
+    return flat
+
+
+def _frame(rows: Iterator[dict[str, Any]]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.auditing.rates import Counts, Floats
+from distrep.arrays import Floats
 
 DBSCAN_EPS = 0.05
 
@@ -51,15 +51,14 @@ GAPS: dict[str, Callable[[Floats], float]] = {
 """Each needs two values or more."""
 
 
-def criteria(counts: Counts) -> dict[str, Counts]:
+def error_criteria(counts: NDArray) -> dict[str, NDArray]:
     """For each criterion, counts shaped [given, class, outcome], from [class, label, prediction].
 
-    independence I(A;R), separation I(A;R|Y), sufficiency I(A;Y|R), accuracy I(A;[R=Y])
+    separation I(A;R|Y), sufficiency I(A;Y|R), accuracy I(A;[R=Y])
     """
     right = counts[:, 0, 0] + counts[:, 1, 1]
     wrong = counts[:, 0, 1] + counts[:, 1, 0]
     return {
-        "independence": counts.sum(axis=1)[None],
         "separation": counts.transpose(1, 0, 2),
         "sufficiency": counts.transpose(2, 0, 1),
         "accuracy": np.stack([wrong, right], axis=1)[None],

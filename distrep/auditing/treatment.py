@@ -3,22 +3,31 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.auditing.rates import RATES, Counts, Floats, fractions, share
+from distrep.arrays import Floats, Ints
+from distrep.auditing.metrics import LABELLED, METRICS, OUTCOMES, total
+from distrep.auditing.rates import share
 
 Members = NDArray[np.bool_]
 """One row for each group, and one column for each class."""
+
+MOST_CLASSES = 64
+"""A group is held as the bits of one word, and the matrices grow with the square of this."""
 
 THRESHOLD = 0.9
 RESAMPLES = 500
 _RESAMPLES_AT_ONCE = 25
 
+_PAPERS_INDICES = ("independence", "tpr", "fpr", "ppv", "npv", "accuracy")
+"""Listed here, so that a further metric cannot change the groups."""
 
-def vectors(counts: Counts) -> Floats:
+
+def vectors(outcomes: NDArray) -> Floats:
     """(independence, tpr, fpr, ppv, 1 − npv, accuracy) of each class."""
-    parts, wholes = fractions(counts)
-    npv = RATES.index("npv")
-    parts[..., npv] = wholes[..., npv] - parts[..., npv]
-    return share(parts, wholes)
+    entries = []
+    for key in _PAPERS_INDICES:
+        part, whole = total(outcomes, METRICS[key].part), total(outcomes, METRICS[key].whole)
+        entries.append(share(whole - part if key == "npv" else part, whole))
+    return np.stack(entries, axis=-1)
 
 
 def can_correlate(vectors: Floats) -> NDArray[np.bool_]:
@@ -47,21 +56,21 @@ def reduce_by_inclusion(groups: Members) -> Members:
     return groups[~(repeats | (within & ~within.T)).any(axis=1)]
 
 
-def stability(counts: Counts, people: Counts, groups: Members) -> tuple[Floats, Floats]:
+def stability(outcomes: NDArray, people: Ints, groups: Members) -> tuple[Floats, Floats]:
     """How often each pair of classes shares a group, and how often each of `groups` recurs.
 
     Each resample draws as many rows from a class as it has people, with replacement.
     """
     generator = np.random.default_rng(0)
-    cells = counts.reshape(len(counts), 4)
-    shares = cells / cells.sum(axis=1, keepdims=True)
+    # Outcomes that no class has are left out of the draw, where they would use up random numbers.
+    width = len(OUTCOMES if outcomes[:, len(LABELLED) :].any() else LABELLED)
+    shares = outcomes[:, :width] / outcomes.sum(axis=1, keepdims=True)
     sizes = groups.sum(axis=1, dtype=np.int16)
-    together, recurred = np.zeros((len(counts), len(counts))), np.zeros(len(groups))
+    together, recurred = np.zeros((len(people), len(people))), np.zeros(len(groups))
+    drawn = np.zeros((_RESAMPLES_AT_ONCE, *outcomes.shape), np.int64)
     for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
-        drawn = generator.multinomial(people, shares, size=(_RESAMPLES_AT_ONCE, len(counts)))
-        found = group_of_each(
-            correlation(vectors(drawn.reshape(_RESAMPLES_AT_ONCE, *counts.shape)))
-        )
+        drawn[..., :width] = generator.multinomial(people, shares, size=drawn.shape[:2])
+        found = group_of_each(correlation(vectors(drawn)))
         together += (_shared(found, found) > 0).sum(axis=0)
         holds = _shared(found, groups) == sizes
         largest_holder = (holds * found.sum(axis=-1, keepdims=True, dtype=np.int16)).max(
@@ -71,17 +80,11 @@ def stability(counts: Counts, people: Counts, groups: Members) -> tuple[Floats, 
     return together / RESAMPLES, recurred / RESAMPLES
 
 
-def _shared(these: Members, those: Members) -> NDArray[np.int16]:
-    """How many classes each of these groups shares with each of those, counted 64 at a time."""
-    ours, theirs = _as_words(these)[..., :, None], _as_words(those)[..., None, :]
-    shared = np.zeros((*these.shape[:-1], those.shape[-2]), dtype=np.int16)
-    for our_word, their_word in zip(ours, theirs, strict=True):
-        shared += np.bitwise_count(our_word & their_word)
-    return shared
+def _shared(these: Members, those: Members) -> NDArray[np.uint8]:
+    """How many classes each of these groups shares with each of those."""
+    return np.bitwise_count(_as_bits(these)[..., :, None] & _as_bits(those)[..., None, :])
 
 
-def _as_words(groups: Members) -> NDArray[np.uint64]:
-    """Membership as bits, shaped [word, ..., group]."""
-    padded = np.zeros((*groups.shape[:-1], -(-groups.shape[-1] // 64) * 64), dtype=bool)
-    padded[..., : groups.shape[-1]] = groups
-    return np.moveaxis(np.packbits(padded, axis=-1).view(np.uint64), -1, 0).copy()
+def _as_bits(groups: Members) -> NDArray[np.uint64]:
+    bits = np.uint64(1) << np.arange(groups.shape[-1], dtype=np.uint64)
+    return (groups * bits).sum(axis=-1, dtype=np.uint64)

@@ -42,9 +42,10 @@ def _values(column: pa.ChunkedArray) -> NDArray:
     return column.cast(pa.large_string(), safe=False).fill_null("").to_numpy()
 
 
-def fit_and_predict(matrix: Any, labels: NDArray, copies: NDArray, unseen: Any) -> NDArray:
-    """Weighing a row by its copies gives the model of the table in which it is repeated."""
-    taken = copies > 0
+def fit_and_score(matrix: Any, labels: NDArray, weights: NDArray) -> NDArray:
+    """Each row's chance of label 1. A weight of k trains as k copies would, and one of 0 not."""
+    taken = weights > 0
     with threadpool_limits(1):
         model = LogisticRegression(max_iter=1000)
-        return model.fit(matrix[taken], labels[taken], sample_weight=copies[taken]).predict(unseen)
+        model.fit(matrix[taken], labels[taken], sample_weight=weights[taken])
+        return model.predict_proba(matrix)[:, 1]

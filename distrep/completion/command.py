@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from distrep.auditing.command import account_for_rows
-from distrep.auditing.counting import Counting, split_table
+from distrep.auditing.counting import TABLE_CHANGED, Counting, split_table
 from distrep.auditing.population import describe_coverage
 from distrep.completion import filling as completion
 from distrep.completion import retraining
 from distrep.completion.filling import Filling
-from distrep.completion.ordering import SCRATCH_BYTES_PER_ROW, TABLE_CHANGED, Keys, order_rows
+from distrep.completion.ordering import SCRATCH_BYTES_PER_ROW, Keys, order_rows
 from distrep.completion.report import draw
-from distrep.completion.resampling import RowShape, draw_sample, write_table
+from distrep.completion.resampling import Resampling, RowShape
 from distrep.completion.results import CompleteResult, CompleteSummary, Step, Training
 from distrep.completion.settings import CompleteSettings
 from distrep.completion.shortfalls import list_shortfalls, tabulate_combinations
@@ -44,7 +44,7 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
         job.require(plan, probes=[split.probe for split in counting.splits])
         if settings.dry_run:
             return plan
-        tally, crosstabs = counting.run(job.runner)
+        counts, crosstabs = counting.run(job.runner)
         filling = Filling.of(crosstabs[settings.crossing], settings.outcome)
         _refuse_past_limits(settings.crossing, filling)
         curve, training = _fill(job, settings, predictions, filling)
@@ -53,13 +53,13 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
             pq.write_table(listed, file)
         sizes, combinations = filling.sizes, filling.combinations
         summary = CompleteSummary(
-            input=account_for_rows(job, tally, predictions),
+            input=account_for_rows(job, counts.tally, predictions),
             attribute=settings.crossing,
             outcome=settings.outcome,
             min_class_size=settings.min_class_size,
             before=describe_coverage(sizes, combinations, filling.unknown),
             after=describe_coverage(completion.filled(sizes), combinations, filling.unknown),
-            completed_rows=filling.targets.sum(),
+            completed_rows=filling.completed_rows,
             added_rows=filling.targets.sum() - filling.rows.sum(),
             empty_combinations=combinations - np.count_nonzero(sizes),
             shortfalls=list_shortfalls(filling),
@@ -72,9 +72,11 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
 
 def _refuse_past_limits(attribute: str, filling: Filling) -> None:
     remedy = "Cut a number into ranges with --bins, or cross fewer columns."
-    sizes, rows = filling.sizes, int(filling.targets.sum())
+    sizes, rows = filling.sizes, filling.completed_rows
     if not sizes.any():
-        raise InputError(f"No row has a value for {attribute!r}. Choose another --attribute.")
+        raise InputError(
+            f"No row has both an outcome and a value for {attribute!r}. Check the columns."
+        )
     if filling.combinations > MAX_COMBINATIONS:
         raise InputError(
             f"{attribute!r} and the outcome make {filling.combinations:,} combinations, and the "
@@ -96,22 +98,30 @@ def _fill(
     whole = open_predictions(settings, settings.storage_options, whole_rows=True)
     if whole.records[0].fingerprint != counted.records[0].fingerprint:
         raise RunFailed(TABLE_CHANGED)
-    runner, rows, splits = job.runner, filling.rows.ravel(), split_table(job.runner, whole.cases)
+    runner, splits, crosstab = job.runner, split_table(job.runner, whole.cases), filling.crosstab
     shape = RowShape.of(runner, splits)
     features = retraining.find_features(settings.train, shape.schema, settings.label or "")
-    position = filling.crosstab.position
-    keys = Keys(settings.attribute_columns, position, settings.outcome, settings.seed)
-    ordered = order_rows(runner, job.scratch, splits, shape.batch_rows(runner), keys, rows)
-    if features:
-        sizes = retraining.sample_sizes(filling.sizes)
-        sample = draw_sample(runner, ordered, rows, sizes.ravel(), features)
-        curve, training = retraining.retrain(
-            sample, Filling(filling.crosstab, sizes), settings.seed
-        )
-    else:
-        curve, training = _curve(filling, settings.seed), None
-    write_table(runner, ordered, rows, filling.targets.ravel(), job.output / "completed.parquet")
-    return curve, training
+    sample = Filling(crosstab, retraining.sample_sizes(filling.sizes))
+    retraining.require_room(features, int(sample.rows.sum()), runner.driver_memory)
+    resampling = Resampling(
+        sizes=np.append(filling.rows, filling.without_outcome),
+        targets=np.append(filling.targets, filling.without_outcome),
+        sampled=np.append(sample.rows, 0),
+        features=features,
+        folder=job.output / "completed.parquet",
+    )
+    keys = Keys(
+        columns=settings.attribute_columns,
+        position=crosstab.position,
+        outcome=settings.outcome,
+        no_outcome=filling.rows.size,
+        seed=settings.seed,
+        batch_rows=shape.batch_rows(runner),
+    )
+    drawn = resampling.run(runner, order_rows(runner, job.scratch, splits, keys, resampling.sizes))
+    if drawn is None:
+        return _curve(filling, settings.seed), None
+    return retraining.retrain(drawn, sample, settings.seed, settings.favorable_value)
 
 
 def _curve(filling: Filling, seed: int) -> list[Step]:

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from distrep.arrays import Floats, Ints
 from distrep.auditing import synthetic
-from distrep.auditing.completeness import maximum_completeness
-from distrep.auditing.crosstab import Crosstab
-from distrep.auditing.rates import Counts, Floats
+from distrep.auditing.crosstab import ABSENT, Crosstab
+from distrep.auditing.population import maximum_completeness
 
 STEPS = 20
 
@@ -18,32 +18,40 @@ class Filling:
     """A table's rows by combination, and how many it will have. Arrays are [cell, outcome]."""
 
     crosstab: Crosstab
-    rows: Counts
+    rows: Ints
+    without_outcome: int = 0
+    """Rows with no label, where the label is the outcome. They are kept once."""
 
     @classmethod
     def of(cls, crosstab: Crosstab, outcome: str) -> Self:
-        return cls(crosstab, crosstab.counts.sum(axis=1 if outcome == "prediction" else 2))
+        rows = crosstab.counts.sum(axis=1 if outcome == "prediction" else 2)
+        return cls(crosstab, rows[:, :ABSENT], int(rows[:, ABSENT].sum()))
 
     @property
     def combinations(self) -> int:
         return 2 * self.crosstab.combinations
 
     @property
-    def sizes(self) -> Counts:
+    def sizes(self) -> Ints:
         """Without the rows of unknown class, which are in no combination."""
         return self.rows * self.crosstab.known[:, None]
 
     @property
     def unknown(self) -> int:
-        return int(self.rows.sum() - self.sizes.sum())
+        """The rows that are in no combination."""
+        return int(self.rows.sum() - self.sizes.sum()) + self.without_outcome
 
     @property
-    def targets(self) -> Counts:
+    def targets(self) -> Ints:
         """The rows of the completed table, where those of unknown class stay once."""
         return np.maximum(filled(self.sizes), self.rows)
 
+    @property
+    def completed_rows(self) -> int:
+        return int(self.targets.sum()) + self.without_outcome
 
-def steps(sizes: Counts, generator: np.random.Generator) -> Counts:
+
+def steps(sizes: Ints, generator: np.random.Generator) -> Ints:
     """The rows of each combination at the start and after each step, shaped [step, *sizes].
 
     The start is a random half of the rows. Each step closes an equal part of every occupied
@@ -54,12 +62,12 @@ def steps(sizes: Counts, generator: np.random.Generator) -> Counts:
     return np.stack([start + (filled(sizes) - start) * step // STEPS for step in range(STEPS + 1)])
 
 
-def filled(sizes: Counts) -> Counts:
+def filled(sizes: Ints) -> Ints:
     """The sizes in the completed table. An empty combination has nothing to copy."""
     return np.where(sizes > 0, sizes.max(), 0)
 
 
-def progress(step: Counts, sizes: Counts, combinations: int) -> dict[str, Any]:
+def progress(step: Ints, sizes: Ints, combinations: int) -> dict[str, Any]:
     """How far one step has come. Unused rows are added first, so only the rest are copies."""
     return {
         "rows": step.sum(),
@@ -68,7 +76,7 @@ def progress(step: Counts, sizes: Counts, combinations: int) -> dict[str, Any]:
     }
 
 
-def spread_copies(position: Counts, size: Counts, target: Counts) -> Counts:
+def spread_copies(position: Ints, size: Ints, target: Ints) -> Ints:
     """How often the row at each position is taken, so that `size` rows give exactly `target`.
 
     This is systematic sampling: any run of neighbouring rows gets its share, to within one.
@@ -76,12 +84,12 @@ def spread_copies(position: Counts, size: Counts, target: Counts) -> Counts:
     return (position + 1) * target // size - position * target // size
 
 
-def nested_copies(position: Counts, size: Counts, target: Counts) -> Counts:
+def nested_copies(position: Ints, size: Ints, target: Ints) -> Ints:
     """The same, but taking the rows in turn, so that a larger target keeps every earlier row."""
     return target // size + (position < target % size)
 
 
-def independence(counts: Counts) -> dict[str, Any]:
+def independence(counts: Ints) -> dict[str, Any]:
     """Independence by the paper's three methods, from counts shaped [class, outcome]."""
     counts = counts[counts.any(axis=1)]
     information = synthetic.mutual_information(counts[None])
@@ -96,7 +104,7 @@ def independence(counts: Counts) -> dict[str, Any]:
 
 
 def maxmin_change(
-    counts: Counts, generator: np.random.Generator
+    counts: Ints, generator: np.random.Generator
 ) -> tuple[float, tuple[float, float]] | None:
     """The change in maxmin and its 95% interval, from counts of [class, first, last prediction].
 
@@ -106,7 +114,7 @@ def maxmin_change(
         return None
     rows = counts.sum(axis=(1, 2))
 
-    def change(tables: Counts) -> Floats:
+    def change(tables: Ints) -> Floats:
         first, last = tables[..., 1, :].sum(axis=-1), tables[..., :, 1].sum(axis=-1)
         return np.ptp(last / rows, axis=-1) - np.ptp(first / rows, axis=-1)
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from distrep.completion.results import CompleteSummary, Training
+from distrep.auditing.remedies import AS_IT_IS, EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
+from distrep.completion.results import COPIES, REWEIGHING, CompleteSummary, Training
 from distrep.report.findings import Finding
-from distrep.report.words import clip, counted, decimal, percent, quoted
+from distrep.report.words import clip, counted, decimal, listing, percent, quoted
 
 
 def find(summary: CompleteSummary) -> Iterator[Finding]:
     yield _filled(summary)
     if summary.training:
         yield _retrained(summary, summary.training)
+        yield from _remedies(summary.training)
     else:
         yield from _by_construction(summary)
     if summary.empty_combinations:
@@ -75,4 +77,19 @@ def _retrained(summary: CompleteSummary, training: Training) -> Finding:
         f"On {training.held_out:,} held-out rows, the widest gap in the positive rate went "
         f"{_gap(summary)}; the 95% interval of the change runs from {_points(low, signed=True)} "
         f"to {_points(high, signed=True)}. Accuracy went from {percent(first)} to {percent(last)}.",
+    )
+
+
+def _remedies(training: Training) -> Iterator[Finding]:
+    if not training.remedies:
+        return
+    by_name = {remedy.name: remedy for remedy in training.remedies}
+    ways = [by_name[name] for name in (AS_IT_IS, COPIES, REWEIGHING, EQUAL_SELECTION)]
+    plain, copies, weights, thresholds = (decimal(way.impact_ratio, 2) for way in ways)
+    yield Finding(
+        f"The impact ratio is {plain} with no remedy, {copies} with copies, {weights} with "
+        f"reweighing and {thresholds} with a threshold for each class.",
+        f"In that order, accuracy is {listing([percent(way.accuracy) for way in ways])}, and the "
+        f"equalized-odds gap is {listing([decimal(way.equalized_odds_gap) for way in ways])}. "
+        + THRESHOLDS_AND_THE_LAW,
     )

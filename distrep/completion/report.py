@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from distrep.auditing.index_panels import completeness_facts
+from distrep.auditing.index_panels import METHOD, completeness_facts
+from distrep.auditing.remedies import THRESHOLDS_AND_THE_LAW
+from distrep.auditing.score_panels import COSTS, cost_table
 from distrep.completion.findings import find
-from distrep.completion.results import CompleteSummary
+from distrep.completion.results import CompleteSummary, Training
 from distrep.report import charts, page
 from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
@@ -34,7 +36,19 @@ def body(summary: CompleteSummary) -> Body:
         Section("The inverse procedure", [_curve(summary)]),
         Section("The completed table", [_shortfalls(summary), _completeness(summary)]),
     ]
-    return Body("Completion", figures, sections)
+    if summary.training and summary.training.remedies:
+        sections.insert(0, Section("Remedies compared", [_remedies(summary.training)]))
+    return Body("Completion", figures, sections, method=METHOD)
+
+
+def _remedies(training: Training) -> Topic:
+    lead = (
+        f"Each line is the same {training.classifier}, measured on the same {training.held_out:,} "
+        "held-out rows. Reweighing gives rare combinations more weight instead of copies. "
+        f"Thresholds by class leave the model as it is, and move the line for each class. {COSTS}"
+    )
+    panel = Panel("", cost_table(training.remedies), THRESHOLDS_AND_THE_LAW)
+    return Topic("Closing the gap, and what it costs", lead, [panel])
 
 
 def _curve(summary: CompleteSummary) -> Topic:

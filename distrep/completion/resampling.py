@@ -1,9 +1,9 @@
 """Takes each row of a table as often as it needs for its combination to reach a given size."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,9 @@ from distrep.runtime.storage import Folder
 
 _BATCH_ROWS = 1 << 19
 _WORKING_BYTES_PER_ROW = 200
-_COPIES_HELD = 6
+_COPIES_HELD = 8
+_CHUNKS_PER_FILE = 4096
+"""A Parquet writer holds a record of each column of each row group until its file is closed."""
 
 
 @dataclass(frozen=True)
@@ -43,48 +45,60 @@ def _shape_of_first_rows(splits: Sequence[Split[CaseBatch]]) -> RowShape:
     return RowShape(rows.schema, _WORKING_BYTES_PER_ROW + _COPIES_HELD * rows.nbytes // len(rows))
 
 
-def write_table(
-    runner: Runner, splits: Sequence[OrderedSplit], sizes: Ints, targets: Ints, folder: Folder
-) -> None:
-    """Write a folder of Parquet parts, one for each split."""
-    folder.make()
-    write = partial(_write_part, sizes, targets, folder)
-    runner.run("write rows", [partial(write, *split) for split in enumerate(splits)])
+@dataclass(frozen=True)
+class Resampling:
+    """Arrays have an entry for each combination, in the order of the rows' places."""
 
+    sizes: Ints
+    targets: Ints
+    """The rows of the completed table."""
+    sampled: Ints
+    """The rows to train on, of which only `features` are kept."""
+    features: list[str]
+    folder: Folder
 
-def draw_sample(
-    runner: Runner, splits: Sequence[OrderedSplit], sizes: Ints, targets: Ints, columns: list[str]
-) -> pa.Table:
-    """Some columns of a few rows, combination by combination. No target is above its size."""
-    parts = runner.run("sample rows", [partial(_draw, sizes, targets, columns, s) for s in splits])
-    tables, places = zip(*(piece for part in parts for piece in part), strict=True)
-    return pa.concat_tables(tables).take(np.argsort(np.concatenate(places)))
+    def run(self, runner: Runner, splits: Sequence[OrderedSplit]) -> pa.Table | None:
+        """Write the completed table as Parquet parts, and draw the sample in the same pass."""
+        self.folder.make()
+        tasks = [partial(self._write, index, split) for index, split in enumerate(splits)]
+        drawn = [piece for part in runner.run("write rows", tasks) for piece in part]
+        if not drawn:
+            return None
+        tables, places = zip(*drawn, strict=True)
+        return pa.concat_tables(tables).take(np.argsort(np.concatenate(places)))
 
+    def _write(self, index: int, split: OrderedSplit) -> list[tuple[pa.Table, Ints]]:
+        drawn = []
 
-def _write_part(
-    sizes: Ints, targets: Ints, folder: Folder, index: int, split: OrderedSplit
-) -> None:
-    with ExitStack() as stack:
-        file, writer = stack.enter_context(folder.create(f"part-{index:05}.parquet")), None
-        for rows, _ in _taken(split, sizes, targets):
-            writer = writer or stack.enter_context(pq.ParquetWriter(file, rows.schema))
-            writer.write_table(rows)
+        def completed() -> Iterator[pa.Table]:
+            for rows, places in split.read():
+                if self.features:
+                    taken = np.flatnonzero(self._copies(places, self.sampled))
+                    drawn.append((rows.select(self.features).take(taken), places[taken]))
+                yield from _repeated(
+                    rows, self._copies(places, self.targets), split.keys.batch_rows
+                )
 
+        tables = completed()
+        for number, first in enumerate(tables):
+            with (
+                self.folder.create(f"part-{index:05}-{number:05}.parquet") as file,
+                pq.ParquetWriter(file, first.schema) as writer,
+            ):
+                for table in chain([first], islice(tables, _CHUNKS_PER_FILE // first.num_columns)):
+                    writer.write_table(table)
+        return drawn
 
-def _draw(
-    sizes: Ints, targets: Ints, columns: list[str], split: OrderedSplit
-) -> list[tuple[pa.Table, Ints]]:
-    return [(rows.select(columns), places) for rows, places in _taken(split, sizes, targets)]
-
-
-def _taken(split: OrderedSplit, sizes: Ints, targets: Ints) -> Iterator[tuple[pa.Table, Ints]]:
-    """The rows taken and their places, a batch at a time: one row may be copied a million times."""
-    starts = starts_of(sizes)
-    for rows, places in split.read():
+    def _copies(self, places: Ints, targets: Ints) -> Ints:
+        starts = starts_of(self.sizes)
         combination = np.searchsorted(starts, places, side="right") - 1
         position = places - starts[combination]
-        ends = np.cumsum(spread_copies(position, sizes[combination], targets[combination]))
-        for first in range(0, ends[-1], split.batch_rows):
-            copies = np.diff(ends.clip(first, first + split.batch_rows), prepend=first)
-            taken = np.repeat(np.arange(len(rows)), copies)
-            yield rows.take(taken), places[taken]
+        return spread_copies(position, self.sizes[combination], targets[combination])
+
+
+def _repeated(rows: pa.Table, copies: Ints, batch_rows: int) -> Iterator[pa.Table]:
+    """A batch at a time, since one row may be copied a million times."""
+    ends = np.cumsum(copies)
+    for first in range(0, ends[-1], batch_rows):
+        in_batch = np.diff(ends.clip(first, first + batch_rows), prepend=first)
+        yield rows.take(np.repeat(np.arange(len(rows)), in_batch))

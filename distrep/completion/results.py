@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from distrep.auditing.results import Completeness, Interval
+from distrep.auditing.results import Completeness, Interval, Remedy
 from distrep.runtime.records import Record, Summary
 from distrep.runtime.run import Run
 
 if TYPE_CHECKING:
     import pandas as pd
+
+COPIES = "retrained on the completed table"
+REWEIGHING = "retrained with reweighing"
 
 
 class Step(Record):
@@ -57,6 +60,8 @@ class Training(Record):
     """`maxmin` at the last step, less that at the first."""
     change_interval: Interval | None
     verdict: Literal["narrowed", "widened", "cannot tell"]
+    remedies: list[Remedy] = Field(default_factory=list)
+    """The same classifier and held-out rows with no remedy, copies, reweighing and thresholds."""
 
 
 class CompleteSummary(Summary):
@@ -97,5 +102,5 @@ class CompleteResult(Run):
 
     @property
     def combinations(self) -> "pd.DataFrame":
-        """Every possible combination, the small ones too, with the rows that it has and lacks."""
+        """Every possible combination, the small ones too, with its rows and its `weight`."""
         return self.table("combinations").to_pandas()

@@ -4,7 +4,7 @@ A completed table is independent by construction. What matters is whether a clas
 treats new people more alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from typing import Literal
 
@@ -13,17 +13,21 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.arrays import Ints
+from distrep.auditing import remedies
+from distrep.auditing.binning import bins_for
 from distrep.auditing.crosstab import Crosstab
-from distrep.auditing.results import Interval
+from distrep.auditing.results import Interval, Remedy
 from distrep.completion import filling as completion
 from distrep.completion.filling import Filling
-from distrep.completion.results import Step, Training
+from distrep.completion.results import COPIES, REWEIGHING, Step, Training
 from distrep.errors import InputError
 from distrep.io.columns import Columns
 from distrep.io.parts import Layout
+from distrep.runtime.resources import memory_to_ask_for
 
 SAMPLE_ROWS = 100_000
 HELD_OUT_SHARE = 0.3
+_BYTES_PER_VALUE = 64
 
 
 def require_scikit_learn() -> None:
@@ -45,12 +49,22 @@ def find_features(wanted: Sequence[str], schema: pa.Schema, label: str) -> list[
     return list(features)
 
 
+def require_room(features: list[str], rows: int, memory: int) -> None:
+    if (needed := _BYTES_PER_VALUE * len(features) * rows) > memory:
+        raise InputError(
+            f"Training on {len(features):,} columns needs --memory {memory_to_ask_for(needed)} or "
+            "more. Raise it, or name fewer columns in --train."
+        )
+
+
 def sample_sizes(sizes: Ints) -> Ints:
     """An equal share of every combination, rounded up so that none is lost."""
     return np.minimum(sizes, -(-sizes * SAMPLE_ROWS // sizes.sum()))
 
 
-def retrain(features: pa.Table, sample: Filling, seed: int) -> tuple[list[Step], Training]:
+def retrain(
+    features: pa.Table, sample: Filling, seed: int, favorable: int
+) -> tuple[list[Step], Training]:
     """`features` holds the sample's rows, one combination after another."""
     from distrep.completion import classifier
 
@@ -65,12 +79,14 @@ def retrain(features: pa.Table, sample: Filling, seed: int) -> tuple[list[Step],
         raise InputError("There are too few rows to train on. --train needs several of each label.")
 
     matrix = classifier.encode(features, training)
-    predictions = []
-    for step in steps:
-        copies = completion.nested_copies(position, size, step.ravel()[combination]) * training
-        predictions.append(classifier.fit_and_predict(matrix, labels, copies, matrix[~training]))
 
-    held_out = _HeldOut(crosstab, crosstab.class_of[combination[~training] // 2])
+    def scores_after(weights: NDArray) -> NDArray:
+        return classifier.fit_and_score(matrix, labels, weights * training)
+
+    copies = (completion.nested_copies(position, size, step.ravel()[combination]) for step in steps)
+    predictions = [_predicted(scores_after(weights)[~training]) for weights in copies]
+    class_of_row = crosstab.class_of[combination // 2]
+    held_out = _HeldOut(crosstab, class_of_row[~training])
     curve = [
         Step(
             **completion.progress(step, kept, sample.combinations),
@@ -81,6 +97,18 @@ def retrain(features: pa.Table, sample: Filling, seed: int) -> tuple[list[Step],
     ]
     paired = held_out.count(predictions[0], predictions[-1])
     change, interval = completion.maxmin_change(paired, generator) or (None, None)
+    plain = scores_after(np.ones(len(labels)))
+    reweighed = scores_after(np.nan_to_num(remedies.reweighing(kept)).ravel()[combination])
+    ways = {
+        remedies.AS_IT_IS: _predicted(plain[~training]),
+        COPIES: predictions[-1],
+        REWEIGHING: _predicted(reweighed[~training]),
+    }
+    compared = [
+        remedies.costs(name, held_out.outcomes(labels[~training], predicted), favorable)
+        for name, predicted in ways.items()
+    ]
+    compared += _thresholds(plain, class_of_row, labels, training, held_out.compared, favorable)
     return curve, Training(
         classifier=classifier.NAME,
         features=features.column_names,
@@ -90,7 +118,39 @@ def retrain(features: pa.Table, sample: Filling, seed: int) -> tuple[list[Step],
         change=change,
         change_interval=interval,
         verdict=_verdict(interval),
+        remedies=compared if len(held_out.compared) > 1 else [],
     )
+
+
+def _predicted(chances: NDArray) -> Ints:
+    return (chances > 0.5).astype(np.int64)
+
+
+def _thresholds(
+    scores: NDArray,
+    classes: Ints,
+    labels: Ints,
+    training: NDArray[np.bool_],
+    compared: list[int],
+    favorable: int,
+) -> Iterator[Remedy]:
+    """Thresholds by class are chosen on the training rows, and measured on the others."""
+    if len(compared) < 2:
+        return
+    edges = np.unique(scores[training])
+    edges = edges[:: -(-len(edges) // bins_for(len(compared)))]
+    bins = (np.searchsorted(edges, scores, side="right") - 1).clip(0)
+
+    def histogram(rows: NDArray[np.bool_]) -> NDArray:
+        rows = rows & np.isin(classes, compared)
+        counts = np.zeros((len(edges), len(compared), 3))
+        np.add.at(counts, (bins[rows], np.searchsorted(compared, classes[rows]), labels[rows]), 1)
+        return counts
+
+    unseen = histogram(~training)
+    for fitted in remedies.fit_thresholds(histogram(training), favorable):
+        if fitted.name != remedies.ONE_THRESHOLD:
+            yield remedies.costs(fitted.name, fitted.outcomes(unseen), favorable)
 
 
 class _HeldOut:
@@ -106,6 +166,10 @@ class _HeldOut:
         counts = np.zeros((len(self._classes.names), *[2] * len(predictions)), dtype=np.int64)
         np.add.at(counts, (self._class_of_row, *predictions), 1)
         return counts[self.compared]
+
+    def outcomes(self, labels: Ints, predictions: Ints) -> Ints:
+        """Shaped [compared class, outcome]. Every held-out row has a label."""
+        return np.pad(self.count(labels, predictions).reshape(-1, 4), [(0, 0), (0, 2)])
 
 
 def _verdict(interval: Interval | None) -> Literal["narrowed", "widened", "cannot tell"]:

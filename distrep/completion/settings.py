@@ -4,13 +4,12 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from distrep.auditing.settings import OutcomeSettings
 from distrep.io.class_settings import columns_of
-from distrep.io.settings import PredictionSettings
 from distrep.options import Repeated, option, split_commas
-from distrep.runtime.settings import RunSettings
 
 
-class CompleteSettings(RunSettings, PredictionSettings):
+class CompleteSettings(OutcomeSettings):
     train: Repeated = option(
         (), "Retrain on these columns at each step, and measure on held-out rows.", "FEATURE,..."
     )

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from distrep.auditing.completeness import values_of_each_column
+from distrep.auditing.population import values_of_each_column
+from distrep.auditing.remedies import reweighing
 from distrep.classes import OTHER, natural_order
 from distrep.completion.filling import Filling, filled
 from distrep.completion.results import Shortfall
@@ -51,6 +52,7 @@ def tabulate_combinations(filling: Filling, columns: tuple[str, ...], outcome: s
         "rows": rows,
         "lacks": rows.max() - rows,
         "added": filled(rows) - rows,
+        "weight": pa.array(reweighing(rows.reshape(-1, 2)).ravel(), from_pandas=True),
     }
     classes = {
         f"{name}_class" if name in figures else name: np.repeat(np.array(column, dtype=object), 2)

@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.table import Column, Table
 
+from distrep.auditing.remedies import THRESHOLDS_AND_THE_LAW
 from distrep.auditing.terminal import figure
 from distrep.completion.results import CompleteResult, CompleteSummary, Training
 from distrep.report.terminal import plain, show_ending, titled_table
@@ -28,7 +29,18 @@ def show(result: CompleteResult, console: Console) -> None:
     console.print(
         "", _shortfalls(summary), "", _curve(summary), _reading(summary.training), "", sep="\n"
     )
+    if summary.training and summary.training.remedies:
+        console.print(_remedies(summary.training), THRESHOLDS_AND_THE_LAW, "", sep="\n")
     show_ending(summary.input, result, console)
+
+
+def _remedies(training: Training) -> Table:
+    headings = _figures("Impact ratio", "Odds gap", "Accuracy")
+    table = titled_table("Remedies, on the held-out rows", "Way to decide", *headings)
+    for way in training.remedies:
+        figures = map(figure, (way.impact_ratio, way.equalized_odds_gap, way.accuracy))
+        table.add_row(way.name.capitalize(), *figures)
+    return table
 
 
 def _figures(*headings: str) -> list[Column]:

@@ -64,7 +64,8 @@ def test_rates_agree_with_fairlearn(audited, name):
     found = result.classes.query("attribute == @name").set_index("class").sort_index()
     assert list(found.index) == list(frame.by_group.index)
     assert found[list(RATES)].to_numpy() == pytest.approx(frame.by_group.to_numpy(), abs=1e-12)
-    assert found.impact_ratio.min() == pytest.approx(frame.ratio()["independence"])
+    selected, large = frame.by_group.independence, found.rows >= 0.02 * len(table)
+    assert list(found.impact_ratio) == pytest.approx(list(selected / selected[large].max()))
     indices = result.summary.attributes[name].indices
     assert indices.maxmin == pytest.approx(frame.difference().to_dict())
     assert indices.pairwise == pytest.approx(frame.by_group.apply(mean_distance).to_dict())
@@ -147,7 +148,11 @@ def test_the_favourable_prediction_can_be_zero():
 
 def test_a_score_at_the_threshold_is_positive():
     table = pd.DataFrame({"group": "a", "predicted": [0.4, 0.5, 0.6], "truth": [0, 1, 1]})
-    only = audit(table, threshold=0.5, min_class_size=1).summary.attributes["group"].classes[0]
+    only = (
+        audit(table, threshold=0.5, favorable=1, min_class_size=1)
+        .summary.attributes["group"]
+        .classes[0]
+    )
     assert only.counts == {"tp": 2, "fp": 0, "fn": 0, "tn": 1}
 
 
@@ -227,7 +232,7 @@ def test_too_many_classes_are_refused(values, each):
 @pytest.mark.parametrize("missing", ["attribute", "prediction"])
 def test_a_missing_option_is_named(missing):
     with pytest.raises(distrep.InputError, match=f"--{missing}"):
-        audit(from_counts({"a": (5, 5)}), **{missing: None})
+        audit(from_counts({"a": (5, 5)}), label=None, **{missing: None})
 
 
 def test_the_terminal_keeps_names_as_text_and_passes_no_judgement():

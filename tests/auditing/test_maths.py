@@ -22,18 +22,6 @@ def test_wilson_intervals_are_scipys(trials, share):
     assert found == pytest.approx((expected.low, expected.high), abs=1e-12)
 
 
-@given(seeds, st.integers(2, 6))
-def test_an_impact_interval_is_the_range_over_all_rates_within_their_own(seed, classes):
-    random = np.random.default_rng(seed)
-    rows = random.integers(10, 300, classes)
-    favoured = random.integers(1, rows + 1)
-    corners = np.array(list(product(*zip(*rates.wilson(favoured / rows, rows), strict=True))))
-    ratios = corners / corners.max(axis=1, keepdims=True)
-    low, high = rates.impact_intervals(favoured, rows)
-    assert low == pytest.approx(ratios.min(axis=0))
-    assert high == pytest.approx(ratios.max(axis=0))
-
-
 @given(seeds, st.integers(2, 8))
 def test_kmeans_is_the_best_of_all_splits(seed, classes):
     values = np.random.default_rng(seed).random(classes)
@@ -61,6 +49,10 @@ def test_rates_exactly_eps_apart_are_one_cluster():
     assert synthetic.dbscan(np.array([50, 55]) / 100) == 0
 
 
+def flat(counts):
+    return np.pad(counts.reshape(-1, 4), [(0, 0), (0, 2)])
+
+
 def plain_groups(counts):
     """Each class's group, and those that lie in no other, as sets of classes."""
     vectors = {}
@@ -75,10 +67,10 @@ def plain_groups(counts):
     return {group for group in groups if not any(group < other for other in groups)}
 
 
-@given(seeds, st.sampled_from([2, 5, 12, 64, 65, 130]))
+@given(seeds, st.sampled_from([2, 5, 12, 63, 64]))
 def test_groups_are_those_that_lie_in_no_other(seed, classes):
     counts = np.random.default_rng(seed).integers(1, 900, (classes, 2, 2))
-    candidates = treatment.group_of_each(treatment.correlation(treatment.vectors(counts)))
+    candidates = treatment.group_of_each(treatment.correlation(treatment.vectors(flat(counts))))
     found = [frozenset(np.flatnonzero(row)) for row in treatment.reduce_by_inclusion(candidates)]
     assert len(found) == len(set(found))
     assert set(found) == plain_groups(counts)
@@ -95,7 +87,7 @@ def test_stability_is_that_of_a_plain_bootstrap():
         together += [[any({a, b} <= group for group in found) for a in range(4)] for b in range(4)]
         recurred += [group in found for group in groups]
     members = np.array([[index in group for index in range(4)] for group in groups])
-    pairs, wholes = treatment.stability(counts, counts.sum(axis=(1, 2)), members)
+    pairs, wholes = treatment.stability(flat(counts), counts.sum(axis=(1, 2)), members)
     assert 0.2 < pairs[0, 1] < 0.95
     assert pairs == pytest.approx(together / 1000, abs=0.08)
     assert wholes == pytest.approx(recurred / 1000, abs=0.08)

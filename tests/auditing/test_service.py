@@ -53,8 +53,19 @@ def test_what_cannot_be_measured_is_null():
 
 
 def test_no_heavy_library_is_imported():
-    code = "import sys, distrep.pipelines.service; print(*sys.modules)"
+    code = "import sys, distrep.auditing.population; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"pandas", "scipy.stats", "sklearn"} & set(loaded.stdout.split())
+
+
+def test_weights_decide_the_rates_and_leave_the_counts():
+    counts = RATINGS.reshape(-1, 2, 2)
+    weights = counts * [[1.0, 3.0], [1.0, 3.0]]
+    weights[1] = 0
+    classes = pool("gender", PEOPLE, 10)
+    found = describe_service(classes, counts, None, (weights, None), grouped=False).before
+    women, men, _ = found.classes
+    assert (women.rows, women.counts["tp"], women.independence) == (1000, 400, 0.75)
+    assert (men.independence, found.groups, found.treatment) == (None, [], None)

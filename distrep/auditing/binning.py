@@ -1,0 +1,131 @@
+"""Bins for scores and levels for other columns, which no order or layout of rows can change."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import Floats
+from distrep.classes import UNKNOWN, Cell, natural_order, unify_spellings
+
+MOST_BINS = 1 << 16
+_MOST_CELLS = 1 << 20
+"""Bins times classes, which bounds the size of a histogram."""
+_FEW_VALUES = 12
+_MIXER = 0x9E3779B97F4A7C15
+
+
+def bins_for(classes: int) -> int:
+    return min(MOST_BINS, _MOST_CELLS // classes)
+
+
+@dataclass(frozen=True)
+class ValueSample:
+    """The `MOST_BINS` + 1 distinct values with the smallest hashes, or all if there are fewer."""
+
+    hashes: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    low: float = np.inf
+    high: float = -np.inf
+
+    def fed(self, values: NDArray) -> "ValueSample":
+        """With these values as well. NaN is no value."""
+        values = np.add(values, 0.0, dtype=np.float64)  # A copy to hash in place, without −0.
+        if np.isnan(values.min()):
+            values = values[~np.isnan(values)]
+        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        hashes = _hash(values.view(np.uint64), _MIXER)
+        if len(self.hashes) > MOST_BINS:
+            hashes = hashes[hashes < self.hashes[-1]]
+        return self + ValueSample(_distinct(hashes), low, high)
+
+    def __add__(self, other: "ValueSample") -> "ValueSample":
+        hashes = _distinct(np.concatenate([self.hashes, other.hashes]))[: MOST_BINS + 1].copy()
+        return ValueSample(hashes, min(self.low, other.low), max(self.high, other.high))
+
+    def values(self, most: int) -> Floats:
+        return np.sort(_hash(self.hashes[:most].copy(), pow(_MIXER, -1, 2**64)).view(np.float64))
+
+
+def _hash(words: NDArray[np.uint64], multiplier: int) -> NDArray[np.uint64]:
+    """Mix in place. The multiplier's inverse modulo 2⁶⁴ undoes it."""
+    words ^= words >> np.uint64(32)
+    words *= np.uint64(multiplier)
+    words ^= words >> np.uint64(32)
+    return words
+
+
+def _distinct(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Several times as fast as `np.unique`, which builds a hash table."""
+    words = np.sort(words)
+    return np.delete(words, np.flatnonzero(words[1:] == words[:-1]))
+
+
+@dataclass(frozen=True)
+class ScoreBins:
+    """Narrow bins for the AUC and the median, and wide bands for what is shown.
+
+    Bin b holds the scores from `edges[b]` up to the next edge. Bands are cut at `thresholds`,
+    each of which is an edge too.
+    """
+
+    edges: Floats
+    thresholds: Floats
+    exact: bool
+    """Whether each bin holds one value."""
+    is_probability: bool
+
+    @classmethod
+    def of(cls, sample: ValueSample, most: int) -> Self:
+        values = sample.values(most)
+        is_probability = sample.low >= 0 and sample.high <= 1
+        if len(values) <= _FEW_VALUES:
+            thresholds = values[1:]
+        elif is_probability and sample.high - sample.low > 0.5:
+            thresholds = np.arange(1, 10) / 10
+        else:
+            thresholds = _rounded(np.quantile(values, np.arange(1, 10) / 10))
+        with np.errstate(over="ignore"):
+            if (values.astype(np.float32) == values).all():  # So that a float32 0.7 reaches 0.7.
+                thresholds = thresholds.astype(np.float32).astype(np.float64)
+        edges = np.unique(np.concatenate([[sample.low], values, thresholds]))
+        return cls(edges, thresholds, len(sample.hashes) <= most, bool(is_probability))
+
+    @property
+    def band_of_bin(self) -> NDArray[np.intp]:
+        return np.searchsorted(self.thresholds, self.edges, side="right")
+
+
+def _rounded(ascending: Floats) -> Floats:
+    """To the fewest significant digits, from two, that keep the numbers apart."""
+    for digits in range(2, 17):
+        rounded = np.array([float(f"{number:.{digits}g}") for number in ascending])
+        if (np.diff(rounded) > 0).all():
+            return rounded
+    return np.unique(ascending)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The values of a column that is searched or controlled for, with letter case unified."""
+
+    names: list[str]
+    rows: list[int]
+    index_of: dict[Cell, int]
+
+    @classmethod
+    def of(cls, counts: Mapping[str | None, int]) -> Self:
+        commonest = unify_spellings({value: n for value, n in counts.items() if value is not None})
+        return cls.named(counts, {value: commonest.get(value or "", UNKNOWN) for value in counts})
+
+    @classmethod
+    def named(cls, counts: Mapping[str | None, int], name_of: Mapping[str | None, str]) -> Self:
+        rows: Counter[str] = Counter()
+        for value, count in counts.items():
+            rows[name_of[value]] += count
+        names = sorted(rows, key=natural_order)
+        position = {name: index for index, name in enumerate(names)}
+        index_of: dict[Cell, int] = {(value,): position[name_of[value]] for value in counts}
+        return cls(names, [rows[name] for name in names], index_of)

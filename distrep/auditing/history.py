@@ -1,0 +1,72 @@
+"""What has changed since the previous audit."""
+
+from distrep.auditing import rates
+from distrep.auditing.results import (
+    AuditedAttribute,
+    AuditedClass,
+    AuditSummary,
+    Interval,
+    PreviousAudit,
+    PreviousClass,
+)
+
+_DECIDE_A_RATE = (
+    "prediction",
+    "threshold",
+    "positive",
+    "label",
+    "label_positive",
+    "weight_column",
+    "bins",
+    "reference",
+)
+
+
+def with_previous(now: AuditSummary, then: AuditSummary) -> AuditSummary:
+    """Rates of different things are not compared, such as approvals with refusals."""
+    if (now.favorable, now.has_prediction) != (then.favorable, then.has_prediction):
+        return now
+    attributes = {
+        name: _attribute(attribute, then.attributes[name]) if name in then.attributes else attribute
+        for name, attribute in now.attributes.items()
+    }
+    changed = [key for key in _DECIDE_A_RATE if _setting(now, key) != _setting(then, key)]
+    previous = PreviousAudit(run=then.run.id, started=then.run.started, changed_settings=changed)
+    return now.model_copy(update={"attributes": attributes, "previous": previous})
+
+
+def _setting(summary: AuditSummary, key: str) -> object:
+    value = summary.run.settings.get(key)
+    if isinstance(value, list) and len(value) == 1:
+        return value[0]
+    return None if value in ([], {}) else value
+
+
+def _attribute(now: AuditedAttribute, then: AuditedAttribute) -> AuditedAttribute:
+    earlier = {one.name.casefold(): one for one in then.classes}
+    classes = [
+        one.model_copy(update={"previous": _class(one, earlier.get(one.name.casefold()))})
+        for one in now.classes
+    ]
+    return now.model_copy(update={"classes": classes, "previous_reference": then.reference})
+
+
+def _class(now: AuditedClass, then: AuditedClass | None) -> PreviousClass | None:
+    if then is None or then.favorable_rate is None or now.favorable_rate is None:
+        return None
+    return PreviousClass(
+        rows=then.rows,
+        favorable_rate=then.favorable_rate,
+        impact_ratio=then.impact_ratio,
+        verdict=then.verdict,
+        change=now.favorable_rate - then.favorable_rate,
+        change_interval=rates.difference_interval(
+            now.favorable_rate, _interval(now), then.favorable_rate, _interval(then)
+        ),
+    )
+
+
+def _interval(one: AuditedClass) -> Interval:
+    """Runs of release 0.1 hold no interval for the favourable rate."""
+    plain = rates.Rate((one.favorable_rate or 0) * one.rows, one.rows, one.rows)
+    return one.intervals.get("favorable_rate", plain.interval)
