@@ -16,7 +16,8 @@ one-sided beside the item's other ratings:
 
 It takes n ≥ 1.5 N q + 4, k ≥ 5, rate ≥ 5, evidence over a bar that rises with the size of the log,
 and a gap h = 2 asin √(k/n) − 2 asin √p with h² > 9 (1/n + 1/m + 0.03). The last term allows for
-honest drift, without which any large item has incidents.
+honest drift, without which any large item has incidents. A window that holds most of the item's
+ratings must also be far from the log's own levels.
 
 The cohort with the most evidence is set aside, and the item is scanned again.
 """
@@ -57,6 +58,7 @@ _LEAST_RATE = 5.0
 _IMAGINARY = 8.0
 _DRIFT = 0.03
 _GAP_FROM_BEFORE = 0.3
+_MAJORITY_GAP = 1.2
 _FEW_OTHERS, _NEARLY_ALL = 10, 0.8
 
 # After a cohort's five columns (see `marks`): its item, k and n, and the item's other ratings:
@@ -380,6 +382,9 @@ def _evidence(k: int, n: int, on_side: int, others: int, usual_share: float, rat
     if rate < _LEAST_RATE or gap <= 0 or gap * gap <= 9 * (1 / n + 1 / m + _DRIFT):
         return 0.0
     if others < _FEW_OTHERS and k < _NEARLY_ALL * n:  # A new item may simply divide opinion.
+        return 0.0
+    # Or a few ratings placed before a release would make its honest raters the incident.
+    if n > others and _angle(k / n) - _angle(usual_share) <= _MAJORITY_GAP:
         return 0.0
     pooled = (k + j) / (n + m)
     shift = _divergence(float(k), float(n), pooled) + _divergence(j, m, pooled)

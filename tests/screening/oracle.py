@@ -44,6 +44,8 @@ def evidence(k, n, on_side, others, usual, rate):
         return 0
     if others < 10 and k < 0.8 * n:
         return 0
+    if n > others and angle(k / n) - angle(usual) <= 1.2:
+        return 0
     pooled = (k + j) / (n + m)
     shift = divergence(k, n, pooled) + divergence(j, m, pooled)
     return shift + min(rate, 1.5 * shift)

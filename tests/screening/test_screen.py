@@ -99,6 +99,14 @@ def launch():
     return [early, planted(np.arange(200, 280), 99, random.choice([4, 5], 80), 80, 120)]
 
 
+def release_after_a_few_hostile_ratings():
+    ratings = np.random.default_rng(4).choice([3, 4, 4, 5, 5], 250)
+    return [
+        planted(np.arange(290, 298), 99, 1, 0, 100),
+        planted(np.arange(250), 99, ratings, 150, 9),
+    ]
+
+
 def site_wide_spike():
     spike = honest(seed=5, days=2)
     return [spike.assign(user=spike["user"] + 300, rating=5, time=spike["time"] + 100 * DAY)]
@@ -120,7 +128,15 @@ def lasting_change():
 
 
 @pytest.mark.parametrize(
-    "event", [launch, site_wide_spike, bulk_import, mixed_new_item, lasting_change]
+    "event",
+    [
+        launch,
+        release_after_a_few_hostile_ratings,
+        site_wide_spike,
+        bulk_import,
+        mixed_new_item,
+        lasting_change,
+    ],
 )
 def test_ordinary_events_are_no_incidents(event):
     assert distrep.rank(joined(LOG, *event())).incidents.empty
