@@ -10,6 +10,7 @@ from distrep.blocks.prepare import Preparation
 from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_attributes
 from distrep.io.schema import WEIGHT
+from distrep.ranking.certainty import measure_certainty
 from distrep.ranking.changes import HISTORY_RUNS, compare_runs, history_of, previous_ranks
 from distrep.ranking.gates import check_gate_settings, failed_gates
 from distrep.ranking.passes import Means, item_means
@@ -73,7 +74,7 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
     if job.previous and beside.previous_ranks:
         changes = compare_runs(Run(job.output), job.previous, settings.churn_top)
 
-    mean_rating = float((plain.counts * plain.means).sum() / plain.counts.sum())
+    mean_rating = plain.mean_rating
     liked_from = mean_rating if settings.liked_from is None else settings.liked_from
     scores, moved = (raw.scores.values, final.scores.values), raw.fit.changes
     attributes = describe_attributes(
@@ -108,6 +109,7 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
             largest_score_change=np.abs(scores[1] - scores[0]).max(),
         ),
         attributes=attributes,
+        certainty=measure_certainty(final, leaders.top),
         screening=screening,
         changes=changes,
         history=history_of(job.earlier(HISTORY_RUNS)),

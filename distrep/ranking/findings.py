@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from distrep.disparity.findings import class_findings
+from distrep.ranking.certainty import certainty_findings
 from distrep.ranking.results import RankSummary
 from distrep.report.findings import Finding
 from distrep.report.words import amount, counted, decimal
@@ -17,6 +18,7 @@ def find(summary: RankSummary) -> Iterator[Finding]:
         yield _ranking_moved(summary)
     elif summary.ranking.top:
         yield _first_place(summary)
+    yield from certainty_findings(summary.certainty)
 
 
 def _ranking_moved(summary: RankSummary) -> Finding:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from distrep.disparity.findings import unfairness
 from distrep.disparity.report import class_sections
 from distrep.ranking import change_report
+from distrep.ranking.certainty import certainty_topics
 from distrep.ranking.change_report import places
 from distrep.ranking.findings import find
 from distrep.ranking.methods.registry import method_named
@@ -99,13 +100,15 @@ def _on_top(summary: RankSummary) -> Answer:
 
 def _items(summary: RankSummary) -> list[Topic]:
     ranking, compared = summary.ranking, summary.changes is not None
+    method = method_named(summary.method)
+    towards = method.prior_mean.format(decimal(ranking.prior_mean, 2))
     lead = (
-        "A score is the mean of an item’s ratings, weighted by reputation. Items are ordered by "
-        f"rank score, which pulls each score towards {decimal(ranking.prior_mean, 2)} with the "
-        f"force of {decimal(ranking.prior, 1)} ratings, so that a few raters cannot put an item "
-        "first." + " Arrows show the places gained or lost since the last run." * compared
+        f"{method.score} Items are ordered by rank score, which pulls each score towards {towards} "
+        f"with the force of {decimal(ranking.prior, 1)} ratings, so that a few raters cannot put "
+        "an item first." + " Arrows show the places gained or lost since the last run." * compared
     )
-    return [Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS], compared))])]
+    top = Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS], compared))])
+    return [top, *certainty_topics(summary.certainty, ranking.top)]
 
 
 def _harmonized(summary: RankSummary) -> list[Topic]:

@@ -37,6 +37,9 @@ class ListedItem(Record):
     """The rank without harmonization."""
     previous_rank: int | None = None
     rank_score: float
+    low: float | None = None
+    high: float | None = None
+    """The ends of a 95% interval round the rank score."""
     score: float
     score_raw: float
     mean: float
@@ -56,6 +59,13 @@ class Ranking(Record):
     items_moved: int
     """How many items harmonization gave another rank."""
     largest_score_change: float
+
+
+class Certainty(Record):
+    alpha: float | None
+    """Krippendorff's, for an interval scale: 1 if raters agree fully, 0 if only by chance."""
+    ranks: list[tuple[int, int]]
+    """The best and the worst rank that each of the top items could hold."""
 
 
 class Parts(Record):
@@ -130,6 +140,7 @@ class RankSummary(Summary):
     harmonization: Harmonization | None
     ranking: Ranking
     attributes: dict[str, RaterAttribute]
+    certainty: Certainty | None = None
     screening: Screening | None = None
     """`None` with `--screen off`."""
     changes: Changes | None = None

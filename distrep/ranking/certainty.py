@@ -1,0 +1,91 @@
+"""How far the top of a ranking can be trusted: its record, findings and part of the page."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from distrep.ranking.intervals import krippendorff_alpha, place_ranges
+from distrep.ranking.results import Certainty, ListedItem
+from distrep.ranking.scoring import Scoring
+from distrep.report import charts
+from distrep.report.findings import Finding
+from distrep.report.layout import Cell, Panel, Row, Table, Topic
+from distrep.report.plot import Axis
+from distrep.report.words import clip, counted, decimal
+
+_PLACES = 10
+# Krippendorff's own bounds for reliable data, and for tentative conclusions.
+_RELIABLE, _TENTATIVE = 0.8, 0.667
+
+
+def measure_certainty(scoring: Scoring, top: Sequence[ListedItem]) -> Certainty:
+    rank_scores = np.array([item.rank_score for item in top])
+    ends = np.array([(item.low, item.high) for item in top], np.float64)
+    # The end of the scale may have cut one side of an interval short.
+    margins = np.abs(ends - rank_scores[:, None]).max(axis=1)
+    ranges = place_ranges(scoring.rank_scores, scoring.margins, np.c_[rank_scores, margins])
+    return Certainty(alpha=krippendorff_alpha(scoring.plain, scoring.scale), ranks=ranges)
+
+
+def certainty_findings(certainty: Certainty | None) -> Iterator[Finding]:
+    if certainty is None:
+        return
+    ranks = certainty.ranks[:_PLACES]
+    rivals = ranks[0][1] - 1
+    lead = (
+        f"First place is too close to call: {counted(rivals, 'other item')} could hold it."
+        if rivals
+        else "First place is clear."
+    )
+    settled = sum(best == worst for best, worst in ranks)
+    staying = sum(worst <= len(ranks) for _, worst in ranks)
+    detail = (
+        f"Of the top {len(ranks)}, {staying} {_are(staying)} sure to belong there, and {settled} "
+        f"{_are(settled)} sure of the exact place. {_agreement(certainty.alpha)}"
+    )
+    yield Finding(lead, detail if len(ranks) > 1 else _agreement(certainty.alpha))
+
+
+def certainty_topics(certainty: Certainty | None, top: Sequence[ListedItem]) -> list[Topic]:
+    """A run from before intervals were published has none."""
+    if certainty is None:
+        return []
+    shown = top[:_PLACES]
+    intervals = [(item.low or 0.0, item.high or 0.0) for item in shown]
+    ranks = certainty.ranks[:_PLACES]
+    estimates, rows = {}, list[Row]()
+    for item, (low, high), (best, worst) in zip(shown, intervals, ranks, strict=True):
+        name = clip(item.title or item.item)
+        style = "blue" if best == worst else "grey"
+        estimates[f"{item.rank}. {name}"] = [charts.Estimate(item.rank_score, (low, high), style)]
+        could_be = f"{best:,}" if best == worst else f"{best:,} to {worst:,}"
+        interval = f"{decimal(low)} to {decimal(high)}"
+        rows.append([f"{item.rank:,}", Cell(name, style="words"), interval, could_be])
+    x = Axis.covering("Rank score", [end for interval in intervals for end in interval])
+    columns: Row = ["Rank", Cell("Item", style="words"), "95% interval", "Could rank"]
+    lead = (
+        "Other raters would give other scores. Each line is a 95% interval round a rank score. Two "
+        "items are too close to call if the gap between them is within the error of the two. "
+        + _agreement(certainty.alpha)
+    )
+    panels = [
+        Panel("Rank scores", charts.estimates(estimates, x), "", "half"),
+        Panel("Places", Table(columns, rows, "items"), "", "half"),
+    ]
+    legend = {"dot blue": "sure of its place", "dot grey": "too close to call"}
+    return [Topic("How sure the order is", lead, panels, legend)]
+
+
+def _are(number: int) -> str:
+    return "is" if number == 1 else "are"
+
+
+def _agreement(alpha: float | None) -> str:
+    if alpha is None:
+        return "How far raters agree cannot be measured on this log."
+    how = "well" if alpha >= _RELIABLE else "fairly well" if alpha >= _TENTATIVE else "weakly"
+    agree = f"agree {how}" if alpha > 0 else "agree no more than by chance"
+    return (
+        f"Raters {agree} with each other: Krippendorff’s alpha is {decimal(alpha, 2)}, where 1 is "
+        "full agreement and 0 is chance."
+    )
