@@ -13,6 +13,7 @@ from distrep.io.schema import WEIGHT
 from distrep.ranking.certainty import measure_certainty
 from distrep.ranking.changes import HISTORY_RUNS, compare_runs, history_of, previous_ranks
 from distrep.ranking.gates import check_gate_settings, failed_gates
+from distrep.ranking.lists.plan import ListPlan
 from distrep.ranking.passes import Means, item_means
 from distrep.ranking.report import draw
 from distrep.ranking.results import Convergence, KendallTau, Ranking, RankResult, RankSummary
@@ -38,17 +39,19 @@ def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult |
     if "harmonize_by" in settings.model_fields_set and not settings.harmonize:
         logger.warning("--harmonize-by has no effect without --harmonize NAME")
     with open_job("rank", settings, client) as job:
-        preparation = Preparation.of(job, settings)
+        lists = ListPlan.of(settings)
+        preparation = Preparation.of(job, lists.settings, lists.item_columns)
         if settings.dry_run:
             return preparation.plan
-        summary = _rank(job, preparation.run(unused_columns(settings)), settings)
+        summary = _rank(job, preparation.run(unused_columns(settings)), settings, lists)
         failures = failed_gates(settings, summary, job.previous)
         return RankResult.of(job.publish(summary, draw, failures))
 
 
-def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
+def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSummary:
     classes = {name: log.attributes[name].classes for name in settings.attributes}
     require_comparable(classes, settings.harmonized)
+    list_writer = lists.read(log)
     newest = newest_rating(log, settings) if settings.max_age else None
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
     incidents = find_incidents(job, weighed, settings)
@@ -66,6 +69,7 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
     beside = ItemColumns(plain, log.stored_titles(), previous_ranks(log, job.previous), more)
     # The tables come first, so that the disk takes them while the classes are compared.
     leaders, taus = write_tables(log, job.output, raw, final, beside)
+    listed = list_writer.write(log, final, beside.titles, job.output)
     screening = changes = None
     if settings.screen != "off":
         titles = beside.titles and beside.titles.load()
@@ -110,6 +114,7 @@ def _rank(job: Job, log: Log, settings: RankSettings) -> RankSummary:
         ),
         attributes=attributes,
         certainty=measure_certainty(final, leaders.top),
+        lists=listed,
         screening=screening,
         changes=changes,
         history=history_of(job.earlier(HISTORY_RUNS)),

@@ -9,6 +9,7 @@ from distrep.ranking import change_report
 from distrep.ranking.certainty import certainty_topics
 from distrep.ranking.change_report import places
 from distrep.ranking.findings import find
+from distrep.ranking.lists import report as lists
 from distrep.ranking.methods.registry import method_named
 from distrep.ranking.results import Convergence, ListedItem, RankSummary
 from distrep.report import charts, page
@@ -77,6 +78,7 @@ def body(summary: RankSummary) -> Body:
             Section(_RANKING, _items(summary)),
             *change_report.sections(summary),
             *([] if is_alert else incidents),
+            *lists.sections(summary.lists),
             *by_attribute,
             Section("How the scores were fitted", [*_harmonized(summary), _fit(summary)]),
         ],

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from distrep.disparity.results import Harmonization, RaterAttribute
+from distrep.ranking.lists.results import Lists
 from distrep.runtime.records import LogRecord, Metric, Record, Summary
 from distrep.runtime.run import Run
 from distrep.screening.results import Screening
@@ -141,6 +142,7 @@ class RankSummary(Summary):
     ranking: Ranking
     attributes: dict[str, RaterAttribute]
     certainty: Certainty | None = None
+    lists: dict[str, Lists] = Field(default_factory=dict)
     screening: Screening | None = None
     """`None` with `--screen off`."""
     changes: Changes | None = None
@@ -187,6 +189,11 @@ class RankResult(Run):
     def users(self) -> "pd.DataFrame":
         """user, reputation and ratings. This loads every user; `folder` holds them in parts."""
         return self.table("users").to_pandas()
+
+    @cached_property
+    def lists(self) -> "pd.DataFrame":
+        """The rows of `lists.parquet`, which only a run with `lists_by` has."""
+        return self.table("lists").to_pandas()
 
     @cached_property
     def incidents(self) -> "pd.DataFrame":

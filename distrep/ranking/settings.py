@@ -6,6 +6,7 @@ from distrep.disparity.settings import CoverageSettings
 from distrep.io.class_settings import columns_of
 from distrep.io.settings import LogSettings
 from distrep.options import Location, Settings, option
+from distrep.ranking.lists.settings import ListSettings
 from distrep.ranking.methods.registry import MethodName
 from distrep.runtime.settings import RunSettings, Seconds
 from distrep.screening.settings import ScreenSettings
@@ -68,7 +69,7 @@ class ScoringSettings(ScreenSettings, LogSettings):
         return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
 
 
-class RankSettings(CoverageSettings, GateSettings, RunSettings, ScoringSettings):
+class RankSettings(ListSettings, CoverageSettings, GateSettings, RunSettings, ScoringSettings):
     method: MethodName = option("weighted", "How ratings are weighted.")
     csv: bool = option(False, "Also write the tables that hold no personal data as CSV.")
     liked_from: float | None = option(

@@ -9,6 +9,7 @@ from rich.text import Text
 from distrep.disparity.findings import coverage_line
 from distrep.disparity.results import Gap
 from distrep.ranking import change_report
+from distrep.ranking.lists.report import summary_lines
 from distrep.ranking.results import RankResult, RankSummary
 from distrep.report.terminal import plain, show_ending, titled_table
 from distrep.screening.results import Screening
@@ -35,6 +36,8 @@ def show(result: RankResult, console: Console) -> None:
         f"Ranked {read.items:,} items from {read.used:,} ratings by {read.users:,} users, "
         f"on a scale of {read.scale[0]:g} to {read.scale[1]:g}."
     )
+    for line in summary_lines(summary.lists):
+        console.print(plain(line))
     show_ending(summary.input, result, console)
 
 
