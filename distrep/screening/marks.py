@@ -12,7 +12,7 @@ of the item's other ratings.
 
 import numpy as np
 
-from distrep.arrays import Codes, Floats, Ints
+from distrep.arrays import Bytes, Codes, Floats, Ints
 from distrep.blocks.kernels.block import (
     Block,
     Packed,
@@ -35,6 +35,7 @@ _SHIFTS = (25, 9, 5)
 _MASKS = (PLACES - 1, PLACES - 1, 15)
 _LEVEL_MASK = 31
 _WEEK = 7
+_FEW_RATINGS = 10
 
 # The columns of a table of cohorts. A rating is in the first of its item's cohorts that fits.
 AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL = range(5)
@@ -146,15 +147,15 @@ def match(items: Codes, marks: Ints, starts: Codes, cohorts: Ints) -> None:
 
 
 @kernel
-def apply_caps(block: Block, cohort: Ints, caps: Floats, own: Floats, capped: Floats) -> None:
-    """Write each rating's own cap, and the share of each user's that are capped."""
+def apply_caps(block: Block, cohort: Ints, caps: Floats, own: Floats, throwaway: Bytes) -> None:
+    """Write each rating's own cap, and flag the accounts that exist mostly to be in incidents."""
     start = 0
     for user in range(block.users):
         count, found = count_of(block, user), 0
         for row in range(start, start + count):
             own[row] = caps[cohort[row]] if cohort[row] >= 0 else 1.0
             found += cohort[row] >= 0
-        capped[user] = found / count
+        throwaway[user] = found > 0 and (count <= _FEW_RATINGS or 2 * found >= count)
         start += count
 
 

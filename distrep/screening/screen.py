@@ -18,8 +18,6 @@ from distrep.screening.scan import COLUMNS
 from distrep.screening.settings import ScreenSettings
 
 SECONDS_A_DAY = 86_400
-THROWAWAY_SHARE = 0.1
-"""An account with this share of its ratings in incidents no longer speaks for its class."""
 
 
 class Totals(NamedTuple):
@@ -82,10 +80,12 @@ def screen(log: Log, settings: ScreenSettings, cleared: ByItem | None = None) ->
     for part in parts:
         totals.include(part.met, part.totals)
     throwaway = [part.throwaway for part in parts]
-    attributes = {
-        name: attribute.with_unknown(log.runner, throwaway)
-        for name, attribute in log.attributes.items()
-    }
+    attributes = dict(log.attributes)
+    for name, attribute in log.attributes.items():
+        cleaned = attribute.with_unknown(log.runner, throwaway)
+        # In a small log, an attack must not leave harmonization without two classes.
+        if len(cleaned.classes.compared) >= min(len(attribute.classes.compared), 2):
+            attributes[name] = cleaned
     capped = replace(log.with_files([part.file for part in parts]), attributes=attributes)
     written = [stored.name for stored in (*matcher.cohorts, caps, *throwaway)]
     written += _files_of(capped) - _files_of(log)
@@ -110,13 +110,13 @@ class _Capped(NamedTuple):
 
 
 def _cap(matcher: Matcher, stored_caps: Stored, file: BlockFile) -> _Capped:
-    caps, shares = stored_caps.load(), np.empty(file.users)
+    caps, flags = stored_caps.load(), np.empty(file.users, np.uint8)
     totals = Totals.empty(len(caps))
 
     def caps_of(marked: Marked) -> Columns:
         block, users, time, _, cohort = marked
         own = np.empty(block.ratings)
-        marks.apply_caps(block, cohort, caps, own, shares[users])
+        marks.apply_caps(block, cohort, caps, own, flags[users])
         marks.sum_cohorts(block, time, cohort, *totals)
         return {CAP.name: own}
 
@@ -126,6 +126,6 @@ def _cap(matcher: Matcher, stored_caps: Stored, file: BlockFile) -> _Capped:
         capped = capped.with_columns({WEIGHT.name: b[WEIGHT.name] * b[CAP.name]} for b in blocks)
     else:
         capped = replace(capped, columns={**capped.columns, WEIGHT.name: capped.columns[CAP.name]})
-    throwaway = Stored.save(file.scratch, "throwaway", shares >= THROWAWAY_SHARE)
+    throwaway = Stored.save(file.scratch, "throwaway", flags)
     met = np.flatnonzero(np.isfinite(totals.ratings[:, 1]))
     return _Capped(capped, throwaway, met, Totals(totals.ratings[met], totals.ticks[met]))
