@@ -75,6 +75,7 @@ from distrep.moderation.results import SuspectsSummary
 from distrep.ranking.lists.results import ListLeader
 from distrep.ranking.lists.results import ListPreview
 from distrep.ranking.lists.results import Lists
+from distrep.ranking.results import Certainty
 from distrep.ranking.results import Changes
 from distrep.ranking.results import Convergence
 from distrep.ranking.results import EarlierRun
@@ -111,6 +112,7 @@ __all__ = [
     "Balance",
     "Band",
     "BlamedIncident",
+    "Certainty",
     "Change",
     "Changes",
     "ClassIndices",

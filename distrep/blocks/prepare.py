@@ -12,7 +12,7 @@ from distrep.blocks.build import Bucket, BuildPlan, build_bucket
 from distrep.blocks.items import Items, number_items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
-from distrep.blocks.placeholders import least_superseded
+from distrep.blocks.placeholders import least_superseded, refuse_placeholders
 from distrep.blocks.profiles import Attribute, Vocabulary
 from distrep.blocks.route import Routed, nothing_routed, route
 from distrep.blocks.shuffle import Delivery, Parcel, addressed
@@ -53,11 +53,14 @@ class Preparation:
     input: LogInput
     task_sizes: TaskSizes
     plan: Plan
+    id_bytes: int
+    """Of a user id and an item id together, judged by the first rows."""
 
     @classmethod
     def of(cls, job: Job, settings: LogSettings, item_columns: Sequence[str] = ()) -> Self:
         """Reads no more than headers and samples, and refuses a job that cannot run."""
-        log, runner = open_log(settings, job.settings.storage_options, item_columns), job.runner
+        log = open_log(settings, job.settings.storage_options, item_columns, job.scratch)
+        runner = job.runner
         _refuse_ids_as_classes(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
@@ -83,12 +86,12 @@ class Preparation:
             },
         )
         job.require(plan, probes=[split.probe for split in splits])
-        return cls(job, settings, log, sizes, plan)
+        return cls(job, settings, log, sizes, plan, user_bytes + item_bytes)
 
     def run(self, unused: Collection[str] = ()) -> Log:
         """Read and regroup the log. Columns named in `unused` are left out of the blocks."""
         runner, scratch, log, sizes = self.job.runner, self.job.scratch, self.input, self.task_sizes
-        rated, listed = _read(runner, scratch, log, sizes)
+        rated, listed = _read(runner, scratch, log, sizes, self.id_bytes)
         scale = log.settle_scale(rated.tally)
         _require_workable(scale)
         log.check_profiles(listed.tally)
@@ -134,19 +137,25 @@ class Preparation:
             for name, parts in named.items()
         }
         record = _account(log, rated.tally, buckets, items, scale)
+        log.check_order(record.users, record.items)
+        repeaters = (one for bucket in buckets for one in bucket.repeaters)
+        superseded = record.skipped["superseded"]
+        refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
         roomy = runner.with_room_for(needed)
         return Log(roomy, scratch, sizes, log, buckets, items, attributes, record, rated.tally)
 
 
 def _read(
-    runner: Runner, scratch: Folder, log: LogInput, task_sizes: TaskSizes
+    runner: Runner, scratch: Folder, log: LogInput, task_sizes: TaskSizes, id_bytes: int
 ) -> tuple[Routed, Routed]:
     ratings = log.ratings.splits(task_sizes.batch_rows)
     profiles = log.profiles.splits(task_sizes.batch_rows) if log.profiles else []
     sizes = np.array([sum(part.rows for part in split.parts) for split in ratings])
     shares = [ratings[share] for share in even_runs(sizes, runner.slots, task_sizes.task_rows)]
     work: list[Sequence[Split[Any]]] = [*shares, *([split] for split in profiles)]
-    routed = runner.run("read", [partial(route, scratch, splits, task_sizes) for splits in work])
+    routed = runner.run(
+        "read", [partial(route, scratch, splits, task_sizes, id_bytes) for splits in work]
+    )
     cut = len(shares)
     return sum(routed[:cut], nothing_routed()), sum(routed[cut:], nothing_routed())
 
@@ -177,7 +186,7 @@ def _account(
         rows=tally.rows,
         used=used,
         skipped={"superseded": superseded, **dict(sorted(tally.skipped.items()))},
-        sources=log.records,
+        sources=log.account(tally),
         users=sum(bucket.blocks.users for bucket in buckets),
         items=items.count,
         scale=scale,

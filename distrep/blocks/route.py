@@ -19,6 +19,8 @@ from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
 _USUAL_ID_BYTES = 24
+_OTHER_BYTES = 48
+"""Of a row as it is read, beside its ids."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,13 @@ def nothing_routed() -> Routed:
     return Routed([], [], Tally())
 
 
-def route(scratch: Folder, splits: Sequence[Split[Any]], task_sizes: TaskSizes) -> Routed:
+def route(
+    scratch: Folder, splits: Sequence[Split[Any]], task_sizes: TaskSizes, id_bytes: int
+) -> Routed:
     """`splits` hold ratings or profiles."""
     router = _Router(scratch, task_sizes)
     for split in splits:
-        for batch in split.read(task_sizes.batch_rows):
+        for batch in split.read(task_sizes.batch_rows, row_bytes=id_bytes + _OTHER_BYTES):
             router.send(batch)
             del batch  # Or it is still held while the next one is decoded.
     router.list_items()

@@ -50,7 +50,7 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
     if settings.half_life and untimed:
         raise InputError(
             f"--half-life cannot tell the age of {untimed:,} ratings that have no time. "
-            "Give them one, or leave them out with --since."
+            "Give them one, or leave them out of the input."
         )
     weigher = _Weigher(
         factor=log.record.used / total,
