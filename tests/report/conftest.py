@@ -26,6 +26,8 @@ RUNS = {
         attack=["one-off", "brigade"],
         method=["weighted", "robust"],
     ),
+    "evaluate": lambda: distrep.evaluate(**samples.log(), method="weighted", splits=4),
+    "suspects": lambda: distrep.suspects(**samples.log()),
 }
 
 

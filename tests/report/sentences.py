@@ -6,6 +6,10 @@ from distrep.auditing import report as audit
 from distrep.auditing.results import AuditSummary
 from distrep.completion import report as complete
 from distrep.completion.results import CompleteSummary
+from distrep.evaluation import report as evaluate
+from distrep.evaluation.results import EvaluateSummary
+from distrep.moderation import report as suspects
+from distrep.moderation.results import SuspectsSummary
 from distrep.ranking import report as rank
 from distrep.ranking.results import RankSummary
 from distrep.report.findings import in_order
@@ -16,6 +20,8 @@ COMMANDS = {
     "audit": (audit, AuditSummary),
     "complete": (complete, CompleteSummary),
     "attack": (attack, AttackSummary),
+    "evaluate": (evaluate, EvaluateSummary),
+    "suspects": (suspects, SuspectsSummary),
 }
 
 
