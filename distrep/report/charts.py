@@ -89,7 +89,7 @@ def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | Non
         layers += _dots(style, [(e.value, y) for y, e in placed if e.value is not None])
     empty = [k for k, row in enumerate(rows.values()) if all(e.value is None for e in row)]
     layers += _labels([(x.low, -k, UNDEFINED) for k in empty], hjust=0, fontface="italic")
-    return _by_row(list(rows), x, layers, f"{x.title} by class", pitch=14 + 10 * most)
+    return _by_row(list(rows), x, layers, f"{x.title}, in each row", pitch=14 + 10 * most)
 
 
 def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup:
@@ -285,7 +285,8 @@ def _by_row(
         lp.theme(panel_grid_major_y="blank", axis_title_y="blank"),
         *_frame(x.limits, (0.5 - len(labels), 0.5)),
     ]
-    return svg(features, description, 52 + pitch * len(labels), x)
+    # Under 100 pixels, the library would push the axis title out of the chart.
+    return svg(features, description, max(100, 52 + pitch * len(labels)), x)
 
 
 def _wrap(name: str) -> list[str]:

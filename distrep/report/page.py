@@ -78,6 +78,10 @@ def _source(source: SourceRecord) -> Panel:
         facts["Size"] = f"{byte_size(source.bytes)} in {counted(source.files, 'file')}"
     facts |= {f"Column for {clip(role)}": clip(name) for role, name in source.columns.items()}
     facts |= {key.replace("_", " ").capitalize(): _symbol(v) for key, v in source.dialect.items()}
+    if source.passed_over:
+        facts["Not read"] = ", ".join(map(clip, source.passed_over))
+    if source.listed is not None and source.matched is not None:
+        facts["Ids found in the log"] = f"{source.matched:,} of {source.listed:,}"
     return Panel(source.role.capitalize(), facts | {"Fingerprint": source.fingerprint})
 
 

@@ -1,5 +1,7 @@
 """The parts of a terminal's output that all commands share."""
 
+from collections.abc import Iterator
+
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
@@ -28,7 +30,7 @@ def show_plan(plan: Plan, console: Console) -> None:
 def show_ending(read: InputRecord, run: Run, console: Console) -> None:
     skipped = ", ".join(f"{count:,} {reason}" for reason, count in read.skipped.items() if count)
     lines = [
-        *map(_reading, read.sources),
+        *(line for source in read.sources for line in _reading(source)),
         f"Used {read.used:,} of {read.rows:,} rows. Skipped: {skipped or 'none'}.",
         f"Published in {run.folder}",
         f"Report: {run.folder / REPORT}",
@@ -37,14 +39,18 @@ def show_ending(read: InputRecord, run: Run, console: Console) -> None:
         console.print(plain(line), soft_wrap=True)
 
 
-def _reading(source: SourceRecord) -> str:
+def _reading(source: SourceRecord) -> Iterator[str]:
     facts = (
         f"{key} {value!r}" if len(value) == 1 and not value.isalnum() else f"{key} {value}"
         for key, value in source.dialect.items()
     )
     form = ", ".join([source.format, *facts])
     columns = ", ".join(f"{meaning}={name}" for meaning, name in source.columns.items())
-    return f"Read {source.role} ({form}): {columns}"
+    yield f"Read {source.role} ({form}): {columns}"
+    if source.passed_over:
+        yield f"Not read: {', '.join(source.passed_over)}"
+    if source.listed is not None and source.matched is not None:
+        yield f"Of the ids to exclude, {source.matched:,} of {source.listed:,} are in the log."
 
 
 def titled_table(title: str, *columns: Column | str) -> Table:

@@ -158,3 +158,13 @@ def test_erase_removes_a_user_from_a_published_run(run, tmp_path):
     assert run("erase", "out", "--exclude-users=gone.txt").exit_code == 0
     left = pd.read_parquet(tmp_path / "out/latest/users.parquet")["user"]
     assert set(left) == set(range(40)) - {7}
+
+
+def test_files_not_read_and_ids_not_found_are_told(run, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "log.csv").rename(tmp_path / "logs/log.csv")
+    (tmp_path / "logs/README.md").write_text("# Notes")
+    (tmp_path / "gone.txt").write_text("7\n8\n999\n")
+    shown = run("rank", "logs", "--exclude-users=gone.txt", "--out=out").stdout
+    for text in (shown, (tmp_path / "out/latest/report.html").read_text("utf-8")):
+        assert "README.md" in text

@@ -94,7 +94,7 @@ def test_print_opens_folded_tables_and_cuts_nothing_off(visit, run_of, command):
     right_edges = "tables => tables.map(table => table.getBoundingClientRect().right)"
     page.emulate_media(media="print")
     assert all(tables.evaluate_all(visible))
-    assert max(tables.evaluate_all(right_edges)) <= 689
+    assert all(edge <= 689 for edge in tables.evaluate_all(right_edges))
 
 
 def test_a_notebook_shows_the_report_apart_from_its_own_page(visit, run_of, tmp_path):

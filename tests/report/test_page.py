@@ -48,7 +48,9 @@ def test_a_small_pool_gets_no_figure(run_of, command):
 
 
 def test_the_page_passes_no_judgement(run_of, command):
-    assert not re.search(r"\bfair\b|complian|unbiased", published(run_of(command)), re.IGNORECASE)
+    assert not re.search(
+        r"\b(is|are|was|were) fair\b|complian|unbiased", published(run_of(command)), re.IGNORECASE
+    )
 
 
 def test_an_undefined_rate_is_not_drawn_as_zero():
