@@ -1,25 +1,6 @@
-"""The scan for incidents among one item's ratings, after Kulldorff's scan statistic (1997).
+"""The scan of one item's ratings: tries every window on every axis, and sets the best aside.
 
-A window is a run of places on one axis (see `marks`). Its cohort is the window's ratings at or
-below some level, or at or above it. The cohort is an incident if the window is too full and too
-one-sided beside the item's other ratings:
-
-    n, k    the window's ratings, and those in the cohort
-    N, q    the item's ratings, and the window's share of the rest of the log's. For a burst, both
-            are taken over the item's life, and q is at least the window's share of its days
-    m, p    the item's other ratings, and their share on the cohort's side. Both include eight
-            imaginary ratings that follow the log's own levels
-
-    rate    = the binomial log-likelihood ratio of n in N, against q
-    shift   = the log-likelihood ratio of k / n against p, as two samples
-    evidence = shift + min(rate, 1.5 shift)
-
-It takes n ≥ 1.5 N q + 4, k ≥ 5, rate ≥ 5, evidence over a bar that rises with the size of the log,
-and a gap h = 2 asin √(k/n) − 2 asin √p with h² > 9 (1/n + 1/m + 0.03). The last term allows for
-honest drift, without which any large item has incidents. A window that holds most of the item's
-ratings must also be far from the log's own levels.
-
-The cohort with the most evidence is set aside, and the item is scanned again.
+`evidence` has the test that a cohort must pass.
 """
 
 from typing import NamedTuple
@@ -29,6 +10,7 @@ import numpy as np
 from distrep.arrays import Floats, Ints
 from distrep.blocks.kernels.intrinsics import lowest_bit
 from distrep.blocks.kernels.jit import kernel
+from distrep.screening.evidence import IMAGINARY, evidence_of, is_change, rate_of
 from distrep.screening.marks import (
     AXIS,
     DAY,
@@ -54,12 +36,6 @@ BAR = 7.0
 _WIDTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
 _FIRST_SEEN_WIDTH = 8
 _EXCESS, _SURPLUS = 1.5, 4.0
-_LEAST_RATE = 5.0
-_IMAGINARY = 8.0
-_DRIFT = 0.03
-_GAP_FROM_BEFORE = 0.3
-_MAJORITY_GAP = 1.2
-_FEW_OTHERS, _NEARLY_ALL = 10, 0.8
 
 # After a cohort's five columns (see `marks`): its item, k and n, and the item's other ratings:
 # those on the cohort's side, and all. Then how many of the cohort fell in the item's launch.
@@ -131,8 +107,8 @@ def stands_out_among_launches(cohort: Ints, launches: Ints, bar: float) -> bool:
     alike = max(int(launches[first : last + 1].sum()) - n, 0) + 1
     rest = max(int(launches.sum()) - n, alike) + HISTORIES
     side = max(int(launches[:, lowest : highest + 1].sum()) - k, 0) + 1
-    rate = _rate(n, n + others, alike / rest)
-    return _evidence(k, n, on_side, others, min(side / rest, 1.0), rate) > bar
+    rate = rate_of(n, n + others, alike / rest)
+    return evidence_of(k, n, on_side, others, min(side / rest, 1.0), rate) > bar
 
 
 @kernel
@@ -301,8 +277,8 @@ def _scan_levels(
     for level in range(top):
         below = before[last + 1, level] - before[first, level]
         # Pearson's statistic is quick, and is never less than the shift.
-        pooled = (totals[level] + _IMAGINARY * usual.shares[level]) / (totals[top] + _IMAGINARY)
-        spread = pooled * (1 - pooled) * n * (others + _IMAGINARY) / (totals[top] + _IMAGINARY)
+        pooled = (totals[level] + IMAGINARY * usual.shares[level]) / (totals[top] + IMAGINARY)
+        spread = pooled * (1 - pooled) * n * (others + IMAGINARY) / (totals[top] + IMAGINARY)
         excess = below - n * pooled
         if 2.5 * excess * excess < most * spread:
             lower = below
@@ -320,9 +296,9 @@ def _scan_levels(
         usual_share = usual.shares[level] if is_down else 1 - usual.shares[level]
         start, stop = work.places[first], work.places[last]
         balanced = n + _taken_from_other_side(met, axis, start, stop, is_down)
-        evidence = _evidence(k, balanced, on_side, others, usual_share, rate)
+        evidence = evidence_of(k, balanced, on_side, others, usual_share, rate)
         earlier = before[first, level] if is_down else before[first, top] - before[first, level]
-        if evidence <= most or (axis == DAY and not _is_change(k, n, earlier, before[first, top])):
+        if evidence <= most or (axis == DAY and not is_change(k, n, earlier, before[first, top])):
             continue
         most, best = evidence, met.cohorts[-1]
         best[AXIS], best[FIRST_PLACE], best[LAST_PLACE] = axis, start, stop
@@ -330,7 +306,7 @@ def _scan_levels(
         best[HIGHEST_LEVEL] = usual.levels[level] if is_down else LEVELS - 1
         best[SIZE], best[WINDOW], best[OTHERS_ON_SIDE], best[OTHERS] = k, n, on_side, others
         # The window's other side shows its honest traffic, where that is more than usual.
-        p = (on_side + _IMAGINARY * usual_share) / (others + _IMAGINARY)
+        p = (on_side + IMAGINARY * usual_share) / (others + IMAGINARY)
         met.expected[-1] = p * max(max(ratings - n, 1) * share / (1 - share), (n - k) / (1 - p))
     return most
 
@@ -355,7 +331,7 @@ def _window_rate(
     first, last, rows, ratings, share = window
     places, before, top = work.places, work.before, len(work.totals) - 1
     n = before[last + 1, top] - before[first, top]
-    rate = _rate(n, ratings, share)
+    rate = rate_of(n, ratings, share)
     if axis != DAY or places[first] >= places[0] + LAUNCH_DAYS:
         return rate
     end, traffic = last + 1, usual.traffic[DAY]
@@ -364,47 +340,4 @@ def _window_rate(
     early = before[end, top] - before[0, top]
     stop = min(max(places[0] + LAUNCH_DAYS, places[last] + 1), PLACES)
     others = traffic[places[last] + 1] - traffic[places[first]] - n
-    return min(rate, _rate(n, early, others / (traffic[stop] - traffic[places[0]] - early)))
-
-
-@kernel
-def _is_change(k: int, n: int, earlier_on_side: int, earlier: int) -> bool:
-    """A burst differs from what came before it. Nothing comes before a launch."""
-    gap = _angle(k / n) - _angle((earlier_on_side + 0.5) / (earlier + 1))
-    return earlier > 0 and gap > _GAP_FROM_BEFORE + 1 / np.sqrt(earlier)
-
-
-@kernel
-def _evidence(k: int, n: int, on_side: int, others: int, usual_share: float, rate: float) -> float:
-    """0 unless the cohort passes every other test."""
-    j, m = on_side + _IMAGINARY * usual_share, others + _IMAGINARY
-    gap = _angle(k / n) - _angle(j / m)
-    if rate < _LEAST_RATE or gap <= 0 or gap * gap <= 9 * (1 / n + 1 / m + _DRIFT):
-        return 0.0
-    if others < _FEW_OTHERS and k < _NEARLY_ALL * n:  # A new item may simply divide opinion.
-        return 0.0
-    # Or a few ratings placed before a release would make its honest raters the incident.
-    if n > others and _angle(k / n) - _angle(usual_share) <= _MAJORITY_GAP:
-        return 0.0
-    pooled = (k + j) / (n + m)
-    shift = _divergence(float(k), float(n), pooled) + _divergence(j, m, pooled)
-    return shift + min(rate, 1.5 * shift)
-
-
-@kernel
-def _rate(n: int, ratings: int, share: float) -> float:
-    return _divergence(float(n), float(ratings), share) if n > ratings * share else 0.0
-
-
-@kernel
-def _divergence(part: float, whole: float, share: float) -> float:
-    """The log-likelihood ratio of `part` in `whole`, against a chance of `share`."""
-    rest = whole - part
-    return (part * np.log(part / (whole * share)) if part > 0 else 0.0) + (
-        rest * np.log(rest / (whole * (1 - share))) if rest > 0 else 0.0
-    )
-
-
-@kernel
-def _angle(share: float) -> float:
-    return 2 * np.arcsin(np.sqrt(share))
+    return min(rate, rate_of(n, early, others / (traffic[stop] - traffic[places[0]] - early)))

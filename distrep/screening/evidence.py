@@ -1,0 +1,77 @@
+"""The test for an incident among one item's ratings, after Kulldorff's scan statistic (1997).
+
+A window is a run of places on one axis (see `marks`). Its cohort is the window's ratings at or
+below some level, or at or above it. The cohort is an incident if the window is too full and too
+one-sided beside the item's other ratings:
+
+    n, k    the window's ratings, and those in the cohort
+    N, q    the item's ratings, and the window's share of the rest of the log's. For a burst, both
+            are taken over the item's life, and q is at least the window's share of its days
+    m, p    the item's other ratings, and their share on the cohort's side. Both include eight
+            imaginary ratings that follow the log's own levels
+
+    rate    = the binomial log-likelihood ratio of n in N, against q
+    shift   = the log-likelihood ratio of k / n against p, as two samples
+    evidence = shift + min(rate, 1.5 shift)
+
+It takes n ≥ 1.5 N q + 4, k ≥ 5, rate ≥ 5, evidence over a bar that rises with the size of the log,
+and a gap h = 2 asin √(k/n) − 2 asin √p with h² > 9 (1/n + 1/m + 0.03). The last term allows for
+honest drift, without which any large item has incidents. A window that holds most of the item's
+ratings must also be far from the log's own levels.
+"""
+
+import numpy as np
+
+from distrep.blocks.kernels.jit import kernel
+
+_LEAST_RATE = 5.0
+IMAGINARY = 8.0
+_DRIFT = 0.03
+_GAP_FROM_BEFORE = 0.3
+_MAJORITY_GAP = 1.2
+_FEW_OTHERS, _NEARLY_ALL = 10, 0.8
+
+
+@kernel
+def is_change(k: int, n: int, earlier_on_side: int, earlier: int) -> bool:
+    """A burst differs from what came before it. Nothing comes before a launch."""
+    gap = _angle(k / n) - _angle((earlier_on_side + 0.5) / (earlier + 1))
+    return earlier > 0 and gap > _GAP_FROM_BEFORE + 1 / np.sqrt(earlier)
+
+
+@kernel
+def evidence_of(
+    k: int, n: int, on_side: int, others: int, usual_share: float, rate: float
+) -> float:
+    """0 unless the cohort passes every other test."""
+    j, m = on_side + IMAGINARY * usual_share, others + IMAGINARY
+    gap = _angle(k / n) - _angle(j / m)
+    if rate < _LEAST_RATE or gap <= 0 or gap * gap <= 9 * (1 / n + 1 / m + _DRIFT):
+        return 0.0
+    if others < _FEW_OTHERS and k < _NEARLY_ALL * n:  # A new item may simply divide opinion.
+        return 0.0
+    # Or a few ratings placed before a release would make its honest raters the incident.
+    if n > others and _angle(k / n) - _angle(usual_share) <= _MAJORITY_GAP:
+        return 0.0
+    pooled = (k + j) / (n + m)
+    shift = _divergence(float(k), float(n), pooled) + _divergence(j, m, pooled)
+    return shift + min(rate, 1.5 * shift)
+
+
+@kernel
+def rate_of(n: int, ratings: int, share: float) -> float:
+    return _divergence(float(n), float(ratings), share) if n > ratings * share else 0.0
+
+
+@kernel
+def _divergence(part: float, whole: float, share: float) -> float:
+    """The log-likelihood ratio of `part` in `whole`, against a chance of `share`."""
+    rest = whole - part
+    return (part * np.log(part / (whole * share)) if part > 0 else 0.0) + (
+        rest * np.log(rest / (whole * (1 - share))) if rest > 0 else 0.0
+    )
+
+
+@kernel
+def _angle(share: float) -> float:
+    return 2 * np.arcsin(np.sqrt(share))
