@@ -15,7 +15,6 @@ from markupsafe import Markup
 from distrep.report.findings import Finding, in_order
 from distrep.report.layout import Body, Panel, Section, Table, Topic
 from distrep.report.plot import COLOURS, SHADED
-from distrep.report.rows import undrawn
 from distrep.report.words import byte_size, clip, counted, inert
 from distrep.runtime.records import LogRecord, SourceRecord, Summary
 
@@ -35,7 +34,6 @@ def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterabl
         subject=_subject(results),
         started=results.run.started,
         findings=in_order(find(results), results.input),
-        note=body.note or undrawn(getattr(results, "attributes", {})),
         sections=sections,
         anchors={section.title: f"part-{k}" for k, section in enumerate(sections, 1)},
     )
