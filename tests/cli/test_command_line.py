@@ -168,3 +168,4 @@ def test_files_not_read_and_ids_not_found_are_told(run, tmp_path):
     shown = run("rank", "logs", "--exclude-users=gone.txt", "--out=out").stdout
     for text in (shown, (tmp_path / "out/latest/report.html").read_text("utf-8")):
         assert "README.md" in text
+        assert "2 of 3" in text

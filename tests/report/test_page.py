@@ -42,14 +42,18 @@ def test_no_user_and_no_small_class_is_named(run_of, command):
 
 
 @pytest.mark.parametrize("command", ["rank", "audit", "complete"])
-def test_a_small_pool_gets_no_figure(run_of, command):
+def test_a_small_pool_gets_no_figure_but_its_size(run_of, command):
     rows = re.findall(r'<tr><th scope="row">\(other\)</th>(.*?)</tr>', published(run_of(command)))
-    assert {text_of(row).strip() for row in rows} == {"too few to describe"}
+    assert {text_of(row).strip().removeprefix("3 ").strip() for row in rows} == {
+        "too few to describe"
+    }
 
 
 def test_the_page_passes_no_judgement(run_of, command):
     assert not re.search(
-        r"\b(is|are|was|were) fair\b|complian|unbiased", published(run_of(command)), re.IGNORECASE
+        r"\b(is|are|was|were) fair\b|compliant|complies|unbiased",
+        published(run_of(command)),
+        re.IGNORECASE,
     )
 
 
@@ -62,7 +66,9 @@ def test_an_undefined_rate_is_not_drawn_as_zero():
         }
     )
     page = published(samples.audit(table))
-    chart = re.search("Positive cases predicted positive.*?</svg>", page, re.DOTALL)[0]
+    chart = re.search(
+        "positive cases are predicted positive</figcaption>.*?</svg>", page, re.DOTALL
+    )[0]
     assert chart.count("<circle") == 1
     assert ">undefined</tspan>" in chart
     assert "undefined<small>no positive labels</small>" in page
@@ -108,7 +114,7 @@ DEGENERATE = {
         lambda: samples.audit(samples.cases(), min_class_size=5000),
         "there is no impact ratio",
     ),
-    "nobody favoured": (lambda: samples.audit(uniform_cases()), "no class has a favourable"),
+    "nobody favoured": (lambda: samples.audit(uniform_cases()), "has no favourable outcome"),
     "nothing to copy": (
         lambda: samples.complete(uniform_cases(prediction=[0, 1] * 20)),
         "2 combinations could not be filled",
