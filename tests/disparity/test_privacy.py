@@ -1,0 +1,89 @@
+"""Figures for a class single out no member, and give away no small pool by subtraction."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from distrep.disparity.disclosure import banded, histogram
+from tests.disparity import logs
+
+
+@pytest.mark.parametrize("harmonize", [None, "kind"])
+def test_no_percentile_is_a_members_reputation(harmonize):
+    # Among 21 members, all five exact percentiles fall on a member.
+    log = logs.generate({"a": 700, "b": 21}, items=60)
+    result = logs.rank(log, attribute="kind", harmonize=harmonize)
+    users = logs.as_scored(log, result, 10).drop_duplicates("user")
+    for one in result.summary.attributes["kind"].classes:
+        published = np.array([*(one.after or one.before).percentiles.values()])
+        assert np.abs(users.c.to_numpy()[:, None] - published).min() > 1e-9
+        exact = np.percentile(users.c[users.kind == one.name], [5, 25, 50, 75, 95])
+        assert published == pytest.approx(exact, abs=0.01)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(1, 12))
+def test_a_banded_value_stands_for_the_minimum_number_of_raters(values, minimum):
+    values = np.sort(values)
+    bands = banded(values, histogram(values, np.ones(len(values), int)), minimum)
+    assert np.all(np.diff(bands) >= 0)
+    for band in set(bands):
+        members = values[bands == band]
+        assert len(members) >= min(minimum, len(values))
+        assert band == pytest.approx(members.mean(), abs=6e-5)
+
+
+def with_a_loner(kind, ratings):
+    """Two large classes, and one rater whose ratings, of items that no one else rated, vary."""
+    log = logs.generate({"a": 40, "b": 40}, items=40, each=16)
+    own = pd.DataFrame({"user": 99, "item": 100 + np.arange(ratings), "rating": 3, "kind": kind})
+    return pd.concat([log, own])
+
+
+@pytest.mark.parametrize("kind", ["rare", None])
+def test_the_totals_less_the_classes_are_not_a_small_pools_ratings(kind):
+    log = with_a_loner(kind, 7)
+    result = logs.rank(log, attribute="kind")
+    attribute, used = result.summary.attributes["kind"], result.summary.input.used
+    described = [one for one in attribute.classes if one.before]
+    assert [one.name for one in described] == ["a", "b"]
+
+    # Every published count is a multiple of an average rater's 16 ratings.
+    served = attribute.service.before.classes
+    assert {count % 16 for one in served for count in one.counts.values()} == {0}
+    assert [one.rating_share * used for one in described] == pytest.approx([s.rows for s in served])
+    assert used - sum(one.rows for one in served) != 7
+    users = result.users
+    say = (users.reputation * users.ratings).sum()
+    assert [one.before.weight_share * say / 16 % 1 for one in described] == pytest.approx(
+        [0, 0], abs=1e-6
+    )
+    exact = log.groupby("kind").size()
+    assert [one.rows for one in served] == pytest.approx(exact[["a", "b"]].tolist(), abs=32)
+
+
+def test_a_part_less_its_crossed_classes_is_not_a_small_cell():
+    log = logs.generate({"F+old": 1, "F+young": 40, "M+old": 40, "M+young": 40}, items=10, each=20)
+    log[["sex", "age"]] = log.kind.str.split("+", expand=True)
+    result = logs.rank(log, attribute="sex+age")
+    attributes, reputations = result.summary.attributes, result.users.set_index("user").reputation.sort_index()
+    women, young = attributes["sex"].classes[0], attributes["sex+age"].classes[0]
+    assert (women.users, young.name, young.users) == (41, "F+young", 40)
+
+    recovered = 41 * women.before.mean - 40 * young.before.mean
+    assert abs(recovered - reputations[0]) > 1e-4
+    assert young.before.mean == pytest.approx(
+        reputations.loc[1:40].mean(), abs=reputations.std() / 20
+    )
+    dr = attributes["sex+age"].pairs[0].before.dr
+    assert dr == pytest.approx(young.before.mean - attributes["sex+age"].classes[1].before.mean)
+    ratings = (women.rating_share - young.rating_share) * len(log)
+    assert ratings != pytest.approx((log.user == 0).sum())
+
+
+def test_blurring_keeps_harmonized_means_equal():
+    log = logs.generate({"F+old": 2, "F+young": 12, "M+old": 50, "M+young": 90})
+    log[["sex", "age"]] = log.kind.str.split("+", expand=True)
+    crossing = logs.rank(log, harmonize="sex+age", harmonize_by="moments").summary.attributes
+    assert [pair.after.dr for pair in crossing["sex+age"].pairs] == [0, 0, 0]
