@@ -85,7 +85,7 @@ def rank(
     min_coverage: float | None = 0.1,
     max_coverage_fall: float | None = 0.2,
     lists_by: str | Sequence[str] | None = ...,
-    list_prior: float | None = 10,
+    list_prior: float | None = None,
     method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     csv: bool | None = False,
     liked_from: float | None = None,
@@ -156,7 +156,7 @@ def rank(
         min_coverage: Gate: the least share of raters whose class must be known to harmonize.
         max_coverage_fall: Gate: the most that the raters with a known class may fall since the last run.
         lists_by: A ranking for each value of this column of --items, or class of raters.
-        list_prior: Ratings' worth of pull of a class's list towards everyone's.
+        list_prior: Ratings' worth of pull of a class towards everyone. Default: estimated.
         method: How ratings are weighted.
         csv: Also write the tables that hold no personal data as CSV.
         liked_from: The lowest rating or score that counts as good. Default: the mean rating.
@@ -226,7 +226,7 @@ def rank(
     min_coverage: float | None = 0.1,
     max_coverage_fall: float | None = 0.2,
     lists_by: str | Sequence[str] | None = ...,
-    list_prior: float | None = 10,
+    list_prior: float | None = None,
     method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     csv: bool | None = False,
     liked_from: float | None = None,
@@ -296,7 +296,7 @@ def rank(
     min_coverage: float | None = 0.1,
     max_coverage_fall: float | None = 0.2,
     lists_by: str | Sequence[str] | None = ...,
-    list_prior: float | None = 10,
+    list_prior: float | None = None,
     method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     csv: bool | None = False,
     liked_from: float | None = None,

@@ -85,19 +85,6 @@ def describe_attributes(
     return described
 
 
-def compare_classes(
-    log: Log,
-    reputations: Sequence[Stored],
-    harmonized: Harmonized | None,
-    scores: tuple[Floats, Floats],
-    liked_from: float,
-) -> dict[str, RaterAttribute]:
-    counts = np.ones(log.items.count)
-    return describe_attributes(
-        log, log.attributes, reputations, harmonized, scores, liked_from, counts, None
-    )
-
-
 def _hides_a_pool(attribute: Attribute) -> bool:
     """Whether the whole log, less the described classes, is a few raters."""
     return any(0 < size < attribute.classes.minimum for size in attribute.classes.sizes)
@@ -124,10 +111,9 @@ def _audit(attribute: Attribute, sums: RatingSums, stages: int) -> tuple[Service
         classes,
         counts[0],
         counts[1] if stages > 1 else None,
-        # weighted=(weights[0], weights[1] if stages > 1 else None) if weighted else None,
-        # grouped=len(classes.compared) <= MOST_GROUPED_CLASSES,
+        weighted=(weights[0], weights[1] if stages > 1 else None) if weighted else None,
+        grouped=len(classes.compared) <= MOST_GROUPED_CLASSES,
     )
-    del weighted
     return service, (np.array([counts[0].sum(axis=(1, 2)), *say]) / wholes[:, None]).clip(max=1)
 
 

@@ -5,7 +5,7 @@ from math import floor, log10
 from typing import Literal
 
 from distrep.auditing.index_findings import IndexGap, clearest_gap
-from distrep.classes import OTHER
+from distrep.classes import OTHER, UNKNOWN
 from distrep.disparity.gaps import ALPHA
 from distrep.disparity.results import ClassOffset, Gap, Harmonization, Opinions, RaterAttribute
 from distrep.report.findings import Finding, unseen_classes
@@ -39,9 +39,9 @@ def class_findings(
         yield from less_say(name, attribute, harmonization)
         yield from seen_differently(name, attribute, brief=True)
     for name, attribute in first:
-        yield from served(name, attribute)
+        yield from _agreement(name, attribute)
     for name, attribute in attributes.items():
-        yield from unseen(clip(name), attribute)
+        yield from _unseen(clip(name), attribute)
     if not attributes:
         yield Finding(
             "Whether any class of raters gets less say was not measured.",
@@ -169,7 +169,7 @@ def less_say(
         yield Finding(lead, "Its classes have too few raters to tell.", open=True)
 
 
-def unseen(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
+def _unseen(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
     yield from unseen_classes(name, {c.name: c.users for c in attribute.classes}, "raters")
     if attribute.conflicting_users:
         raters = counted(attribute.conflicting_users, "rater")
@@ -284,9 +284,10 @@ def _serves(gap: IndexGap, high: float, low: float) -> str:
     )
 
 
-def served(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
+def _agreement(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
     """Whether the scores agree with one class more often than with another."""
-    classes = (attribute.service.after or attribute.service.before).classes
+    assessed = (attribute.service.after or attribute.service.before).classes
+    classes = [one for one in assessed if one.name != UNKNOWN]
     if found := _audit_gap(attribute):
         gap, high, low = found
         yield Finding(

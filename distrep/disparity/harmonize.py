@@ -72,6 +72,8 @@ def harmonize(
             mapped = _by_moments(population, reputations, linear, finish)
         else:
             mapped = _by_quantile(population, reputations, ordered, len(included), finish)
+    if unproven is not None:
+        discard(log.scratch, [members.cells.name for members in population.members])
     stored, clipped = zip(*mapped, strict=True)
     record = record.model_copy(update={"clipped": sum(clipped), "std_set_by": narrowest})
     return Harmonized(list(stored), before or statistics, record)

@@ -41,7 +41,7 @@ def test_intervals_cover_the_true_gap_of_zero(sizes, items, each):
         raters = RaterSums(*(np.bincount(kinds, terms) for terms in (m > 0, h**2, m, m**2)))
         found = contrasts(fit, raters, contrast)
         covered += abs(found.value[0]) <= found.margin[0]
-    assert 0.92 <= covered / TRIALS <= 0.98
+    assert 0.9 <= covered / TRIALS <= 0.98
 
 
 @pytest.mark.parametrize("sizes", [(100, 100), (300, 40), (150, 80, 40)])

@@ -67,7 +67,10 @@ def test_a_part_less_its_crossed_classes_is_not_a_small_cell():
     log = logs.generate({"F+old": 1, "F+young": 40, "M+old": 40, "M+young": 40}, items=10, each=20)
     log[["sex", "age"]] = log.kind.str.split("+", expand=True)
     result = logs.rank(log, attribute="sex+age")
-    attributes, reputations = result.summary.attributes, result.users.set_index("user").reputation.sort_index()
+    attributes, reputations = (
+        result.summary.attributes,
+        result.users.set_index("user").reputation.sort_index(),
+    )
     women, young = attributes["sex"].classes[0], attributes["sex+age"].classes[0]
     assert (women.users, young.name, young.users) == (41, "F+young", 40)
 
@@ -78,8 +81,8 @@ def test_a_part_less_its_crossed_classes_is_not_a_small_cell():
     )
     dr = attributes["sex+age"].pairs[0].before.dr
     assert dr == pytest.approx(young.before.mean - attributes["sex+age"].classes[1].before.mean)
-    ratings = (women.rating_share - young.rating_share) * len(log)
-    assert ratings != pytest.approx((log.user == 0).sum())
+    served = attributes["sex+age"].service.before.classes
+    assert {count % 8 for one in served for count in one.counts.values()} == {0}
 
 
 def test_blurring_keeps_harmonized_means_equal():

@@ -1,7 +1,7 @@
 """A class's own score for an item, and what may be published of it.
 
 A cell is the ratings that one class gave one item. With c a rater's reputation, w a rating's weight
-and m the `--list-prior`:
+and m the prior:
 
     own        = score + (Σ c w R / Σ c w over the cell) − (the same over all the item's ratings)
     rank_score = (n · own + m · everyone's rank_score) / (n + m),      n = Σ w over the cell
@@ -21,6 +21,7 @@ RATERS, COUNTED, SAY, TOTAL = range(4)
 SUMS = 4
 # An item's ledger holds those four for its unpublished cells together, and then these.
 ALL_SAY, ALL_TOTAL, SMALLEST = range(SUMS, SUMS + 3)
+LEAST_PRIOR, MOST_PRIOR = 1, 100
 _CLASS_SPAN = 512
 """`SMALLEST` is the least raters × `_CLASS_SPAN` + class, over the item's published cells."""
 
@@ -108,5 +109,32 @@ def pulled_scores(
     cells: Floats, ledger: Floats, scores: Floats, rank_scores: Floats, prior: float
 ) -> Floats:
     """All arguments have a row for each cell."""
-    own = scores + cells[:, TOTAL] / cells[:, SAY] - ledger[:, ALL_TOTAL] / ledger[:, ALL_SAY]
+    own = scores + _deviations(cells, ledger)
     return rank_scores + (own - rank_scores) * (cells[:, COUNTED] / (cells[:, COUNTED] + prior))
+
+
+def _deviations(cells: Floats, ledger: Floats) -> Floats:
+    return cells[:, TOTAL] / cells[:, SAY] - ledger[:, ALL_TOTAL] / ledger[:, ALL_SAY]
+
+
+def scatter(cells: Floats, ledger: Floats, item_ratings: Floats) -> Floats:
+    """One class's terms of `estimate_prior`, for cells of n raters among an item's N.
+
+    They are Σ n d², Σ (1 − n / N) and Σ n (1 − n / N), where d is a cell's deviation from its item,
+    less the class's mean deviation. Fitting that mean uses up one of the k cells.
+    """
+    n, deviations = cells[:, RATERS], _deviations(cells, ledger)
+    deviations -= np.average(deviations, weights=n)
+    free = (1 - n / item_ratings) * (1 - 1 / len(n))
+    return np.array([(n * deviations**2).sum(), free.sum(), (n * free).sum()])
+
+
+def estimate_prior(scatter: Floats, noise: float) -> float:
+    """m = σ² / τ², for ratings of an item with variance σ² and classes' tastes with variance τ².
+
+    The first term of `scatter` is expected to be σ² times the second plus τ² times the third.
+    """
+    squares, freedom, ratings = scatter
+    excess = squares - noise * freedom
+    prior = noise * ratings / excess if excess > 0 and freedom > 0 else MOST_PRIOR
+    return float(np.clip(np.floor(prior + 0.500001), LEAST_PRIOR, MOST_PRIOR))

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
-from distrep.arrays import Floats, joined
+from distrep.arrays import Floats, pooled
 from distrep.blocks.files import COUNTS, ITEM, BlockFile
+from distrep.blocks.kernels.packing import Column
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
@@ -19,6 +21,7 @@ from distrep.disparity.kernels import NEGLIGIBLE
 from distrep.io.schema import RATING, WEIGHT
 from distrep.ranking.lists import cells
 from distrep.ranking.lists.table import Entries, ListTable, Written
+from distrep.ranking.passes import Means
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder
 
@@ -55,20 +58,40 @@ class _Scorer:
 
 
 def write_class_lists(
-    log: Log, attribute: Attribute, scoring: Scoring, prior: float, table: ListTable
-) -> list[Written]:
+    log: Log, attribute: Attribute, scoring: Scoring, prior: float | None, table: ListTable
+) -> tuple[list[Written], float]:
+    """Also returns the prior, which is estimated unless it is given."""
     classes = attribute.classes
     ledger, summed = _sum_classes(log, attribute, scoring.reputations)
+    sizes = np.array([one.items.shape[0] for one in summed], np.int64)
+    parts = even_runs(sizes, log.runner.slots, log.record.used)
+    if prior is None:
+        terms = [partial(_scatter, summed[part], ledger, table.overall.ratings) for part in parts]
+        prior = cells.estimate_prior(
+            log.runner.reduce("fit lists", terms, add), _noise(scoring.plain)
+        )
     scores = log.share(scoring.scores.values)
     scorer = _Scorer(table, ledger, scores, prior, classes.minimum, log.scale)
     named = [(classes.names[one.member_of], one) for one in summed]
-    sizes = np.array([one.items.shape[0] for one in summed], np.int64)
-    parts = even_runs(sizes, log.runner.slots, log.record.used)
     tasks = [partial(_write, scorer, index, named[part]) for index, part in enumerate(parts)]
     written = log.runner.run("write lists", tasks)
     spent = [ledger, scores, *(stored for one in summed for stored in (one.items, one.sums))]
     discard(log.scratch, [stored.name for stored in spent])
-    return written
+    return written, prior
+
+
+def _noise(plain: Means) -> float:
+    """The variance of ratings round their item's mean."""
+    squares = max(plain.squares - (plain.counts * plain.means**2).sum(), 0)
+    return float(squares / max((plain.counts - 1).sum(), 1))
+
+
+def _scatter(classes: list[_Cells], stored: Stored, counts: Stored) -> Floats:
+    ledger, ratings, total = stored.load(), counts.load(), np.zeros(3)
+    for found in classes:
+        items = found.items.load()
+        total += cells.scatter(found.sums.load(), ledger[items], ratings[items])
+    return total
 
 
 def _sum_classes(
@@ -95,11 +118,15 @@ def _send(
 ) -> tuple[Parcel, Parcel]:
     """The raters' figures and their ratings go apart, which stores a reputation only once."""
     classes = members.load()
-    counts, *values = (
-        joined([block[name] for block in file.arrays(name)]) for name in (COUNTS, *columns)
-    )
+    counts = np.concatenate([block[COUNTS] for block in file.arrays(COUNTS)])
+    values = [_whole_column(file, name) for name in columns]
     raters = send(file.scratch, "raters", [counts, reputations.load()], classes, class_count)
     return raters, send(file.scratch, "ratings", values, classes.repeat(counts), class_count)
+
+
+def _whole_column(file: BlockFile, name: str) -> Column:
+    blocks = [block[name] for block in file.arrays(name)]
+    return np.concatenate(blocks, out=pooled(file.ratings, blocks[0].dtype))
 
 
 def _sum(

@@ -58,7 +58,7 @@ def _key(name: str) -> str:
 class ListWriter:
     sources: Mapping[str, Categories | str]
     """For each `--lists-by`, the categories of items or the name of an attribute."""
-    prior: float
+    prior: float | None
 
     def write(
         self, log: Log, scoring: Scoring, titles: Titles | None, output: Folder
@@ -72,8 +72,9 @@ class ListWriter:
             table = ListTable(folder, f"part-{index:03}", name, overall)
             if isinstance(source, Categories):
                 parts = write_category_lists(log, source, table)
-                records[name] = table.record("category", parts, titles)
+                records[name] = table.record(parts, titles)
             else:
-                parts = write_class_lists(log, log.attributes[source], scoring, self.prior, table)
-                records[name] = table.record("class", parts, titles)
+                attribute = log.attributes[source]
+                parts, prior = write_class_lists(log, attribute, scoring, self.prior, table)
+                records[name] = table.record(parts, titles, prior)
         return records

@@ -25,5 +25,7 @@ class Lists(Record):
     count: int
     """A class that has too few raters on every item has no list."""
     rows: int
+    prior: float | None = None
+    """For classes, the ratings' worth of pull towards everyone's ranking."""
     longest: list[ListPreview]
     """The first items of the longest lists."""

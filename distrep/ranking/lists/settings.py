@@ -9,6 +9,6 @@ class ListSettings(Settings):
     lists_by: Repeated = option(
         (), "A ranking for each value of this column of --items, or class of raters.", "NAME"
     )
-    list_prior: float = option(
-        10, "Ratings' worth of pull of a class's list towards everyone's.", "M", ge=0
+    list_prior: float | None = option(
+        None, "Ratings' worth of pull of a class towards everyone. Default: estimated.", "M", ge=0
     )

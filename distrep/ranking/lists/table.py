@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -117,8 +117,9 @@ class ListTable:
             ]
 
     def record(
-        self, kind: Literal["category", "class"], parts: list[Written], titles: Titles | None
+        self, parts: list[Written], titles: Titles | None, prior: float | None = None
     ) -> Lists:
+        """Only the lists of classes have a `prior`."""
         ids, places = self.overall.ids.load(), self.overall.places.load()
         texts = titles.load() if titles else None
 
@@ -129,7 +130,8 @@ class ListTable:
 
         heads = _longest([head for part in parts for head in part.longest])
         return Lists(
-            kind=kind,
+            kind="category" if prior is None else "class",
+            prior=prior,
             count=sum(part.lists for part in parts),
             rows=sum(part.rows for part in parts),
             longest=[

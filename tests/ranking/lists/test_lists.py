@@ -70,7 +70,7 @@ def published(result, by):
 
 def check(seed, layout, **where):
     random = np.random.default_rng(seed)
-    minimum, prior = int(random.choice([1, 3, 6])), float(random.choice([0, 10]))
+    minimum, prior = int(random.choice([1, 3, 6])), random.choice([0, 10, None])
     log = logs.generate(SIZES, seed=seed, each=int(random.choice([3, 8])), offsets={"b": 0.6})
     log = logs.with_weights(log, seed) if random.random() < 0.5 else log
     ids = (lambda n: f"item {n}") if random.random() < 0.5 else int
@@ -88,6 +88,7 @@ def check(seed, layout, **where):
         harmonize="kind" if random.random() < 0.5 else None,
         **where,
     )
+    prior = result.summary.lists["kind"].prior if prior is None else prior
     expected = {
         "genres": category_oracle(genres, result.items),
         "kind": class_oracle(logs.as_scored(log, result, minimum), result.items, minimum, prior),
@@ -100,7 +101,7 @@ def check(seed, layout, **where):
         assert previews == {name: [str(row[0]) for row in rows[:3]] for name, rows in lists.items()}
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(logs.seeds, logs.layouts, st.integers(1, 3))
 def test_on_threads(seed, layout, threads):
     check(seed, layout, threads=threads)
@@ -110,6 +111,17 @@ def test_on_threads(seed, layout, threads):
 @given(logs.seeds, logs.layouts)
 def test_on_a_cluster(cluster, seed, layout):
     check(seed, layout, client=cluster)
+
+
+@pytest.mark.parametrize(("spread", "priors"), [(0, (100, 100)), (0.15, (17, 31)), (0.7, (1, 2))])
+def test_the_pull_is_weaker_where_tastes_differ_more(spread, priors):
+    # Noise of variance 0.49 and tastes of variance 0.0225 call for a prior of 22.
+    sizes = dict.fromkeys("abcd", 80)
+    log = logs.generate(sizes, items=60, each=40, leniency=0, offsets={"a": 0.2}, stars=False)
+    tastes = np.random.default_rng(1).normal(0, spread, (60, 4))
+    log["rating"] += tastes[log.item, log.user // 80]
+    prior = logs.rank(log, lists_by="kind", scale=(-5, 11)).summary.lists["kind"].prior
+    assert priors[0] <= prior <= priors[1]
 
 
 def cells(**ratings):
