@@ -53,6 +53,9 @@ class Hints:
     is_list: bool = False
     """Whether every line is a value, unless the first is a header of several columns."""
 
+    def count_known(self, cells: Iterable[str]) -> int:
+        return len(self.known.intersection(map(key_of, cells)))
+
 
 class Header(NamedTuple):
     names: tuple[str, ...]

@@ -170,7 +170,10 @@ def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list
     if named := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's line stays, as a blank one.
         data, hints = data[named.end() - 1 :], replace(hints, delimiter=named[1].decode())
     dialect = find_dialect(data, hints)
-    rows, ends = zip(*islice(dialect.rows(data), HEAD_ROWS), strict=True)
+    records = list(islice(reading := dialect.rows(data), 20))
+    if hints.count_known(records[0][0]) < 2:  # The header may lie below a long preamble.
+        records += islice(reading, HEAD_ROWS)
+    rows, ends = zip(*records, strict=True)
     if not any(map(any, rows)):
         if whole == head:
             return []
@@ -203,7 +206,7 @@ def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list
 
 
 def heads_list(row: Collection[str], hints: Hints) -> bool:
-    return len(row) > 1 and not hints.known.isdisjoint(map(key_of, row)) and all(row)
+    return hints.count_known(row) > 0 and sum(map(bool, row)) > 1
 
 
 def find_dialect(head: bytes, hints: Hints) -> Dialect:
@@ -212,10 +215,10 @@ def find_dialect(head: bytes, hints: Hints) -> Dialect:
         line.strip(" \r")[:2000] for line in head.decode().split("\n", 60)[:60] if line.strip()
     ]
     body = [line for line in lines if not line.startswith("# ")] or lines
-    marks = [hints.delimiter] if hints.delimiter else []
-    for line in body[:10]:
-        hits = {mark: hints.known & set(map(key_of, line.split(mark))) for mark in DELIMITERS[:-1]}
-        marks = marks or [mark for mark in hits if len(hits[mark]) > 1]
+    parting = (
+        [m for m in DELIMITERS[:-1] if hints.count_known(line.split(m)) > 1] for line in body
+    )
+    marks = [hints.delimiter] if hints.delimiter else next(filter(None, islice(parting, 10)), [])
     marks = marks or [m for m in DELIMITERS if 2 * sum(m in line for line in body) > len(body)]
     # Spaces are in most text. They are weighed only where the rest might be a decimal comma.
     if not all(len(line.split()) > 2 and not re.search(",.*,|[;\t|]|::", line) for line in body):

@@ -9,6 +9,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby, islice
 from pathlib import PurePath
 from typing import Any, Self
 
@@ -23,6 +25,7 @@ from distrep.runtime.storage import Folder
 
 SMALL_FILE = 1 << 20
 """Up to this size, a remote file is fetched whole."""
+TAIL_BYTES = 1 << 16
 _TAGS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
 _NOT_DATA = re.compile(
@@ -56,6 +59,10 @@ class File:
         return cls(fs, path, info["size"], tag, real)
 
     def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def name(self) -> str:
         path = self.path if _is_local(self.fs) else self.fs.unstrip_protocol(self.path)
         return printable(path) + (f"/{self.member.filename}" if self.member else "")
 
@@ -138,6 +145,35 @@ class Listing:
                         "side, so one may be a copy. Remove it, or name only those to be read."
                     )
         return cls(location, data, sorted(files.keys() - data.keys()))
+
+
+def with_tails(files: list[File]) -> Iterator[tuple[File, bytes]]:
+    """Each file with its last bytes, or with none if they cannot be had."""
+    for fs, alike in groupby(files, lambda file: file.fs):
+        while some := list(islice(alike, 256)):  # A log may be 10,000 small remote files.
+            starts = [max(file.size - TAIL_BYTES, 0) for file in some]
+            paths, ends = [file.path for file in some], [file.size + 1 for file in some]
+            is_local = _is_local(fs)
+            tails = (
+                map(_read_from, paths, starts) if is_local else fs.cat_ranges(paths, starts, ends)
+            )
+            for file, tail in zip(some, tails, strict=True):
+                if not isinstance(tail, bytes) or len(tail) != min(file.size, TAIL_BYTES):
+                    with explained(file.name):
+                        file.check()
+                    if isinstance(tail, bytes) and file.size > SMALL_FILE:
+                        raise InputError(
+                            f"{file} is not served in exact ranges. Download it first."
+                        )
+                    tail = b""
+                yield file, b"" if file.member else tail
+
+
+def _read_from(path: str, start: int) -> bytes:
+    """Five times as quick as fsspec."""
+    with explained(path), open(path, "rb") as file:
+        file.seek(start)
+        return file.read(TAIL_BYTES + 1)
 
 
 def list_files(location: str, storage_options: Mapping[str, Any]) -> Listing:

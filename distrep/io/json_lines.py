@@ -74,8 +74,7 @@ def open_json(file: File, head: bytes, tail: bytes, encoding: str) -> Part:
     values = {k: v for record in records + last for k, v in record.items() if v is not None}
     values = dict.fromkeys(name for record in records for name in record) | values
     names = tuple(values if is_list else sorted(values))
-    nested: dict[type, pa.DataType] = {dict: pa.struct([]), list: pa.list_(pa.null())}
-    types = tuple(nested.get(type(values[name])) for name in names)
+    types = tuple(map(_nested_type, map(values.get, names)))
     spelling = text.spelling_of([list(map(_as_text, one.values())) for one in records[:20]])
     layout = Layout("JSON" if is_list else "JSON Lines", names, types, spelling=spelling)
     if is_list:
@@ -87,6 +86,12 @@ def open_json(file: File, head: bytes, tail: bytes, encoding: str) -> Part:
     return JsonLinesPart(
         name=str(file), layout=layout, rows=rows, file=file, encoding=encoding, stored=stored
     )
+
+
+def _nested_type(value: Any) -> pa.DataType | None:
+    if isinstance(value, dict):
+        return pa.struct(dict.fromkeys(value, pa.string()))
+    return pa.list_(pa.string()) if isinstance(value, list) else None
 
 
 def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:

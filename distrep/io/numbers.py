@@ -114,6 +114,14 @@ class OptionalColumn:
         return numbers
 
 
+def read_numbers(cells: pa.Array) -> np.ndarray:
+    """A whole column as `parse_numbers` gives it, under the decimal mark that it shows."""
+    if pa.types.is_nested(cells.type) or pa.types.is_temporal(cells.type):
+        return np.full(len(cells), np.inf)
+    texts = arrow.as_text(cells.drop_null()).unique()[:2000].to_pylist()
+    return parse_numbers(cells, _decimal_mark(set(texts))).astype(np.float64)
+
+
 def _decimal_mark(texts: set[str]) -> str | None:
     """The mark that some value proves: one that cannot be a mark of thousands."""
     for mark in ",.":

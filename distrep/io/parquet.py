@@ -41,9 +41,8 @@ class ParquetPart(Part):
                 page_checksum_verification=True,
             )
             groups, left = [number for number, _ in self.groups], self.rows
-            row_bytes = max(
-                [1, *(_row_bytes(reader.metadata.row_group(n), request) for n in groups)]
-            )
+            large = (reader.metadata.row_group(n) for n, size in self.groups if size > 1000)
+            row_bytes = max((_row_bytes(group, request) for group in large), default=1)
             rows = min(request.rows, request.size // row_bytes + 1)
             for batch in reader.iter_batches(rows, groups, request.columns, use_threads=False):
                 if left := left - len(batch):  # After the last batch, closing the file checks it.
@@ -119,7 +118,7 @@ def _delta_options(storage_options: Mapping[str, Any]) -> dict[str, str]:
 def _row_bytes(group: pq.RowGroupMetaData, request: Request) -> int:
     """A guess from the footer. Repeated text is stored once, so its extremes stand for it."""
     total = 1
-    for column in map(group.column, range(group.num_columns) if group.num_rows > 5000 else ()):
+    for column in map(group.column, range(group.num_columns)):
         if column.path_in_schema.partition(".")[0] in request.columns:
             stats = column.statistics if column.physical_type == "BYTE_ARRAY" else None
             ends = (stats.min_raw, stats.max_raw) if stats and stats.has_min_max else ()

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
@@ -11,7 +11,7 @@ from distrep.errors import InputError
 from distrep.io import parquet, text
 from distrep.io.columns import Columns, Hints, key_of
 from distrep.io.delimited import open_delimited
-from distrep.io.files import SMALL_FILE, File, Listing, explained, list_files, printable
+from distrep.io.files import TAIL_BYTES, File, Listing, list_files, printable, with_tails
 from distrep.io.frames import open_frame
 from distrep.io.json_lines import open_json
 from distrep.io.movielens import fixed_hints
@@ -22,7 +22,6 @@ from distrep.io.workbook import open_workbook
 from distrep.runtime.records import SourceRecord
 from distrep.runtime.storage import Folder
 
-_TAIL = 1 << 16
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -69,7 +68,7 @@ class InputTable:
                 for name, file in sorted(entry.files.items(), key=lambda f: f[1].path != f[1].real):
                     if files.setdefault((file.fs.protocol, file.real), file) is not file:
                         self.passed_over.append(name)
-        for file, tail in _with_tails(list(files.values())):
+        for file, tail in with_tails(list(files.values())):
             parts += self._open(file, tail, hints)
         parts = [part for part in parts if part.rows] or parts[:1]
         headers = {part.layout.names for part in parts if part.layout.named}
@@ -114,7 +113,7 @@ class InputTable:
         name = str(file)
         if tail.endswith(parquet.MAGIC) or name.endswith((".parquet", ".parq", ".pq")):
             return [parquet.open_parquet(file, tail)]
-        if file.is_packed or not (len(head := tail) == file.size < _TAIL):
+        if file.is_packed or not (len(head := tail) == file.size < TAIL_BYTES):
             with file.open() as handle:
                 head = handle.read(text.HEAD_BYTES)
         compression = next(
@@ -166,24 +165,6 @@ def hints_of(settings: TableSettings, known: frozenset[str]) -> Hints:
     )
 
 
-def _with_tails(files: list[File]) -> Iterator[tuple[File, bytes]]:
-    """The last bytes are fetched many at a time, since a log may be 10,000 small remote files."""
-    while files:
-        some = [file for file in files[:256] if file.fs is files[0].fs]
-        files = [file for file in files[:256] if file.fs is not files[0].fs] + files[256:]
-        starts, ends = [max(f.size - _TAIL, 0) for f in some], [f.size + 1 for f in some]
-        tails = some[0].fs.cat_ranges([f.path for f in some], starts, ends, on_error="return")
-        for file, tail in zip(some, tails, strict=True):
-            if isinstance(tail, bytes) and len(tail) == min(file.size, _TAIL):
-                yield file, tail * (not file.member)
-                continue
-            with explained(str(file)):
-                file.check()
-            if isinstance(tail, bytes) and file.size > SMALL_FILE:
-                raise InputError(f"The store does not serve exact ranges of {file}. Download it.")
-            yield file, b""
-
-
 def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
     """With its folder keys, and with the header of the first piece if a file was cut in pieces."""
     layout = part.layout
@@ -191,8 +172,8 @@ def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
         if len({tuple(map(key_of, names)) for names in fitting}) > 1:
             raise InputError(f"{part.name} has no header, and the others' differ. Give it one.")
         layout = replace(layout, names=min(fitting), named=True)
-    if layout.format == "Delta" or not part.file:
-        return replace(part, layout=layout)
+    if layout.format == "Delta" or not part.file or "=" not in part.file.path:
+        return part if layout is part.layout else replace(part, layout=layout)
     pairs = re.findall(r"([^/=]+)=([^/]*)/", part.file.path)
     keys = {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
     keys = {name: value for name, value in keys.items() if name not in layout.names}

@@ -35,7 +35,7 @@ def open_workbook(file: File, hints: Hints) -> list[Part]:
     if hints.is_list or len(parts) < 2:
         return list(parts.values())
     layouts = {name: part.layout for name, part in parts.items()}
-    hits = {name: len(hints.known & {*map(key_of, one.names)}) for name, one in layouts.items()}
+    hits = {name: hints.count_known(one.names) for name, one in layouts.items()}
     names = [name for name in hits if hits[name] >= min(max(hits.values()), 3)]
     width = len(layouts[names[0]].names)  # Rows may run on in a sheet that has no header.
     names += [n for n, one in layouts.items() if not one.named and len(one.names) == width]
