@@ -81,6 +81,16 @@ def value_type(kind: pa.DataType) -> pa.DataType:
     return pa.string() if kind == pa.string_view() else kind
 
 
+def without_views(table: pa.Table) -> pa.Table:
+    """Polars holds text as views, for which Arrow lacks many functions."""
+    for place, field in enumerate(table.schema):
+        is_coded = pa.types.is_dictionary(field.type)
+        if (field.type.value_type if is_coded else field.type) == pa.string_view():
+            kind = pa.dictionary(pa.int32(), pa.string()) if is_coded else pa.string()
+            table = table.set_column(place, field.name, table[place].cast(kind))
+    return table
+
+
 def decoded(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 

@@ -201,20 +201,27 @@ def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> int | 
     for place, row in enumerate(rows):
         found = set(map(key_of, row)) & known
         hits = 0 if all(map(str.isdigit, found)) else len(found)
-        is_alone = len(row) > 1 and sum(map(bool, row)) == 1
-        if hits > most and (hits > 1 or not (is_alone or _is_data(row))):
+        is_title = is_comment(row) or (len(row) > 1 and sum(map(bool, row)) == 1)
+        if hits > most and (hits > 1 or not (is_title or _is_data(row))):
             best, most = place, hits
-        if (data := data + (len(row) > 2 and all(row) and _is_data(row) and row[0][0] != "#")) > 2:
+        if (
+            data := data + (len(row) > 2 and all(row) and _is_data(row) and not is_comment(row))
+        ) > 2:
             break
     return best
 
 
 def _below_titles(rows: Sequence[Row]) -> int:
     """A title is a comment, one cell, or words that do not divide as the rows do."""
-    rows = [() if row and re.match(r"#(?!\S*\d)", row[0]) else row for row in rows]
+    rows = [() if is_comment(row) else row for row in rows]
     width = _width(rows)
     filled = (place for place, row in enumerate(rows) if sum(map(bool, row)) >= min(width, 2))
     return next((p for p in filled if len(rows[p]) >= width - 1 or _is_data(rows[p])), 0)
+
+
+def is_comment(row: Row) -> bool:
+    """`#7` is an id, not a comment."""
+    return bool(row) and bool(re.match(r"#(?!\S*\d)", row[0]))
 
 
 def _is_data(row: Row) -> bool:

@@ -14,7 +14,15 @@ from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, r
 
 from distrep.errors import InputError
 from distrep.io import arrow, text
-from distrep.io.columns import HEAD_ROWS, NULL_MARKERS, Header, Hints, find_header, key_of
+from distrep.io.columns import (
+    HEAD_ROWS,
+    NULL_MARKERS,
+    Header,
+    Hints,
+    find_header,
+    is_comment,
+    key_of,
+)
 from distrep.io.files import File
 from distrep.io.source import Chunk, Layout, Part, Request
 from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
@@ -205,8 +213,8 @@ def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list
     return [part]
 
 
-def heads_list(row: Collection[str], hints: Hints) -> bool:
-    return hints.count_known(row) > 0 and sum(map(bool, row)) > 1
+def heads_list(row: list[str], hints: Hints) -> bool:
+    return not is_comment(row) and hints.count_known(row) > 0 and sum(map(bool, row)) > 1
 
 
 def find_dialect(head: bytes, hints: Hints) -> Dialect:

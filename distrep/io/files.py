@@ -17,6 +17,7 @@ from typing import Any, Self
 import pyarrow as pa
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import glob_translate
 
 from distrep.errors import InputError, RunFailed
 from distrep.runtime.layout import LINK, REJECTED, RUN_ID, RUNS
@@ -182,11 +183,10 @@ def list_files(location: str, storage_options: Mapping[str, Any]) -> Listing:
     fs.invalidate_cache()
     with explained(printable(location)):
         if is_glob := glob.has_magic(root) and "http" not in fs.protocol and not fs.exists(root):
-            paths = glob.glob(root, recursive=True) if _is_local(fs) else fs.glob(root)
-            root = re.split(r"/[^/]*[*?[]", root)[0]
+            pattern, root = root, re.split(r"/[^/]*[*?[]", root)[0]
         elif fs.info(root)["type"] != "directory":
             return Listing(location, {named.name: next(_below(fs, root))})
-        found = (file for path in (paths if is_glob else [root]) for file in _below(fs, path))
+        found = _matching(fs, pattern) if is_glob else _below(fs, root)
         files = {file.path[len(root) + 1 :]: file for file in found}
         if not is_glob and any(name.startswith("_delta_log/") for name in files):
             return Listing(location, files, is_delta=True)
@@ -247,6 +247,17 @@ def _below(fs: AbstractFileSystem, path: str, *above: str) -> Iterator[File]:
                 yield from _below(fs, inner, *above, real)
             elif not inner.endswith("/"):
                 yield File.pin(fs, inner, info, real + inner[len(path) :])
+
+
+def _matching(fs: AbstractFileSystem, pattern: str) -> Iterator[File]:
+    """fsspec's glob misses linked folders, and Python's `**` follows links in circles."""
+    top, pattern = (
+        re.split(r"/[^/]*\*\*", pattern)[0],
+        re.sub(r"(?<=[^/])\*\*", "*", re.sub(r"/\*\*(?=[^/])", "/**/*", pattern)),
+    )
+    wanted = re.compile(f"{glob_translate(pattern)}|{glob_translate(pattern + '/**')}")
+    for path in glob.glob(top) if _is_local(fs) else fs.glob(top):
+        yield from (file for file in _below(fs, path) if wanted.match(file.path))
 
 
 def _is_output(file: File) -> bool:

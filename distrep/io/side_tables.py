@@ -1,8 +1,9 @@
 """The tables beside a log: users' attributes, items' titles, and the users to leave out."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -20,48 +21,38 @@ from distrep.io.table import InputTable, Store
 from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
 
+_QUOTED = r"""^(["'])(((?!\1).)*)\1$"""
+_GAP = r"""([\s,;:|"'()]|(?<=\S)#)+"""
+
 
 class Exclusions:
     """The users to leave out. Every task carries their ids, so they must fit in memory."""
 
     def __init__(self, given: Any, id_type: IdType, store: Store, column: str = "user") -> None:
-        if (
-            isinstance(given, list | tuple | set | frozenset | range)
-            or getattr(given, "ndim", 0) == 1
-        ):
-            given = pa.table({"user": arrow.from_texts(map(str, given))})
+        if isinstance(given, list | tuple | Set | range) or getattr(given, "ndim", 0) == 1:
+            texts = (f"{v:f}" if isinstance(v, Decimal) else str(v) for v in given)
+            given = pa.table({"user": arrow.from_texts(texts)})
         hints = Hints(vocabulary(["user"], [column, "id"]), is_list=True)
         table = InputTable("excluded users", [given], hints, store, may_be_empty=True)
-        ids, self._pieces, taken, count = [arrow.from_texts([])], list[str](), [], 0
-        for columns in table.groups:
-            names = columns.layout.names
-            name = names[0] if len(names) == 1 else _key(columns, "user", column, "one name")
-            if name is None:
-                raise columns.missing("with a usual name for the user", "Call it 'user'.")
-            columns.require(name, "ids")
-            taken.append({"user": name})
-            for rows in columns.scan(name, *names[:2]):
-                if rows.tally.skipped:
-                    raise InputError(f"{table.location} has ragged rows. Give one id on each line.")
-                cells = arrow.decoded(rows[name])
-                cells = cells if arrow.is_text(cells.type) else id_type.read(cells, columns.file)[0]
-                texts = arrow.as_text(cells).drop_null().unique()
-                count += int((~arrow.matches(texts, "#.*|(?i:user[ _-]?(id)?|id)")).sum())
-                ids.append(self._spellings(texts, columns.layout.format))
-        listed, self._location = pa.concat_arrays(ids).unique(), table.location
-        if arrow.matches(listed, ROUNDED).any():
-            raise InputError(
-                f"A spreadsheet has rounded ids in {table.location}. Save them as text."
-            )
-        is_lower = id_type.original == pa.uuid()
-        self.ids = _readable(
-            pa.concat_arrays([listed, as_digits(pc.utf8_lower(listed) if is_lower else listed)]),
-            id_type,
+        found = (texts for group in table.groups for texts in _listed(group, column, id_type))
+        lines = pa.concat_arrays([arrow.from_texts([]), *found]).unique()
+        if arrow.matches(lines, ROUNDED).any():
+            raise InputError(f"A spreadsheet rounded ids in {table.location}. Save them as text.")
+        odd = lines.filter(arrow.from_numpy(~arrow.matches(lines, r"[\w@.+-]*"))).to_pylist()
+        texts = pa.concat_arrays([lines, arrow.from_texts(_bare(line) for line in odd)])
+        numbers = pc.replace_substring_regex(texts, r"^(\d+)\.0+$", r"\1")
+        respelled = pc.utf8_lower(texts) if id_type.original == pa.uuid() else as_digits(numbers)
+        self.ids = _readable(pa.concat_arrays([texts, respelled]), id_type)
+        is_written = any(group.layout.format in ("text", "workbook") for group in table.groups)
+        words = _readable(arrow.from_texts(_words(odd) if is_written else []), id_type)
+        self.doubtful = words.filter(pc.invert(pc.is_in(words, self.ids)))
+        """The parts of lines that hold several values. If one is a user, the list is in doubt."""
+        count = int(
+            (
+                ~arrow.matches(lines, r"# .*|.*\t[^#]*|(?i:(user|reviewer|customer)?[ _-]?(id)?)")
+            ).sum()
         )
-        pieces = _readable(arrow.from_texts(self._pieces), id_type)
-        self.doubtful, self._pieces = pieces.filter(pc.invert(pc.is_in(pieces, self.ids))), []
-        """The words of lines that hold several. If one is a user, the list is in doubt."""
-        self.record = table.record(taken).model_copy(update={"listed": count})
+        self.record = table.record([]).model_copy(update={"listed": count})
 
     def skip(self, rows: Rows, users: pa.Array) -> None:
         self.refuse_doubtful(users)
@@ -73,20 +64,42 @@ class Exclusions:
     def refuse_doubtful(self, users: pa.Array) -> None:
         if len(self.doubtful) and arrow.mask_of(pc.is_in(users, self.doubtful)).any():
             raise InputError(
-                f"A line of {self._location} has several values, one of them a user's id. Give one "
-                "on each line, in double quotes if it has spaces, or add a header that names users."
+                f"A line of {self.record.location} has several values. Give one on each line, in "
+                "double quotes if it has spaces, or add a header that names the column of users."
             )
 
-    def _spellings(self, texts: pa.Array, source_format: str) -> pa.Array:
-        """Each text as it stands, and also without a comment, quotes or a last separator."""
-        bare = []
-        for line in texts.filter(arrow.from_numpy(~arrow.matches(texts, r"[\w@.+-]*"))).to_pylist():
-            text = re.sub(r"^# .*|[\s,;]+(#|//|--).*", "", line).strip(" \t,;[]")
-            is_quoted = re.fullmatch(r"""(["'])[^"']*\1""", text)
-            bare.append(text[1:-1].strip() if is_quoted else text)
-            if not is_quoted and source_format in ("text", "workbook"):
-                self._pieces += re.split(r"""[\s,;:|#"'()]+""", text) * (text[:1] != "#")
-        return pa.concat_arrays([texts, arrow.from_texts(bare)])
+
+def _listed(columns: Columns, in_ratings: str, id_type: IdType) -> Iterator[pa.Array]:
+    names = columns.layout.names
+    name = names[0] if len(names) == 1 else _key(columns, "user", in_ratings, "its header")
+    if name is None:
+        raise columns.missing("with a usual name for the user", "Call it 'user'.")
+    is_text = arrow.is_text(columns.require(name, "ids"))
+    if columns.layout.named and not columns.layout.types:
+        # What was taken for a header may be a line about a user called Reviewer.
+        yield arrow.from_texts(["\t".join(names), name])
+    for rows in columns.scan(name, *names[:2]):  # Two columns show a second header.
+        if rows.tally.skipped:
+            raise InputError(f"{columns.file} has ragged rows. Give one id on each line.")
+        cells = rows[name] if is_text else id_type.read(rows[name], columns.file)[0]
+        yield arrow.as_text(cells).drop_null()
+
+
+def _bare(line: str, quotes: bool = False) -> str:
+    """A line without its comment, a last separator and, unless `quotes` are kept, its quotes."""
+    text = re.sub(r"^# .*|[\s,;]+(# |//|--).*", "", line).strip(" \t,;[]")
+    return text if quotes else re.sub(_QUOTED, r"\2", text).strip()
+
+
+def _words(lines: list[str]) -> Iterator[str]:
+    """Whatever a separator sets apart, on lines that are not in quotes."""
+    for text in (_bare(line, quotes=True) for line in lines):
+        for gap in () if re.match(_QUOTED, text) else re.finditer(_GAP, text):
+            yield from (
+                text[: gap.start()],
+                text[gap.end() :],
+                re.split(_GAP, text[gap.end() :])[0],
+            )
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from distrep.io.arrow import Mask, contiguous, from_numpy, from_texts, value_type
+from distrep.io.arrow import Mask, contiguous, from_numpy, from_texts, value_type, without_views
 from distrep.io.files import File
 from distrep.io.tally import EXAMPLES_PER_REASON, INVALID, Example, Tally, masked
 
@@ -83,7 +83,8 @@ class Rows:
 
     def __init__(self, chunks: list[tuple[str, Chunk]], layout: Layout) -> None:
         """Empties `chunks`, so that they are freed before the rows are decoded."""
-        self.table = pa.concat_tables(chunk.table for _, chunk in chunks).combine_chunks()
+        table = pa.concat_tables(chunk.table for _, chunk in chunks)
+        self.table = without_views(table).combine_chunks()
         self.files = [name for name, _ in chunks]
         self.ends = np.cumsum([len(chunk.table) for _, chunk in chunks])
         ragged = (chunk.ragged for _, chunk in chunks if chunk.ragged.rows)
@@ -94,8 +95,7 @@ class Rows:
         chunks.clear()
 
     def __getitem__(self, column: str) -> pa.Array:
-        cells = contiguous(self.table[column])
-        return cells.cast(pa.string()) if "string_view" in str(cells.type)[:30] else cells
+        return contiguous(self.table[column])
 
     def skip(self, reason: str, where: Mask | None, column: str = "", words: bool = False) -> None:
         """Set rows aside, unless an earlier reason has. Examples give the shape of the cell in
