@@ -135,7 +135,8 @@ def accepted(kind: Any, metadata: Sequence[Any] = (), parsed: bool = False) -> l
     """
     origin, arguments = get_origin(kind), get_args(kind)
     parsers = [rule.func for rule in metadata if isinstance(rule, BeforeValidator)]
-    parsed = parsed or bool(parsers)
+    # A parser in the type handles only the outer value; a field's own may handle its parts too.
+    parts_parsed, parsed = parsed, parsed or bool(parsers)
     text = ["str"] if parsed else []
     if origin is Annotated:
         return accepted(arguments[0], [*metadata, *arguments[1:]], parsed)
@@ -144,7 +145,7 @@ def accepted(kind: Any, metadata: Sequence[Any] = (), parsed: bool = False) -> l
     if origin is Literal:
         return [f"Literal[{', '.join(map(default_text, arguments))}]", *text]
     if origin in (tuple, list):
-        one = accepted(arguments[0])
+        one = accepted(arguments[0], parsed=parts_parsed)
         alone = one if parsed and arguments[-1] is ... else []
         return [*alone, f"Sequence[{union(one)}]", *text]
     if origin is dict:

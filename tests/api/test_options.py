@@ -24,7 +24,7 @@ def test_excluded_ids_are_left_out_and_never_published(holder):
 
 
 def test_a_column_is_no_log():
-    with pytest.raises(distrep.InputError, match="single column"):
+    with pytest.raises(distrep.InputError, match="Give a path or a table"):
         distrep.rank(LOG["rating"])
 
 
