@@ -5,15 +5,29 @@ import pyarrow as pa
 
 import distrep
 
+ROWS, BOMBERS, DAY, START = 20_000, 200, 86_400, 1_500_000_000
+METHODS = ("weighted", "li", "robust", "calibrated")
+
 random = np.random.default_rng(0)
-user, item = random.integers(0, 200, 5000), random.integers(0, 60, 5000)
-stars, gender = random.integers(1, 6, 5000), np.where(user % 3, "F", "M")
+user, item = random.integers(0, 1000, ROWS), random.integers(0, 60, ROWS)
+stars, time = random.integers(3, 6, ROWS), START + random.integers(0, 700 * DAY, ROWS)
+# New accounts bomb three items on one day, so that the screen has incidents to cap.
+bombs = slice(3 * BOMBERS)
+user[bombs], item[bombs] = 1000 + np.arange(3 * BOMBERS) // 3, np.arange(3 * BOMBERS) % 3
+stars[bombs], time[bombs] = 1, START + 600 * DAY + random.integers(0, DAY, 3 * BOMBERS)
+gender, weight = np.where(user % 3, "F", "M"), 1 + random.random(ROWS)
 
 for ids in (int, str):
     columns = {"user": user.astype(ids), "item": item.astype(ids), "gender": gender}
-    for rating in (stars, stars - random.random(5000) / 2):
-        for times in ({}, {"time": 1_500_000_000 + np.arange(5000)}):
-            log = pa.table(columns | times | {"rating": rating})
-            for method, by in (("weighted", "quantile"), ("li", "moments"), ("robust", "quantile")):
-                distrep.rank(log, method=method, harmonize="gender", harmonize_by=by)
+    items = pa.table({"item": np.arange(60).astype(ids), "genre": ["a|b", "b", "c"] * 20})
+    for rating in (stars, stars - random.random(ROWS) / 2):
+        untimed = pa.table(columns | {"rating": rating, "weight": weight})
+        log = untimed.append_column("time", pa.array(time))
+        for method in METHODS:
+            distrep.rank(untimed, method=method, harmonize="gender", harmonize_by="moments")
+            distrep.rank(log, method=method, harmonize="gender")
+            distrep.rank(log, method=method, weight_column="weight", half_life="365d")
+        distrep.rank(log, items=items, lists_by=["genre", "gender"])
+        distrep.suspects(log)
+        distrep.evaluate(log)
 distrep.attack(log, harmonize="gender", size=[0.1])

@@ -57,11 +57,12 @@ class Cluster:
             time.sleep(POLL_SECONDS)
 
     def compute(self, graph: Graph, report: Callable[[int], None]) -> list[Any]:
-        for _ in range(MOST_LOSSES):
+        for attempt in range(MOST_LOSSES):
+            if attempt:
+                logger.warning("%s: starting again, since its workers were lost", graph.stage)
+                graph = graph.with_new_keys()
             if (results := self._attempt(graph, report)) is not None:
                 return results
-            logger.warning("%s: starting again, since its workers were lost", graph.stage)
-            graph = graph.with_new_keys()
         raise RunFailed(KEPT_DYING)
 
     def on_workers(self, function: Callable[[], T]) -> dict[str, T]:

@@ -11,11 +11,9 @@ from functools import partial
 import locket
 
 from distrep.errors import InputError, RunFailed
-from distrep.runtime.layout import LINK, LOCK, POINTER, RANK, RUNS, pointer_of
+from distrep.runtime.layout import LOCK, POINTER, RANK, RUNS, pointer_of
 from distrep.runtime.run import UNKNOWN_TIME, Run
 from distrep.runtime.storage import Folder
-
-__all__ = ["LINK", "Pointers", "try_store"]
 
 ATTEMPTS = 20
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)

@@ -102,15 +102,10 @@ class Run:
                 waiting = sorted([run, *waiting], key=lambda each: each.time)
         yield from reversed(waiting)
 
-    @classmethod
-    def last_before(cls, runs: Folder, command: str, limit: RunTime) -> Self | None:
-        """The newest run of a command before `limit` that is fit to be compared with."""
-        earlier = (run for run in cls.newest_first(runs, command) if run.time < limit)
-        return next((run for run in earlier if run.is_comparable), None)
-
     def before(self) -> Self | None:
         """The run of the same command that comes before this one in its folder."""
-        return self.last_before(self.folder.parent, self.command, self.time)
+        runs = self.newest_first(self.folder.parent, self.command)
+        return next((run for run in runs if run.time < self.time and run.is_comparable), None)
 
     @property
     def id(self) -> str:
@@ -123,10 +118,6 @@ class Run:
     @cached_property
     def time(self) -> RunTime:
         return RunTime.of(self._header.run)
-
-    @property
-    def moment(self) -> RunTime:
-        return self.time
 
     @cached_property
     def is_readable(self) -> bool:

@@ -88,7 +88,10 @@ class Folder:
         else:
             with self._fresh_listings():
                 paths = self.fs.find(self.path)
-        return [path.removeprefix(f"{self.path}/") for path in paths if not path.endswith("/")]
+        # A store may list an empty folder as itself, or as a name that ends in a slash.
+        inside = f"{self.path}/"
+        files = (path for path in paths if path.startswith(inside) and not path.endswith("/"))
+        return [path.removeprefix(inside) for path in files]
 
     def has(self, name: str) -> bool:
         """Unlike fsspec's `exists`, this does not take a failure of the store for a no."""

@@ -120,7 +120,7 @@ def test_a_run_of_the_first_release_is_cleaned(tmp_path):
         (pa.array(["007", "7"], pa.large_string()), ["007"]),
         (pa.array([b"a1", b"b2"]), ["a1"]),
         (pa.array([uuid.UUID(int=1).bytes, uuid.UUID(int=2).bytes], pa.uuid()), [uuid.UUID(int=1)]),
-        (pa.array([Decimal(7), Decimal(8)], pa.decimal128(38, 9)), ["7"]),
+        (pa.array([Decimal(7), Decimal(8)], pa.decimal128(38, 9)), ["7", "x"]),
         (pa.array(["gone-for-good", "stays"]).dictionary_encode(), ["gone-for-good"]),
     ],
     ids=lambda value: str(getattr(value, "type", "")),

@@ -90,7 +90,7 @@ def test_requests_are_bounded_and_blocks_are_fetched_once(remote_log, bucket, ex
     assert not any(key.startswith("scratch") for key in bucket.objects())
 
 
-def test_what_a_killed_job_left_on_s3_is_removed_by_the_next(remote_log, bucket, expected):
+def test_what_a_killed_job_left_on_s3_is_removed_by_the_next(remote_log, bucket, expected, caplog):
     options = remote_log | {"scratch": f"{bucket.url}/scratch", "storage_options": bucket.options}
     first = distrep.rank(**options)
     published = set(bucket.objects())
@@ -108,3 +108,4 @@ def test_what_a_killed_job_left_on_s3_is_removed_by_the_next(remote_log, bucket,
 
     assert_same_answer(distrep.rank(**options), expected)
     assert left.isdisjoint(bucket.objects())
+    assert "Could not" not in caplog.text
