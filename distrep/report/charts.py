@@ -65,7 +65,7 @@ def boxes(spreads: Mapping[str, Any], x: Axis, style: str) -> Markup:
 def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | None = None) -> Markup:
     """A dot and an interval for each estimate; those of one row sit one above the other.
 
-    An interval that is longer than the axis runs to the chart's edge.
+    An interval that is longer than the axis ends in an arrow at the chart's edge.
     """
     most = max(map(len, rows.values()), default=1)
     styled: dict[str, list[tuple[float, Estimate]]] = defaultdict(list)
@@ -78,14 +78,8 @@ def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | Non
     if rule is not None:
         x = x.including([rule])
         layers.append(lp.geom_vline(xintercept=rule, color=SOFT, linetype="dashed", size=0.6))
-    low, high = x.limits
     for style, placed in styled.items():
-        intervals = [
-            (max(low, e.interval[0]), y, min(high, e.interval[1]), y)
-            for y, e in placed
-            if e.interval
-        ]
-        layers += _layer(lp.geom_segment, _SEGMENT, intervals, color=Style.of(style).colour, size=1)
+        layers += _intervals(style, [(y, *e.interval) for y, e in placed if e.interval], x)
         layers += _dots(style, [(e.value, y) for y, e in placed if e.value is not None])
     empty = [k for k, row in enumerate(rows.values()) if all(e.value is None for e in row)]
     layers += _labels([(x.low, -k, UNDEFINED) for k in empty], hjust=0, fontface="italic")
@@ -198,6 +192,19 @@ def _dots(style: str, points: Sequence[Point], size: float = 3) -> list[Any]:
     colour, _, hollow = Style.of(style)
     look = {"color": colour, "fill": "white" if hollow else colour, "shape": 21, "stroke": 0.7}
     return _layer(lp.geom_point, ("x", "y"), points, size=size, **look)
+
+
+def _intervals(style: str, intervals: Sequence[tuple[float, float, float]], x: Axis) -> list[Any]:
+    """A line for each (y, low, high), with an arrowhead where the axis cuts it short."""
+    left, right = x.limits
+    lines = [(max(left, low), y, min(right, high), y) for y, low, high in intervals]
+    cut = [(x.low, y, left, y) for y, low, _ in intervals if low < left]
+    cut += [(x.high, y, right, y) for y, _, high in intervals if high > right]
+    look = {"color": Style.of(style).colour, "size": 1}
+    return [
+        *_layer(lp.geom_segment, _SEGMENT, lines, **look),
+        *_layer(lp.geom_segment, _SEGMENT, cut, arrow=lp.arrow(length=6), **look),
+    ]
 
 
 def _lines(series: Mapping[str, Sequence[Point]]) -> Iterator[Any]:

@@ -7,9 +7,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from distrep.runtime.layout import REPORT
 from distrep.runtime.plan import Plan, size_text
 from distrep.runtime.records import InputRecord, SourceRecord
-from distrep.runtime.run import REPORT, Run
+from distrep.runtime.run import Run
 
 
 def show_plan(plan: Plan, console: Console) -> None:

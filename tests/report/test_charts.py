@@ -65,6 +65,14 @@ def test_each_estimate_lies_in_its_own_row_even_beyond_the_axis():
     assert dots[0, 1] < dots[1, 1]
 
 
+@pytest.mark.parametrize(("interval", "arrows"), [((0, 1), 0), ((0.2, 3), 1), ((-1, 3), 2)])
+def test_an_interval_that_the_axis_cuts_short_ends_in_an_arrow(interval, arrows):
+    def paths(estimate):
+        return charts.estimates({"a": [estimate]}, Axis.shares("x")).count("<path")
+
+    assert paths(Estimate(0.5, interval)) - paths(Estimate(0.5, (0.4, 0.6))) == arrows
+
+
 def test_bars_stack_on_their_day_inside_the_shaded_span():
     series = {"blue": [(day(0), 2), (day(20), 5)], "red": [(day(20), 30)]}
     drawn = charts.daily_bars(series, Axis.counts("Ratings", []), [(day(19), day(22))])
