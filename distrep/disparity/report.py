@@ -219,7 +219,8 @@ def _opinion_topic(attribute: RaterAttribute, opinions: Opinions) -> Topic:
 
 
 def _with_interval(value: float, interval: tuple[float, float]) -> Cell:
-    return Cell(signed(value), " to ".join(map(signed, interval)))
+    figure = partial(decimal, digits=3, signed=True)
+    return Cell(figure(value), " to ".join(map(figure, interval)))
 
 
 def _divisive(opinions: Opinions) -> Panel:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from distrep.ranking.lists.results import ListLeader, Lists
+from distrep.classes import natural_order
+from distrep.ranking.lists.results import ListPreview, Lists
 from distrep.report.layout import Cell, Panel, Row, Section, Table, Topic
-from distrep.report.words import clip, counted, decimal
+from distrep.report.words import clip, counted, decimal, names
 
 MOST_TOPICS = 8
 
@@ -12,7 +13,7 @@ _LEADS = {
     "category": "Each list is the ranking, cut down to the items of one category.",
     "class": (
         "Each list ranks items by one class’s own ratings, pulled towards everyone’s. It holds "
-        "only the items that enough raters of the class rated to keep each of them anonymous."
+        "only the items that enough raters of the class rated, since a few could be recognized."
     ),
 }
 
@@ -37,19 +38,16 @@ def _topic(name: str, lists: Lists) -> Topic:
     lead = f"{_LEADS[lists.kind]} In this run, {_size(lists)}"
     if lists.count > len(lists.longest):
         lead += f" These are the {len(lists.longest)} longest."
-    places = ["First", "Second", "Third"]
-    rows: list[Row] = [
-        [
-            Cell(clip(one.name), counted(one.items, "item"), "words"),
-            *map(_leader, one.top),
-            *[""] * (len(places) - len(one.top)),
-        ]
-        for one in lists.longest
-    ]
-    table = Table([Cell(title, style="words") for title in ("List", *places)], rows)
+    rows = [_row(one) for one in sorted(lists.longest, key=lambda one: natural_order(one.name))]
+    table = Table(["List", Cell("First item", style="words"), "Rank score", "Overall rank"], rows)
     return Topic(f"Lists by {clip(name)}", lead, [Panel("", table)] if rows else [])
 
 
-def _leader(leader: ListLeader) -> Cell:
-    note = f"{decimal(leader.rank_score, 2)}, no. {leader.overall_rank:,} overall"
-    return Cell(clip(leader.title or leader.item, 60), note, "words")
+def _row(preview: ListPreview) -> Row:
+    first, *rest = (leader.title or leader.item for leader in preview.top)
+    return [
+        Cell(clip(preview.name), counted(preview.items, "item")),
+        Cell(clip(first), f"then {names(rest)}" if rest else "", "words"),
+        decimal(preview.top[0].rank_score, 2),
+        f"{preview.top[0].overall_rank:,}",
+    ]
