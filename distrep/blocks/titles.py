@@ -86,6 +86,7 @@ def _order(scratch: Folder, matches: list[_Match], count: int) -> Titles:
                 offsets = np.frombuffer(titles.buffers()[1], np.int64, len(codes) + 1)
                 lengths[codes], valid[codes] = np.diff(offsets), True
                 file.write(titles.buffers()[2][: offsets[-1]])
+        file.write(b"\0")  # Arrow takes no empty buffer, as there would be with no title at all.
     bitmap = Stored.save(scratch, "titled", np.packbits(valid, bitorder="little"))
     return Titles(name, Stored.save(scratch, "offsets", starts_of(lengths)), bitmap)
 

@@ -99,3 +99,8 @@ def test_csv_keeps_text_as_text_in_a_spreadsheet(tmp_path):
     assert [row["title"] for row in rows] == [*(f"'{title}" for title in risky), *safe, ""]
     assert [float(row["score"]) for row in rows] == log["rating"].tolist()
     assert (run / "incidents.csv").read_text("utf-8-sig").startswith('"incident","item"')
+
+
+def test_a_table_of_items_may_title_none_of_the_rated_ones():
+    items = pd.DataFrame({"item": [0, 99], "title": [None, "Unrated"]})
+    assert distrep.rank(LOG, items=items).items["title"].isna().all()
