@@ -7,6 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tests.report.samples import text_of
+
 COLUMNS = {"prediction": "predicted", "label": "truth"}
 
 
@@ -58,3 +60,16 @@ def findings(result):
     return {
         key: value for key, value in result.stored_summary().items() if key not in ("run", "input")
     }
+
+
+def hired(counts):
+    """A table with (hired, applicants) for each class."""
+    return from_counts({name: (rows - taken, taken) for name, (taken, rows) in counts.items()})
+
+
+def classes_of(result, attribute):
+    return {one.name: one for one in result.summary.attributes[attribute].classes}
+
+
+def report_of(result):
+    return text_of(result.folder.read("report.html").to_pybytes().decode())

@@ -257,3 +257,32 @@ def test_a_cluster_with_scratch_and_output_on_s3_copies_the_same_rows(
         folder, client=cluster, out=f"{bucket.url}/out", storage_options=bucket.options
     )
     pd.testing.assert_frame_equal(in_order(result.completed), in_order(completed.completed))
+
+
+def test_rows_with_no_label_are_kept_once(table):
+    holed = table.assign(truth=table.truth.mask(table.id % 5 == 0))
+    result = complete(holed, prediction=None)
+    rows = result.completed
+    assert sorted(rows.id[rows.truth.isna()]) == list(range(0, 4000, 5))
+    assert rows.groupby(["region", "truth"]).size().nunique() == 1
+    assert len(rows) == result.summary.completed_rows
+
+
+def test_a_wide_table_is_written_in_files_of_bounded_size(table, small_tasks, monkeypatch):
+    monkeypatch.setattr(resampling, "_CHUNKS_PER_FILE", 12)
+    result = complete(table)
+    assert len((result.folder / "completed.parquet").names()) > 5
+    assert len(result.completed) == result.summary.completed_rows
+
+
+def test_the_table_is_read_three_times_even_to_train(table, monkeypatch):
+    rows, decode = [], counting.Split.read
+
+    def read(split, batch_rows):
+        for batch in decode(split, batch_rows):
+            rows.append(batch.tally.rows)
+            yield batch
+
+    monkeypatch.setattr(counting.Split, "read", read)
+    complete(table, train="skill")
+    assert sum(rows) // len(table) == 3
