@@ -15,6 +15,8 @@ CLASSES = {
     "age": {"18-24": 12, "25-34": 22, "35-44": 21, "45-54": 18, "55-64": 15, "65+": 12},
 }
 ROWS_PER_FILE = 2_500_000
+SCORED = ("--score=score", "--favorable=1")
+EVERYTHING = (*SCORED, "--weight-column=weight", "--control=office")
 
 
 def write_table(folder: str, rows: str) -> None:
@@ -33,6 +35,11 @@ def write_table(folder: str, rows: str) -> None:
         label = random.random(size) < 0.3 + tilt
         prediction = random.random(size) < 0.1 + 0.55 * label + tilt
         columns |= {"label": label.astype(np.int64), "prediction": prediction.astype(np.int64)}
+        odds = np.exp(random.normal(1.5 * label + tilt - 1))
+        columns |= {"score": odds / (1 + odds), "weight": random.integers(50, 400, size)}
+        columns["office"] = pa.array([f"office {k}" for k in range(12)]).take(
+            random.integers(0, 12, size)
+        )
         pq.write_table(pa.table(columns), f"{folder}/part-{first:010}.parquet")
     Path(folder, "_SUCCESS").touch()
 
@@ -64,12 +71,28 @@ def fairlearn_rates(folder: str) -> None:
     print(frame.by_group.to_json(orient="index", double_precision=15))
 
 
+def fairlearn_thresholds(folder: str) -> None:
+    """The fit on all rows, and its accuracy on 250,000 of them."""
+    import pandas as pd
+    from fairlearn.postprocessing import ThresholdOptimizer
+    from sklearn.linear_model import LinearRegression
+
+    table = pd.read_parquet(folder, columns=["race", "label", "score"])
+    scores = table[["score"]]
+    identity = LinearRegression().fit(scores[:100], table.score[:100])
+    optimizer = ThresholdOptimizer(estimator=identity, prefit=True, predict_method="predict")
+    optimizer.fit(scores, table.label, sensitive_features=table.race)
+    some = table[:: max(1, len(table) // 250_000)]
+    predicted = optimizer.predict(some[["score"]], sensitive_features=some.race, random_state=0)
+    print((predicted == some.label).mean())
+
+
 def in_own_process(step: str, *values: object) -> Timing:
     return measure(sys.executable, __file__, "--step", step, *values)
 
 
 def table_of(folder: Path, rows: int) -> Path:
-    table = folder / f"audit-{rows}"
+    table = folder / f"scored-{rows}"
     if not (table / "_SUCCESS").exists():
         in_own_process("write_table", table, rows)
     return table
@@ -101,17 +124,23 @@ def same_counts(ours: Timing, polars: Timing) -> bool:
 
 
 def race_polars(table: Path, repeats: int) -> dict[str, bool]:
-    pairs = [
-        (audit(table, list(CLASSES), "--memory=1GB"), in_own_process("polars_counts", table))
+    rounds = [
+        (
+            audit(table, list(CLASSES), "--memory=1GB"),
+            audit(table, list(CLASSES), "--memory=1GB", *EVERYTHING),
+            in_own_process("polars_counts", table),
+        )
         for _ in range(repeats)
     ]
-    ours, polars = (typical(list(timings)) for timings in zip(*pairs, strict=True))
-    print(f"  distrep: {ours}\n  Polars: {polars}")
-    ratio = ours.seconds / polars.seconds
+    ours, full, polars = (typical(list(timings)) for timings in zip(*rounds, strict=True))
+    print(f"  distrep: {ours}\n  with a score, weights and a control: {full}\n  Polars: {polars}")
+    ratio, full_ratio = ours.seconds / polars.seconds, full.seconds / polars.seconds
     return {
-        "the same counts as Polars": same_counts(ours, polars),
-        f"at most twice the time of Polars ({ratio:.2f}x)": ratio <= 2,
-        "within 1 GB": ours.peak_gb <= 1,
+        "the same counts as Polars": same_counts(ours, polars) and same_counts(full, polars),
+        f"no slower than Polars ({ratio:.2f}x)": ratio <= 1,
+        f"at most 3x Polars with a score, weights and a control ({full_ratio:.2f}x)": full_ratio
+        <= 3,
+        "within 1 GB": max(ours.peak_gb, full.peak_gb) <= 1,
         "the same counts on a cluster": same_counts(on_a_cluster(table), polars),
     }
 
@@ -141,12 +170,26 @@ def race_fairlearn(table: Path, repeats: int) -> dict[str, bool]:
     }
 
 
+def race_thresholds(table: Path, repeats: int) -> dict[str, bool]:
+    ours = typical([audit(table, ["race"], *SCORED) for _ in range(repeats)])
+    fairlearn = in_own_process("fairlearn_thresholds", table)
+    print(f"  distrep: {ours}\n  Fairlearn's ThresholdOptimizer: {fairlearn}")
+    remedies = json.loads(ours.stdout)["attributes"]["race"]["scores"]["score"]["remedies"]
+    accuracy = next(one["accuracy"] for one in remedies if "equal selection" in one["name"])
+    ratio = fairlearn.seconds / ours.seconds
+    return {
+        "thresholds as accurate as Fairlearn's": abs(accuracy - float(fairlearn.stdout)) <= 0.02,
+        f"thresholds at least 10x as fast as Fairlearn's ({ratio:.1f}x)": ratio >= 10,
+    }
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--scale", type=float, default=1)
     options = parser.parse_args()
     targets = {}
-    for race, full_size in ((race_polars, 100_000_000), (race_fairlearn, 5_000_000)):
+    sizes = {race_polars: 100_000_000, race_thresholds: 5_000_000, race_fairlearn: 5_000_000}
+    for race, full_size in sizes.items():
         rows = round(full_size * options.scale)
         print(f"{rows:,} rows", flush=True)
         targets |= race(table_of(options.folder, rows), options.repeats)
@@ -155,7 +198,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--step"]:
-        steps = {step.__name__: step for step in (write_table, polars_counts, fairlearn_rates)}
-        steps[sys.argv[2]](*sys.argv[3:])
+        steps = (write_table, polars_counts, fairlearn_rates, fairlearn_thresholds)
+        {step.__name__: step for step in steps}[sys.argv[2]](*sys.argv[3:])
     else:
         main()

@@ -1,4 +1,4 @@
-"""Simulate how often an audit's intervals miss, and how often its flags and its search are wrong."""
+"""Simulate how often an audit's intervals, flags and search for subgroups are wrong."""
 
 import argparse
 from collections.abc import Iterator

@@ -39,7 +39,11 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
     categories, minimum = settings.categories, settings.min_class_size
     with open_job("audit", settings, client) as job:
         predictions = open_predictions(
-            settings, settings.storage_options, numbers=numbers, categories=categories
+            settings,
+            settings.storage_options,
+            numbers=numbers,
+            categories=categories,
+            scratch=job.scratch,
         )
         counting = Counting.prepare(
             job.runner, predictions, settings.attributes, minimum, categories, len(numbers)

@@ -15,7 +15,7 @@ from distrep.auditing.results import (
     Screened,
     Subgroup,
 )
-from distrep.classes import UNKNOWN
+from distrep.classes import OTHER, UNKNOWN
 from distrep.options import flag_of
 from distrep.report.findings import Finding, unseen_classes
 from distrep.report.words import clip, counted, decimal, listing, names, p_value, percent, quoted
@@ -252,7 +252,7 @@ def _scores(
 
 
 def _withheld(name: str, attribute: AuditedAttribute) -> Iterator[Finding]:
-    if withheld := [c.name for c in attribute.classes if is_withheld(c)]:
+    if withheld := [c.name for c in attribute.classes if is_withheld(c) and c.name != OTHER]:
         yield Finding(
             f"By {name}, only the verdict is given for {who(withheld)}.",
             "Subtracting their figures from those of a larger class would reveal what happened to "

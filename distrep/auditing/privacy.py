@@ -5,14 +5,14 @@ small pool: `Protected` keeps those rows out of every total. A crossing's named 
 class of one of its parts, leave that class's small cells: `withhold` hides further cells.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Ints
+from distrep.arrays import Floats, Ints
 from distrep.auditing.counting import Attributes, look_up
 from distrep.auditing.crosstab import Crosstab
 from distrep.classes import OTHER, UNKNOWN, Cell
@@ -58,8 +58,8 @@ def withhold(
 ) -> set[int]:
     """The classes of a crossing to hide, so that no small cell follows from the published sums.
 
-    This is complementary cell suppression. Each round finds the cells that subtraction gives away,
-    and hides the smallest published cell beside them.
+    This is complementary cell suppression. Each round finds a small cell that subtraction gives
+    away, and hides one more published cell beside it.
     """
     crosstab, columns = crosstabs[name], attributes[name]
     classes, minimum = crosstab.classes, crosstab.classes.minimum
@@ -78,57 +78,81 @@ def withhold(
         lines.append(first + np.array([class_of[tuple(c[i] for i in taken)] for c in cells], int))
         first += len(crosstabs[part].classes.names)
     line_of = np.stack(lines)
-    published = _sum_by_line(line_of, sizes, first) >= minimum
-    pools = [i for i, pool in enumerate(classes.names) if pool in (OTHER, UNKNOWN)]
-    withheld: set[int] = set()
-    while True:
-        shown = published[own] & ~np.isin(own, pools)
-        leaks = _leaks(line_of, published, ~shown, small, sizes, minimum)
-        covers = {_cover(leak, line_of, published, sizes) for leak in leaks} - {-1}
-        if not covers:
-            return withheld
-        withheld |= covers
-        published[list(covers)] = False
+    is_pool = np.isin(own, [i for i, pool in enumerate(classes.names) if pool in (OTHER, UNKNOWN)])
+    published = np.bincount(line_of.ravel(), np.tile(sizes, len(lines)), first) >= minimum
+    # The pool's sum, less the remainders of some classes, could leave any few of its cells.
+    withheld = {classes.names.index(OTHER)}
+    published[list(withheld)] = False
+    table = _Suppression(line_of, sizes, small, is_pool, published)
+    while (cover := next(table.covers(minimum), None)) is not None:
+        withheld.add(cover)
+        table.published[cover] = False
+    return withheld
 
 
-def _sum_by_line(line_of: Ints, by_cell: NDArray, lines: int) -> NDArray:
-    return np.bincount(line_of.ravel(), np.tile(by_cell, len(line_of)), lines)
+@dataclass(frozen=True)
+class _Suppression:
+    """A crossing's cells, and which sums of them are published."""
 
+    line_of: Ints
+    """Shaped [attribute, cell]. The first attribute is the crossing itself."""
+    sizes: Ints
+    small: Mask
+    is_pooled: Mask
+    published: Mask
+    """By line."""
 
-def _leaks(
-    line_of: Ints, published: Mask, hidden: Mask, small: Mask, sizes: Ints, minimum: int
-) -> list[Ints]:
-    """Sets of hidden cells, each with the few people whose outcomes can be worked out."""
-    solved = np.zeros_like(hidden)
-    solved[hidden] = _solvable(line_of[:, hidden], published)
-    unsolved = hidden & ~solved
-    people = _sum_by_line(line_of, sizes * unsolved, len(published))
-    has_small = _sum_by_line(line_of, small & unsolved, len(published)) > 0
-    thin = np.flatnonzero(published & has_small & (people < minimum))
-    leaks = [np.flatnonzero(hidden & (line_of == line).any(axis=0)) for line in thin]
-    # Cells that are large but solved are the cheapest to mend, so they speak for their line.
-    leaks = [cells[solved[cells]] if solved[cells].any() else cells for cells in leaks]
-    return leaks + list(np.flatnonzero(solved & small)[:, None])
+    def covers(self, minimum: int) -> Iterator[int]:
+        """For each few people whose outcomes can be worked out, a class to hide next."""
+        hidden = self.is_pooled | ~self.published[self.line_of[0]]
+        freedom = self._freedom(hidden)
+        unsolved = freedom != 0
+        few = self._by_line(self.sizes * unsolved) < minimum
+        thin = self.published & few & (self._by_line(self.small & unsolved) > 0)
+        leaks = ~unsolved | thin[self.line_of].any(axis=0) | self._in_thin_pair(freedom, minimum)
+        for cell in np.flatnonzero(self.small & leaks) if not hidden.all() else ():
+            yield from self._cover(cell, hidden, thin)
 
+    def _cover(self, cell: int, hidden: Mask, thin: Mask) -> Iterator[int]:
+        linked = np.zeros_like(self.published)
+        cells = np.arange(len(hidden)) == cell
+        while not linked[self.line_of[1:, cells]].all():
+            linked[self.line_of[1:, cells]] = True
+            cells = hidden & linked[self.line_of].any(axis=0)
+        alone = linked & self.published & (self._by_line(hidden) == 1)
+        pools = np.unique(self.line_of[0, cells & self.published[self.line_of[0]]])
+        for lines in (alone, linked & thin):
+            yield from self._cheapest(~hidden & lines[self.line_of].any(axis=0), linked)
+        yield from pools.tolist()
+        yield from self._cheapest(~hidden & linked[self.line_of].any(axis=0), linked)
 
-def _solvable(line_of: Ints, published: Mask) -> Mask:
-    """The unknowns that the published sums fix: those whose leverage in the equations is 1."""
-    used, line_of = np.unique(line_of, return_inverse=True)
-    gram = np.zeros((len(used), len(used)))
-    np.add.at(gram, (line_of[:, None], line_of[None]), 1)
-    inverse = np.linalg.pinv(gram * np.outer(published[used], published[used]), 1e-10, True)
-    return inverse[line_of[:, None], line_of[None]].sum(axis=(0, 1)) > 1 - 1e-6
+    def _cheapest(self, candidates: Mask, linked: Mask) -> Iterator[int]:
+        """A cell whose lines all hold hidden cells needs no cover of its own. Then the smallest."""
+        covered = linked[self.line_of[:, candidates]].sum(axis=0)
+        order = np.lexsort([self.sizes[candidates], -covered])
+        yield from self.line_of[0, candidates][order[:1]].tolist()
 
+    def _by_line(self, by_cell: NDArray) -> NDArray:
+        weights = np.tile(by_cell, len(self.line_of))
+        return np.bincount(self.line_of.ravel(), weights, len(self.published))
 
-def _cover(leak: Ints, line_of: Ints, published: Mask, sizes: Ints) -> int:
-    """The class of the crossing to hide for a leak, or −1 if none is left."""
-    own = line_of[0]
-    hidden_in = _sum_by_line(line_of, ~published[own] | np.isin(own, own[leak]), len(published))
-    lines = line_of[1:, leak].ravel()
-    lines = lines[published[lines]]
-    # The line with the fewest hidden cells is the one that gives them away.
-    for line in lines[np.argsort(hidden_in[lines], kind="stable")]:
-        beside = published[own] & (line_of == line).any(axis=0) & ~np.isin(own, own[leak])
-        if beside.any():
-            return int(own[beside][np.argmin(sizes[beside])])
-    return int(own[leak[0]]) if published[own[leak[0]]] else -1
+    def _freedom(self, hidden: Mask) -> Floats:
+        """A random change to the hidden cells that leaves every published sum as it is.
+
+        The sum of some cells can be worked out exactly where their changes add up to 0.
+        """
+        change = np.random.default_rng(0).normal(size=len(hidden)) * hidden
+        used = np.flatnonzero(self.published & (self._by_line(hidden) > 0))
+        shared = np.zeros((len(self.published),) * 2)
+        np.add.at(shared, (self.line_of[:, None, hidden], self.line_of[None, :, hidden]), 1)
+        excess = np.zeros(len(self.published))
+        excess[used] = np.linalg.lstsq(shared[np.ix_(used, used)], self._by_line(change)[used])[0]
+        return ((change - excess[self.line_of].sum(axis=0)) * hidden).round(9)
+
+    def _in_thin_pair(self, freedom: Floats, minimum: int) -> Mask:
+        """The small cells that, with one other, make a known sum of too few people."""
+        smallest: dict[float, int] = {}
+        for change, size in zip(freedom[self.small], self.sizes[self.small], strict=True):
+            smallest[change] = min(size, smallest.get(change, size))
+        partners = [smallest.get(-change, minimum) for change in freedom]
+        return self.sizes + partners < minimum

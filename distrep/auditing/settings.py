@@ -75,7 +75,7 @@ class AuditSettings(OutcomeSettings):
             )
         if not self.attribute and (self.score or self.control or not self.search):
             raise ValueError("There are no classes to compare. Name a column with --attribute.")
-        if self.favorable is None and self.score:
+        if self.favorable is None and (self.score or self.threshold is not None):
             raise ValueError(
                 "A high score may be good for a person or bad, and every verdict depends on which. "
                 "Give --favorable 1 if it is good, as for a credit score, or --favorable 0 if it "

@@ -64,7 +64,9 @@ def stability(outcomes: NDArray, people: Ints, groups: Members) -> tuple[Floats,
     generator = np.random.default_rng(0)
     # Outcomes that no class has are left out of the draw, where they would use up random numbers.
     width = len(OUTCOMES if outcomes[:, len(LABELLED) :].any() else LABELLED)
-    shares = outcomes[:, :width] / outcomes.sum(axis=1, keepdims=True)
+    # The last digits of a sum of weights depend on the layout, and must not steer the draws.
+    rounded = outcomes[:, :width].astype(np.float32).astype(np.float64)
+    shares = rounded / rounded.sum(axis=1, keepdims=True)
     sizes = groups.sum(axis=1, dtype=np.int16)
     together, recurred = np.zeros((len(people), len(people))), np.zeros(len(groups))
     drawn = np.zeros((_RESAMPLES_AT_ONCE, *outcomes.shape), np.int64)

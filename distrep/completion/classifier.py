@@ -13,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
+from distrep.io.numbers import parse_numbers
+
 NAME = "logistic regression"
 MAX_CATEGORIES = 50
 
@@ -39,7 +41,11 @@ def _values(column: pa.ChunkedArray) -> NDArray:
     if any(is_kind(column.type) for is_kind in kinds):
         numbers = column.cast(pa.float64(), safe=False).to_numpy()
         return np.where(np.isfinite(numbers), numbers, np.nan)
-    return column.cast(pa.large_string(), safe=False).fill_null("").to_numpy()
+    text = column.cast(pa.large_string(), safe=False)
+    # Numbers such as 9.50 are kept as text, so that the completed table spells them as they came.
+    numbers = parse_numbers(text.combine_chunks(), ".")
+    is_numeric = np.isfinite(numbers).any() and not np.isinf(numbers).any()
+    return numbers if is_numeric else text.fill_null("").to_numpy()
 
 
 def fit_and_score(matrix: Any, labels: NDArray, weights: NDArray) -> NDArray:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from distrep.auditing.command import account_for_rows
-from distrep.auditing.counting import TABLE_CHANGED, Counting, split_table
+from distrep.auditing.counting import Counting, split_table
 from distrep.auditing.population import describe_coverage
 from distrep.completion import filling as completion
 from distrep.completion import retraining
@@ -18,8 +18,9 @@ from distrep.completion.resampling import Resampling, RowShape
 from distrep.completion.results import CompleteResult, CompleteSummary, Step, Training
 from distrep.completion.settings import CompleteSettings
 from distrep.completion.shortfalls import list_shortfalls, tabulate_combinations
-from distrep.errors import InputError, RunFailed
-from distrep.io.predictions import Predictions, open_predictions
+from distrep.errors import InputError
+from distrep.io.predictions import CaseBatch, open_predictions
+from distrep.io.source import Source
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 
@@ -38,7 +39,9 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
         retraining.require_scikit_learn()
     attribute = {settings.crossing: settings.attribute_columns}
     with open_job("complete", settings, client) as job:
-        predictions = open_predictions(settings, settings.storage_options)
+        predictions = open_predictions(
+            settings, settings.storage_options, scratch=job.scratch, survey=True
+        )
         counting = Counting.prepare(job.runner, predictions, attribute, settings.min_class_size)
         plan = replace(counting.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * counting.plan.rows)
         job.require(plan, probes=[split.probe for split in counting.splits])
@@ -47,7 +50,7 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
         counts, crosstabs = counting.run(job.runner)
         filling = Filling.of(crosstabs[settings.crossing], settings.outcome)
         _refuse_past_limits(settings.crossing, filling)
-        curve, training = _fill(job, settings, predictions, filling)
+        curve, training = _fill(job, settings, predictions.with_rows(counts.tally), filling)
         with job.output.create("combinations.parquet") as file:
             listed = tabulate_combinations(filling, settings.attribute_columns, settings.outcome)
             pq.write_table(listed, file)
@@ -92,13 +95,10 @@ def _refuse_past_limits(attribute: str, filling: Filling) -> None:
 
 
 def _fill(
-    job: Job, settings: CompleteSettings, counted: Predictions, filling: Filling
+    job: Job, settings: CompleteSettings, cases: Source[CaseBatch], filling: Filling
 ) -> tuple[list[Step], Training | None]:
     """Write the completed table, and trace the way there."""
-    whole = open_predictions(settings, settings.storage_options, whole_rows=True)
-    if whole.records[0].fingerprint != counted.records[0].fingerprint:
-        raise RunFailed(TABLE_CHANGED)
-    runner, splits, crosstab = job.runner, split_table(job.runner, whole.cases), filling.crosstab
+    runner, splits, crosstab = job.runner, split_table(job.runner, cases), filling.crosstab
     shape = RowShape.of(runner, splits)
     features = retraining.find_features(settings.train, shape.schema, settings.label or "")
     sample = Filling(crosstab, retraining.sample_sizes(filling.sizes))
@@ -117,6 +117,7 @@ def _fill(
         no_outcome=filling.rows.size,
         seed=settings.seed,
         batch_rows=shape.batch_rows(runner),
+        row_bytes=shape.row_bytes,
     )
     drawn = resampling.run(runner, order_rows(runner, job.scratch, splits, keys, resampling.sizes))
     if drawn is None:

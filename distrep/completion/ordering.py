@@ -44,11 +44,11 @@ class Keys:
     """The last combination, which holds the rows that have no outcome."""
     seed: int
     batch_rows: int
+    row_bytes: int
 
     def read(self, split: Split[CaseBatch]) -> Iterator[tuple[pa.Table, Ints]]:
-        return (
-            (batch.rows, self._of(batch)) for batch in split.read(self.batch_rows) if batch.rows
-        )
+        batches = split.read(self.batch_rows, self.row_bytes)
+        return ((batch.rows, self._of(batch)) for batch in batches if batch.rows)
 
     def _of(self, batch: CaseBatch) -> Ints:
         cells = look_up(batch, self.columns, self.position).astype(np.int64)

@@ -30,19 +30,19 @@ class RowShape:
 
     schema: pa.Schema
     row_bytes: int
-    """What a task needs for each row of a batch."""
 
     @classmethod
     def of(cls, runner: Runner, splits: Sequence[Split[CaseBatch]]) -> "RowShape":
         return runner.run("read first rows", [partial(_shape_of_first_rows, splits)])[0]
 
     def batch_rows(self, runner: Runner) -> int:
-        return max(64, min(runner.task_memory // self.row_bytes, _BATCH_ROWS))
+        needed = _WORKING_BYTES_PER_ROW + _COPIES_HELD * self.row_bytes
+        return max(64, min(runner.task_memory // needed, _BATCH_ROWS))
 
 
 def _shape_of_first_rows(splits: Sequence[Split[CaseBatch]]) -> RowShape:
     rows = next(batch.rows for split in splits for batch in split.read(1024) if batch.rows)
-    return RowShape(rows.schema, _WORKING_BYTES_PER_ROW + _COPIES_HELD * rows.nbytes // len(rows))
+    return RowShape(rows.schema, rows.nbytes // len(rows) + 1)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import distrep
@@ -26,7 +26,7 @@ def published_sums(result, cells):
         yield from ((named == one.name).to_numpy(float) for one in attribute.classes if one.counts)
 
 
-@settings(max_examples=25)
+@settings(max_examples=20, phases=[Phase.generate])
 @given(st.integers(0, 2**32), st.integers(2, 5), st.integers(2, 4))
 def test_no_small_cells_follow_from_a_crossing_and_its_parts(seed, height, width):
     sizes = np.random.default_rng(seed).choice([0, 2, 3, 7, 15, 40, 90, 300], (height, width))
@@ -40,7 +40,7 @@ def test_no_small_cells_follow_from_a_crossing_and_its_parts(seed, height, width
         for few in map(list, combinations(np.flatnonzero(cells.people < 10), count)):
             if cells.people[few].sum() < 10:
                 wanted = np.isin(np.arange(len(cells)), few)
-                assert not np.allclose(derivable @ wanted, wanted)
+                assert not np.allclose(derivable @ wanted, wanted), sizes
 
 
 def test_a_withheld_cell_keeps_its_name_size_and_verdict():

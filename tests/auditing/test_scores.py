@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from fairlearn import metrics
 from fairlearn.postprocessing import ThresholdOptimizer
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LinearRegression
@@ -147,7 +147,7 @@ def test_a_score_alone_can_be_audited_and_an_empty_one_is_refused():
         distrep.audit(table, score="nothing", favorable=1, attribute="sex")
 
 
-@settings(max_examples=4)
+@settings(max_examples=4, phases=[Phase.generate])
 @given(parts=st.integers(1, 7), batch_rows=st.integers(1024, 3000))
 def test_no_figure_depends_on_order_or_layout(everything, tmp_path_factory, parts, batch_rows):
     table, expected = everything

@@ -110,7 +110,7 @@ def test_a_label_that_means_the_opposite_is_a_question(loans, only_approved):
     assert found.set_index("class").accuracy.to_dict() == pytest.approx(right.to_dict())
 
 
-@pytest.mark.parametrize("options", [{"score": "skill"}])
+@pytest.mark.parametrize("options", [{"score": "skill"}, {"prediction": "skill", "threshold": 0}])
 def test_a_score_needs_to_be_told_which_way_is_good(options):
     with pytest.raises(distrep.InputError, match="--favorable"):
         distrep.audit(generated(50), attribute="sex", **options)

@@ -278,8 +278,8 @@ def test_a_wide_table_is_written_in_files_of_bounded_size(table, small_tasks, mo
 def test_the_table_is_read_three_times_even_to_train(table, monkeypatch):
     rows, decode = [], counting.Split.read
 
-    def read(split, batch_rows):
-        for batch in decode(split, batch_rows):
+    def read(*arguments):
+        for batch in decode(*arguments):
             rows.append(batch.tally.rows)
             yield batch
 
