@@ -14,12 +14,14 @@ from distrep.classes import UNKNOWN, Cell, natural_order, unify_spellings
 MOST_BINS = 1 << 16
 _MOST_CELLS = 1 << 20
 """Bins times classes, which bounds the size of a histogram."""
+_MANY_ROWS, _BINS_FOR_MANY_ROWS = 1 << 23, 1 << 14
+"""A long table is much faster with a histogram that stays in the processor's cache."""
 _FEW_VALUES = 12
 _MIXER = 0x9E3779B97F4A7C15
 
 
-def bins_for(classes: int) -> int:
-    return min(MOST_BINS, _MOST_CELLS // classes)
+def bins_for(classes: int, rows: int) -> int:
+    return min(MOST_BINS if rows < _MANY_ROWS else _BINS_FOR_MANY_ROWS, _MOST_CELLS // classes)
 
 
 @dataclass(frozen=True)

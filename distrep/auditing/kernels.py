@@ -64,18 +64,23 @@ def add_scores(
     states: Bytes,
     weights: Floats,
 ) -> None:
-    """`bin_sums` is [bin, slot, label], and sums the weights w.
+    """`bin_sums` is [slot, label, bin], and sums the weights w.
 
     `band_sums` is [band, slot, label, (1, w, w², w s, w s²)] for scores s.
     """
+    # Loops this short let the processor wait for many of the scattered bins at once.
+    for of_attribute in slots:
+        for row in range(len(scores)):
+            if bins[row] >= 0:
+                slot, label = np.uint32(of_attribute[row]), np.uint32(states[row] // 3)
+                bin_sums[slot, label, np.uint32(bins[row])] += weights[row]
     for row in range(len(scores)):
         if bins[row] < 0:
             continue
-        place, label = np.uint32(bins[row]), np.uint32(states[row] // 3)
-        band, score, weight = band_of_bin[place], scores[row], weights[row]
+        band, label = band_of_bin[np.uint32(bins[row])], np.uint32(states[row] // 3)
+        score, weight = scores[row], weights[row]
         for attribute in range(len(slots)):
             slot = np.uint32(slots[attribute, row])
-            bin_sums[place, slot, label] += weight
             band_sums[band, slot, label, 0] += 1
             band_sums[band, slot, label, 1] += weight
             band_sums[band, slot, label, 2] += weight * weight

@@ -92,7 +92,7 @@ class Measuring:
             slot_of[name] = {cell: first + i for cell, i in crosstab.class_of_spelling.items()}
             slots[name] = slice(first, first := first + len(crosstab.classes.names))
         scores = {
-            name: ScoreBins.of(sample, bins_for(first))
+            name: ScoreBins.of(sample, bins_for(first, int(counts.states.sum())))
             for name, sample in sorted(counts.scores.items())
         }
         strata = Levels.of(counts.values[control]) if control else None
@@ -117,14 +117,15 @@ class Measuring:
         slots = max(run.stop for run in self.slots.values())
         yield len(self.strata.names) if self.strata else 1, slots, STATES, 3
         for bins in self.scores.values():
-            yield len(bins.edges), slots, 3
+            yield slots, 3, len(bins.edges)
             yield len(bins.thresholds) + 1, slots, 3, 5
 
     def _measure(self, batch_rows: int, split: Split[CaseBatch]) -> Measures:
         from distrep.auditing import kernels  # Numba is slow to import for a plain audit.
 
         empty = map(np.zeros, self._shapes())
-        sums = Measures(next(empty), {k: ScoreSums(next(empty), next(empty)) for k in self.scores})
+        by_state = next(empty)
+        by_score = {name: (next(empty), next(empty)) for name in self.scores}
         guides = {name: kernels.guide_to(bins.edges) for name, bins in self.scores.items()}
         bands = {name: bins.band_of_bin.astype(np.uint8) for name, bins in self.scores.items()}
         for batch in filter(rows_in, split.read(batch_rows)):
@@ -133,15 +134,17 @@ class Measuring:
                 np.ascontiguousarray(self._slots(batch)[:, kept]),
                 states_of(batch)[kept],
             )
-            weights = _floats(batch.numbers.get(WEIGHT, np.ones(rows_in(batch)))[kept])
-            kernels.add_rows(sums.states, slots, self._strata(batch)[kept], states, weights)
-            for name, to in sums.scores.items():
+            given = batch.numbers[WEIGHT][kept] if WEIGHT in batch.numbers else np.ones(len(states))
+            weights = _floats(given)
+            kernels.add_rows(by_state, slots, self._strata(batch)[kept], states, weights)
+            for name, sums in by_score.items():
                 scores = _floats(batch.numbers[SCORE + name][kept])
                 bins = kernels.find_bins(scores, frozen(self.scores[name].edges), guides[name])
-                kernels.add_scores(
-                    to.bins, to.bands, bins, bands[name], scores, slots, states, weights
-                )
-        return sums
+                kernels.add_scores(*sums, bins, bands[name], scores, slots, states, weights)
+        found = {
+            k: ScoreSums(np.moveaxis(fine, 2, 0), wide) for k, (fine, wide) in by_score.items()
+        }
+        return Measures(by_state, found)
 
     def _slots(self, batch: CaseBatch) -> Codes:
         return np.stack([look_up(batch, self.attributes[k], to) for k, to in self.slot_of.items()])

@@ -111,7 +111,7 @@ class _Suppression:
         thin = self.published & few & (self._by_line(self.small & unsolved) > 0)
         leaks = ~unsolved | thin[self.line_of].any(axis=0) | self._in_thin_pair(freedom, minimum)
         for cell in np.flatnonzero(self.small & leaks) if not hidden.all() else ():
-            yield from self._cover(cell, hidden, thin)
+            yield from self._cover(int(cell), hidden, thin)
 
     def _cover(self, cell: int, hidden: Mask, thin: Mask) -> Iterator[int]:
         linked = np.zeros_like(self.published)

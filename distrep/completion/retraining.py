@@ -138,7 +138,7 @@ def _thresholds(
     if len(compared) < 2:
         return
     edges = np.unique(scores[training])
-    edges = edges[:: -(-len(edges) // bins_for(len(compared)))]
+    edges = edges[:: -(-len(edges) // bins_for(len(compared), len(scores)))]
     bins = (np.searchsorted(edges, scores, side="right") - 1).clip(0)
 
     def histogram(rows: NDArray[np.bool_]) -> NDArray:
