@@ -19,7 +19,8 @@ gender, weight = np.where(user % 3, "F", "M"), 1 + random.random(ROWS)
 
 for ids in (int, str):
     columns = {"user": user.astype(ids), "item": item.astype(ids), "gender": gender}
-    items = pa.table({"item": np.arange(60).astype(ids), "genre": ["a|b", "b", "c"] * 20})
+    genres = ["a|b", "b", "c"] * 20
+    items = pa.table({"item": np.arange(60).astype(ids), "title": genres, "genre": genres})
     for rating in (stars, stars - random.random(ROWS) / 2):
         untimed = pa.table(columns | {"rating": rating, "weight": weight})
         log = untimed.append_column("time", pa.array(time))
@@ -31,3 +32,8 @@ for ids in (int, str):
         distrep.suspects(log)
         distrep.evaluate(log)
 distrep.attack(log, harmonize="gender", size=[0.1])
+
+cases = pa.table({"gender": gender, "risk": weight - 1, "outcome": stars > 3, "weight": weight})
+audit = {"prediction": "risk", "threshold": 0.5, "favorable": 1, "label": "outcome"}
+for weights in (None, "weight"):
+    distrep.audit(cases, attribute="gender", score="risk", weight_column=weights, **audit)
