@@ -146,6 +146,7 @@ def robust(log: Log, seeds: range, has_screen: bool = True) -> Rows:
     overall, well_rated = np.mean([held_out_error(log, split) for split in splits], axis=0)
     yield {
         "no screen": gmean(found["damage"]),
+        "its worst": found["damage"].max(),
         "screened": gmean(screened),
         "worst": screened.max(),
         "RMSE": overall,
@@ -160,8 +161,8 @@ def against_baseline(table: pd.DataFrame, arguments: argparse.Namespace) -> pd.D
     environment = os.environ | {"PYTHONPATH": str(arguments.baseline.resolve())}
     printed = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
     earlier = pd.read_csv(io.BytesIO(printed))
-    figures = ["no screen", "screened", "worst", "RMSE", "RMSE, 10 ratings"]
-    margins = [DAMAGE_MARGIN] * 3 + [RMSE_MARGIN] * 2
+    figures = ["no screen", "its worst", "screened", "worst", "RMSE", "RMSE, 10 ratings"]
+    margins = [DAMAGE_MARGIN] * 4 + [RMSE_MARGIN] * 2
     is_level = (table[figures] <= earlier[figures] + margins).all(axis=1)
     earlier = earlier.assign(log=earlier["log"] + ", baseline", met=True)
     return pd.concat([table.assign(met=table["met"] & is_level), earlier]).sort_index(kind="stable")
@@ -229,7 +230,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", action="append", choices=[*PARTS, "shares"])
     parser.add_argument("--log", action="append", metavar="NAME")
-    parser.add_argument("--seeds", type=int, nargs=2, default=[100, 103])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[200, 203])
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT")
     parser.add_argument("--as-baseline", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--timed", type=Path, metavar="LOG")
