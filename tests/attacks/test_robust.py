@@ -30,8 +30,11 @@ def check(case, **where):
     before = after = oracle.reputations(weights)
     members, compared = plain.classes(before, case.classes, case.options["min_class_size"])
     harmonize = "kind" if len(compared) > 1 else None
-    if harmonize:
-        after = getattr(plain, f"by_{case.options['harmonize_by']}")(before, members, compared)
+    unproven, minimum = oracle.unproven(weights), case.options["min_class_size"]
+    proven = {name: [u for u in users if u not in unproven] for name, users in members.items()}
+    if len(compared := [name for name in compared if len(proven[name]) >= minimum]) > 1:
+        own = {user: value for user, value in before.items() if user not in unproven}
+        after = before | getattr(plain, f"by_{case.options['harmonize_by']}")(own, proven, compared)
 
     with (
         tempfile.TemporaryDirectory() as name,
@@ -157,6 +160,26 @@ def test_throwaway_accounts_do_not_count_against_the_prior(honest_ratings):
     kept = (item["rank_score"] - ranking.prior_mean) / (item["score"] - ranking.prior_mean)
     assert ranking.prior * kept / (1 - kept) < honest_ratings + 0.5
     assert item["rank"] > 5
+
+
+@pytest.mark.parametrize("by", ["quantile", "moments"])
+@pytest.mark.parametrize("kind", [None, "even", "rare", "their own"])
+@pytest.mark.parametrize("fillers", [0, 9])
+def test_harmonizing_does_not_lift_throwaway_accounts(kind, fillers, by):
+    log = honest()
+    log.loc[log["user"] < 40, "kind"] = "rare"
+    random, target = np.random.default_rng(0), log.groupby("item")["rating"].mean().idxmax()
+    accounts = [
+        {**{item: random.integers(1, 6) for item in random.choice(60, fillers)}, target: 1}
+        for _ in range(60)
+    ]
+    before, after = (
+        robust(one, harmonize="kind", harmonize_by=by).items.set_index("item").loc[target]
+        for one in (log, with_accounts(log, accounts, kind=kind))
+    )
+    shift = (after - before).abs()
+    assert shift["mean"] > 0.8
+    assert (shift["score"] - shift["score_raw"]) / shift["mean"] < 0.01
 
 
 @pytest.mark.parametrize("kind", ["even", "their own"])
