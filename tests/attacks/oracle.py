@@ -32,7 +32,8 @@ def weights(ratings, scale, given=None, caps=None):
             allowed = 9 * (squares - leniency * total + v / 2) / (d + 1 / 2)
             surprise = (error[user, item] - leniency) ** 2
             evidence = min(1, max(((count + 1) / full_say) ** 2, (4 / raters[item]) ** 2))
-            precision = min(1, v / ((squares + 5 * v) / (d + 5)))
+            noise = sum(error[other] ** 2 for other in others)
+            precision = min(1, v / ((noise + 5 * v) / (d + 5)))
             character = 1 if surprise <= allowed else allowed / surprise
             trust = precision**2 * character**2
             weight[user, item] = evidence * max(trust, min(1, (4 / raters[item]) ** 4))

@@ -53,8 +53,7 @@ def check(case, **where):
     harmonized = oracle.scores(ratings, oracle.rescaled(weights, before, after))
     assert by_id(items, "score") == pytest.approx(harmonized, **close)
     for one in (one for one in described if one.before):
-        own = sum(w for (user, _), w in weights.items() if user in members[one.name])
-        assert one.before.weight_share == pytest.approx(own / sum(weights.values()))
+        assert one.unproven == len(unproven.intersection(members[one.name]))
 
 
 @settings(max_examples=30)

@@ -15,8 +15,9 @@ nothing. m, b and σ² are the rater's mean squared error, leniency and variance
 each drawn towards the log's. v is the log's mean squared error, and ñ the count for a full say.
 
 Up to four ratings are too few to tell which of them is wrong, so the terms in 4 / n_i give them
-equal weights. A rating that the screen has capped counts at its cap in every count and sum, so it
-earns its rater no history. Every factor is continuous, so rounding cannot flip a weight.
+equal weights. A rating that the screen has capped counts at its cap, so it earns its rater no
+history. Only in the Σe² of m does it count in full, or the screen would clean a rater's record.
+Every factor is continuous, so rounding cannot flip a weight.
 """
 
 from typing import NamedTuple
@@ -105,7 +106,7 @@ def weigh(
     start, all_squares, all_freedom = 0, 0.0, 0.0
     for user in range(block.users):
         stop = start + count_of(block, user)
-        history = errors = squares = freedom = weights = 0.0
+        history = errors = squares = freedom = noise = weights = 0.0
         for row in range(start, stop):
             fetch_ahead(block, row, rows)
             item, cap = item_at(block, row), _cap_at(caps, row)
@@ -114,13 +115,14 @@ def weigh(
             errors += cap * error
             squares += cap * error * error
             freedom += cap * (1 - rows[item, LEVERAGE])
+            noise += error * error
         for row in range(start, stop):
             item, cap = item_at(block, row), _cap_at(caps, row)
             residual, leverage = rating_at(block, row) - rows[item, SCORE], rows[item, LEVERAGE]
             error = residual * per_unit
             square, own_freedom = cap * error * error, cap * (1 - leverage)
             others = history - cap, errors - cap * error, squares - square, freedom - own_freedom
-            trust = _trust(error, others)
+            trust = _trust(error, others, noise - error * error)
             thinness = min(1.0, _FEW_RATINGS * leverage) ** 2
             evidence = min(1.0, max(((history - cap + 1) * per_full_say) ** 2, thinness))
             weight = evidence * max(trust, thinness**2)
@@ -139,12 +141,12 @@ def _cap_at(caps: Packed, row: int) -> float:
 
 
 @kernel
-def _trust(error: float, others: tuple[float, float, float, float]) -> float:
+def _trust(error: float, others: tuple[float, float, float, float], noise: float) -> float:
     """Precision and character are each allowed / max(allowed, seen), and share one division."""
     count, errors, squares, freedom = others
     leniency = errors / (count + _LENIENCY_PRIOR)
-    usual_noise, noise = freedom + _PRECISION_PRIOR, squares + _PRECISION_PRIOR
+    usual_noise = freedom + _PRECISION_PRIOR
     usual_surprise = _DEVIATIONS**2 * (squares - leniency * errors + _VARIANCE_PRIOR)
     surprise = (error - leniency) ** 2 * (freedom + _VARIANCE_PRIOR)
-    seen = max(usual_noise, noise) * max(usual_surprise, surprise)
+    seen = max(usual_noise, noise + _PRECISION_PRIOR) * max(usual_surprise, surprise)
     return (usual_noise * usual_surprise / seen) ** 2
