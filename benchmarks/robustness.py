@@ -230,7 +230,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", action="append", choices=[*PARTS, "shares"])
     parser.add_argument("--log", action="append", metavar="NAME")
-    parser.add_argument("--seeds", type=int, nargs=2, default=[200, 203])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[300, 303])
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT")
     parser.add_argument("--as-baseline", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--timed", type=Path, metavar="LOG")

@@ -42,6 +42,7 @@ def check(case, **where):
     ):
         folder = Path(name)
         options = write(case, folder) | case.options | where | {"method": "robust", "screen": "off"}
+        options["single_user"] = sorted({str(user) for user, _ in ratings})
         result = distrep.rank(
             folder / "log", attribute="kind", harmonize=harmonize, out=folder / "out", **options
         )
