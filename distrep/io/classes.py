@@ -84,7 +84,8 @@ class ClassReader:
 
     def _spelling(self, raw: str | None) -> str | None:
         text = unicodedata.normalize("NFC", " ".join((raw or "").translate(_PLAIN).split()))
-        text = re.sub(r"^(-?\d+)[.,]00?$", r"\1", text)  # Codes with a gap are saved as floats.
+        # Codes with a gap are saved as floats, and some exports end each value with a full stop.
+        text = re.sub(r"^(-?\d+)[.,]00?$|^([^.]+)\.$", r"\1\2", text)
         return None if text.lower() in self.missing else self.labels.get(text, text)
 
 

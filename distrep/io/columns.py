@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.arrow import as_text, decoded
+from distrep.io.settings import TableSettings
 from distrep.io.source import Layout, Part, Request, Rows, read_rows
 
 USUAL_NAMES = {
@@ -52,6 +53,12 @@ class Hints:
     sheet: str | None = None
     is_list: bool = False
     """Whether every line is a value, unless the first is a header of several columns."""
+
+    @classmethod
+    def of(cls, settings: TableSettings, known: frozenset[str]) -> "Hints":
+        quote = {"double": '"', "single": "'", "none": "", None: None}[settings.quote]
+        hints = cls(known, settings.header, delimiter=settings.delimiter, quote=quote)
+        return replace(hints, encoding=settings.encoding, sheet=settings.sheet)
 
     def count_known(self, cells: Iterable[str]) -> int:
         return len(self.known.intersection(map(key_of, cells)))

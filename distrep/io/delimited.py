@@ -131,7 +131,7 @@ class DelimitedPart(text.TextPart):
             blank = rb'(?m)^(?: *(?:"")?%b)+ *(?:"")?\r?$' % re.escape(mark.encode())
             block, found = re.subn(blank, b"", block[: len(block) - len(unfinished)])
             table, invalid = self._parse(block, request) if found else (table, invalid)
-        return table, [row for row in invalid if row.text.strip(f'{mark} \t\x1a"')], unfinished
+        return table, [row for row in invalid if row.text.strip(f'{mark} \t\x1a"`')], unfinished
 
     def _parse(self, block: bytes, request: Request) -> tuple[pa.Table, list[InvalidRow]]:
         invalid: list[InvalidRow] = []
@@ -272,14 +272,13 @@ def without_headers(table: pa.Table, known: frozenset[str], file: str) -> pa.Tab
 
 
 def without_footer(table: pa.Table, ids: Collection[str]) -> pa.Table:
-    """A label such as Total is no id, if it stands in the last rows and nowhere else."""
+    """Empties a last row that has a label such as Total, which stands nowhere else."""
     for name in set(ids) & set(table.column_names):
         last = table[name][-3:].to_pylist()
         for label in {cell for cell in last if cell and _FOOTER.fullmatch(cell)}:
-            cells = arrow.contiguous(table[name])
-            if (found := arrow.among(cells, [label])).sum() == 1:
-                place = table.column_names.index(name)
-                table = table.set_column(place, name, arrow.null_where(found, cells))
+            if (found := arrow.among(arrow.contiguous(table[name]), [label])).sum() == 1:
+                columns = [arrow.null_where(found, cells) for cells in table.columns]
+                table = pa.table(columns, table.column_names)
     return table
 
 

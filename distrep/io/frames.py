@@ -48,9 +48,13 @@ class StoredPart(Part):
         yield Chunk(_as_arrow(table, self.layout, request))
 
 
+def name_of(table: Any) -> str:
+    return f"the {type(table).__name__}"
+
+
 def open_frame(table: Any, scratch: Folder | None) -> list[Part]:
     """Without `scratch`, a stream is held in memory."""
-    name, key = f"the {type(table).__name__}", f"input-{id(table)}"
+    name, key = name_of(table), f"input-{id(table)}"
     if hasattr(table, "__dask_graph__") and hasattr(table, "columns"):
         import dask
         from distributed import futures_of
@@ -65,7 +69,9 @@ def open_frame(table: Any, scratch: Folder | None) -> list[Part]:
     try:
         stream = pa.RecordBatchReader.from_stream(table)
     except (TypeError, pa.ArrowInvalid):
-        raise InputError(f"A {name[4:]} cannot be read. Give a path or a table.") from None
+        raise InputError(
+            f"A {type(table).__name__} cannot be read. Give a path or a table."
+        ) from None
     tables = enumerate(_joined(stream))
     return [_stored(name, scratch, f"{key}-{number}", some) for number, some in tables]
 

@@ -87,13 +87,18 @@ class IdType:
             missing |= matches(ids, _SPREADSHEET_ERROR)
         return ids, missing if missing.any() else None
 
+    def readable(self, texts: pa.Array) -> pa.Array:
+        """The distinct ids among these texts that can be of this type, in the engine's type."""
+        ids, unusable = self.read(texts, "the list")
+        return (ids if unusable is None else ids.filter(arrow.from_numpy(~unusable))).unique()
+
 
 class IdReader:
     def __init__(self, columns: Columns, column: str, id_type: IdType) -> None:
         columns.require(column, "ids")
         self.column, self.type = column, id_type
-        is_open = column in columns.layout.names and columns.layout.type_of(column) is None
-        sample = columns.sample(column) if is_open else arrow.from_texts([])
+        self.is_open = column in columns.layout.names and columns.layout.type_of(column) is None
+        sample = columns.sample(column) if self.is_open else arrow.from_texts([])
         if 2 * matches(sample, ROUNDED).sum() > len(sample):
             raise InputError(
                 f"{columns.where(column)} has ids like 1.23457E+12. A spreadsheet rounded them, "
@@ -105,6 +110,8 @@ class IdReader:
 
     def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
         cells = rows[self.column]
+        if self.is_open and arrow.bytes_of(cells)[0].min(initial=1) <= 0:
+            cells = pc.utf8_rtrim(pc.replace_substring(cells, "\xa0", " "), "\0")
         return self.type.read(as_digits(cells) if self.numbered else cells, rows.files[0])
 
 

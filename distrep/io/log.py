@@ -17,7 +17,7 @@ from distrep.io.ids import IdReader, IdType
 from distrep.io.meanings import MEANINGS, find_meanings
 from distrep.io.numbers import NumberReader, OptionalColumn
 from distrep.io.scale import Levels, read_scale
-from distrep.io.schema import OTHER_TIME, RATING, TIME
+from distrep.io.schema import RATING, TIME
 from distrep.io.settings import LogSettings
 from distrep.io.side_tables import (
     Exclusions,
@@ -27,9 +27,9 @@ from distrep.io.side_tables import (
     TitleDecoder,
 )
 from distrep.io.source import Request, Rows, Source, read_rows
-from distrep.io.table import InputTable, Store, hints_of
+from distrep.io.table import InputTable, Store
 from distrep.io.tally import INVALID, Tally
-from distrep.io.times import UNREADABLE, LogTimes
+from distrep.io.times import UNREADABLE, LogTimes, TimeReader
 from distrep.runtime.records import SourceRecord
 from distrep.runtime.storage import Folder
 
@@ -62,13 +62,7 @@ class RatingDecoder:
             )
         self.scale, self.excluded = settings.scale, log.excluded
         self.anonymous = settings.anonymous_user
-        self.time_columns = [found[key] for key in ("time", "time of day") if key in found]
-        self.formats = log.times.formats(columns) if log.times else []
-        self.as_of, self.since = (
-            moment and self.formats[0].ticks_at(moment)
-            for moment in (settings.as_of, settings.since)
-        )
-        self.ambiguity = log.ambiguity
+        self.times = TimeReader(columns, found, log.times) if log.times.is_timed else None
         self.optional = [
             OptionalColumn(columns, name, given, settings.decimal, values)
             for name, (given, values) in settings.number_columns.items()
@@ -87,137 +81,99 @@ class RatingDecoder:
         # Rows that the log is to be without come first, so that nothing else counts them.
         if self.excluded:
             self.excluded.skip(rows, user)
-        times = self._times(rows)
+        times = self.times(rows) if self.times else {}
         rows.skip("missing_user", no_user, self.user.column)
         rows.skip("missing_item", no_item, self.item.column)
         if not np.isfinite(rating).all():
             rows.skip("unrated", np.isnan(rating))
-            is_numbered = (
-                np.isinf(rating).any()
-                and arrow.matches(arrow.as_text(user[:1000]), r"\d+").mean() > 0.9
-            )
-            rows.skip("not_a_number", np.isinf(rating), column, words=bool(is_numbered))
+            # Where nearly all ids are numbers, a word is not an id that slipped a column.
+            is_numbered = arrow.matches(arrow.as_text(user[:1000]), r"\d+").mean() > 0.9
+            rows.skip("not_a_number", np.isinf(rating), column, words=is_numbered)
         if self.scale:
             rows.skip("outside_scale", (rating < self.scale[0]) | (rating > self.scale[1]), column)
-        if self.time_columns:
-            rows.skip("unreadable_time", times[TIME.name] == UNREADABLE, self.time_columns[0])
+        if self.times:
+            rows.skip("unreadable_time", times[TIME.name] == UNREADABLE, self.times.column)
         found = times | {reader.name: reader(rows) for reader in self.optional}
         attributes, ratings = read_classes(rows, self.classes), rows.kept(rating)
         columns = {RATING.name: ratings.astype(np.float64, copy=False)}
         columns |= {name: rows.kept(values) for name, values in found.items()}
-        if self.anonymous:
-            numbers = arrow.as_text(arrow.from_numpy(np.arange(len(user))))
-            own = pc.binary_join_element_wise(
-                user, numbers, arrow.from_texts([f" #{rows.serial}."])[0]
-            )
-            user = pc.if_else(arrow.from_numpy(arrow.among(user, self.anonymous)), own, user)
+        user = self._separated(user, rows.serial) if self.anonymous else user
         tally = replace(rows.tally, ratings=Levels.of(ratings))
         return RatingBatch(rows.kept(user), rows.kept(item), columns, attributes, tally)
 
-    def _times(self, rows: Rows) -> dict[str, np.ndarray]:
-        """The ticks under each possible order of dates. Ratings with no time are never left out."""
-        if not self.formats:
-            return {}
-        cells, *clock = [rows[name] for name in self.time_columns] or [
-            pa.nulls(len(rows.table), pa.int64())
-        ]
-        if clock:
-            days = pc.replace_substring_regex(arrow.as_text(cells), "[T ]00:00:00.*", "")
-            space = arrow.from_texts(" ")[0]
-            cells = pc.binary_join_element_wise(
-                days, arrow.as_text(clock[0]), space, null_handling="replace"
-            )
-        times = [read(cells) for read in self.formats]
-        late = [self.as_of is not None and time > self.as_of for time in times]
-        early = [
-            self.since is not None and (time < self.since) & (time > UNREADABLE) for time in times
-        ]
-        if self.ambiguity and any(
-            np.any(a != b) for a, b in (late, early, [t == UNREADABLE for t in times])
-        ):
-            raise InputError(self.ambiguity)
-        rows.skip("after_as_of", np.asarray(late[0]))
-        rows.skip("before_since", np.asarray(early[0]))
-        return dict(zip((TIME.name, OTHER_TIME.name), times, strict=False))
+    def _separated(self, users: pa.Array, batch: str) -> pa.Array:
+        """Each row of an anonymous user gets an id of its own."""
+        places = arrow.as_text(arrow.from_numpy(np.arange(len(users))))
+        own = pc.binary_join_element_wise(users, places, arrow.from_texts([f" #{batch}."])[0])
+        return pc.if_else(arrow.from_numpy(arrow.among(users, self.anonymous)), own, users)
 
 
 class LogInput:
     """A log whose files are listed and pinned, and of which only headers and samples were read."""
 
+    ticks_per_second: int | None
+    """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
+    ambiguity: str
+    """If no row settles the order of dates, the message for when that changes the result."""
+    profiles: Source[ProfileBatch] | None = None
+    """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
+    titles: Source[TitleBatch] | None = None
+    excluded: Exclusions | None = None
+
     def __init__(self, settings: LogSettings, store: Store, item_columns: Sequence[str]) -> None:
         check_named(settings, settings.attribute_columns)
         inputs, beside = _locate(settings, store)
-        given = [getattr(settings, f"{meaning}_column") for meaning in MEANINGS]
-        table = InputTable(
-            "ratings", inputs, hints_of(settings, vocabulary(MEANINGS, given)), store
-        )
-        found = dict(zip(table.groups, find_meanings(table.groups, settings), strict=True))
-        self.user_type, self.item_type = (
-            IdType.shared_by([one.layout.type_of(found[one][key]) for one in found])
-            for key in ("user", "item")
-        )
-        if settings.anonymous_user:
-            self.user_type = IdType(pa.string())
-        self.single_users = self.user_type.read(arrow.from_texts(settings.single_user), "")[
-            0
-        ].drop_null()
-        timed = {one: found[one]["time"] for one in found if "time" in found[one]}
-        times = LogTimes(timed, settings)
-        self.times, self.ambiguity = times if timed else None, times.ambiguity
-        """If no row settles the order of dates, `ambiguity` is the message for when it matters."""
-        self.ticks_per_second = times.per_second if times.on_calendar else None
-        """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
-        self.excluded: Exclusions | None = None
+        known = vocabulary(MEANINGS, (getattr(settings, f"{key}_column") for key in MEANINGS))
+        table = InputTable("ratings", inputs, Hints.of(settings, known), store)
+        found = find_meanings(table.groups, settings)
+
+        def id_type(meaning: str) -> IdType:
+            return IdType.shared_by([one.layout.type_of(found[one][meaning]) for one in found])
+
+        self.user_type = IdType(pa.string()) if settings.anonymous_user else id_type("user")
+        self.item_type = id_type("item")
+        self.single_users = self.user_type.readable(arrow.from_texts(settings.single_user))
+        self.times = LogTimes({g: found[g]["time"] for g in found if "time" in found[g]}, settings)
+        self.ticks_per_second = self.times.per_second if self.times.on_calendar else None
+        self.ambiguity = self.times.ambiguity
         if settings.exclude_users is not None:
             column = found[table.groups[0]]["user"]
             self.excluded = Exclusions(settings.exclude_users, self.user_type, store, column)
         self.has_users_table = bool(settings.attribute_columns) and "users" in beside
-        decoders = [RatingDecoder(one, found[one], settings, self) for one in found]
+
+        decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
         self.ratings: Source[RatingBatch] = table.source(decoders)
         details = {"decimal": ","} if any(one.rating.mark == "," for one in decoders) else {}
-        if first := {"dmy": "day first", "ymd": "year first"}.get(times.orders[0]):
+        if first := {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0]):
             details["dates"] = first
         self.records = [table.record([one.taken for one in decoders], **details)]
         is_yes_or_no = all(one.rating.is_yes_or_no for one in decoders)
         self.scale = settings.scale or ((0.0, 1.0) if is_yes_or_no else None)
         self.unrated, self.max_invalid = settings.unrated, settings.max_invalid
-        self.is_headed = all(one.layout.named for one in found)
-
-        self.profiles: Source[ProfileBatch] | None = None
-        """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
         if self.has_users_table:
-            names = [
-                settings.user_column,
-                settings.users_id_column,
-                *settings.attribute_columns,
-                "id",
-            ]
-            hints = Hints(vocabulary(["user"], names), settings.users_header, "--users-header")
-            users = InputTable(
-                "users", [beside["users"]], replace(hints, encoding=settings.encoding), store
-            )
-            readers = [
-                ProfileDecoder(one, settings, decoders[0].user, self.excluded)
-                for one in users.groups
-            ]
-            for reader in (
-                readers[0].classes
-                if users.location.endswith("/users.dat") and settings.users is None
-                else ()
-            ):
-                reader.labels = movielens.LABELS.get(reader.column, {})
-            self.profiles = users.source(readers)
-            self.records.append(users.record([one.taken for one in readers]))
+            self._open_profiles(beside["users"], settings, store, decoders[0].user)
         self.records += [self.excluded.record] if self.excluded else []
-        self.titles: Source[TitleBatch] | None = None
         if "items" in beside:
-            items = _open_items(beside["items"], settings, store, item_columns)
-            titles = [
-                TitleDecoder(one, settings.title_column, decoders[0].item, item_columns)
-                for one in items.groups
-            ]
+            items, item = (
+                _open_items(beside["items"], settings, store, item_columns),
+                decoders[0].item,
+            )
+            titles = [TitleDecoder(group, settings, item, item_columns) for group in items.groups]
             self.titles = items.source(titles)
             self.records.append(items.record([one.taken for one in titles]))
+
+    def _open_profiles(
+        self, given: Any, settings: LogSettings, store: Store, user: IdReader
+    ) -> None:
+        names = (user.column, settings.users_id_column, "id", *settings.attribute_columns)
+        hints = Hints(vocabulary(["user"], names), settings.users_header, "--users-header")
+        table = InputTable("users", [given], replace(hints, encoding=settings.encoding), store)
+        decoders = [ProfileDecoder(group, settings, user, self.excluded) for group in table.groups]
+        if settings.users is None and table.location.endswith("/users.dat"):
+            for reader in decoders[0].classes:
+                reader.labels = movielens.LABELS.get(reader.column, {})
+        self.profiles = table.source(decoders)
+        self.records.append(table.record([one.taken for one in decoders]))
 
     def settle_scale(self, tally: Tally) -> tuple[float, float]:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
@@ -239,14 +195,12 @@ class LogInput:
             )
         tally.check(location, self.max_invalid)
         for reason in INVALID.keys() & tally.skipped.keys():
-            count = tally.skipped[reason]
-            logger.warning(
-                "%d rows of %s were set aside: they %s", count, location, INVALID[reason]
-            )
+            count, cause = tally.skipped[reason], INVALID[reason]
+            logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
 
     def check_order(self, users: int, items: int) -> None:
         """Some logs with no header put the item first, which would publish users as items."""
-        if not self.is_headed and items > 5 * users:
+        if items > 5 * users and not all(layout.named for layout in self.ratings.decoders):
             raise InputError(
                 f"{self.records[0].location} has no header, and would have {items:,} items for "
                 f"{users:,} users. Name its columns with --header, as in item,user,rating,time."
@@ -254,10 +208,8 @@ class LogInput:
 
     def account(self, tally: Tally) -> list[SourceRecord]:
         """The records of the inputs, with how many of the excluded users the log has."""
-        update = {"matched": tally.matched.bit_count()}
-        return [
-            one.model_copy(update=update) if one.listed is not None else one for one in self.records
-        ]
+        matched = {"matched": tally.matched.bit_count()}
+        return [r if r.listed is None else r.model_copy(update=matched) for r in self.records]
 
 
 def open_log(
@@ -274,7 +226,8 @@ def find_item_columns(
     settings: LogSettings, storage_options: Mapping[str, Any], names: Sequence[str]
 ) -> list[str]:
     """Those of `names` that are columns of the items table."""
-    items = _locate(settings, store := Store(storage_options))[1].get("items")
+    store = Store(storage_options)
+    items = _locate(settings, store)[1].get("items")
     groups = [] if items is None else _open_items(items, settings, store, names).groups
     return [name for name in names if any(columns.find(name) for columns in groups)]
 
@@ -291,9 +244,8 @@ def _locate(settings: LogSettings, store: Store) -> tuple[list[Any], dict[str, A
 def _open_items(
     given: Any, settings: LogSettings, store: Store, names: Sequence[str]
 ) -> InputTable:
-    known = vocabulary(
-        ["item", "title"], [settings.item_column, settings.title_column, "id", *names]
-    )
+    given_names = (settings.item_column, settings.title_column, "id", *names)
+    known = vocabulary(["item", "title"], given_names)
     return InputTable("items", [given], Hints(known, encoding=settings.encoding), store)
 
 

@@ -18,17 +18,20 @@ _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
 _LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
 
 
-def find_meanings(groups: list[Columns], settings: LogSettings) -> list[dict[str, str]]:
+def find_meanings(groups: list[Columns], settings: LogSettings) -> dict[Columns, dict[str, str]]:
     """For each group of parts, the column taken for each meaning."""
     try:
-        found = [_meanings(columns, settings) for columns in groups]
+        found = {columns: _meanings(columns, settings) for columns in groups}
     except InputError as error:
         remedy = " If that file holds no ratings, name only those that do." * (len(groups) > 1)
         raise InputError(f"{error}{remedy}") from None
-    is_open = any("time" in taken for taken in found) and not settings.time_column
-    for columns, taken in zip(groups, found, strict=True) if is_open else ():
+    if settings.time_column or not any("time" in taken for taken in found.values()):
+        return found
+    for columns, taken in found.items():
         # Without their own times, these ratings would lose to others, or tie with each other.
-        others = _spare(columns, taken.values()) * (taken.get("time") not in columns.layout.names)
+        others = (
+            [] if taken.get("time") in columns.layout.names else _spare(columns, taken.values())
+        )
         if name := next((name for name in others if all_match(_EPOCH, columns.texts(name))), None):
             raise InputError(
                 f"{columns.where(name)} seems to hold times, which the log has elsewhere too. "

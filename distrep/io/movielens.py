@@ -54,7 +54,10 @@ def find_movielens(listing: object) -> dict[str, Listing]:
         ):
             roles = zip(("ratings", "users", "items"), edition, strict=True)
             found = {role: listing.files[paths[name]] for role, name in roles if name in paths}
-            return {role: Listing(str(file), {role: file}) for role, file in found.items()}
+            rest = [*listing.passed_over, *filter(_EXTRAS.fullmatch, listing.files)]
+            tables = {role: Listing(str(file), {role: file}) for role, file in found.items()}
+            tables["ratings"].passed_over.extend(rest)
+            return tables
     return {}
 
 

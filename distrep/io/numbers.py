@@ -129,20 +129,3 @@ def _decimal_mark(texts: set[str]) -> str | None:
         if any(not re.fullmatch(_GROUPED % f"[{mark}]", text) for text in decimals):
             return mark
     return None
-
-
-def can_be_numbers(kind: pa.DataType) -> bool:
-    return not (pa.types.is_nested(kind := arrow.value_type(kind)) or pa.types.is_temporal(kind))
-
-
-def find_decimal(cells: pa.Array) -> str | None:
-    return _decimal_mark(set(arrow.as_text(cells.drop_null()).unique().to_pylist()))
-
-
-class NumberFormat:
-    def __init__(self, mark: str | None) -> None:
-        self.mark = mark
-
-    def __call__(self, cells: pa.Array, where: str) -> "NumberFormat":
-        self.values = parse_numbers(cells, self.mark)
-        return self

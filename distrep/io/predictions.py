@@ -14,11 +14,11 @@ from distrep.errors import InputError
 from distrep.io import arrow, whole_rows
 from distrep.io.arrow import Mask
 from distrep.io.classes import ClassColumn, ClassReader, check_named, read_classes
-from distrep.io.columns import Columns, all_match, vocabulary
+from distrep.io.columns import Columns, Hints, all_match, vocabulary
 from distrep.io.numbers import NO_VALUE, NUMBER, NumberReader, OptionalColumn
 from distrep.io.settings import PredictionSettings
 from distrep.io.source import Request, Rows, Source
-from distrep.io.table import InputTable, Store, hints_of
+from distrep.io.table import InputTable, Store
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
@@ -128,7 +128,7 @@ class CaseDecoder:
         coded = (*self.outcomes.values(), *(reader.column for reader in self.classes))
         plain = (*self.taken.values(), *(reader.column for reader in self.numbers))
         self.surveyed = table.survey.open_columns(columns) if table.survey else {}
-        self.request = Request((*coded, *plain, *self.surveyed.values()), coded)
+        self.request = Request((*coded, *plain, *self.surveyed.values()), coded, coded)
         self.taken |= {one.name: one.column for one in self.classes}
         self.taken |= {one.name: one.column for one in self.numbers}
         self.whole: whole_rows.WholeRows | None = None
@@ -180,7 +180,7 @@ class Predictions:
         known = vocabulary(
             (), [settings.prediction, settings.label, *self.categories, *numbers.values()]
         )
-        self._table = table = InputTable("table", settings.table, hints_of(settings, known), store)
+        self._table = table = InputTable("table", settings.table, Hints.of(settings, known), store)
         asked = {
             "prediction": settings.threshold is None and settings.prediction,
             "label": settings.label,
@@ -224,7 +224,7 @@ class Predictions:
         decoders = list(map(copy, self._decoders))
         for decoder, whole in zip(decoders, self.survey.settle(tally), strict=True):
             decoder.whole, decoder.surveyed = whole, {}
-            decoder.request = Request(tuple(whole.columns.values()))
+            decoder.request = Request(tuple(whole.columns.values()), ids=decoder.request.ids)
         return self._table.source(decoders)
 
 

@@ -42,9 +42,9 @@ class Exclusions:
         texts = pa.concat_arrays([lines, arrow.from_texts(_bare(line) for line in odd)])
         numbers = pc.replace_substring_regex(texts, r"^(\d+)\.0+$", r"\1")
         respelled = pc.utf8_lower(texts) if id_type.original == pa.uuid() else as_digits(numbers)
-        self.ids = _readable(pa.concat_arrays([texts, respelled]), id_type)
+        self.ids = id_type.readable(pa.concat_arrays([texts, respelled]))
         is_written = any(group.layout.format in ("text", "workbook") for group in table.groups)
-        words = _readable(arrow.from_texts(_words(odd) if is_written else []), id_type)
+        words = id_type.readable(arrow.from_texts(_words(odd) if is_written else []))
         self.doubtful = words.filter(pc.invert(pc.is_in(words, self.ids)))
         """The parts of lines that hold several values. If one is a user, the list is in doubt."""
         count = int(
@@ -87,7 +87,7 @@ def _listed(columns: Columns, in_ratings: str, id_type: IdType) -> Iterator[pa.A
 
 def _bare(line: str, quotes: bool = False) -> str:
     """A line without its comment, a last separator and, unless `quotes` are kept, its quotes."""
-    text = re.sub(r"^# .*|[\s,;]+(# |//|--).*", "", line).strip(" \t,;[]")
+    text = re.sub(r"^# .*|[\s,;]+(# |//|--).*", "", line.replace("\xa0", " ")).strip(" \t,;[]")
     return text if quotes else re.sub(_QUOTED, r"\2", text).strip()
 
 
@@ -144,9 +144,9 @@ class TitleBatch:
 
 class TitleDecoder:
     def __init__(
-        self, columns: Columns, given: str | None, item: IdReader, wanted: Sequence[str]
+        self, columns: Columns, settings: LogSettings, item: IdReader, wanted: Sequence[str]
     ) -> None:
-        layout, option = columns.layout, "--title-column"
+        layout, option, given = columns.layout, "--title-column", settings.title_column
         key = _key(columns, "item", item.column, "a header that names one item") or layout.names[0]
         self.item = IdReader(columns, key, item.type)
         self.columns = {name: columns.named(name, "--lists-by") for name in wanted}
@@ -208,11 +208,6 @@ def _as_texts(cells: pa.Array) -> pa.Array:
         if pa.types.is_nested(cells.type)
         else arrow.as_text(cells)
     )
-
-
-def _readable(texts: pa.Array, id_type: IdType) -> pa.Array:
-    ids, unusable = id_type.read(texts, "the list")
-    return (ids if unusable is None else ids.filter(arrow.from_numpy(~unusable))).unique()
 
 
 def _key(columns: Columns, meaning: str, in_ratings: str, option: str) -> str | None:

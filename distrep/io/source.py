@@ -47,7 +47,7 @@ class Request(NamedTuple):
     coded: tuple[str, ...] = ()
     """Columns with few distinct values, which are best read as dictionaries."""
     ids: tuple[str, ...] = ()
-    """Columns in which the label of a totals row is no value."""
+    """Columns that may hold the label of a totals row."""
     rows: int = 1 << 18
     size: int = 1 << 24
     """A batch ends at `rows` rows or at `size` bytes."""

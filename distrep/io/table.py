@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
@@ -11,11 +11,10 @@ from distrep.errors import InputError
 from distrep.io import parquet, text
 from distrep.io.columns import Columns, Hints, key_of
 from distrep.io.delimited import open_delimited
-from distrep.io.files import TAIL_BYTES, File, Listing, list_files, printable, with_tails
-from distrep.io.frames import open_frame
+from distrep.io.files import File, Listing, list_files, printable, with_tails
+from distrep.io.frames import name_of, open_frame
 from distrep.io.json_lines import open_json
 from distrep.io.movielens import fixed_hints
-from distrep.io.settings import TableSettings
 from distrep.io.source import Layout, Part, Source
 from distrep.io.tally import without_keys
 from distrep.io.workbook import open_workbook
@@ -25,6 +24,8 @@ from distrep.runtime.storage import Folder
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
+_OTHER_FORMAT = re.compile(rb"%PDF|ORC\n|Obj\x01|PAR1|(?s:.){257}ustar")
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*([#/`].*\n){0,3}[\[\s]*\{\s*[\"'}]")
 
 
@@ -48,41 +49,27 @@ class InputTable:
         store: Store,
         may_be_empty: bool = False,
     ) -> None:
-        """A file that is reached twice is read once, under its own name and not a link's."""
+        if not inputs:
+            raise InputError(
+                f"There is no {role} input to read. Give a file, a folder, a glob or a URL."
+            )
         inputs = list(map(store.listed, inputs))
-        listings = [entry for entry in inputs if isinstance(entry, Listing)]
         names = [
-            printable(one.location) if isinstance(one, Listing) else f"the {type(one).__name__}"
-            for one in inputs
+            printable(one.location) if isinstance(one, Listing) else name_of(one) for one in inputs
         ]
         self.location = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
-        self.role, self.passed_over = role, [name for one in listings for name in one.passed_over]
-        parts: list[Part] = []
-        files: dict[tuple[Any, str], File] = {}
-        for entry in inputs:
-            if not isinstance(entry, Listing):
-                parts += open_frame(entry, store.scratch)
-            elif entry.is_delta:
-                parts += parquet.open_delta(entry, store.options)
-            else:
-                for name, file in sorted(entry.files.items(), key=lambda f: f[1].path != f[1].real):
-                    if files.setdefault((file.fs.protocol, file.real), file) is not file:
-                        self.passed_over.append(name)
-        for file, tail in with_tails(list(files.values())):
-            parts += self._open(file, tail, hints)
+        self.role, self.passed_over = role, list[str]()
+        parts = list(self._parts(inputs, hints, store))
+        if not parts and not may_be_empty:
+            raise InputError(f"{self.location} has no usable row: it is empty. Check the path.")
         parts = [part for part in parts if part.rows] or parts[:1]
         headers = {part.layout.names for part in parts if part.layout.named}
         grouped: dict[Layout, list[Part]] = {}
-        for part in parts:
-            part = _completed(part, headers)
+        for part in (_completed(part, headers) for part in parts):
             alike = grouped.setdefault(part.layout, [])
             alike.append(replace(part, layout=alike[0].layout) if alike else part)
         option = hints.header_option
         self.groups = [Columns(key, some[0].name, some, option) for key, some in grouped.items()]
-        if not self.groups and not may_be_empty:
-            raise InputError(
-                f"{self.location or 'The input'} has no usable row. Give a file that has some."
-            )
 
     def source(self, decoders: Sequence[Any]) -> Source[Any]:
         """`decoders` has one for each of `groups`."""
@@ -108,61 +95,65 @@ class InputTable:
             passed_over=passed[:20] + [f"and {len(passed) - 20:,} more"] * (len(passed) > 20),
         )
 
-    def _open(self, file: File, tail: bytes, hints: Hints) -> list[Part]:
+    def _parts(self, inputs: list[Any], hints: Hints, store: Store) -> Iterator[Part]:
+        """A file that is reached twice is read once, under its own name and not a link's."""
+        files: dict[tuple[Any, str], File] = {}
+        for entry in inputs:
+            if not isinstance(entry, Listing):
+                yield from open_frame(entry, store.scratch)
+            elif entry.is_delta:
+                yield from parquet.open_delta(entry, store.options)
+            else:
+                self.passed_over += entry.passed_over
+                for name, file in sorted(entry.files.items(), key=lambda f: f[1].path != f[1].real):
+                    if files.setdefault((file.fs.protocol, file.real), file) is not file:
+                        self.passed_over.append(name)
+        for file, tail in with_tails(list(files.values())):
+            yield from self._open(file, hints, tail)
+
+    def _open(self, file: File, hints: Hints, tail: bytes = b"") -> list[Part]:
         """The parts of a file: none if it is empty, and several if it is an archive."""
-        name = str(file)
-        if tail.endswith(parquet.MAGIC) or name.endswith((".parquet", ".parq", ".pq")):
+        if tail.endswith(parquet.MAGIC) or file.name.endswith((".parquet", ".parq", ".pq")):
             return [parquet.open_parquet(file, tail)]
-        if file.is_packed or not (len(head := tail) == file.size < TAIL_BYTES):
+        head = tail
+        if file.is_packed or len(tail) != file.size:
             with file.open() as handle:
                 head = handle.read(text.HEAD_BYTES)
-        compression = next(
-            (one for key, one in _COMPRESSIONS.items() if head.startswith(key)), None
+        if file.compression:
+            return _open_text(file, head, tail, hints)
+        members = file.members() if head.startswith(_ZIP) else {}
+        if head.startswith(_OLD_WORKBOOK) or _WORKBOOK_MEMBERS & members.keys():
+            return open_workbook(file, hints)
+        if head.startswith(parquet.MAGIC):
+            return [parquet.open_parquet(file)]
+        for magic in filter(head.startswith, _COMPRESSIONS):
+            return self._open(replace(file, compression=_COMPRESSIONS[magic]), hints)
+        if members and not file.member:
+            listing = Listing.of(file.name, members)
+            self.passed_over += listing.passed_over
+            return [part for one in listing.files.values() for part in self._open(one, hints)]
+        return _open_text(file, head, tail, hints)
+
+
+def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]:
+    controls = len(re.findall(rb"[\2-\10]", head[:4096]))
+    is_binary = controls > max(2, len(head[:4096]) // 100) and not head.startswith(text.WIDE_MARKS)
+    if is_binary or _OTHER_FORMAT.match(head) or head.startswith((_ZIP, *_COMPRESSIONS)):
+        raise InputError(
+            f"{file} is not a table that can be read, or must be unpacked first. The formats are "
+            "Parquet, Delta, delimited text, JSON Lines and xlsx."
         )
-        if not file.compression:
-            members = file.members() if head.startswith(_ZIP) else {}
-            books = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
-            if head.startswith(_OLD_WORKBOOK) or books & members.keys():
-                return open_workbook(file, hints)
-            if head.startswith(parquet.MAGIC):
-                return [parquet.open_parquet(file)]
-            if compression:
-                return self._open(replace(file, compression=compression), b"", hints)
-            if members and not file.member:
-                self.passed_over += (listing := Listing.of(name, members)).passed_over
-                return [
-                    part for one in listing.files.values() for part in self._open(one, b"", hints)
-                ]
-        hints = hints if hints.header or hints.is_list else fixed_hints(name, head) or hints
-        is_other = re.match(rb"%PDF|ORC\n|Obj\x01|PAR1|PK\x03\x04|(?s:.){257}ustar", head)
-        is_binary = len(re.findall(rb"[\2-\10]", head[:4096])) > max(2, len(head[:4096]) // 100)
-        if is_other or compression or (is_binary and head[:2] not in b"\xff\xfe\xff"):
-            raise InputError(
-                f"{name} is not a table that can be read, or must be unpacked first. The formats "
-                "are Parquet, Delta, delimited text, JSON Lines and xlsx."
-            )
-        lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head
-        encoding = hints.encoding or text.find_encoding(lines, name)
-        encoding = text.WESTERN if encoding == "iso8859-1" else encoding
-        if encoding not in ("utf-8", text.WESTERN) or b"\n" not in head:
-            with file.open() as handle:
-                head = text.read_text(text.transcoded(handle, encoding), text.HEAD_BYTES, name)
-        if _JSON.match(head):
-            return [open_json(file, head, tail, encoding)]
-        return open_delimited(file, head, encoding, hints)
-
-
-def hints_of(settings: TableSettings, known: frozenset[str]) -> Hints:
-    quote = {"double": '"', "single": "'", "none": "", None: None}[settings.quote]
-    return Hints(
-        known,
-        settings.header,
-        "--header",
-        settings.delimiter,
-        quote,
-        settings.encoding,
-        settings.sheet,
-    )
+    if not hints.header and not hints.is_list:
+        hints = fixed_hints(file.name, head) or hints
+    lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head
+    encoding = hints.encoding or text.find_encoding(lines, file.name)
+    encoding = text.WESTERN if encoding == "iso8859-1" else encoding
+    if encoding not in ("utf-8", text.WESTERN) or b"\n" not in head:
+        with file.open() as handle:
+            head = text.read_text(text.transcoded(handle, encoding), text.HEAD_BYTES, file.name)
+    if _JSON.match(head):
+        return [open_json(file, head, tail, encoding)]
+    return open_delimited(file, head, encoding, hints)
 
 
 def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:

@@ -19,6 +19,7 @@ MAX_RECORD = 8 << 20
 MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
 """An archive may unpack to this many times its size, or to this many bytes if that is more."""
 WESTERN = "cp1252"
+WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LATIN = ("cp1250", "cp1254", "cp1257")
 _OTHERS = "cp1251 cp1253 cp1255 cp1256 cp874 cp932 cp949 big5 euc-jp gb18030 koi8-r"
 _SPELLINGS = (NUMERIC_DATE, re.compile(r"\d,\d"), re.compile(r"(?m)^(19|20)\d{6}(\d{4}|\d{6})?$"))
@@ -101,9 +102,7 @@ def as_utf8(data: bytes, encoding: str, file: str) -> bytes:
 
 
 def find_encoding(data: bytes, file: str) -> str:
-    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff")) or 4 * data[:100].count(0) > len(
-        data[:100]
-    )
+    is_wide = data.startswith(WIDE_MARKS) or 4 * data[:100].count(0) > len(data[:100])
     if not is_wide and _is_utf8(data):
         return "utf-8"
     import chardet

@@ -14,8 +14,9 @@ from distrep.io import arrow
 from distrep.io.columns import Columns, all_match
 from distrep.io.dates import NUMERIC_DATE, parse_moment
 from distrep.io.numbers import parse_numbers
-from distrep.io.schema import NO_TIME
+from distrep.io.schema import NO_TIME, OTHER_TIME, TIME
 from distrep.io.settings import LogSettings
+from distrep.io.source import Rows
 
 UNREADABLE = NO_TIME + 1
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -24,7 +25,11 @@ TIME_OF_DAY = (
     r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])\.?m\b\.?)?"
 )
 _COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){1,2})?"
+_COMPACT_TIME = r"^((?:19|20)\d{6})(\d\d)(\d\d)(\d\d)?$"
+_SPREADSHEET_1970 = 25569
 _SPREADSHEET_DAYS = r"[3-5]\d{4}([.,]\d+)?"
+_WRITTEN = re.compile(r"\d[-/:]\d|\d\.\d+\.\d")
+_SEQUENCE = r"\d{1,7}([.,]\d+)?"
 _UNIT_ENDS = [10**11, 10**14, 10**17]
 """As seconds, the first is the year 5138. A larger number counts something finer, from 1973 on."""
 
@@ -40,8 +45,8 @@ class TimeFormat:
     def __call__(self, cells: pa.Array) -> np.ndarray:
         """Ticks since 1970: `NO_TIME` where there is none, and `UNREADABLE` where it is no time."""
         unit = next(unit for unit, count in PER_SECOND.items() if count == self.per_second)
-        kinds = [pa.timestamp(unit), pa.timestamp(unit, "UTC")]
-        cells = arrow.parsed(arrow.decoded(cells), *[pa.int64()] * (not self.dated), *kinds)
+        kinds = [pa.int64(), pa.timestamp(unit), pa.timestamp(unit, "UTC")]
+        cells = arrow.parsed(arrow.decoded(cells), *(kinds[1:] if self.dated else kinds))
         cells = cells.cast(pa.timestamp("s")) if pa.types.is_date(cells.type) else cells
         if pa.types.is_timestamp(cells.type):
             return self._rescaled(arrow.filled(cells, NO_TIME), PER_SECOND[cells.type.unit])
@@ -52,21 +57,19 @@ class TimeFormat:
         values, places = arrow.distinct(cells)
         text = pc.utf8_trim_whitespace(arrow.as_text(values))
         if self.dated:
-            text = pc.replace_substring_regex(text, r"^((?:19|20)\d{6})(\d\d)(\d\d)$", r"\0\\00")
-            text = pc.replace_substring_regex(
-                text, r"^((?:19|20)\d{6})(\d\d)(\d\d)\\?(\d\d)$", r"\1 \2:\3:\4"
-            )
+            text = pc.replace_substring_regex(text, _COMPACT_TIME, r"\1 \2:\3:\4")
+            text = pc.replace_substring_regex(text, ":$", "")
         numbers = parse_numbers(pc.replace_substring(text, ",", "."), ".")
         ticks = self._of_numbers(numbers)
-        whole = arrow.matches(text, r"1\d{18}")  # Floats cannot hold nanoseconds.
-        ticks[whole] = self._of_epochs(
-            arrow.values_of(text.filter(arrow.from_numpy(whole)).cast(pa.int64()))
-        )
+        is_long = arrow.matches(text, r"1\d{18}")  # Floats cannot hold nanoseconds.
+        nanoseconds = text.filter(arrow.from_numpy(is_long)).cast(pa.int64())
+        ticks[is_long] = self._of_epochs(arrow.values_of(nanoseconds))
         if (written := np.isinf(numbers) | (self.dated & arrow.matches(text, _COMPACT))).any():
             ticks[written] = self._of_dates(text.filter(arrow.from_numpy(written)))
         return np.append(ticks, NO_TIME)[places]
 
     def ticks_at(self, moment: datetime) -> int:
+        """A moment that the axis cannot hold goes near its end, with room for a time of day."""
         micros = (moment - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
         return max(min(micros * self.per_second // 10**6, -UNREADABLE - 10**15), UNREADABLE + 1)
 
@@ -81,10 +84,9 @@ class TimeFormat:
 
     def _of_numbers(self, numbers: np.ndarray) -> np.ndarray:
         is_day = self.dated & (numbers >= 10_000) & (numbers < 100_000)
-        numbers = np.where(
-            is_day, np.round((np.where(is_day, numbers, 0) - 25569) * 86400, 3), numbers
-        )
-        values = np.where(readable := np.abs(numbers) < -UNREADABLE, numbers, 0)
+        days = np.where(is_day, numbers, 0) - _SPREADSHEET_1970
+        readable = np.abs(numbers) < -UNREADABLE
+        values = np.select([is_day, readable], [np.round(days * 86400, 3), numbers], 0)
         whole = np.floor(values).astype(np.int64)
         scale = self.per_second / 1000.0 ** np.searchsorted(_UNIT_ENDS, whole, "right")
         ticks = self._of_epochs(whole) + np.rint((values - whole) * scale).astype(np.int64)
@@ -119,52 +121,69 @@ class LogTimes:
     """Settles how a log's times are read: the unit of its ticks, and the order of its dates."""
 
     def __init__(self, found: Mapping[Columns, str], settings: LogSettings) -> None:
-        kinds = {
-            one: one.require(found[one], "times", "bool", "time3", "time6", "dur") for one in found
-        }
-        samples = {
-            one: one.texts(found[one]) for one in found if not pa.types.is_temporal(kinds[one])
-        }
-        self.per_second = max(
-            (_per_second(kinds[one], samples.get(one, [])) for one in found), default=1
-        )
-        in_1970 = any(limit and limit.year == 1970 for limit in (settings.as_of, settings.since))
-        self.dated = {
-            one: any(re.search(r"\d[-/:]\d|\d\.\d+\.\d", text) for text in sample)
-            or all_match(_COMPACT, sample)
-            or (all_match(_SPREADSHEET_DAYS, sample) and not in_1970)
-            for one, sample in samples.items()
-        }
-        small = (
-            all_match(r"\d{1,7}([.,]\d+)?", samples.get(one, [])) and not self.dated[one]
-            for one in found
-        )
-        self.on_calendar = not all(small)
-        if (settings.as_of or settings.since) and not (self.on_calendar or (found and in_1970)):
+        self.is_timed, self.limits = bool(found), (settings.since, settings.as_of)
+        in_1970 = any(limit and limit.year == 1970 for limit in self.limits)
+        self.per_second, self.on_calendar, self.dated = 1, False, set[Columns]()
+        samples, local = {}, {}
+        for group, column in found.items():
+            kind = group.require(column, "times", "bool", "time32", "time64", "duration")
+            samples[group] = sample = [] if pa.types.is_temporal(kind) else group.texts(column)
+            self.per_second = max(self.per_second, _per_second(kind, sample))
+            is_days = all_match(_SPREADSHEET_DAYS, sample) and not in_1970
+            if is_days or all_match(_COMPACT, sample) or any(map(_WRITTEN.search, sample)):
+                self.dated.add(group)
+            self.on_calendar |= group in self.dated or not all_match(_SEQUENCE, sample)
+            if arrow.is_text(kind) and (not sample or any(map(NUMERIC_DATE.search, sample))):
+                local[group] = column
+        if any(self.limits) and not (self.on_calendar or (found and in_1970)):
             raise InputError(
                 "--as-of and --since need times, and the log has none, or only years or sequence "
                 "numbers. Name a column of dates or epoch numbers with --time-column."
             )
-        texts = (one for one in samples if arrow.is_text(kinds[one]))
-        local = {
-            one: found[one]
-            for one in texts
-            if not samples[one] or any(map(NUMERIC_DATE.search, samples[one]))
-        }
         given: list[str] = [settings.date_order] if settings.date_order else []
         self.orders, self.ambiguity = (given, "") if given else _orders(local)
-        for one, sample in samples.items():
-            bad = self.formats(one)[0](arrow.from_texts(sample[:200])) == UNREADABLE
+        for group, sample in samples.items():
+            bad = self.formats(group)[0](arrow.from_texts(sample[:200])) == UNREADABLE
             if bad.sum() >= 10 and bad.mean() > 0.9:
                 raise InputError(
-                    f"{one.where(found[one])} holds {sample[int(bad.argmax())][:80]!r}, not a "
+                    f"{group.where(found[group])} holds {sample[int(bad.argmax())][:80]!r}, not a "
                     "time. Write times as ISO 8601, or give --time-column another column or none."
                 )
 
-    def formats(self, columns: Columns) -> list[TimeFormat]:
+    def formats(self, group: Columns) -> list[TimeFormat]:
         """Two if no row settles the order of dates."""
-        dated = self.dated.get(columns, False)
-        return [TimeFormat(self.per_second, order, dated) for order in self.orders]
+        return [TimeFormat(self.per_second, order, group in self.dated) for order in self.orders]
+
+
+class TimeReader:
+    def __init__(self, group: Columns, found: Mapping[str, str], log: LogTimes) -> None:
+        self.column, self.time_of_day = found.get("time", ""), found.get("time of day")
+        self.formats, self.ambiguity = log.formats(group), log.ambiguity
+        self.since, self.as_of = (limit and self.formats[0].ticks_at(limit) for limit in log.limits)
+
+    def __call__(self, rows: Rows) -> dict[str, np.ndarray]:
+        """The ticks under each order of dates. Sets aside rows outside --since and --as-of."""
+        cells = rows[self.column] if self.column else pa.nulls(len(rows.table), pa.int64())
+        if self.time_of_day:
+            days = pc.replace_substring_regex(arrow.as_text(cells), "[T ]00:00:00.*", "")
+            hours, space = arrow.as_text(rows[self.time_of_day]), arrow.from_texts(" ")[0]
+            cells = pc.binary_join_element_wise(days, hours, space, null_handling="replace")
+        times = [read(cells) for read in self.formats]
+        first, *other = map(self._left_out, times)
+        if other and any(np.any(first[reason] != other[0][reason]) for reason in first):
+            raise InputError(self.ambiguity)
+        rows.skip("after_as_of", first.get("after_as_of"))
+        rows.skip("before_since", first.get("before_since"))
+        return dict(zip((TIME.name, OTHER_TIME.name), times, strict=False))
+
+    def _left_out(self, ticks: np.ndarray) -> dict[str, arrow.Mask]:
+        """Ratings with no time always stay."""
+        found = {"unreadable_time": ticks == UNREADABLE} if self.ambiguity else {}
+        if self.as_of is not None:
+            found["after_as_of"] = ticks > self.as_of
+        if self.since is not None:
+            found["before_since"] = (ticks < self.since) & (ticks > UNREADABLE)
+        return found
 
 
 def at_midnight(text: pa.Array) -> pa.Array:

@@ -210,3 +210,10 @@ def test_a_batch_is_bounded_by_bytes(tmp_path, write_as):
     sizes = [(len(batch.item), batch.item.nbytes) for batch in split.read(40_000)]
     assert sum(rows for rows, _ in sizes) == 24_000
     assert max(size for _, size in sizes) < 4.5e6
+
+
+def test_what_a_word_processor_leaves_in_a_table_changes_nothing(tmp_path):
+    text = "```csv\nuser,item,rating\n1,Dune II,2\n2,Dune\xa0II,4\n```\n"
+    assert means(distrep.rank(write(tmp_path / "r.csv", text))) == {"Dune II": 3}
+    path = write(tmp_path / "t.csv", "g,p\nAsian,1\nAsian.,0\nU.S.,0\nTotal,1\n")
+    assert rates(path, "g", max_invalid=0.5) == {"Asian": 0.5, "U.S.": 0}
