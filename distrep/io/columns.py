@@ -117,9 +117,12 @@ class Columns:
             found = f"It has no header. Name its {len(names)} columns with {self.header_option}."
         return InputError(f"{self.file} has no column {what}. {found}")
 
+    def kind(self, column: str) -> pa.DataType:
+        return self.layout.type_of(column) or pa.string()
+
     def require(self, column: str, wanted: str, *refused: str) -> pa.DataType:
         """The column's type, unless it is nested or its name begins as one of `refused`."""
-        kind = self.layout.type_of(column) or pa.string()
+        kind = self.kind(column)
         if pa.types.is_nested(kind) or str(kind).startswith(refused):
             raise InputError(
                 f"{self.where(column)} holds {kind}, which cannot be read as {wanted}. Each cell "

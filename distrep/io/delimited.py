@@ -183,9 +183,9 @@ def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list
         records += islice(reading, HEAD_ROWS)
     rows, ends = zip(*records, strict=True)
     if not any(map(any, rows)):
-        if whole == head:
+        if whole == head and not data.strip(b' \t\r\n,;"'):
             return []
-        raise InputError(f"{file} has no row in its first 128 kB, which is the limit. Correct it.")
+        raise InputError(f"{file} has no row within the limit, its first 120 lines and 128 kB.")
     if hints.is_list and not heads_list(next(filter(any, rows)), hints):
         dialect, header = Dialect("\x1f", ""), Header(("line",), False, 0)
     else:
@@ -201,7 +201,7 @@ def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list
     part = DelimitedPart(
         name=str(file),
         layout=replace(layout, spelling=text.spelling_of(below)),
-        rows=text.estimate_rows(file, head) * (any(map(any, below)) or whole != head),
+        rows=text.estimate_rows(file, head) if head[start:].strip() else 0,
         file=file,
         encoding=encoding,
         start=start,
@@ -219,14 +219,11 @@ def heads_list(row: list[str], hints: Hints) -> bool:
 
 def find_dialect(head: bytes, hints: Hints) -> Dialect:
     """The delimiter is the one that parts known column names, or else CleverCSV's choice."""
-    lines = [
-        line.strip(" \r")[:2000] for line in head.decode().split("\n", 60)[:60] if line.strip()
-    ]
-    body = [line for line in lines if not line.startswith("# ")] or lines
-    parting = (
-        [m for m in DELIMITERS[:-1] if hints.count_known(line.split(m)) > 1] for line in body
-    )
-    marks = [hints.delimiter] if hints.delimiter else next(filter(None, islice(parting, 10)), [])
+    lines = [line.strip(" \r")[:2000] for line in head.decode().split("\n", 60)[:60]]
+    body = [line for line in lines if line and not line.startswith("# ")]
+    marks = [hints.delimiter] if hints.delimiter else []
+    for line in body[:10]:
+        marks = marks or [m for m in DELIMITERS[:-1] if hints.count_known(line.split(m)) > 1]
     marks = marks or [m for m in DELIMITERS if 2 * sum(m in line for line in body) > len(body)]
     # Spaces are in most text. They are weighed only where the rest might be a decimal comma.
     if not all(len(line.split()) > 2 and not re.search(",.*,|[;\t|]|::", line) for line in body):

@@ -65,9 +65,8 @@ def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
     time = columns.usual("time", "--time-column", taken)
     if time not in columns.layout.names:  # The file's own times come before a folder's.
         dated = [name for name in _spare(columns, taken) if _holds_dates(columns, name)]
-        time = (
-            columns.single(dated, "the time", "--time-column, or give it none") if dated else time
-        )
+        if dated:
+            time = columns.single(dated, "the time", "--time-column, or give it none")
     if time and key_of(time) == "time" and (date := columns.find("date")):
         if all_match(r"\d{1,6}", sample := columns.texts(time)):
             raise InputError(
@@ -80,25 +79,21 @@ def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
 
 
 def _spare(columns: Columns, taken: Collection[str]) -> list[str]:
+    """The other columns that could hold times."""
     names = (name for name in columns.layout.names if name not in taken)
-    flat = (
-        name for name in names if not pa.types.is_nested(columns.layout.type_of(name) or pa.null())
-    )
+    flat = (name for name in names if not pa.types.is_nested(columns.kind(name)))
     return [name for name in flat if not re.search(_NOT_THE_TIME, key_of(name))]
 
 
 def _holds_dates(columns: Columns, name: str) -> bool:
-    kind = columns.layout.type_of(name) or pa.string()
-    if str(kind).startswith(("timestamp", "date")) or key_of(name).endswith(
-        ("timestamp", "datetime")
-    ):
+    kind, is_named = columns.kind(name), key_of(name).endswith(("timestamp", "datetime"))
+    if is_named or pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return True
     texts = columns.texts(name)[:20] if is_text(kind) else []
     # dateutil also reads plain numbers and short codes as dates.
-    dates = (text for text in texts if re.search(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d", text))
-    return 2 * sum(any(parse_moment(text, o) for o in ("dmy", "mdy")) for text in dates) > len(
-        texts
-    )
+    likely = (text for text in texts if re.search(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d", text))
+    dates = [text for text in likely if parse_moment(text, "dmy") or parse_moment(text, "mdy")]
+    return 2 * len(dates) > len(texts)
 
 
 def _by_place(columns: Columns, given: dict[str, str | None]) -> dict[str, str]:
@@ -110,11 +105,8 @@ def _by_place(columns: Columns, given: dict[str, str | None]) -> dict[str, str]:
         third, fourth = map(columns.texts, names[2:])
         # Either the rating is last, after a row number, or an unquoted 3,5 has become two cells.
         is_doubtful |= 1 < len(fourth) <= 21 < len(third) and all_match(_LEVEL, fourth)
-        is_doubtful |= (
-            all_match("00?|25|50?|75", fourth)
-            and not {"5", "50"}.isdisjoint(fourth)
-            and ("delimiter", ",") in columns.layout.dialect
-        )
+        if ("delimiter", ",") in columns.layout.dialect and {"5", "50"} & set(fourth):
+            is_doubtful |= all_match("00?|25|50?|75", fourth)
     if is_doubtful:
         _refuse_matrix(columns)
         raise columns.missing("that is known to hold the rating", "")

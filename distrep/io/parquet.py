@@ -1,7 +1,7 @@
 """Parquet files, cut between row groups, and Delta tables, whose log says which files count."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
@@ -55,13 +55,10 @@ class ParquetPart(Part):
 
 def open_parquet(file: File, tail: bytes = b"") -> ParquetPart:
     """The file is opened only if its last bytes do not hold the whole footer."""
-    if not tail.endswith(MAGIC) or int.from_bytes(tail[-8:-4], "little") + 8 > len(tail):
-        with file.open() as handle, _blaming(file):
-            footer = pq.read_metadata(handle)
-    else:
-        with _blaming(file):
-            footer = pq.read_metadata(pa.BufferReader(tail))
-    schema = footer.schema.to_arrow_schema()
+    is_whole = tail.endswith(MAGIC) and int.from_bytes(tail[-8:-4], "little") + 8 <= len(tail)
+    with nullcontext(pa.BufferReader(tail)) if is_whole else file.open() as handle, _blaming(file):
+        reader = pq.ParquetFile(handle, coerce_int96_timestamp_unit="us")
+        footer, schema = reader.metadata, reader.schema_arrow
     sizes = (footer.row_group(number).num_rows for number in range(footer.num_row_groups))
     groups = tuple((number, size) for number, size in enumerate(sizes) if size)
     layout = Layout("Parquet", tuple(schema.names), tuple(schema.types))

@@ -112,11 +112,11 @@ class CaseDecoder:
         self, columns: Columns, settings: PredictionSettings, table: "Predictions"
     ) -> None:
         asked = {"prediction": settings.prediction, "label": settings.label}
-        self.taken = {
-            role: columns.named(name, f"--{role}") for role, name in asked.items() if name
-        }
-        for role, column in self.taken.items():
-            columns.require(column, f"{role}s")
+        self.taken = {}
+        for role, name in asked.items():
+            if name:
+                self.taken[role] = columns.named(name, f"--{role}")
+                columns.require(self.taken[role], f"{role}s")
         self.outcomes = {one: self.taken[one.role] for one in table.outcomes}
         self.threshold, self.score = settings.threshold, None
         if self.threshold is not None:
@@ -172,22 +172,17 @@ class Predictions:
     ) -> None:
         if settings.threshold is not None and not settings.prediction:
             raise InputError("--threshold needs a column of scores. Name it with --prediction.")
-        self.numbers, self.categories = (
-            numbers,
-            [*dict.fromkeys((*settings.attribute_columns, *categories))],
-        )
+        self.numbers = numbers
+        self.categories = list(dict.fromkeys((*settings.attribute_columns, *categories)))
         check_named(settings, self.categories)
-        known = vocabulary(
-            (), [settings.prediction, settings.label, *self.categories, *numbers.values()]
-        )
-        self._table = table = InputTable("table", settings.table, Hints.of(settings, known), store)
-        asked = {
-            "prediction": settings.threshold is None and settings.prediction,
-            "label": settings.label,
-        }
-        self.outcomes = [
-            Outcome(role, name, table, settings) for role, name in asked.items() if name
-        ]
+        names = (settings.prediction, settings.label, *self.categories, *numbers.values())
+        hints = Hints.of(settings, vocabulary((), names))
+        self._table = table = InputTable("table", settings.table, hints, store)
+        self.outcomes = []
+        if settings.prediction and settings.threshold is None:
+            self.outcomes.append(Outcome("prediction", settings.prediction, table, settings))
+        if settings.label:
+            self.outcomes.append(Outcome("label", settings.label, table, settings))
         self.survey = whole_rows.Survey(table.groups) if survey else None
         self._decoders = [CaseDecoder(columns, settings, self) for columns in table.groups]
         self.cases: Source[CaseBatch] = table.source(self._decoders)
@@ -198,20 +193,14 @@ class Predictions:
         """Judge the table once all its rows are read."""
         location, settings = self.records[0].location, self._settings
         tally.check(location, settings.max_invalid)
-        seen = {
-            one: {value for role, value in tally.seen if role == one.role} for one in self.outcomes
-        }
-        for outcome, values in seen.items():
+        seen = [{value for role, value in tally.seen if role == one.role} for one in self.outcomes]
+        for outcome, values in zip(self.outcomes, seen, strict=True):
             outcome.check(values)
-        met = set[str]().union(*seen.values())
-        named = [one for one in self.outcomes if one.positive]
-        # A column of one value is negative only if that is the other column's negative too.
-        is_shared = len(named) == 2 and not (settings.label_positive or settings.rest_negative)
-        is_mixed = (
-            is_shared
-            and len(met - named[0].positive) > 1
-            and not all(seen[one] & one.positive for one in named)
-        )
+        met, is_mixed = set[str]().union(*seen), False
+        named = [one.positive for one in self.outcomes if one.positive]
+        if len(named) == 2 and not (settings.label_positive or settings.rest_negative):
+            # A column of one value is negative only if that is the other column's negative too.
+            is_mixed = len(met - named[0]) > 1 and not all(values & named[0] for values in seen)
         if is_mixed or set(map(canonical, settings.positive + settings.label_positive)) - met:
             raise InputError(
                 f"The outcomes in {location} are {sorted(met)[:8]}, and the values given do not "
@@ -231,7 +220,6 @@ class Predictions:
 def open_predictions(
     settings: PredictionSettings,
     storage_options: Mapping[str, Any],
-    whole_rows: bool = False,
     numbers: Mapping[str, str] | None = None,
     categories: Sequence[str] = (),
     scratch: Folder | None = None,
@@ -241,12 +229,7 @@ def open_predictions(
 
     With `survey`, a pass also notes the types that `with_rows` needs. `scratch` keeps a stream.
     """
-    store = Store(storage_options, scratch)
-    found = Predictions(settings, store, numbers or {}, categories, survey or whole_rows)
-    if whole_rows:
-        batches = (batch for split in found.cases.splits(1 << 24) for batch in split.read(1 << 16))
-        found.cases = found.with_rows(sum((batch.tally for batch in batches), Tally()))
-    return found
+    return Predictions(settings, Store(storage_options, scratch), numbers or {}, categories, survey)
 
 
 def canonical(text: str | None) -> str:

@@ -151,7 +151,7 @@ class TitleDecoder:
         self.item = IdReader(columns, key, item.type)
         self.columns = {name: columns.named(name, "--lists-by") for name in wanted}
         others = (name for name in layout.names if name not in (key, *self.columns.values()))
-        texts = [name for name in others if arrow.is_text(layout.type_of(name) or pa.string())]
+        texts = [name for name in others if arrow.is_text(columns.kind(name))]
         self.title = (
             columns.named(given, option) if given else columns.usual("title", option, [key])
         )

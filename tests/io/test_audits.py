@@ -6,6 +6,7 @@ import pytest
 import distrep
 from distrep.io.predictions import open_predictions
 from distrep.io.settings import PredictionSettings
+from distrep.io.tally import Tally
 from tests.io.logs import batches, refusal, write
 
 OPTIONS = {"prediction": "p", "label": "y", "attribute": "group", "min_class_size": 1}
@@ -124,7 +125,8 @@ def test_whole_rows_have_one_schema_with_natural_types(tmp_path):
     write(tmp_path / "a.csv", "group;p;zip;x;n\n" + "a;1;10115;1;1\n" * 3000 + "a;0;01067;2,5;\n")
     write(tmp_path / "k=7/b.csv", "n,p,group\nNULL,1,b\n")
     settings = PredictionSettings.parse({"table": tmp_path, "prediction": "p"})
-    cases = open_predictions(settings, {}, whole_rows=True).cases
+    predictions = open_predictions(settings, {}, survey=True)
+    cases = predictions.with_rows(sum((one.tally for one in batches(predictions.cases)), Tally()))
     rows = pa.concat_tables(batch.rows for batch in batches(cases)).to_pylist()
     assert rows[-3:] == [
         {"group": "a", "p": 1, "zip": "10115", "x": 1.0, "n": 1, "k": None},

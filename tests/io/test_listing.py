@@ -141,3 +141,11 @@ def test_every_row_is_used_once_or_counted(tmp_path_factory, paths, pattern, bat
     else:
         assert Counter(found) == Counter(row for row in expected if row[2])
         assert tally.rows == len(expected) == len(found) + sum(tally.skipped.values())
+
+
+def test_rows_below_many_blank_lines_are_read_or_refused(tmp_path):
+    write(tmp_path / "a.csv", as_text(RATINGS[:30]))
+    write(tmp_path / "b.csv", as_text(RATINGS[30:]).replace("\n", "\n" * 40, 1))
+    assert_ranks_as(tmp_path)
+    write(tmp_path / "c.csv", "\n" * 200 + as_text())
+    assert "c.csv has no row within the limit" in refusal(tmp_path)

@@ -172,9 +172,9 @@ def test_any_layout_of_files_gives_the_same_result(tmp_path):
     for start in range(0, len(table), 20):
         save(tmp_path / f"tiny/{start}.parquet", table[start : start + 20])
     path = save(tmp_path / "groups.parquet", table, row_group_size=700)
-    expected = means(distrep.rank(table))
+    expected = means(distrep.rank(table, single_user=0))
     for source in (tmp_path / "tiny", path):
-        assert means(distrep.rank(source)) == pytest.approx(expected)
+        assert means(distrep.rank(source, single_user=0)) == pytest.approx(expected)
         ratings = opened(source).ratings
         assert ratings.estimated_rows == len(table)
         assert [len(batch.user) > 4000 for batch in batches(ratings, 5000)][:4] == [True] * 4

@@ -98,7 +98,7 @@ def test_a_row_number_is_not_taken_for_the_user(tmp_path, header):
 
 @pytest.mark.parametrize("untimed", [1500, 15_000])
 def test_a_json_key_may_first_appear_late(tmp_path, untimed):
-    early = [{"user": 101, "item": "Dune", "rating": 1}] * untimed
+    early = [{"user": 1000 + n, "item": "Dune", "rating": 1} for n in range(untimed)]
     late = [r._asdict() | {"time": epoch(r.time)} for r in RATINGS]
     path = write(tmp_path / "r.json", "\n".join(map(json.dumps, early + late)))
     assert distrep.rank(path).summary.input.sources[0].columns["time"] == "time"
