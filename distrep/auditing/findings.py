@@ -40,8 +40,8 @@ def find(summary: AuditSummary) -> Iterator[Finding]:
         name, attribute = clip(key), summary.attributes[key]
         if summary.has_prediction or summary.has_label:
             yield from _outcomes(name, attribute, summary, position == 0, key in flagged)
-        for column in summary.scores:
-            yield from _scores(name, attribute, column, at_length=position == 0)
+        for k, column in enumerate(summary.scores):
+            yield from _scores(name, attribute, column, at_length=position == k == 0)
         yield from _withheld(name, attribute)
         yield from unseen_classes(name, {c.name: c.rows for c in attribute.classes}, "rows")
     yield from subgroups(summary)
@@ -95,7 +95,7 @@ def _outcomes(
     if errors and at_length:
         yield from _groups(name, attribute)
     if unsure := [c.name for c in screened(attribute, "cannot tell")]:
-        detail = "There are too few cases to say on which side of four-fifths the ratio lies."
+        detail = "With this many cases, the true ratio could lie on either side of four-fifths."
         yield Finding(f"By {name}, the screen cannot tell for {who(unsure)}.", detail, open=True)
     partial = [c.name for c in attribute.classes if c.counts and METRICS.keys() & c.undefined]
     if summary.has_label and summary.has_prediction and partial:

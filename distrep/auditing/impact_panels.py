@@ -79,7 +79,7 @@ def impact_topic(
     facts = {
         "Flagged": "The ratio is under 0.8, by more than chance explains.",
         "Not flagged": "The ratio is 0.8 or more, by more than chance explains.",
-        "Cannot tell": "There are too few cases to say.",
+        "Cannot tell": "The true ratio could lie on either side of 0.8.",
         "p-value": "How often two classes with the same true rate would differ this much.",
     }
     panels = [

@@ -103,7 +103,7 @@ def _is_flagged(summary: AuditSummary) -> Answer:
     }
     if verdicts == {"not flagged"}:
         return Answer(question, "None of the classes that could be compared does.")
-    return Answer(question, "None is shown to, but some have too few cases to tell.", "unknown")
+    return Answer(question, "None is shown to, but for some it cannot be told.", "unknown")
 
 
 def _topics(attribute: AuditedAttribute, summary: AuditSummary) -> Iterator[Topic]:

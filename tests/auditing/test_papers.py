@@ -21,19 +21,16 @@ COMPAS = {
 }
 
 
-def run_job(name, out):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(CHECKOUT)
-        ran = CliRunner().invoke(
-            main, ["audit", "--config", f"jobs/{name}.toml", "--out", str(out)]
-        )
+def run_job(name, table, out):
+    job = CHECKOUT / f"jobs/{name}.toml"
+    ran = CliRunner().invoke(main, ["audit", str(table), "--config", str(job), "--out", str(out)])
     assert ran.exit_code == 0, ran.output
     return json.loads((out / "latest/summary.json").read_text("utf-8"))["attributes"]
 
 
 @pytest.fixture(scope="module")
 def compas(shared_data, tmp_path_factory):
-    return run_job("compas", tmp_path_factory.mktemp("compas"))
+    return run_job("compas", shared_data / "compas", tmp_path_factory.mktemp("compas"))
 
 
 def to_four_places(*figures):
@@ -69,7 +66,7 @@ def test_compas_completeness_and_balance(compas):
 
 
 def test_juvenile_names_only_the_nationalities_of_ten_or_more(shared_data, tmp_path):
-    nationality = run_job("juvenile", tmp_path)["V3_nacionalitat"]
+    nationality = run_job("juvenile", shared_data / "juvenile", tmp_path)["V3_nacionalitat"]
     table = pd.read_csv(shared_data / "juvenile/juvenile.csv")
     sizes = table.V3_nacionalitat.value_counts()
     found = {one["class"]: one for one in nationality["classes"]}
@@ -77,3 +74,24 @@ def test_juvenile_names_only_the_nationalities_of_ten_or_more(shared_data, tmp_p
     assert nationality["completeness"]["combinations"] == len(sizes) == 62
     reoffended = table.query("V3_nacionalitat == 'Marroc' and V115_reincidencia_2015 == 'Sí'")
     assert found["Marroc"]["tpr"] == (reoffended.log_reg_prob >= 0.5).mean()
+
+
+def test_the_tables_of_local_law_144(adult, tmp_path):
+    table = adult.rename(columns={"predicted": "selected", "score_trees": "score"})
+    table["race"] = table.race.mask(table.index % 50 == 0)
+    table.to_parquet(tmp_path / "applicants.parquet")
+    found = run_job("local-law-144", tmp_path / "applicants.parquet", tmp_path / "out")
+    table["sex+race"] = table.sex + "+" + table.race
+    table["above"] = table.score > table.score.median()
+    for name in ("sex", "race", "sex+race"):
+        expected = (
+            table.fillna("(unknown)").groupby(name)[["selected", "above"]].agg(["size", "sum"])
+        )
+        assert {
+            one["class"]: [
+                count
+                for figures in (one, one["scores"]["score"])
+                for count in (figures["rows"], figures["favorable_rows"])
+            ]
+            for one in found[name]["classes"]
+        } == expected.T.to_dict("list")
