@@ -1,8 +1,61 @@
-"""How accurate the methods are, and how often their intervals hold the truth."""
+"""How accurate the methods are, how often their intervals hold the truth, and what they cost.
+
+    python -m benchmarks.accuracy FOLDER [--only PART...]
+
+The real logs lie beside the checkout, in ../shared/data. The part `panels` needs
+`pip install sureal`. The constants of `calibrated` were chosen on other seeds than these, and
+without the logs in `UNTUNED`.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from functools import partial
+from itertools import product
+from pathlib import Path
+from statistics import geometric_mean
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
+
+import distrep
+from benchmarks import harness
+from distrep.evaluation.findings import gain_text, worth_text
+
+DATA = Path(__file__).resolve().parents[2] / "shared/data"
+SEED = 1000
+METHODS = ("weighted", "li", "robust", "calibrated")
+UNTUNED = ("movietweetings", "book-crossing", "amazon-spam", "vqeg-hd3")
+
+# Each log's file, and what must be said to read it.
+LOGS: dict[str, tuple[str, dict[str, Any]]] = {
+    # With a quarter of its users, more raters hardly improve an average, and worth has no bound.
+    "ml-1m": ("ml-1m", {"fit_share": 0.05}),
+    "ml-latest-small": ("ml-latest-small", {}),
+    "popquorn": ("popquorn/offensiveness.csv", {"rating_column": "offensiveness"}),
+    "movietweetings": ("movietweetings/ratings.csv", {"scale": (0, 10)}),
+    "book-crossing": ("book-crossing/BX-Book-Ratings.csv", {"unrated": 0}),
+    "restaurant": ("restaurant/rating_final.csv", {"scale": (0, 2)}),
+    "bitcoin-otc": ("bitcoin-otc/ratings.csv", {"scale": (-10, 10)}),
+    "amazon-spam": ("amazon-spam/ratings.csv", {}),
+    "nflx": ("panels/nflx.csv", {}),
+    "vqeg-hd3": ("panels/vqeg-hd3.csv", {}),
+    "peer-grading": ("peer-grading/ratings.csv", {"scale": (0, 14)}),
+    "emotion": ("emotion/ratings.csv", {"scale": (-100, 100)}),
+}
+HEADLINE_LOGS = ("ml-1m", "ml-latest-small", "popquorn", "movietweetings")
+# Users, items and ratings.
+GENERATED = {
+    "long tail": (3000, 6000, 80_000),
+    "one-off raters": (40_000, 6000, 100_000),
+    "few raters": (200, 600, 15_000),
+    "few items": (20_000, 300, 100_000),
+}
+
+Targets = Iterator[tuple[str, bool]]
 
 
 def generated_log(
@@ -44,3 +97,162 @@ def with_idle_raters(log: pd.DataFrame, seed: int) -> pd.DataFrame:
         for k in range(10)
     ]
     return pd.concat([log, *added], ignore_index=True)
+
+
+def worth() -> Targets:
+    """Held-out users on every log, and known values where there are any."""
+    found = {}
+    for name, (file, options) in LOGS.items():
+        truth = DATA / name / "truth.csv"
+        known = {"truth": truth} if truth.exists() else {}
+        summary = distrep.evaluate(DATA / file, seed=SEED, splits=20, **options, **known).summary
+        found[name] = own = summary.method("calibrated")
+        worths = (f"{m} {worth_text(summary.method(m), summary.holdout)}" for m in METHODS)
+        print(f"{name}{' (not tuned on)' * (name in UNTUNED)}: worth", ", ".join(worths))
+        print("  points of agreement over the Bayesian average:", gain_text(own.over_bayesian))
+        if known:
+            of_mean = summary.method("mean").truth.error
+            errors = {m.method: round(m.truth.error / of_mean, 3) for m in summary.methods}
+            print("  error over the plain mean's:", errors)
+            most = {"peer-grading": 0.85, "emotion": 1.01}[name]
+            yield f"{name}: error at most {most} of the mean's", own.truth.error <= most * of_mean
+    typical = geometric_mean(found[name].worth for name in HEADLINE_LOGS)
+    yield f"worth at least 1.3 in geometric mean: {typical:.2f}", typical >= 1.3
+    worse = [name for name, own in found.items() if own.over_bayesian.interval[1] < 0]
+    yield f"nowhere clearly worse than the Bayesian average {worse or ''}", not worse
+
+
+def panels() -> Targets:
+    """Five raters a clip, against the mean of the others, with the offset removed."""
+    for name, same in product(("nflx", "vqeg-hd3"), (False, True)):
+        log, errors = pd.read_csv(DATA / LOGS[name][0]), []
+        for seed in range(SEED, SEED + 40):
+            random = np.random.default_rng(seed)
+            draws = random.random(len(log))
+            draws = pd.Series(draws[log["user"]] if same else draws)
+            chosen = draws.groupby(log["item"]).rank() <= 5
+            others = log[~chosen].groupby("item")["rating"].mean()
+            errors.append(_panel_scores(log[chosen]).sub(others, axis=0).std())
+        error = pd.DataFrame(errors).mean()
+        case = f"{name}, {'the same five raters' if same else 'five raters drawn for each clip'}"
+        print(f"{case}: error over the plain mean's", (error / error["mean"]).round(3).to_dict())
+        yield f"{case}: under the Bayesian average", error["calibrated"] < error["bayesian"]
+        for peer in ("P.913 12.6", "P.913 12.4"):
+            ratio = error["calibrated"] / error[peer]
+            yield f"{case}: at most 0.9 of {peer}: {ratio:.3f}", ratio <= 0.9
+
+
+def _panel_scores(log: pd.DataFrame) -> pd.DataFrame:
+    import sureal
+    from sureal.dataset_reader import RawDatasetReader
+
+    result = distrep.rank(log, method="calibrated", scale=(1, 5))
+    items, m = result.items.set_index("item").sort_index(), _prior_weight(log)
+    mean, n = items["mean"], items["ratings"]
+    scores = {"mean": mean, "bayesian": (n * mean + m * mean.mean()) / (n + m)}
+    clips = [
+        {
+            "content_id": 0,
+            "asset_id": item,
+            "path": "",
+            "os": rated.set_index("user")["rating"].to_dict(),
+        }
+        for item, rated in log.groupby("item")
+    ]
+    sources = [{"content_id": 0, "content_name": "", "path": ""}]
+    reader = RawDatasetReader(SimpleNamespace(ref_videos=sources, dis_videos=clips))
+    for name, model in (("12.6", sureal.P910AnnexEModel), ("12.4", sureal.P913124Model)):
+        with redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+            found = model(reader).run_modeling()["quality_scores"]
+        scores[f"P.913 {name}"] = pd.Series(found, items.index)
+    return pd.DataFrame({**scores, "calibrated": items["rank_score"]})
+
+
+def _prior_weight(log: pd.DataFrame) -> float:
+    return distrep.rank(log, screen="off", scale=(1, 5)).summary.ranking.prior
+
+
+def reputations() -> Targets:
+    """On `popquorn`, where the paper's reputations punish those who take offence."""
+    log = pd.read_csv(
+        DATA / LOGS["popquorn"][0], usecols=["user_id", "instance_id", "offensiveness"]
+    )
+    log = log.rename(columns={"user_id": "user", "instance_id": "item", "offensiveness": "rating"})
+    for method in ("weighted", "calibrated"):
+        own = distrep.rank(log, method=method).users.set_index("user")["reputation"]
+        correlation = own.corr(log.groupby("user")["rating"].mean())
+        standings = []
+        for seed in range(SEED, SEED + 20):
+            users = distrep.rank(with_idle_raters(log, seed), method=method).users
+            standings.append(
+                users.sort_values("user")["reputation"].rank(pct=True).to_numpy()[-10:]
+            )
+        constant, at_random = np.split(np.array(standings), 2, axis=1)
+        print(f"{method}: correlation with a rater's mean rating {correlation:.2f}")
+        for kind, found in (("one answer", constant), ("random", at_random)):
+            lowest = np.count_nonzero(found <= 0.1)
+            print(f"  {kind}: {lowest} of {found.size} in the lowest tenth")
+            if method == "calibrated":
+                yield f"{kind}: all in the lowest tenth", lowest == found.size
+    yield "correlation under 0.3 in size", abs(correlation) < 0.3
+
+
+def coverage() -> Targets:
+    """Of each item's mean over all possible raters, scaled down for `li` as its scores are."""
+    for (shape, sizes), method in product(GENERATED.items(), METHODS):
+        runs = []
+        for seed in range(SEED, SEED + 10):
+            log, truth = generated_log(seed, *sizes)
+            items = distrep.rank(log, method=method, scale=(1, 5)).items
+            true = truth[items["item"]]
+            if method == "li":
+                true = true * (items["score"].sum() / items["mean"].sum())
+            runs.append(items.assign(held=(items["low"] <= true) & (true <= items["high"])))
+        items = pd.concat(runs)
+        for kind, chosen in (("thin", items["ratings"] <= 5), ("popular", items["ratings"] >= 50)):
+            if chosen.any():
+                share = items["held"][chosen].mean()
+                case = f"{shape}, {method}, {chosen.sum():,} {kind} items"
+                yield f"{case}: intervals cover {share:.1%}", 0.92 <= share <= 0.98
+
+
+def halves() -> Targets:
+    """On real logs, two halves of the users should differ by no more than their intervals allow."""
+    files = {"ml-latest-small/ratings.csv": (0.5, 5), "movietweetings/ratings.csv": (0, 10)}
+    for (file, scale), method in product(files.items(), METHODS):
+        log, shares = pd.read_csv(DATA / file).iloc[:, :3], []
+        for seed in range(SEED, SEED + 5):
+            users = log.iloc[:, 0]
+            first = np.random.default_rng(seed).random(users.max() + 1)[users] < 0.5
+            runs = (distrep.rank(log[half], method=method, scale=scale) for half in (first, ~first))
+            both = pd.merge(*(run.items.query("ratings >= 20") for run in runs), on="item")
+            allowed = np.hypot(*(both[f"high_{k}"] - both[f"low_{k}"] for k in "xy")) / 2
+            shares.append((both["rank_score_x"] - both["rank_score_y"]).abs() <= allowed)
+        print(f"{file}, {method}: {pd.concat(shares).mean():.1%} of items with 20 ratings in each")
+    return iter(())
+
+
+def speed(folder: Path, repeats: int, scale: float) -> Targets:
+    for shape in ("streaming", "marketplace"):
+        run = partial(
+            harness.rank, harness.log_of(folder, shape, scale), folder / "out", "--method"
+        )
+        times = harness.in_turns({m: partial(run, m) for m in ("weighted", "calibrated")}, repeats)
+        for method, timing in times.items():
+            print(f"{shape}, {method}: {timing}, {timing.processor_seconds:.1f} s of processor")
+        ratio = times["calibrated"].seconds / times["weighted"].seconds
+        yield f"{shape}: at most twice the time of weighted: {ratio:.2f}", ratio <= 2
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (worth, panels, reputations, coverage, halves)}
+    parser = harness.arguments(__doc__.splitlines()[0])
+    parser.add_argument("--only", nargs="+", choices=[*parts, "speed"], default=[*parts, "speed"])
+    parser.add_argument("--scale", type=float, default=1, help="of the logs that are timed")
+    args = parser.parse_args()
+    parts["speed"] = partial(speed, args.folder, args.repeats, args.scale)
+    harness.conclude({target: met for name in args.only for target, met in parts[name]()})
+
+
+if __name__ == "__main__":
+    main()
