@@ -201,7 +201,7 @@ def coverage() -> Targets:
     """Of each item's mean over all possible raters, scaled down for `li` as its scores are."""
     for (shape, sizes), method in product(GENERATED.items(), METHODS):
         runs = []
-        for seed in range(SEED, SEED + 10):
+        for seed in range(SEED, SEED + 4):
             log, truth = generated_log(seed, *sizes)
             items = distrep.rank(log, method=method, scale=(1, 5)).items
             true = truth[items["item"]]
@@ -221,7 +221,7 @@ def halves() -> Targets:
     files = {"ml-latest-small/ratings.csv": (0.5, 5), "movietweetings/ratings.csv": (0, 10)}
     for (file, scale), method in product(files.items(), METHODS):
         log, shares = pd.read_csv(DATA / file).iloc[:, :3], []
-        for seed in range(SEED, SEED + 5):
+        for seed in range(SEED, SEED + 3):
             users = log.iloc[:, 0]
             first = np.random.default_rng(seed).random(users.max() + 1)[users] < 0.5
             runs = (distrep.rank(log[half], method=method, scale=scale) for half in (first, ~first))

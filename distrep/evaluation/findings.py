@@ -70,13 +70,13 @@ def find(summary: EvaluateSummary) -> Iterator[Finding]:
         lead = "Agreement with held-out users was not measured."
         yield Finding(lead, "The log has too few users who rated two items differently.", open=True)
     else:
-        yield _worth(max(methods, key=lambda method: method.agreement or 0), holdout)
+        yield _worth(summary.method(summary.best), holdout)
     gains = {method.method: (method.truth or method).over_bayesian for method in methods}
     if worse := [name for name, gain in gains.items() if gain and gain.interval[1] < 0]:
         yield Finding(f"The Bayesian average is clearly more accurate than {listing(worse)}.")
     yield Finding(
         "Accuracy is not resistance to attack.",
-        "Every rating here is taken to be honest. `distrep attack` measures the other side.",
+        "Held-out users are taken to be honest. The attack command measures resistance.",
         open=True,
     )
 

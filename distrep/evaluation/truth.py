@@ -13,6 +13,7 @@ from distrep.blocks.log import Log
 from distrep.errors import InputError
 from distrep.io.arrow import contiguous, filled, from_numpy
 from distrep.io.log import LogInput
+from distrep.io.numbers import read_numbers
 from distrep.io.side_tables import read_side_table
 from distrep.report.words import counted, names, quoted
 from distrep.runtime.records import SourceRecord
@@ -33,7 +34,10 @@ class Truth:
         logs_own = log.records[0].columns["item"]
         table, record = read_side_table(given, "truth", ["truth", logs_own], storage_options)
         item, value = _columns(table.column_names, logs_own)
-        values = _numbers(contiguous(table[value]), value)
+        values = read_numbers(contiguous(table[value]))
+        if (bad := np.flatnonzero(np.isinf(values))).size:
+            cell = quoted(str(table[value][int(bad[0])].as_py()))
+            raise InputError(f"--truth has the value {cell}. Give a number, or leave it empty.")
         items, no_id = log.item_type.read(contiguous(table[item]), "--truth")
         known = ~np.isnan(values) if no_id is None else ~np.isnan(values) & ~no_id
         items = items.take(from_numpy(np.flatnonzero(known)))
@@ -61,20 +65,6 @@ class Truth:
                 "an error against them would mean nothing. Put them on that scale."
             )
         return codes, values
-
-
-def _numbers(cells: pa.Array, column: str) -> Floats:
-    """NaN where a cell is empty."""
-    try:
-        values = filled(cells.cast(pa.float64(), safe=False), np.nan)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        values = np.array([np.inf])
-    if np.isinf(values).any():
-        raise InputError(
-            f"The column {quoted(column)} of --truth holds more than numbers. Give a number such "
-            "as 3.5 in each cell, or leave it empty."
-        )
-    return values
 
 
 def _columns(found: list[str], logs_own: str) -> tuple[str, str]:

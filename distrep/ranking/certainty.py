@@ -40,7 +40,7 @@ def certainty_findings(certainty: Certainty | None) -> Iterator[Finding]:
     settled = sum(best == worst for best, worst in ranks)
     staying = sum(worst <= len(ranks) for _, worst in ranks)
     detail = (
-        f"Of the top {len(ranks)}, {staying} {_are(staying)} sure to belong there, and {settled} "
+        f"Of the top {len(ranks)}, {_are(staying)} sure to belong there, and "
         f"{_are(settled)} sure of the exact place. {_agreement(certainty.alpha)}"
     )
     yield Finding(lead, detail if len(ranks) > 1 else _agreement(certainty.alpha))
@@ -77,7 +77,7 @@ def certainty_topics(certainty: Certainty | None, top: Sequence[ListedItem]) -> 
 
 
 def _are(number: int) -> str:
-    return "is" if number == 1 else "are"
+    return {0: "none is", 1: "1 is"}.get(number, f"{number} are")
 
 
 def _agreement(alpha: float | None) -> str:
