@@ -16,11 +16,11 @@ Of two accounts that are compared:
     h          = max(c − max(g − 2 − c³ / U², 0), 2)      c without the rest of their own ring
     similarity = (k + e) / 2 / (a + b − k)
     p          = min(a h / N, 0.99)                       that the larger casts one such vote
-    chance     = 3 p / (1 + 2 p)                          p at three times the odds
+    chance     = 4 p / (1 + 3 p)                          p at four times the odds
     surprise   = b KL(k / b ‖ chance), if k / b > chance
 
-They are linked if k ≥ 3, surprise > ln U − 3, and similarity > min(0.14 + 2 h / U, 0.6). The 3 in
-`chance` allows for shared taste, and the term in h / U for the hits that everyone rates. With c in
+They are linked if k ≥ 3, surprise > ln U − 3.5, and similarity > min(0.14 + 2 h / U, 0.6). The
+higher odds allow for shared taste, and the term in h / U for the hits that everyone rates. With c in
 place of h, a large ring would hide by making hits of its items.
 """
 
@@ -44,9 +44,9 @@ MOST_KEYS = comb(SKETCH, FEWEST_SHARED)
 UNSHARED = int(np.iinfo(np.int64).max)
 """In place of the hash of a vote that nobody else cast."""
 
-_TASTE = 3.0
+_TASTE = 4.0
 _NEARLY_CERTAIN = 0.99
-_SURPRISE_SLACK = 3.0
+_SURPRISE_SLACK = 3.5
 _LEAST_SIMILARITY, _PER_POPULARITY, _ENOUGH_SIMILARITY = 0.14, 2.0, 0.6
 
 _TOP_LEVEL, _LEVEL_BITS, _LEVEL_MASK = 20, 5, 31

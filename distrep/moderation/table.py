@@ -16,7 +16,7 @@ from distrep.blocks.stored import StoredColumn
 from distrep.io.arrow import from_numpy, from_texts, null_where
 from distrep.moderation.evidence import Evidence, Sources
 from distrep.moderation.results import TABLE, BlamedIncident, Ring, Suspects
-from distrep.report.words import inert, quoted
+from distrep.report.words import amount, inert, quoted
 from distrep.runtime.storage import Folder
 
 LISTED = 20
@@ -125,7 +125,7 @@ class _Listing:
         subjects = zip(self.subjects.incidents, self.subjects.incident_items, strict=True)
         return [
             f"a {row['kind']} of {row['ratings']:,} {_SIDES[row['direction']]} ratings of "
-            f"{quoted(self.name(item))}{_when(row)}, where {row['expected']:,.1f} were expected"
+            f"{quoted(self.name(item))}{_when(row)}, where {amount(row['expected'], 1)} were expected"
             for row, item in subjects
         ]
 
