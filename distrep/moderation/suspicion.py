@@ -32,7 +32,6 @@ from numpy.typing import NDArray
 
 from distrep.arrays import DECIMALS, Floats, Ints
 from distrep.moderation.lockstep import LEADERS, places_in_runs
-from distrep.screening.screen import THROWAWAY_SHARE
 
 SMALLEST_RING = LEADERS + 1
 HISTORIES = 9
@@ -40,6 +39,7 @@ HISTORIES = 9
 _LEAST_BLAME = 0.5
 _IMAGINARY = 2.0
 _UNDERSTATED = 3.0
+_THROWAWAY_SHARE = 0.1
 _LONGEST_SHARP = timedelta(days=14)
 
 
@@ -106,7 +106,7 @@ def is_sharp(incident: Mapping[str, Any], scale: tuple[float, float]) -> bool:
 
 def is_behind(blame: Floats, sharp: NDArray[np.bool_], share: Floats) -> NDArray[np.bool_]:
     """For each rating of any incident. `share` is that of its rater's ratings in incidents."""
-    return (blame > _LEAST_BLAME) & (sharp | (share >= THROWAWAY_SHARE))
+    return (blame > _LEAST_BLAME) & (sharp | (share >= _THROWAWAY_SHARE))
 
 
 def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:

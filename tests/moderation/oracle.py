@@ -1,0 +1,117 @@
+"""The list of suspects in plain Python. Only the hash of an id comes from the package."""
+
+from collections import Counter, defaultdict
+from itertools import combinations
+from math import log, sqrt
+from statistics import geometric_mean
+
+import pyarrow as pa
+
+from distrep.blocks.kernels import ids
+
+
+def hashed(value, seed):
+    return int(ids.from_arrow(pa.array([str(value)])).hashes(seed)[0])
+
+
+def votes_of(rows, scale):
+    """{user: {(item, whether liked): level}}, from rows of user, item, rating and time."""
+    votes = defaultdict(dict)
+    for user, item, rating, _ in rows:
+        level = int(20 * (rating - scale[0]) / (scale[1] - scale[0]) + 0.500001)
+        votes[user][item, level > 10] = level
+    return dict(votes)
+
+
+def casters_of(votes):
+    return Counter(vote for own in votes.values() for vote in own)
+
+
+def similarity(one, other, g, votes, casters):
+    """0 unless the two are linked."""
+    shared = votes[one].keys() & votes[other].keys()
+    k, (b, a) = len(shared), sorted([len(votes[one]), len(votes[other])])
+    if k < 3:
+        return 0
+    same = sum(votes[one][vote] == votes[other][vote] for vote in shared)
+    c = geometric_mean(casters[vote] for vote in shared)
+    h = max(c - max(g - 2 - c**3 / len(votes) ** 2, 0), 2)
+    p = min(a * h / casters.total(), 0.99)
+    chance, share = 4 * p / (1 + 3 * p), k / b
+    divergence = share * log(share / chance)
+    if share < 1:
+        divergence += (1 - share) * log((1 - share) / (1 - chance))
+    value = (k + same) / 2 / (a + b - k)
+    surprising = share > chance and b * divergence > log(len(votes)) - 3.5
+    return value if surprising and value > min(0.14 + 2 * h / len(votes), 0.6) else 0
+
+
+def compared_pairs(votes, casters):
+    order = {vote: hashed(vote[0], 1 + vote[1]) for vote, count in casters.items() if count > 1}
+    precedence = {user: (len(own), hashed(user, 0) % 2**43) for user, own in votes.items()}
+    holders, leaders = defaultdict(list), defaultdict(lambda: defaultdict(list))
+    for user in sorted(votes, key=precedence.get):
+        sketch = sorted(votes[user].keys() & order.keys(), key=order.get)[:10]
+        for key in combinations(sketch, 3):
+            for leader in holders[key][:3]:
+                leaders[user][leader].append(key)
+            holders[key].append(user)
+    return [
+        (user, leader, min(len(holders[key]) for key in keys[leader]))
+        for user, keys in leaders.items()
+        for leader in sorted(keys, key=lambda leader: (-len(keys[leader]), precedence[leader]))[:10]
+    ]
+
+
+def rings(votes):
+    """{user: (ring, lockstep)}."""
+    casters, partners = casters_of(votes), defaultdict(dict)
+    for one, other, g in compared_pairs(votes, casters):
+        if value := similarity(one, other, g, votes, casters):
+            partners[one][other] = partners[other][one] = value
+    groups, left = [], set(partners)
+    while left:
+        group = [left.pop()]
+        for user in group:
+            reached = left & partners[user].keys()
+            left -= reached
+            group += reached
+        if len(group) >= 4:
+            groups.append(group)
+    groups.sort(key=lambda group: (-len(group), min(map(str, group))))
+    return {
+        user: (ring, sum(sorted(partners[user].values())[-3:]) / 3)
+        for ring, group in enumerate(groups, 1)
+        for user in group
+    }
+
+
+def blames(votes, scale, incidents, times):
+    """{user: {incident: blame}}, from {incident: (its ratings, the cap on each)}."""
+    history = {user: min(len(own).bit_length() - 1, 8) for user, own in votes.items()}
+    usual = Counter(history[user] for user, own in votes.items() for _ in own)
+    found, met = defaultdict(dict), Counter(r.user for own, _ in incidents.values() for r in own)
+    for incident, (ratings, cap) in incidents.items():
+        raters, e = [r.user for r in ratings], 3 * cap * len(ratings)
+        seconds = [times[r.user, r.item] for r in ratings]
+        is_extreme = any(all(r.rating == end for r in ratings) for end in scale)
+        is_sharp = is_extreme or max(seconds) - min(seconds) <= 14 * 86_400
+        counts, excess = Counter(history[user] for user in raters), max(len(raters) - e, 0)
+        for user in raters:
+            q = usual[history[user]] / sum(usual[present] for present in counts)
+            attack = (max(counts[history[user]] - 1 - e * q, 0) + 2 * q) / (max(excess - 1, 0) + 2)
+            blame = excess * attack / (excess * attack + e * q)
+            if blame > 0.5 and (is_sharp or 10 * met[user] >= len(votes[user])):
+                found[user][incident] = blame
+    return found
+
+
+def suspects(rows, scale, incidents):
+    """{user: (suspicion, ring or None, set of incidents)}."""
+    votes, times = votes_of(rows, scale), {(user, item): time for user, item, _, time in rows}
+    in_rings, blamed, found = rings(votes), blames(votes, scale, incidents, times), {}
+    for user in in_rings.keys() | blamed.keys():
+        (ring, lockstep), own = in_rings.get(user, (None, 0)), blamed.get(user, {})
+        involvement = max(own.values(), default=0) * (1 + sqrt(len(own) / len(votes[user]))) / 2
+        found[user] = 1 - (1 - lockstep) * (1 - involvement), ring, set(own)
+    return found
