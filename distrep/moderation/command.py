@@ -56,7 +56,7 @@ def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> Sus
     members = find_members(log, incidents)
     screened.discard()
 
-    sources = Sources.of(log, find_links(log), members)
+    sources = Sources.of(log, find_links(log), members, settings.anonymous_user)
     job.require(replace(plan, memory_bytes=sources.memory_bytes, scratch_bytes=0))
     titles = log.titles()
     stored = None if titles is None else StoredColumn.save(log.scratch, "titles", titles)

@@ -14,7 +14,7 @@ from distrep.arrays import Floats, Ints, starts_of
 from distrep.blocks.build import Bucket
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
-from distrep.io.arrow import from_numpy, values_of
+from distrep.io.arrow import from_numpy, mask_of, values_of
 from distrep.io.ids import IdType
 from distrep.moderation import suspicion
 from distrep.moderation.accounts import as_text, first_accounts
@@ -37,7 +37,7 @@ class Members(NamedTuple):
 
     parts: list[Stored]
     expected: Floats
-    sharp: NDArray[np.bool_]
+    least_shares: Floats
     """These two are by incident."""
     usual: Floats
     """The log's ratings, by their raters' history."""
@@ -45,13 +45,13 @@ class Members(NamedTuple):
 
 def find_members(log: Log, incidents: Incidents) -> Members:
     expected = np.array([row["expected"] for row in incidents.rows])
-    sharp = np.array([suspicion.is_sharp(row, log.scale) for row in incidents.rows], bool)
+    shares = np.array([suspicion.least_share(row, log.scale) for row in incidents.rows])
     if not (matcher := incidents.screened.matcher):
-        return Members([], expected, sharp, np.ones(suspicion.HISTORIES))
+        return Members([], expected, shares, np.ones(suspicion.HISTORIES))
     files = zip(log.buckets, first_accounts(log), strict=False)
     tasks = [partial(_members, matcher, *file) for file in files]
     parts, usual = zip(*log.runner.run("find raters", tasks), strict=True)
-    return Members(list(parts), expected, sharp, np.sum(usual, axis=0))
+    return Members(list(parts), expected, shares, np.sum(usual, axis=0))
 
 
 def _members(matcher: Matcher, bucket: Bucket, first: int) -> tuple[Stored, Floats]:
@@ -82,9 +82,10 @@ class Sources:
     firsts: Ints
     user_type: IdType
     integer_like: bool
+    anonymous: Sequence[str]
 
     @classmethod
-    def of(cls, log: Log, links: list[Stored], members: Members) -> Self:
+    def of(cls, log: Log, links: list[Stored], members: Members, anonymous: Sequence[str]) -> Self:
         return cls(
             links,
             members,
@@ -93,6 +94,7 @@ class Sources:
             first_accounts(log),
             log.input.user_type,
             all(bucket.integer_like for bucket in log.buckets),
+            anonymous,
         )
 
     @property
@@ -115,6 +117,13 @@ class Sources:
                 counts.append(self.counts[file].load()[places])
         return pa.concat_arrays(ids), np.concatenate(counts)
 
+    def are_anonymous(self, users: pa.Array) -> NDArray[np.bool_]:
+        """The reader makes up an id for each row of `--anonymous-user`, which is no account."""
+        found = np.zeros(len(users), bool)
+        for name in self.anonymous:
+            found |= mask_of(pc.starts_with(users, f"{name} #"))
+        return found
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -134,9 +143,9 @@ class Evidence:
     def gather(cls, sources: Sources, incident_order: Ints) -> Self:
         """An account's incidents are listed by rising `incident_order`."""
         links, members = _load(sources.links, LINK), _load(sources.members.parts, MEMBER)
-        incident, (_, expected, sharp, usual) = members["incident"], sources.members
+        incident, (_, expected, least_shares, usual) = members["incident"], sources.members
         blame = suspicion.blames(incident, members["history"], expected, usual)
-        behind = suspicion.is_behind(blame, sharp[incident], members["share"])
+        behind = (blame > suspicion.LEAST_BLAME) & (members["share"] >= least_shares[incident])
         incident, blame = incident[behind], blame[behind]
 
         named = np.r_[links["follower"], links["leader"], members["account"][behind]]
@@ -146,6 +155,9 @@ class Evidence:
         by_id = values_of(pc.sort_indices(as_text(users, sources.user_type))).astype(np.int64)
         users, ratings = users.take(from_numpy(by_id)), ratings[by_id]
         first, second, account = np.split(np.argsort(by_id)[places], [len(links), 2 * len(links)])
+
+        is_account = ~sources.are_anonymous(users)[account]
+        account, incident, blame = account[is_account], incident[is_account], blame[is_account]
 
         rings = suspicion.find_rings(len(users), first, second, links["similarity"])
         involved = suspicion.involvement(account, blame, ratings)

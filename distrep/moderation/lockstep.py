@@ -20,8 +20,8 @@ Of two accounts that are compared:
     surprise   = b KL(k / b ‖ chance), if k / b > chance
 
 They are linked if k ≥ 3, surprise > ln U − 3.5, and similarity > min(0.14 + 2 h / U, 0.6). The
-higher odds allow for shared taste, and the term in h / U for the hits that everyone rates. With c in
-place of h, a large ring would hide by making hits of its items.
+higher odds allow for shared taste, and the term in h / U for the hits that everyone rates. With c
+in place of h, a large ring would hide by making hits of its items.
 """
 
 from math import comb

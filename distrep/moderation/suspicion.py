@@ -11,13 +11,12 @@ of an attack tend to resemble each other. A history is an octave of the number o
     c       those of its ratings whose raters have this account's history
     q       that history's share of the log's ratings, among the histories in the incident
 
-    attack = (max(c − 1 − e q, 0) + 2 q) / (max(n − e − 1, 0) + 2)      that history's share of it
+    attack = (max(c − 1 − e q − √(e q), 0) + 2 q) / (max(n − e − 1, 0) + 2)
     blame  = (n − e) attack / ((n − e) attack + e q)
 
 The account's own rating is left out of c, and two imaginary ordinary ratings stand in for it. An
-account is behind an incident if its blame is over a half. But honest opinion drifts, so where an
-incident lasts over two weeks and is not all at one end of the scale, the account must also have a
-tenth of its ratings in incidents. If it is behind incidents with s of its own m ratings:
+account is behind an incident if its blame is over a half, and the incident's shape allows it (see
+`least_share`). If it is behind incidents with s of its own m ratings:
 
     involvement = its highest blame · (1 + √(s / m)) / 2
     suspicion   = 1 − (1 − lockstep) (1 − involvement)
@@ -36,11 +35,12 @@ from distrep.moderation.lockstep import LEADERS, places_in_runs
 SMALLEST_RING = LEADERS + 1
 HISTORIES = 9
 """The last holds all accounts with 256 ratings or more."""
-_LEAST_BLAME = 0.5
+LEAST_BLAME = 0.5
 _IMAGINARY = 2.0
 _UNDERSTATED = 3.0
 _THROWAWAY_SHARE = 0.1
-_LONGEST_SHARP = timedelta(days=14)
+_WIDEST_SPREAD = 0.15
+_LONGEST_SHORT = timedelta(days=14)
 
 
 class Rings(NamedTuple):
@@ -92,21 +92,23 @@ def blames(incident: Ints, history: Ints, expected: Floats, usual: Floats) -> Fl
     q = (c > 0) * usual
     q /= q.sum(axis=1, keepdims=True)
     excess = np.maximum(c.sum(axis=1, keepdims=True) - e, 0)
-    alike = np.maximum(c - 1 - e * q, 0) + _IMAGINARY * q
+    alike = np.maximum(c - 1 - e * q - np.sqrt(e * q), 0) + _IMAGINARY * q
     attack = (excess * alike / (np.maximum(excess - 1, 0) + _IMAGINARY))[incident, history]
     return np.round(attack / (attack + (e * q)[incident, history]), DECIMALS)
 
 
-def is_sharp(incident: Mapping[str, Any], scale: tuple[float, float]) -> bool:
-    """Whether a row of `incidents.parquet` is too short or too extreme to be a drift of opinion."""
-    if incident["highest"] <= scale[0] or incident["lowest"] >= scale[1]:
-        return True
-    return incident["start"] is not None and incident["end"] - incident["start"] <= _LONGEST_SHARP
+def least_share(incident: Mapping[str, Any], scale: tuple[float, float]) -> float:
+    """The share of an account's ratings that must be in incidents, for it to be behind this one.
 
-
-def is_behind(blame: Floats, sharp: NDArray[np.bool_], share: Floats) -> NDArray[np.bool_]:
-    """For each rating of any incident. `share` is that of its rater's ratings in incidents."""
-    return (blame > _LEAST_BLAME) & (sharp | (share >= _THROWAWAY_SHARE))
+    Attackers give much the same rating, so nobody is behind an incident whose mean is far from both
+    its lowest and its highest. One that is long and mild may be a drift of honest opinion.
+    """
+    lowest, mean, highest = incident["lowest"], incident["mean"], incident["highest"]
+    spread = min(mean - lowest, highest - mean) / ((scale[1] - scale[0]) or 1)
+    if round(spread, 9) > _WIDEST_SPREAD:
+        return np.inf
+    is_short = incident["start"] and incident["end"] - incident["start"] <= _LONGEST_SHORT
+    return 0 if is_short or highest <= scale[0] or lowest >= scale[1] else _THROWAWAY_SHARE
 
 
 def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:

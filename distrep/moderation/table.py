@@ -125,7 +125,8 @@ class _Listing:
         subjects = zip(self.subjects.incidents, self.subjects.incident_items, strict=True)
         return [
             f"a {row['kind']} of {row['ratings']:,} {_SIDES[row['direction']]} ratings of "
-            f"{quoted(self.name(item))}{_when(row)}, where {amount(row['expected'], 1)} were expected"
+            f"{quoted(self.name(item))}{_when(row)}, "
+            f"where {amount(row['expected'], 1)} were expected"
             for row, item in subjects
         ]
 

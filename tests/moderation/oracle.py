@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import combinations
 from math import log, sqrt
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
 import pyarrow as pa
 
@@ -93,13 +93,19 @@ def blames(votes, scale, incidents, times):
     found, met = defaultdict(dict), Counter(r.user for own, _ in incidents.values() for r in own)
     for incident, (ratings, cap) in incidents.items():
         raters, e = [r.user for r in ratings], 3 * cap * len(ratings)
+        values = [r.rating for r in ratings]
+        spread = min(mean(values) - min(values), max(values) - mean(values)) / (scale[1] - scale[0])
+        if spread > 0.15 + 1e-9:
+            continue
         seconds = [times[r.user, r.item] for r in ratings]
         is_extreme = any(all(r.rating == end for r in ratings) for end in scale)
         is_sharp = is_extreme or max(seconds) - min(seconds) <= 14 * 86_400
         counts, excess = Counter(history[user] for user in raters), max(len(raters) - e, 0)
         for user in raters:
             q = usual[history[user]] / sum(usual[present] for present in counts)
-            attack = (max(counts[history[user]] - 1 - e * q, 0) + 2 * q) / (max(excess - 1, 0) + 2)
+            attack = (max(counts[history[user]] - 1 - e * q - sqrt(e * q), 0) + 2 * q) / (
+                max(excess - 1, 0) + 2
+            )
             blame = excess * attack / (excess * attack + e * q)
             if blame > 0.5 and (is_sharp or 10 * met[user] >= len(votes[user])):
                 found[user][incident] = blame

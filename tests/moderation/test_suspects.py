@@ -125,6 +125,23 @@ def test_a_slow_mild_drift_among_real_accounts_has_no_suspects():
     assert result.suspects.empty
 
 
+@pytest.mark.parametrize(
+    ("lowest", "mean", "highest", "days", "share"),
+    [(1, 1, 1, 40, 0), (1, 1.5, 2, 14, 0), (1, 1.5, 2, 15, 0.1), (1, 2, 3, 1, np.inf)],
+)
+def test_an_incidents_shape_decides_who_can_be_behind_it(lowest, mean, highest, days, share):
+    start = pd.Timestamp("2024-01-01")
+    incident = {"lowest": lowest, "mean": mean, "highest": highest}
+    incident |= {"start": start, "end": start + pd.Timedelta(days=days)}
+    assert suspicion.least_share(incident, (1, 5)) == share
+
+
+def test_anonymous_rows_are_no_accounts(log):
+    users = log["user"].astype(str).mask(log["user"].isin(BOMBERS[10:]), "guest")
+    found = listed(log.assign(user=users), anonymous_user="guest")
+    assert found == set(map(str, [*RING, *BOMBERS[:10]]))
+
+
 def test_without_times_a_crowd_is_still_found(log):
     result = distrep.suspects(log.drop(columns="time"))
     assert set(result.suspects["user"]) == {*RING, *BOMBERS}
