@@ -205,3 +205,9 @@ def test_movielens_by_genre_and_gender(shared_data):
     assert ranks["F", dirty_dancing] < ranks["M", dirty_dancing] / 2
     assert ("Musical", dirty_dancing) in ranks
     assert ("Romance", dirty_dancing) in ranks
+
+
+def test_the_items_table_needs_no_titles():
+    items = pa.table({"item": range(12), "shelf": [1, 2] * 6, "aisle": [3] * 12})
+    result = logs.rank(logs.generate({"a": 20}), items=items, lists_by="shelf")
+    assert result.lists.groupby("list").size().to_dict() == {"1": 6, "2": 6}
