@@ -33,6 +33,7 @@ def check(case, **where):
     ):
         folder = Path(name)
         options = write(case, folder) | case.options | where | UNSCREENED
+        options["single_user"] = [str(user) for user in before]  # Drawn users often rate again.
         result = distrep.rank(
             folder / "log", attribute="kind", harmonize=harmonize, out=folder / "out", **options
         )
