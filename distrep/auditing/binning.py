@@ -35,9 +35,10 @@ class ValueSample:
     def fed(self, values: NDArray) -> "ValueSample":
         """With these values as well. NaN is no value."""
         values = np.add(values, 0.0, dtype=np.float64)  # A copy to hash in place, without −0.
-        if np.isnan(values.min()):
+        if np.isnan(low := values.min()):
             values = values[~np.isnan(values)]
-        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+            low = values.min(initial=np.inf)
+        high = values.max(initial=-np.inf)
         hashes = _hash(values.view(np.uint64), _MIXER)
         if len(self.hashes) > MOST_BINS:
             hashes = hashes[hashes < self.hashes[-1]]

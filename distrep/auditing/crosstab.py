@@ -34,9 +34,9 @@ def number_combinations(codes: Sequence[NDArray], sizes: Sequence[int]) -> tuple
 
     Returns each row's number, and the codes that each number stands for, shaped [number, column].
     """
-    numbers: NDArray = np.zeros(len(codes[0]), dtype=np.int32)
-    meanings = np.zeros((1, 0), dtype=np.int64)
-    for column, size in zip(codes, sizes, strict=True):
+    numbers: NDArray = codes[0] + 1
+    meanings = np.arange(-1, sizes[0])[:, None]
+    for column, size in zip(codes[1:], sizes[1:], strict=True):
         radix = size + 1
         if len(meanings) * radix <= DENSE_CELLS:
             numbers *= radix

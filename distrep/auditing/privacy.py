@@ -6,7 +6,7 @@ class of one of its parts, leave that class's small cells: `withhold` hides furt
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -71,20 +71,24 @@ def withhold(
     sizes, own = crosstab.counts.sum(axis=(1, 2))[places], crosstab.class_of[places]
     small = own == classes.names.index(OTHER)
     # A line is a class of the crossing or of a part: a set of cells whose sum may be published.
-    lines, first = [own], len(classes.names)
+    lines, first, unpublished = [own], len(classes.names), []
     for part in parts:
         taken = [columns.index(column) for column in attributes[part]]
         class_of = crosstabs[part].classes.index_of
         lines.append(first + np.array([class_of[tuple(c[i] for i in taken)] for c in cells], int))
+        unpublished += [first + k for k in withhold(part, attributes, crosstabs, protected)]
         first += len(crosstabs[part].classes.names)
     line_of = np.stack(lines)
     is_pool = np.isin(own, [i for i, pool in enumerate(classes.names) if pool in (OTHER, UNKNOWN)])
     published = np.bincount(line_of.ravel(), np.tile(sizes, len(lines)), first) >= minimum
     # The pool's sum, less the remainders of some classes, could leave any few of its cells.
     withheld = {classes.names.index(OTHER)}
-    published[list(withheld)] = False
+    published[[*withheld, *unpublished]] = False
     table = _Suppression(line_of, sizes, small, is_pool, published)
-    while (cover := next(table.covers(minimum), None)) is not None:
+    # What the parts give away by themselves, no hiding of cells can mend.
+    only_parts = published & (np.arange(first) >= len(classes.names))
+    mendable = ~replace(table, published=only_parts).leaks(minimum)[0]
+    while (cover := next(table.covers(minimum, mendable), None)) is not None:
         withheld.add(cover)
         table.published[cover] = False
     return withheld
@@ -102,16 +106,25 @@ class _Suppression:
     published: Mask
     """By line."""
 
-    def covers(self, minimum: int) -> Iterator[int]:
-        """For each few people whose outcomes can be worked out, a class to hide next."""
-        hidden = self.is_pooled | ~self.published[self.line_of[0]]
-        freedom = self._freedom(hidden)
+    @property
+    def hidden(self) -> Mask:
+        return self.is_pooled | ~self.published[self.line_of[0]]
+
+    def leaks(self, minimum: int) -> tuple[Mask, Mask]:
+        """The small cells in a known sum of too few people, and the lines that are such sums."""
+        freedom = self._freedom(self.hidden)
         unsolved = freedom != 0
+        is_known = np.abs(self._by_line(freedom)) < 1e-6
         few = self._by_line(self.sizes * unsolved) < minimum
-        thin = self.published & few & (self._by_line(self.small & unsolved) > 0)
+        thin = is_known & few & (self._by_line(self.small & unsolved) > 0)
         leaks = ~unsolved | thin[self.line_of].any(axis=0) | self._in_thin_pair(freedom, minimum)
-        for cell in np.flatnonzero(self.small & leaks) if not hidden.all() else ():
-            yield from self._cover(int(cell), hidden, thin)
+        return self.small & leaks, thin
+
+    def covers(self, minimum: int, mendable: Mask) -> Iterator[int]:
+        """For each leak, a class to hide next."""
+        leaks, thin = self.leaks(minimum)
+        for cell in np.flatnonzero(leaks & mendable):
+            yield from self._cover(int(cell), self.hidden, thin)
 
     def _cover(self, cell: int, hidden: Mask, thin: Mask) -> Iterator[int]:
         linked = np.zeros_like(self.published)

@@ -95,3 +95,9 @@ def test_the_tables_of_local_law_144(adult, tmp_path):
             ]
             for one in found[name]["classes"]
         } == expected.T.to_dict("list")
+
+
+def test_protecting_the_small_cells_of_compas_withholds_few_others(compas):
+    cells = compas["race+sex+age_cat"]["classes"]
+    withheld = [one for one in cells if not one["counts"] and one["class"] != "(other)"]
+    assert 0 < sum(one["rows"] for one in withheld) < 100
