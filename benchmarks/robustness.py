@@ -192,7 +192,6 @@ def remaining(log: Log, seeds: range) -> Rows:
         "trickled camouflage": {"attack": "camouflage", "timing": "trickle"},
         "the same, mild": {"attack": "camouflage", "timing": "trickle", "strength": "mild"},
         "brigade on thin items": {"attack": "brigade", "targets": "thin"},
-        "one-off on thin items": {"attack": "one-off", "targets": "thin"},
     }.items():
         found = {m: log.outcomes(seeds[:1], m, **options) for m in ("weighted", "robust")}
         yield {"attack": name} | {m: gmean(o["screened_damage"]) for m, o in found.items()}

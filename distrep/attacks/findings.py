@@ -93,7 +93,7 @@ def worst_finding(summary: AttackSummary) -> Finding:
     if method.worst is None:
         return Finding("Damage is undefined:", "no attack moved the plain mean.", open=True)
     trial, _, shift = worst_case(summary, method)
-    screen = "with" if damage_of(summary, method) is not method else "without"
+    screen = "with" if summary.screen == "cap" else "without"
     detail = (
         f"It takes {counted(trial.accounts, 'account')}, and moves the targets’ scores by "
         f"{decimal(shift.score_shift)} and their ranks by {decimal(shift.rank_shift, 1)} places on "
@@ -133,7 +133,8 @@ def best_finding(summary: AttackSummary) -> Finding:
 
     best, *others = sorted((m for m in summary.methods[1:] if not m.harmonized), key=typical)
     trial, _, shift = worst_case(summary, best)
-    detail = "That is the geometric mean over every attack"
+    screen = "with" if summary.screen == "cap" else "without"
+    detail = f"That is the geometric mean over every attack {screen} the screen"
     if others:
         rest = listing([f"{m.method} {percent(typical(m))}" for m in others], len(others))
         detail += f", and the least of the methods tried, against {rest}"
