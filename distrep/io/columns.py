@@ -122,6 +122,8 @@ class Columns:
 
     def require(self, column: str, wanted: str, *refused: str) -> pa.DataType:
         """The column's type, unless it is nested or its name begins as one of `refused`."""
+        if self.layout.names.count(column) > 1:
+            raise InputError(f"{self.where(column)} is there twice. Rename or drop one.")
         kind = self.kind(column)
         if pa.types.is_nested(kind) or str(kind).startswith(refused):
             raise InputError(

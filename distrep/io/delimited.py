@@ -86,7 +86,7 @@ class DelimitedPart(text.TextPart):
     def record_end(self, data: bytes) -> int:
         """After five lines that are each a whole record, a quote is as good as never open."""
         place, run, quote = data.find(b"\n") + 1, 0, self.dialect.quote.encode()
-        for line in data[place:].split(b"\n")[:-1]:
+        for line in data[place:].split(b"\n", 300)[:-1]:
             place += len(line) + 1
             is_full = len(next(self.dialect.rows(line))[0]) >= self.fewest_cells
             run = run + 1 if not quote or (is_full and line.count(quote) % 2 == 0) else 0

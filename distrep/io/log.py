@@ -137,8 +137,9 @@ class LogInput:
         self.ticks_per_second = self.times.per_second if self.times.on_calendar else None
         self.ambiguity = self.times.ambiguity
         if settings.exclude_users is not None:
-            column = found[table.groups[0]]["user"]
-            self.excluded = Exclusions(settings.exclude_users, self.user_type, store, column)
+            user = IdReader(table.groups[0], found[table.groups[0]]["user"], self.user_type)
+            listed = settings.exclude_users
+            self.excluded = Exclusions(listed, user.type, store, user.column, user.numbered)
         self.has_users_table = bool(settings.attribute_columns) and "users" in beside
 
         decoders = [RatingDecoder(group, found[group], settings, self) for group in found]

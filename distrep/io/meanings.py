@@ -91,7 +91,8 @@ def _holds_dates(columns: Columns, name: str) -> bool:
         return True
     texts = columns.texts(name)[:20] if is_text(kind) else []
     # dateutil also reads plain numbers and short codes as dates.
-    likely = (text for text in texts if re.search(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d", text))
+    short = (text for text in texts if len(text) < 80)
+    likely = (text for text in short if re.search(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d", text))
     dates = [text for text in likely if parse_moment(text, "dmy") or parse_moment(text, "mdy")]
     return 2 * len(dates) > len(texts)
 

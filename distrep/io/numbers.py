@@ -94,7 +94,8 @@ class OptionalColumn:
         decimal: str | None,
         values: Mapping[str, float],
     ) -> None:
-        self.name, self.column = name, columns.named(given, "an option")
+        option = f"--{name}-column" if name in COLUMNS else "an option"
+        self.name, self.column = name, columns.named(given, option)
         self.numbers = NumberReader(columns, self.column, decimal)
         self.values = {text.strip().casefold(): number for text, number in values.items()}
 

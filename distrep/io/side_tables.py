@@ -28,8 +28,17 @@ _GAP = r"""([\s,;:|"'()]|(?<=\S)#)+"""
 class Exclusions:
     """The users to leave out. Every task carries their ids, so they must fit in memory."""
 
-    def __init__(self, given: Any, id_type: IdType, store: Store, column: str = "user") -> None:
-        if isinstance(given, list | tuple | Set | range) or getattr(given, "ndim", 0) == 1:
+    def __init__(
+        self,
+        given: Any,
+        id_type: IdType,
+        store: Store,
+        column: str = "user",
+        numbered: bool = False,
+    ) -> None:
+        """Where the log's ids are `numbered`, 007 in the list can only mean 7."""
+        given = given.to_pylist() if isinstance(given, pa.Array | pa.ChunkedArray) else given
+        if isinstance(given, list | tuple | Set | range) or len(getattr(given, "shape", ())) == 1:
             texts = (f"{v:f}" if isinstance(v, Decimal) else str(v) for v in given)
             given = pa.table({"user": arrow.from_texts(texts)})
         hints = Hints(vocabulary(["user"], [column, "id"]), is_list=True)
@@ -40,7 +49,8 @@ class Exclusions:
             raise InputError(f"A spreadsheet rounded ids in {table.location}. Save them as text.")
         odd = lines.filter(arrow.from_numpy(~arrow.matches(lines, r"[\w@.+-]*"))).to_pylist()
         texts = pa.concat_arrays([lines, arrow.from_texts(_bare(line) for line in odd)])
-        numbers = pc.replace_substring_regex(texts, r"^(\d+)\.0+$", r"\1")
+        zeros = "0*" if numbered or id_type.is_integer else ""
+        numbers = pc.replace_substring_regex(texts, rf"^{zeros}(\d+)(\.0+)?$", r"\1")
         respelled = pc.utf8_lower(texts) if id_type.original == pa.uuid() else as_digits(numbers)
         self.ids = id_type.readable(pa.concat_arrays([texts, respelled]))
         is_written = any(group.layout.format in ("text", "workbook") for group in table.groups)

@@ -136,6 +136,7 @@ class InputTable:
 
 
 def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]:
+
     controls = len(re.findall(rb"[\2-\10]", head[:4096]))
     is_binary = controls > max(2, len(head[:4096]) // 100) and not head.startswith(text.WIDE_MARKS)
     if is_binary or _OTHER_FORMAT.match(head) or head.startswith((_ZIP, *_COMPRESSIONS)):
@@ -143,6 +144,7 @@ def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]
             f"{file} is not a table that can be read, or must be unpacked first. The formats are "
             "Parquet, Delta, delimited text, JSON Lines and xlsx."
         )
+    text.refuse_zeros(head[:4], file.name)
     if not hints.header and not hints.is_list:
         hints = fixed_hints(file.name, head) or hints
     lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head

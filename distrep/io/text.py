@@ -62,10 +62,7 @@ class TextPart(Part):
                 data = read_text(stream, wanted, self.name)
                 place += len(data)
                 is_last = len(data) < wanted or place == self.stop
-                if b"\0" in data and bytes(4) in data:
-                    raise InputError(
-                        f"{self.name} has a run of zeros: it is half written. Redo it."
-                    )
+                refuse_zeros(data, self.name)
                 if place > max(FREE_EXPANSION, MAX_EXPANSION * self.file.size):
                     raise InputError(f"{self.name} unpacks past the limit. Unpack it first.")
                 data = held + data + b"\n" * is_last
@@ -73,6 +70,11 @@ class TextPart(Part):
                 if max(len(held := data[end:]), data.find(b"\n")) > MAX_RECORD:
                     raise InputError(f"{self.name} has a line over the limit of 8 MB. Correct it.")
                 yield as_utf8(data[:end], self.encoding, self.name), is_last
+
+
+def refuse_zeros(data: bytes, file: str) -> None:
+    if b"\0" in data and bytes(4) in data:  # The first search is far quicker.
+        raise InputError(f"{file} has a run of zeros, so it is half written. Write it again.")
 
 
 def transcoded(stream: pa.NativeFile, encoding: str) -> pa.NativeFile:

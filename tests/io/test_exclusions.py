@@ -33,6 +33,7 @@ def left(users, listed):
         "user,reason\n1,law\nuser,reason\n2,law\n3,spam\n",
         "user_id\n1.0\n2.000000000\n'3'\n",
         "1\r2\r3\r",
+        "001\n002\n003\n",
         '[\n  "1",\n  "2",\n  "3"\n]\n',
     ],
 )

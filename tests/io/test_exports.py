@@ -217,3 +217,8 @@ def test_what_a_word_processor_leaves_in_a_table_changes_nothing(tmp_path):
     assert means(distrep.rank(write(tmp_path / "r.csv", text))) == {"Dune II": 3}
     path = write(tmp_path / "t.csv", "g,p\nAsian,1\nAsian.,0\nU.S.,0\nTotal,1\n")
     assert rates(path, "g", max_invalid=0.5) == {"Asian": 0.5, "U.S.": 0}
+
+
+def test_a_long_review_in_the_first_row_is_not_searched_for_dates(tmp_path):
+    path = write(tmp_path / "r.csv", f"user,item,rating,review\n1,a,3,{'x' * 500_000}\n2,a,4,y\n")
+    assert read(path)[0] == [("1", "a", 3), ("2", "a", 4)]

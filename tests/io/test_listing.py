@@ -69,6 +69,7 @@ def test_a_file_name_in_latin_1(tmp_path):
 def test_a_half_written_file_is_refused(tmp_path, zeros):
     path = write(tmp_path / "r.csv", (as_text() * 100).encode() + bytes(zeros))
     assert "half written" in refusal(path, max_invalid=1)
+    assert "half written" in refusal(write(path, bytes(zeros)))
 
 
 def test_a_file_s_own_times_beat_a_folder_s(tmp_path):

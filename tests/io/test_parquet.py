@@ -248,3 +248,8 @@ def test_iceberg_is_refused(tmp_path):
     write(tmp_path / "metadata/v1.metadata.json", "{}")
     for source in (tmp_path, tmp_path / "data", tmp_path / "data/*.parquet"):
         assert "Iceberg" in refusal(source)
+
+
+def test_a_needed_column_that_is_there_twice_is_refused(tmp_path):
+    table = TABLE.append_column("rating", TABLE["rating"])
+    assert "twice" in refusal(save(tmp_path / "r.parquet", table))
