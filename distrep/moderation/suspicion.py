@@ -40,6 +40,8 @@ _IMAGINARY = 2.0
 _UNDERSTATED = 3.0
 _THROWAWAY_SHARE = 0.1
 _WIDEST_SPREAD = 0.15
+_NEAR_THE_END = 0.25
+_RATINGS = ("lowest", "mean", "highest")
 _LONGEST_SHORT = timedelta(days=14)
 
 
@@ -101,14 +103,20 @@ def least_share(incident: Mapping[str, Any], scale: tuple[float, float]) -> floa
     """The share of an account's ratings that must be in incidents, for it to be behind this one.
 
     Attackers give much the same rating, so nobody is behind an incident whose mean is far from both
-    its lowest and its highest. One that is long and mild may be a drift of honest opinion.
+    its lowest and its highest. One that is long and mild is taken for a drift of honest opinion.
     """
-    lowest, mean, highest = incident["lowest"], incident["mean"], incident["highest"]
-    spread = min(mean - lowest, highest - mean) / ((scale[1] - scale[0]) or 1)
-    if round(spread, 9) > _WIDEST_SPREAD:
+    span = (scale[1] - scale[0]) or 1
+    lowest, mean, highest = ((incident[key] - scale[0]) / span for key in _RATINGS)
+    if round(min(mean - lowest, highest - mean), 9) > _WIDEST_SPREAD:
         return np.inf
-    is_short = incident["start"] and incident["end"] - incident["start"] <= _LONGEST_SHORT
-    return 0 if is_short or highest <= scale[0] or lowest >= scale[1] else _THROWAWAY_SHARE
+    if highest <= 0 or lowest >= 1:
+        return 0
+    if incident["start"] is None:
+        return _THROWAWAY_SHARE
+    if incident["end"] - incident["start"] <= _LONGEST_SHORT:
+        return 0
+    from_end = mean if incident["direction"] == "down" else 1 - mean
+    return _THROWAWAY_SHARE if round(from_end, 9) <= _NEAR_THE_END else np.inf
 
 
 def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:

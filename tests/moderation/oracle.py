@@ -87,11 +87,11 @@ def rings(votes):
 
 
 def blames(votes, scale, incidents, times):
-    """{user: {incident: blame}}, from {incident: (its ratings, the cap on each)}."""
+    """{user: {incident: blame}}, from {incident: (its ratings, the cap on each, whether upward)}."""
     history = {user: min(len(own).bit_length() - 1, 8) for user, own in votes.items()}
     usual = Counter(history[user] for user, own in votes.items() for _ in own)
-    found, met = defaultdict(dict), Counter(r.user for own, _ in incidents.values() for r in own)
-    for incident, (ratings, cap) in incidents.items():
+    found, met = defaultdict(dict), Counter(r.user for own, *_ in incidents.values() for r in own)
+    for incident, (ratings, cap, upward) in incidents.items():
         raters, e = [r.user for r in ratings], 3 * cap * len(ratings)
         values = [r.rating for r in ratings]
         spread = min(mean(values) - min(values), max(values) - mean(values)) / (scale[1] - scale[0])
@@ -99,6 +99,7 @@ def blames(votes, scale, incidents, times):
             continue
         seconds = [times[r.user, r.item] for r in ratings]
         is_extreme = any(all(r.rating == end for r in ratings) for end in scale)
+        is_strong = abs(mean(values) - scale[upward]) <= (scale[1] - scale[0]) / 4 + 1e-9
         is_sharp = is_extreme or max(seconds) - min(seconds) <= 14 * 86_400
         counts, excess = Counter(history[user] for user in raters), max(len(raters) - e, 0)
         for user in raters:
@@ -107,7 +108,7 @@ def blames(votes, scale, incidents, times):
                 max(excess - 1, 0) + 2
             )
             blame = excess * attack / (excess * attack + e * q)
-            if blame > 0.5 and (is_sharp or 10 * met[user] >= len(votes[user])):
+            if blame > 0.5 and (is_sharp or (is_strong and 10 * met[user] >= len(votes[user]))):
                 found[user][incident] = blame
     return found
 

@@ -58,10 +58,13 @@ def cases(draw):
     return Case(log, draw(st.integers(1, 3)), TaskSizes(*rows, draw(groups), draw(groups)))
 
 
-def incidents_of(rows):
-    """{(item, size): (its ratings, the cap on each)}."""
-    found = Screen(rows, SCALE).incidents()
-    return {(item, len(ratings)): (ratings, cap) for item, _, ratings, cap in found}
+def incidents_of(rows, published):
+    """{(item, size): (its ratings, the cap on each, whether it is published as upward)}."""
+    upward = {(row["item"], row["ratings"]): row["direction"] == "up" for row in published}
+    return {
+        (item, len(ratings)): (ratings, cap, upward[item, len(ratings)])
+        for item, _, ratings, cap in Screen(rows, SCALE).incidents()
+    }
 
 
 def check(case, **where):
@@ -75,7 +78,7 @@ def check(case, **where):
     listed, incidents = result.table("suspects").to_pylist(), result.table("incidents").to_pylist()
     known_as = {row["incident"]: (row["item"], row["ratings"]) for row in incidents}
     rows = list(zip(*(case.log[column].tolist() for column in logs.COLUMNS), strict=True))
-    expected = oracle.suspects(rows, SCALE, incidents_of(rows))
+    expected = oracle.suspects(rows, SCALE, incidents_of(rows, incidents))
 
     assert len(incidents)
     assert result.suspects["user"].dtype == case.log["user"].dtype

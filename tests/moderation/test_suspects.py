@@ -127,11 +127,18 @@ def test_a_slow_mild_drift_among_real_accounts_has_no_suspects():
 
 @pytest.mark.parametrize(
     ("lowest", "mean", "highest", "days", "share"),
-    [(1, 1, 1, 40, 0), (1, 1.5, 2, 14, 0), (1, 1.5, 2, 15, 0.1), (1, 2, 3, 1, np.inf)],
+    [
+        (1, 1, 1, 40, 0),
+        (1, 1.5, 2, 14, 0),
+        (1, 1.5, 2, 15, 0.1),
+        (1, 2, 3, 1, np.inf),
+        (3, 3, 3, 14, 0),
+        (3, 3, 3, 15, np.inf),
+    ],
 )
 def test_an_incidents_shape_decides_who_can_be_behind_it(lowest, mean, highest, days, share):
     start = pd.Timestamp("2024-01-01")
-    incident = {"lowest": lowest, "mean": mean, "highest": highest}
+    incident = {"lowest": lowest, "mean": mean, "highest": highest, "direction": "down"}
     incident |= {"start": start, "end": start + pd.Timedelta(days=days)}
     assert suspicion.least_share(incident, (1, 5)) == share
 
