@@ -12,8 +12,8 @@ from distrep.blocks.kernels.numbering import tally
 from distrep.blocks.shuffle import Parcel, send
 from distrep.blocks.sizing import TaskSizes
 from distrep.io.classes import ClassColumn
-from distrep.io.lookups import ProfileBatch
-from distrep.io.ratings import RatingBatch
+from distrep.io.log import RatingBatch
+from distrep.io.side_tables import ProfileBatch
 from distrep.io.source import Split
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder

@@ -22,7 +22,7 @@ from distrep.completion.filling import Filling
 from distrep.completion.results import COPIES, REWEIGHING, Step, Training
 from distrep.errors import InputError
 from distrep.io.columns import Columns
-from distrep.io.parts import Layout
+from distrep.io.source import Layout
 from distrep.runtime.resources import memory_to_ask_for
 
 SAMPLE_ROWS = 100_000

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import field_validator, model_validator
 
 from distrep.auditing.settings import OutcomeSettings
-from distrep.io.class_settings import columns_of
+from distrep.io.settings import columns_of
 from distrep.options import Repeated, option, split_commas
 
 

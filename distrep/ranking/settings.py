@@ -3,8 +3,7 @@
 from typing import Literal
 
 from distrep.disparity.settings import CoverageSettings
-from distrep.io.class_settings import columns_of
-from distrep.io.settings import LogSettings
+from distrep.io.settings import LogSettings, columns_of
 from distrep.options import Location, Settings, option
 from distrep.ranking.lists.settings import ListSettings
 from distrep.ranking.methods.registry import MethodName

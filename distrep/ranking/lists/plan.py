@@ -7,8 +7,8 @@ from typing import Self
 from distrep.blocks.log import Log
 from distrep.blocks.titles import Titles
 from distrep.errors import InputError
-from distrep.io.class_settings import columns_of
 from distrep.io.log import find_item_columns
+from distrep.io.settings import columns_of
 from distrep.ranking.lists.categories import Categories, read_categories, write_category_lists
 from distrep.ranking.lists.classes import write_class_lists
 from distrep.ranking.lists.results import Lists

@@ -1,1 +1,0 @@
-from distrep.io.settings import ClassSettings, columns_of  # noqa: F401

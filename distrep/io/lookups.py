@@ -1,1 +1,0 @@
-from distrep.io.side_tables import ProfileBatch, TitleBatch  # noqa: F401

@@ -1,1 +1,0 @@
-from distrep.io.source import Layout  # noqa: F401

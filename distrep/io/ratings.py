@@ -1,1 +1,0 @@
-from distrep.io.log import RatingBatch  # noqa: F401
