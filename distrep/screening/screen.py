@@ -18,7 +18,6 @@ from distrep.screening.scan import COLUMNS
 from distrep.screening.settings import ScreenSettings
 
 SECONDS_A_DAY = 86_400
-THROWAWAY_SHARE = 0.1
 
 
 class Totals(NamedTuple):

@@ -87,7 +87,7 @@ def rings(votes):
 
 
 def blames(votes, scale, incidents, times):
-    """{user: {incident: blame}}, from {incident: (its ratings, the cap on each, whether upward)}."""
+    """{user: {incident: blame}}, from {incident: (its ratings, the cap on each, is upward)}."""
     history = {user: min(len(own).bit_length() - 1, 8) for user, own in votes.items()}
     usual = Counter(history[user] for user, own in votes.items() for _ in own)
     found, met = defaultdict(dict), Counter(r.user for own, *_ in incidents.values() for r in own)
