@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from distrep.auditing import rates, remedies, scores
+from distrep.auditing import remedies, scores
 from distrep.auditing.assessment import NO_LABEL, TOO_SMALL, assess
 from distrep.auditing.binning import Levels, ScoreBins
+from distrep.auditing.control import Control
 from distrep.auditing.crosstab import ABSENT, Crosstab, outcomes_of
-from distrep.auditing.impact import Screen, judge
+from distrep.auditing.impact import WITHHELD, Screen
 from distrep.auditing.measuring import Measures
-from distrep.auditing.metrics import OUTCOMES, Sums, favorable_outcomes, total
+from distrep.auditing.metrics import Sums, favorable_outcomes, total
 from distrep.auditing.population import describe_population
-from distrep.auditing.privacy import WITHHELD
+from distrep.auditing.privacy import strata_to_show
 from distrep.auditing.results import (
     AttributeScores,
     AuditedAttribute,
@@ -43,6 +44,7 @@ class AttributeAudit:
     strata: Levels | None
     bins: Mapping[str, ScoreBins]
     """For each score, under the name that it has in `measures`."""
+    set_aside: int
 
     def record(self) -> AuditedAttribute:
         crosstab, columns = self.crosstabs[self.name], self.settings.attributes[self.name]
@@ -52,9 +54,10 @@ class AttributeAudit:
         population = describe_population(crosstab.sizes)
         capacities = crosstab.combinations_by_class * population.fullest
         screens = {name: self._screen_scores(name) for name in self.bins}
-        weighted = bool(self.settings.weight_column)
+        weighted, sums = bool(self.settings.weight_column), self.measures.scores
+        counted = self.measures.rows
         by_score = {
-            name: scores.describe_classes(bins, self.measures.scores[name], screens[name], weighted)
+            name: scores.describe_classes(bins, sums[name], screens[name], counted, weighted)
             for name, bins in self.bins.items()
         }
         classes = [
@@ -102,8 +105,7 @@ class AttributeAudit:
     @cached_property
     def hidden(self) -> dict[int, str]:
         """The classes that get no figure, each with the reason."""
-        counted = self.measures.states[..., 0].sum(axis=(0, 2))
-        small = np.flatnonzero(counted < self.classes.minimum).tolist()
+        small = np.flatnonzero(self.measures.rows < self.classes.minimum).tolist()
         return dict.fromkeys(self.withheld, WITHHELD) | dict.fromkeys(small, TOO_SMALL)
 
     @cached_property
@@ -111,7 +113,11 @@ class AttributeAudit:
         """Those, and the classes with too few predictions or, where there are none, labels."""
         few = np.flatnonzero(self.sums.rows.sum(axis=1) < self.classes.minimum).tolist()
         reason = "too few of its rows have a label" if self.settings.label else NO_PREDICTION
-        return dict.fromkeys(few, reason) | self.hidden
+        return self._hiding(few, reason)
+
+    def _hiding(self, few: list[int], reason: str) -> dict[int, str]:
+        """The hidden classes, and those of which a figure would count too few rows."""
+        return self.hidden | {i: reason for i in few if self.hidden.get(i) != TOO_SMALL}
 
     @cached_property
     def chosen(self) -> int | None:
@@ -139,7 +145,25 @@ class AttributeAudit:
 
     @cached_property
     def screen(self) -> Screen:
-        return Screen.of(self.classes, self.sums.rate(self.favorable), self.undecided, self.chosen)
+        rate, rows = self.sums.rate(self.favorable), self.sums.rows.sum(axis=1)
+        return Screen.of(self.classes, rate, rows, self.undecided, self.chosen, self.set_aside)
+
+    @cached_property
+    def control(self) -> Control:
+        return Control(self.screen, self.by_stratum.rate(self.favorable))
+
+    @cached_property
+    def shown_strata(self) -> dict[int, dict[str, Stratum]]:
+        """For each class, its rate at each value of the control, where a table of them fits."""
+        rows, rate = self.by_stratum.rows.sum(axis=2), self.control.rate.value
+        found: dict[int, dict[str, Stratum]] = {}
+        if self.strata and max(rows.shape) <= MOST_STRATA_SHOWN:
+            crossed = len(self.settings.attributes[self.name]) > 1
+            shown = strata_to_show(rows, self.undecided, self.classes.minimum, crossed)
+            for k, i in np.argwhere(shown & ~np.isnan(rate)).tolist():
+                stratum = Stratum(rows=rows[k, i], favorable_rate=rate[k, i])
+                found.setdefault(i, {})[self.strata.names[k]] = stratum
+        return found
 
     @cached_property
     def training_weights(self) -> dict[int, tuple[float | None, ...]]:
@@ -158,45 +182,23 @@ class AttributeAudit:
         fields |= impact | {"rows": self.classes.sizes[index]}
         if fields["rows"] >= self.classes.minimum and indices.name != UNKNOWN:
             fields["completeness"] = fields["rows"] / capacity
+        if self.strata:
+            self.control.add_to(fields, index)
+            fields["strata"] = self.shown_strata.get(index, {})
         if index in self.undecided:
             return fields
         fields["favorable_rows"] = total(self.sums.rows[index], self.favorable)
         fields["training_weights"] = self.training_weights.get(index)
         if self.settings.weight_column:
             fields["effective_rows"] = self.screen.rate.size[index]
-        if self.strata:
-            self._add_control(fields, index, self.strata)
         return fields
-
-    def _add_control(self, fields: dict[str, Any], index: int, strata: Levels) -> None:
-        own = self.by_stratum[:, index].rate(self.favorable)
-        if max(len(strata.names), len(self.classes.names)) <= MOST_STRATA_SHOWN:
-            rows = total(self.by_stratum.rows[:, index], OUTCOMES)
-            fields["strata"] = {
-                strata.names[k]: Stratum(rows=rows[k], favorable_rate=own.value[k])
-                for k in _safe_to_show(rows, self.classes.minimum)
-                if own.whole[k]
-            }
-        if "impact_ratio" not in fields:
-            fields["undefined"]["controlled_ratio"] = fields["undefined"]["impact_ratio"]
-            return
-        reference = self.by_stratum[:, self.screen.reference].rate(self.favorable)
-        is_reference = index == self.screen.reference
-        found = (1, (1, 1), 1) if is_reference else rates.mantel_haenszel(own, reference)
-        if found is None:
-            reason = "the reference has no favourable outcome in a stratum that the two share"
-            fields["undefined"]["controlled_ratio"] = reason
-            fields["controlled_verdict"] = "cannot tell"
-            return
-        fields["controlled_ratio"], interval, p = found
-        fields["intervals"]["controlled_ratio"] = interval
-        fields["controlled_verdict"] = judge(interval, self.screen.adjusted(p))
 
     def _screen_scores(self, name: str) -> Screen:
         sums, favorable = self.measures.scores[name], self.settings.favorable_value
-        return scores.screen_scores(
-            self.bins[name], sums, self.classes, self.hidden, self.chosen, favorable
-        )
+        rate, rows = scores.scoring_rates(self.bins[name], sums, favorable), sums.rows
+        few = np.flatnonzero(rows < self.classes.minimum).tolist()
+        hidden = self._hiding(few, "too few of its rows have a score")
+        return Screen.of(self.classes, rate, rows, hidden, self.chosen, self.set_aside)
 
     def _remedies(self, name: str) -> list[Remedy]:
         sums, favorable = self.measures.scores[name], self.settings.favorable_value
@@ -219,14 +221,6 @@ class AttributeAudit:
         if self.settings.prediction:
             found.insert(0, remedies.costs(remedies.AS_IT_IS, self.sums.weights[large], favorable))
         return found
-
-
-def _safe_to_show(rows: np.ndarray, minimum: int) -> list[int]:
-    """The strata of the minimum size, less the smallest if that would give the others away."""
-    shown = np.flatnonzero(rows >= minimum).tolist()
-    if shown and 0 < rows.sum() - rows[shown].sum() < minimum:
-        shown.remove(min(shown, key=lambda k: rows[k]))
-    return shown
 
 
 def _completeness_within(

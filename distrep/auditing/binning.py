@@ -93,8 +93,13 @@ class ScoreBins:
         with np.errstate(over="ignore"):
             if (values.astype(np.float32) == values).all():  # So that a float32 0.7 reaches 0.7.
                 thresholds = thresholds.astype(np.float32).astype(np.float64)
-        edges = np.unique(np.concatenate([[sample.low], values, thresholds]))
-        return cls(edges, thresholds, len(sample.hashes) <= most, bool(is_probability))
+        exact = len(sample.hashes) <= most
+        # A sample of distinct values can miss common ones that lie apart, such as 0 and 1 for
+        # cases that a rule decided. Equal steps across the range keep those in bins of their own.
+        steps = np.linspace(0, 1, 1 if exact else most // 8)
+        grid = (sample.low * (1 - steps) + sample.high * steps).clip(sample.low, sample.high)
+        edges = np.unique(np.concatenate([grid, values, thresholds]))
+        return cls(edges, thresholds, exact, bool(is_probability))
 
     @property
     def band_of_bin(self) -> NDArray[np.intp]:

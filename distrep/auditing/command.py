@@ -12,7 +12,7 @@ from distrep.auditing.history import with_previous
 from distrep.auditing.measuring import Measures, Measuring
 from distrep.auditing.privacy import Protected, withhold
 from distrep.auditing.report import draw
-from distrep.auditing.results import AuditResult, AuditSummary, Search
+from distrep.auditing.results import AuditResult, AuditSummary, Search, many_set_aside
 from distrep.auditing.scores import describe_score
 from distrep.auditing.settings import AuditSettings
 from distrep.auditing.subgroups import SubgroupSearch, harms_of, levels_to_search
@@ -53,19 +53,22 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
             return counting.plan
         counts, crosstabs = counting.run(job.runner)
         _refuse_unusable(job, settings, counts, crosstabs)
-        # One attribute alone publishes no total that its named classes could be taken from.
-        has_totals = len(crosstabs) > 1 or settings.search
+        unlabelled = counts.states.reshape(3, 3)[ABSENT].sum() if settings.label else 0
+        # A plain audit of one attribute gives no total that its named classes could be taken from.
+        has_totals = len(crosstabs) > 1 or settings.search or settings.score or unlabelled
         protected = Protected.of(settings.attributes, crosstabs) if has_totals else Protected()
+        figures: dict[str, Any] = {"unlabelled": unlabelled, "attributes": {}}
+        if crosstabs:
+            figures = _measure(job, settings, counting, counts, crosstabs, protected)
         summary = AuditSummary(
             input=account_for_rows(job, counts.tally, predictions),
             favorable=settings.favorable_value,
             has_label=bool(settings.label),
             has_prediction=bool(settings.prediction),
             min_class_size=minimum,
-            unlabelled=counts.states.reshape(3, 3)[ABSENT].sum() if settings.label else 0,
             weight_column=settings.weight_column,
             control=settings.control,
-            **_measure(job, settings, counting, counts, crosstabs, protected),
+            **figures,
             search=_search(job, settings, counting, counts, protected),
             run=job.record(),
         )
@@ -93,8 +96,6 @@ def _measure(
     protected: Protected,
 ) -> dict[str, Any]:
     """The summary's fields on attributes and scores. A plain audit reads the table no further."""
-    if not crosstabs:
-        return {"attributes": {}}
     attributes, rows = settings.attributes, int(counts.states.sum())
     measuring = Measuring.prepare(attributes, crosstabs, counts, settings.control, protected)
     if settings.weight_column or settings.control or settings.score or protected.most_rows:
@@ -102,6 +103,7 @@ def _measure(
     else:
         measures = {name: Measures.counted(crosstab) for name, crosstab in crosstabs.items()}
     bins = {column: measuring.scores[column] for column in settings.score}
+    set_aside = many_set_aside(counts.tally.rows, counts.tally.skipped)
     audits = (
         AttributeAudit(
             name,
@@ -111,14 +113,17 @@ def _measure(
             withhold(name, attributes, crosstabs, protected),
             measuring.strata,
             bins,
+            set_aside,
         )
         for name in attributes
     )
     whole = next(iter(measures.values()))
+    by_label = whole.states[..., 0].reshape(-1, 3, 3).sum(axis=(0, 2))
     return {
         "attributes": {one.name: one.record() for one in audits},
         "scores": {column: describe_score(bins[column], whole.scores[column]) for column in bins},
-        "protected": rows - whole.states[..., 0].sum(),
+        "protected": rows - by_label.sum(),
+        "unlabelled": by_label[ABSENT] if settings.label else 0,
     }
 
 
@@ -163,13 +168,15 @@ def _looks_reversed(states: Ints) -> bool:
     """Whether accuracy is far under chance, from rows by [label, prediction]."""
     (tn, fp), (fn, tp) = states[:ABSENT, :ABSENT].tolist()
     rows = tn + fp + fn + tp
-    if rows < 100:
+    # Predictions that never vary say nothing of which way round they are.
+    if rows < 20 or not states[:, :ABSENT].any(axis=0).all():
         return False
     accuracy, margins = (tn + tp) / rows, (tn + fp) * (fn + tp) * (tn + fn) * (fp + tp)
-    if not (tn + fn) * (fp + tp):
-        # Only one prediction leads to a label, as when only approved loans can be repaid.
-        return accuracy < 0.25 and bool(states[:, :ABSENT].any(axis=0).all())
+    # There is no correlation where only one prediction leads to a label, as with approved loans.
     correlation = (tp * tn - fp * fn) / sqrt(margins) if margins else 0
+    if accuracy < 0.25 and rows >= 50:
+        # A screen for something rare can rightly be this inaccurate, but then it points that way.
+        return correlation < 2 / sqrt(rows)
     return accuracy < 0.4 and correlation < -max(0.1, 4 / sqrt(rows))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from distrep.auditing.index_findings import IndexGap, clearest_gap, grouping
+from distrep.auditing.impact import REFERENCE_WITHHELD, WITHHELD
+from distrep.auditing.index_findings import IndexGap, clearest_gap, grouping, who
 from distrep.auditing.metrics import METRICS
-from distrep.auditing.privacy import WITHHELD
 from distrep.auditing.remedies import EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
 from distrep.auditing.results import (
     AuditedAttribute,
@@ -13,21 +13,17 @@ from distrep.auditing.results import (
     AuditSummary,
     Interval,
     Screened,
-    Subgroup,
 )
+from distrep.auditing.table_findings import changes, rows_left_out, subgroups
 from distrep.classes import OTHER, UNKNOWN
-from distrep.options import flag_of
 from distrep.report.findings import Finding, unseen_classes
-from distrep.report.words import clip, counted, decimal, listing, names, p_value, percent, quoted
+from distrep.report.words import clip, decimal, names, p_value, percent, quoted
 
 STEADY = 0.8
 """A treatment group that resampling finds again less often than this is called uncertain."""
 
-HARMS = {
-    "unfavourable": "get the unfavourable {}",
-    "wrongly unfavourable": "get the unfavourable prediction although their outcome is favourable",
-    "wrong": "get a wrong prediction",
-}
+MANY_UNSCORED = 0.05
+"""A class with this share of its rows unscored is named."""
 
 
 def find(summary: AuditSummary) -> Iterator[Finding]:
@@ -41,6 +37,7 @@ def find(summary: AuditSummary) -> Iterator[Finding]:
         if summary.has_prediction or summary.has_label:
             yield from _outcomes(name, attribute, summary, position == 0, key in flagged)
         for k, column in enumerate(summary.scores):
+            yield from _scoring_rates(name, attribute, column)
             yield from _scores(name, attribute, column, at_length=position == k == 0)
         yield from _withheld(name, attribute)
         yield from unseen_classes(name, {c.name: c.rows for c in attribute.classes}, "rows")
@@ -55,9 +52,14 @@ def error_rates() -> list[str]:
 
 def screened(attribute: AuditedAttribute, verdict: str | None = None) -> list[AuditedClass]:
     """The classes that are judged against the reference, largest first."""
-    judged = [c for c in attribute.classes if c.impact_ratio is not None or is_withheld(c)]
+    judged = [c for c in attribute.classes if is_judged(c)]
     found = [c for c in judged if c.name != attribute.reference and verdict in (None, c.verdict)]
     return sorted(found, key=lambda c: -c.rows)
+
+
+def is_judged(figures: Screened) -> bool:
+    reason = figures.undefined.get("impact_ratio")
+    return figures.impact_ratio is not None or reason in (WITHHELD, REFERENCE_WITHHELD)
 
 
 def is_withheld(figures: Screened) -> bool:
@@ -67,17 +69,18 @@ def is_withheld(figures: Screened) -> bool:
 def example(attribute: AuditedAttribute) -> AuditedClass | None:
     """The largest class that is flagged or, failing that, the one with the lowest ratio."""
     shown = [c for c in screened(attribute) if c.impact_ratio is not None]
-    lowest = min(shown, key=lambda c: c.impact_ratio or 0, default=None)
-    return next((c for c in shown if c.verdict == "flagged"), lowest)
-
-
-def who(classes: Sequence[str]) -> str:
-    return names(classes) if len(classes) <= 3 else counted(len(classes), "class")
+    return next((c for c in shown if c.verdict == "flagged"), _lowest(shown))
 
 
 def _ratio(ratio: float | None, interval: Interval) -> str:
-    low, high = (decimal(end, 2) for end in interval)
-    return f"{decimal(ratio, 2)}, with a 95% interval from {low} to {high}"
+    # Two digits would show a ratio just under four-fifths as 0.80.
+    digits = 3 if any(0.795 <= (one or 0) < 0.8 for one in (ratio, *interval)) else 2
+    low, high = (decimal(end, digits) for end in interval)
+    return f"{decimal(ratio, digits)}, with a 95% interval from {low} to {high}"
+
+
+def _verb(classes: Sequence[object], verb: str) -> str:
+    return f"{verb}s" if len(classes) == 1 else verb
 
 
 def _outcomes(
@@ -92,44 +95,58 @@ def _outcomes(
         yield impact
     yield from favored(name, attribute, summary.subject)
     yield from controlled(name, attribute, summary.control)
-    if errors and at_length:
+    if errors and at_length and clearest_gap(attribute.classes, METRICS):
         yield from _groups(name, attribute)
     if unsure := [c.name for c in screened(attribute, "cannot tell")]:
-        detail = "With this many cases, the true ratio could lie on either side of four-fifths."
-        yield Finding(f"By {name}, the screen cannot tell for {who(unsure)}.", detail, open=True)
+        yield _unsure(name, unsure, "")
     partial = [c.name for c in attribute.classes if c.counts and METRICS.keys() & c.undefined]
     if summary.has_label and summary.has_prediction and partial:
         detail = "There are too few cases of the kind that those rates count."
         yield Finding(f"By {name}, some rates are undefined for {who(partial)}.", detail, open=True)
 
 
+def _unsure(name: str, classes: list[str], rate: str) -> Finding:
+    return Finding(
+        f"By {name}, the screen cannot tell for {who(classes)}{rate}.",
+        "Chance, or rows that were left out, could explain which side of four-fifths the ratio is "
+        "on. The more classes are compared, the more evidence each one needs.",
+        open=True,
+    )
+
+
 def _impact(name: str, attribute: AuditedAttribute, summary: AuditSummary) -> Finding:
     flagged = [c.name for c in screened(attribute, "flagged")]
     shown, detail = example(attribute), ""
-    if shown is None and not flagged:
+    if attribute.reference is None or not screened(attribute):
         reasons = (c.undefined.get("impact_ratio") for c in attribute.classes)
         reason = next(filter(None, reasons), "fewer than two classes can be compared")
         return Finding(f"By {name}, there is no impact ratio:", f"{reason}.", open=True)
     reference = next(c for c in attribute.classes if c.name == attribute.reference)
     if shown and (shown.verdict == "flagged" or not flagged):
         detail = (
-            f"{quoted(shown.name)} gets the favourable {summary.subject} ({summary.favorable}) in "
+            f"{quoted(shown.name)} gets the favourable {summary.subject} "
+            f"({summary.favorable_name}) in "
             f"{percent(shown.favorable_rate)} of {_cases(shown)} cases, and "
             f"{quoted(reference.name)} in {percent(reference.favorable_rate)} of "
             f"{_cases(reference)}: a ratio of "
             f"{_ratio(shown.impact_ratio, shown.intervals['impact_ratio'])}"
             f"{'' if shown.p is None else f' ({p_value(shown.p)})'}."
         )
+        detail += " These rates are weighted." * bool(summary.weight_column)
     if flagged:
         lead = (
-            f"{who(flagged)} {'gets' if len(flagged) == 1 else 'get'} the favourable "
+            f"{who(flagged)} {_verb(flagged, 'get')} the favourable "
             f"{summary.subject} less than four-fifths as often as {quoted(reference.name)}."
         )
         return Finding(f"By {name}, {lead}", detail)
     outcome = "is inconclusive" if screened(attribute, "cannot tell") else "flags no class"
     if any(attribute is summary.attributes[key] for key, _, _ in summary.flags()):
         return Finding(f"By {name}, the overall rates alone do not show the gap below.", detail)
-    return Finding(f"By {name}, the four-fifths screen {outcome}.", f"At the lowest, {detail}")
+    if any(c.clearly_favored for c in attribute.classes):
+        lead = f"no class is shown to fall under four-fifths of {quoted(reference.name)}"
+        return Finding(f"By {name}, {lead}, but another does far better than it.", detail)
+    detail = detail and f"At the lowest, {detail}"
+    return Finding(f"By {name}, the four-fifths screen {outcome}.", detail)
 
 
 def _cases(one: AuditedClass) -> str:
@@ -150,21 +167,40 @@ def favored(name: str, attribute: AuditedAttribute, subject: str) -> Iterator[Fi
 
 
 def controlled(name: str, attribute: AuditedAttribute, control: str | None) -> Iterator[Finding]:
-    known = [c for c in screened(attribute) if c.controlled_ratio is not None]
-    if not control or not known:
+    if not control or attribute.reference is None:
         return
-    flagged = [c for c in known if c.controlled_verdict == "flagged"]
-    shown = flagged[0] if flagged else min(known, key=lambda c: c.impact_ratio or 0)
-    ratio = _ratio(shown.controlled_ratio, shown.intervals["controlled_ratio"])
-    outcome = f"the ratio of {quoted(shown.name)} is {decimal(shown.controlled_ratio, 2)}"
+    lead, column = f"By {name}, comparing only cases with the same {clip(control)},", clip(control)
+    known = [c for c in screened(attribute) if c.controlled_ratio is not None]
+    flagged = [c for c in attribute.classes if c.controlled_verdict == "flagged"]
+    flagged.sort(key=lambda c: -c.rows)
+    detail = ""
+    if shown := next((c for c in flagged if c in known), None) or _lowest(known):
+        detail = (
+            f"Against {quoted(attribute.reference)}, the ratio of {quoted(shown.name)} goes from "
+            f"{decimal(shown.impact_ratio, 2)} overall to "
+            f"{_ratio(shown.controlled_ratio, shown.intervals['controlled_ratio'])}."
+        )
     if flagged:
-        outcome = f"{who([c.name for c in flagged])} {'is' if len(flagged) == 1 else 'are'} flagged"
-    yield Finding(
-        f"By {name}, comparing only cases with the same {clip(control)}, {outcome}.",
-        f"The ratio of {quoted(shown.name)} goes from {decimal(shown.impact_ratio, 2)} overall to "
-        f"{ratio}. That explains a gap only if {clip(control)} is a legitimate ground for the "
-        "decision, and it withdraws no flag.",
-    )
+        named = [c.name for c in flagged]
+        against = names(sorted({c.controlled_against or attribute.reference for c in flagged}))
+        outcome = f"{who(named)} {_verb(named, 'fall')} under four-fifths of {against}"
+        yield Finding(f"{lead} {outcome}.", detail)
+    elif shown:
+        yield Finding(
+            f"{lead} the ratio of {quoted(shown.name)} is {decimal(shown.controlled_ratio, 2)}.",
+            f"{detail} That explains a gap only if {column} is a legitimate ground for the "
+            "decision, and it withdraws no flag.",
+        )
+    elif all(c.controlled_verdict != "not flagged" for c in screened(attribute)):
+        yield Finding(
+            f"By {name}, the classes could not be compared within {column}.",
+            "They share too few of its values. Cut a number into ranges with --bins.",
+            open=True,
+        )
+
+
+def _lowest(classes: list[AuditedClass]) -> AuditedClass | None:
+    return min(classes, key=lambda c: c.impact_ratio or 0, default=None)
 
 
 def _errors(attribute: AuditedAttribute, flagged: bool) -> Finding | None:
@@ -174,7 +210,7 @@ def _errors(attribute: AuditedAttribute, flagged: bool) -> Finding | None:
     if gap is None:
         lead, detail = "no gap in error rates stands out.", "The classes’ 95% intervals overlap."
         return None if flagged else Finding(lead, detail)  # Beside a flag, it would read as a pass.
-    detail = f"Of all error rates, this {METRICS[gap.index].title.lower()} differs most clearly."
+    detail = f"Of all the measures of error, {METRICS[gap.index].title.lower()} differs most."
     if second := clearest_gap(attribute.classes, [k for k in error_rates() if k != gap.index]):
         detail += f" Next, {_contrast(second)}"
     return Finding(_contrast(gap), detail)
@@ -206,9 +242,7 @@ def _groups(name: str, attribute: AuditedAttribute) -> Iterator[Finding]:
         )
 
 
-def _scores(
-    name: str, attribute: AuditedAttribute, column: str, at_length: bool
-) -> Iterator[Finding]:
+def _scoring_rates(name: str, attribute: AuditedAttribute, column: str) -> Iterator[Finding]:
     scores = {c.name: c.scores[column] for c in attribute.classes if c.name != UNKNOWN}
     reference, score = attribute.scores[column].reference or "", clip(column)
     flagged = [k for k, one in scores.items() if one.verdict == "flagged"]
@@ -223,10 +257,34 @@ def _scores(
             f"a ratio of {_ratio(one.impact_ratio, one.intervals['impact_ratio'])}."
         )
     if flagged:
-        yield Finding(f"By {name}, the scoring rate of {score} flags {who(flagged)}.", detail)
+        yield Finding(
+            f"By {name}, {who(flagged)} {_verb(flagged, 'get')} a better-than-median {score} less "
+            f"than four-fifths as often as {quoted(reference)}.",
+            detail,
+        )
     elif shown:
         lead = f"By {name}, the lowest ratio of scoring rates for {score} is"
         yield Finding(f"{lead} {decimal(one.impact_ratio, 2)}.", detail)
+    elif not reference:
+        detail = "They need two classes with scores, and some on the favourable side of the median."
+        yield Finding(f"By {name}, there are no ratios of scoring rates for {score}.", detail, True)
+    unsure = [k for k, one in scores.items() if is_judged(one) and one.verdict == "cannot tell"]
+    if unsure and reference and not flagged:
+        yield _unsure(name, unsure, f" in {score}")
+    unscored = {k: n / (n + one.rows) for k, one in scores.items() if (n := one.unscored)}
+    if unscored and unscored[most := max(unscored, key=unscored.__getitem__)] >= MANY_UNSCORED:
+        yield Finding(
+            f"By {name}, {percent(unscored[most])} of {quoted(most)} have no {score}.",
+            "The figures of a score leave out such cases, which need not be typical.",
+            open=True,
+        )
+
+
+def _scores(
+    name: str, attribute: AuditedAttribute, column: str, at_length: bool
+) -> Iterator[Finding]:
+    scores = {c.name: c.scores[column] for c in attribute.classes if c.name != UNKNOWN}
+    score, flagged = clip(column), any(one.verdict == "flagged" for one in scores.values())
     areas = {k: one.intervals["auc"] for k, one in scores.items() if one.auc is not None}
     if areas and max(high for _, high in areas.values()) < 0.5:
         detail = "Its AUC is under one half in every class. Check --label-positive and --favorable."
@@ -246,7 +304,8 @@ def _scores(
         yield Finding(
             f"By {name}, a threshold of {score} for each class could make selection rates equal.",
             f"Accuracy would go from {percent(remedies[0].accuracy)} to {percent(equal.accuracy)}, "
-            f"and the equalized-odds gap from {decimal(remedies[0].equalized_odds_gap)} to "
+            "and the widest gap between classes in an error rate (the equalized-odds gap) from "
+            f"{decimal(remedies[0].equalized_odds_gap)} to "
             f"{decimal(equal.equalized_odds_gap)}. {THRESHOLDS_AND_THE_LAW}",
         )
 
@@ -257,92 +316,5 @@ def _withheld(name: str, attribute: AuditedAttribute) -> Iterator[Finding]:
             f"By {name}, only the verdict is given for {who(withheld)}.",
             "Subtracting their figures from those of a larger class would reveal what happened to "
             "a few people. --min-class-size 1 shows every figure.",
-            open=True,
-        )
-
-
-def conditions(subgroup: Subgroup) -> str:
-    return listing([f"{clip(k)} is {quoted(value)}" for k, value in subgroup.conditions.items()])
-
-
-def subgroups(summary: AuditSummary) -> Iterator[Finding]:
-    if (search := summary.search) is None:
-        return
-    worst: dict[str, Subgroup] = {}
-    for subgroup in search.subgroups:
-        if all(subgroup.conditions != told.conditions for told in worst.values()):
-            worst.setdefault(subgroup.harm, subgroup)
-    for found in worst.values():
-        yield Finding(
-            f"Cases where {conditions(found)} {HARMS[found.harm].format(summary.subject)} "
-            f"{percent(found.rate)} of the time, against {percent(found.rate_of_rest)} for others.",
-            f"There are {found.rows:,} of them. The gap is beyond chance, even allowing for the "
-            f"{search.tested:,} tests of the search ({p_value(found.p_adjusted)}). The search does "
-            "not say why it is there.",
-        )
-    if not worst:
-        yield Finding(
-            f"The search among {counted(len(search.columns), 'column')} found no subgroup that is "
-            "treated worse beyond chance.",
-            f"It made {search.tested:,} tests, so it can miss a small subgroup or a mild gap.",
-            open=True,
-        )
-
-
-def changes(summary: AuditSummary) -> Iterator[Finding]:
-    if (previous := summary.previous) is None:
-        return
-    pairs = [
-        (name, c, c.previous)
-        for name, attribute in summary.attributes.items()
-        for c in attribute.classes
-        if c.previous and c.name != UNKNOWN
-    ]
-    if not pairs:
-        return
-    since = f"Since the audit of {previous.started.day} {previous.started:%B %Y}"
-    raised = [c.name for _, c, then in pairs if c.verdict == "flagged" != then.verdict]
-    lifted = [c.name for _, c, then in pairs if then.verdict == "flagged" != c.verdict]
-    news = [f"a flag was raised for {who(raised)}"] if raised else []
-    news += [f"the flag is gone for {who(lifted)}"] if lifted else []
-    name, moved, then = max(
-        pairs, key=lambda p: max(p[2].change_interval[0], -p[2].change_interval[1])
-    )
-    detail = "No class’s favourable rate has moved beyond its 95% interval."
-    if then.change_interval[0] > 0 or then.change_interval[1] < 0:
-        detail = (
-            f"The clearest move is by {clip(name)}: the favourable rate of {quoted(moved.name)} "
-            f"went from {percent(then.favorable_rate)} to {percent(moved.favorable_rate)}."
-        )
-    if previous.changed_settings:
-        detail += f" The two runs differ in {listing([*map(flag_of, previous.changed_settings)])}."
-    standing = any(c.verdict == "flagged" for _, c, _ in pairs)
-    same = "the same classes are flagged" if standing else "no flag was raised"
-    yield Finding(f"{since}, {' and '.join(news) or same}.", detail)
-
-
-def rows_left_out(summary: AuditSummary) -> Iterator[Finding]:
-    if summary.unlabelled:
-        share = percent(summary.unlabelled / summary.input.used)
-        detail = "They enter no rate of the labels."
-        if summary.has_prediction:
-            detail = (
-                "They count towards selection rates and impact ratios. Error rates use only the "
-                "labelled rows, which need not be typical: if only accepted cases get a label, "
-                "nothing is known of errors among the refused."
-            )
-        lead = f"There is no label for {counted(summary.unlabelled, 'row')} ({share})."
-        yield Finding(lead, detail, open=True)
-    if summary.protected:
-        yield Finding(
-            f"{counted(summary.protected, 'row')} in very small classes entered no rate.",
-            "One attribute’s totals, less another’s named classes, would otherwise reveal what "
-            "happened to these people. --min-class-size 1 counts them.",
-            open=True,
-        )
-    if summary.has_prediction and not summary.has_label:
-        yield Finding(
-            "Whether the predictions are right could not be measured.",
-            "Error rates and treatment groups need the true outcome: name it with --label.",
             open=True,
         )

@@ -19,6 +19,8 @@ _DECIDE_A_RATE = (
     "weight_column",
     "bins",
     "reference",
+    "score",
+    "control",
 )
 
 
@@ -26,13 +28,29 @@ def with_previous(now: AuditSummary, then: AuditSummary) -> AuditSummary:
     """Rates of different things are not compared, such as approvals with refusals."""
     if (now.favorable, now.has_prediction) != (then.favorable, then.has_prediction):
         return now
+    if not now.attributes.keys() & then.attributes.keys():
+        return now
     attributes = {
         name: _attribute(attribute, then.attributes[name]) if name in then.attributes else attribute
         for name, attribute in now.attributes.items()
     }
     changed = [key for key in _DECIDE_A_RATE if _setting(now, key) != _setting(then, key)]
-    previous = PreviousAudit(run=then.run.id, started=then.run.started, changed_settings=changed)
+    flags, earlier = _flags(now), _flags(then)
+    flagged = {key[:2] for key in flags}
+    lifted = [v for k, v in earlier.items() if k[0] in now.attributes and k[:2] not in flagged]
+    previous = PreviousAudit(
+        run=then.run.id,
+        started=then.run.started,
+        changed_settings=changed,
+        raised=list(dict.fromkeys(name for key, name in flags.items() if key not in earlier)),
+        lifted=list(dict.fromkeys(lifted)),
+    )
     return now.model_copy(update={"attributes": attributes, "previous": previous})
+
+
+def _flags(summary: AuditSummary) -> dict[tuple[str, str, str], str]:
+    """Each flag's class. Its commonest spelling may differ from one table to the next."""
+    return {(by, name.casefold(), rate): name for by, name, rate in summary.flags()}
 
 
 def _setting(summary: AuditSummary, key: str) -> object:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from distrep.auditing.findings import HARMS, conditions, is_withheld
+from distrep.auditing.findings import is_judged, is_withheld
 from distrep.auditing.index_panels import no_figures
 from distrep.auditing.results import (
     AuditedAttribute,
@@ -12,6 +12,7 @@ from distrep.auditing.results import (
     Screened,
     Search,
 )
+from distrep.auditing.table_findings import HARMS, conditions
 from distrep.classes import UNKNOWN
 from distrep.report import charts
 from distrep.report.charts import Estimate
@@ -44,15 +45,23 @@ def screen_table(
         if is_withheld(one):
             cells = [*["withheld"] * 4, verdict]
         elif one.favorable_rate is not None:
-            selected = "" if one.favorable_rows is None else f"{one.favorable_rows:,}"
+            selected = "weighted" if one.favorable_rows is None else f"{one.favorable_rows:,}"
             cells = [selected, percent(one.favorable_rate), Cell(f"none: {reason}", style="rest")]
+            if is_judged(one):
+                cells[2:] = ["withheld", "withheld", verdict]
         if one.impact_ratio is not None:
             interval = None if name == reference else one.intervals["impact_ratio"]
-            p = "" if one.p is None else p_value(one.p).removeprefix("p = ").removeprefix("p ")
+            p = Cell(_p(one.p), _p(one.p_adjusted) if one.p_adjusted != one.p else "")
             cells[2:] = [with_interval(one.impact_ratio, interval), p, verdict]
         rows.append([clip(name), f"{size:,}", *cells])
     ratio = Cell("Impact ratio", "95% interval")
-    return Table(["Class", "Cases", part, rate, ratio, "p-value", "Verdict"], rows)
+    adjusted = any(one.p_adjusted != one.p for _, one in classes.values())
+    p = Cell("p-value", "adjusted" * adjusted)
+    return Table(["Class", "Cases", part, rate, ratio, p, "Verdict"], rows)
+
+
+def _p(p: float | None) -> str:
+    return "" if p is None else p_value(p).removeprefix("p = ").removeprefix("p ")
 
 
 def impact_topic(
@@ -75,12 +84,13 @@ def impact_topic(
         note = f"Rates are weighted by {clip(summary.weight_column)}, and counts are not."
     why = "--reference names it"
     if not attribute.reference_chosen:
-        why = "it has the highest rate among the classes that can serve as one"
+        why = "it has the highest rate, leaving aside very small classes and non-answers"
     facts = {
         "Flagged": "The ratio is under 0.8, by more than chance explains.",
         "Not flagged": "The ratio is 0.8 or more, by more than chance explains.",
-        "Cannot tell": "The true ratio could lie on either side of 0.8.",
+        "Cannot tell": "Chance could explain which side of 0.8 the ratio is on.",
         "p-value": "How often two classes with the same true rate would differ this much.",
+        "Adjusted": "The same, allowing for all the classes compared. A flag needs under 0.05.",
     }
     panels = [
         Panel("Impact ratio, with its 95% interval", chart, "", "half", legend),
@@ -89,7 +99,7 @@ def impact_topic(
     ]
     lead = (
         f"A class’s selection rate is how often it gets the favourable {summary.subject} "
-        f"({summary.favorable}). Its impact ratio is that rate over the rate of "
+        f"({summary.favorable_name}). Its impact ratio is that rate divided by the rate of "
         f"{quoted(attribute.reference or '')}, which is the reference because {why}. Four-fifths "
         "is a rule of thumb: a flag does not prove discrimination, and its absence proves nothing."
     )
@@ -103,10 +113,10 @@ def control_topic(attribute: AuditedAttribute, control: str) -> Topic:
             clip(c.name),
             with_interval(c.impact_ratio, c.intervals.get("impact_ratio")),
             with_interval(c.controlled_ratio, c.intervals.get("controlled_ratio")),
-            Cell(str(c.controlled_verdict), "", VERDICTS[str(c.controlled_verdict)]),
+            _controlled_verdict(c),
         ]
         for c in compared
-        if c.name != attribute.reference
+        if c.name != attribute.reference or c.controlled_against
     ]
     table = Table(["Class", "Ratio overall", f"Ratio within {clip(control)}", "Verdict"], rows)
     panels = [Panel("The impact ratio, before and after", table, "", width_for(len(rows)))]
@@ -122,6 +132,11 @@ def control_topic(attribute: AuditedAttribute, control: str) -> Topic:
         f"whether {clip(control)} is a legitimate ground, which the data cannot say."
     )
     return Topic("Comparing like with like", lead, panels)
+
+
+def _controlled_verdict(c: AuditedClass) -> Cell:
+    against = f"against {clip(c.controlled_against, 40)}" if c.controlled_against else ""
+    return Cell(str(c.controlled_verdict), against, VERDICTS[str(c.controlled_verdict)])
 
 
 def _stratum(c: AuditedClass, value: str) -> Cell:

@@ -44,6 +44,10 @@ def clearest_gap(classes: Sequence[ClassIndices], indices: Iterable[str]) -> Ind
     return max((gap for gap in found if gap.clearance > 0), key=lambda g: g.clearance, default=None)
 
 
+def who(classes: Sequence[str]) -> str:
+    return names(classes) if len(classes) <= 3 else counted(len(classes), "class")
+
+
 def grouping(differences: Differences) -> str:
     """Who is in which treatment group."""
     groups = differences.groups

@@ -39,6 +39,11 @@ class ScoreSums:
     bands: Floats
     """Shaped [band, class, label, sum]: the sums of 1, w, w², w s and w s², for scores s."""
 
+    @property
+    def rows(self) -> Floats:
+        """Those of each class that have the score."""
+        return self.bands[..., 0].sum(axis=(0, 2))
+
 
 @dataclass(frozen=True)
 class Measures:
@@ -53,6 +58,10 @@ class Measures:
         """What the second pass would give for a plain audit."""
         rows = crosstab.by_class(crosstab.counts).reshape(1, -1, STATES, 1)
         return cls(rows.repeat(3, axis=-1).astype(np.float64), {})
+
+    @property
+    def rows(self) -> Floats:
+        return self.states[..., 0].sum(axis=(0, 2))
 
     def __add__(self, other: "Measures") -> "Measures":
         scores = {

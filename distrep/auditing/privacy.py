@@ -5,7 +5,7 @@ small pool: `Protected` keeps those rows out of every total. A crossing's named 
 class of one of its parts, leave that class's small cells: `withhold` hides further cells.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,8 +17,6 @@ from distrep.auditing.counting import Attributes, look_up
 from distrep.auditing.crosstab import Crosstab
 from distrep.classes import OTHER, UNKNOWN, Cell
 from distrep.io.predictions import CaseBatch
-
-WITHHELD = "withheld, since subtraction would reveal a smaller class"
 
 Mask = NDArray[np.bool_]
 
@@ -92,6 +90,23 @@ def withhold(
         withheld.add(cover)
         table.published[cover] = False
     return withheld
+
+
+def strata_to_show(rows: NDArray, hidden: Collection[int], minimum: int, crossed: bool) -> Mask:
+    """Which of the cells [stratum, class] to give a rate, so that no few rows are left over.
+
+    A class's total is published, and a stratum's follows from any other attribute. A crossing's
+    cells could also be taken from those of its parts, so it shows all of them or none.
+    """
+    shown = rows >= minimum
+    shown[:, list(hidden)] = False
+    if crossed and rows[~shown].any():
+        shown[:] = False
+    lines = [*zip(rows, shown, strict=True), *zip(rows.T, shown.T, strict=True)]
+    while exposed := [(n, on) for n, on in lines if on.any() and 0 < n[~on].sum() < minimum]:
+        sizes, on = exposed[0]
+        on[np.argmin(np.where(on, sizes, np.inf))] = False
+    return shown
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from distrep.auditing.findings import (
-    changes,
-    error_rates,
-    example,
-    find,
-    screened,
-    subgroups,
-    who,
-)
+from distrep.auditing.findings import error_rates, example, find, is_judged, screened
 from distrep.auditing.impact_panels import change_topics, control_topic, impact_topic, search_topic
-from distrep.auditing.index_findings import clearest_gap
+from distrep.auditing.index_findings import clearest_gap, who
 from distrep.auditing.index_panels import (
     METHOD,
     completeness_facts,
@@ -25,6 +17,7 @@ from distrep.auditing.index_panels import (
 from distrep.auditing.metrics import METRICS
 from distrep.auditing.results import AuditedAttribute, AuditedClass, AuditSummary
 from distrep.auditing.score_panels import reweighing_topics, score_topics
+from distrep.auditing.table_findings import changes, subgroups
 from distrep.report import charts, page
 from distrep.report.charts import Estimate
 from distrep.report.layout import Answer, Body, Panel, Section, Topic, Width
@@ -36,6 +29,13 @@ MOST_POINTS = 64
 
 _SUBGROUPS = "Subgroups"
 _METHOD = {
+    "Terms": (
+        "A case is one row of the table. An attribute is a column such as sex, and a class is "
+        "everyone with one value of it. The prediction is what was decided, and the label is what "
+        "turned out to be true. Each is positive (yes, or 1) or negative (no, or 0), and a "
+        "“positive case” has a positive label. A 95% interval is the range of true values that "
+        "fit the figures, allowing for chance."
+    ),
     "The screen": (
         "Unless one is named, the reference is the class with the highest rate among those that "
         "hold 2% of the rows or more, or else the largest. A pool, or people who gave no answer, "
@@ -57,15 +57,16 @@ def draw(summary: AuditSummary) -> str:
 
 
 def body(summary: AuditSummary) -> Body:
+    drawn = drawable(summary.attributes)
     sections = [
         Section(f"By {clip(name)}", list(_topics(attribute, summary)))
-        for name, attribute in drawable(summary.attributes).items()
+        for name, attribute in sorted(drawn.items(), key=lambda pair: len(pair[1].columns))
     ]
     if summary.search:
         sections.append(Section(_SUBGROUPS, [search_topic(summary.search, summary.subject)]))
     figures = {
         "cases": f"{summary.input.used:,}",
-        f"is the favourable {summary.subject}": str(summary.favorable),
+        f"is the favourable {summary.subject}": summary.favorable_name,
         "is the minimum class size": f"{summary.min_class_size:,}",
     }
     answers, note = list(_answers(summary)), undrawn(summary.attributes)
@@ -83,25 +84,30 @@ def _answers(summary: AuditSummary) -> Iterator[Answer]:
 
 
 def _is_flagged(summary: AuditSummary) -> Answer:
-    question = "Does any class fall under four-fifths?"
+    question = "Does any class succeed less than four-fifths as often as another?"
     if flags := list(summary.flags()):
         first = min(
             (name for name, _, _ in flags), key=lambda k: len(summary.attributes[k].columns)
         )
         classes = list(dict.fromkeys(one for name, one, _ in flags if name == first))
         more = len({name for name, _, _ in flags}) - 1
-        rest = f" There are flags by {counted(more, 'more attribute')}." if more else ""
+        rest = f" So do classes of {counted(more, 'more attribute')}." if more else ""
         return Answer(
             question, f"Yes. By {clip(first)}: {who(classes)}.{rest}", "alert", f"By {clip(first)}"
         )
-    verdicts = {
-        figures.verdict
-        for attribute in summary.attributes.values()
-        for c in attribute.classes
-        for figures in (c, *c.scores.values())
-        if figures.impact_ratio is not None
+    classes_of = {name: attribute.classes for name, attribute in summary.attributes.items()}
+    judged = {
+        name: [one for c in members for one in (c, *c.scores.values()) if is_judged(one)]
+        for name, members in classes_of.items()
     }
-    if verdicts == {"not flagged"}:
+    for name, members in classes_of.items():
+        ahead = [c.name for c in members if any(x.clearly_favored for x in (c, *c.scores.values()))]
+        if ahead:
+            answer = f"By {clip(name)}, the reference class does, against {who(ahead)}."
+            return Answer(question, answer, "alert", f"By {clip(name)}")
+    verdicts = {one.verdict for members in judged.values() for one in members}
+    verdicts |= {c.controlled_verdict or "not flagged" for m in classes_of.values() for c in m}
+    if verdicts == {"not flagged"} and all(judged.values()):
         return Answer(question, "None of the classes that could be compared does.")
     return Answer(question, "None is shown to, but for some it cannot be told.", "unknown")
 

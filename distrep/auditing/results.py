@@ -4,13 +4,14 @@ Rates are keyed as in `metrics.METRICS`. Wherever a record has `undefined`, it m
 is `None` to the reason, as a short phrase. Every interval is a 95% one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from distrep.io.tally import INVALID
 from distrep.runtime.records import Metric, Record, Summary
 from distrep.runtime.run import Run
 
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
 
 Interval = tuple[float, float]
 Verdict = Literal["flagged", "not flagged", "cannot tell"]
+
+_FEW_SET_ASIDE = 0.001
+
+
+def many_set_aside(rows: int, skipped: Mapping[str, int]) -> int:
+    """The invalid rows, where they are more than a run allows by default. Otherwise 0."""
+    invalid = sum(count for reason, count in skipped.items() if reason in INVALID)
+    return invalid if invalid > _FEW_SET_ASIDE * rows else 0
 
 
 class Figures(Record):
@@ -168,6 +177,7 @@ class ClassScores(Screened):
 
     rows: int
     """Those that have the score."""
+    unscored: int | None = None
     mean: float | None = None
     auc: float | None = None
     calibration_gap: float | None = None
@@ -204,6 +214,8 @@ class AuditedClass(Screened, ClassIndices):
     controlled_ratio: float | None = None
     """The impact ratio within values of the control column."""
     controlled_verdict: Verdict | None = None
+    controlled_against: str | None = None
+    """The class against which it is flagged within the control, if that is not the reference."""
     strata: dict[str, Stratum] = Field(default_factory=dict)
     scores: dict[str, ClassScores] = Field(default_factory=dict)
     training_weights: tuple[float | None, float | None] | None = None
@@ -285,6 +297,10 @@ class PreviousAudit(Record):
     started: datetime
     changed_settings: list[str]
     """The options, among those that decide a rate, that had another value then."""
+    raised: list[str] = Field(default_factory=list)
+    """The classes that have a flag which they did not have then."""
+    lifted: list[str] = Field(default_factory=list)
+    """The classes that had a flag then, and have none now."""
 
 
 class AuditSummary(Summary):
@@ -309,6 +325,13 @@ class AuditSummary(Summary):
     def subject(self) -> str:
         """What the favourable rates are rates of."""
         return "prediction" if self.has_prediction else "label"
+
+    @property
+    def favorable_name(self) -> str:
+        """Where options say which values are positive, a 1 or a 0 could be taken for a value."""
+        if self.run.settings.get("positive") or self.run.settings.get("label_positive"):
+            return "positive" if self.favorable else "negative"
+        return str(self.favorable)
 
     def metrics(self) -> list[Metric]:
         flags = Metric("flags", "Flags raised by the four-fifths screen.", len(list(self.flags())))

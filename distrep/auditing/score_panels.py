@@ -43,7 +43,7 @@ def _scoring_rates(attribute: AuditedAttribute, summary: AuditSummary) -> Topic:
         panels.append(Panel(clip(column), table, note, width_for(len(classes))))
     lead = (
         f"A class’s scoring rate is the share of its cases that score {side} the median of all "
-        "cases. Its impact ratio is that rate over the reference’s. This needs no threshold."
+        "cases. Its impact ratio is that rate divided by the reference’s. It needs no threshold."
     )
     return Topic("Scoring rates", lead, panels)
 
@@ -171,5 +171,5 @@ def reweighing_topics(attribute: AuditedAttribute) -> Iterator[Topic]:
             "If a model is trained on this table with these weights, every class shows it the same "
             "share of positive labels. “distrep complete --train” tests what that changes."
         )
-        table = Table(["Class", "Weight for label 0", "Weight for label 1"], rows)
+        table = Table(["Class", "Weight if the label is negative", "If it is positive"], rows)
         yield Topic("Reweighing", lead, [Panel("The weights", table, "", "folded")])

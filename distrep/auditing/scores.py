@@ -1,6 +1,5 @@
 """What a score says of each class, from its histograms by class and label."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from distrep.auditing.impact import Screen
 from distrep.auditing.measuring import ScoreSums
 from distrep.auditing.rates import Rate, effective_size
 from distrep.auditing.results import AtThreshold, Band, ClassScores, Interval, Score
-from distrep.classes import Classes
 
 CURVE_ROWS = 100
 """A smaller class gets no calibration curve, no rates across thresholds and no cut-off."""
@@ -25,7 +23,7 @@ def median_of(bins: ScoreBins, weights: Floats) -> tuple[float, slice, slice]:
     running = np.cumsum(weights)
     lower, upper = (np.searchsorted(running, running[-1] / 2, side) for side in ("left", "right"))
     upper = min(upper, len(weights) - 1)
-    median = float(bins.edges[lower] + bins.edges[upper]) / 2
+    median = float(bins.edges[lower] / 2 + bins.edges[upper] / 2)
     return median, slice(0, upper), slice(lower + 1, None)
 
 
@@ -48,39 +46,32 @@ def auc(negative: Floats, positive: Floats, sizes: Floats) -> tuple[float, Inter
 
 def describe_score(bins: ScoreBins, sums: ScoreSums) -> Score:
     return Score(
-        rows=sums.bands[..., 0].sum(),
+        rows=sums.rows.sum(),
         median=median_of(bins, sums.bins.sum(axis=(1, 2)))[0],
         is_probability=bins.is_probability,
         exact=bins.exact,
     )
 
 
-def screen_scores(
-    bins: ScoreBins,
-    sums: ScoreSums,
-    classes: Classes,
-    hidden: Mapping[int, str],
-    chosen: int | None,
-    favorable: int,
-) -> Screen:
-    """Compare the scoring rates: the shares on the good side of the whole table's median."""
+def scoring_rates(bins: ScoreBins, sums: ScoreSums, favorable: int) -> Rate:
+    """Each class's share on the good side of the whole table's median."""
     by_class, totals = sums.bins.sum(axis=2), sums.bands.sum(axis=(0, 2))
     _, under, above = median_of(bins, by_class.sum(axis=1))
     part = by_class[above if favorable else under].sum(axis=0)
-    rate = Rate(part, by_class.sum(axis=0), effective_size(totals[:, 1], totals[:, 2]))
-    few = np.flatnonzero(totals[:, 0] < classes.minimum).tolist()
-    unscored = dict.fromkeys(few, "too few of its rows have a score")
-    return Screen.of(classes, rate, unscored | dict(hidden), chosen)
+    return Rate(part, by_class.sum(axis=0), effective_size(totals[:, 1], totals[:, 2]))
 
 
 def describe_classes(
-    bins: ScoreBins, sums: ScoreSums, screen: Screen, weighted: bool
+    bins: ScoreBins, sums: ScoreSums, screen: Screen, counted: Floats, weighted: bool
 ) -> list[ClassScores]:
-    rows = sums.bands[..., 0].sum(axis=(0, 2))
+    """`counted` holds the rows of each class, with a score or without."""
+    rows = sums.rows
     large = [i for i in np.argsort(-rows, kind="stable") if rows[i] >= CURVE_ROWS][:MOST_CURVES]
     described = []
     for index in range(len(rows)):
         fields, bands = screen.fields(index), sums.bands[:, index]
+        if counted[index] >= screen.classes.minimum:
+            fields["unscored"] = counted[index] - rows[index]
         if "favorable_rate" in fields:
             fields["favorable_rows"] = None if weighted else screen.rate.part[index]
             fields["mean"] = bands[..., 3].sum() / bands[..., 1].sum()

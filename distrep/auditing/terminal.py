@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.table import Column, Table
 
-from distrep.auditing import findings
+from distrep.auditing import findings, table_findings
 from distrep.auditing.metrics import METRICS
 from distrep.auditing.results import AuditedAttribute, AuditedClass, AuditResult
 from distrep.report.findings import Finding
@@ -17,7 +17,8 @@ _GROUPS_SHOWN = 5
 
 def show(result: AuditResult, console: Console) -> None:
     summary = result.summary
-    console.print(f"The favourable {summary.subject} is {summary.favorable} (see --favorable).")
+    favorable = summary.favorable_name
+    console.print(f"The favourable {summary.subject} is {favorable} (see --favorable).")
     has_errors = summary.has_label and summary.has_prediction
     rates = [key for key, metric in METRICS.items() if has_errors or not metric.needs_label]
     for name, attribute in summary.attributes.items():
@@ -31,9 +32,9 @@ def show(result: AuditResult, console: Console) -> None:
         for column in attribute.scores:
             console.print(_score_table(attribute, column))
     console.print()
-    _print(console, _leads(findings.subgroups(summary)))
-    _print(console, _leads(findings.changes(summary)))
-    _print(console, [f"{f.lead} {f.detail}" for f in findings.rows_left_out(summary)])
+    _print(console, _leads(table_findings.subgroups(summary)))
+    _print(console, _leads(table_findings.changes(summary)))
+    _print(console, [f"{f.lead} {f.detail}" for f in table_findings.rows_left_out(summary)])
     console.print("A dash is an undefined figure; the report gives each reason and interval.")
     show_ending(summary.input, result, console)
 
@@ -53,7 +54,9 @@ def figure(value: float | None) -> str:
 
 def _narrow(value: float | None) -> str:
     """Four characters, so that ten columns fit a terminal."""
-    return figure(value).removeprefix("0")[:4]
+    if value is None or value < 0.9995:
+        return figure(value).removeprefix("0")
+    return f"{value:.2f}" if value < 9.995 else f"{value:.0f}"
 
 
 def _columns(first: str, headings: list[str]) -> Table:

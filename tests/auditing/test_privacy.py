@@ -9,7 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import distrep
-from tests.auditing.oracle import classes_of, findings, generated, report_of
+from tests.auditing.oracle import classes_of, findings, generated, hired, report_of
 
 
 def crossed(sizes, seed=0):
@@ -52,6 +52,58 @@ def test_a_withheld_cell_keeps_its_name_size_and_verdict():
     assert (hidden.rows, hidden.verdict, hidden.counts, hidden.p) == (200, "flagged", {}, None)
     assert all(cells[f"r{r}+c{c}"].counts for r in (0, 1) for c in (0, 1))
     assert "only the verdict is given" in report_of(result)
+
+
+def test_withholding_the_best_treated_cell_hides_no_flag():
+    table = crossed(np.array([[500, 500], [400, 400], [3, 200], [60, 60]]))
+    table.loc[(table.a == "r2") & (table.b == "c1"), "p"] = 1
+    result = distrep.audit(table, prediction="p", attribute="a+b")
+    cells = classes_of(result, "a+b")
+    assert {one.verdict for name, one in cells.items() if name[:2] in ("r0", "r1")} == {"flagged"}
+    assert not cells["r2+c1"].counts
+    assert all(one.impact_ratio is None and one.p is None for one in cells.values())
+    assert "less than four-fifths as often as “r2+c1”" in report_of(result)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "options"),
+    [("skill", (-9, 9), {"score": "skill"}), ("truth", (1, np.nan), {"label": "truth"})],
+)
+def test_the_median_and_the_count_of_labels_say_nothing_of_a_small_class(column, values, options):
+    table = generated(500)
+    table.loc[0, "sex"], table.loc[1, "truth"] = "X", np.nan
+    options = options | {"prediction": "predicted", "attribute": "sex", "favorable": 1}
+    one, two = (
+        distrep.audit(table.assign(**{column: table[column].mask(table.sex == "X", v)}), **options)
+        for v in values
+    )
+    assert findings(one)["unlabelled"] == findings(two)["unlabelled"]
+    assert list(one.scores.get("favorable_rate", [])[:2]) == list(
+        two.scores.get("favorable_rate", [])[:2]
+    )
+
+
+def test_three_labels_give_no_verdict():
+    table = hired({"a": (950, 1000), "b": (0, 50)})
+    table["predicted"] = table.predicted.where(table.index < 1003)
+    result = distrep.audit(table, label="predicted", attribute="group")
+    assert classes_of(result, "group")["b"].verdict == "cannot tell"
+
+
+def test_a_thin_stratum_does_not_follow_from_another_attributes_strata():
+    table = crossed(np.array([[4, 5, 50], [30, 60, 70], [40, 80, 90], [200, 100, 300]]))
+    table["sex"] = np.where(table.index % 2, "F", "M")
+    result = distrep.audit(table, prediction="p", attribute=["a", "sex"], control="b")
+    shown = pd.DataFrame(
+        {
+            k: {v: s.rows for v, s in one.strata.items()}
+            for k, one in classes_of(result, "a").items()
+        }
+    )
+    assert shown["r3"].notna().all()
+    for axis, column in enumerate("ab"):
+        left = table[column].value_counts().sub(shown.sum(axis=axis), fill_value=0)
+        assert not left.between(1, 9).any()
 
 
 def test_a_small_class_leaves_no_trace_in_the_totals_of_another_attribute():

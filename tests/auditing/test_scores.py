@@ -111,6 +111,26 @@ def test_a_score_with_more_values_than_bins_still_has_scikit_learns_auc(rescale)
         assert one.favorable_rate == pytest.approx(above, abs=2e-4)
 
 
+def test_common_scores_that_lie_apart_from_many_rare_ones_keep_their_order():
+    table = generated(200_000)
+    by_rule = np.where(table.truth, 0.1, 0.05)
+    table["skill"] = np.where(table.id % 5 < 3, by_rule, 0.5 + table.skill / 100)
+    result = distrep.audit(table, label="truth", score="skill", favorable=1, attribute="sex")
+    assert not result.summary.scores["skill"].exact
+    for sex, one in scores_of(result, "sex", "skill").items():
+        rows = table[table.sex == sex]
+        assert one.auc == pytest.approx(roc_auc_score(rows.truth, rows.skill), abs=1e-4)
+
+
+def test_ten_scored_people_of_a_large_class_are_not_the_reference():
+    table = generated(3000)
+    table["skill"] = table.skill.mask(table.region == "south")
+    table.loc[table.index[table.region == "south"][:10], "skill"] = 9
+    result = distrep.audit(table, score="skill", favorable=1, attribute="region")
+    assert not list(result.summary.flags())
+    assert "of “south” have no skill" in report_of(result)
+
+
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=60))
 def test_each_score_falls_in_the_bin_that_a_plain_search_gives(values):
     scores = np.array([*values, np.nan])
@@ -136,7 +156,7 @@ def test_a_risk_score_is_favourable_under_the_median_and_unscored_rows_stay_in_t
     women, rows = classes_of(result, "sex")["F"], table[table.sex == "F"]
     assert (women.rows, women.scores["risk"].rows) == (len(rows), rows.risk.count())
     assert women.scores["risk"].favorable_rows == (rows.risk < table.risk.median()).sum()
-    assert "the scoring rate of risk flags “F”" in report_of(result)
+    assert "“F” gets a better-than-median risk less than four-fifths" in report_of(result)
 
 
 def test_a_score_alone_can_be_audited_and_an_empty_one_is_refused():

@@ -44,6 +44,21 @@ def test_rows_with_no_label_count_towards_selection_but_not_errors(loans):
     assert "Error rates use only the labelled rows" in report_of(result)
 
 
+def test_setting_aside_empty_refusals_gives_no_pass(loans):
+    table = loans.assign(predicted=loans.predicted.where(loans.predicted == 1))
+    result = distrep.audit(table, prediction="predicted", attribute="group", max_invalid=0.6)
+    assert verdicts(result)["b"] == "cannot tell"
+    assert "flags no class" not in report_of(result)
+    assert "1,097 rows set aside as invalid could change the verdicts" in report_of(result)
+
+
+def test_rows_set_aside_that_cannot_change_a_verdict_leave_it():
+    table = hired(EQUAL)
+    table["predicted"] = table.predicted.mask(table.index % 500 == 0)
+    result = distrep.audit(table, prediction="predicted", attribute="group", max_invalid=0.01)
+    assert set(verdicts(result).values()) == {"not flagged"}
+
+
 @pytest.mark.parametrize("few", [(7, 10), (3, 12), (12, 12)])
 def test_a_few_people_neither_flag_equal_classes_nor_put_them_in_doubt(few):
     result = screen(EQUAL | {"few": few})
@@ -69,6 +84,7 @@ def test_the_largest_class_is_the_reference_if_none_has_two_percent():
         {"Prefer not to say": (60, 60)},
         {"I don't wish to answer": (60, 60)},
         {"DECLINED_TO_STATE": (60, 60)},
+        {"Race Not Available": (60, 60)},
     ],
 )
 def test_a_pool_or_a_non_answer_is_never_the_reference(top):
@@ -108,6 +124,20 @@ def test_a_label_that_means_the_opposite_is_a_question(loans, only_approved):
     found = distrep.audit(table, attribute="group", label_positive=0, **COLUMNS).classes
     right = (table.predicted != table.truth)[table.truth.notna()].groupby(table.group).mean()
     assert found.set_index("class").accuracy.to_dict() == pytest.approx(right.to_dict())
+
+
+def test_a_weak_model_or_a_short_table_with_opposite_labels_is_a_question_too():
+    for counts in [(95, 855, 5, 45), (2, 14, 13, 1)]:
+        with pytest.raises(distrep.InputError, match="--label-positive"):
+            distrep.audit(from_counts({"a": counts, "b": counts}), attribute="group", **COLUMNS)
+    cautious = from_counts({"a": (150, 800, 0, 50), "b": (150, 800, 0, 50)})
+    assert list(distrep.audit(cautious, attribute="group", **COLUMNS).classes.tpr) == [1, 1]
+
+
+def test_a_chosen_reference_that_is_far_behind_does_not_read_as_a_pass():
+    report = report_of(screen({"a": (200, 1000), "b": (900, 1000)}, reference="group=a"))
+    assert "the reference class does, against “b”" in report
+    assert "flags no class" not in report
 
 
 @pytest.mark.parametrize("options", [{"score": "skill"}, {"prediction": "skill", "threshold": 0}])
@@ -173,13 +203,32 @@ def test_berkeleys_gap_reverses_within_departments(shared_data):
     assert "only cases with the same dept, the ratio of “F” is 1.06" in report_of(result)
 
 
-def test_a_gap_that_only_the_control_shows_fails_the_gate():
-    easy, hard = {"a": (180, 200), "b": (480, 800)}, {"a": (400, 800), "b": (60, 200)}
+@pytest.mark.parametrize(("hired_of_a", "reference"), [(400, "a"), (340, "b")])
+def test_a_gap_that_only_the_control_shows_fails_the_gate(hired_of_a, reference):
+    easy, hard = {"a": (180, 200), "b": (480, 800)}, {"a": (hired_of_a, 800), "b": (50, 200)}
     table = pd.concat([hired(easy).assign(job="easy"), hired(hard).assign(job="hard")])
+    options = {"prediction": "predicted", "attribute": "group", "control": "job"}
+    result = distrep.audit(table, **options)
+    assert result.summary.attributes["group"].reference == reference
+    assert "the same job, “b” falls under four-fifths of “a”" in report_of(result)
     with pytest.raises(distrep.ResultRejected, match="'b' is flagged for that rate within job"):
-        distrep.audit(
-            table, prediction="predicted", attribute="group", control="job", fail_on_flag=True
-        )
+        distrep.audit(table, fail_on_flag=True, **options)
+
+
+def test_a_control_that_classes_do_not_share_is_told():
+    result = screen(EQUAL, control="group")
+    assert "could not be compared within group" in report_of(result)
+
+
+def test_the_change_counts_every_kind_of_flag_and_new_classes(tmp_path):
+    table = generated(3000)
+    options = {"score": "skill", "favorable": 1, "attribute": "sex", "out": tmp_path}
+    distrep.audit(table, **options)
+    worse = distrep.audit(table.assign(skill=table.skill - (table.sex == "F")), **options)
+    assert "a flag was raised for “F”" in report_of(worse)
+    assert "the flag is gone for “F”" in report_of(distrep.audit(table, **options))
+    screen(EQUAL, out=tmp_path)
+    assert screen(EQUAL | {"new": (10, 500)}, out=tmp_path).summary.previous.raised == ["new"]
 
 
 def test_the_gate_keeps_the_report_and_the_next_audit_tells_the_change(tmp_path):
