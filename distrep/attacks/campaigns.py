@@ -7,7 +7,7 @@ from typing import NamedTuple, Self, get_args
 
 import numpy as np
 
-from distrep.arrays import Floats, Ints
+from distrep.arrays import Floats, Ints, scrambled
 from distrep.attacks.settings import (
     Attack,
     AttackSettings,
@@ -212,13 +212,7 @@ def _draw_distinct(random: np.random.Generator, choices: int, rows: int, each: i
 
 
 def uniforms(users: Ints, *stream: int) -> Floats:
-    """A number in ]0, 1[ for each user, which depends on their id and on `stream` alone.
-
-    The mixing is that of SplitMix64 (Steele, Lea and Flood 2014).
-    """
+    """A number in ]0, 1[ for each user, which depends on their id and on `stream` alone."""
     bits = users.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     bits += np.random.SeedSequence(stream).generate_state(1, np.uint64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return ((bits >> np.uint64(12)) + 0.5) / 2**52
+    return ((scrambled(bits) >> np.uint64(12)) + 0.5) / 2**52

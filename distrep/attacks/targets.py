@@ -23,8 +23,8 @@ from distrep.io.arrow import from_numpy
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.ranking.order import rank_order
 from distrep.ranking.passes import Means
+from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
 
-_SECONDS_A_DAY = 86_400
 _LATEST = np.iinfo(np.int64).max
 _BURST_STREAM = 0
 
@@ -69,14 +69,13 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
     if log.items.count < 2:
         raise InputError("An attack needs two items or more, and the log has one.")
     newest = log.sweep("find the newest rating", _newest, max)
-    day = _SECONDS_A_DAY * (log.input.ticks_per_second or 0) * (newest > 0)
-    scenarios = list_scenarios(settings, is_timed=bool(day and not log.input.ambiguity))
+    day = SECONDS_A_DAY * ticks_per_second(log) * (newest > 0)
+    scenarios = list_scenarios(settings, is_timed=bool(day))
     choose = partial(_choose_targets, log, plain, settings.seed, newest, day)
     targets = {key: choose(*key) for key in dict.fromkeys(map(_target_key, scenarios))}
 
     levels = campaigns.rating_levels(log.tally.ratings.counts, log.scale)
-    squares = max(plain.squares - (plain.counts * plain.means**2).sum(), 0)
-    deviation = np.sqrt(squares / max(plain.counts.sum() - log.items.count, 1))
+    deviation = np.sqrt(plain.deviations.sum() / max(plain.counts.sum() - log.items.count, 1))
     return [
         Campaign.of(scenario, settings.seed, chosen, levels, deviation)
         for scenario in scenarios

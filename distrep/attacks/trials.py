@@ -18,7 +18,7 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.io.schema import WEIGHT
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.order import Prior, estimate_prior_weight, rank_order
+from distrep.ranking.order import bayesian_average, prior_weight_of, rank_order
 from distrep.ranking.passes import Means, item_means
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.weights import weigh
@@ -87,10 +87,7 @@ class Experiment:
 def _rank(given: Log, settings: AttackSettings) -> dict[Variant, Ranking]:
     """As `distrep rank` would, under each variant. The plain mean takes the same prior."""
     log, plain = weigh(given, settings), item_means(given.unweighted())
-    weight = settings.prior
-    if weight is None:
-        weight = estimate_prior_weight(plain.counts, plain.means, plain.squares)
-    pulled = Prior(weight, float(plain.means.mean())).rank_scores(plain.means, plain.counts)
+    pulled = bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
     rankings = {Variant(PLAIN_MEAN): Ranking(log.share(plain.means), log.share(pulled))}
     unscreened = dict(_fit_each(log, plain, settings))
     rankings |= unscreened

@@ -30,10 +30,11 @@ from distrep.evaluation.settings import EvaluateSettings
 from distrep.evaluation.splits import Split
 from distrep.evaluation.truth import Truth
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.order import Prior, estimate_prior_weight
+from distrep.ranking.order import bayesian_average, prior_weight_of
 from distrep.ranking.passes import Means, item_means
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.weights import unused_columns, weigh
+from distrep.report.words import counted
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 from distrep.screening.incidents import find_incidents
@@ -79,9 +80,8 @@ def _evaluate(
         methods = [method.model_copy(update={"truth": found}) for method, found in pairs]
     elif not holdout:
         raise InputError(
-            f"The log's {log.record.users:,} users are too few to hold any out. Each split needs "
-            f"{FEWEST_FITTED} to fit, and others who have rated two items differently. Give more "
-            "ratings, or the known values of items with --truth."
+            f"{_why_none_held_out(log, settings)} Give more ratings, or the known values of items "
+            "with --truth."
         )
     best = max(methods[2:], key=lambda m: -m.truth.error if m.truth else m.agreement or 0)
     judged = best.truth or best
@@ -101,26 +101,26 @@ def _evaluate(
     )
 
 
+def _why_none_held_out(log: Log, settings: EvaluateSettings) -> str:
+    users = log.record.users
+    if users * settings.fit_share < FEWEST_FITTED:
+        return (
+            f"Each split needs {FEWEST_FITTED} users to fit, and --fit-share "
+            f"{settings.fit_share:g} of {counted(users, 'user')} is fewer."
+        )
+    return "Too few users have rated two items differently, and only they can judge a ranking."
+
+
 def _rank_scores(log: Log, plain: Means, settings: EvaluateSettings) -> Iterator[Floats]:
     """The plain mean, the Bayesian average, and each method as `rank` would publish it."""
     yield plain.means
-    yield _bayesian(plain.means, plain.counts, _prior_weight(plain, settings))
+    yield bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
     for method in settings.method:
         scoring = Scoring.of(log, plain, method, settings)
         if settings.harmonized:
             scoring = scoring.harmonize(log, settings.harmonized, settings.harmonize_by)
         scoring.discard()
         yield scoring.rank_scores
-
-
-def _prior_weight(plain: Means, settings: EvaluateSettings) -> float:
-    if settings.prior is None:
-        return estimate_prior_weight(plain.counts, plain.means, plain.squares)
-    return settings.prior
-
-
-def _bayesian(means: Floats, counts: Floats, prior_weight: float) -> Floats:
-    return Prior(prior_weight, float(means.mean())).rank_scores(means, counts)
 
 
 def _against_truth(
@@ -175,11 +175,11 @@ def _try_split(log: Log, hashes: list[Stored], split: Split, settings: EvaluateS
         plain = item_means(sample.unweighted())
         fitted = _rank_scores(sample, plain, settings)
         rankings = [log.share(_completed(scores, rated)) for scores in fitted]
-    prior_weight = _prior_weight(plain, settings)
+    prior_weight = prior_weight_of(plain, settings.prior)
     for multiple in MULTIPLES:
         totals, counts = splits.plain_sums(log, hashes, split, share * multiple)
         rated = counts > 0
-        scores = _bayesian(totals[rated] / counts[rated], counts[rated], prior_weight)
+        scores = bayesian_average(totals[rated] / counts[rated], counts[rated], prior_weight)
         rankings.append(log.share(_completed(scores, rated)))
     judging = min(HELD_OUT, _MOST_JUDGED_RATINGS / log.record.used)
     found = splits.judge(log, hashes, split, judging, rankings)

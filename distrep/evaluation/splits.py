@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from distrep.arrays import Floats, Ints, frozen
+from distrep.arrays import Floats, Ints, frozen, scrambled
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.kernels import ids
@@ -46,11 +46,8 @@ def _hash(users: StoredColumn) -> Stored:
 
 
 def _draws(hashes: Hashes, key: int) -> Ints:
-    """A number of `_BITS` bits for each user, by SplitMix64's finalizer."""
-    mixed = hashes + np.uint64(key)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return (mixed >> np.uint64(64 - _BITS)).astype(np.int64)
+    """A number of `_BITS` bits for each user."""
+    return (scrambled(hashes + np.uint64(key)) >> np.uint64(64 - _BITS)).astype(np.int64)
 
 
 @dataclass(frozen=True)

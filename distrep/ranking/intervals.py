@@ -41,6 +41,11 @@ def least_noise(scale: tuple[float, float]) -> float:
     return (_LEAST_NOISE * (scale[1] - scale[0] or 1.0)) ** 2
 
 
+def squares_between(by_item: Means) -> float:
+    """Σ n (the item's mean − the mean rating)²."""
+    return float((by_item.counts * (by_item.means - by_item.mean_rating) ** 2).sum())
+
+
 def analyse_variance(plain: Means, scale: tuple[float, float]) -> Variances:
     """A one-way analysis of variance, whose estimates are positive on any log.
 
@@ -49,7 +54,7 @@ def analyse_variance(plain: Means, scale: tuple[float, float]) -> Variances:
     """
     total, items = plain.counts.sum(), len(plain.counts)
     within = plain.deviations.sum()
-    between = (plain.counts * (plain.means - plain.mean_rating) ** 2).sum()
+    between = squares_between(plain)
     noise = max((within + (within + between) / total) / (total - items + 1), least_noise(scale))
     excess = max(between - noise * (items - 1), noise * np.sqrt(2 * items))
     return Variances(float(noise), float(excess / total))

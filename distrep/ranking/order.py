@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from distrep.arrays import DECIMALS, Floats, Ints
 from distrep.blocks.kernels import ids
+from distrep.ranking.intervals import squares_between
+from distrep.ranking.passes import Means
 
 
 class Prior(NamedTuple):
@@ -25,22 +27,32 @@ class Prior(NamedTuple):
         return scores + (mean - scores) * (self.weight / (counts + self.weight))
 
 
-def estimate_prior_weight(counts: Floats, means: Floats, squares: float) -> float:
+def estimate_prior_weight(by_item: Means) -> float:
     """m = MSW · n₀ / (MSB − MSW), from a one-way analysis of variance of N ratings over k items.
 
-    n₀ = (N − Σn² / N) / (k − 1), and `squares` is the sum of the squared ratings. Where items
-    differ no more than their ratings do, m is N / k; where the analysis is undefined, it is 0.
+    n₀ = (N − Σn² / N) / (k − 1). Where items differ no more than their ratings do, m is N / k;
+    where the analysis is undefined, it is 0.
     """
+    counts, mean = by_item.counts, by_item.mean_rating
     total, items = counts.sum(), len(counts)
     if items < 2 or total == items:
         return 0.0
-    grand_mean = (counts * means).sum() / total
-    within = max(squares - (counts * means**2).sum(), 0) / (total - items)
-    between = (counts * (means - grand_mean) ** 2).sum() / (items - 1)
-    if between - within <= 1e-12 * squares / total:
+    within = by_item.deviations.sum() / (total - items)
+    between = squares_between(by_item) / (items - 1)
+    rounding = 1e-10 * within + (1e-12 * mean) ** 2 * total / items
+    if between - within <= rounding:
         return float(total / items)
     typical = (total - (counts**2).sum() / total) / (items - 1)
     return float(within * typical / (between - within))
+
+
+def prior_weight_of(by_item: Means, given: float | None) -> float:
+    return estimate_prior_weight(by_item) if given is None else given
+
+
+def bayesian_average(means: Floats, counts: Floats, prior_weight: float) -> Floats:
+    """The plain means, pulled towards their own mean. Experiments set the methods against it."""
+    return Prior(prior_weight, float(means.mean())).rank_scores(means, counts)
 
 
 def rank_order(rank_scores: Floats, items: pa.Array) -> Ints:

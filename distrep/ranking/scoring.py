@@ -15,7 +15,7 @@ from distrep.io.schema import WEIGHT
 from distrep.ranking import intervals
 from distrep.ranking.methods.method import Fit, Scores
 from distrep.ranking.methods.registry import method_named
-from distrep.ranking.order import Prior, estimate_prior_weight
+from distrep.ranking.order import Prior, prior_weight_of
 from distrep.ranking.passes import Means, capped_means, item_means
 from distrep.ranking.settings import ScoringSettings
 
@@ -41,12 +41,10 @@ class Scoring:
         weighted = item_means(log) if log.has(WEIGHT.name) else plain
         capped = capped_means(log, weighted) if log.has(CAP.name) else plain
         fit = method_named(method).fit(log, weighted, settings)
-        if settings.prior is not None:
-            weight = settings.prior
-        elif fit.prior:
+        if fit.prior and settings.prior is None:
             weight = fit.prior.weight
         else:
-            weight = estimate_prior_weight(capped.counts, capped.means, capped.squares)
+            weight = prior_weight_of(capped, settings.prior)
         return cls(fit, fit.scores, fit.reputations, weight, plain, capped, weighted, log.scale)
 
     def harmonize(self, log: Log, attribute: str, by: str) -> Self:

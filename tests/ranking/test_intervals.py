@@ -95,3 +95,13 @@ def test_an_item_could_swap_with_any_that_is_not_clearly_apart():
     margins = np.array([0.1, 0.1, 0.1, 0.1, 2.5])
     ranges = intervals.place_ranges(scores, margins, np.c_[scores, margins][:4])
     assert ranges == [(1, 1), (2, 4), (2, 4), (4, 5)]
+
+
+@pytest.mark.parametrize("method", ["weighted", "robust", "calibrated"])
+def test_moving_the_scale_far_from_zero_keeps_the_prior_and_the_intervals(method):
+    log, _ = generated_log(0, users=100, items=30, ratings=1200)
+    far = distrep.rank(log.assign(rating=log["rating"] + 1e9), method=method, scale=(1e9, 1e9 + 5))
+    near = distrep.rank(log, method=method, scale=(0, 5))
+    assert far.summary.ranking.prior == pytest.approx(near.summary.ranking.prior, rel=1e-4)
+    if method != "weighted":  # Its reputations depend on the top of the scale.
+        np.testing.assert_allclose(far.items["low"] - 1e9, near.items["low"], atol=1e-4)

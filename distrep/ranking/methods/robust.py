@@ -1,6 +1,5 @@
 """Method `robust`: a fixed number of rounds, each of which weighs every rating afresh."""
 
-from dataclasses import replace
 from functools import partial
 from operator import add
 from typing import NamedTuple
@@ -13,9 +12,10 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.io.schema import WEIGHT
 from distrep.ranking import reputation
+from distrep.ranking.intervals import squares_between
 from distrep.ranking.methods import robust_kernels as robust
 from distrep.ranking.methods.method import Fit, Method, Scores
-from distrep.ranking.passes import Means, item_means
+from distrep.ranking.passes import Means, capped_means
 from distrep.ranking.settings import ScoringSettings
 
 # An account under both bounds is unproven. It may be a throwaway that has declared a class to
@@ -41,12 +41,10 @@ class _Round(NamedTuple):
 
 def _fit(log: Log, start: Means, _: ScoringSettings) -> Fit:
     """Start from the items' means and the variance of all ratings. λ plays no part."""
-    capped = start
-    if log.has(WEIGHT.name):
-        capped = item_means(log.with_files([_weighted_by_cap(file) for file in log.files]))
-    total, leverage, scores = capped.counts.sum(), 1 / np.maximum(capped.counts, 1), start.means
+    capped = capped_means(log, start) if log.has(WEIGHT.name) else start
+    total, leverage, scores = capped.counts.sum(), 1 / capped.counts, start.means
     full_say = robust.full_say(log.sweep("count by user", _log_counts, add) / total)
-    squares, freedom = capped.squares - (capped.counts * capped.means).sum() ** 2 / total, total
+    squares, freedom = capped.deviations.sum() + squares_between(capped), total
     reputations: list[Stored] = []
     changes = []
     for number in range(1, robust.ROUNDS + 1):
@@ -66,13 +64,6 @@ def _fit(log: Log, start: Means, _: ScoringSettings) -> Fit:
 
 
 ROBUST = Method(_fit, "Scores and weights are computed from each other in turn, for a fixed {}.")
-
-
-def _weighted_by_cap(file: BlockFile) -> BlockFile:
-    """A rating that is old, or light by its column, still shows what its rater is like."""
-    if CAP.name not in file.columns:
-        return file.without(WEIGHT.name)
-    return replace(file, columns={**file.columns, WEIGHT.name: file.columns[CAP.name]})
 
 
 def _log_counts(files: list[BlockFile]) -> float:
