@@ -33,7 +33,7 @@ class Variant(NamedTuple):
     screened: bool = False
 
 
-class Ranking(NamedTuple):
+class StoredScores(NamedTuple):
     """By item code."""
 
     scores: Stored
@@ -46,7 +46,7 @@ class Experiment:
 
     log: Log
     settings: AttackSettings
-    baselines: dict[Variant, Ranking]
+    baselines: dict[Variant, StoredScores]
     weight: float
     """That of a simulated rating, in the column of weights."""
 
@@ -84,11 +84,11 @@ class Experiment:
         return Trial(**asdict(campaign.scenario), **sizes, outcomes=outcomes)
 
 
-def _rank(given: Log, settings: AttackSettings) -> dict[Variant, Ranking]:
+def _rank(given: Log, settings: AttackSettings) -> dict[Variant, StoredScores]:
     """As `distrep rank` would, under each variant. The plain mean takes the same prior."""
     log, plain = weigh(given, settings), item_means(given.unweighted())
     pulled = bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
-    rankings = {Variant(PLAIN_MEAN): Ranking(log.share(plain.means), log.share(pulled))}
+    rankings = {Variant(PLAIN_MEAN): StoredScores(log.share(plain.means), log.share(pulled))}
     unscreened = dict(_fit_each(log, plain, settings))
     rankings |= unscreened
     if settings.screen != "off":
@@ -103,9 +103,9 @@ def _rank(given: Log, settings: AttackSettings) -> dict[Variant, Ranking]:
 
 def _fit_each(
     log: Log, plain: Means, settings: AttackSettings
-) -> Iterator[tuple[Variant, Ranking]]:
-    def shared(scoring: Scoring) -> Ranking:
-        return Ranking(log.share(scoring.scores.values), log.share(scoring.rank_scores))
+) -> Iterator[tuple[Variant, StoredScores]]:
+    def shared(scoring: Scoring) -> StoredScores:
+        return StoredScores(log.share(scoring.scores.values), log.share(scoring.rank_scores))
 
     for method in settings.method:
         scoring = Scoring.of(log, plain, method, settings)
@@ -116,7 +116,7 @@ def _fit_each(
         scoring.discard()
 
 
-def _measure(items: Items, targets: Ints, baseline: Ranking, ranking: Ranking) -> Shift:
+def _measure(items: Items, targets: Ints, baseline: StoredScores, ranking: StoredScores) -> Shift:
     before, after = baseline.scores.load(), ranking.scores.load()
     old, new = baseline.rank_scores.load(), ranking.rank_scores.load()
     if len(after) > len(before):

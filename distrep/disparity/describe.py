@@ -193,7 +193,7 @@ def _opinions(
     passes: RatingPasses, attribute: Attribute, sums: RatingSums, titles: Titles | None
 ) -> Opinions | None:
     """Only the compared classes take part, so no figure holds the ratings of a small pool."""
-    classes, span = attribute.classes, passes.levels.span
+    classes, span = attribute.classes, passes.scale.span
     sizes = np.array(classes.sizes)[classes.compared]
     if len(sizes) < 2:
         return None

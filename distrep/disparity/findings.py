@@ -101,7 +101,7 @@ def _size(strength: float) -> str:
     return next(name for start, name in bands if strength >= start)
 
 
-class _Shortfall:
+class _PairGap:
     """The gap of one pair, seen from the class with the lower mean reputation."""
 
     def __init__(self, attribute: RaterAttribute, stage: str, pair: tuple[str, str]) -> None:
@@ -141,7 +141,7 @@ def less_say(
         reason = "Fewer than two classes reach the minimum size."
         yield Finding(f"{by} nobody could be compared.", reason, open=True)
         return
-    found = _Shortfall(attribute, "before", widest(before))
+    found = _PairGap(attribute, "before", widest(before))
     gap, size = found.gap, _size(_strength(found.gap))
     detail = (
         f"Mean reputation is {decimal(found.means[0], 4)} for {quoted(found.low.name)} and "
@@ -328,7 +328,7 @@ def _verdict(
     if not (published := gaps(attribute, stage)):
         return "unknown", f"{by} fewer than two classes are large enough to compare."
     notable = {pair: gap for pair, gap in published.items() if _strength(gap) >= NOTABLE_EFFECT}
-    found = _Shortfall(attribute, stage, widest(notable)) if notable else None
+    found = _PairGap(attribute, stage, widest(notable)) if notable else None
     if found and found.is_shown and not found.is_from_unproven:
         return "alert", f"{by} {found.clause}."
     audit = _audit_gap(attribute)

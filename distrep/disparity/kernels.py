@@ -22,7 +22,7 @@ NEGLIGIBLE = 1e-9
 _TIE = 1e-12
 
 
-class Levels(NamedTuple):
+class RatingScale(NamedTuple):
     liked_from: float
     middle: float
     span: float
@@ -56,21 +56,21 @@ def mark_items(before: Floats, after: Floats, liked_from: float, examined: Ints)
 def add_ratings(
     block: Block,
     marks: Marks,
-    levels: Levels,
+    scale: RatingScale,
     classes: Codes,
     reputations: Floats,
     sums: RatingSums,
 ) -> None:
     """`reputations` is by user: before harmonization, and after."""
-    start, per_unit = 0, 1 / levels.span
+    start, per_unit = 0, 1 / scale.span
     for user in range(block.users):
         stop, member_of, weights = start + count_of(block, user), classes[user], 0.0
         audit = sums.audit.ctypes.data + np.uint64(member_of * sums.audit.strides[0])
         cells = sums.cells.ctypes.data + np.uint64(member_of * sums.cells.strides[0])
         for row in range(start, stop):
             mark, rating = _mark_at(block, row, marks), rating_at(block, row)
-            weight, x = weight_at(block, row), (rating - levels.middle) * per_unit
-            liked = rating >= levels.liked_from - _TIE
+            weight, x = weight_at(block, row), (rating - scale.middle) * per_unit
+            liked = rating >= scale.liked_from - _TIE
             add_pair(audit + np.uint64(16 * (4 * liked + (mark & 3))), 1.0, weight)
             cell = cells + np.uint64(48 * (mark >> 2))
             add_pair(cell, 1.0 if weight > NEGLIGIBLE else 0.0, weight)
@@ -84,19 +84,19 @@ def add_ratings(
 
 @kernel
 def add_raters(
-    block: Block, marks: Marks, levels: Levels, classes: Codes, fitted: Floats, sums: Floats
+    block: Block, marks: Marks, scale: RatingScale, classes: Codes, fitted: Floats, sums: Floats
 ) -> None:
     """Add to the fields of `opinions.RaterSums`, by class.
 
     `fitted` is by class and the item's row: the expected x, and the factor of its residual.
     """
-    start, per_unit = 0, 1 / levels.span
+    start, per_unit = 0, 1 / scale.span
     for user in range(block.users):
         stop, member_of = start + count_of(block, user), np.uint32(classes[user])
         influence = exposure = 0.0
         for row in range(start, stop):
             item = np.uint32(_mark_at(block, row, marks) >> 2)
-            x = (rating_at(block, row) - levels.middle) * per_unit
+            x = (rating_at(block, row) - scale.middle) * per_unit
             factor = weight_at(block, row) * fitted[member_of, item, 1]
             influence += factor * (x - fitted[member_of, item, 0])
             exposure += factor

@@ -17,7 +17,7 @@ from distrep.blocks.log import Log, add_each
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.stored import Stored
 from distrep.disparity import kernels
-from distrep.disparity.kernels import Levels, RatingSums
+from distrep.disparity.kernels import RatingScale, RatingSums
 from distrep.disparity.opinions import OffsetFit, RaterSums
 from distrep.io.arrow import from_numpy, values_of
 
@@ -29,7 +29,7 @@ MOST_CELLS = 100_000
 @dataclass(frozen=True)
 class RatingPasses:
     log: Log
-    levels: Levels
+    scale: RatingScale
     scores: tuple[Floats, Floats]
     reputations: list[tuple[Stored, Stored]]
     """By bucket. Like the scores, before and after harmonization."""
@@ -47,15 +47,15 @@ class RatingPasses:
         item_counts: Floats,
     ) -> Self:
         low, high = log.scale
-        levels = Levels(float(liked_from), (low + high) / 2, float(high - low or 1))
+        scale = RatingScale(float(liked_from), (low + high) / 2, float(high - low or 1))
         counts = log.share(item_counts)
         [(codes, ids)] = log.runner.run("choose items", [partial(_most_rated, log.items, counts)])
         counts.discard()
-        return cls(log, levels, scores, list(zip(*reputations, strict=True)), codes, ids)
+        return cls(log, scale, scores, list(zip(*reputations, strict=True)), codes, ids)
 
     def sum_ratings(self, attribute: Attribute) -> RatingSums:
         shape, marks = self._shape(attribute), self._marks(attribute)
-        visit = partial(_sum_ratings, marks, self.levels, shape)
+        visit = partial(_sum_ratings, marks, self.scale, shape)
         aligned = attribute.members, self.reputations
         sums = self.log.sweep("audit ranking", visit, add_each, *aligned)
         marks.discard()
@@ -67,7 +67,7 @@ class RatingPasses:
         table = np.zeros((classes, examined + 1, 2))
         table[: len(fit.offsets), 1:] = np.transpose([fit.expected, fit.factors])
         marks, fitted = self._marks(attribute), self.log.share(table)
-        visit = partial(_sum_raters, marks, self.levels, fitted)
+        visit = partial(_sum_raters, marks, self.scale, fitted)
         sums = self.log.sweep("compare opinions", visit, add, attribute.members)
         marks.discard()
         fitted.discard()
@@ -79,7 +79,7 @@ class RatingPasses:
 
     def _marks(self, attribute: Attribute) -> Stored:
         examined = self.most_rated[: self._shape(attribute)[1]]
-        return self.log.share(kernels.mark_items(*self.scores, self.levels.liked_from, examined))
+        return self.log.share(kernels.mark_items(*self.scores, self.scale.liked_from, examined))
 
 
 def _most_rated(items: Items, stored: Stored) -> tuple[Ints, list[str]]:
@@ -95,7 +95,7 @@ def _most_rated(items: Items, stored: Stored) -> tuple[Ints, list[str]]:
 
 def _sum_ratings(
     stored: Stored,
-    levels: Levels,
+    scale: RatingScale,
     shape: tuple[int, int],
     files: list[BlockFile],
     members: list[Members],
@@ -105,17 +105,21 @@ def _sum_ratings(
     for file, of_file, stages in zip(files, members, reputations, strict=True):
         classes, both = of_file.load(), np.column_stack([stage.load() for stage in stages])
         for block, users in file:
-            kernels.add_ratings(block, marks, levels, classes[users], both[users], sums)
+            kernels.add_ratings(block, marks, scale, classes[users], both[users], sums)
     return sums
 
 
 def _sum_raters(
-    stored: Stored, levels: Levels, fitted: Stored, files: list[BlockFile], members: list[Members]
+    stored: Stored,
+    scale: RatingScale,
+    fitted: Stored,
+    files: list[BlockFile],
+    members: list[Members],
 ) -> Floats:
     marks, table = stored.load(), fitted.load()
     sums = np.zeros((len(RaterSums._fields), len(table)))
     for file, of_file in zip(files, members, strict=True):
         classes = of_file.load()
         for block, users in file:
-            kernels.add_raters(block, marks, levels, classes[users], table, sums)
+            kernels.add_raters(block, marks, scale, classes[users], table, sums)
     return sums

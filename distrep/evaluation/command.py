@@ -27,7 +27,7 @@ from distrep.evaluation.results import (
     TruthAccuracy,
 )
 from distrep.evaluation.settings import EvaluateSettings
-from distrep.evaluation.splits import Split
+from distrep.evaluation.splits import UserSplit
 from distrep.evaluation.truth import Truth
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.order import bayesian_average, prior_weight_of
@@ -149,7 +149,7 @@ def _hold_out(log: Log, settings: EvaluateSettings) -> tuple[Holdout | None, lis
     for number in range(settings.splits):
         logger.info("Split %d of %d", number + 1, settings.splits)
         by_split.append(
-            _try_split(log, hashes, Split.draw(log, hashes, settings.seed, number), settings)
+            _try_split(log, hashes, UserSplit.draw(log, hashes, settings.seed, number), settings)
         )
     *sums, counts = np.stack(by_split, axis=1)
     judges = Judges(counts)
@@ -167,7 +167,9 @@ def _hold_out(log: Log, settings: EvaluateSettings) -> tuple[Holdout | None, lis
     return holdout, [_accuracy(name, own, sums[0], sums[1], judges, curve) for name, own in pairs]
 
 
-def _try_split(log: Log, hashes: list[Stored], split: Split, settings: EvaluateSettings) -> Floats:
+def _try_split(
+    log: Log, hashes: list[Stored], split: UserSplit, settings: EvaluateSettings
+) -> Floats:
     """Judge the averages, the methods, and then the Bayesian average at each multiple."""
     share = settings.fit_share
     rated = splits.plain_sums(log, hashes, split, share)[1] > 0

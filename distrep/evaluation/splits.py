@@ -51,7 +51,7 @@ def _draws(hashes: Hashes, key: int) -> Ints:
 
 
 @dataclass(frozen=True)
-class Split:
+class UserSplit:
     key: int
     position_of_draw: Floats
 
@@ -71,14 +71,14 @@ def _count_draws(hashes: Stored, key: int) -> Ints:
     return np.bincount(_draws(hashes.load(), key), minlength=1 << _BITS)
 
 
-def plain_sums(log: Log, hashes: list[Stored], split: Split, share: float) -> Floats:
+def plain_sums(log: Log, hashes: list[Stored], split: UserSplit, share: float) -> Floats:
     """Each item's sum and number of ratings, without weights, among the first users of a split."""
     visit = partial(_add_first, log.items.count, split, share)
     return log.unweighted().sweep("count", visit, add, hashes)
 
 
 def _add_first(
-    items: int, split: Split, share: float, files: list[BlockFile], hashes: list[Stored]
+    items: int, split: UserSplit, share: float, files: list[BlockFile], hashes: list[Stored]
 ) -> Floats:
     zeros = frozen(np.zeros(items))
     rows = reputation.item_rows(zeros, zeros)
@@ -96,7 +96,7 @@ class _Sampled(NamedTuple):
 
 @contextmanager
 def first_users(
-    log: Log, hashes: list[Stored], split: Split, share: float, rated: NDArray[np.bool_]
+    log: Log, hashes: list[Stored], split: UserSplit, share: float, rated: NDArray[np.bool_]
 ) -> Iterator[Log]:
     """The log of a split's first users, with the items that they `rated` numbered afresh.
 
@@ -137,7 +137,7 @@ def first_users(
     discard(log.scratch, [stored.name for stored in spent])
 
 
-def _left_out(split: Split, share: float, hashes: Stored) -> Stored:
+def _left_out(split: UserSplit, share: float, hashes: Stored) -> Stored:
     return Stored.save(hashes.scratch, "left out", split.positions(hashes) >= share)
 
 
@@ -179,14 +179,14 @@ def _blocks_of(
 
 
 def judge(
-    log: Log, hashes: list[Stored], split: Split, share: float, rankings: Sequence[Stored]
+    log: Log, hashes: list[Stored], split: UserSplit, share: float, rankings: Sequence[Stored]
 ) -> Floats:
     """By group, the sum of the last users' agreements with each ranking, and then their number."""
     return log.sweep("judge", partial(_judge, split, share, rankings), add, hashes)
 
 
 def _judge(
-    split: Split,
+    split: UserSplit,
     share: float,
     rankings: Sequence[Stored],
     files: list[BlockFile],

@@ -17,7 +17,7 @@ def first_accounts(log: Log) -> Ints:
     return starts_of(np.array([file.users for file in log.files]))
 
 
-def as_text(values: pa.Array, id_type: IdType) -> pa.Array:
+def id_texts(values: pa.Array, id_type: IdType) -> pa.Array:
     """Id 7 is read as a number from Parquet and as text from CSV. Results must not differ."""
     if id_type.is_integer:
         values = id_type.restore(values, integer_like=False)
@@ -25,4 +25,4 @@ def as_text(values: pa.Array, id_type: IdType) -> pa.Array:
 
 
 def id_hashes(values: pa.Array, id_type: IdType, seed: int = 0) -> Ints:
-    return cast(Text, ids.from_arrow(as_text(values, id_type))).hashes(seed)
+    return cast(Text, ids.from_arrow(id_texts(values, id_type))).hashes(seed)

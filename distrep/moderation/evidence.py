@@ -17,7 +17,7 @@ from distrep.blocks.stored import Stored, StoredColumn
 from distrep.io.arrow import from_numpy, mask_of, values_of
 from distrep.io.ids import IdType
 from distrep.moderation import suspicion
-from distrep.moderation.accounts import as_text, first_accounts
+from distrep.moderation.accounts import first_accounts, id_texts
 from distrep.moderation.links import LINK
 from distrep.moderation.suspicion import Rings
 from distrep.screening.cohorts import Matcher
@@ -32,7 +32,7 @@ MEMBER = np.dtype(
 _LINK_BYTES, _MEMBER_BYTES = 240, 200
 
 
-class Members(NamedTuple):
+class IncidentRaters(NamedTuple):
     """Arrays of `MEMBER`, and what `suspicion` needs to judge them."""
 
     parts: list[Stored]
@@ -43,15 +43,15 @@ class Members(NamedTuple):
     """The log's ratings, by their raters' history."""
 
 
-def find_members(log: Log, incidents: Incidents) -> Members:
+def find_members(log: Log, incidents: Incidents) -> IncidentRaters:
     expected = np.array([row["expected"] for row in incidents.rows])
     shares = np.array([suspicion.least_share(row, log.scale) for row in incidents.rows])
     if not (matcher := incidents.screened.matcher):
-        return Members([], expected, shares, np.ones(suspicion.HISTORIES))
+        return IncidentRaters([], expected, shares, np.ones(suspicion.HISTORIES))
     files = zip(log.buckets, first_accounts(log), strict=False)
     tasks = [partial(_members, matcher, *file) for file in files]
     parts, usual = zip(*log.runner.run("find raters", tasks), strict=True)
-    return Members(list(parts), expected, shares, np.sum(usual, axis=0))
+    return IncidentRaters(list(parts), expected, shares, np.sum(usual, axis=0))
 
 
 def _members(matcher: Matcher, bucket: Bucket, first: int) -> tuple[Stored, Floats]:
@@ -76,7 +76,7 @@ class Sources:
     """Where the evidence lies in scratch."""
 
     links: list[Stored]
-    members: Members
+    members: IncidentRaters
     users: list[StoredColumn]
     counts: list[Stored]
     firsts: Ints
@@ -85,7 +85,9 @@ class Sources:
     anonymous: Sequence[str]
 
     @classmethod
-    def of(cls, log: Log, links: list[Stored], members: Members, anonymous: Sequence[str]) -> Self:
+    def of(
+        cls, log: Log, links: list[Stored], members: IncidentRaters, anonymous: Sequence[str]
+    ) -> Self:
         return cls(
             links,
             members,
@@ -152,7 +154,7 @@ class Evidence:
         accounts, places = np.unique(named, return_inverse=True)
         users, ratings = sources.look_up(accounts)
         # From here on accounts are numbered by id, so that ties fall the same way in any layout.
-        by_id = values_of(pc.sort_indices(as_text(users, sources.user_type))).astype(np.int64)
+        by_id = values_of(pc.sort_indices(id_texts(users, sources.user_type))).astype(np.int64)
         users, ratings = users.take(from_numpy(by_id)), ratings[by_id]
         first, second, account = np.split(np.argsort(by_id)[places], [len(links), 2 * len(links)])
 

@@ -30,7 +30,7 @@ from distrep.blocks.stored import Stored, discard
 from distrep.io.ids import IdType
 from distrep.moderation import lockstep
 from distrep.moderation.accounts import first_accounts, id_hashes
-from distrep.moderation.lockstep import Histories, Keyed, Leaders, Pairs
+from distrep.moderation.lockstep import Histories, Keyed, KeyLeaders, Pairs
 from distrep.runtime.storage import Folder
 
 LINK = np.dtype(
@@ -54,7 +54,7 @@ KEY_BYTES_PER_RATING = 18 * _WAVE_KEYS_PER_RATING
 
 
 @dataclass(frozen=True)
-class _Search:
+class _LinkSearch:
     """What every task of the search is given."""
 
     scratch: Folder
@@ -66,7 +66,7 @@ class _Search:
     """Each file's first account, and then the number of accounts."""
     portions: Ints
     """The same, for each portion."""
-    casters: Stored
+    voters: Stored
     hashes: Stored
 
     def portions_of(self, file: int) -> slice:
@@ -145,15 +145,15 @@ def _histories(bucket: Bucket, scale: tuple[float, float]) -> Histories:
     return Histories(starts_of(bucket.counts.load()), entries)
 
 
-def _survey(log: Log) -> tuple[_Search, int]:
+def _survey(log: Log) -> tuple[_LinkSearch, int]:
     """Count who cast each vote, and cut the portions. Also returns the most keys there can be."""
     files, most_rows = first_accounts(log), log.task_sizes.bucket_rows
     portion = max(most_rows // _ROWS_PER_PORTION_RATING, 1)
     visit = partial(_count, log.items.count, log.scale, portion)
-    casters, keys, cuts = log.sweep("count votes", visit, add_each, log.buckets, files.tolist())
+    voters, keys, cuts = log.sweep("count votes", visit, add_each, log.buckets, files.tolist())
     items = log.items.as_read()
     disliked, liked = (id_hashes(items, log.items.id_type, seed) for seed in (1, 2))
-    search = _Search(
+    search = _LinkSearch(
         scratch=log.scratch,
         scale=log.scale,
         user_type=log.input.user_type,
@@ -161,8 +161,8 @@ def _survey(log: Log) -> tuple[_Search, int]:
         most_rows=max(most_rows // 2, 1),
         files=files,
         portions=np.concatenate([*cuts, files[-1:]]),
-        casters=log.share(casters),
-        hashes=log.share(lockstep.vote_hashes(disliked, liked, casters)),
+        voters=log.share(voters),
+        hashes=log.share(lockstep.vote_hashes(disliked, liked, voters)),
     )
     return search, keys
 
@@ -175,13 +175,13 @@ def _count(
     buckets: list[Bucket],
     firsts: list[int],
 ) -> tuple[Codes, int, list[Ints]]:
-    casters, keys, cuts = np.zeros(2 * items, np.int32), 0, []
+    voters, keys, cuts = np.zeros(2 * items, np.int32), 0, []
     for bucket, first in zip(buckets, firsts, strict=True):
         starts, entries = _histories(bucket, scale)
-        lockstep.count_casters(entries, casters)
+        lockstep.count_voters(entries, voters)
         keys += int(lockstep.most_keys(np.diff(starts)).sum())
         cuts.append(first + _cuts(starts, portion)[:-1])
-    return casters, keys, cuts
+    return voters, keys, cuts
 
 
 def _cuts(starts: Ints, limit: int) -> Ints:
@@ -190,7 +190,7 @@ def _cuts(starts: Ints, limit: int) -> Ints:
     return np.unique(np.r_[0, inner, len(starts) - 1])
 
 
-def _pair_by_key(log: Log, search: _Search, wave: tuple[int, int], keys: int) -> list[Parcel]:
+def _pair_by_key(log: Log, search: _LinkSearch, wave: tuple[int, int], keys: int) -> list[Parcel]:
     fast = min(ceil(keys / _GROUP_KEYS), _MOST_FAST_GROUPS)
     groups = max(ceil(2 * keys / search.most_rows), log.runner.slots, fast)
     making = [partial(_send_keys, search, wave, groups, *file) for file in enumerate(log.buckets)]
@@ -205,7 +205,7 @@ def _pair_by_key(log: Log, search: _Search, wave: tuple[int, int], keys: int) ->
 
 
 def _send_keys(
-    search: _Search, wave: tuple[int, int], groups: int, file: int, bucket: Bucket
+    search: _LinkSearch, wave: tuple[int, int], groups: int, file: int, bucket: Bucket
 ) -> list[Parcel]:
     histories, hashes = _histories(bucket, search.scale), search.hashes.load()
     sizes = np.diff(histories.starts)
@@ -222,13 +222,13 @@ def _send_keys(
     return parcels
 
 
-def _keyed(search: _Search, parcels: list[Parcel]) -> Iterator[Keyed]:
+def _keyed(search: _LinkSearch, parcels: list[Parcel]) -> Iterator[Keyed]:
     return (Keyed(*columns) for _, columns in search.each_group(parcels, len(Keyed._fields)))
 
 
-def _match(search: _Search, parcels: list[Parcel]) -> list[Parcel]:
+def _match(search: _LinkSearch, parcels: list[Parcel]) -> list[Parcel]:
     """Only a group with a very common key takes several rounds. It is read once for its leaders."""
-    rounds, leaders, sent = search.rounds(parcels), Leaders.none(), []
+    rounds, leaders, sent = search.rounds(parcels), KeyLeaders.none(), []
     if len(rounds) > 1:
         for rows in chain.from_iterable(_keyed(search, some) for some in rounds):
             leaders = lockstep.leaders_among(rows, leaders)
@@ -240,7 +240,7 @@ def _match(search: _Search, parcels: list[Parcel]) -> list[Parcel]:
     return sent
 
 
-def _choose(search: _Search, first_portion: int, pairs: list[Parcel]) -> tuple[Parcel, Parcel]:
+def _choose(search: _LinkSearch, first_portion: int, pairs: list[Parcel]) -> tuple[Parcel, Parcel]:
     """The pairs to compare, by the follower's portion; and who is wanted where, by their file."""
     chosen, requests = [], []
     for place, columns in search.each_group(pairs, len(Pairs._fields)):
@@ -254,7 +254,7 @@ def _choose(search: _Search, first_portion: int, pairs: list[Parcel]) -> tuple[P
     )
 
 
-def _lend(search: _Search, file: int, bucket: Bucket, requests: list[Parcel]) -> list[Parcel]:
+def _lend(search: _LinkSearch, file: int, bucket: Bucket, requests: list[Parcel]) -> list[Parcel]:
     histories, groups, sent = _histories(bucket, search.scale), len(search.portions) - 1, []
     for some in search.rounds(requests):
         delivery = Delivery(search.scratch, some)
@@ -286,10 +286,10 @@ class _Lent(NamedTuple):
 
 
 def _compare(
-    search: _Search, file: int, bucket: Bucket, chosen: list[Parcel], lent: list[Parcel]
+    search: _LinkSearch, file: int, bucket: Bucket, chosen: list[Parcel], lent: list[Parcel]
 ) -> list[Stored]:
     histories, found = _histories(bucket, search.scale), []
-    compare = lockstep.Comparer(search.casters.load(), search.hashes.load())
+    compare = lockstep.Comparer(search.voters.load(), search.hashes.load())
     totals = search.ratings, int(search.files[-1])
     portions = zip(search.each_group(chosen, 3), search.each_group(lent, 2), strict=True)
     for (_, (followers, leaders, holders)), (_, columns) in portions:

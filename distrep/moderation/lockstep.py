@@ -40,7 +40,6 @@ SKETCH = 10
 LEADERS = 3
 COMPARED = 10
 FEWEST_SHARED = 3
-MOST_KEYS = comb(SKETCH, FEWEST_SHARED)
 UNSHARED = int(np.iinfo(np.int64).max)
 """In place of the hash of a vote that nobody else cast."""
 
@@ -79,14 +78,14 @@ class Keyed(NamedTuple):
         return Keyed(*map(np.concatenate, zip(self, other, strict=True)))
 
 
-class Leaders(NamedTuple):
+class KeyLeaders(NamedTuple):
     """The rows of some keys' leaders. The first of each has the key's number of accounts."""
 
     rows: Keyed
     holders: Ints
 
     @classmethod
-    def none(cls) -> "Leaders":
+    def none(cls) -> "KeyLeaders":
         return cls(Keyed(*np.zeros((3, 0), np.int64)), np.zeros(0, np.int64))
 
 
@@ -108,21 +107,21 @@ class Overlaps(NamedTuple):
     smaller: Ints
     shared: Ints
     same: Ints
-    log_casters: Ints
+    log_voters: Ints
     rarest: Ints
 
 
 def similarities(pairs: Overlaps, holders: Ints, ratings: int, accounts: int) -> Floats:
     """The similarity of each pair that is linked, and 0 for the others. `holders` is g."""
     a, b, k = pairs.larger, pairs.smaller, pairs.shared
-    casters = np.exp(pairs.log_casters / _LOG_UNIT / np.maximum(k, 1))
-    rest_of_ring = np.maximum(holders - 2 - casters * (casters / accounts) ** 2, 0)
-    casters = np.maximum(casters - rest_of_ring, 2)
-    p = np.minimum(a * casters / ratings, _NEARLY_CERTAIN)
+    voters = np.exp(pairs.log_voters / _LOG_UNIT / np.maximum(k, 1))
+    rest_of_ring = np.maximum(holders - 2 - voters * (voters / accounts) ** 2, 0)
+    voters = np.maximum(voters - rest_of_ring, 2)
+    p = np.minimum(a * voters / ratings, _NEARLY_CERTAIN)
     chance = _TASTE * p / (1 + (_TASTE - 1) * p)
     surprise = _term(k, b * chance) + _term(b - k, b * (1 - chance))
     similarity = (k + pairs.same) / 2 / (a + b - k)
-    needed = _LEAST_SIMILARITY + _PER_POPULARITY * casters / accounts
+    needed = _LEAST_SIMILARITY + _PER_POPULARITY * voters / accounts
     linked = (k >= FEWEST_SHARED) & (similarity > np.minimum(needed, _ENOUGH_SIMILARITY))
     linked &= (k > b * chance) & (surprise > np.log(accounts) - _SURPRISE_SLACK)
     return np.where(linked, similarity, 0)
@@ -136,10 +135,10 @@ def item_of(votes: Ints) -> Ints:
     return votes >> 1
 
 
-def vote_hashes(disliked: Ints, liked: Ints, casters: Codes) -> Ints:
+def vote_hashes(disliked: Ints, liked: Ints, voters: Codes) -> Ints:
     """By vote, from two hashes of each item."""
     hashes = np.column_stack([disliked, liked]).ravel() >> 1
-    return np.where(casters > 1, hashes, UNSHARED)
+    return np.where(voters > 1, hashes, UNSHARED)
 
 
 def precedence_of(sizes: Ints, hashes: Ints) -> Ints:
@@ -152,7 +151,7 @@ def most_keys(sizes: Ints) -> Ints:
     return _KEYS_BY_SIZE[np.minimum(sizes, SKETCH)]
 
 
-def leaders_among(rows: Keyed, known: Leaders) -> Leaders:
+def leaders_among(rows: Keyed, known: KeyLeaders) -> KeyLeaders:
     """Over these rows and those that `known` was found among."""
     counts = np.r_[known.holders, np.ones(len(rows.key))]
     rows = known.rows.followed_by(rows)
@@ -160,10 +159,10 @@ def leaders_among(rows: Keyed, known: Leaders) -> Leaders:
     leaders = _find_leaders(codes, rows.precedence, len(distinct))
     holders = np.zeros(leaders.shape, np.int64)
     holders[:, 0] = np.bincount(codes, counts)
-    return Leaders(rows.take(leaders[leaders >= 0]), holders[leaders >= 0])
+    return KeyLeaders(rows.take(leaders[leaders >= 0]), holders[leaders >= 0])
 
 
-def follow(rows: Keyed, known: Leaders) -> Pairs:
+def follow(rows: Keyed, known: KeyLeaders) -> Pairs:
     """Each account with each leader before it. `known` may be empty if `rows` has whole keys."""
     skipped = len(known.holders)
     rows = known.rows.followed_by(rows) if skipped else rows
@@ -195,8 +194,8 @@ def places_in_runs(ordered: Ints) -> Ints:
 
 
 class Comparer:
-    def __init__(self, casters: Codes, hashes: Ints) -> None:
-        self._votes = casters, hashes, np.full(len(casters), -1, np.int8)
+    def __init__(self, voters: Codes, hashes: Ints) -> None:
+        self._votes = voters, hashes, np.full(len(voters), -1, np.int8)
 
     def __call__(self, own: Histories, larger: Ints, lent: Histories, smaller: Ints) -> Overlaps:
         """Compare accounts of `own`, which come in order, each with one of `lent`."""
@@ -226,9 +225,9 @@ def read_entries(block: Block, scale: tuple[float, float], entries: Ints) -> Non
 
 
 @kernel
-def count_casters(entries: Ints, casters: Codes) -> None:
+def count_voters(entries: Ints, voters: Codes) -> None:
     for entry in entries:
-        casters[np.uint64(entry >> _LEVEL_BITS)] += 1
+        voters[np.uint64(entry >> _LEVEL_BITS)] += 1
 
 
 @kernel
@@ -334,7 +333,7 @@ def _compare(
     larger: Ints,
     lent: Histories,
     smaller: Ints,
-    casters: Codes,
+    voters: Codes,
     hashes: Ints,
     levels: NDArray[np.int8],
     table: Ints,
@@ -345,17 +344,17 @@ def _compare(
         if not pair or larger[pair - 1] != larger[pair]:
             for entry in mine:
                 levels[np.uint64(entry >> _LEVEL_BITS)] = entry & _LEVEL_MASK
-        shared = same = log_casters = rarest = 0
+        shared = same = log_voters = rarest = 0
         for entry in theirs:
             vote = entry >> _LEVEL_BITS
             if levels[np.uint64(vote)] < 0:
                 continue
-            if not shared or (casters[vote], hashes[vote]) < (casters[rarest], hashes[rarest]):
+            if not shared or (voters[vote], hashes[vote]) < (voters[rarest], hashes[rarest]):
                 rarest = vote
             shared += 1
             same += levels[vote] == entry & _LEVEL_MASK
-            log_casters += int(np.log(casters[vote]) * _LOG_UNIT)
-        for row, value in enumerate((len(mine), len(theirs), shared, same, log_casters, rarest)):
+            log_voters += int(np.log(voters[vote]) * _LOG_UNIT)
+        for row, value in enumerate((len(mine), len(theirs), shared, same, log_voters, rarest)):
             table[row, pair] = value
         if pair + 1 == len(larger) or larger[pair + 1] != larger[pair]:
             for entry in mine:

@@ -42,30 +42,30 @@ def write_suspects(output: Folder, sources: Sources, subjects: Subjects) -> Susp
         range(len(rows)), key=lambda n: (-rows[n]["ratings"], rows[n]["incident"])
     )
     evidence = Evidence.gather(sources, np.argsort(largest_first))
-    listing = _Listing(evidence, subjects)
+    table = _SuspectTable(evidence, subjects)
     order = np.argsort(-evidence.suspicion, kind="stable")[: np.count_nonzero(evidence.suspicion)]
     with (
         output.create_lasting(f"{TABLE}.parquet") as file,
-        pq.ParquetWriter(file, listing.rows(order[:0]).schema) as writer,
+        pq.ParquetWriter(file, table.rows(order[:0]).schema) as writer,
     ):
         for start in range(0, len(order), _ROW_GROUP):
-            writer.write_table(listing.rows(order[start : start + _ROW_GROUP]))
+            writer.write_table(table.rows(order[start : start + _ROW_GROUP]))
 
     tenths = np.minimum(evidence.suspicion[order] * 10, 9).astype(int)
-    rings = len(listing.ring_sizes) - 1
+    rings = len(table.ring_sizes) - 1
     return Suspects(
         accounts=len(order),
         behind_incidents=int(np.count_nonzero(np.diff(evidence.incident_starts))),
         in_rings=int(np.count_nonzero(evidence.rings.ring)),
         rings=rings,
         by_suspicion=np.bincount(tenths, minlength=10).tolist(),
-        largest_rings=[listing.ring(ring) for ring in range(1, min(rings, LISTED) + 1)],
-        largest_incidents=[listing.incident(number) for number in largest_first[:LISTED]],
+        largest_rings=[table.ring(ring) for ring in range(1, min(rings, LISTED) + 1)],
+        largest_incidents=[table.incident(number) for number in largest_first[:LISTED]],
     )
 
 
 @dataclass(frozen=True)
-class _Listing:
+class _SuspectTable:
     evidence: Evidence
     subjects: Subjects
 

@@ -46,7 +46,7 @@ def small():
 
 def with_positions(log, **options):
     """The result, and each split's position of every user."""
-    positions, draw = [], splits.Split.draw
+    positions, draw = [], splits.UserSplit.draw
 
     def watched(prepared, hashes, seed, number):
         split = draw(prepared, hashes, seed, number)
@@ -55,7 +55,7 @@ def with_positions(log, **options):
         positions.append(pd.Series(own, users.to_pylist()))
         return split
 
-    with patch.object(splits.Split, "draw", watched):
+    with patch.object(splits.UserSplit, "draw", watched):
         return evaluate(log, **options), positions
 
 

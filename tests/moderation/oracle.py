@@ -23,20 +23,20 @@ def votes_of(rows, scale):
     return dict(votes)
 
 
-def casters_of(votes):
+def voters_of(votes):
     return Counter(vote for own in votes.values() for vote in own)
 
 
-def similarity(one, other, g, votes, casters):
+def similarity(one, other, g, votes, voters):
     """0 unless the two are linked."""
     shared = votes[one].keys() & votes[other].keys()
     k, (b, a) = len(shared), sorted([len(votes[one]), len(votes[other])])
     if k < 3:
         return 0
     same = sum(votes[one][vote] == votes[other][vote] for vote in shared)
-    c = geometric_mean(casters[vote] for vote in shared)
+    c = geometric_mean(voters[vote] for vote in shared)
     h = max(c - max(g - 2 - c**3 / len(votes) ** 2, 0), 2)
-    p = min(a * h / casters.total(), 0.99)
+    p = min(a * h / voters.total(), 0.99)
     chance, share = 4 * p / (1 + 3 * p), k / b
     divergence = share * log(share / chance)
     if share < 1:
@@ -46,8 +46,8 @@ def similarity(one, other, g, votes, casters):
     return value if surprising and value > min(0.14 + 2 * h / len(votes), 0.6) else 0
 
 
-def compared_pairs(votes, casters):
-    order = {vote: hashed(vote[0], 1 + vote[1]) for vote, count in casters.items() if count > 1}
+def compared_pairs(votes, voters):
+    order = {vote: hashed(vote[0], 1 + vote[1]) for vote, count in voters.items() if count > 1}
     precedence = {user: (len(own), hashed(user, 0) % 2**43) for user, own in votes.items()}
     holders, leaders = defaultdict(list), defaultdict(lambda: defaultdict(list))
     for user in sorted(votes, key=precedence.get):
@@ -65,9 +65,9 @@ def compared_pairs(votes, casters):
 
 def rings(votes):
     """{user: (ring, lockstep)}."""
-    casters, partners = casters_of(votes), defaultdict(dict)
-    for one, other, g in compared_pairs(votes, casters):
-        if value := similarity(one, other, g, votes, casters):
+    voters, partners = voters_of(votes), defaultdict(dict)
+    for one, other, g in compared_pairs(votes, voters):
+        if value := similarity(one, other, g, votes, voters):
             partners[one][other] = partners[other][one] = value
     groups, left = [], set(partners)
     while left:

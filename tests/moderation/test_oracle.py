@@ -129,9 +129,9 @@ def test_reasons_and_summary_are_the_same_from_text_and_in_any_layout(tmp_path):
 def test_sketches_find_nearly_all_that_comparing_all_pairs_would(seed):
     log = attacked(seed, users=500)
     votes = oracle.votes_of(log.itertuples(index=False), SCALE)
-    casters, partners = oracle.casters_of(votes), dict.fromkeys(votes, 0)
+    voters, partners = oracle.voters_of(votes), dict.fromkeys(votes, 0)
     for one, other in combinations(votes, 2):
-        if oracle.similarity(one, other, 2, votes, casters):
+        if oracle.similarity(one, other, 2, votes, voters):
             partners[one] += 1
             partners[other] += 1
     listed = set(distrep.suspects(log, screen="off").suspects["user"])

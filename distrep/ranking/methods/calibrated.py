@@ -15,7 +15,7 @@ from distrep.ranking import reputation
 from distrep.ranking.intervals import Variances, analyse_variance, least_noise
 from distrep.ranking.methods import rater_model as model
 from distrep.ranking.methods.method import Fit, Method, Scores
-from distrep.ranking.methods.rater_model import Population, Totals, Units
+from distrep.ranking.methods.rater_model import RaterTotals, Units, UsualRater
 from distrep.ranking.order import Prior
 from distrep.ranking.passes import Means, capped_means
 from distrep.ranking.settings import ScoringSettings
@@ -25,7 +25,7 @@ ROUNDS = 6
 
 
 @dataclass(frozen=True)
-class _Estimate:
+class _ItemEstimates:
     """Where the fit stands between two rounds. Vectors are by item, and scores are less g."""
 
     scores: Floats
@@ -36,7 +36,7 @@ class _Estimate:
     company: Floats
     variance: float
     """τ²."""
-    usual: Population
+    usual: UsualRater
 
     def prior_means(self) -> Floats:
         return model.prior_means(
@@ -91,13 +91,13 @@ def _fit(log: Log, start: Means, settings: ScoringSettings) -> Fit:
         reputations = [columns["reputation"] for columns in found.raters]
         changes.append(found.moved)
 
-        totals = Totals(*found.totals.tolist())
+        totals = RaterTotals(*found.totals.tolist())
         fresh = reputation.weighted_scores(qualities[0], found.sums)
         unit = model.matching_unit(fresh, means, capped.counts, qualities[0], usual.noise)
         units = Units(totals.leniency / ratings, unit)
-        learnt = _population(usual, totals, units, ratings, log.scale)
+        learnt = _usual_rater(usual, totals, units, ratings, log.scale)
         precisions = found.sums[1] * per_weight * (learnt.precision * ratings / totals.reputation)
-        estimate = _Estimate(
+        estimate = _ItemEstimates(
             units.apply(fresh), precisions, estimate.popularity, company, variance, learnt
         )
 
@@ -126,36 +126,40 @@ CALIBRATED = Method(
 )
 
 
-def _first_estimate(capped: Means, start: Means, scale: tuple[float, float]) -> _Estimate:
+def _first_estimate(capped: Means, start: Means, scale: tuple[float, float]) -> _ItemEstimates:
     noise, variance, _ = analyse_variance(capped, scale)
     mean = capped.mean_rating
     # Popularity goes by weight, so that ratings which the screen has capped cannot buy any.
     popularity = np.log1p(start.counts * (capped.counts.sum() / start.counts.sum()))
-    usual = Population(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
+    usual = UsualRater(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
     no_company = np.zeros(len(popularity))
-    return _Estimate(
+    return _ItemEstimates(
         start.means - mean, capped.counts / noise, popularity, no_company, variance, usual
     )
 
 
-def _population(
-    before: Population, totals: Totals, units: Units, ratings: float, scale: tuple[float, float]
-) -> Population:
+def _usual_rater(
+    before: UsualRater,
+    totals: RaterTotals,
+    units: Units,
+    ratings: float,
+    scale: tuple[float, float],
+) -> UsualRater:
     """The earlier noise counts as one degree of freedom, in case the log has none."""
     noise = (totals.squared_errors + before.noise) / (totals.error_freedom + 1)
     noise = max(noise, least_noise(scale))
     leniency = model.updated_variance(totals.squared_leniency, totals.leniency_freedom, noise)
-    return Population(before.mean, noise, leniency, totals.precision / ratings / units.unit**2)
+    return UsualRater(before.mean, noise, leniency, totals.precision / ratings / units.unit**2)
 
 
-def _scores(log: Log, qualities: Floats, usual: Population, units: Units, found: _Pass) -> Scores:
+def _scores(log: Log, qualities: Floats, usual: UsualRater, units: Units, found: _Pass) -> Scores:
     """A rating counts as its reputation, over the mean reputation of all ratings."""
     values = usual.mean + units.apply(reputation.weighted_scores(qualities[0], found.sums))
-    typical = Totals(*found.totals).reputation / sum(file.ratings for file in log.files)
+    typical = RaterTotals(*found.totals).reputation / sum(file.ratings for file in log.files)
     return Scores(values.clip(*log.scale), found.sums[1] / typical)
 
 
-def _variances(estimate: _Estimate, totals: Totals, ratings: float) -> Variances:
+def _variances(estimate: _ItemEstimates, totals: RaterTotals, ratings: float) -> Variances:
     """Scores are in the units of the log's own raters, whose mean b and a are a sample's."""
     scale_use_variance = totals.scale_use_spread / ratings
     of_one_rater = estimate.usual.leniency_variance + scale_use_variance * estimate.scores**2
@@ -171,7 +175,7 @@ def _company(log: Log, qualities: Stored) -> Floats:
 
 
 def _rescore(
-    log: Log, qualities: Floats, usual: Population, units: Units, given: list[Stored]
+    log: Log, qualities: Floats, usual: UsualRater, units: Units, given: list[Stored]
 ) -> Scores:
     """The last round again, with other reputations."""
     shared = log.share(qualities)
@@ -182,13 +186,13 @@ def _rescore(
 
 def _round(
     qualities: Stored,
-    usual: Population,
+    usual: UsualRater,
     kept: tuple[str, ...],
     files: list[BlockFile],
     earlier: list[Stored],
 ) -> _Pass:
     """`earlier` only tells how far reputations moved. Before the first round they are all 1."""
-    rows, totals = reputation.item_rows(*qualities.load()), np.zeros(len(Totals._fields))
+    rows, totals = reputation.item_rows(*qualities.load()), np.zeros(len(RaterTotals._fields))
     moved, stored = 0.0, []
     for index, file in enumerate(files):
         raters = _fit_file(file, rows, usual, frozen(np.zeros(0)), totals)
@@ -199,16 +203,16 @@ def _round(
 
 
 def _add_at_given(
-    qualities: Stored, usual: Population, files: list[BlockFile], given: list[Stored]
+    qualities: Stored, usual: UsualRater, files: list[BlockFile], given: list[Stored]
 ) -> _Pass:
-    rows, totals = reputation.item_rows(*qualities.load()), np.zeros(len(Totals._fields))
+    rows, totals = reputation.item_rows(*qualities.load()), np.zeros(len(RaterTotals._fields))
     for file, reputations in zip(files, given, strict=True):
         _fit_file(file, rows, usual, reputations.load(), totals)
     return _Pass(reputation.sums_of(rows), totals, 0.0, [])
 
 
 def _fit_file(
-    file: BlockFile, rows: Floats, usual: Population, given: Floats, totals: Floats
+    file: BlockFile, rows: Floats, usual: UsualRater, given: Floats, totals: Floats
 ) -> Floats:
     raters = np.empty((file.users, len(model.RATER_COLUMNS)))
     for block, users in file:

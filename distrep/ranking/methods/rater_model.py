@@ -43,7 +43,7 @@ _POPULARITY_PENALTY, _COMPANY_PENALTY = 4.0, 10.0
 _HIGHEST_PRIOR = 0.5  # In units of τ.
 
 
-class Population(NamedTuple):
+class UsualRater(NamedTuple):
     """What is usual among a log's raters."""
 
     mean: float
@@ -56,8 +56,8 @@ class Population(NamedTuple):
     """p̄."""
 
 
-class Totals(NamedTuple):
-    """Sums over raters, from which the next `Population` follows. n is a rater's count."""
+class RaterTotals(NamedTuple):
+    """Sums over raters, from which the next `UsualRater` follows. n is a rater's count."""
 
     reputation: float
     """Σ n c."""
@@ -75,17 +75,17 @@ class Totals(NamedTuple):
     leniency_freedom: float
 
 
-_TOTALS = len(Totals._fields)
+_TOTALS = len(RaterTotals._fields)
 
 
 @kernel
 def fit_raters(
-    block: Block, rows: Floats, usual: Population, given: Floats, raters: Floats
+    block: Block, rows: Floats, usual: UsualRater, given: Floats, raters: Floats
 ) -> Floats:
     """Fit each user to the items' qualities, and add what their ratings say to the items' rows.
 
     Reputations are the model's, unless some are `given`. Each user's row of `raters` gets the
-    `RATER_COLUMNS`. Returns the fields of `Totals`.
+    `RATER_COLUMNS`. Returns the fields of `RaterTotals`.
     """
     start, totals = 0, np.zeros(_TOTALS)
     for user in range(block.users):
@@ -123,7 +123,7 @@ def fit_raters(
 
 @inlined
 def _fit_line(
-    sums: tuple[float, ...], v: float, usual: Population
+    sums: tuple[float, ...], v: float, usual: UsualRater
 ) -> tuple[float, float, float, float, float]:
     """One rater's a, b and h, with their squared errors and the degrees of freedom of those."""
     n, sx, sy, sxx, sxy, syy, doubt = sums
