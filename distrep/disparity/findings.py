@@ -190,7 +190,7 @@ def evened_out(harmonization: Harmonization, attribute: RaterAttribute) -> Findi
     )
     if harmonization.unproven:
         accounts = counted(harmonization.unproven, "account")
-        detail += f" It left alone {accounts} that the method discounts for a short history."
+        detail += f" It did not lift {accounts} that the method discounts for a short history."
     told = [_strength(gap) for gap in after.values() if gap.p_adjusted < ALPHA]
     if not told:
         return Finding(f"{opening} no two classes can be told apart by reputation.", detail)

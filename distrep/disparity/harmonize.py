@@ -45,7 +45,7 @@ def harmonize(
     by: str,
     unproven: Sequence[Stored] | None = None,
 ) -> Harmonized:
-    """Users marked `unproven` keep their reputations, and have no part in anyone else's."""
+    """Users marked `unproven` gain nothing on the others, and have no part in their reputations."""
     classes, population = log.attributes[attribute].classes, Population.of(log, attribute)
     require_two_classes(attribute, classes)
     record = Harmonization(attribute=attribute, by=by, clipped=0, std_set_by=None)
@@ -58,20 +58,25 @@ def harmonize(
             return Harmonized(list(reputations), before, record)
         population = population.narrowed(included, unproven)
 
-    finish: list[_Finish] = [
-        partial(_save, stored, unproven[bucket] if unproven else None)
-        for bucket, stored in enumerate(reputations)
-    ]
+    def finishers(kept_share: float) -> list[_Finish]:
+        return [
+            partial(_save, stored, unproven[bucket] if unproven else None, kept_share)
+            for bucket, stored in enumerate(reputations)
+        ]
+
     narrowest = None
     with population.sorted(reputations) as ordered:
         statistics = population.compare_sorted(reputations, ordered)
         if by == "moments":
-            linear = match_moments(statistics.moments, list(range(len(included))))
+            places = list(range(len(included)))
+            linear = match_moments(statistics.moments, places)
             if linear.narrowest is not None:
                 narrowest = classes.names[included[linear.narrowest]]
-            mapped = _by_moments(population, reputations, linear, finish)
+            # Every class falls to the lowest mean. Left where they were, the unproven would gain.
+            fall = linear.target / statistics.moments.together(places).mean[0]
+            mapped = _by_moments(population, reputations, linear, finishers(fall))
         else:
-            mapped = _by_quantile(population, reputations, ordered, len(included), finish)
+            mapped = _by_quantile(population, reputations, ordered, len(included), finishers(1))
     if unproven is not None:
         discard(log.scratch, [members.cells.name for members in population.members])
     stored, clipped = zip(*mapped, strict=True)
@@ -153,10 +158,12 @@ def _look_up(
     return finish(answered.floats(1).take(places))
 
 
-def _save(before: Stored, unproven: Stored | None, reputations: Floats) -> tuple[Stored, int]:
+def _save(
+    before: Stored, unproven: Stored | None, kept_share: float, reputations: Floats
+) -> tuple[Stored, int]:
     outside = (reputations < LOWEST) | (reputations > 1 + 1e-12)
     np.clip(reputations, LOWEST, 1, out=reputations)
     if unproven:
         kept = unproven.load()
-        reputations[kept], outside[kept] = before.load()[kept], False
+        reputations[kept], outside[kept] = kept_share * before.load()[kept], False
     return Stored.save(before.scratch, "harmonized", reputations), int(outside.sum())

@@ -121,4 +121,4 @@ class Harmonization(Record):
     std_set_by: str | None
     """With `moments`, the class whose deviation all the others are given."""
     unproven: int = 0
-    """Accounts that `robust` discounts for a short history, and that were left as they were."""
+    """Accounts that `robust` discounts for a short history, and that were not lifted."""

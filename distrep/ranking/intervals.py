@@ -29,7 +29,7 @@ _LEAST_NOISE = 0.02
 class Variances(NamedTuple):
     """The sources of a rank score's error."""
 
-    noise: float
+    noise: Floats | float
     """σ², of one rating about its item's true score."""
     quality: float
     """τ², of the true scores about their prior means."""

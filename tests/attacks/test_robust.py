@@ -34,7 +34,12 @@ def check(case, **where):
     proven = {name: [u for u in users if u not in unproven] for name, users in members.items()}
     if len(compared := [name for name in compared if len(proven[name]) >= minimum]) > 1:
         own = {user: value for user, value in before.items() if user not in unproven}
-        after = before | getattr(plain, f"by_{case.options['harmonize_by']}")(own, proven, compared)
+        by, fall = case.options["harmonize_by"], 1
+        if by == "moments":
+            values = [[before[user] for user in proven[name]] for name in compared]
+            fall = min(map(np.mean, values)) / np.concatenate(values).mean()
+        after = {user: fall * value for user, value in before.items()}
+        after |= getattr(plain, f"by_{by}")(own, proven, compared)
 
     with (
         tempfile.TemporaryDirectory() as name,

@@ -33,7 +33,7 @@ class Fit:
     user_columns: Mapping[str, list[Stored]] = field(default_factory=dict)
     """More columns for `users.parquet`, by bucket."""
     unproven: list[Stored] | None = None
-    """By bucket, the accounts that may be throwaways, which harmonization leaves as they are."""
+    """By bucket, the accounts that may be throwaways, which harmonization must not lift."""
     prior: Prior | None = None
     variances: Variances | None = None
     """Where a method gives no prior or no variances, they are estimated from the plain means."""

@@ -12,14 +12,14 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.io.schema import WEIGHT
 from distrep.ranking import reputation
-from distrep.ranking.intervals import squares_between
+from distrep.ranking.intervals import analyse_variance, squares_between
 from distrep.ranking.methods import robust_kernels as robust
 from distrep.ranking.methods.method import Fit, Method, Scores
 from distrep.ranking.passes import Means, capped_means
 from distrep.ranking.settings import ScoringSettings
 
 # An account under both bounds is unproven. It may be a throwaway that has declared a class to
-# win back its weight, so harmonization leaves it as it is.
+# win back its weight, so harmonization does not lift it.
 PROVEN_RATINGS = 20
 PROVEN_REPUTATION = 0.75
 
@@ -55,12 +55,22 @@ def _fit(log: Log, start: Means, _: ScoringSettings) -> Fit:
         step = log.sweep(f"round {number}", visit, _Round.merge, reputations)
         discard(log.scratch, [stored.name for stored in (shared, *reputations)])
         scores, reputations = reputation.weighted_scores(scores, step.sums), step.reputations
-        squares, freedom = step.variance_sums
+        squares, freedom, squared_weights, weights = step.variance_sums
         changes.append(step.moved)
     counted = step.sums[1].copy()
     rescore = partial(_rescore, log, items, norms, counted, reputations)
     unproven = _find_unproven(log, reputations) if log.attributes else None
-    return Fit(Scores(scores, counted), reputations, changes, rescore, unproven=unproven)
+    pooled = analyse_variance(capped, log.scale)
+    # An interval needs each item's Σ w² / Σ w, which is at least its mean w. The log's stands in.
+    typical = np.maximum(counted / start.counts, squared_weights / weights)
+    return Fit(
+        Scores(scores, counted),
+        reputations,
+        changes,
+        rescore,
+        unproven=unproven,
+        variances=pooled._replace(noise=pooled.noise * typical),
+    )
 
 
 ROBUST = Method(_fit, "Scores and weights are computed from each other in turn, for a fixed {}.")
@@ -79,7 +89,7 @@ def _round(
 ) -> _Round:
     """`items` holds each item's score and 1 / n_i. `earlier` tells how far reputations moved."""
     rows = reputation.item_rows(*items.load())
-    variance_sums, moved, kept = np.zeros(2), 0.0, []
+    variance_sums, moved, kept = np.zeros(4), 0.0, []
     for index, file in enumerate(files):
         reputations, more = _weigh(file, rows, norms, np.ones(file.users))
         variance_sums += more
@@ -119,7 +129,7 @@ def _scaled_sums(
 def _weigh(
     file: BlockFile, rows: Floats, norms: robust.Norms, factors: Floats
 ) -> tuple[Floats, Floats]:
-    reputations, variance_sums = np.empty(file.users), np.zeros(2)
+    reputations, variance_sums = np.empty(file.users), np.zeros(4)
     for (block, users), caps in zip(file, file.packed(CAP.name), strict=True):
         own = factors[users], reputations[users]
         variance_sums += robust.weigh(block, caps, rows, norms, *own)

@@ -96,14 +96,14 @@ def log_counts(block: Block, caps: Packed) -> float:
 @kernel
 def weigh(
     block: Block, caps: Packed, rows: Floats, norms: Norms, factors: Floats, reputations: Floats
-) -> tuple[float, float]:
-    """Add each rating at its weight times its rater's factor. Returns the two sums of v.
+) -> tuple[float, float, float, float]:
+    """Add each rating at its weight times its rater's factor.
 
-    Each user's mean weight is written to `reputations`. Errors are taken in units of √v, so that
-    their fourth powers cannot overflow.
+    Returns the two sums of v, and then Σ weight² and Σ weight. Each user's mean weight is written
+    to `reputations`. Errors are taken in units of √v, so that their fourth powers cannot overflow.
     """
     per_unit, per_full_say = norms.variance**-0.5, 1 / norms.full_say
-    start, all_squares, all_freedom = 0, 0.0, 0.0
+    start, all_squares, all_freedom, squared_weights, all_weights = 0, 0.0, 0.0, 0.0, 0.0
     for user in range(block.users):
         stop = start + count_of(block, user)
         history = errors = squares = freedom = noise = weights = 0.0
@@ -127,12 +127,14 @@ def weigh(
             evidence = min(1.0, max(((history - cap + 1) * per_full_say) ** 2, thinness))
             weight = evidence * max(trust, thinness**2)
             weights += cap * weight
+            squared_weights += cap * weight * weight
             all_squares += evidence * trust * square
             all_freedom += evidence * trust * own_freedom
             add_to_item(rows, item, factors[user] * weight * weight_at(block, row), residual)
+        all_weights += weights
         reputations[user] = weights / (stop - start)
         start = stop
-    return all_squares * norms.variance, all_freedom
+    return all_squares * norms.variance, all_freedom, squared_weights, all_weights
 
 
 @kernel
