@@ -1,16 +1,16 @@
-"""How accurate the methods are, how often their intervals hold the truth, and what they cost.
+"""How accurate the methods are, and how often their intervals hold the truth.
 
-    python -m benchmarks.accuracy FOLDER [--only PART...]
+    python -m benchmarks.accuracy DATA [--only PART...]
 
-The real logs lie beside the checkout, in ../shared/data. The part `panels` needs
-`pip install sureal`. The constants of `calibrated` were chosen on other seeds than these, and
-without the logs in `UNTUNED`.
+DATA holds the real logs, as in `LOGS`. The part `panels` needs `pip install sureal`. The constants
+of `calibrated` were chosen on other seeds than these, and without the logs in `UNTUNED`.
+`features.py` measures the time.
 """
 
+import argparse
 import io
 from collections.abc import Iterator
 from contextlib import redirect_stdout
-from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
@@ -22,10 +22,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 import distrep
-from benchmarks import harness
+from benchmarks.harness import conclude
 from distrep.evaluation.findings import gain_text, worth_text
 
-DATA = Path(__file__).resolve().parents[2] / "shared/data"
 SEED = 1000
 METHODS = ("weighted", "li", "robust", "calibrated")
 UNTUNED = ("movietweetings", "book-crossing", "amazon-spam", "vqeg-hd3")
@@ -99,13 +98,13 @@ def with_idle_raters(log: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.concat([log, *added], ignore_index=True)
 
 
-def worth() -> Targets:
+def worth(data: Path) -> Targets:
     """Held-out users on every log, and known values where there are any."""
     found = {}
     for name, (file, options) in LOGS.items():
-        truth = DATA / name / "truth.csv"
+        truth = data / name / "truth.csv"
         known = {"truth": truth} if truth.exists() else {}
-        summary = distrep.evaluate(DATA / file, seed=SEED, splits=20, **options, **known).summary
+        summary = distrep.evaluate(data / file, seed=SEED, splits=20, **options, **known).summary
         found[name] = own = summary.method("calibrated")
         worths = (f"{m} {worth_text(summary.method(m), summary.holdout)}" for m in METHODS)
         print(f"{name}{' (not tuned on)' * (name in UNTUNED)}: worth", ", ".join(worths))
@@ -122,10 +121,10 @@ def worth() -> Targets:
     yield f"nowhere clearly worse than the Bayesian average {worse or ''}", not worse
 
 
-def panels() -> Targets:
+def panels(data: Path) -> Targets:
     """Five raters a clip, against the mean of the others, with the offset removed."""
     for name, same in product(("nflx", "vqeg-hd3"), (False, True)):
-        log, errors = pd.read_csv(DATA / LOGS[name][0]), []
+        log, errors = pd.read_csv(data / LOGS[name][0]), []
         for seed in range(SEED, SEED + 40):
             random = np.random.default_rng(seed)
             draws = random.random(len(log))
@@ -172,10 +171,10 @@ def _prior_weight(log: pd.DataFrame) -> float:
     return distrep.rank(log, screen="off", scale=(1, 5)).summary.ranking.prior
 
 
-def reputations() -> Targets:
+def reputations(data: Path) -> Targets:
     """On `popquorn`, where the paper's reputations punish those who take offence."""
     log = pd.read_csv(
-        DATA / LOGS["popquorn"][0], usecols=["user_id", "instance_id", "offensiveness"]
+        data / LOGS["popquorn"][0], usecols=["user_id", "instance_id", "offensiveness"]
     )
     log = log.rename(columns={"user_id": "user", "instance_id": "item", "offensiveness": "rating"})
     for method in ("weighted", "calibrated"):
@@ -197,7 +196,7 @@ def reputations() -> Targets:
     yield "correlation under 0.3 in size", abs(correlation) < 0.3
 
 
-def coverage() -> Targets:
+def coverage(_: Path) -> Targets:
     """Of each item's mean over all possible raters, scaled down for `li` as its scores are."""
     for (shape, sizes), method in product(GENERATED.items(), METHODS):
         runs = []
@@ -216,11 +215,11 @@ def coverage() -> Targets:
                 yield f"{case}: intervals cover {share:.1%}", 0.92 <= share <= 0.98
 
 
-def halves() -> Targets:
+def halves(data: Path) -> Targets:
     """On real logs, two halves of the users should differ by no more than their intervals allow."""
     files = {"ml-latest-small/ratings.csv": (0.5, 5), "movietweetings/ratings.csv": (0, 10)}
     for (file, scale), method in product(files.items(), METHODS):
-        log, shares = pd.read_csv(DATA / file).iloc[:, :3], []
+        log, shares = pd.read_csv(data / file).iloc[:, :3], []
         for seed in range(SEED, SEED + 3):
             users = log.iloc[:, 0]
             first = np.random.default_rng(seed).random(users.max() + 1)[users] < 0.5
@@ -232,26 +231,13 @@ def halves() -> Targets:
     return iter(())
 
 
-def speed(folder: Path, repeats: int, scale: float) -> Targets:
-    for shape in ("streaming", "marketplace"):
-        run = partial(
-            harness.rank, harness.log_of(folder, shape, scale), folder / "out", "--method"
-        )
-        times = harness.in_turns({m: partial(run, m) for m in ("weighted", "calibrated")}, repeats)
-        for method, timing in times.items():
-            print(f"{shape}, {method}: {timing}, {timing.processor_seconds:.1f} s of processor")
-        ratio = times["calibrated"].seconds / times["weighted"].seconds
-        yield f"{shape}: at most twice the time of weighted: {ratio:.2f}", ratio <= 2
-
-
 def main() -> None:
     parts = {part.__name__: part for part in (worth, panels, reputations, coverage, halves)}
-    parser = harness.arguments(__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=[*parts, "speed"], default=[*parts, "speed"])
-    parser.add_argument("--scale", type=float, default=1, help="of the logs that are timed")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     args = parser.parse_args()
-    parts["speed"] = partial(speed, args.folder, args.repeats, args.scale)
-    harness.conclude({target: met for name in args.only for target, met in parts[name]()})
+    conclude({target: met for name in args.only for target, met in parts[name](args.data)})
 
 
 if __name__ == "__main__":

@@ -2,10 +2,9 @@
 
     python benchmarks/robustness.py DATA [--part NAME] [--log NAME] [--seeds FIRST STOP]
                                          [--baseline CHECKOUT]
-    python benchmarks/robustness.py DATA --timed LOG
 
 DATA holds the real data sets. CHECKOUT holds an earlier version of distrep, whose `robust` this
-one must equal or beat. With `--timed`, only `rank` on LOG is timed, `robust` against `weighted`.
+one must equal or beat. `features.py` measures the time.
 """
 
 import argparse
@@ -13,8 +12,6 @@ import io
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +24,7 @@ import distrep
 
 SIZE = 0.3
 NEW_ACCOUNTS = ["one-off", "love-hate", "random", "camouflage"]
+COMPARED = ("weighted", "robust", "calibrated")
 SPLITS_PER_SEED = 4
 DAY = 86_400
 
@@ -36,7 +34,6 @@ MOST_ADDED = 0.05
 MOST_RMSE = 1.05
 # Against a baseline, a figure may be this much higher and still count as equal.
 DAMAGE_MARGIN, RMSE_MARGIN = 0.005, 0.001
-MOST_TIME = 3
 
 Rows = Iterator[dict[str, object]]
 
@@ -188,12 +185,13 @@ def harmonization(log: Log, seeds: range) -> Rows:
 def remaining(log: Log, seeds: range) -> Rows:
     """Damage of the attacks that are hardest to stop, with the screen."""
     for name, options in {
+        "camouflage in three days": {"attack": "camouflage"},
         "trickled brigade": {"attack": "brigade", "timing": "trickle"},
         "trickled camouflage": {"attack": "camouflage", "timing": "trickle"},
         "the same, mild": {"attack": "camouflage", "timing": "trickle", "strength": "mild"},
         "brigade on thin items": {"attack": "brigade", "targets": "thin"},
     }.items():
-        found = {m: log.outcomes(seeds[:1], m, **options) for m in ("weighted", "robust")}
+        found = {m: log.outcomes(seeds[:1], m, **options) for m in COMPARED}
         yield {"attack": name} | {m: gmean(o["screened_damage"]) for m, o in found.items()}
 
 
@@ -209,14 +207,6 @@ def weight_shares(data: Path) -> Rows:
             }
 
 
-def seconds(log: Path, method: str) -> float:
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "distrep", "rank", log, "--method", method, "--out", out]
-        started = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        return time.perf_counter() - started
-
-
 def show(title: str, table: pd.DataFrame) -> None:
     print(f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format)}\n", flush=True)
 
@@ -229,17 +219,10 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", action="append", choices=[*PARTS, "shares"])
     parser.add_argument("--log", action="append", metavar="NAME")
-    parser.add_argument("--seeds", type=int, nargs=2, default=[300, 303])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[600, 606])
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT")
     parser.add_argument("--as-baseline", action="store_true", help=argparse.SUPPRESS)
-    parser.add_argument("--timed", type=Path, metavar="LOG")
     arguments = parser.parse_args()
-    if arguments.timed:
-        rounds = [[seconds(arguments.timed, m) for m in ("weighted", "robust")] for _ in range(3)]
-        default, slower = np.min(rounds, axis=0)
-        print(f"weighted {default:.1f} s, robust {slower:.1f} s: {slower / default:.2f}x")
-        sys.exit(int(slower > MOST_TIME * default))
-
     seeds, met = range(*arguments.seeds), True
     chosen = [log for log in logs(arguments.data) if log.name in (arguments.log or [log.name])]
     if arguments.as_baseline:

@@ -1,16 +1,18 @@
 """Measure whom `distrep suspects` lists on real logs, and fail if it misses a target.
 
-    python benchmarks/suspects.py DATA [--first-seed 200] [--seeds 3]
+    python benchmarks/suspects.py DATA [--first-seed 500] [--seeds 3]
 
 DATA holds the folders amazon-spam, bitcoin-otc, ml-latest-small and movietweetings. The comparison
 with FRAUDAR needs the package rgmining-fraudar. `features.py` measures the time.
 
 The constants were chosen on the labels of amazon-spam's even user ids, and on accounts planted with
-seeds below 200. The odd ids, bitcoin-otc's labels and the seeds from 200 are held out.
+seeds below 200. The odd ids, bitcoin-otc's labels and later seeds are held out.
 """
 
 import argparse
+import io
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from itertools import count, islice, product
 from pathlib import Path
 
@@ -20,6 +22,11 @@ from harness import conclude
 from sklearn.metrics import roc_auc_score
 
 import distrep
+from distrep.blocks.prepare import Preparation
+from distrep.moderation.evidence import Sources, find_members
+from distrep.moderation.settings import SuspectsSettings
+from distrep.runtime.job import open_job
+from distrep.screening.incidents import find_incidents
 
 COLUMNS = ["user", "item", "rating", "time"]
 TIMED_LOGS = ("ml-latest-small", "movietweetings", "bitcoin-otc")
@@ -28,7 +35,7 @@ POPULAR, TARGETS, FILLERS, SIZE, FEWEST_ACCOUNTS = 200, 5, 9, 0.3, 10
 RING_ACCOUNTS, RING_ITEMS = 20, 10
 THREE_DAYS = 3 * 86_400
 FRAUDAR_BLOCKS = (1, 2, 5, 10, 20, 50)
-LEAST_AUC, LEAST_SHARE = 0.8, 0.9
+LEAST_AUC, LEAST_SHARE, LEAST_FRAUD = 0.8, 0.9, 0.7
 
 
 def read(folder: Path) -> pd.DataFrame:
@@ -55,7 +62,8 @@ def fraudar(log: pd.DataFrame, blocks: int) -> pd.Series:
     items = {item: graph.new_product(str(item)) for item in log["item"].unique()}
     for user, item, rating in log[COLUMNS[:3]].itertuples(index=False):
         graph.add_review(users[user], items[item], rating)
-    graph.update()
+    with redirect_stdout(io.StringIO()):
+        graph.update()
     return pd.Series({user: node.anomalous_score for user, node in users.items()})
 
 
@@ -81,6 +89,31 @@ def labelled(data: Path) -> dict[str, bool]:
             if name == "amazon-spam":
                 targets[f"AUC of {LEAST_AUC} on {name}, {part}"] = auc(some, ours) >= LEAST_AUC
     return targets
+
+
+def capped_raters(log: pd.DataFrame) -> pd.Series:
+    """The user of each rating that the screen caps. No output holds them, so this looks inside."""
+    scale = log["rating"].min(), log["rating"].max()
+    settings = SuspectsSettings.parse({"ratings": log, "scale": scale})
+    with open_job("suspects", settings, None) as job:
+        prepared = Preparation.of(job, settings).run()
+        raters = find_members(prepared, find_incidents(job, prepared, settings))
+        accounts = np.sort(np.concatenate([part.load()["account"] for part in raters.parts]))
+        users, _ = Sources.of(prepared, [], raters, ()).look_up(accounts)
+        return pd.Series(users.to_pylist())
+
+
+def capped(data: Path) -> dict[str, bool]:
+    log = read(data / "bitcoin-otc")
+    fraud = pd.read_csv(data / "bitcoin-otc/labels.csv").set_index("user")["fraud"]
+    raters = capped_raters(log)
+    labels = raters.map(fraud).dropna()
+    print(
+        f"bitcoin-otc: {len(raters):,} ratings are capped. Of the {len(labels):,} by labelled users, "
+        f"{labels.mean():.1%} are by fraudulent ones, against {log['user'].map(fraud).mean():.1%} "
+        "of all labelled ratings"
+    )
+    return {f"{LEAST_FRAUD:.0%} of capped ratings are fraud": labels.mean() >= LEAST_FRAUD}
 
 
 def throwaways(log: pd.DataFrame, style: str, bomb: bool, seed: int) -> Iterator[tuple]:
@@ -175,11 +208,11 @@ def planted(data: Path, seeds: range, names: tuple[str, ...] = TIMED_LOGS) -> di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--first-seed", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=500)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
-    conclude(labelled(args.data) | planted(args.data, seeds))
+    conclude(capped(args.data) | labelled(args.data) | planted(args.data, seeds))
 
 
 if __name__ == "__main__":
