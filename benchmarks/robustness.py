@@ -25,7 +25,6 @@ import distrep
 SIZE = 0.3
 NEW_ACCOUNTS = ["one-off", "love-hate", "random", "camouflage"]
 COMPARED = ("weighted", "robust", "calibrated")
-SPLITS_PER_SEED = 4
 DAY = 86_400
 
 MOST_TYPICAL, MOST_WORST, MOST_MILD = 0.1, 0.25, 0.25
@@ -55,8 +54,8 @@ class Log(NamedTuple):
         return found[found["method"] == method].dropna(subset="damage")
 
 
-def read(path: Path, columns: list[int], **options: object) -> pd.DataFrame:
-    table = pd.read_csv(path, encoding="latin-1", **options).iloc[:, columns]
+def read(path: Path, columns: list[int]) -> pd.DataFrame:
+    table = pd.read_csv(path).iloc[:, columns]
     table = table.set_axis(["user", "item", "rating", "time"][: len(columns)], axis=1)
     return table.assign(user=pd.factorize(table["user"])[0], item=pd.factorize(table["item"])[0])
 
@@ -70,11 +69,9 @@ def with_drawn_dates(ratings: pd.DataFrame) -> pd.DataFrame:
 
 
 def logs(data: Path) -> Iterator[Log]:
-    """The last two have no dates of their own. No constant was chosen on `amazon-spam`."""
+    """`amazon-spam` has no dates of its own, and no constant was chosen on it."""
     for name in ("ml-latest-small", "movietweetings", "bitcoin-otc"):
         yield Log(name, read(data / name / "ratings.csv", [0, 1, 2, 3]))
-    million = read(data / "ml-1m/ratings.dat", [0, 2, 4], sep=":", header=None)
-    yield Log("ml-1m", with_drawn_dates(million))
     yield Log("amazon-spam", with_drawn_dates(read(data / "amazon-spam/ratings.csv", [0, 1, 2])))
 
 
@@ -139,8 +136,7 @@ def robust(log: Log, seeds: range, has_screen: bool = True) -> Rows:
     options = {"attack": NEW_ACCOUNTS, "timing": "trickle"} if has_screen else {}
     found = log.outcomes(seeds, "robust", **options)
     screened = found["screened_damage" if has_screen else "damage"]
-    splits = range(SPLITS_PER_SEED * seeds.start, SPLITS_PER_SEED * seeds.stop)
-    overall, well_rated = np.mean([held_out_error(log, split) for split in splits], axis=0)
+    overall, well_rated = np.mean([held_out_error(log, split) for split in seeds], axis=0)
     yield {
         "no screen": gmean(found["damage"]),
         "its worst": found["damage"].max(),
@@ -219,7 +215,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", action="append", choices=[*PARTS, "shares"])
     parser.add_argument("--log", action="append", metavar="NAME")
-    parser.add_argument("--seeds", type=int, nargs=2, default=[600, 606])
+    parser.add_argument("--seeds", type=int, nargs=2, default=[600, 610])
     parser.add_argument("--baseline", type=Path, metavar="CHECKOUT")
     parser.add_argument("--as-baseline", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -109,7 +109,7 @@ def capped(data: Path) -> dict[str, bool]:
     raters = capped_raters(log)
     labels = raters.map(fraud).dropna()
     print(
-        f"bitcoin-otc: {len(raters):,} ratings are capped. Of the {len(labels):,} by labelled users, "
+        f"bitcoin-otc: {len(raters):,} capped ratings. Of the {len(labels):,} by labelled users, "
         f"{labels.mean():.1%} are by fraudulent ones, against {log['user'].map(fraud).mean():.1%} "
         "of all labelled ratings"
     )

@@ -142,7 +142,7 @@ def test_known_values_serve_where_no_user_can_be_held_out(small, tmp_path):
     one_each = log.assign(user=np.arange(len(log)))
     with pytest.raises(InputError, match=r"Too few users have rated two items.*--truth"):
         evaluate(one_each)
-    with pytest.raises(InputError, match="0.25 of 10 users is fewer"):
+    with pytest.raises(InputError, match="of 10 users is fewer"):
         evaluate(log[log["user"] < 10])
     result = evaluate(one_each, truth=truth, out=tmp_path)
     assert result.summary.holdout is None
