@@ -30,7 +30,7 @@ class Variances(NamedTuple):
     """The sources of a rank score's error."""
 
     noise: Floats | float
-    """σ², of one rating about its item's true score."""
+    """σ², of one rating about its item's true score. A method may give one for each item."""
     quality: float
     """τ², of the true scores about their prior means."""
     shared: Floats | float = 0.0

@@ -127,8 +127,8 @@ CALIBRATED = Method(
 
 
 def _first_estimate(capped: Means, start: Means, scale: tuple[float, float]) -> _ItemEstimates:
-    noise, variance, _ = analyse_variance(capped, scale)
-    mean = capped.mean_rating
+    pooled, mean = analyse_variance(capped, scale), capped.mean_rating
+    noise, variance = float(pooled.noise), pooled.quality
     # Popularity goes by weight, so that ratings which the screen has capped cannot buy any.
     popularity = np.log1p(start.counts * (capped.counts.sum() / start.counts.sum()))
     usual = UsualRater(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
