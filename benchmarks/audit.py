@@ -7,7 +7,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from harness import Timing, arguments, conclude, distrep, measure, summary_of, typical
+from harness import Timing, arguments, conclude, distrep, in_turns, measure, summary_of, typical
 
 CLASSES = {
     "race": {"Asian": 6, "Black": 13, "Hispanic": 18, "Native": 1, "Other": 3, "White": 59},
@@ -124,22 +124,19 @@ def same_counts(ours: Timing, polars: Timing) -> bool:
 
 
 def race_polars(table: Path, repeats: int) -> dict[str, bool]:
-    rounds = [
-        (
-            audit(table, list(CLASSES), "--memory=1GB"),
-            audit(table, list(CLASSES), "--memory=1GB", *EVERYTHING),
-            in_own_process("polars_counts", table),
-        )
-        for _ in range(repeats)
-    ]
-    ours, full, polars = (typical(list(timings)) for timings in zip(*rounds, strict=True))
+    plain = partial(audit, table, list(CLASSES), "--memory=1GB")
+    cases = {
+        "plain": plain,
+        "full": partial(plain, *EVERYTHING),
+        "Polars": partial(in_own_process, "polars_counts", table),
+    }
+    ours, full, polars = in_turns(cases, repeats).values()
     print(f"  distrep: {ours}\n  with a score, weights and a control: {full}\n  Polars: {polars}")
-    ratio, full_ratio = ours.seconds / polars.seconds, full.seconds / polars.seconds
+    ratio, slower = ours.seconds / polars.seconds, full.seconds / polars.seconds
     return {
         "the same counts as Polars": same_counts(ours, polars) and same_counts(full, polars),
         f"no slower than Polars ({ratio:.2f}x)": ratio <= 1,
-        f"at most 3x Polars with a score, weights and a control ({full_ratio:.2f}x)": full_ratio
-        <= 3,
+        f"at most 3x Polars with a score, weights and a control ({slower:.2f}x)": slower <= 3,
         "within 1 GB": max(ours.peak_gb, full.peak_gb) <= 1,
         "the same counts on a cluster": same_counts(on_a_cluster(table), polars),
     }
@@ -185,14 +182,17 @@ def race_thresholds(table: Path, repeats: int) -> dict[str, bool]:
 
 def main() -> None:
     parser = arguments(__doc__)
+    races = {"polars": race_polars, "thresholds": race_thresholds, "rates": race_fairlearn}
     parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--only", nargs="+", choices=races, default=list(races))
     options = parser.parse_args()
+    audit(table_of(options.folder, 10_000), ["race"], *EVERYTHING)  # Compiles the kernels.
     targets = {}
-    sizes = {race_polars: 100_000_000, race_thresholds: 5_000_000, race_fairlearn: 5_000_000}
-    for race, full_size in sizes.items():
+    for name in options.only:
+        full_size = 100_000_000 if name == "polars" else 5_000_000
         rows = round(full_size * options.scale)
         print(f"{rows:,} rows", flush=True)
-        targets |= race(table_of(options.folder, rows), options.repeats)
+        targets |= races[name](table_of(options.folder, rows), options.repeats)
     conclude(targets)
 
 

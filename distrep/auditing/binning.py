@@ -14,7 +14,7 @@ from distrep.classes import UNKNOWN, Cell, natural_order, unify_spellings
 MOST_BINS = 1 << 16
 _MOST_CELLS = 1 << 20
 """Bins times classes, which bounds the size of a histogram."""
-_MANY_ROWS, _BINS_FOR_MANY_ROWS = 1 << 23, 1 << 14
+_MANY_ROWS, _BINS_FOR_MANY_ROWS = 1 << 23, 1 << 12
 """A long table is much faster with a histogram that stays in the processor's cache."""
 _FEW_VALUES = 12
 _MIXER = 0x9E3779B97F4A7C15
@@ -42,10 +42,12 @@ class ValueSample:
         hashes = _hash(values.view(np.uint64), _MIXER)
         if len(self.hashes) > MOST_BINS:
             hashes = hashes[hashes < self.hashes[-1]]
-        return self + ValueSample(_distinct(hashes), low, high)
+        return self + ValueSample(_distinct(np.sort(hashes))[: MOST_BINS + 1], low, high)
 
     def __add__(self, other: "ValueSample") -> "ValueSample":
-        hashes = _distinct(np.concatenate([self.hashes, other.hashes]))[: MOST_BINS + 1].copy()
+        # A stable sort merges two sorted runs in one sweep.
+        merged = np.sort(np.concatenate([self.hashes, other.hashes]), kind="stable")
+        hashes = _distinct(merged)[: MOST_BINS + 1]
         return ValueSample(hashes, min(self.low, other.low), max(self.high, other.high))
 
     def values(self, most: int) -> Floats:
@@ -60,10 +62,11 @@ def _hash(words: NDArray[np.uint64], multiplier: int) -> NDArray[np.uint64]:
     return words
 
 
-def _distinct(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _distinct(ascending: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Several times as fast as `np.unique`, which builds a hash table."""
-    words = np.sort(words)
-    return np.delete(words, np.flatnonzero(words[1:] == words[:-1]))
+    is_new = np.ones(len(ascending), bool)
+    is_new[1:] = ascending[1:] != ascending[:-1]
+    return ascending[is_new]
 
 
 @dataclass(frozen=True)

@@ -1,46 +1,47 @@
-"""The loops of the second pass. A slot is one class of one attribute."""
+"""The loops of the second pass. Each adds a batch's rows to the sums of their classes."""
 
 import numpy as np
 
 from distrep.arrays import Bytes, Codes, Floats
-from distrep.blocks.kernels.jit import kernel
+from distrep.blocks.kernels.jit import inlined, kernel
 
 
 @kernel
-def add_rows(sums: Floats, slots: Codes, strata: Codes, states: Bytes, weights: Floats) -> None:
-    """`sums` is [stratum, slot, state, (1, w, w²)], and `slots` is [attribute, row]."""
+def add_rows(sums: Floats, classes: Codes, strata: Codes, states: Bytes, weights: Floats) -> None:
+    """`sums` is [stratum, class, state, (1, w, w²)]."""
     for row in range(len(states)):
-        weight, stratum, state = weights[row], np.uint32(strata[row]), states[row]
-        for attribute in range(len(slots)):
-            slot = np.uint32(slots[attribute, row])
-            sums[stratum, slot, state, 0] += 1
-            sums[stratum, slot, state, 1] += weight
-            sums[stratum, slot, state, 2] += weight * weight
+        weight, state = weights[row], states[row]
+        stratum, class_ = np.uint32(strata[row]), np.uint32(classes[row])
+        sums[stratum, class_, state, 0] += 1
+        sums[stratum, class_, state, 1] += weight
+        sums[stratum, class_, state, 2] += weight * weight
 
 
+@kernel
 def guide_to(edges: Floats) -> Codes:
     """How many edges lie before each of some equal steps across their range."""
     steps = 2 * len(edges)
-    return np.searchsorted(_steps(edges, edges, steps), np.arange(steps + 1)).astype(np.int32)
+    guide, scale = np.zeros(steps + 1, np.int32), steps / (edges[-1] - edges[0])
+    for edge in edges:
+        guide[_step(edge - edges[0], scale, steps) + 1] += 1
+    for step in range(steps):
+        guide[step + 1] += guide[step]
+    return guide
 
 
-def find_bins(scores: Floats, edges: Floats, guide: Codes) -> Codes:
-    """The last edge at or under each score, or −1 for NaN. The guide leaves few edges to try."""
-    bins = _steps(scores, edges, len(guide) - 1)
-    _search(bins, scores, edges, guide)
-    return bins
-
-
-def _steps(scores: Floats, edges: Floats, steps: int) -> Codes:
-    with np.errstate(all="ignore"):
-        places = scores - edges[0]
-        places *= steps / (edges[-1] - edges[0])
-    # Unlike `clip`, these two turn NaN into a number.
-    return np.fmin(np.fmax(places, 0, out=places), steps - 1, out=places).astype(np.int32)
+@inlined
+def _step(distance: float, scale: float, steps: int) -> np.uint32:
+    place = distance * scale
+    return np.uint32(min(place if place > 0 else 0, steps - 1))  # NaN is in the first step.
 
 
 @kernel
-def _search(bins: Codes, scores: Floats, edges: Floats, guide: Codes) -> None:
+def find_bins(scores: Floats, edges: Floats, guide: Codes) -> Codes:
+    """The last edge at or under each score, or −1 for NaN. The guide leaves few edges to try."""
+    bins, steps = np.empty(len(scores), np.int32), len(guide) - 1
+    lowest, scale = edges[0], steps / (edges[-1] - edges[0])
+    for row in range(len(scores)):
+        bins[row] = _step(scores[row] - lowest, scale, steps)
     for row in range(len(scores)):
         step, score = np.uint32(bins[row]), scores[row]
         first = guide[step] - 1
@@ -51,38 +52,35 @@ def _search(bins: Codes, scores: Floats, edges: Floats, guide: Codes) -> None:
             left -= half
         # The next edge is safe to try: those of later steps lie above the score.
         bins[row] = first + (first + 1 < len(edges) and edges[np.uint32(first + 1)] <= score)
+    return bins
 
 
 @kernel
-def add_scores(
-    bin_sums: Floats,
-    band_sums: Floats,
+def add_to_bins(sums: Floats, bins: Codes, classes: Codes, labels: Bytes, weights: Floats) -> None:
+    """`sums` is [class, label, bin], and sums the weights."""
+    # A loop this short lets the processor wait for many of the scattered bins at once.
+    for row in range(len(bins)):
+        if bins[row] >= 0:
+            sums[np.uint32(classes[row]), labels[row], np.uint32(bins[row])] += weights[row]
+
+
+@kernel
+def add_to_bands(
+    sums: Floats,
     bins: Codes,
     band_of_bin: Bytes,
     scores: Floats,
-    slots: Codes,
-    states: Bytes,
+    classes: Codes,
+    labels: Bytes,
     weights: Floats,
 ) -> None:
-    """`bin_sums` is [slot, label, bin], and sums the weights w.
-
-    `band_sums` is [band, slot, label, (1, w, w², w s, w s²)] for scores s.
-    """
-    # Loops this short let the processor wait for many of the scattered bins at once.
-    for of_attribute in slots:
-        for row in range(len(scores)):
-            if bins[row] >= 0:
-                slot, label = np.uint32(of_attribute[row]), np.uint32(states[row] // 3)
-                bin_sums[slot, label, np.uint32(bins[row])] += weights[row]
+    """`sums` is [band, class, label, (1, w, w², w s, w s²)] for weights w and scores s."""
     for row in range(len(scores)):
-        if bins[row] < 0:
-            continue
-        band, label = band_of_bin[np.uint32(bins[row])], np.uint32(states[row] // 3)
-        score, weight = scores[row], weights[row]
-        for attribute in range(len(slots)):
-            slot = np.uint32(slots[attribute, row])
-            band_sums[band, slot, label, 0] += 1
-            band_sums[band, slot, label, 1] += weight
-            band_sums[band, slot, label, 2] += weight * weight
-            band_sums[band, slot, label, 3] += weight * score
-            band_sums[band, slot, label, 4] += weight * score * score
+        if bins[row] >= 0:
+            band, score, weight = band_of_bin[np.uint32(bins[row])], scores[row], weights[row]
+            class_, label = np.uint32(classes[row]), labels[row]
+            sums[band, class_, label, 0] += 1
+            sums[band, class_, label, 1] += weight
+            sums[band, class_, label, 2] += weight * weight
+            sums[band, class_, label, 3] += weight * score
+            sums[band, class_, label, 4] += weight * score * score

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, brier_score_loss, roc_auc_score
 
 import distrep
-from distrep.auditing import binning, counting, kernels
+from distrep.auditing import binning, counting, kernels, measuring
 from distrep.auditing.remedies import EQUAL_OPPORTUNITY, EQUAL_SELECTION, ONE_THRESHOLD
 from tests.auditing.oracle import COLUMNS, classes_of, generated, report_of, write_parts
 
@@ -177,6 +177,23 @@ def test_no_figure_depends_on_order_or_layout(everything, tmp_path_factory, part
         patch.setattr(counting, "_LEAST_SPLIT_ROWS", 1)
         found = distrep.audit(folder, **EVERYTHING)
     assert figures(found) == pytest.approx(figures(expected), abs=1e-9)
+
+
+def test_attributes_summed_apart_give_what_their_crossing_gives(everything, monkeypatch):
+    table, expected = everything
+    monkeypatch.setattr(measuring, "_CROSSED_SUMS", 1)
+    assert figures(distrep.audit(table, **EVERYTHING)) == pytest.approx(figures(expected), abs=1e-9)
+
+
+def test_the_fewer_bins_of_a_long_table_move_its_figures_little(monkeypatch):
+    monkeypatch.setattr(binning, "_MANY_ROWS", 1)
+    table = generated(200_000, seed=5)
+    result = distrep.audit(table, label="truth", score="skill", favorable=1, attribute="sex")
+    for sex, one in scores_of(result, "sex", "skill").items():
+        rows = table[table.sex == sex]
+        assert one.auc == pytest.approx(roc_auc_score(rows.truth, rows.skill), abs=2e-5)
+        above = (rows.skill > table.skill.median()).mean()
+        assert one.favorable_rate == pytest.approx(above, abs=1e-3)
 
 
 def test_a_cluster_finds_the_same(everything, cluster, tmp_path, monkeypatch):
