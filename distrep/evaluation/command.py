@@ -12,6 +12,7 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import Stored, discard
+from distrep.disparity.checks import require_two_classes
 from distrep.errors import InputError
 from distrep.evaluation import splits
 from distrep.evaluation.measures import Judges, error_removed, worth
@@ -74,6 +75,8 @@ def _evaluate(
     job: Job, log: Log, truth: Truth | None, settings: EvaluateSettings
 ) -> EvaluateSummary:
     known = truth.among(log) if truth else None
+    if name := settings.harmonized:
+        require_two_classes(name, log.attributes[name].classes)
     holdout, methods = _hold_out(log, settings)
     if known:
         pairs = zip(methods, _against_truth(log, *known, settings), strict=True)
@@ -174,6 +177,7 @@ def _try_split(
     share = settings.fit_share
     rated = splits.plain_sums(log, hashes, split, share)[1] > 0
     with splits.first_users(log, hashes, split, share, rated) as sample:
+        _require_harmonizable(sample, settings)
         plain = item_means(sample.unweighted())
         fitted = _rank_scores(sample, plain, settings)
         rankings = [log.share(_completed(scores, rated)) for scores in fitted]
@@ -187,6 +191,16 @@ def _try_split(
     found = splits.judge(log, hashes, split, judging, rankings)
     discard(log.scratch, [stored.name for stored in rankings])
     return found
+
+
+def _require_harmonizable(sample: Log, settings: EvaluateSettings) -> None:
+    name = settings.harmonized
+    if name and len(sample.attributes[name].classes.compared) < 2:
+        raise InputError(
+            f"A split fits {sample.record.users:,} users, and they hold fewer than two classes of "
+            f"{name!r} with {settings.min_class_size} raters each. Lower --min-class-size, or "
+            "evaluate without --harmonize."
+        )
 
 
 def _completed(scores: Floats, rated: NDArray[np.bool_]) -> Floats:

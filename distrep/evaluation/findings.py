@@ -23,6 +23,8 @@ def name_of(method: MethodAccuracy) -> str:
 def verdict(summary: EvaluateSummary) -> str:
     """One sentence: the method to use and what it gains, or that none is clearly better."""
     best = summary.method(summary.best)
+    if best.truth and not (best.truth.over_mean and best.truth.over_bayesian):
+        return "No method is clearly better: an average already matches the known values exactly."
     if best.truth:
         gains = (
             f"removes {gain_text(best.truth.over_mean, '%')} of the plain mean’s error against the "

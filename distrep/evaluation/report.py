@@ -19,7 +19,8 @@ _METHOD = {
     ),
     "The averages": (
         "The plain mean takes no weights and no prior. The Bayesian average is the plain mean, "
-        "pulled towards the mean of all items by the same prior as the weighted method has."
+        "pulled towards the mean of all items by the same prior as the weighted method has. "
+        "Neither is screened, so a method’s gain includes what the screen and any weights do."
     ),
     "Worth": (
         "The Bayesian average is also fitted to fewer and to more users. A method’s worth is how "

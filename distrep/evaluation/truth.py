@@ -74,6 +74,8 @@ def _columns(found: list[str], logs_own: str) -> tuple[str, str]:
     if len(found) == 2:
         item = item or next(name for name in found if name != value)
         value = value or next(name for name in found if name != item)
+    if not found:
+        raise InputError("--truth is empty. Give it an item's id and its known value in each row.")
     if not item or not value:
         raise InputError(
             f"--truth has the columns {names(found, 8)}. Give it two, an item's id and its known "

@@ -35,6 +35,7 @@ from distrep.blocks.kernels.block import Block, item_at, rating_at
 from distrep.blocks.kernels.intrinsics import AHEAD, prefetch
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import mix, number, tally
+from distrep.screening.marks import LEVELS, level_at
 
 SKETCH = 10
 LEADERS = 3
@@ -48,7 +49,7 @@ _NEARLY_CERTAIN = 0.99
 _SURPRISE_SLACK = 3.5
 _LEAST_SIMILARITY, _PER_POPULARITY, _ENOUGH_SIMILARITY = 0.14, 2.0, 0.6
 
-_TOP_LEVEL, _LEVEL_BITS, _LEVEL_MASK = 20, 5, 31
+_TOP_LEVEL, _LEVEL_BITS, _LEVEL_MASK = LEVELS - 1, 5, 31
 _KEYS_BY_SIZE = np.array([comb(size, FEWEST_SHARED) for size in range(SKETCH + 1)])
 # Keys that agree by accident cost only a comparison, and six bytes make that rare.
 _KEY_SHIFT = np.uint64(16)
@@ -214,12 +215,8 @@ def entries_of(histories: Histories, accounts: Ints) -> Ints:
 
 @kernel
 def read_entries(block: Block, scale: tuple[float, float], entries: Ints) -> None:
-    per_unit = _TOP_LEVEL / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
     for row in range(block.ratings):
-        # The margin sends a rating midway between two levels upwards, however it was summed.
-        level = min(
-            max(int((rating_at(block, row) - scale[0]) * per_unit + 0.500001), 0), _TOP_LEVEL
-        )
+        level = level_at(rating_at(block, row), scale)
         vote = 2 * np.int64(item_at(block, row)) + (2 * level > _TOP_LEVEL)
         entries[row] = vote << _LEVEL_BITS | level
 

@@ -137,6 +137,17 @@ def test_error_is_that_of_the_published_rank_scores(small, tmp_path):
     assert "Known values" in (tmp_path / "out/latest/report.html").read_text()
 
 
+def test_a_class_too_small_for_a_split_is_named_as_the_cause(small):
+    log = small[0].assign(kind=np.where(small[0]["user"] < 12, "few", "many"))
+    with pytest.raises(InputError, match=r"A split fits 3\d users.*--min-class-size"):
+        evaluate(log, harmonize="kind")
+
+
+def test_known_values_that_are_the_plain_means_leave_nothing_to_gain(small):
+    truth = small[0].groupby("item", as_index=False)["rating"].mean()
+    assert "an average already matches" in said(evaluate(small[0], truth=truth))
+
+
 def test_known_values_serve_where_no_user_can_be_held_out(small, tmp_path):
     log, truth = small
     one_each = log.assign(user=np.arange(len(log)))
