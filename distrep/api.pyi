@@ -35,6 +35,7 @@ def rank(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -106,6 +107,7 @@ def rank(
         delimiter: What separates the cells. Default: found from the file.
         quote: The quotes round cells. Default: found from the file.
         decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
         encoding: The encoding of text files. Default: detected.
         sheet: The sheet to read, where a workbook has several.
         users: A table with one row per user, for attributes.
@@ -176,6 +178,7 @@ def rank(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -246,6 +249,7 @@ def rank(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -334,6 +338,7 @@ def suspects(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -388,6 +393,7 @@ def suspects(
         delimiter: What separates the cells. Default: found from the file.
         quote: The quotes round cells. Default: found from the file.
         decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
         encoding: The encoding of text files. Default: detected.
         sheet: The sheet to read, where a workbook has several.
         users: A table with one row per user, for attributes.
@@ -441,6 +447,7 @@ def suspects(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -494,6 +501,7 @@ def suspects(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -571,6 +579,7 @@ def evaluate(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -635,6 +644,7 @@ def evaluate(
         delimiter: What separates the cells. Default: found from the file.
         quote: The quotes round cells. Default: found from the file.
         decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
         encoding: The encoding of text files. Default: detected.
         sheet: The sheet to read, where a workbook has several.
         users: A table with one row per user, for attributes.
@@ -698,6 +708,7 @@ def evaluate(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -761,6 +772,7 @@ def evaluate(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -824,6 +836,7 @@ def attack(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -892,6 +905,7 @@ def attack(
         delimiter: What separates the cells. Default: found from the file.
         quote: The quotes round cells. Default: found from the file.
         decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
         encoding: The encoding of text files. Default: detected.
         sheet: The sheet to read, where a workbook has several.
         users: A table with one row per user, for attributes.
@@ -959,6 +973,7 @@ def attack(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -1026,6 +1041,7 @@ def attack(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     users: Any = None,
@@ -1093,6 +1109,7 @@ def audit(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     prediction: str | None = None,
@@ -1139,6 +1156,7 @@ def audit(
         delimiter: What separates the cells. Default: found from the file.
         quote: The quotes round cells. Default: found from the file.
         decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
         encoding: The encoding of text files. Default: detected.
         sheet: The sheet to read, where a workbook has several.
         prediction: The column of predictions, or of scores.
@@ -1184,6 +1202,7 @@ def audit(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     prediction: str | None = None,
@@ -1229,6 +1248,7 @@ def audit(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     prediction: str | None = None,
@@ -1274,6 +1294,7 @@ def complete(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     prediction: str | None = None,
@@ -1316,6 +1337,7 @@ def complete(
         delimiter: What separates the cells. Default: found from the file.
         quote: The quotes round cells. Default: found from the file.
         decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
         encoding: The encoding of text files. Default: detected.
         sheet: The sheet to read, where a workbook has several.
         prediction: The column of predictions, or of scores.
@@ -1357,6 +1379,7 @@ def complete(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     prediction: str | None = None,
@@ -1398,6 +1421,7 @@ def complete(
     delimiter: str | None = None,
     quote: Literal["double", "single", "none"] | None = None,
     decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
     encoding: str | None = None,
     sheet: str | None = None,
     prediction: str | None = None,

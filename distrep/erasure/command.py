@@ -16,7 +16,7 @@ from distrep.erasure.settings import EraseSettings
 from distrep.erasure.tables import NO_IDS, TableFile
 from distrep.errors import InputError, RunFailed
 from distrep.io.arrow import from_texts
-from distrep.io.side_tables import read_excluded
+from distrep.io.side_tables import count_excluded, read_excluded
 from distrep.runtime.job import explained_failures
 from distrep.runtime.layout import REJECTED, RUNS, SUMMARY, new_run_id
 from distrep.runtime.resources import local_resources
@@ -85,7 +85,7 @@ def _erase(out: Folder, settings: EraseSettings, workspace: Folder | None) -> Er
             "`distrep erase` again."
         )
     result = Erasure(
-        listed=len(listed),
+        listed=count_excluded(settings.exclude_users, settings.storage_options),
         matched=len(outcome.matched),
         runs=len(runs),
         rows_removed=outcome.rows,

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from distrep.errors import InputError
 from distrep.io.arrow import as_text, distinct
 from distrep.io.columns import Columns, key_of
-from distrep.io.numbers import MISSING, NumberReader
+from distrep.io.numbers import MISSING, UNSEEN, NumberReader
 from distrep.io.scale import Levels
-from distrep.io.settings import TableSettings
+from distrep.io.settings import LogSettings, TableSettings
 from distrep.io.source import Rows
 from distrep.io.tally import Tally
 
 MAX_RAW_VALUES, MAX_CLASS_LENGTH = 100_000, 1000
-_PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | dict.fromkeys((0x200B, 0xFEFF))
-"""Full-width letters become ASCII, and spaces of no width go."""
+_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | UNSEEN
+"""Full-width letters become ASCII, and characters of no width go."""
 _NO_ANSWER = ["unknown", "(unknown)", "missing", "not stated", "refused", "prefer not to say"]
 
 
@@ -37,9 +37,8 @@ class ClassColumn:
 
 class ClassReader:
     def __init__(self, columns: Columns, name: str, settings: TableSettings) -> None:
-        remedy = "If it is in a table of users, give that with --users." * hasattr(
-            settings, "users"
-        )
+        may_join = isinstance(settings, LogSettings)
+        remedy = "If it is in a table of users, give that with --users." if may_join else ""
         self.name, self.column = name, columns.named(name, "--attribute", remedy)
         asked = {part.strip() for one in settings.named_attributes() for part in one.split("+")}
         alike = {columns.find(one) or "" for one in asked if one.casefold() == name.casefold()}
@@ -52,13 +51,11 @@ class ClassReader:
         self.labels: Mapping[str, str] = {}
         """Names for coded values."""
         if self.edges:
-            self.numbers = NumberReader(
-                columns, self.column, settings.decimal, unknown + _NO_ANSWER
-            )
+            words = unknown + _NO_ANSWER
+            self.numbers = NumberReader(columns, self.column, settings.decimal, words)
             if self.numbers.share_of_words > 0.5:
-                raise InputError(
-                    f"{self.numbers.where} holds classes, not numbers. Leave out --bins."
-                )
+                where = self.numbers.where
+                raise InputError(f"{where} holds classes, not numbers. Leave out --bins.")
 
     def binned(self, numbers: np.ndarray, rows: Rows) -> ClassColumn:
         codes = np.searchsorted(np.array(self.edges, numbers.dtype), numbers, side="right")

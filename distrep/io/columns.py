@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -33,7 +33,9 @@ USUAL_NAMES = {
 HEAD_ROWS = 100
 NULL_MARKERS = ("", "NULL", "NaN", "N/A", "#N/A", "\\N")
 """Cells that hold nothing, whatever their column means."""
-_LIKE_A_RATING = re.compile(r"(rating|stars|score)((outof)?\d+(to\d+)?)?$")
+_LIKE_A_RATING = re.compile(
+    r"(?!.*(helpful|useful|vote|average|avg|mean)).*(rating|stars|score)((outof)?\d+(to\d+)?)?$"
+)
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ TZe+-]*")
 
 Row = Sequence[str]
@@ -50,15 +52,24 @@ class Hints:
     delimiter: str | None = None
     quote: str | None = None
     encoding: str | None = None
+    code_page: str | None = None
+    """The encoding of the ratings, which a table beside them may not share."""
     sheet: str | None = None
+    short_rows: bool = False
     is_list: bool = False
-    """Whether every line is a value, unless the first is a header of several columns."""
+    """Whether every line is a value, down to any header of several columns."""
 
     @classmethod
     def of(cls, settings: TableSettings, known: frozenset[str]) -> "Hints":
         quote = {"double": '"', "single": "'", "none": "", None: None}[settings.quote]
-        hints = cls(known, settings.header, delimiter=settings.delimiter, quote=quote)
-        return replace(hints, encoding=settings.encoding, sheet=settings.sheet)
+        given = settings.model_dump(include={"delimiter", "encoding", "sheet", "short_rows"})
+        return cls(known, settings.header, quote=quote, **given)
+
+    @classmethod
+    def beside(cls, settings: TableSettings, known: frozenset[str], **more: Any) -> "Hints":
+        """For a table beside the ratings, which may be written in another way."""
+        code_page = None if (settings.encoding or "").startswith("utf") else settings.encoding
+        return cls(known, code_page=code_page, short_rows=settings.short_rows, **more)
 
     def count_known(self, cells: Iterable[str]) -> int:
         return len(self.known.intersection(map(key_of, cells)))
@@ -99,7 +110,7 @@ class Columns:
             for rank, usual in enumerate(USUAL_NAMES[meaning].split(">")):
                 found = [name for name, key in keys.items() if key in usual.split()]
                 if (meaning, rank) == ("rating", 1):
-                    found += [n for n in keys if _LIKE_A_RATING.search(keys[n]) and n not in found]
+                    found += [n for n in keys if _LIKE_A_RATING.match(keys[n]) and n not in found]
                 if found:
                     return self.single(found, f"the {meaning}", option)
         return None
@@ -209,18 +220,27 @@ def find_header(rows: Sequence[Row], hints: Hints, file: str) -> Header:
 
 def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> int | None:
     """The first row with the most known names, above the data."""
-    best, most, data = None, least - 1, 0
+    best, most, records, width = None, least - 1, 0, _width(rows)
     for place, row in enumerate(rows):
         found = set(map(key_of, row)) & known
         hits = 0 if all(map(str.isdigit, found)) else len(found)
-        is_title = is_comment(row) or (len(row) > 1 and sum(map(bool, row)) == 1)
+        filled = 0 if is_comment(row) else sum(map(bool, row))
+        is_title = filled < min(len(row), 2)
         if hits > most and (hits > 1 or not (is_title or _is_data(row))):
             best, most = place, hits
-        if (
-            data := data + (len(row) > 2 and all(row) and _is_data(row) and not is_comment(row))
-        ) > 2:
+        records += filled > 2 and _is_data(row)
+        if records > 2 or (filled > 1 and len(row) == width and row[0].isdigit()):
             break
     return best
+
+
+def find_list_header(rows: Sequence[Row], hints: Hints) -> Header | None:
+    """The first row that names a column of users among others, and is as wide as the next."""
+    for place, row in enumerate(rows):
+        if not is_comment(row) and hints.count_known(row) and sum(map(bool, row)) > 1:
+            is_table = len(next(filter(any, rows[place + 1 :]), ())) == len(row)
+            return Header(unique_names(row), True, place + 1) if is_table else None
+    return None
 
 
 def _below_titles(rows: Sequence[Row]) -> int:
@@ -232,8 +252,10 @@ def _below_titles(rows: Sequence[Row]) -> int:
 
 
 def is_comment(row: Row) -> bool:
-    """`#7` is an id, not a comment."""
-    return bool(row) and bool(re.match(r"#(?!\S*\d)", row[0]))
+    """`#7` is an id, and so is `#ann` beside a value."""
+    if not row or not row[0].startswith("#"):
+        return False
+    return bool(re.match(r"#+(\s|$)", row[0])) or not (re.match(r"#\S*\d", row[0]) or _is_data(row))
 
 
 def _is_data(row: Row) -> bool:

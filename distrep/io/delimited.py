@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,21 +14,13 @@ from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, r
 
 from distrep.errors import InputError
 from distrep.io import arrow, text
-from distrep.io.columns import (
-    HEAD_ROWS,
-    NULL_MARKERS,
-    Header,
-    Hints,
-    find_header,
-    is_comment,
-    key_of,
-)
+from distrep.io.columns import HEAD_ROWS, NULL_MARKERS, Hints, find_header, find_list_header, key_of
 from distrep.io.files import File
+from distrep.io.ids import TOTALS
 from distrep.io.source import Chunk, Layout, Part, Request
 from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
 DELIMITERS = ("::", ",", ";", "\t", "|", "\x01", " ")
-_FOOTER = re.compile(r"(?i)((grand|sub) ?)?totals?:?|sum|average|avg|mean")
 
 
 @dataclass(frozen=True)
@@ -76,12 +68,14 @@ class Dialect:
 
 @dataclass(frozen=True, kw_only=True)
 class DelimitedPart(text.TextPart):
-    dialect: Dialect
-    known: frozenset[str]
-    fewest_cells: int
+    """By default, each line is one cell."""
+
+    dialect: Dialect = Dialect("\x1f", "")
+    known: frozenset[str] = frozenset()
+    fewest_cells: int = 1
     """Fewer than the header has, where the file's rows leave off their last cells."""
-    first_line: dict[int, int]
-    """The number of the line at which the data begins, by its byte."""
+    first_line: tuple[int, int] = (0, 1)
+    """The byte at which the data begins, and the number of that line."""
 
     def record_end(self, data: bytes) -> int:
         """After five lines that are each a whole record, a quote is as good as never open."""
@@ -95,7 +89,7 @@ class DelimitedPart(text.TextPart):
         return 0
 
     def read(self, request: Request) -> Iterator[Chunk]:
-        line, unfinished = self.first_line.get(self.start), b""
+        line, unfinished = self.first_line[1] if self.start == self.first_line[0] else None, b""
         for block, is_last in self.blocks(request):
             block = unfinished + self.dialect.plain(block)
             table, invalid, unfinished = self._records(block, request)
@@ -103,10 +97,8 @@ class DelimitedPart(text.TextPart):
                 raise self._stray_quote()
             width, mark = len(self.layout.names), self.dialect.separator
             if short := [row for row in invalid if self.fewest_cells <= row.actual_columns < width]:
-                full = "".join(
-                    f"{row.text}{mark * (width - row.actual_columns)}\n" for row in short
-                )
-                table = pa.concat_tables([table, self._parse(full.encode(), request)[0]])
+                full = (row.text + mark * (width - row.actual_columns) for row in short)
+                table = pa.concat_tables([table, self._parse("\n".join(full).encode(), request)[0]])
             ragged = [row for row in invalid if not self.fewest_cells <= row.actual_columns < width]
             table = without_headers(_trimmed(table), self.known, self.name)
             table = without_footer(table, request.ids) if is_last and not self.stop else table
@@ -162,7 +154,9 @@ class DelimitedPart(text.TextPart):
             number = line + block.count(b"\n", 0, found.start()) if line and found else 0
             cells = f"{row.actual_columns} cells, not {row.expected_columns}: {masked(row.text)}"
             shown = f"line {number} has " * bool(number) + cells
-            examples.append(Example("ragged_row", self.name, shown))
+            is_short = 1 < row.actual_columns < row.expected_columns
+            advice = " (--short-rows reads it, if only its last cells are left off)" * is_short
+            examples.append(Example("ragged_row", self.name, shown, shown + advice))
         return Tally(len(ragged), {"ragged_row": len(ragged)}, tuple(examples))
 
     def _stray_quote(self) -> InputError:
@@ -186,35 +180,34 @@ def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list
         if whole == head and not data.strip(b' \t\r\n,;"'):
             return []
         raise InputError(f"{file} has no row within the limit, its first 120 lines and 128 kB.")
-    if hints.is_list and not heads_list(next(filter(any, rows)), hints):
-        dialect, header = Dialect("\x1f", ""), Header(("line",), False, 0)
-    else:
-        header = find_header(rows, hints, str(file))
+    lines = Layout("text", ("line",), named=False)
+    count = text.estimate_rows(file, head)
+    part = DelimitedPart(name=file.name, layout=lines, rows=count, file=file, encoding=encoding)
+    header = find_list_header(rows, hints) if hints.is_list else find_header(rows, hints, file.name)
+    if header is None:
+        return [part]
     below, keys = rows[header.first_row :], list(map(key_of, header.names))
     needed = max((place for place, key in enumerate(keys, 1) if key in hints.known), default=999)
     short = [len(row) for row in below if needed <= len(row) < len(keys) and any(row)]
-    above = ends[header.first_row - 1] if header.first_row else 0
-    start = sum(len(line) + 1 for line in head.split(b"\n", above)[:above])
+    fewest = min(short) if len(short) > max(1, len(below) // 10) else len(keys)
+    offsets = [0, *accumulate(len(line) + 1 for line in head.split(b"\n", ends[-1]))]
+    before, above = (0, 0, *ends)[header.first_row : header.first_row + 2]
+    start = offsets[min(above, len(offsets) - 1)]
     details = {"encoding": encoding, "delimiter": dialect.delimiter}
     details |= {"quote": dialect.quote or "none", "lines above the data": str(above)}
     layout = Layout("text", header.names, (), header.named, (), (*details.items(),))
-    part = DelimitedPart(
-        name=str(file),
+    table = replace(
+        part,
         layout=replace(layout, spelling=text.spelling_of(below)),
-        rows=text.estimate_rows(file, head) if head[start:].strip() else 0,
-        file=file,
-        encoding=encoding,
+        rows=count if head[start:].strip() else 0,
         start=start,
         dialect=dialect,
         known=hints.known.union(keys) if header.named else frozenset(),
-        fewest_cells=min(short) if len(short) > max(1, len(below) // 10) else len(keys),
-        first_line={start: above + 1},
+        fewest_cells=min(fewest, 2) if hints.short_rows else fewest,
+        first_line=(start, above + 1),
     )
-    return [part]
-
-
-def heads_list(row: list[str], hints: Hints) -> bool:
-    return not is_comment(row) and hints.count_known(row) > 0 and sum(map(bool, row)) > 1
+    # In a list, the lines above the header may name users too.
+    return [replace(part, stop=offsets[before]), table] if hints.is_list and before else [table]
 
 
 def find_dialect(head: bytes, hints: Hints) -> Dialect:
@@ -272,7 +265,9 @@ def without_footer(table: pa.Table, ids: Collection[str]) -> pa.Table:
     """Empties a last row that has a label such as Total, which stands nowhere else."""
     for name in set(ids) & set(table.column_names):
         last = table[name][-3:].to_pylist()
-        for label in {cell for cell in last if cell and _FOOTER.fullmatch(cell)}:
+        for label in {
+            cell for cell in last if re.sub(r":$| \(.*", "", str(cell).lower()) in TOTALS
+        }:
             if (found := arrow.among(arrow.contiguous(table[name]), [label])).sum() == 1:
                 columns = [arrow.null_where(found, cells) for cells in table.columns]
                 table = pa.table(columns, table.column_names)

@@ -31,10 +31,12 @@ _TAGS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified",
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
 _NOT_DATA = re.compile(
     r"(^|/)(\.|~\$|_[^=/]*(/|$))"  # Hidden, as in Spark, for which _key=value is a partition.
-    r"|(\.crc|\._COPYING_|_\$folder\$|\.md|\.csv\.metadata|manifest(\.json)?)$"
+    r"|(\.(crc|md5|sha\d+|md|csv\.metadata|_COPYING_)|_\$folder\$|manifest)$"
+    r"|(^|/)(manifest\.json|(md5|sha\d+)sums(\.txt)?)$"
     r"|(^|/)((readme|licen[sc]e|changelog)(\.txt|\.html|\.pdf|\.rst)?|thumbs\.db|desktop\.ini)$",
     re.IGNORECASE,
 )
+_COPY = re.compile(r"(~|\.(bak|tmp|part))(?=/|$)")
 _TABLE_LOG = re.compile(r"(^|/)_delta_log/|\.metadata\.json$|hoodie\.properties$")
 _RUN = re.compile(rf"/({RUNS}|{REJECTED})/{RUN_ID.pattern}/")
 
@@ -66,6 +68,10 @@ class File:
     def name(self) -> str:
         path = self.path if _is_local(self.fs) else self.fs.unstrip_protocol(self.path)
         return printable(path) + (f"/{self.member.filename}" if self.member else "")
+
+    @property
+    def full_path(self) -> str:
+        return f"{self.path}/{self.member.filename}" if self.member else self.path
 
     @property
     def is_packed(self) -> bool:
@@ -137,6 +143,8 @@ class Listing:
         if any(map(_TABLE_LOG.search, files)):
             raise _part_of_table(location)
         data = {name: file for name, file in sorted(files.items()) if not _NOT_DATA.search(name)}
+        copies = {name for name in data if _COPY.search(name) and _COPY.sub("", name) in data}
+        data = {name: file for name, file in data.items() if name not in copies}
         keys: dict[str, str] = {}
         for folder in sorted({name.rpartition("/")[0] for name in data}):
             for key in re.finditer(r"([^/=]+)=[^/]*", folder):
@@ -154,18 +162,16 @@ def with_tails(files: list[File]) -> Iterator[tuple[File, bytes]]:
         while some := list(islice(alike, 256)):  # A log may be 10,000 small remote files.
             starts = [max(file.size - TAIL_BYTES, 0) for file in some]
             paths, ends = [file.path for file in some], [file.size + 1 for file in some]
-            is_local = _is_local(fs)
-            tails = (
-                map(_read_from, paths, starts) if is_local else fs.cat_ranges(paths, starts, ends)
-            )
+            if _is_local(fs):
+                tails = list(map(_read_from, paths, starts))
+            else:
+                tails = fs.cat_ranges(paths, starts, ends)
             for file, tail in zip(some, tails, strict=True):
                 if not isinstance(tail, bytes) or len(tail) != min(file.size, TAIL_BYTES):
                     with explained(file.name):
                         file.check()
                     if isinstance(tail, bytes) and file.size > SMALL_FILE:
-                        raise InputError(
-                            f"{file} is not served in exact ranges. Download it first."
-                        )
+                        raise InputError(f"{file} is not served in exact ranges. Download it.")
                     tail = b""
                 yield file, b"" if file.member else tail
 
@@ -251,10 +257,8 @@ def _below(fs: AbstractFileSystem, path: str, *above: str) -> Iterator[File]:
 
 def _matching(fs: AbstractFileSystem, pattern: str) -> Iterator[File]:
     """fsspec's glob misses linked folders, and Python's `**` follows links in circles."""
-    top, pattern = (
-        re.split(r"/[^/]*\*\*", pattern)[0],
-        re.sub(r"(?<=[^/])\*\*", "*", re.sub(r"/\*\*(?=[^/])", "/**/*", pattern)),
-    )
+    top = re.split(r"/[^/]*\*\*", pattern)[0]
+    pattern = re.sub(r"(?<=[^/])\*\*", "*", re.sub(r"/\*\*(?=[^/])", "/**/*", pattern))
     wanted = re.compile(f"{glob_translate(pattern)}|{glob_translate(pattern + '/**')}")
     for path in glob.glob(top) if _is_local(fs) else fs.glob(top):
         yield from (file for file in _below(fs, path) if wanted.match(file.path))

@@ -31,11 +31,10 @@ class FramePart(Part):
 
     def __getstate__(self) -> dict[str, Any]:
         """A slice of an Arrow table would take along all the buffers that it is a view of."""
-        batches = self.frame.to_batches() if isinstance(self.frame, pa.Table) else []
-        frame = (
-            pa.Table.from_batches([pa.concat_batches([b]) for b in batches]) if batches else None
-        )
-        return vars(self) | ({"frame": frame} if batches else {})
+        if not isinstance(self.frame, pa.Table) or not self.rows:
+            return vars(self)
+        copies = [pa.concat_batches([batch]) for batch in self.frame.to_batches()]
+        return vars(self) | {"frame": pa.Table.from_batches(copies)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,13 +47,9 @@ class StoredPart(Part):
         yield Chunk(_as_arrow(table, self.layout, request))
 
 
-def name_of(table: Any) -> str:
-    return f"the {type(table).__name__}"
-
-
-def open_frame(table: Any, scratch: Folder | None) -> list[Part]:
+def open_frame(table: Any, name: str, scratch: Folder | None) -> list[Part]:
     """Without `scratch`, a stream is held in memory."""
-    name, key = name_of(table), f"input-{id(table)}"
+    key = f"input-{id(table)}"
     if hasattr(table, "__dask_graph__") and hasattr(table, "columns"):
         import dask
         from distributed import futures_of
@@ -69,9 +64,7 @@ def open_frame(table: Any, scratch: Folder | None) -> list[Part]:
     try:
         stream = pa.RecordBatchReader.from_stream(table)
     except (TypeError, pa.ArrowInvalid):
-        raise InputError(
-            f"A {type(table).__name__} cannot be read. Give a path or a table."
-        ) from None
+        raise InputError(f"{name.capitalize()} cannot be read. Give a path or a table.") from None
     tables = enumerate(_joined(stream))
     return [_stored(name, scratch, f"{key}-{number}", some) for number, some in tables]
 

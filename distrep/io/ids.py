@@ -16,14 +16,15 @@ from distrep.io.numbers import NO_VALUE
 from distrep.io.source import Rows
 
 MAX_ID_BYTES = 4096
-ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d"
-"""A spreadsheet saves twelve digits or more as 9.78031E+12."""
-_SPREADSHEET_ERROR = r"#¡?[A-ZÄÜ/0]{3,10}[?!]"
+ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d|\d([.,]\d+)?[eE]\+(1[6-9]|2\d)"
+"""A spreadsheet saves twelve digits or more as 9.78031E+12, and no float holds seventeen."""
+SPREADSHEET_ERROR = r"#[¡¿]?[\p{Lu}/0_]{3,12}[?!]|#N/[AVD]|#NV|#{5,}"
+TOTALS = frozenset({"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"})
 _ZERO_DECIMALS = r"(0|[1-9]\d*)[.,](?:00?|0{4,})"
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 _EXPONENT = r"[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
 """R writes 100000 as 1e+05, and NumPy writes every number with 18 decimals."""
-_NO_ID = NO_VALUE | {"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"}
+_NO_ID = NO_VALUE | TOTALS
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class IdType:
             raise InputError(f"An id in {file} is over the limit of 4,096 bytes. Check the column.")
         missing = (lengths == 0) | arrow.mask_of(ids.is_null()) if ids.null_count else lengths == 0
         if len(text) and text.min() <= ord("#") and (text == ord("#")).any():
-            missing |= matches(ids, _SPREADSHEET_ERROR)
+            missing |= matches(ids, SPREADSHEET_ERROR)
         return ids, missing if missing.any() else None
 
     def readable(self, texts: pa.Array) -> pa.Array:
@@ -101,17 +102,20 @@ class IdReader:
         sample = columns.sample(column) if self.is_open else arrow.from_texts([])
         if 2 * matches(sample, ROUNDED).sum() > len(sample):
             raise InputError(
-                f"{columns.where(column)} has ids like 1.23457E+12. A spreadsheet rounded them, "
+                f"{columns.where(column)} has ids like 1.23457E+12. A program rounded them, "
                 "so different ids have merged. Export the table again with that column as text."
             )
         ids = [text for text in sample.unique().to_pylist() if text.lower() not in _NO_ID]
         self.numbered = all_match(rf"0|[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}", ids)
         """Among whole numbers `7.0` is 7 and `NA` is a gap. Among other ids, both are names."""
+        self.is_scaled = all_match(r"\d+\.000", ids)
+        """Only if every id has them are three zeros decimals, and not thousands."""
 
     def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
         cells = rows[self.column]
         if self.is_open and arrow.bytes_of(cells)[0].min(initial=1) <= 0:
             cells = pc.utf8_rtrim(pc.replace_substring(cells, "\xa0", " "), "\0")
+        cells = pc.replace_substring_regex(cells, r"\.000$", "") if self.is_scaled else cells
         return self.type.read(as_digits(cells) if self.numbered else cells, rows.files[0])
 
 
@@ -132,9 +136,8 @@ def _integers(text: pa.Array, kind: str) -> pa.Array:
     """Null for all but the one spelling of each integer, so that `007` is not 7."""
     wide = null_where(~matches(text, r"0|-?[1-9]\d{0,19}"), text).cast(pa.decimal128(21))
     low, high = arrow.from_texts(map(str, (np.iinfo(kind).min, np.iinfo(kind).max))).cast(wide.type)
-    return null_where(arrow.mask_of(pc.or_(pc.less(wide, low), pc.greater(wide, high))), wide).cast(
-        kind
-    )
+    is_outside = arrow.mask_of(pc.or_(pc.less(wide, low), pc.greater(wide, high)))
+    return null_where(is_outside, wide).cast(kind)
 
 
 def _exact_integers(floats: pa.Array, file: str) -> pa.Array:

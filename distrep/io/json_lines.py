@@ -13,6 +13,7 @@ from pyarrow.json import ParseOptions, ReadOptions, read_json
 
 from distrep.errors import InputError
 from distrep.io import text
+from distrep.io.columns import Hints, key_of
 from distrep.io.files import File
 from distrep.io.frames import FramePart
 from distrep.io.source import Chunk, Layout, Part, Request
@@ -26,13 +27,18 @@ _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
 class JsonLinesPart(text.TextPart):
     stored: dict[str, pa.DataType]
     """The types in the first lines. Cells leave as text, since a later line may differ."""
+    known: frozenset[str]
 
     def read(self, request: Request) -> Iterator[Chunk]:
         for block, _ in self.blocks(request):
+            for key in _loaded(block[block.rfind(b"\n{") + 1 :]) or ():
+                if key not in self.stored and key_of(key) in self.known:
+                    remedy = f"Give --header {key} to make it a column."
+                    raise InputError(f"The first lines of {self.name} lack {key!r}. {remedy}")
             if (table := self._parse(block, request)) is not None:
                 yield Chunk(table)
                 continue
-            lines = [(line, _object(line)) for line in block.split(b"\n") if line.strip()]
+            lines = [(line, _loaded(line)) for line in block.split(b"\n") if line.strip()]
             bad = [line for line, record in lines if record is None]
             shapes = (f"not a JSON object: {masked(b.decode())}" for b in bad[:EXAMPLES_PER_REASON])
             examples = tuple(Example("ragged_row", self.name, shape) for shape in shapes)
@@ -52,27 +58,30 @@ class JsonLinesPart(text.TextPart):
         return None
 
 
-def open_json(file: File, head: bytes, tail: bytes, encoding: str) -> Part:
+def open_json(file: File, head: bytes, tail: bytes, encoding: str, hints: Hints) -> Part:
     """The columns are the keys at both ends of the file, since a log gains keys as it grows."""
     is_list = re.match(rb"(\xef\xbb\xbf)?\s*\[", head)
     with file.open() as handle:
         size = MAX_LIST_BYTES if is_list else 1 << 20
-        data = text.read_text(text.transcoded(handle, encoding), size, str(file))
-    data = text.as_utf8(data[: data.rfind(b"}") + 1], encoding, str(file))
+        data = text.read_text(text.transcoded(handle, encoding), size, file.name)
+    whole = data if len(data) < size else data[: data.rfind(b"}") + 1]
+    data = text.as_utf8(whole, encoding, file.name)
     if is_list:  # One list cannot be cut or streamed, so it is read whole.
-        records = (_object(b'{"":%b]}' % data) or {}).get("") if len(data) < size // 1.01 else None
+        records = _loaded(data, list)
     else:
         lines = [line for line in data.split(b"\n")[:2000] if line.strip()]
-        records = [record for line in lines if (record := _object(line))]
-        records = records * (2 * len(records) >= len(lines))
+        records = [record for line in lines if (record := _loaded(line))]
+        records = records if 2 * len(records) >= len(lines) else []
     if not records or not all(isinstance(record, dict) for record in records):
         raise InputError(
-            f"{file} begins {masked(data[:60].decode(errors='replace'))!r}. That is neither a JSON "
-            "object on each line nor a JSON list of objects under 32 MB. Convert it to JSON Lines."
+            f"{file} begins {masked(data[:60].decode(errors='replace'))!r}, but is neither a JSON "
+            "object on each line nor one complete list of objects under 32 MB. If it is all "
+            "there, convert it to JSON Lines."
         )
-    last = [] if is_list else list(filter(None, map(_object, tail.split(b"\n"))))
+    last = [] if is_list else list(filter(None, map(_loaded, tail.split(b"\n"))))
     values = {k: v for record in records + last for k, v in record.items() if v is not None}
     values = dict.fromkeys(name for record in records for name in record) | values
+    values |= {name: "" for name in hints.header or () if name not in values}
     names = tuple(values if is_list else sorted(values))
     types = tuple(map(_nested_type, map(values.get, names)))
     spelling = text.spelling_of([list(map(_as_text, one.values())) for one in records[:20]])
@@ -82,9 +91,14 @@ def open_json(file: File, head: bytes, tail: bytes, encoding: str) -> Part:
         return FramePart(name=str(file), layout=layout, rows=len(table), file=file, frame=table)
     floats = {k for record in records for k, v in record.items() if isinstance(v, float)}
     stored = {k: _TYPES.get(float if k in floats else type(values[k]), pa.string()) for k in names}
-    rows = text.estimate_rows(file, head)
     return JsonLinesPart(
-        name=str(file), layout=layout, rows=rows, file=file, encoding=encoding, stored=stored
+        name=file.name,
+        layout=layout,
+        rows=text.estimate_rows(file, head),
+        file=file,
+        encoding=encoding,
+        stored=stored,
+        known=hints.known,
     )
 
 
@@ -99,9 +113,10 @@ def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:
     return pa.table({name: pa.array(texts, pa.string()) for name, texts in cells.items()})
 
 
-def _object(line: bytes) -> dict[str, Any] | None:
+def _loaded(data: bytes, kind: type = dict) -> Any:
+    """`None` unless it is valid JSON of that kind."""
     with suppress(ValueError, RecursionError):
-        return value if isinstance(value := json.loads(line.decode()), dict) else None
+        return value if isinstance(value := json.loads(data.decode()), kind) else None
     return None
 
 

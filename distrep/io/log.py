@@ -138,8 +138,8 @@ class LogInput:
         self.ambiguity = self.times.ambiguity
         if settings.exclude_users is not None:
             user = IdReader(table.groups[0], found[table.groups[0]]["user"], self.user_type)
-            listed = settings.exclude_users
-            self.excluded = Exclusions(listed, user.type, store, user.column, user.numbered)
+            hints = Hints.beside(settings, frozenset())
+            self.excluded = Exclusions(settings.exclude_users, user.type, store, hints, user)
         self.has_users_table = bool(settings.attribute_columns) and "users" in beside
 
         decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
@@ -155,10 +155,8 @@ class LogInput:
             self._open_profiles(beside["users"], settings, store, decoders[0].user)
         self.records += [self.excluded.record] if self.excluded else []
         if "items" in beside:
-            items, item = (
-                _open_items(beside["items"], settings, store, item_columns),
-                decoders[0].item,
-            )
+            items = _open_items(beside["items"], settings, store, item_columns)
+            item = decoders[0].item
             titles = [TitleDecoder(group, settings, item, item_columns) for group in items.groups]
             self.titles = items.source(titles)
             self.records.append(items.record([one.taken for one in titles]))
@@ -167,8 +165,9 @@ class LogInput:
         self, given: Any, settings: LogSettings, store: Store, user: IdReader
     ) -> None:
         names = (user.column, settings.users_id_column, "id", *settings.attribute_columns)
-        hints = Hints(vocabulary(["user"], names), settings.users_header, "--users-header")
-        table = InputTable("users", [given], replace(hints, encoding=settings.encoding), store)
+        header = {"header": settings.users_header, "header_option": "--users-header"}
+        hints = Hints.beside(settings, vocabulary(["user"], names), **header)
+        table = InputTable("users", [given], hints, store)
         decoders = [ProfileDecoder(group, settings, user, self.excluded) for group in table.groups]
         if settings.users is None and table.location.endswith("/users.dat"):
             for reader in decoders[0].classes:
@@ -247,7 +246,7 @@ def _open_items(
 ) -> InputTable:
     given_names = (settings.item_column, settings.title_column, "id", *names)
     known = vocabulary(["item", "title"], given_names)
-    return InputTable("items", [given], Hints(known, encoding=settings.encoding), store)
+    return InputTable("items", [given], Hints.beside(settings, known), store)
 
 
 def _first_id(source: Source[Any]) -> str:

@@ -13,7 +13,13 @@ from distrep.io.settings import LogSettings
 from distrep.io.times import TIME_OF_DAY
 
 MEANINGS = ("user", "item", "rating", "time")
-_NOT_THE_TIME = "birth|dob|releas|publi|sign|join|regist|since|expir|load|ingest|export|version|id$"
+_NOT_THE_TIME = re.compile(
+    "birth|dob|releas|publi(?!shed(at|on))|(?<!as)sign|join|regist|account|since|expir"
+    "|(?<!up)load|ingest|export|version|id$"
+)
+_LIKE_A_TIME = re.compile("time|date|created|posted|utc$|ed(at|on)$")
+_LIKE_A_DATE = re.compile(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d")
+"""dateutil also reads plain numbers and short codes as dates."""
 _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
 _LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
 
@@ -29,9 +35,8 @@ def find_meanings(groups: list[Columns], settings: LogSettings) -> dict[Columns,
         return found
     for columns, taken in found.items():
         # Without their own times, these ratings would lose to others, or tie with each other.
-        others = (
-            [] if taken.get("time") in columns.layout.names else _spare(columns, taken.values())
-        )
+        has_own = taken.get("time") in columns.layout.names
+        others = [] if has_own else _spare(columns, taken.values())
         if name := next((name for name in others if all_match(_EPOCH, columns.texts(name))), None):
             raise InputError(
                 f"{columns.where(name)} seems to hold times, which the log has elsewhere too. "
@@ -44,6 +49,12 @@ def _meanings(columns: Columns, settings: LogSettings) -> dict[str, str]:
     given = {meaning: getattr(settings, f"{meaning}_column") for meaning in MEANINGS}
     if given["time"] == "none":
         del given["time"]
+    if (count := len(columns.layout.names + columns.layout.keys)) < 3:
+        remedy = " If its cells were not told apart, give --delimiter." * (count == 1)
+        raise InputError(
+            f"{columns.file} has {count} of the 3 columns that a log needs: user, item and rating, "
+            f"with one row for each rating.{remedy if columns.layout.format == 'text' else ''}"
+        )
     if not columns.layout.named:
         return _by_place(columns, given)
     found = {key: columns.named(name, f"--{key}-column") for key, name in given.items() if name}
@@ -82,17 +93,17 @@ def _spare(columns: Columns, taken: Collection[str]) -> list[str]:
     """The other columns that could hold times."""
     names = (name for name in columns.layout.names if name not in taken)
     flat = (name for name in names if not pa.types.is_nested(columns.kind(name)))
-    return [name for name in flat if not re.search(_NOT_THE_TIME, key_of(name))]
+    return [name for name in flat if not _NOT_THE_TIME.search(key_of(name))]
 
 
 def _holds_dates(columns: Columns, name: str) -> bool:
     kind, is_named = columns.kind(name), key_of(name).endswith(("timestamp", "datetime"))
     if is_named or pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return True
+    if _LIKE_A_TIME.search(key_of(name)) and all_match(_EPOCH, columns.texts(name)):
+        return True
     texts = columns.texts(name)[:20] if is_text(kind) else []
-    # dateutil also reads plain numbers and short codes as dates.
-    short = (text for text in texts if len(text) < 80)
-    likely = (text for text in short if re.search(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d", text))
+    likely = (text for text in texts if len(text) < 80 and _LIKE_A_DATE.search(text))
     dates = [text for text in likely if parse_moment(text, "dmy") or parse_moment(text, "mdy")]
     return 2 * len(dates) > len(texts)
 
@@ -118,11 +129,8 @@ def _refuse_matrix(columns: Columns) -> None:
     """No option can read a table that has a row for each user and a column for each item."""
     first, *rest = columns.layout.names or ("",)
     names = set(map(key_of, rest)) & vocabulary(MEANINGS, ())
-    if (
-        len(rest) < (3 if key_of(first) in vocabulary(["user"], ["id"]) else 4)
-        or names
-        or _spare(columns, [first]) != rest
-    ):
+    fewest = 3 if key_of(first) in vocabulary(["user"], ["id"]) else 4
+    if len(rest) < fewest or names or _spare(columns, [first]) != rest:
         return
     is_graded = all(all_match(_LEVEL, columns.texts(name) or ["0"]) for name in rest[:20])
     if is_graded and 1 < len(users := columns.sample(first)) == len(users.unique()):

@@ -45,13 +45,10 @@ def find_movielens(listing: object) -> dict[str, Listing]:
         listing = Listing.of(listing.location, next(iter(listing.files.values())).members())
     paths = {path.rpartition("/")[2]: path for path in listing.files if not _EXTRAS.fullmatch(path)}
     is_flat = len({path.rpartition("/")[0] for path in listing.files}) == 1
+    if not is_flat or len(listing.files) < 2:
+        return {}
     for edition in map(str.split, _EDITIONS):
-        if (
-            is_flat
-            and len(listing.files) > 1
-            and edition[0] in paths
-            and paths.keys() <= {*edition}
-        ):
+        if edition[0] in paths and paths.keys() <= {*edition}:
             roles = zip(("ratings", "users", "items"), edition, strict=True)
             found = {role: listing.files[paths[name]] for role, name in roles if name in paths}
             rest = [*listing.passed_over, *filter(_EXTRAS.fullmatch, listing.files)]

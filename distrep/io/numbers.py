@@ -18,8 +18,10 @@ MISSING = frozenset({"", "null", "nan", "n/a", "#n/a", "?", "\\n", "<na>"})
 NO_VALUE = MISSING | {"na", "none", "nat", "-", "."}
 """Where a number, a time or a label is expected, these too mean that there is none."""
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_YES = ("true", "yes", "up", "like", "t", "y")
-_NO = ("false", "no", "down", "dislike", "f", "n")
+UNSEEN = {0: None, 0x200B: None, 0xFEFF: None, 0xA0: 0x20}
+"""Takes out characters of no width, and makes a no-break space a plain one."""
+_YES = ("true", "yes", "up", "like", "liked", "upvote", "thumbs up", "t", "y")
+_NO = ("false", "no", "down", "dislike", "disliked", "downvote", "thumbs down", "f", "n")
 _GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
 
 

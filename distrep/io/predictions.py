@@ -56,16 +56,10 @@ class Outcome:
     def __call__(self, rows: Rows, column: str) -> tuple[Mask, Mask | None]:
         """Where the outcome is positive, and where it is missing."""
         cells, positive = rows[column], self.positive or _POSITIVE
-        if (
-            str(cells.type).startswith(("bool", "int", "uint"))
-            and len(cells)
-            and not cells.null_count
-        ):
+        is_whole = pa.types.is_integer(cells.type) or cells.type == pa.bool_()
+        if is_whole and len(cells) and not cells.null_count and not self.positive:
             numbers = arrow.mask_of(cells) if cells.type == pa.bool_() else arrow.values_of(cells)
-            if (
-                0 <= (low := int(numbers.min())) <= (high := int(numbers.max())) <= 1
-                and not self.positive
-            ):
+            if 0 <= (low := int(numbers.min())) <= (high := int(numbers.max())) <= 1:
                 rows.tally += Tally(seen=frozenset((self.role, str(one)) for one in (low, high)))
                 return numbers == 1, None
         raw, places = arrow.distinct(cells)

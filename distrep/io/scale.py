@@ -109,16 +109,26 @@ def _top_is_stray(values: list[float], counts: list[int]) -> bool:
 def refuse_code_in_bins(name: str, edges: Sequence[float], levels: Levels) -> None:
     """A repeated 999 or -1, apart from the other values, is likely to mean 'unknown'."""
     rising = sorted(levels.counts)
-    for value, (level, *rest) in ((levels.highest, rising[::-1]), (levels.lowest, rising)):
-        if not rest or levels.counts[level] < 2 or bisect(edges, value) != bisect(edges, rest[0]):
-            continue
-        gap, spread = abs(level - rest[0]), abs(rest[0] - rest[-1])
-        is_code = (
-            bool(re.fullmatch(r"99|99+[78]|-?(\d)\1\1+", f"{value:.12g}")) and gap > spread / 10
-        )
-        is_flag = value in (-1, -9, -99) and rest[0] >= 0 and rest[-1] > -2 * value
-        if is_code or is_flag or (len(rest) >= 10 and gap > spread / 2):
-            raise InputError(
-                f"Many values of {name!r} are {value:.12g}, far from the rest. If that is a code, "
-                f"give --unknown {name}={value:.12g}. If not, set it apart with an edge in --bins."
-            )
+    for value, found in ((levels.highest, rising[::-1]), (levels.lowest, rising)):
+        for cut in range(1, min(len(found), MAX_STRAY_LEVELS + 1)):
+            codes, rest = found[:cut], found[cut:]
+            # An edge on the value's side of the gap was put there to set it apart.
+            middle = (codes[-1] + rest[0]) / 2
+            middle = max(middle, 0) if value < 0 <= rest[0] else middle
+            is_cut = bisect(edges, value) == bisect(edges, middle)
+            if is_cut and levels.counts[codes[0]] > 1 and _are_codes(value, codes, rest):
+                raise InputError(
+                    f"Many values of {name!r} are {value:.12g}, far from the rest. If that is a "
+                    f"code, give --unknown {name}={value:.12g}. If not, set it apart with an edge "
+                    "next to it in --bins."
+                )
+
+
+def _are_codes(value: float, codes: list[float], rest: list[float]) -> bool:
+    """`codes` begin at the extreme `value`. They may be a short run, such as 99 and 98."""
+    gap, spread = abs(codes[-1] - rest[0]), abs(rest[0] - rest[-1])
+    if len(codes) > 1 and (abs(codes[0] - codes[-1]) > 2 or gap <= 1):
+        return False
+    is_code = re.fullmatch(r"99|99+[78]|-?(\d)\1\1+", f"{value:.12g}") and gap > spread / 10
+    is_flag = value in (*range(-9, 0), -99) and rest[0] >= 0 and rest[-1] > -2 * value
+    return bool(is_code) or is_flag or (len(rest) >= 10 and gap > spread / 2)

@@ -96,6 +96,7 @@ class TableSettings(ClassSettings):
     decimal: Literal["point", "comma"] | None = option(
         None, "The decimal mark, where a number such as 1,234 leaves it open."
     )
+    short_rows: bool = option(False, "Take the cells that a row lacks at its end as empty.")
     encoding: str | None = option(None, "The encoding of text files. Default: detected.", "NAME")
     sheet: str | None = option(None, "The sheet to read, where a workbook has several.", "NAME")
 

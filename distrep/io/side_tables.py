@@ -1,8 +1,9 @@
 """The tables beside a log: users' attributes, items' titles, and the users to leave out."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
@@ -14,7 +15,8 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.classes import ClassColumn, ClassReader, read_classes
 from distrep.io.columns import Columns, Hints, vocabulary
-from distrep.io.ids import ROUNDED, IdReader, IdType, as_digits
+from distrep.io.ids import ROUNDED, SPREADSHEET_ERROR, IdReader, IdType, as_digits
+from distrep.io.numbers import NUMBER, UNSEEN
 from distrep.io.settings import LogSettings
 from distrep.io.source import Request, Rows
 from distrep.io.table import InputTable, Store
@@ -22,94 +24,126 @@ from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
 
 _QUOTED = r"""^(["'])(((?!\1).)*)\1$"""
-_GAP = r"""([\s,;:|"'()]|(?<=\S)#)+"""
+_GAP = r"""((?:[\s,;:|"'()<>`‘’“”]|(?<=\w)#)+)"""
+_PLAIN_NUMBER = r"-?\d+([.,]0+)?"
+_CASELESS = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}|[^@]+@[^@]+"
+"""UUIDs and e-mail addresses, which are the same in either case."""
+_NO_ENTRY = r"# .*|(?i:(user|reviewer|customer)?[ _-]?(id)?)([,;\t].*)?"
 
 
 class Exclusions:
     """The users to leave out. Every task carries their ids, so they must fit in memory."""
 
     def __init__(
-        self,
-        given: Any,
-        id_type: IdType,
-        store: Store,
-        column: str = "user",
-        numbered: bool = False,
+        self, given: Any, id_type: IdType, store: Store, hints: Hints, user: IdReader | None = None
     ) -> None:
-        """Where the log's ids are `numbered`, 007 in the list can only mean 7."""
-        given = given.to_pylist() if isinstance(given, pa.Array | pa.ChunkedArray) else given
-        if isinstance(given, list | tuple | Set | range) or len(getattr(given, "shape", ())) == 1:
-            texts = (f"{v:f}" if isinstance(v, Decimal) else str(v) for v in given)
-            given = pa.table({"user": arrow.from_texts(texts)})
-        hints = Hints(vocabulary(["user"], [column, "id"]), is_list=True)
-        table = InputTable("excluded users", [given], hints, store, may_be_empty=True)
-        found = (texts for group in table.groups for texts in _listed(group, column, id_type))
-        lines = pa.concat_arrays([arrow.from_texts([]), *found]).unique()
-        if arrow.matches(lines, ROUNDED).any():
-            raise InputError(f"A spreadsheet rounded ids in {table.location}. Save them as text.")
-        odd = lines.filter(arrow.from_numpy(~arrow.matches(lines, r"[\w@.+-]*"))).to_pylist()
-        texts = pa.concat_arrays([lines, arrow.from_texts(_bare(line) for line in odd)])
-        zeros = "0*" if numbered or id_type.is_integer else ""
+        """`user` reads the log's ids. Where those are numbers, 007 in the list can only mean 7."""
+        column, is_numbered = (user.column, user.numbered) if user else ("user", False)
+        is_numbered = is_numbered or id_type.is_integer
+        hints = replace(hints, known=vocabulary(["user"], [column, "id"]), is_list=True)
+        table = InputTable("excluded users", [_as_table(given)], hints, store, may_be_empty=True)
+        none = arrow.from_texts([])
+        listed = {one: _listed(one, column, id_type, is_numbered) for one in table.groups}
+        found = {one: pa.concat_arrays([none, *texts]) for one, texts in listed.items()}
+        lines = pa.concat_arrays([none, *found.values()]).unique()
+        if arrow.matches(lines, f"{ROUNDED}|{SPREADSHEET_ERROR}").any():
+            raise InputError(
+                f"{table.location} has ids that a spreadsheet rounded or replaced with an error, "
+                "such as 1.23457E+12 or #NAME?. Export the list again with its ids as text."
+            )
+        texts = pa.concat_arrays([lines, arrow.from_texts(map(_bare, _odd(lines, is_numbered)))])
+        zeros = "0*" if is_numbered else ""
         numbers = pc.replace_substring_regex(texts, rf"^{zeros}(\d+)(\.0+)?$", r"\1")
-        respelled = pc.utf8_lower(texts) if id_type.original == pa.uuid() else as_digits(numbers)
-        self.ids = id_type.readable(pa.concat_arrays([texts, respelled]))
-        is_written = any(group.layout.format in ("text", "workbook") for group in table.groups)
-        words = id_type.readable(arrow.from_texts(_words(odd) if is_written else []))
-        self.doubtful = words.filter(pc.invert(pc.is_in(words, self.ids)))
-        """The parts of lines that hold several values. If one is a user, the list is in doubt."""
-        count = int(
-            (
-                ~arrow.matches(lines, r"# .*|.*\t[^#]*|(?i:(user|reviewer|customer)?[ _-]?(id)?)")
-            ).sum()
-        )
+        caseless = texts.filter(arrow.from_numpy(arrow.matches(texts, _CASELESS)))
+        spellings = [texts, as_digits(numbers), pc.utf8_lower(caseless), pc.utf8_upper(caseless)]
+        self.ids = id_type.readable(pa.concat_arrays(spellings))
+        written = [one for one in found if one.layout.format in ("text", "workbook")]
+        # Under a header, a cell of text is one id, whatever it holds.
+        free = (found[one] for one in written if is_numbered or not one.layout.named)
+        odd = (line for some in free for line in _odd(some, is_numbered))
+        words = [word for line in odd for word in _words(line, is_numbered)]
+        self.unclear = self._others(words, id_type)
+        """What unclear lines could mean."""
+        names = [name for one in written if one.layout.named for name in one.layout.names]
+        self.doubtful = self._others(words + names, id_type)
+        """If one of these is a user, the list is in doubt. A header may be a line about a user."""
+        count = len(lines) - int(arrow.matches(lines, _NO_ENTRY).sum())
         self.record = table.record([]).model_copy(update={"listed": count})
 
+    def _others(self, texts: list[str], id_type: IdType) -> pa.Array:
+        ids = id_type.readable(arrow.from_texts(texts))
+        return ids.filter(pc.invert(pc.is_in(ids, self.ids)))
+
     def skip(self, rows: Rows, users: pa.Array) -> None:
-        self.refuse_doubtful(users)
+        if len(self.doubtful) and arrow.mask_of(pc.is_in(users, self.doubtful)).any():
+            raise self.refusal()
         places = pc.index_in(users, self.ids)
         met = np.bincount(arrow.values_of(places.drop_null())) > 0
         rows.tally += Tally(matched=int.from_bytes(np.packbits(met, bitorder="little"), "little"))
         rows.skip("excluded_user", arrow.mask_of(places.is_valid()))
 
-    def refuse_doubtful(self, users: pa.Array) -> None:
-        if len(self.doubtful) and arrow.mask_of(pc.is_in(users, self.doubtful)).any():
-            raise InputError(
-                f"A line of {self.record.location} has several values. Give one on each line, in "
-                "double quotes if it has spaces, or add a header that names the column of users."
-            )
+    def refusal(self) -> InputError:
+        return InputError(
+            f"A line of {self.record.location} has several values, or an id that is not plain. "
+            "Give one on each line, in double quotes if it has spaces, or add a header that "
+            "names the column of users. Begin any other line with '# '."
+        )
 
 
-def _listed(columns: Columns, in_ratings: str, id_type: IdType) -> Iterator[pa.Array]:
-    names = columns.layout.names
-    name = names[0] if len(names) == 1 else _key(columns, "user", in_ratings, "its header")
-    if name is None:
+def _as_table(given: Any) -> Any:
+    """A sequence of ids becomes a table of one column."""
+    given = given.to_pylist() if isinstance(given, pa.Array | pa.ChunkedArray) else given
+    if not isinstance(given, list | tuple | Set | range) and len(getattr(given, "shape", ())) != 1:
+        return given
+    values = (one.decode("latin-1") if isinstance(one, bytes) else one for one in given)
+    texts = (f"{one:f}" if isinstance(one, Decimal) else str(one) for one in values)
+    return pa.table({"user": arrow.from_texts(texts)})
+
+
+def _listed(
+    columns: Columns, in_ratings: str, id_type: IdType, is_numbered: bool
+) -> Iterator[pa.Array]:
+    """A column called `id` beside others is not taken, since it may number the requests."""
+    name, *others = columns.layout.names
+    if others:
+        name = columns.find(in_ratings) or columns.usual("user", "its header") or ""
+    if not name:
         raise columns.missing("with a usual name for the user", "Call it 'user'.")
     is_text = arrow.is_text(columns.require(name, "ids"))
-    if columns.layout.named and not columns.layout.types:
-        # What was taken for a header may be a line about a user called Reviewer.
-        yield arrow.from_texts(["\t".join(names), name])
-    for rows in columns.scan(name, *names[:2]):  # Two columns show a second header.
-        if rows.tally.skipped:
-            raise InputError(f"{columns.file} has ragged rows. Give one id on each line.")
+    for rows in columns.scan(name, *columns.layout.names[:2]):  # Two columns show a second header.
         cells = rows[name] if is_text else id_type.read(rows[name], columns.file)[0]
-        yield arrow.as_text(cells).drop_null()
+        texts = arrow.as_text(cells)
+        is_wrong = is_numbered and len(texts) and not arrow.matches(texts, r".*\pN.*").any()
+        if rows.tally.skipped or (others and (texts.null_count or is_wrong)):
+            raise InputError(f"{columns.file} has rows that are ragged or lack an id. Mend them.")
+        yield texts.drop_null()
+
+
+def _odd(lines: pa.Array, is_numbered: bool) -> list[str]:
+    """Only lines that are more than a plain id pass through Python."""
+    is_plain = arrow.matches(lines, _PLAIN_NUMBER if is_numbered else r"[\w@.+-]*")
+    return lines.filter(arrow.from_numpy(~is_plain)).to_pylist()
 
 
 def _bare(line: str, quotes: bool = False) -> str:
     """A line without its comment, a last separator and, unless `quotes` are kept, its quotes."""
-    text = re.sub(r"^# .*|[\s,;]+(# |//|--).*", "", line.replace("\xa0", " ")).strip(" \t,;[]")
+    text = re.sub(r"^# .*|[\s,;]+(# |//|--).*", "", line.translate(UNSEEN)).strip(" \t,;[]")
     return text if quotes else re.sub(_QUOTED, r"\2", text).strip()
 
 
-def _words(lines: list[str]) -> Iterator[str]:
-    """Whatever a separator sets apart, on lines that are not in quotes."""
-    for text in (_bare(line, quotes=True) for line in lines):
-        for gap in () if re.match(_QUOTED, text) else re.finditer(_GAP, text):
-            yield from (
-                text[: gap.start()],
-                text[gap.end() :],
-                re.split(_GAP, text[gap.end() :])[0],
-            )
+def _words(line: str, is_numbered: bool) -> Iterator[str]:
+    """Whatever a separator sets apart in a line, and the numbers that it could spell."""
+    text = _bare(line, quotes=True)
+    pieces = [] if re.match(_QUOTED, text) else re.split(_GAP, text)
+    for first in range(0, len(pieces), 2):  # An id may itself hold up to three separators.
+        yield from ("".join(pieces[first : first + count]) for count in (1, 3, 5, 7))
+    if not is_numbered or re.fullmatch(_PLAIN_NUMBER, text := _bare(line), re.ASCII):
+        return
+    if re.fullmatch(NUMBER, text := unicodedata.normalize("NFKC", text)):
+        yield f"{float(text):.15g}"
+    if not re.search(r"[^\W\d]", text):
+        digits = re.findall(r"\d+", text)
+        yield from ("".join(digits), *digits)
 
 
 @dataclass(frozen=True)
@@ -191,16 +225,22 @@ def read_side_table(
             if rows.tally.skipped:
                 raise InputError(f"{table.location} has rows with too many or too few cells.")
             pieces.append(pa.table({n: arrow.decoded(rows[n]) for n in columns.layout.names}))
-    return pa.concat_tables(pieces or [pa.table({})], promote_options="permissive"), table.record(
-        []
-    )
+    whole = pa.concat_tables(pieces or [pa.table({})], promote_options="permissive")
+    return whole, table.record([])
 
 
 def read_excluded(given: Any, kind: pa.DataType, storage_options: Mapping[str, Any]) -> pa.Array:
     """The distinct ids of an exclusion list as `kind`, without those that cannot be of it."""
-    found = Exclusions(given, id_type := IdType(kind), Store(storage_options))
-    found.refuse_doubtful(found.doubtful)
+    found = Exclusions(given, id_type := IdType(kind), Store(storage_options), Hints())
+    if len(found.unclear):
+        raise found.refusal()
     return _restored(found.ids, id_type)
+
+
+def count_excluded(given: Any, storage_options: Mapping[str, Any]) -> int:
+    """How many ids a list has, each of which `read_excluded` may give in several spellings."""
+    found = Exclusions(given, IdType(pa.string()), Store(storage_options), Hints())
+    return found.record.listed or 0
 
 
 def _restored(ids: pa.Array, id_type: IdType) -> pa.Array:
@@ -213,11 +253,8 @@ def _restored(ids: pa.Array, id_type: IdType) -> pa.Array:
 
 
 def _as_texts(cells: pa.Array) -> pa.Array:
-    return (
-        cells.cast(pa.list_(pa.string()))
-        if pa.types.is_nested(cells.type)
-        else arrow.as_text(cells)
-    )
+    is_list = pa.types.is_nested(cells.type)
+    return cells.cast(pa.list_(pa.string())) if is_list else arrow.as_text(cells)
 
 
 def _key(columns: Columns, meaning: str, in_ratings: str, option: str) -> str | None:

@@ -12,7 +12,7 @@ from distrep.io import parquet, text
 from distrep.io.columns import Columns, Hints, key_of
 from distrep.io.delimited import open_delimited
 from distrep.io.files import File, Listing, list_files, printable, with_tails
-from distrep.io.frames import name_of, open_frame
+from distrep.io.frames import open_frame
 from distrep.io.json_lines import open_json
 from distrep.io.movielens import fixed_hints
 from distrep.io.source import Layout, Part, Source
@@ -50,13 +50,9 @@ class InputTable:
         may_be_empty: bool = False,
     ) -> None:
         if not inputs:
-            raise InputError(
-                f"There is no {role} input to read. Give a file, a folder, a glob or a URL."
-            )
+            raise InputError(f"There is no {role} input. Give a file, a folder, a glob or a URL.")
         inputs = list(map(store.listed, inputs))
-        names = [
-            printable(one.location) if isinstance(one, Listing) else name_of(one) for one in inputs
-        ]
+        names = list(map(_name_of, inputs))
         self.location = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
         self.role, self.passed_over = role, list[str]()
         parts = list(self._parts(inputs, hints, store))
@@ -100,7 +96,7 @@ class InputTable:
         files: dict[tuple[Any, str], File] = {}
         for entry in inputs:
             if not isinstance(entry, Listing):
-                yield from open_frame(entry, store.scratch)
+                yield from open_frame(entry, _name_of(entry), store.scratch)
             elif entry.is_delta:
                 yield from parquet.open_delta(entry, store.options)
             else:
@@ -135,8 +131,12 @@ class InputTable:
         return _open_text(file, head, tail, hints)
 
 
-def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]:
+def _name_of(given: Any) -> str:
+    is_path = isinstance(given, Listing)
+    return printable(given.location) if is_path else f"the {type(given).__name__}"
 
+
+def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]:
     controls = len(re.findall(rb"[\2-\10]", head[:4096]))
     is_binary = controls > max(2, len(head[:4096]) // 100) and not head.startswith(text.WIDE_MARKS)
     if is_binary or _OTHER_FORMAT.match(head) or head.startswith((_ZIP, *_COMPRESSIONS)):
@@ -148,13 +148,13 @@ def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]
     if not hints.header and not hints.is_list:
         hints = fixed_hints(file.name, head) or hints
     lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head
-    encoding = hints.encoding or text.find_encoding(lines, file.name)
+    encoding = hints.encoding or text.find_encoding(lines, file.name, hints.code_page)
     encoding = text.WESTERN if encoding == "iso8859-1" else encoding
     if encoding not in ("utf-8", text.WESTERN) or b"\n" not in head:
         with file.open() as handle:
             head = text.read_text(text.transcoded(handle, encoding), text.HEAD_BYTES, file.name)
     if _JSON.match(head):
-        return [open_json(file, head, tail, encoding)]
+        return [open_json(file, head, tail, encoding, hints)]
     return open_delimited(file, head, encoding, hints)
 
 
@@ -165,9 +165,9 @@ def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
         if len({tuple(map(key_of, names)) for names in fitting}) > 1:
             raise InputError(f"{part.name} has no header, and the others' differ. Give it one.")
         layout = replace(layout, names=min(fitting), named=True)
-    if layout.format == "Delta" or not part.file or "=" not in part.file.path:
+    if layout.format == "Delta" or not part.file or "=" not in part.file.full_path:
         return part if layout is part.layout else replace(part, layout=layout)
-    pairs = re.findall(r"([^/=]+)=([^/]*)/", part.file.path)
+    pairs = re.findall(r"([^/=]+)=([^/]*)/", part.file.full_path)
     keys = {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
     keys = {name: value for name, value in keys.items() if name not in layout.names}
     return replace(part, keys=keys, layout=replace(layout, keys=tuple(keys)))

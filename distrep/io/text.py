@@ -79,9 +79,8 @@ def refuse_zeros(data: bytes, file: str) -> None:
 
 def transcoded(stream: pa.NativeFile, encoding: str) -> pa.NativeFile:
     """UTF-8 and Western text are left to `as_utf8`, so that their files can be cut."""
-    return pa.transcoding_input_stream(
-        stream, "utf-8" if encoding == WESTERN else encoding, "utf-8"
-    )
+    source = "utf-8" if encoding == WESTERN else encoding
+    return pa.transcoding_input_stream(stream, source, "utf-8")
 
 
 def read_text(stream: pa.NativeFile, size: int, file: str) -> bytes:
@@ -103,8 +102,11 @@ def as_utf8(data: bytes, encoding: str, file: str) -> bytes:
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
 
 
-def find_encoding(data: bytes, file: str) -> str:
+def find_encoding(data: bytes, file: str, code_page: str | None = None) -> str:
+    """`code_page` is taken unless the data shows itself to be Unicode."""
     is_wide = data.startswith(WIDE_MARKS) or 4 * data[:100].count(0) > len(data[:100])
+    if code_page and not is_wide and (data.isascii() or not _is_utf8(data)):
+        return code_page
     if not is_wide and _is_utf8(data):
         return "utf-8"
     import chardet

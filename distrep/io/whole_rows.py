@@ -33,11 +33,9 @@ class WholeRows:
             return pa.nulls(len(table), field.type)
         if arrow.is_text(cells.type) and pa.types.is_floating(field.type):
             cells = pc.replace_substring(cells, ",", ".")
-        return (
-            arrow.as_text(cells)
-            if field.type == pa.string()
-            else cells.cast(field.type, safe=False)
-        )
+        if field.type == pa.string():
+            return arrow.as_text(cells)
+        return cells.cast(field.type, safe=False)
 
 
 class Survey:
@@ -47,29 +45,23 @@ class Survey:
         for group in groups:  # `Age` in one part and `age` in another are one column.
             names = group.layout.names + group.layout.keys
             free = {key_of(field): field for field in self.types if field not in names}
-            fields = (
-                name if name in self.types else free.pop(key_of(name), name) for name in names
-            )
+            fields = (one if one in self.types else free.pop(key_of(one), one) for one in names)
             self.columns[group] = dict(zip(fields, names, strict=True))
             for field, name in self.columns[group].items():
                 self.types.setdefault(field, []).append(group.layout.type_of(name))
 
     def open_columns(self, group: Columns) -> dict[str, str]:
         """Those whose type only their values can settle."""
-        is_open = {
-            field: None in (kinds := set(self.types[field])) or len(kinds) > 1
-            for field in self.types
-        }
-        return {field: name for field, name in self.columns[group].items() if is_open[field]}
+        types = self.types.items()
+        unsettled = {field for field, kinds in types if None in kinds or len(set(kinds)) > 1}
+        return {field: name for field, name in self.columns[group].items() if field in unsettled}
 
     def settle(self, tally: Tally) -> list[WholeRows]:
         met: dict[str, set[pa.DataType | str]] = {}
         for field, kind in tally.seen:
             met.setdefault(field, set()).add(kind)
-        kinds = {
-            field: met.get(f"/{field}", {self.types[field][0] or pa.string()})
-            for field in self.types
-        }
+        types = self.types.items()
+        kinds = {field: met.get(f"/{field}", {some[0] or pa.string()}) for field, some in types}
         schema = pa.schema([(field, _widest(found)) for field, found in kinds.items()])
         return [WholeRows(schema, columns) for columns in self.columns.values()]
 
@@ -83,18 +75,17 @@ def _types(rows: Rows, name: str) -> Iterator[pa.DataType | str]:
     if _is_empty(cells := arrow.decoded(rows[name])):
         return
     if arrow.is_text(cells.type) and rows.layout.type_of(name) is None:
-        texts = pc.replace_substring_regex(cells.unique().drop_null(), r",(\d\d?|\d{4,})$", r".\1")
+        texts = cells.unique().drop_null()
+        if ("delimiter", ";") in rows.layout.dialect:  # Elsewhere, 3,4 may be a list.
+            texts = pc.replace_substring_regex(texts, r",(\d\d?|\d{4,})$", r".\1")
         numbers = arrow.parsed(texts, pa.int64(), pa.float64())
         changed = texts.filter(pc.not_equal(arrow.as_text(numbers), texts)).to_pylist()
         is_float = pa.types.is_floating(numbers.type)
-        cells = (
-            numbers if all(is_float and repr(float(text)) == text for text in changed) else texts
-        )
+        is_kept = all(is_float and repr(float(text)) == text for text in changed)
+        cells = numbers if is_kept else texts
     yield cells.type
-    if (
-        pa.types.is_integer(cells.type)
-        and max(map(abs, pc.min_max(cells).as_py().values())) > 2**53
-    ):
+    ends = pc.min_max(cells).as_py().values() if pa.types.is_integer(cells.type) else ()
+    if any(abs(end) > 2**53 for end in ends):
         yield _LONG
 
 

@@ -31,37 +31,45 @@ def open_workbook(file: File, hints: Hints) -> list[Part]:
     asked = [name for name in sheets if (hints.sheet or name).casefold() == name.casefold()]
     if not asked:
         raise InputError(f"{file} has no sheet {hints.sheet!r}. Give --sheet one of {[*sheets]}.")
-    parts = {name: _part(file, name, sheets[name], hints) for name in asked if sheets[name]}
-    if hints.is_list or len(parts) < 2:
+    sheets = {name: sheets[name] for name in asked if sheets[name]}
+    if hints.is_list:
+        return [part for name, rows in sheets.items() for part in _list(file, name, rows, hints)]
+    parts = {name: _part(file, name, rows, hints) for name, rows in sheets.items()}
+    if len(parts) < 2:
         return list(parts.values())
     layouts = {name: part.layout for name, part in parts.items()}
     hits = {name: hints.count_known(one.names) for name, one in layouts.items()}
     names = [name for name in hits if hits[name] >= min(max(hits.values()), 3)]
-    width = len(layouts[names[0]].names)  # Rows may run on in a sheet that has no header.
-    names += [n for n, one in layouts.items() if not one.named and len(one.names) == width]
-    return [
-        parts[
-            columns.Columns(layouts[names[0]], str(file)).single(
-                [*dict.fromkeys(names)], "the sheet", "--sheet"
-            )
-        ]
+    first = layouts[names[0]]  # Its rows may run on in a sheet that has no header.
+    names += [
+        n for n, one in layouts.items() if not one.named and len(one.names) == len(first.names)
     ]
+    name = columns.Columns(first, file.name).single([*dict.fromkeys(names)], "the sheet", "--sheet")
+    return [parts[name]]
 
 
-def _part(file: File, sheet: str, rows: list[list[str]], hints: Hints) -> Part:
-    if hints.is_list and not delimited.heads_list(rows[0], hints):
-        header, rows = Header(("line",), False, 0), [["\t".join(row)] for row in rows]
-    else:
-        header = columns.find_header(rows[: columns.HEAD_ROWS], hints, str(file))
+def _list(file: File, sheet: str, rows: list[list[str]], hints: Hints) -> Iterator[Part]:
+    """The rows above the header of a list may name users too."""
+    if header := columns.find_list_header(rows[: columns.HEAD_ROWS], hints):
+        yield _part(file, sheet, rows, hints, header)
+        rows = rows[: header.first_row - 1]
+    lines = [["\t".join(row).strip()] for row in rows]
+    yield _part(file, sheet, lines, hints, Header(("line",), False, 0))
+
+
+def _part(
+    file: File, sheet: str, rows: list[list[str]], hints: Hints, header: Header | None = None
+) -> Part:
+    header = header or columns.find_header(rows[: columns.HEAD_ROWS], hints, file.name)
     rows = rows[header.first_row :]
     cells = ([row[place] for row in rows] for place in range(len(header.names)))
     texts = ([None if cell in columns.NULL_MARKERS else cell for cell in some] for some in cells)
     table = pa.table([pa.array(some, pa.string()) for some in texts], list(header.names))
     known = hints.known.union(map(key_of, header.names)) if header.named else frozenset()
-    table = delimited.without_headers(table, known, str(file))
+    table = delimited.without_headers(table, known, file.name)
     details = (("sheet", sheet),)
     layout = Layout("workbook", header.names, (), header.named, (), details, spelling_of(rows))
-    return SheetPart(name=str(file), layout=layout, rows=len(table), file=file, frame=table)
+    return SheetPart(name=file.name, layout=layout, rows=len(table), file=file, frame=table)
 
 
 def _load(file: File) -> dict[str, list[list[str]]]:
@@ -84,8 +92,8 @@ def _load(file: File) -> dict[str, list[list[str]]]:
 
 
 def _as_text(cell: object) -> str:
-    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63
-    return f"{cell:.0f}" if is_whole else str(cell).strip()
+    """A number too long to be exact keeps its exponent, by which a rounded id is noticed."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
 
 
 def _is_too_large(archive: zipfile.ZipFile) -> bool:

@@ -29,7 +29,7 @@ def classes_of(request, tmp_path):
 
 
 def test_spellings_are_one_class_under_the_commonest(classes_of):
-    cells = ["F", "f", " F ", "Ｆ", "m", "m", "M", "Métis", "Me\u0301tis", "1", "1.0"]
+    cells = ["F", "f", " F ", "Ｆ\0", "m", "m", "M", "Métis", "Me\u0301tis", "1", "1.0"]
     assert classes_of(cells) == {"F": 4, "m": 3, "Métis": 2, "1": 2}
 
 

@@ -6,11 +6,11 @@ from decimal import Decimal
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import distrep
-from distrep.io.side_tables import read_excluded
+from distrep.io.side_tables import count_excluded, read_excluded
 from tests.io.logs import read, refusal, write
 
 NUMBERS = list(range(1, 13))
@@ -33,6 +33,10 @@ def left(users, listed):
         "user,reason\n1,law\nuser,reason\n2,law\n3,spam\n",
         "user_id\n1.0\n2.000000000\n'3'\n",
         "1\r2\r3\r",
+        "Erased users\n\nuser,reason\n1,law\n2,law\n3,spam\n",
+        "1\nuser,reason\n2,law\n3,spam\n",
+        "1\nuser,reason\n2\n3\n",
+        "1\u200b\n2\0\n3\n",
         "001\n002\n003\n",
         '[\n  "1",\n  "2",\n  "3"\n]\n',
     ],
@@ -53,6 +57,16 @@ def test_the_listed_users_are_out_and_no_other(tmp_path, text):
         "user,reason\n1,law\nreason,user\nlaw,2\n",
         "reason,user\nlaw,1\n2\n",
         "1.23457E+12\n",
+        "1.2345678901234568e+17\n",
+        "#NAME?\n",
+        "1.2E+01\n",
+        "+1\n",
+        "１\n",
+        "1-2\n",
+        "user,reason\n,1\n",
+        "user,number\nann,1\n",
+        "id,account\n99,1\n",
+        '{"user": 1}\n{"user_id": 2}\n',
     ],
 )
 def test_a_list_in_doubt_stops_the_run(tmp_path, text):
@@ -61,6 +75,35 @@ def test_a_list_in_doubt_stops_the_run(tmp_path, text):
 
 def test_a_user_may_be_named_like_a_column(tmp_path):
     assert left(NAMES, write(tmp_path / "list", "\n".join(NAMES[:9]))) == NAMES[9:]
+
+
+@pytest.mark.parametrize("listed", ["1.001", "1 001", "1'001"])
+def test_an_id_with_its_thousands_set_apart_stops_the_run(tmp_path, listed):
+    assert "not plain" in refusal(log_of([1001]), exclude_users=write(tmp_path / "list", listed))
+
+
+@pytest.mark.parametrize("user", ["6f9619ff-8b86-d011-b42d-00c04fc964ff", "ann@example.org"])
+def test_uuids_and_addresses_match_in_either_case(user):
+    assert left([user, "b"], [user.upper()]) == left([user.upper(), "b"], [user]) == ["b"]
+
+
+def test_a_cell_under_a_header_is_one_id(tmp_path):
+    path = write(tmp_path / "list", "user,reason\nBo Li,law\n")
+    assert left(["Bo", "Bo Li"], path) == ["Bo"]
+    assert read_excluded(str(path), pa.string(), {}).to_pylist() == ["Bo Li"]
+    assert count_excluded(str(path), {}) == 1
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8", "utf-16"])
+def test_a_list_may_share_the_code_page_of_the_log_or_not(tmp_path, encoding):
+    log = write(tmp_path / "r.csv", "user,item,rating\nŁoś,a,1\nann,a,2\n".encode("cp1250"))
+    listed = write(tmp_path / "list", "Łoś\n".encode(encoding))
+    assert read(log, exclude_users=listed, encoding="cp1250")[0] == [("ann", "a", 2)]
+
+
+def test_decimal_ids_in_text_are_the_numbers_that_they_spell(tmp_path):
+    log = write(tmp_path / "r.csv", "user,item,rating\n7.000,a,1\n80.000,a,2\n")
+    assert read(log, exclude_users=[7])[0] == [("80", "a", 2)]
 
 
 def test_every_sheet_of_a_workbook_counts(tmp_path):
@@ -92,6 +135,7 @@ def test_ids_that_a_published_table_cannot_hold_are_dropped(kind):
 
 
 FORMS = ["{}", " {} ", '"{}"', "{},", "{} # ticket 12", "{};law", "{} 2025-01-01", "law\t{}"]
+FORMS += ["“{}”", "{}\u200b", "May;{};law"]
 NOISE = ["", "user_id", "# March", "user,reason", "Erased users", "reason;user"]
 
 
@@ -100,14 +144,17 @@ NOISE = ["", "user_id", "# March", "user,reason", "Erased users", "reason;user"]
 def test_no_listed_user_is_ever_read(tmp_path_factory, users, data):
     listed = data.draw(st.lists(st.sampled_from(users), min_size=1, max_size=5))
     lines = [
-        data.draw(st.sampled_from(FORMS[: data.draw(st.sampled_from([1, 5, 8]))])) for _ in listed
+        data.draw(st.sampled_from(FORMS[: data.draw(st.sampled_from([1, 5, 11]))])) for _ in listed
     ]
     lines = [form.format(user) for form, user in zip(lines, listed, strict=True)]
     noise = data.draw(st.lists(st.sampled_from(NOISE), max_size=2))
+    # Under this header, such a line lists the user `law`.
+    assume("reason;user" not in noise or not any(line.endswith(";law") for line in lines))
     text = data.draw(st.sampled_from(["\n", "\r\n"])).join(
         data.draw(st.permutations(lines + noise))
     )
-    content = text.encode(data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
+    encoding = data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    content = text.encode(encoding, "ignore")
     content = gzip.compress(content) if data.draw(st.booleans()) else content
     try:
         found = left(users, write(tmp_path_factory.mktemp("list") / "list", content))

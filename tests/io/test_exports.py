@@ -30,7 +30,10 @@ def rates(table, attribute, **options):
     return {one.name: one.independence for one in result.summary.attributes[attribute].classes}
 
 
-@pytest.mark.parametrize("extra", [{"helpful_votes": [2, 4]}, {"taste": [2, 4], "age": [8, 9]}])
+@pytest.mark.parametrize(
+    "extra",
+    [{"helpful_votes": [2, 4]}, {"helpful_score": [2, 4]}, {"taste": [2, 4], "age": [8, 9]}],
+)
 def test_a_column_is_never_the_rating_by_its_values(extra):
     log = pd.DataFrame({"user": ["a", "b"], "item": ["x", "x"], **extra})
     assert "--rating-column" in refusal(log)
@@ -63,7 +66,7 @@ def test_each_row_of_an_anonymous_user_is_its_own_rater(rows):
     assert means(distrep.rank(log, anonymous_user="0")) == {"a": 2.5}
 
 
-@pytest.mark.parametrize("error", ["#NAME?", "#REF!", "#DIV/0!", "#WERT!"])
+@pytest.mark.parametrize("error", ["#NAME?", "#REF!", "#DIV/0!", "#WERT!", "#¿NOMBRE?", "#ИМЯ?"])
 def test_a_spreadsheet_s_error_is_no_id(tmp_path, error):
     path = write(tmp_path / "r.csv", f"user,item,rating\nann,{error},5\n{error},a,5\n#1,a,2\n")
     assert error in refusal(path)
@@ -86,6 +89,23 @@ def test_rows_may_leave_off_unused_last_cells(tmp_path, ends):
     assert_ranks_as(write(tmp_path / "r.csv", "\n".join([HEADER + ",Approve,Reject", *rows])))
 
 
+def test_rows_that_become_short_later_on_need_an_option(tmp_path):
+    rows = (row + ",x" * (place < 40) for place, row in enumerate(ROWS))
+    path = write(tmp_path / "r.csv", "\n".join([HEADER + ",note", *rows]))
+    assert "--short-rows" in refusal(path)
+    assert_ranks_as(path, short_rows=True)
+
+
+def test_a_first_user_may_begin_with_a_hash(tmp_path):
+    assert read(write(tmp_path / "r.csv", "#ann,a,4\nbob,a,3\n"))[0][0] == ("#ann", "a", 4)
+
+
+@pytest.mark.parametrize("above", ["1,a,3,5\n", "ann,a,3,\n" * 9])
+def test_rows_above_a_header_are_no_title(tmp_path, above):
+    tally = read(write(tmp_path / "r.csv", above + as_text()))[1]
+    assert tally.rows == above.count("\n") + 1 + len(RATINGS)
+
+
 @pytest.mark.parametrize("separator", [",", " ", "\t"])
 def test_comments_above_a_small_log_with_no_header(tmp_path, separator):
     comments = (
@@ -103,6 +123,7 @@ def test_comments_above_a_small_log_with_no_header(tmp_path, separator):
         ("7:\n11,3,2005-09-06\n12,5,2005-05-13\n8:\n11,1,2005-01-01\n", "'2005-01-01'"),
         ("{'user': 'p1', 'item': '10', 'rating': 5}\n", "{'xxxx': 'x9'"),
         ('user,item,rating\n1,7,"[{""stars"": 5}]"\n', '[{"stars": 5}]'),
+        ('{"data": [{"user": 1, "item": 1, "rating": 5}]}\n', "1 of the 3 columns"),
         ('{"user": {"$oid": "01"}, "item": 1, "rating": 5}\n', "$oid"),
     ],
 )
@@ -144,6 +165,16 @@ def test_bins_do_not_cut_a_code_for_unknown(code):
     assert len(rates(table, "age", bins="age=0,40,900")) == 3
 
 
+@pytest.mark.parametrize(
+    ("codes", "bins"), [([98, 99], "40"), ([-8, -9], "40"), ([-1], "18,40"), ([999], "40,75")]
+)
+def test_codes_are_noticed_in_a_run_and_in_a_bin_of_their_own(codes, bins):
+    ages = [*range(20, 70), *codes * 3]
+    table = pa.table({"age": ages, "p": [age % 2 for age in ages]})
+    message = refusal(table, distrep.audit, prediction="p", attribute="age", bins=f"age={bins}")
+    assert f"--unknown age={codes[-1]}" in message
+
+
 def test_two_attributes_that_differ_only_in_case_are_asked_about():
     table = pa.table({"race": ["a", "b"], "RACE": ["c", "c"], "p": [0, 1]})
     assert "'RACE', 'race'" in refusal(
@@ -172,6 +203,7 @@ def test_a_completed_table_keeps_every_value(tmp_path):
         "phone": "+4477009",
         "long": "-" + "9" * 20,
         "na": "NA",
+        "answers": "3,4",
     }
     table = pd.DataFrame(
         {"g": list("aab") * 4, "p": [0, 1] * 6, "x": [0.1 + 0.2, 1e-5] * 6, **texts}

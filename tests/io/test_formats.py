@@ -102,6 +102,23 @@ def test_json(tmp_path, form):
     assert_ranks_as(write(tmp_path / "log", JSON[form]))
 
 
+@pytest.mark.parametrize("rest", ["", "\0" * 50])
+def test_a_truncated_json_list_is_refused(tmp_path, rest):
+    assert "complete list" in refusal(write(tmp_path / "log", JSON["one list"][:-40] + rest))
+
+
+def test_a_key_that_comes_late_in_a_compressed_file_is_asked_about(tmp_path):
+    early = [{"user": 1000 + n, "item": "Dune", "rating": 1} for n in range(2100)]
+    path = write(tmp_path / "log", gzip.compress(json_lines(early + RECORDS).encode()))
+    assert "--header timestamp" in refusal(path)
+    assert opened(path, header="timestamp").records[0].columns["time"] == "timestamp"
+
+
+def test_folders_in_a_zip_are_columns(tmp_path):
+    members = {f"item={item}/r.csv": "user,rating\n1,3\n" for item in "ab"}
+    assert read(write(tmp_path / "r.zip", zipped(members)))[0] == [("1", "a", 3), ("1", "b", 3)]
+
+
 def test_large_json_ids_stay_apart(tmp_path):
     users = [1.0, 2**53, 2**53 + 1, 2**70]
     path = write(tmp_path / "log", json_lines({"user": u, "item": 1, "rating": 3} for u in users))
@@ -155,6 +172,11 @@ def test_one_workbook_may_hold_ratings_and_users(tmp_path):
     path = workbook(tmp_path / "r.xlsx", people=[("user", "sex"), (101, "F")], data=CELLS)
     result = assert_ranks_as(path, users=path, attribute="sex", min_class_size=1)
     assert result.summary.attributes["sex"].classes[0].name == "F"
+
+
+def test_ids_too_long_for_a_workbook_are_refused(tmp_path):
+    rows = [NAMES[:3], *((10**17 + n, "a", 3) for n in range(2))]
+    assert "rounded" in refusal(workbook(tmp_path / "r.xlsx", data=rows))
 
 
 def test_two_likely_sheets_are_asked_about(tmp_path):

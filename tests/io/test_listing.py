@@ -13,15 +13,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import distrep
-from tests.io.logs import RATINGS, as_table, as_text, assert_ranks_as, read, refusal, write
+from tests.io.logs import RATINGS, as_table, as_text, assert_ranks_as, epoch, read, refusal, write
 from tests.io.test_formats import zipped
 
 
 def test_data_is_never_passed_over_by_its_name_and_the_rest_is_listed(tmp_path):
     names = ["desktop.csv", "thumbs.csv", "license.csv", "manifest-2.csv", "readme-reviews.csv"]
+    names += ["cargo_manifest.json", "alone.part"]
     for place, name in enumerate(names):
         write(tmp_path / name, as_text(RATINGS[place :: len(names)]))
     others = ["README.txt", "Thumbs.db", "a.csv._COPYING_", "desktop.ini", "unload_manifest"]
+    others = sorted([*others, "SHA256SUMS", "thumbs.csv.md5", "thumbs.csv.bak", "thumbs.csv~"])
     for name in others:
         write(tmp_path / name, as_text())
     assert assert_ranks_as(tmp_path).summary.input.sources[0].passed_over == others
@@ -80,6 +82,21 @@ def test_a_file_s_own_times_beat_a_folder_s(tmp_path):
         assert_ranks_as(source)
     write(path, as_text(header=names))
     assert "--time-column" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "time"),
+    [
+        ("created_utc", epoch),
+        ("posted_at", epoch),
+        ("published_at", lambda time: time.isoformat()),
+        ("left_on", lambda time: f"{time:%d-%b-%y %T}"),
+    ],
+)
+@pytest.mark.parametrize("folder", ["log", "date=2025-12-31"])
+def test_times_under_other_names_count(tmp_path, name, time, folder):
+    write(tmp_path / folder / "r.csv", as_text(header=("user", "item", "rating", name), time=time))
+    assert_ranks_as(tmp_path)
 
 
 def as_parquet(rows):
