@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+import pyarrow as pa
 from pydantic import Field
 
 from distrep.auditing.results import Completeness, Interval, Remedy
@@ -98,7 +99,16 @@ class CompleteResult(Run):
     @property
     def completed(self) -> "pd.DataFrame":
         """The whole completed table, read into memory."""
-        return self.table("completed").to_pandas()
+        import pandas as pd
+
+        table = self.table("completed")
+        frame = table.to_pandas()
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            # With a value missing, pandas makes integers floats, which round the long ones.
+            has_gaps = pa.types.is_integer(column.type) and column.null_count
+            if has_gaps and frame[name].abs().max() >= 2**53:
+                frame[name] = column.to_pandas(types_mapper=pd.ArrowDtype)
+        return frame
 
     @property
     def combinations(self) -> "pd.DataFrame":

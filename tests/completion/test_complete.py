@@ -116,6 +116,13 @@ def test_columns_of_any_type_come_through(table, small_tasks):
     assert rows.select(list(extras)) == plain.take(rows["id"]).select(list(extras))
 
 
+def test_long_ids_beside_missing_ones_stay_exact_in_pandas():
+    part, ids = pd.DataFrame({"g": list("aab") * 20, "p": [0, 1] * 30}), 2**60 + np.arange(60)
+    parts = [part.assign(id=ids), part.assign(id=np.nan)]
+    found = distrep.complete(parts, prediction="p", attribute="g").completed
+    assert set(found.id.dropna()) == set(ids.tolist())
+
+
 def test_an_empty_combination_is_reported_and_unknown_rows_are_kept_once():
     result = complete(from_counts({"a": (20, 10), "b": (12, 0), "?": (30, 4)}), attribute="group")
     summary = result.summary
