@@ -41,7 +41,7 @@ def explain(settings: ExplainSettings) -> Explanation:
         against=other.id if other else None,
         before=before,
         change=_change(run, before, now) if before else None,
-        incidents=[one["incident"] for one in incidents_of(run) if str(one["item"]) == item],
+        incidents=[one["incident"] for one in incidents_of(run, "item", {item})],
         changed_settings=_changed_settings(other, run) if other else {},
     )
 

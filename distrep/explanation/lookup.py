@@ -16,6 +16,7 @@ from distrep.arrays import DECIMALS
 from distrep.errors import InputError
 from distrep.io.arrow import Mask, contiguous, from_texts, is_text, mask_of, values_of
 from distrep.ranking.published import Row, open_items, rows_where
+from distrep.report.words import clip, inert
 from distrep.runtime.layout import LINK, RUN_ID, RUNS, SUMMARY
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
@@ -77,7 +78,8 @@ def find_title(run: Run, text: str) -> Row | None:
     for patterns in filter(None, (whole, parts)):
         found = list(islice(rows_where(run, "title", partial(_matches, patterns)), _OFFERED + 1))
         if len(found) > 1:
-            offers = "".join(f"\n  {row['item']}: {row['title']}" for row in found[:_OFFERED])
+            lines = (f"{row['item']}: {clip(row['title'])}" for row in found[:_OFFERED])
+            offers = "".join(f"\n  {inert(line)}" for line in lines)
             raise InputError(f"Several titles fit {text!r}. Give --item one of their ids:{offers}")
         if found:
             return found[0]
@@ -97,7 +99,8 @@ def rank_at(run: Run, rank: int, rank_score: float) -> int:
         higher, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
         ahead = higher - (scores[own] > level)
         if tied:
-            ids = file.read(["item"])["item"]
+            ids = contiguous(file.read(["item"])["item"])
+            ids = getattr(ids, "storage", ids)  # Arrow compares a UUID only as its bytes.
             ahead += pc.sum(pc.less(ids.slice(higher, tied), ids[own])).as_py()
     return int(ahead) + 1
 

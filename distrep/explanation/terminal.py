@@ -8,6 +8,7 @@ from rich.table import Column, Table
 
 from distrep.explanation.results import Change, Explanation, Standing
 from distrep.report.terminal import plain, titled_table
+from distrep.report.words import clip, inert
 
 _DIGITS = 4
 
@@ -15,7 +16,9 @@ _DIGITS = 4
 def show(result: Explanation, console: Console) -> None:
     now = result.now
     name = f"{result.title} (item {result.item})" if result.title else f"Item {result.item}"
-    console.print(plain(f"{name} has rank {now.rank:,} of {now.items:,}.\n"), style="bold")
+    console.print(
+        plain(f"{inert(clip(name, 300))} has rank {now.rank:,} of {now.items:,}.\n"), style="bold"
+    )
     console.print(_table(result), "")
     for line in _findings(result):
         console.print(plain(line))

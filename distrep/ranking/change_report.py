@@ -1,12 +1,13 @@
 """What changed since earlier runs, as the report tells it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from distrep.ranking.results import EarlierRun, Move, RankSummary
 from distrep.report import charts
 from distrep.report.layout import Answer, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
-from distrep.report.words import clip
+from distrep.report.words import clip, moment
 from distrep.screening.words import item_name
 
 TITLE = "What changed"
@@ -18,7 +19,7 @@ def answer(summary: RankSummary) -> Answer:
     if changes is None:
         return Answer(_QUESTION, "There is no earlier ranking here to compare with.", "unknown")
     if not changes.moves:
-        return Answer(_QUESTION, "Nothing moved near the top since the last run.", "calm", TITLE)
+        return Answer(_QUESTION, "Nothing moved far since the last run.", "calm", TITLE)
     top = summary.ranking.top[:10]
     entered = sum(not item.previous_rank or item.previous_rank > len(top) for item in top)
     if entered:
@@ -49,9 +50,12 @@ def places(rank: int, before: int | None) -> str:
 def sections(summary: RankSummary) -> list[Section]:
     topics = []
     if changes := summary.changes:
+        last = next((run for run in summary.history if run.run == changes.against), None)
+        dated = f", that of {moment(last.time)}," if last else ""
         lead = (
-            f"Of the last run’s first {changes.top:,} items, {changes.dropped:,} dropped out. "
-            "Moves near the top come first; distrep explain gives any item’s in full."
+            f"Of the first {changes.top:,} items in the last run{dated} "
+            f"{changes.dropped or 'none'} dropped out. A move counts for more the nearer it is to "
+            "the top, and slight ones are left out. For any item’s, run distrep explain."
         )
         moves = [Panel("", _moves(changes.moves))] if changes.moves else []
         topics.append(Topic("Since the last run", lead, moves))
@@ -70,22 +74,22 @@ def _moves(moves: list[Move]) -> Table:
         ]
         for move in moves
     ]
-    return Table([Cell("Item", style="words"), "Rank", Cell("Why", style="words")], rows, "items")
+    return Table([Cell("Item", style="words"), "Rank", Cell("Why", style="words")], rows, "stories")
 
 
 def _trends(runs: list[EarlierRun]) -> Iterator[Panel]:
-    figures: dict[str, tuple[str, Sequence[float | None], Callable[..., Axis]]] = {
-        "New incidents": ("Incidents", [run.new_incidents for run in runs], Axis.counts),
-        "Share of the top that dropped out": (
-            "Churn, in %",
-            [None if run.churn is None else 100 * run.churn for run in runs],
-            Axis.covering,
-        ),
-        "Widest gap in say between classes": ("DR", [run.dr for run in runs], Axis.covering),
+    # To a folder's first run every incident is new, however old. It has no churn either.
+    incidents = [None if run.churn is None else run.new_incidents for run in runs]
+    churn = [None if run.churn is None else 100 * run.churn for run in runs]
+    # Each axis reaches a size that matters, so that noise does not fill its chart.
+    figures: dict[str, tuple[Sequence[float | None], Axis]] = {
+        "New incidents": (incidents, Axis.counts("Incidents", [2])),
+        "Share of the top that dropped out": (churn, Axis("Churn, in %", 0, 10)),
+        "Widest gap in say between classes": ([run.dr for run in runs], Axis("DR", 0, 0.01)),
     }
-    for title, (label, values, axis) in figures.items():
+    for title, (values, axis) in figures.items():
         measured = [value for value in values if value is not None]
         if len(measured) > 1:
             points = [(run.time, value) for run, value in zip(runs, values, strict=True)]
-            chart = charts.timeline({"blue": points}, axis(label, [0, *measured]))
+            chart = charts.timeline({"blue": points}, replace(axis, high=max(axis.high, *measured)))
             yield Panel(title, chart, "", "half")

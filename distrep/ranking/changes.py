@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 HISTORY_RUNS = 30
 _MOVES, _MOVES_AMONG = 10, 1000
+_SLIGHT_MOVE = 0.03
+"""That is one place at rank 23, or 15 at rank 500."""
 _PULL = "the pull towards the mean score changed, which matters most to items with few ratings"
 _REASONS = {
     "weights": "the weights of its ratings changed",
@@ -79,7 +81,7 @@ def compare_runs(draft: Run, previous: Run, top: int) -> Changes:
         old, new = (10 + (row["rank"] if row else among + 1) for row in pair)
         return abs(natural_log(new / old))
 
-    largest = sorted(filter(size, pairs), key=size, reverse=True)[:_MOVES]
+    largest = sorted((p for p in pairs if size(p) > _SLIGHT_MOVE), key=size, reverse=True)[:_MOVES]
     return Changes(
         against=previous.id,
         top=min(top, len(before)),

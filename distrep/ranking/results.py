@@ -171,7 +171,8 @@ class RankSummary(Summary):
         metrics = super().metrics()
         if found := self.screening:
             metrics.append(Metric("incidents", "Incidents in its log.", found.incidents))
-            metrics.append(Metric("new_incidents", "Those that the run before lacked.", found.new))
+            metrics.append(Metric("new_incidents", "Those that earlier runs lacked.", found.new))
+            metrics.append(Metric("growing_incidents", "Known ones that grew.", found.growing))
         return metrics
 
 

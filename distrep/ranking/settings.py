@@ -1,6 +1,9 @@
 """Options of `distrep rank`."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
 
 from distrep.disparity.settings import CoverageSettings
 from distrep.io.settings import LogSettings, columns_of
@@ -9,6 +12,17 @@ from distrep.ranking.lists.settings import ListSettings
 from distrep.ranking.methods.registry import MethodName
 from distrep.runtime.settings import RunSettings, Seconds
 from distrep.screening.settings import ScreenSettings
+
+
+def _unambiguous(value: Any) -> Any:
+    """Read as seconds or minutes, `365` or `6m` would leave next to no rating any weight."""
+    given = re.fullmatch(r"(?i)([\d.]+) *(m?)", str(value).strip())
+    if given and (given[2] or float(given[1]) < 86_400):
+        raise ValueError("give it a clear unit, as in 180d, 12h or 30minutes")
+    return value
+
+
+HalfLife = Annotated[Seconds, BeforeValidator(_unambiguous)]
 
 
 class DemoSettings(Settings):
@@ -51,7 +65,7 @@ class ScoringSettings(ScreenSettings, LogSettings):
         None, "Ratings' worth of pull towards the mean score. Default: estimated.", "M", ge=0
     )
 
-    half_life: Seconds | None = option(
+    half_life: HalfLife | None = option(
         None, "Halve a rating's weight at this age, such as 365d.", "TIME", gt=0
     )
 

@@ -52,7 +52,9 @@ def _copy(output: Folder, name: str) -> None:
 def _cells(name: str, column: pa.Array) -> pa.Array:
     """Text that would not be shown as written gets the apostrophe that marks a cell as text."""
     if pa.types.is_timestamp(column.type):
-        return pc.strftime(column.cast(pa.timestamp("us")), "%Y-%m-%d %H:%M:%S")
+        # With a fraction of a second, Excel shows a time as minutes and seconds alone.
+        times = pc.strftime(column.cast(pa.timestamp("us")), "%Y-%m-%d %H:%M:%S")
+        return pc.replace_substring(times, ".000000", "")
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)

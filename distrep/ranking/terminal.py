@@ -12,8 +12,9 @@ from distrep.ranking import change_report
 from distrep.ranking.lists.report import summary_lines
 from distrep.ranking.results import RankResult, RankSummary
 from distrep.report.terminal import plain, show_ending, titled_table
+from distrep.report.words import clip, inert
 from distrep.screening.results import Screening
-from distrep.screening.words import NO_TIMES, consequence, event, headline
+from distrep.screening.words import NO_TIMES, consequence, event, headline, status
 
 _TOP_ITEMS = 10
 _WIDEST_GAPS = 3
@@ -42,9 +43,9 @@ def show(result: RankResult, console: Console) -> None:
 
 
 def _incidents(screening: Screening) -> Iterator[Text]:
-    yield Text(headline(screening), style="bold" if screening.new else "")
+    yield Text(headline(screening), style="bold" if screening.new + screening.growing else "")
     for one in screening.listed[:_INCIDENTS]:
-        label = f"{one.incident}{' (new)' * one.is_new}"
+        label = f"{one.incident} ({status(one)})" if status(one) else one.incident
         yield plain(f"  {label}: {event(one)} {consequence(one, screening.mode)}")
     if (more := screening.incidents - _INCIDENTS) > 0:
         yield Text(f"  incidents.parquet lists {more:,} more.")
@@ -58,7 +59,8 @@ def _top_items(summary: RankSummary) -> Table:
     table = titled_table("Top items", Column("Rank", justify="right"), "Item", *figures)
     for item in summary.ranking.top[:_TOP_ITEMS]:
         scores = (f"{value:.3f}" for value in (item.rank_score, item.score, item.mean))
-        table.add_row(str(item.rank), plain(item.title or item.item), *scores, f"{item.ratings:,}")
+        name = plain(inert(clip(item.title or item.item)))
+        table.add_row(str(item.rank), name, *scores, f"{item.ratings:,}")
     return table
 
 

@@ -21,6 +21,8 @@ from distrep.ranking.settings import ScoringSettings
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LEAST_WEIGHT = 2.0**-200
 """Stands for zero, so that an item whose ratings all weigh nothing still has a score."""
+_MOST_HALVINGS = 10
+"""Beyond this the prior outweighs all ratings, until every item ties."""
 # A weight keeps 36 bits of its mantissa, and so packs into six bytes. Results move by 1e-11.
 _KEPT_BITS = np.int64(-1 << 16)
 
@@ -47,11 +49,20 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
     total, newest, untimed = _survey_log(log, now)
     if not total:
         raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
+    if not 1e-250 < total < 1e250:
+        raise InputError("The weights are too large or too small to add up. Check --weight-column.")
     if settings.half_life and untimed:
         raise InputError(
             f"--half-life cannot tell the age of {untimed:,} ratings that have no time. "
             "Give them one, or leave them out of the input."
         )
+    if settings.half_life and settings.as_of:
+        halvings = (now - newest) / (settings.half_life * per_second)
+        if halvings > _MOST_HALVINGS:
+            raise InputError(
+                f"The newest rating is {halvings:,.0f} half-lives older than --as-of, so every "
+                "rating has faded away. Give an earlier --as-of, or a longer --half-life."
+            )
     weigher = _Weigher(
         factor=log.record.used / total,
         now=now if settings.as_of or newest == NO_TIME else newest,
@@ -86,7 +97,8 @@ def _survey(file: BlockFile, now: int) -> tuple[float, int, int]:
     total, newest, untimed = 0.0, NO_TIME, 0
     for block in file.arrays(WEIGHT.name, TIME.name):
         time = block[TIME.name]
-        total += block[WEIGHT.name].sum()
+        with np.errstate(over="ignore"):
+            total += block[WEIGHT.name].sum()
         latest = time.max()
         newest = max(newest, latest if latest <= now else time[time <= now].max(initial=NO_TIME))
         untimed += int(np.count_nonzero(time == NO_TIME))

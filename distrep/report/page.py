@@ -4,7 +4,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
@@ -15,7 +14,7 @@ from markupsafe import Markup
 from distrep.report.findings import Finding, in_order
 from distrep.report.layout import Body, Panel, Section, Table, Topic
 from distrep.report.plot import COLOURS, SHADED
-from distrep.report.words import byte_size, clip, counted, inert
+from distrep.report.words import byte_size, clip, counted, inert, moment
 from distrep.runtime.records import LogRecord, SourceRecord, Summary
 
 S = TypeVar("S", bound=Summary)
@@ -32,6 +31,7 @@ def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterabl
         shaded=SHADED,
         body=body,
         subject=_subject(results),
+        failed_gates=results.failed_gates,
         started=results.run.started,
         findings=in_order(find(results), results.input),
         sections=sections,
@@ -95,11 +95,6 @@ def _setting(value: Any) -> str:
     return clip(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 300)
 
 
-def _moment(moment: datetime) -> str:
-    moment = moment.astimezone(UTC) if moment.tzinfo else moment
-    return f"{moment.day} {moment:%B %Y, %H:%M} UTC"
-
-
 def _printable(value: Any) -> Any:
     return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -121,6 +116,6 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters["breakable"] = _breakable
-    templates.filters["moment"] = _moment
+    templates.filters["moment"] = moment
     templates.tests["table"] = lambda body: isinstance(body, Table)
     return templates

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from distrep.report.words import inert
 from distrep.runtime.layout import REPORT
 from distrep.runtime.plan import Plan, size_text
 from distrep.runtime.records import InputRecord, SourceRecord
@@ -67,5 +68,4 @@ def titled_table(title: str, *columns: Column | str) -> Table:
 
 def plain(text: object) -> Text:
     """The text as written: no markup, and control characters shown as escapes."""
-    visible = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
-    return Text("".join(visible))
+    return Text("\n".join(map(inert, str(text).split("\n"))))

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 UNDEFINED = "undefined"
 
 # Control characters, and the marks that make the text after them run backwards.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def inert(text: str) -> str:
@@ -22,7 +23,7 @@ def clip(text: str, length: int = 120) -> str:
 
 
 def quoted(name: str) -> str:
-    return f"“{clip(name, 80)}”"
+    return f"“{inert(clip(name, 80))}”"
 
 
 def listing(phrases: Sequence[str], most: int = 4) -> str:
@@ -70,6 +71,11 @@ def percent(share: float | None, digits: int = 1) -> str:
 def short_percent(share: float) -> str:
     """For a round share, such as a setting or a tick."""
     return f"{100 * share:g}%"
+
+
+def moment(time: datetime) -> str:
+    time = time.astimezone(UTC) if time.tzinfo else time
+    return f"{time.day} {time:%B %Y, %H:%M} UTC"
 
 
 def p_value(p: float) -> str:

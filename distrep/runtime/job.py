@@ -81,7 +81,7 @@ class Job:
 
     def publish(self, summary: S, draw: Callable[[S], str], failures: Sequence[str] = ()) -> Run:
         """`draw` makes the report. `failures` name the gates that the run failed, if any."""
-        summary = publishable(summary)
+        summary = publishable(summary).model_copy(update={"failed_gates": list(failures)})
         text, draw_report = summary.model_dump_json(indent=1) + "\n", partial(draw, summary)
         if failures:
             self._reject(text, draw_report, failures)

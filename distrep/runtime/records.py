@@ -96,6 +96,8 @@ class Summary(Record):
     command: str
     run: RunRecord
     input: InputRecord
+    failed_gates: list[str] = []
+    """Why the run was rejected. A published run has none."""
 
     def metrics(self) -> list[Metric]:
         """Gauges for `--metrics-file`. A command's summary may add its own to these."""

@@ -15,7 +15,7 @@ def _as_seconds(value: Any) -> Any:
     try:
         return parse_timedelta(value)
     except (KeyError, IndexError, TypeError, ValueError):
-        raise ValueError("write it as 90s, 30m or 2h") from None
+        raise ValueError("write it as 90s, 30m, 2h or 365d") from None
 
 
 def _as_storage_options(value: Any) -> Any:

@@ -15,10 +15,10 @@ from distrep.blocks.files import BlockFile
 from distrep.io.arrow import from_numpy
 from distrep.runtime.storage import Folder
 from distrep.screening import marks
-from distrep.screening.cleared import EPOCH, Row
+from distrep.screening.cleared import EPOCH
 from distrep.screening.cohorts import Matcher
 from distrep.screening.incidents import Incidents
-from distrep.screening.results import TABLE, Incident, Screening, Timeline
+from distrep.screening.results import TABLE, Incident, Row, Screening, Timeline, has_grown
 from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
 
 LISTED, CHARTED = 20, 4
@@ -57,16 +57,22 @@ def publish_incidents(
         table = table.append_column("title", titles.cast(pa.string()))
 
     moves = np.abs(outcomes.uncapped.rank_scores[items] - outcomes.capped.rank_scores[items])
-    keys = zip(incidents.rows, moves.round(9).tolist(), strict=True)
-    ranked = [(not row["is_new"], -move, -row["ratings"], row["incident"]) for row, move in keys]
+    growing = [
+        not row["is_new"] and has_grown(row["ratings"], row["ratings"] - row["added"])
+        for row in incidents.rows
+    ]
+    ranked = [
+        (not row["is_new"], not grew, -move, -row["ratings"], row["incident"])
+        for row, grew, move in zip(incidents.rows, growing, moves.round(9).tolist(), strict=True)
+    ]
     order = np.array(sorted(range(len(ranked)), key=ranked.__getitem__), np.int64)
     table = table.take(from_numpy(order))
     with output.create(f"{TABLE}.parquet") as file:
         pq.write_table(table, file)
 
-    # Only the new ones are charted, so that old ones do not crowd them.
+    # Only the new and growing ones are charted, so that old ones do not crowd them.
     new = sum(row["is_new"] for row in incidents.rows)
-    timelines = _timelines(incidents, order[: min(new, CHARTED) or 1].tolist())
+    timelines = _timelines(incidents, order[: min(new + sum(growing), CHARTED) or 1].tolist())
     published = (outcomes.capped if mode == "cap" else outcomes.uncapped).rank_scores
     listed = [
         Incident(
@@ -84,6 +90,7 @@ def publish_incidents(
         timed=bool(ticks_per_second(screened.log)),
         incidents=len(items),
         new=new,
+        growing=sum(growing),
         items=len(set(items.tolist())),
         ratings=sizes.sum(),
         listed=listed,

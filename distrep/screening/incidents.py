@@ -2,11 +2,11 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
-from itertools import count
+from itertools import count, product
 
 import numpy as np
 import pyarrow as pa
@@ -15,15 +15,25 @@ from distrep.blocks.log import Log
 from distrep.io.arrow import from_numpy
 from distrep.io.schema import NO_TIME
 from distrep.runtime.job import Job
-from distrep.screening.cleared import EPOCH, Row, on_record, read_cleared, resolve, spans_of
+from distrep.runtime.layout import RANK
+from distrep.runtime.run import Run
+from distrep.screening.cleared import (
+    EPOCH,
+    clearances_of,
+    on_record,
+    read_cleared,
+    resolve,
+    spans_of,
+)
 from distrep.screening.marks import AXIS, DAY, LOWEST_LEVEL
-from distrep.screening.results import Clearance, incidents_of
+from distrep.screening.results import Clearance, Row, has_grown, incidents_of
 from distrep.screening.screen import Screened, screen, ticks_per_second
 from distrep.screening.settings import ScreenSettings
 
 logger = logging.getLogger(__name__)
 
-_RUNS_SEARCHED = 400
+_RUNS_SEARCHED = 30
+"""An incident that so many runs have lacked is new if it comes back."""
 _LAST_MICROSECOND = 253_402_300_799 * 10**6
 """The end of the year 9999."""
 _TIME = pa.timestamp("us", "UTC")
@@ -36,6 +46,7 @@ _TYPES = {
     "start": _TIME,
     "end": _TIME,
     "ratings": pa.int64(),
+    "added": pa.int64(),
     **dict.fromkeys(["expected", "mean", "lowest", "highest"], pa.float64()),
 }
 
@@ -68,39 +79,73 @@ def find_incidents(job: Job, log: Log, settings: ScreenSettings) -> Incidents:
     if not ticks_per_second(log):
         logger.info("The ratings have no certain dates, so the screen can find no bursts")
     listed = read_cleared(settings.cleared, job.settings.storage_options)
-    runs = job.earlier(_RUNS_SEARCHED) if listed else []
-    cleared, unknown = resolve(listed, on_record(reversed(runs)))
-    screened = screen(log, settings, spans_of(log, cleared))
-    if unknown:  # No earlier run has these ids, but this one may.
-        more, unknown = resolve(unknown, _named(screened, [], cleared))
+    wanted = {row["incident"] for row in listed}
+    cleared, unknown = resolve(listed, on_record(job.out, wanted))
+    dated = [one for one in cleared if one.end and ticks_per_second(log)]
+    screened = screen(log, settings, spans_of(log, dated))
+    if len(dated) < len(listed):  # What the others clear depends on what this log holds.
+        found = _named(screened, [], cleared)
+        more, unknown = resolve(unknown, clearances_of(found, wanted))
+        more += [one for one in cleared if one not in dated and _is_unchanged(one, found)]
+        cleared += [one for one in more if one not in cleared]
         if more:
             screened.discard()
-            cleared += more
-            screened = screen(log, settings, spans_of(log, cleared))
+            screened = screen(log, settings, spans_of(log, dated + more))
     for row in unknown:
         logger.warning("--cleared names %s, which no run in this folder has", row["incident"])
-
-    earlier = incidents_of(job.previous) if len(screened.cohorts) and job.previous else []
-    return Incidents(screened, _named(screened, earlier, cleared), cleared)
+    return Incidents(screened, _named(screened, _earlier_runs(job), cleared), cleared)
 
 
-def _named(screened: Screened, earlier: Iterable[Row], cleared: Iterable[Clearance]) -> list[Row]:
+def _is_unchanged(cleared: Clearance, found: Iterable[Row]) -> bool:
+    """Without dates, only its size tells whether an incident holds ratings that nobody checked."""
+    ratings = sum(
+        row["ratings"]
+        for row in found
+        if row["item"] == cleared.item and cleared.direction in (None, row["direction"])
+    )
+    return ratings > 0 and not has_grown(ratings, cleared.ratings or 0)
+
+
+def _earlier_runs(job: Job) -> Iterator[Run]:
+    """The newest first. Other commands use the ids that the folder's ranking has."""
+    if job.out and job.command != RANK and (ranking := Run.current(job.out, RANK)):
+        yield ranking
+    yield from reversed(job.earlier(_RUNS_SEARCHED))
+
+
+def _named(screened: Screened, earlier: Iterable[Run], cleared: Iterable[Clearance]) -> list[Row]:
     """An incident takes the id of an earlier one that it overlaps, and else one of its own."""
     rows, taken = _described(screened), {one.incident for one in cleared}
-    candidates = defaultdict(list)
-    for old in earlier:
-        candidates[str(old["item"]), old["direction"]].append(old)
-    by_size = sorted(rows, key=lambda row: -row["ratings"])
-    for row in by_size:
-        same = (old for old in candidates[row["item"], row["direction"]] if _overlap(old, row))
-        row["incident"] = next((o["incident"] for o in same if o["incident"] not in taken), None)
-        row["is_new"] = row["incident"] is None
-        taken.add(row["incident"])
-    for row in by_size:
-        if row["is_new"]:
-            row["incident"] = next(id_ for n in count() if (id_ := _own_id(row, n)) not in taken)
-            taken.add(row["incident"])
+    unnamed = sorted(rows, key=lambda row: -row["ratings"])
+    for run in earlier if rows else []:
+        for old, row in _matches(incidents_of(run, "item", {r["item"] for r in unnamed}), unnamed):
+            if "incident" not in row and old["incident"] not in taken:
+                added = max(row["ratings"] - old["ratings"], 0)
+                row |= {"incident": old["incident"], "is_new": False, "added": added}
+                taken.add(row["incident"])
+        if not (unnamed := [row for row in unnamed if "incident" not in row]):
+            break
+    for row in unnamed:
+        incident = next(id_ for n in count() if (id_ := _own_id(row, n)) not in taken)
+        row |= {"incident": incident, "is_new": True, "added": row["ratings"]}
+        taken.add(incident)
     return rows
+
+
+def _matches(earlier: list[Row], rows: list[Row]) -> list[tuple[Row, Row]]:
+    """Pairs that may be the same incident, from the nearest in start and then in size."""
+    alike: dict[tuple[str, str], tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
+    for side, incidents in enumerate((earlier, rows)):
+        for row in incidents:
+            alike[row["item"], row["direction"]][side].append(row)
+
+    def distance(pair: tuple[Row, Row]) -> tuple[timedelta, int]:
+        old, row = pair
+        apart = (old["start"] or EPOCH) - (row["start"] or EPOCH)
+        return abs(apart), abs(old["ratings"] - row["ratings"])
+
+    pairs = (pair for sides in alike.values() for pair in product(*sides) if _overlap(*pair))
+    return sorted(pairs, key=distance)
 
 
 def _overlap(old: Row, row: Row) -> bool:

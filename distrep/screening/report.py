@@ -7,16 +7,17 @@ from distrep.report import charts
 from distrep.report.findings import Finding
 from distrep.report.layout import Answer, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
-from distrep.report.words import clip, counted, decimal
+from distrep.report.words import clip, counted, decimal, quoted
 from distrep.screening.results import Incident, Screening, Timeline
-from distrep.screening.words import NO_TIMES, consequence, event, headline, when
+from distrep.screening.words import NO_TIMES, consequence, event, headline, status, when
 
 TITLE = "Incidents"
 METHOD = (
     "An incident is a group of one item’s ratings that is both too large and too one-sided beside "
     "the item’s other ratings: a burst within a few days or weeks, or a crowd of accounts that "
     "have little history or first appeared together. Under the cap, its ratings together weigh "
-    "what the expected number of such ratings would."
+    "what the expected number of such ratings would. Accounts that did little else count as "
+    "(unknown) in every attribute."
 )
 _QUESTION = "Was anything attacked?"
 _TOLD = 3
@@ -28,9 +29,12 @@ def answer(screening: Screening | None) -> Answer:
     if not screening.incidents:
         caveat = "" if screening.timed else f" {NO_TIMES}"
         return Answer(_QUESTION, headline(screening) + caveat, "calm" if not caveat else "unknown")
-    if not screening.new:
-        return Answer(_QUESTION, headline(screening), "calm", TITLE)
     first = screening.listed[0]
+    if not status(first):
+        which = "It is" if screening.incidents == 1 else "The one that matters most is"
+        name = quoted(first.title) if first.title else f"item {quoted(first.item)}"
+        dated = f", from {when(first)}" if first.start else ""
+        return Answer(_QUESTION, f"{headline(screening)} {which} on {name}{dated}.", "calm", TITLE)
     text = f"{headline(screening)} {event(first)} {consequence(first, screening.mode)}"
     return Answer(_QUESTION, text, "alert", TITLE)
 
@@ -39,7 +43,7 @@ def find(screening: Screening | None) -> Iterator[Finding]:
     if screening is None:
         return
     for incident in screening.listed[:_TOLD]:
-        if incident.is_new:
+        if status(incident):
             yield Finding(event(incident), consequence(incident, screening.mode))
     if not screening.timed:
         yield Finding(NO_TIMES, "It looked only for crowds of throwaway accounts.", open=True)
@@ -48,9 +52,9 @@ def find(screening: Screening | None) -> Iterator[Finding]:
 def sections(screening: Screening | None) -> list[Section]:
     if screening is None or not screening.incidents:
         return []
-    fate = "are capped, and not deleted" if screening.mode == "cap" else "count in full in this run"
+    fate = "now weigh less" if screening.mode == "cap" else "count in full in this run"
     lead = (
-        f"These ratings came too thick and too one-sided to be ordinary, and {fate}. A real bad "
+        f"These ratings were too many and too one-sided to be ordinary, and {fate}. A real bad "
         "update looks the same: if an incident is genuine, give its id to --cleared."
     )
     more = screening.incidents - len(screening.listed)
@@ -63,16 +67,25 @@ def sections(screening: Screening | None) -> list[Section]:
 def _table(screening: Screening) -> Table:
     rows: list[Row] = [
         [
-            Cell(clip(one.title or one.item), one.incident + ", new" * one.is_new, "words"),
-            Cell(when(one) or "no dates", one.kind, "words"),
-            Cell(f"{one.ratings:,}", f"mean {decimal(one.mean, 1)}"),
+            Cell(clip(one.title or one.item), _label(one), "words"),
+            Cell(_ratings(one), when(one) or "no dates", "words"),
             Cell(decimal(one.score_capped, 2), f"rank {one.rank_capped:,}"),
             Cell(decimal(one.score_uncapped, 2), f"rank {one.rank_uncapped:,}"),
         ]
         for one in screening.listed
     ]
-    words = [Cell(name, style="words") for name in ("Item", "When")]
-    return Table([*words, "Ratings", "Score with cap", "Without"], rows, "items")
+    words = [Cell(name, style="words") for name in ("Item", "What happened")]
+    return Table([*words, "Score with cap", "Without"], rows, "stories")
+
+
+def _label(incident: Incident) -> str:
+    return ", ".join(filter(None, [incident.incident, status(incident)]))
+
+
+def _ratings(incident: Incident) -> str:
+    side = "low" if incident.direction == "down" else "high"
+    mean = decimal(incident.mean, 1)
+    return f"A {incident.kind} of {incident.ratings:,} {side} ratings, with a mean of {mean}"
 
 
 def _chart(incident: Incident, timeline: Timeline) -> Panel:

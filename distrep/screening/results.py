@@ -1,15 +1,28 @@
 """What the screen finds."""
 
+from collections.abc import Set
 from datetime import datetime
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import Field
 
+from distrep.io.arrow import from_numpy
 from distrep.runtime.records import Record
 from distrep.runtime.run import Run
 
 TABLE = "incidents"
+_LEAST_GROWTH, _LEAST_GROWTH_SHARE = 5, 0.05
+
+Row = dict[str, Any]
+"""Of `incidents.parquet`, with the item's id as text."""
+
+
+def has_grown(ratings: int, before: int) -> bool:
+    """By more than the few honest ratings that an incident takes in over time."""
+    return ratings - before >= max(_LEAST_GROWTH, _LEAST_GROWTH_SHARE * before)
 
 
 class Clearance(Record):
@@ -17,10 +30,15 @@ class Clearance(Record):
 
     incident: str
     item: str
-    start: datetime | None
-    end: datetime | None
-    lowest: float | None
-    highest: float | None
+    direction: Literal["down", "up"] | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    ratings: int | None = None
+    """How many it held. Without dates, it stays cleared only until it grows."""
+    lowest: float | None = None
+    highest: float | None = None
+    apart_from: dict[str, tuple[datetime, datetime]] = Field(default_factory=dict)
+    """Other incidents within its times, with their own. They are not cleared with it."""
 
 
 class Timeline(Record):
@@ -44,6 +62,8 @@ class Incident(Record):
     start: datetime | None
     end: datetime | None
     ratings: int
+    added: int
+    """How many more it holds than when a run last listed it. All of them, if it is new."""
     expected: float
     """What its ratings weigh together under the cap."""
     mean: float
@@ -58,6 +78,10 @@ class Incident(Record):
     """These four are the item's, with all its incidents capped and with none."""
     timeline: Timeline | None = None
 
+    @property
+    def is_growing(self) -> bool:
+        return not self.is_new and has_grown(self.ratings, self.ratings - self.added)
+
 
 class Screening(Record):
     mode: Literal["cap", "report"]
@@ -65,18 +89,22 @@ class Screening(Record):
     """Without times the screen can find crowds, but no bursts."""
     incidents: int
     new: int
-    """Those that the previous run did not have."""
+    """Those that the earlier runs did not have."""
+    growing: int
+    """Known ones that have grown since."""
     items: int
     ratings: int
     listed: list[Incident]
-    """Up to twenty: the new ones first, and then by how far they move their item."""
+    """Up to twenty: the new, the growing and the rest, each by how far they move their item."""
     cleared: list[Clearance]
 
 
-def incidents_of(run: Run) -> list[dict[str, Any]]:
-    """None where the screen was off, or the table has been damaged."""
+def incidents_of(run: Run, column: str, wanted: Set[str]) -> list[Row]:
+    """Those with a wanted `item` or `incident`. None if the screen was off or the table damaged."""
     try:
         with run.folder.fs.open(run.folder.path_of(f"{TABLE}.parquet")) as file:
-            return pq.ParquetFile(file).read().to_pylist()
-    except (FileNotFoundError, pa.ArrowInvalid):
+            table = pq.ParquetFile(file).read()
+    except (FileNotFoundError, PermissionError, pa.ArrowInvalid):
         return []
+    found = np.flatnonzero([str(value) in wanted for value in table[column].to_pylist()])
+    return [row | {"item": str(row["item"])} for row in table.take(from_numpy(found)).to_pylist()]

@@ -2,11 +2,14 @@
 
 import codecs
 import csv
+import uuid
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import distrep
+from distrep.cli.main import main
 from tests.screening.logs import DAY, START, honest, joined, planted
 
 LOG = honest()
@@ -80,6 +83,25 @@ def test_explain_takes_a_title():
         distrep.explain(result, item="Film")
     with pytest.raises(distrep.InputError, match="no item"):
         distrep.explain(result, item=2002)
+
+
+def test_explain_places_a_uuid_among_its_ties(tmp_path):
+    log = LOG.assign(item=[uuid.UUID(int=item) for item in LOG["item"]])
+    for _ in range(2):
+        distrep.rank(log, out=tmp_path)
+    assert distrep.explain(tmp_path, item=str(uuid.UUID(int=3))).change.own_places == 0
+
+
+def test_a_title_cannot_forge_a_line_of_the_terminal(tmp_path):
+    joined(LOG, planted(range(1000, 1060), 0, 1, 100)).to_parquet(log := tmp_path / "log.parquet")
+    titles = TITLES.assign(title="Amélie\xa0!\nForged\x1b[2J")
+    titles.to_parquet(items := tmp_path / "items.parquet")
+    rank = ["rank", log, "--items", items, "--out", tmp_path / "o"]
+    for words in (rank, ["explain", tmp_path / "o", "--item", "0"]):
+        shown = CliRunner().invoke(main, list(map(str, words))).stdout
+        assert "Amélie\xa0!\\nForged\\x1b[2J" in shown
+        assert "\x1b" not in shown
+        assert not any(line.strip().startswith("Forged") for line in shown.splitlines())
 
 
 def test_csv_keeps_text_as_text_in_a_spreadsheet(tmp_path):

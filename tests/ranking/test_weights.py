@@ -107,6 +107,11 @@ def test_an_item_whose_ratings_weigh_nothing_stands_at_the_prior():
         (two_ratings(time=[1, 2]), {"half_life": "1d"}, "--time-column"),
         (two_ratings(time=pd.to_datetime(["2024-01-01", None])), {"half_life": "1d"}, "no time"),
         (two_ratings(weight=0), {"weight_column": "weight"}, "weight of 0"),
+        (two_ratings(weight=1e308), {"weight_column": "weight"}, "too large or too small"),
+        (two_ratings(weight=1e-320), {"weight_column": "weight"}, "too large or too small"),
+        (two_ratings(time=START), {"half_life": "365"}, "clear unit"),
+        (two_ratings(time=START), {"half_life": "6M"}, "clear unit"),
+        (two_ratings(time=START), {"half_life": "1d", "as_of": START + 99 * DAY}, "faded away"),
     ],
 )
 def test_weights_that_cannot_be_worked_out_are_refused(log, options, words):

@@ -27,7 +27,10 @@ def test_an_input_that_shrank_too_far_is_not_published(tmp_path):
         distrep.rank(**ordered("ab", raters=7), out=tmp_path, max_shrink=0.29)
     after = files_in(Folder.at(str(tmp_path)))
     assert {name: after[name] for name in after if not name.startswith("rejected/")} == before
+    (page,) = (path.read_text() for path in tmp_path.glob("rejected/*/report.html"))
+    assert page.index("was not published") < page.index("shrank by") < page.index("What is on top")
     distrep.rank(**ordered("ab", raters=7), out=tmp_path, max_shrink=0.3)
+    assert "was not published" not in (tmp_path / "latest/report.html").read_text()
 
 
 def test_a_backfill_is_not_compared_with_a_later_run(tmp_path):

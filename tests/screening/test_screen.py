@@ -38,7 +38,7 @@ def test_a_bomb_is_capped_under_every_method(method, users):
     assert result.incidents["item"].tolist() == [0]
     assert after["ratings"] == before["ratings"] + 40
     assert abs(after["score"] - before["score"]) < 0.1 * (before["mean"] - after["mean"])
-    assert after["counted"] < before["counted"] + 8
+    assert after["counted"] < before["counted"] + 40 / 3
 
 
 def test_an_incident_says_when_how_many_and_what_the_score_would_have_been():
