@@ -12,6 +12,10 @@ from distrep.screening.words import item_name
 
 TITLE = "What changed"
 _QUESTION = "What changed?"
+_LISTED = (
+    "These are the largest moves, where a move counts for more the nearer it is to the top. The "
+    "command distrep explain tells any item’s in full."
+)
 
 
 def answer(summary: RankSummary) -> Answer:
@@ -54,9 +58,8 @@ def sections(summary: RankSummary) -> list[Section]:
         dated = f", that of {moment(last.time)}," if last else ""
         lead = (
             f"Of the first {changes.top:,} items in the last run{dated} "
-            f"{changes.dropped or 'none'} dropped out. A move counts for more the nearer it is to "
-            "the top, and slight ones are left out. For any item’s, run distrep explain."
-        )
+            f"{changes.dropped or 'none'} dropped out. "
+        ) + (_LISTED if changes.moves else "No item moved far.")
         moves = [Panel("", _moves(changes.moves))] if changes.moves else []
         topics.append(Topic("Since the last run", lead, moves))
     if panels := list(_trends([*summary.history, summary.as_history()])):

@@ -1,6 +1,7 @@
 """What a ranking found, in plain sentences."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from distrep.disparity.findings import class_findings
 from distrep.ranking.certainty import certainty_findings
@@ -13,7 +14,10 @@ from distrep.screening.words import item_name
 
 def find(summary: RankSummary) -> Iterator[Finding]:
     yield from screening.find(summary.screening)
-    yield from class_findings(summary.attributes, summary.harmonization)
+    first, *rest = class_findings(summary.attributes, summary.harmonization)
+    if summary.harmonization:  # Or it would seem to be true of the published ranking.
+        first = replace(first, lead=first.lead.replace("By ", "Before harmonizing ", 1))
+    yield from (first, *rest)
     if summary.harmonization:
         yield _ranking_moved(summary)
     elif summary.ranking.top:

@@ -1,14 +1,16 @@
 """Finds a log's cohorts: regroups its ratings by item, and scans each item."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import log as natural_log
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from distrep.arrays import Codes, Floats, Ints, frozen, pooled, starts_of
+from distrep.blocks.files import ITEM as ITEM_COLUMN
 from distrep.blocks.files import BlockFile
 from distrep.blocks.kernels.block import Block, Packed
 from distrep.blocks.log import Log, add_each
@@ -16,14 +18,17 @@ from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, discard
 from distrep.errors import InputError
+from distrep.io.arrow import Mask
 from distrep.io.schema import TIME
 from distrep.runtime.resources import memory_to_ask_for
+from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 from distrep.screening import marks, scan
 from distrep.screening.marks import AXIS, HISTORIES, HISTORY, LEVELS, MARK_BITS, PLACES
 from distrep.screening.scan import AT_LAUNCH, ITEM, SIZE, Usual
 
 _SCAN_BYTES_PER_RATING = 24
+_FLOOD_SHARE = 0.2
 _CAP_BITS, _LEAST_CAP = 11, 2.0**-14
 
 
@@ -97,16 +102,26 @@ class Matcher:
 
     marker: Marker
     cohorts: ByItem
+    numbers: Stored | None = None
+    """By row of `cohorts`, where some rows are no incident and only hide their ratings."""
+
+    @property
+    def stored(self) -> list[Stored]:
+        return [*self.cohorts, *([self.numbers] if self.numbers else [])]
 
     def read(self, file: BlockFile) -> Iterator[Marked]:
         """In place of its mark, each rating has the number of its cohort, or −1."""
         starts, table = self.cohorts.load()
+        numbers = self.numbers.load() if self.numbers else None
         for marked in self.marker.read(file):
             marks.match(marked.items, marked.marks, starts, table)
+            if numbers is not None:
+                marked.marks[:] = numbers[marked.marks]
             yield marked
 
 
-def find_cohorts(log: Log, marker: Marker) -> Cohorts:
+def find_cohorts(log: Log, marker: Marker) -> tuple[Cohorts, Matcher | None]:
+    """There is no matcher if there is no incident."""
     runner, code_bits = log.runner, (log.items.count - 1).bit_length()
     group_bits = max((log.task_sizes.user_groups - 1).bit_length(), code_bits + MARK_BITS - 63)
     group_bits = min(group_bits, code_bits)
@@ -122,21 +137,65 @@ def find_cohorts(log: Log, marker: Marker) -> Cohorts:
             f"The screen must hold all ratings of an item at once, which takes room for "
             f"{sizes.max():,} here. Give --memory {memory_to_ask_for(needed)}, or --screen off."
         )
-    tasks = [
-        partial(_scan, log.scratch, addressed(parcels, share), share.start, *bits, usual)
-        for share in even_runs(sizes, runner.slots, log.task_sizes.bucket_rows)
-    ]
-    tables, expected, launches = zip(*runner.run("screen", tasks), strict=True)
+    shares = even_runs(sizes, runner.slots, log.task_sizes.bucket_rows)
+    scans = [partial(_scan, log.scratch, addressed(parcels, s), s.start, *bits) for s in shares]
+    table, expected, kept = _scan_all(runner, scans, usual)
+    if _is_flooded(log, table[kept]):
+        levels = _levels_by_item(log, marker)[usual.levels]
+        usual = usual._replace(shares=levels.cumsum() / levels.sum())
+        table, expected, kept = _scan_all(runner, scans, usual)
     discard(log.scratch, [parcel.name for parcel in parcels])
 
+    cohorts = Cohorts(table[kept], _caps(expected[kept], table[kept, SIZE]))
+    if not len(cohorts):
+        return cohorts, None
+    numbers = None if kept.all() else log.share(np.r_[np.where(kept, kept.cumsum() - 1, -1), -1])
+    return cohorts, Matcher(marker, ByItem.share(log, table[:, ITEM], table), numbers)
+
+
+def _scan_all(
+    runner: Runner, scans: list[Callable[[Usual], tuple[Ints, Floats, Ints]]], usual: Usual
+) -> tuple[Ints, Floats, Mask]:
+    """All cohorts that the scan set aside, their expected sizes, and which are incidents."""
+    found = runner.run("screen", [partial(one, usual) for one in scans])
+    tables, expected, launches = zip(*found, strict=True)
     table, everyone = np.concatenate(tables), np.sum(launches, axis=0)
     kept = np.ones(len(table), bool)
     for row in np.flatnonzero(
         (table[:, AXIS] == HISTORY) & (2 * table[:, AT_LAUNCH] > table[:, SIZE])
     ):
         kept[row] = scan.stands_out_among_launches(table[row], everyone, usual.bar)
-    order = np.flatnonzero(kept)[np.argsort(table[kept, ITEM], kind="stable")]
-    return Cohorts(table[order], _caps(np.concatenate(expected)[order], table[order, SIZE]))
+    order = np.argsort(table[:, ITEM], kind="stable")
+    return table[order], np.concatenate(expected)[order], kept[order]
+
+
+def _is_flooded(log: Log, incidents: Ints) -> bool:
+    """A large enough attack sets the log's usual levels, and honest raters then stand out."""
+    ratings, items = incidents[:, SIZE].sum(), len(set(incidents[:, ITEM].tolist()))
+    return ratings > _FLOOD_SHARE * log.record.used or items > _FLOOD_SHARE * log.items.count
+
+
+def _levels_by_item(log: Log, marker: Marker) -> Floats:
+    """The log's ratings at each level, where those of each item weigh 1 together."""
+    counts = log.sweep("count items", partial(_count_items, log.items.count), add)
+    weights = log.share(1 / np.maximum(counts, 1))
+    levels = log.sweep("count levels", partial(_count_levels, marker, weights), add)
+    discard(log.scratch, [weights.name])
+    return levels
+
+
+def _count_items(items: int, files: list[BlockFile]) -> Ints:
+    counts = np.zeros(items, np.int64)
+    for block in (block for file in files for block in file.arrays(ITEM_COLUMN)):
+        np.add.at(counts, block[ITEM_COLUMN], 1)
+    return counts
+
+
+def _count_levels(marker: Marker, stored: Stored, files: list[BlockFile]) -> Floats:
+    weights, levels = stored.load(), np.zeros(LEVELS)
+    for marked in (marked for file in files for marked in marker.read(file)):
+        levels += np.bincount(marked.marks & marks.LEVEL_MASK, weights[marked.items], LEVELS)
+    return levels
 
 
 def _send(

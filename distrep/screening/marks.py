@@ -33,7 +33,7 @@ MARK_BITS = 41
 # The day lies highest, because packing drops the high bits that do not vary.
 _SHIFTS = (25, 9, 5)
 _MASKS = (PLACES - 1, PLACES - 1, 15)
-_LEVEL_MASK = 31
+LEVEL_MASK = 31
 _WEEK = 7
 _FEW_RATINGS = 10
 
@@ -48,7 +48,7 @@ def place_of(mark: int, axis: int) -> int:
 
 @kernel
 def level_of(mark: int) -> int:
-    return mark & _LEVEL_MASK
+    return mark & LEVEL_MASK
 
 
 @kernel

@@ -67,14 +67,13 @@ def ticks_per_second(log: Log) -> int:
 def screen(log: Log, settings: ScreenSettings, cleared: ByItem | None = None) -> Screened:
     """`cleared` holds spans of ratings that count in full, as `marks.clear` takes them."""
     marker = Marker(log.scale, SECONDS_A_DAY * ticks_per_second(log), cleared)
-    cohorts = Cohorts(np.zeros((0, COLUMNS), np.int64), np.zeros(0))
+    cohorts, matcher = Cohorts(np.zeros((0, COLUMNS), np.int64), np.zeros(0)), None
     if settings.screen != "off":
-        cohorts = find_cohorts(log, marker)
+        cohorts, matcher = find_cohorts(log, marker)
     totals = Totals.empty(len(cohorts))
-    if not len(cohorts):
+    if matcher is None:
         return Screened(log, log, cohorts, totals)
 
-    matcher = Matcher(marker, ByItem.share(log, cohorts.items, cohorts.table))
     caps = log.share(cohorts.caps)
     parts = log.runner.run("cap", [partial(_cap, matcher, caps, file) for file in log.files])
     for part in parts:
@@ -87,7 +86,7 @@ def screen(log: Log, settings: ScreenSettings, cleared: ByItem | None = None) ->
         if len(cleaned.classes.compared) >= min(len(attribute.classes.compared), 2):
             attributes[name] = cleaned
     capped = replace(log.with_files([part.file for part in parts]), attributes=attributes)
-    written = [stored.name for stored in (*matcher.cohorts, caps, *throwaway)]
+    written = [stored.name for stored in (*matcher.stored, caps, *throwaway)]
     written += _files_of(capped) - _files_of(log)
     return Screened(
         capped if settings.screen == "cap" else log, capped, cohorts, totals, matcher, written

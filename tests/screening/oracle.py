@@ -108,11 +108,11 @@ class Screen:
             for down in (True, False):
                 side = set(range(level + 1) if down else range(level, 21))
                 members = [r for r in window if r.level in side]
-                usual = sum(self.levels[x] for x in side) / len(self.ratings)
+                usual = sum(self.levels[x] for x in side) / self.levels.total()
                 k, n, on_side = len(members), len(window), sum(r.level in side for r in rest)
                 earlier = (sum(r.level in side for r in before) + 0.5) / (len(before) + 1)
                 changed = before and angle(k / n) - angle(earlier) > 0.3 + len(before) ** -0.5
-                if k < 5 or usual == 1 or (axis == "day" and not changed):
+                if k < 5 or side >= self.levels.keys() or (axis == "day" and not changed):
                     continue
                 opposite = [c for c in found if (c.axis, c.down) == (axis, not down)]
                 back = sum(c.expected for c in opposite if c.start <= stop and start <= c.stop)
@@ -145,6 +145,16 @@ class Screen:
 
     def incidents(self):
         """Each as (item, kind, its ratings, the cap on each)."""
+        found = list(self.scan())
+        ratings, items = sum(len(own) for _, _, own, _ in found), {item for item, *_ in found}
+        if 5 * ratings <= len(self.ratings) and 5 * len(items) <= len(self.by_item):
+            return found
+        self.levels = Counter()
+        for rating in self.ratings:
+            self.levels[rating.level] += 1 / len(self.by_item[rating.item])
+        return list(self.scan())
+
+    def scan(self):
         for item, own in self.by_item.items():
             found = []
             while (cohort := self.best(own, found)) and cohort.evidence > self.bar:

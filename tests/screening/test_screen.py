@@ -1,6 +1,7 @@
 """What the screen catches, what it leaves alone, and what it tells a moderator."""
 
 from typing import get_args
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -73,6 +74,32 @@ def test_throwaway_accounts_do_not_lift_an_item_to_the_top(earlier, best_rank):
     log = joined(honest(items=100, ratings=9000), few, planted(newcomers(40), 100, 5, 190))
     assert row(distrep.rank(log, screen="off"), 100)["rank"] == 1
     assert row(distrep.rank(log), 100)["rank"] >= best_rank
+
+
+@pytest.mark.parametrize(("targets", "size"), [(1, 2_000), (1, 20_000), (10, 400)])
+def test_a_flood_as_large_as_the_log_does_not_make_honest_raters_a_crowd(targets, size):
+    floods = [planted(newcomers(size, 10**5 * (n + 1)), n, 1, 100 + 3 * n) for n in range(targets)]
+    result, before = distrep.rank(joined(LOG, *floods)), distrep.rank(LOG).items.set_index("item")
+    assert sorted(result.incidents["item"]) == list(range(targets))
+    assert (result.items.set_index("item")["score"] - before["score"]).abs().max() < 0.05
+
+
+def test_an_ordinary_launch_is_not_capped_with_a_burst_in_its_midst():
+    regulars, early = (
+        np.random.default_rng(0).permutation(300)[:200],
+        planted(newcomers(200), 99, 1, 50, 27),
+    )
+    log = joined(
+        LOG,
+        early,
+        planted(regulars[:140], 99, [3, 4] * 70, 50, 150),
+        planted(regulars[140:], 99, 1, 70, 1),
+    )
+    with patch("distrep.screening.scan.stands_out_among_launches", return_value=False):
+        result = distrep.rank(log)
+    (burst,) = result.summary.screening.listed
+    assert (burst.kind, burst.mean) == ("burst", 1)
+    assert row(result, 99)["counted"] == pytest.approx(400 - burst.ratings + burst.expected)
 
 
 def test_without_times_crowds_are_still_found_and_the_run_says_so(tmp_path):
