@@ -21,7 +21,7 @@ from distrep.ranking.settings import ScoringSettings
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LEAST_WEIGHT = 2.0**-200
 """Stands for zero, so that an item whose ratings all weigh nothing still has a score."""
-_MOST_HALVINGS = 10
+_MOST_HALVINGS = 20
 """Beyond this the prior outweighs all ratings, until every item ties."""
 # A weight keeps 36 bits of its mantissa, and so packs into six bytes. Results move by 1e-11.
 _KEPT_BITS = np.int64(-1 << 16)

@@ -24,6 +24,7 @@ PACKAGES = (
     "sklearn",
 )
 """Libraries whose versions a summary records, if the run loaded them."""
+_USER_ID_OPTIONS = ("anonymous_user", "single_user")
 
 
 class Record(BaseModel):
@@ -137,6 +138,7 @@ def stored_settings(settings: RunSettings) -> dict[str, Any]:
         # An input that is not a path is the data itself, such as user ids, whatever holds them.
         is_input = type(settings).model_fields[name].annotation is Any
         is_data = is_input and not isinstance(value, str | None)
+        value = ("***",) * len(value) if name in _USER_ID_OPTIONS else value
         stored[name.rstrip("_")] = _type_name(value) if is_data else _storable(value)
     return stored | {"storage_options": dict.fromkeys(settings.storage_options, "***")}
 

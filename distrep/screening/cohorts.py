@@ -1,6 +1,6 @@
 """Finds a log's cohorts: regroups its ratings by item, and scans each item."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import log as natural_log
@@ -154,7 +154,7 @@ def find_cohorts(log: Log, marker: Marker) -> tuple[Cohorts, Matcher | None]:
 
 
 def _scan_all(
-    runner: Runner, scans: list[Callable[[Usual], tuple[Ints, Floats, Ints]]], usual: Usual
+    runner: Runner, scans: Sequence[Callable[[Usual], tuple[Ints, Floats, Ints]]], usual: Usual
 ) -> tuple[Ints, Floats, Mask]:
     """All cohorts that the scan set aside, their expected sizes, and which are incidents."""
     found = runner.run("screen", [partial(one, usual) for one in scans])

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
+import distrep
 from distrep.errors import InputError, ResultRejected
 from distrep.runtime.pointer import Pointers
 from distrep.runtime.storage import is_in_ram
@@ -228,3 +230,12 @@ def test_only_a_few_rejected_runs_of_each_command_are_kept(tmp_path):
     audit, _ = reject(out=tmp_path, command="audit")
     ids = [reject(out=tmp_path)[0] for _ in range(7)]
     assert sorted(os.listdir(tmp_path / "rejected")) == [audit, *ids[2:]]
+
+
+def test_a_user_that_an_option_names_is_in_no_summary_or_report():
+    log = pa.table(
+        {"user": ["ann@example.org", "bob@example.org"], "item": [1, 1], "rating": [3, 4]}
+    )
+    run = distrep.rank(log, single_user="ann@example.org", anonymous_user="bob@example.org")
+    for name in ("summary.json", "report.html"):
+        assert b"@example.org" not in run.folder.read(name).to_pybytes()
