@@ -40,11 +40,11 @@ class AttributeAudit:
     settings: AuditSettings
     crosstabs: Mapping[str, Crosstab]
     measures: Measures
-    withheld: Set[int]
     strata: Levels | None
     bins: Mapping[str, ScoreBins]
     """For each score, under the name that it has in `measures`."""
     set_aside: int
+    withheld: Set[int] = frozenset()
 
     def record(self) -> AuditedAttribute:
         crosstab, columns = self.crosstabs[self.name], self.settings.attributes[self.name]
@@ -159,7 +159,9 @@ class AttributeAudit:
         found: dict[int, dict[str, Stratum]] = {}
         if self.strata and max(rows.shape) <= MOST_STRATA_SHOWN:
             crossed = len(self.settings.attributes[self.name]) > 1
-            shown = strata_to_show(rows, self.undecided, self.classes.minimum, crossed)
+            alone = len(self.crosstabs) == 1 and not self.settings.search
+            minimum = self.classes.minimum
+            shown = strata_to_show(rows, self.undecided, minimum, alone=alone, crossed=crossed)
             for k, i in np.argwhere(shown & ~np.isnan(rate)).tolist():
                 stratum = Stratum(rows=rows[k, i], favorable_rate=rate[k, i])
                 found.setdefault(i, {})[self.strata.names[k]] = stratum

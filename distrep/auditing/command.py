@@ -1,6 +1,7 @@
 """`distrep audit`: how a classifier's predictions, its scores or its labels treat each class."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from math import sqrt
 from typing import TYPE_CHECKING, Any
 
@@ -104,19 +105,15 @@ def _measure(
         measures = {name: Measures.counted(crosstab) for name, crosstab in crosstabs.items()}
     bins = {column: measuring.scores[column] for column in settings.score}
     set_aside = many_set_aside(counts.tally.rows, counts.tally.skipped)
-    audits = (
-        AttributeAudit(
-            name,
-            settings,
-            crosstabs,
-            measures[name],
-            withhold(name, attributes, crosstabs, protected),
-            measuring.strata,
-            bins,
-            set_aside,
-        )
+    audits = [
+        AttributeAudit(name, settings, crosstabs, measures[name], measuring.strata, bins, set_aside)
         for name in attributes
-    )
+    ]
+    references = {one.name: one.screen.reference for one in audits}
+    audits = [
+        replace(one, withheld=withhold(one.name, attributes, crosstabs, protected, references))
+        for one in audits
+    ]
     whole = next(iter(measures.values()))
     by_label = whole.states[..., 0].reshape(-1, 3, 3).sum(axis=(0, 2))
     return {

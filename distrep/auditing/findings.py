@@ -90,7 +90,7 @@ def _outcomes(
     if errors and at_length:
         yield from (impact, Finding(f"By {name}, {errors.lead}", errors.detail))
     elif errors:
-        yield replace(impact, detail=f"{impact.detail} As for errors, {errors.lead}")
+        yield replace(impact, detail=f"{impact.detail} As for errors, {errors.lead}".strip())
     else:
         yield impact
     yield from favored(name, attribute, summary.subject)
@@ -210,7 +210,7 @@ def _errors(attribute: AuditedAttribute, flagged: bool) -> Finding | None:
     if gap is None:
         lead, detail = "no gap in error rates stands out.", "The classes’ 95% intervals overlap."
         return None if flagged else Finding(lead, detail)  # Beside a flag, it would read as a pass.
-    detail = f"Of all the measures of error, {METRICS[gap.index].title.lower()} differs most."
+    detail = f"This {METRICS[gap.index].title.lower()} is the clearest gap in errors."
     if second := clearest_gap(attribute.classes, [k for k in error_rates() if k != gap.index]):
         detail += f" Next, {_contrast(second)}"
     return Finding(_contrast(gap), detail)

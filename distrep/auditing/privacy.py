@@ -52,12 +52,17 @@ class Protected:
 
 
 def withhold(
-    name: str, attributes: Attributes, crosstabs: Mapping[str, Crosstab], protected: Protected
+    name: str,
+    attributes: Attributes,
+    crosstabs: Mapping[str, Crosstab],
+    protected: Protected,
+    references: Mapping[str, int | None],
 ) -> set[int]:
     """The classes of a crossing to hide, so that no small cell follows from the published sums.
 
     This is complementary cell suppression. Each round finds a small cell that subtraction gives
-    away, and hides one more published cell beside it.
+    away, and hides one more published cell beside it. The reference is spared if another choice
+    of cells allows.
     """
     crosstab, columns = crosstabs[name], attributes[name]
     classes, minimum = crosstab.classes, crosstab.classes.minimum
@@ -74,36 +79,45 @@ def withhold(
         taken = [columns.index(column) for column in attributes[part]]
         class_of = crosstabs[part].classes.index_of
         lines.append(first + np.array([class_of[tuple(c[i] for i in taken)] for c in cells], int))
-        unpublished += [first + k for k in withhold(part, attributes, crosstabs, protected)]
+        of_part = withhold(part, attributes, crosstabs, protected, references)
+        unpublished += [first + index for index in of_part]
         first += len(crosstabs[part].classes.names)
     line_of = np.stack(lines)
     is_pool = np.isin(own, [i for i, pool in enumerate(classes.names) if pool in (OTHER, UNKNOWN)])
     published = np.bincount(line_of.ravel(), np.tile(sizes, len(lines)), first) >= minimum
     # The pool's sum, less the remainders of some classes, could leave any few of its cells.
-    withheld = {classes.names.index(OTHER)}
-    published[[*withheld, *unpublished]] = False
-    table = _Suppression(line_of, sizes, small, is_pool, published)
+    pool = classes.names.index(OTHER)
+    published[[pool, *unpublished]] = False
+    table = _Suppression(line_of, sizes, small, is_pool, published, avoided=np.zeros_like(small))
     # What the parts give away by themselves, no hiding of cells can mend.
     only_parts = published & (np.arange(first) >= len(classes.names))
     mendable = ~replace(table, published=only_parts).leaks(minimum)[0]
-    while (cover := next(table.covers(minimum, mendable), None)) is not None:
-        withheld.add(cover)
-        table.published[cover] = False
-    return withheld
+    withheld = table.mend(minimum, mendable)
+    if references[name] in withheld:
+        others = replace(table, avoided=np.isin(own, list(withheld))).mend(minimum, mendable)
+        withheld = withheld if references[name] in others else others
+    return {pool, *withheld}
 
 
-def strata_to_show(rows: NDArray, hidden: Collection[int], minimum: int, crossed: bool) -> Mask:
+def strata_to_show(
+    rows: NDArray, hidden: Collection[int], minimum: int, *, alone: bool, crossed: bool
+) -> Mask:
     """Which of the cells [stratum, class] to give a rate, so that no few rows are left over.
 
-    A class's total is published, and a stratum's follows from any other attribute. A crossing's
-    cells could also be taken from those of its parts, so it shows all of them or none.
+    A class's total is published, and so is a stratum's unless the attribute is `alone`. A
+    crossing's cells could also be taken from those of its parts, so it shows all or none.
     """
     shown = rows >= minimum
     shown[:, list(hidden)] = False
     if crossed and rows[~shown].any():
         shown[:] = False
-    lines = [*zip(rows, shown, strict=True), *zip(rows.T, shown.T, strict=True)]
-    while exposed := [(n, on) for n, on in lines if on.any() and 0 < n[~on].sum() < minimum]:
+    lines = list(zip(rows.T, shown.T, strict=True))
+    lines += [] if alone else zip(rows, shown, strict=True)
+
+    def gives_away(left: NDArray) -> bool:
+        return 0 < left.sum() < minimum or np.count_nonzero(left) == 1
+
+    while exposed := [(sizes, on) for sizes, on in lines if on.any() and gives_away(sizes[~on])]:
         sizes, on = exposed[0]
         on[np.argmin(np.where(on, sizes, np.inf))] = False
     return shown
@@ -120,6 +134,16 @@ class _Suppression:
     is_pooled: Mask
     published: Mask
     """By line."""
+    avoided: Mask
+    """The cells to hide only as a last resort."""
+
+    def mend(self, minimum: int, mendable: Mask) -> set[int]:
+        """The classes to hide."""
+        table, withheld = replace(self, published=self.published.copy()), set()
+        while (cover := next(table.covers(minimum, mendable), None)) is not None:
+            withheld.add(cover)
+            table.published[cover] = False
+        return withheld
 
     @property
     def hidden(self) -> Mask:
@@ -157,7 +181,7 @@ class _Suppression:
     def _cheapest(self, candidates: Mask, linked: Mask) -> Iterator[int]:
         """A cell whose lines all hold hidden cells needs no cover of its own. Then the smallest."""
         covered = linked[self.line_of[:, candidates]].sum(axis=0)
-        order = np.lexsort([self.sizes[candidates], -covered])
+        order = np.lexsort([self.sizes[candidates], -covered, self.avoided[candidates]])
         yield from self.line_of[0, candidates][order[:1]].tolist()
 
     def _by_line(self, by_cell: NDArray) -> NDArray:

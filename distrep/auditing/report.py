@@ -36,7 +36,7 @@ _METHOD = {
         "“positive case” has a positive label. A 95% interval is the range of true values that "
         "fit the figures, allowing for chance."
     ),
-    "The screen": (
+    "The four-fifths screen": (
         "Unless one is named, the reference is the class with the highest rate among those that "
         "hold 2% of the rows or more, or else the largest. A pool, or people who gave no answer, "
         "is never picked. A ratio’s interval is Donner and Zou’s, and its p-value is that of the "

@@ -65,6 +65,13 @@ def test_withholding_the_best_treated_cell_hides_no_flag():
     assert "less than four-fifths as often as “r2+c1”" in report_of(result)
 
 
+def test_the_reference_is_not_withheld_where_other_cells_can_be():
+    table = crossed(np.array([[500, 500], [400, 400], [3, 30], [60, 60]]))
+    table.loc[(table.a == "r3") & (table.b == "c1"), "p"] = 1
+    cells = classes_of(distrep.audit(table, prediction="p", attribute="a+b"), "a+b")
+    assert (cells["r3+c1"].impact_ratio, cells["r1+c0"].counts) == (1, {})
+
+
 @pytest.mark.parametrize(
     ("column", "values", "options"),
     [("skill", (-9, 9), {"score": "skill"}), ("truth", (1, np.nan), {"label": "truth"})],
@@ -104,6 +111,7 @@ def test_a_thin_stratum_does_not_follow_from_another_attributes_strata():
     for axis, column in enumerate("ab"):
         left = table[column].value_counts().sub(shown.sum(axis=axis), fill_value=0)
         assert not left.between(1, 9).any()
+        assert (shown.isna().sum(axis=axis) != 1).all()
 
 
 def test_a_small_class_leaves_no_trace_in_the_totals_of_another_attribute():
