@@ -53,6 +53,17 @@ def evidence_of(
     # Or a few ratings placed before a release would make its honest raters the incident.
     if n > others and _angle(k / n) - _angle(usual_share) <= _MAJORITY_GAP:
         return 0.0
+    return _evidence(k, n, j, m, rate)
+
+
+@kernel
+def most_evidence(on_side: int, off_side: int, usual_share: float) -> float:
+    """That of a window with all of an item's ratings on one side, and no others."""
+    return _evidence(on_side, on_side, IMAGINARY * usual_share, off_side + IMAGINARY, np.inf)
+
+
+@kernel
+def _evidence(k: int, n: int, j: float, m: float, rate: float) -> float:
     pooled = (k + j) / (n + m)
     shift = _divergence(float(k), float(n), pooled) + _divergence(j, m, pooled)
     return shift + min(rate, 1.5 * shift)

@@ -6,11 +6,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import carray
 
 from distrep.arrays import Floats, Ints
-from distrep.blocks.kernels.intrinsics import lowest_bit
+from distrep.blocks.kernels.intrinsics import as_pointer, lowest_bit
 from distrep.blocks.kernels.jit import kernel
-from distrep.screening.evidence import IMAGINARY, evidence_of, is_change, rate_of
+from distrep.screening.evidence import IMAGINARY, evidence_of, is_change, most_evidence, rate_of
 from distrep.screening.marks import (
     AXIS,
     DAY,
@@ -36,6 +37,7 @@ BAR = 7.0
 _WIDTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
 _FIRST_SEEN_WIDTH = 8
 _EXCESS, _SURPLUS = 1.5, 4.0
+_THIN = 32
 
 # After a cohort's five columns (see `marks`): its item, k and n, and the item's other ratings:
 # those on the cohort's side, and all. Then how many of the cohort fell in the item's launch.
@@ -138,10 +140,24 @@ def _scan_items(
     found: Ints,
     expected: Floats,
 ) -> int:
+    marks, found, expected = _borrowed(marks), _borrowed(found), _borrowed(expected)
+    usual = Usual(
+        _borrowed(usual.traffic), _borrowed(usual.levels), _borrowed(usual.shares), usual.bar
+    )
+    work = _Work(
+        _borrowed(work.counts),
+        _borrowed(work.occupied),
+        _borrowed(work.column),
+        _borrowed(work.places),
+        _borrowed(work.before),
+        _borrowed(work.totals),
+    )
     start = count = 0
     for item in range(len(ends)):
         own, start = marks[start : ends[item]], ends[item]
         launch_end, first = _count_launch(own, launches), count
+        if len(own) < _THIN and not _could_pass(own, usual, work):
+            continue
         while len(own) >= FEWEST:
             most, met = usual.bar, _Met(found[first : count + 1], expected[first : count + 1])
             for axis in range(3):
@@ -153,6 +169,27 @@ def _scan_items(
             own = own[: _set_aside(own, found[count], launch_end)]
             count += 1
     return count
+
+
+@kernel
+def _borrowed(array: np.ndarray) -> np.ndarray:
+    """A view for which Numba counts no references, which took a third of the scan's time."""
+    return carray(as_pointer(array.ctypes.data), array.shape, array.dtype)
+
+
+@kernel
+def _could_pass(marks: Ints, usual: Usual, work: _Work) -> bool:
+    """Most items of a long tail could not reach the bar, wherever their ratings lay."""
+    at_level, ratings, below = work.totals, len(marks), 0
+    at_level[:] = 0
+    for mark in marks:
+        at_level[work.column[level_of(mark)]] += 1
+    for level in range(len(at_level) - 1):
+        below, share = below + at_level[level], usual.shares[level]
+        for k, usual_share in ((below, share), (ratings - below, 1 - share)):
+            if k >= FEWEST and most_evidence(k, ratings - k, usual_share) > usual.bar - 1e-6:
+                return True
+    return False
 
 
 @kernel

@@ -46,6 +46,13 @@ def _as_float(typing: Any, word: Any) -> Any:
     return types.float64(types.uint64), emit
 
 
+def _as_pointer(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], cgutils.voidptr_t)
+
+    return types.voidptr(types.int64), emit
+
+
 def _add_pair(typing: Any, address: Any, first: Any, second: Any) -> Any:
     """Add two floats to the two at an address, with one load and one store."""
 
@@ -84,6 +91,7 @@ load_word: Any = intrinsic(_load_word)
 store_word: Any = intrinsic(_store_word)
 prefetch: Any = intrinsic(_prefetch)
 as_float: Any = intrinsic(_as_float)
+as_pointer: Any = intrinsic(_as_pointer)
 
 AHEAD = 64
 """How many rows ahead to prefetch: far enough for memory to answer in time."""
