@@ -13,7 +13,7 @@ import numpy as np
 
 from distrep.arrays import Floats, pooled
 from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, weight_at
-from distrep.blocks.kernels.intrinsics import AHEAD, add_pair, prefetch
+from distrep.blocks.kernels.intrinsics import AHEAD, add_pair, as_float, load_word, prefetch
 from distrep.blocks.kernels.jit import kernel
 
 # An item's row holds two figures that a pass reads and two sums that it adds to. They lie side by
@@ -61,21 +61,24 @@ def iterate(block: Block, rows: Floats, penalty: float, reputations: Floats) -> 
 
     Returns the largest move from the reputation that the previous scores gave, and from 1.
     """
+    # One user's items and errors are kept, so that adding them unpacks nothing a second time.
+    items, errors = np.empty(block.ratings, np.uint64), np.empty(block.ratings)
     start, moved, lowest = 0, 0.0, 1.0
     for user in range(block.users):
-        stop = start + count_of(block, user)
-        error = previous_error = 0.0
-        for row in range(start, stop):
-            fetch_ahead(block, row, rows)
-            item, rating = item_at(block, row), rating_at(block, row)
-            error += abs(rating - rows[item, SCORE])
-            previous_error += abs(rating - rows[item, PREVIOUS])
-        share = penalty / (stop - start)
+        count, error, previous_error = count_of(block, user), 0.0, 0.0
+        for place in range(count):
+            fetch_ahead(block, start + place, rows)
+            item, rating = item_at(block, start + place), rating_at(block, start + place)
+            items[place], errors[place] = item, rating - _figure(rows, item, SCORE)
+            error += abs(errors[place])
+            previous_error += abs(rating - _figure(rows, item, PREVIOUS))
+        share = penalty / count
         reputation = reputations[user] = 1 - share * error
         moved, lowest = max(moved, share * abs(error - previous_error)), min(lowest, reputation)
-        for row in range(start, stop):
-            _add_rating(block, row, rows, reputation)
-        start = stop
+        for place in range(count):
+            weight = reputation * weight_at(block, start + place)
+            add_to_item(rows, items[place], weight, errors[place])
+        start += count
     return moved, 1 - lowest
 
 
@@ -87,7 +90,8 @@ def add_ratings(block: Block, rows: Floats, reputations: Floats) -> None:
         stop = start + count_of(block, user)
         for row in range(start, stop):
             fetch_ahead(block, row, rows)
-            _add_rating(block, row, rows, reputations[user])
+            item, weight = item_at(block, row), reputations[user] * weight_at(block, row)
+            add_to_item(rows, item, weight, rating_at(block, row) - _figure(rows, item, SCORE))
         start = stop
 
 
@@ -117,10 +121,10 @@ def add_to_item(rows: Floats, item: np.uint64, weight: float, error: float) -> N
 
 
 @kernel
-def _add_rating(block: Block, row: int, rows: Floats, reputation: float) -> None:
-    item = item_at(block, row)
-    error = rating_at(block, row) - rows[item, SCORE]
-    add_to_item(rows, item, reputation * weight_at(block, row), error)
+def _figure(rows: Floats, item: np.uint64, place: int) -> float:
+    """As `rows[item, place]`, but with the width of a row known to the compiler."""
+    address = rows.ctypes.data + item * np.uint64(_ROW_BYTES) + np.uint64(8 * place)
+    return as_float(load_word(address))
 
 
 @kernel

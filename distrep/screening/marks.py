@@ -36,6 +36,7 @@ _MASKS = (PLACES - 1, PLACES - 1, 15)
 LEVEL_MASK = 31
 _WEEK = 7
 _FEW_RATINGS = 10
+_HISTORY_OF = np.array([(count * count).bit_length() for count in range(46)])
 
 # The columns of a table of cohorts. A rating is in the first of its item's cohorts that fits.
 AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL = range(5)
@@ -76,16 +77,16 @@ def mark_ratings(
     marks: Ints,
 ) -> None:
     """Write each rating's item and mark. With `ticks_per_day` 0, no rating has a day."""
-    start = 0
+    start, length = 0, np.uint64(ticks_per_day or -1)  # Unsigned division is the faster.
     for user in range(block.users):
         count, first_seen = count_of(block, user), PLACES
         own = marks[start : start + count]
         for row in range(count):
             ticks = integer_at(time, start + row)
-            day = ticks // ticks_per_day if ticks > 0 and ticks_per_day else 0
+            day = np.int64(np.uint64(max(ticks, 0)) // length)
             own[row] = day = day if day < PLACES else 0
             first_seen = min(first_seen, day if day else PLACES)
-        history = 1 + int(np.log2(count * count)) if count * count < 1 << HISTORIES - 1 else 0
+        history = _HISTORY_OF[count] if count < len(_HISTORY_OF) else 0
         for row in range(count):
             day = own[row]
             seen = first_seen if day >= first_seen + _WEEK else 0
