@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from harness import (
@@ -10,11 +11,11 @@ from harness import (
     arguments,
     conclude,
     distrep,
+    in_turns,
     largest_difference,
     log_of,
     measure,
     rank,
-    typical,
 )
 
 
@@ -43,27 +44,39 @@ def in_own_process(step: str, *values: object) -> Timing:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--scale", type=float, default=0.2, help="of the 100M-row streaming log")
+    parser.add_argument("--release", type=Path, help="the distrep command of another release")
     given = parser.parse_args()
     log = log_of(given.folder, "streaming", given.scale)
     text, out = given.folder / f"{log.name}.csv", given.folder / "csv-input"
     if not text.exists():
         in_own_process("write_csv", log, text)
 
-    from_parquet, from_text, reads = [], [], []
-    for _ in range(given.repeats):
-        from_parquet.append(rank(log, out / "parquet"))
-        users = ("--users", log / "users.parquet")
-        from_text.append(distrep("rank", out / "text", text, *users, *MOMENTS))
-        read = in_own_process("duckdb_read", text)
-        reads.append(read._replace(seconds=float(read.stdout)))
+    def read_by_duckdb() -> Timing:
+        timing = in_own_process("duckdb_read", text)
+        return timing._replace(seconds=float(timing.stdout))
 
-    parquet, csv, duckdb = map(typical, (from_parquet, from_text, reads))
-    ratio = (csv.seconds - parquet.seconds) / duckdb.seconds
+    job = (text, "--users", log / "users.parquet", *MOMENTS)
+    cases = {
+        "Parquet": partial(rank, log, out / "parquet", "--screen", "off"),
+        "CSV": partial(distrep, "rank", out / "text", *job, "--screen", "off"),
+        "DuckDB's read": read_by_duckdb,
+    }
+    if given.release:
+        cases["CSV, other release"] = partial(
+            distrep, "rank", out / "release", *job, program=given.release
+        )
+    timings = in_turns(cases, given.repeats)
     print(f"{text.stat().st_size / 1e9:.2f} GB of CSV")
-    print(f"rank from Parquet: {parquet}\nrank from CSV:     {csv}\nDuckDB's read:     {duckdb}")
-    print(f"The CSV adds {ratio:.2f} times DuckDB's read.")
+    for name, timing in timings.items():
+        print(f"{name:20} {timing}")
+    ratio = (timings["CSV"].seconds - timings["Parquet"].seconds) / timings["DuckDB's read"].seconds
     difference = largest_difference(out / "parquet/latest", out / "text/latest")
-    conclude({"the same scores": difference < 1e-9, "at most 1.5x DuckDB's read": ratio <= 1.5})
+    conclude(
+        {
+            "the same scores": difference < 1e-9,
+            f"the CSV adds at most 1.5 times DuckDB's read ({ratio:.2f})": ratio <= 1.5,
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -115,6 +115,7 @@ def check(case, **where):
     ):
         folder = Path(name)
         options = write(case, folder) | case.options | where
+        options["single_user"] = [str(user) for user in before]  # Drawn users often rate again.
         result = distrep.rank(
             folder / "log", attribute="kind", harmonize=harmonize, out=folder / "out", **options
         )
