@@ -83,7 +83,7 @@ def mark_ratings(
         own = marks[start : start + count]
         for row in range(count):
             ticks = integer_at(time, start + row)
-            day = np.int64(np.uint64(max(ticks, 0)) // length)
+            day = int(np.int64(np.uint64(max(ticks, 0)) // length))
             own[row] = day = day if day < PLACES else 0
             first_seen = min(first_seen, day if day else PLACES)
         history = _HISTORY_OF[count] if count < len(_HISTORY_OF) else 0
