@@ -229,7 +229,8 @@ def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> int | 
         if hits > most and (hits > 1 or not (is_title or _is_data(row))):
             best, most = place, hits
         records += filled > 2 and _is_data(row)
-        if records > 2 or (filled > 1 and len(row) == width and row[0].isdigit()):
+        has_id = filled > 1 and row[0].isdigit() and not all_match(r"(19|20)\d\d|", row)
+        if records > 2 or (has_id and len(row) == width):
             break
     return best
 

@@ -58,9 +58,9 @@ class Dialect:
 
     def is_tidy(self, plain: bytes, lenient: bool = False) -> bool:
         """Whether quotes enclose whole cells. If `lenient`, only those that span lines must."""
-        q, s = self.quote, rf"\x{ord(self.separator):02x}\n"
+        q, s = self.quote, rf"\x{ord(self.separator):02x}\r\n"
         quoted = f"{q}([^{q}]|{q}{q})*"
-        cell = rf"{quoted}{q}[ \r]*| *([^{q} {s}][^{s}]*)?"
+        cell = rf"{quoted}{q} *| *([^{q} {s}][^{s}]*)?"
         cell += rf"| +{q}[^{s}]*|{q}([^{q}\n]|{q}{q})*{q}[^{q}{s}][^{s}]*" * lenient
         lines = arrow.from_texts([plain.decode()])
         return not q or bool(arrow.matches(lines, f"(({cell})[{s}])*({quoted})?")[0])
@@ -167,6 +167,7 @@ class DelimitedPart(text.TextPart):
 
 
 def open_delimited(file: File, head: bytes, encoding: str, hints: Hints) -> list[Part]:
+    head = re.sub(rb"\r(?!\n)", b"\n", head)  # Arrow too ends a line there.
     whole = head if len(head) < text.HEAD_BYTES else head[: head.rfind(b"\n") + 1]
     data = text.as_utf8(whole + b"\n", encoding, str(file))
     if named := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's line stays, as a blank one.

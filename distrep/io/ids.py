@@ -20,7 +20,7 @@ ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d|\d([.,]\d+)?[eE]\+(1[6-9]|2\d)"
 """A spreadsheet saves twelve digits or more as 9.78031E+12, and no float holds seventeen."""
 SPREADSHEET_ERROR = r"#[¡¿]?[\p{Lu}/0_]{3,12}[?!]|#N/[AVD]|#NV|#{5,}"
 TOTALS = frozenset({"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"})
-_ZERO_DECIMALS = r"(0|[1-9]\d*)[.,](?:00?|0{4,})"
+_ZERO_DECIMALS = r"(0|-?[1-9]\d*)[.,](?:00?|0{4,})"
 _THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
 _EXPONENT = r"[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
 """R writes 100000 as 1e+05, and NumPy writes every number with 18 decimals."""
@@ -106,9 +106,9 @@ class IdReader:
                 "so different ids have merged. Export the table again with that column as text."
             )
         ids = [text for text in sample.unique().to_pylist() if text.lower() not in _NO_ID]
-        self.numbered = all_match(rf"0|[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}", ids)
+        self.numbered = all_match(rf"0|-?[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}", ids)
         """Among whole numbers `7.0` is 7 and `NA` is a gap. Among other ids, both are names."""
-        self.is_scaled = all_match(r"\d+\.000", ids)
+        self.is_scaled = all_match(r"-?\d+\.000", ids)
         """Only if every id has them are three zeros decimals, and not thousands."""
 
     def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:

@@ -78,13 +78,16 @@ def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
         dated = [name for name in _spare(columns, taken) if _holds_dates(columns, name)]
         if dated:
             time = columns.single(dated, "the time", "--time-column, or give it none")
-    if time and key_of(time) == "time" and (date := columns.find("date")):
-        if all_match(r"\d{1,6}", sample := columns.texts(time)):
+    sample = columns.texts(time) if time and key_of(time) == "time" else []
+    is_count = all_match(r"\d{1,6}([.,]\d+)?", sample)
+    if time and (is_count or any(re.fullmatch(TIME_OF_DAY, text) for text in sample)):
+        others = (name for name in _spare(columns, [*taken, time]) if _holds_dates(columns, name))
+        if (date := columns.find("date") or next(others, None)) and is_count:
             raise InputError(
-                f"In {columns.file}, {date!r} and {time!r} each hold a part of the time. Join "
-                f"them in one column, or give --time-column {date} if the day is enough."
+                f"In {columns.file}, {time!r} could be a duration, or a part of {date!r}. Give "
+                f"--time-column {date} if that is enough, or join the two in one column."
             )
-        if any(re.fullmatch(TIME_OF_DAY, text) for text in sample):
+        if date:
             return {"time": date, "time of day": time}
     return {"time": time} if time else {}
 

@@ -53,7 +53,7 @@ class Exclusions:
             )
         texts = pa.concat_arrays([lines, arrow.from_texts(map(_bare, _odd(lines, is_numbered)))])
         zeros = "0*" if is_numbered else ""
-        numbers = pc.replace_substring_regex(texts, rf"^{zeros}(\d+)(\.0+)?$", r"\1")
+        numbers = pc.replace_substring_regex(texts, rf"^{zeros}(-?\d+)(\.0+)?$", r"\1")
         caseless = texts.filter(arrow.from_numpy(arrow.matches(texts, _CASELESS)))
         spellings = [texts, as_digits(numbers), pc.utf8_lower(caseless), pc.utf8_upper(caseless)]
         self.ids = id_type.readable(pa.concat_arrays(spellings))

@@ -57,7 +57,8 @@ class InputTable:
         self.role, self.passed_over = role, list[str]()
         parts = list(self._parts(inputs, hints, store))
         if not parts and not may_be_empty:
-            raise InputError(f"{self.location} has no usable row: it is empty. Check the path.")
+            cause = "its files are passed over by name" if self.passed_over else "it is empty"
+            raise InputError(f"{self.location} has no usable row: {cause}. Check the path.")
         parts = [part for part in parts if part.rows] or parts[:1]
         headers = {part.layout.names for part in parts if part.layout.named}
         grouped: dict[Layout, list[Part]] = {}

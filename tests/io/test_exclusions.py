@@ -101,9 +101,10 @@ def test_a_list_may_share_the_code_page_of_the_log_or_not(tmp_path, encoding):
     assert read(log, exclude_users=listed, encoding="cp1250")[0] == [("ann", "a", 2)]
 
 
-def test_decimal_ids_in_text_are_the_numbers_that_they_spell(tmp_path):
-    log = write(tmp_path / "r.csv", "user,item,rating\n7.000,a,1\n80.000,a,2\n")
-    assert read(log, exclude_users=[7])[0] == [("80", "a", 2)]
+@pytest.mark.parametrize("zeros", ["0", "000", "000000000"])
+def test_decimal_ids_in_text_are_the_numbers_that_they_spell(tmp_path, zeros):
+    log = write(tmp_path / "r.csv", f"user,item,rating\n7.{zeros},a,1\n-1.{zeros},a,2\n")
+    assert read(log, exclude_users=[7])[0] == [("-1", "a", 2)]
 
 
 def test_every_sheet_of_a_workbook_counts(tmp_path):

@@ -48,6 +48,8 @@ ORDINARY = {
     "no-break spaces": as_text(cell=lambda cell: f"{cell}\xa0"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
+    "CR, and LF in a cell": "\r".join([HEADER + ",text", *(row + ',"a\nb"' for row in ROWS)]),
+    "years above the header": "2024,2024,2025,\n" + CLEAN,
     "no last line break": CLEAN.rstrip(),
     "BOM": codecs.BOM_UTF8 + CLEAN.encode(),
     "BOM, no header": codecs.BOM_UTF8 + as_text(header=None).encode(),

@@ -142,10 +142,15 @@ def test_dates_of_other_events_are_not_times(tmp_path):
     assert means(distrep.rank(write(tmp_path / "r.csv", text))) == {"a": 3}
 
 
-@pytest.mark.parametrize("hour", ["90000", "900"])
+@pytest.mark.parametrize("hour", ["90000", "900", "12.5"])
 def test_a_time_in_two_columns_is_asked_about(tmp_path, hour):
     path = write(tmp_path / "r.csv", f"user,item,rating,date,time\n1,a,1,2025-01-02,{hour}\n")
     assert "--time-column date" in refusal(path)
+
+
+def test_a_duration_does_not_beat_a_date(tmp_path):
+    path = write(tmp_path / "r.csv", "user,item,rating,time,created_at\n1,a,1,12,2025-01-02\n")
+    assert "--time-column created_at" in refusal(path)
 
 
 def test_a_short_year_that_could_come_first_is_asked_about(tmp_path):
