@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice
@@ -80,14 +80,12 @@ class File:
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
         """The content, unpacked. If the file has changed, that is the failure, whatever else is."""
-        with explained(str(self)):
+        with explained(self.name), refusing_damage(self) if self.is_packed else nullcontext():
             try:
                 with self._stored() as stored, self._unpacked(stored) as stream:
                     yield stream
-            except Exception as error:
+            except Exception:
                 self.check()
-                if self.is_packed and is_damage(error):
-                    raise InputError(f"{self} is truncated or damaged. Fetch it again.") from None
                 raise
             self.check()
 
@@ -105,11 +103,8 @@ class File:
 
     def members(self) -> dict[str, "File"]:
         """The files in a zip archive, by name."""
-        with self.open() as handle:
-            try:
-                found = [one for one in zipfile.ZipFile(handle).infolist() if not one.is_dir()]
-            except zipfile.BadZipFile:
-                raise InputError(f"{self} is truncated or damaged. Fetch it again.") from None
+        with self.open() as handle, refusing_damage(self):
+            found = [one for one in zipfile.ZipFile(handle).infolist() if not one.is_dir()]
         return {one.filename.removeprefix("./"): replace(self, member=one) for one in found}
 
     def _stored(self) -> pa.NativeFile:
@@ -227,10 +222,16 @@ def explained(name: str) -> Iterator[None]:
         raise
 
 
-def is_damage(error: Exception) -> bool:
-    """Whether the content is at fault, and not the disk or the network."""
-    is_system = isinstance(error, OSError) and (error.errno or type(error) is not OSError)
-    return isinstance(error, (*_DAMAGE, pa.ArrowInvalid)) and not is_system
+@contextmanager
+def refusing_damage(file: File, kind: str = "damaged") -> Iterator[None]:
+    """Blames the content, unless the disk or the network is at fault."""
+    try:
+        yield
+    except (*_DAMAGE, pa.ArrowInvalid) as error:
+        if isinstance(error, OSError) and (error.errno or type(error) is not OSError):
+            raise
+        cause = f"{file} is truncated or is {kind} ({str(error).strip()})."
+        raise InputError(f"{cause} Fetch or write it again.") from None
 
 
 def printable(location: str) -> str:

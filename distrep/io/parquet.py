@@ -1,7 +1,7 @@
 """Parquet files, cut between row groups, and Delta tables, whose log says which files count."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from distrep.errors import InputError, RunFailed
-from distrep.io.files import File, Listing, is_damage, printable
+from distrep.io.files import File, Listing, printable, refusing_damage
 from distrep.io.source import Chunk, Layout, Part, Request, packed
 
 MAGIC = b"PAR1"
+_DAMAGED = "not valid Parquet"
 _HARMLESS = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "variantType"}
 _S3_OPTIONS = {"key": "access_key_id", "secret": "secret_access_key", "region_name": "region"}
 
@@ -30,7 +31,7 @@ class ParquetPart(Part):
         return cuts or [self]
 
     def read(self, request: Request) -> Iterator[Chunk]:
-        with self.file.open() as handle, _blaming(self.file):
+        with self.file.open() as handle, refusing_damage(self.file, _DAMAGED):
             reader = pq.ParquetFile(
                 handle,
                 read_dictionary=[name for name in request.columns if name in request.coded],
@@ -56,7 +57,8 @@ class ParquetPart(Part):
 def open_parquet(file: File, tail: bytes = b"") -> ParquetPart:
     """The file is opened only if its last bytes do not hold the whole footer."""
     is_whole = tail.endswith(MAGIC) and int.from_bytes(tail[-8:-4], "little") + 8 <= len(tail)
-    with nullcontext(pa.BufferReader(tail)) if is_whole else file.open() as handle, _blaming(file):
+    opened = nullcontext(pa.BufferReader(tail)) if is_whole else file.open()
+    with opened as handle, refusing_damage(file, _DAMAGED):
         reader = pq.ParquetFile(handle, coerce_int96_timestamp_unit="us")
         footer, schema = reader.metadata, reader.schema_arrow
     sizes = (footer.row_group(number).num_rows for number in range(footer.num_row_groups))
@@ -121,14 +123,3 @@ def _row_bytes(group: pq.RowGroupMetaData, request: Request) -> int:
             ends = (stats.min_raw, stats.max_raw) if stats and stats.has_min_max else ()
             total += max(8, column.total_uncompressed_size // group.num_rows, *map(len, ends))
     return total
-
-
-@contextmanager
-def _blaming(file: File) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        if not is_damage(error):
-            raise
-        cause = f"{file} is truncated or is not valid Parquet ({str(error).strip()})."
-        raise InputError(f"{cause} Write it again, or remove it.") from None

@@ -181,7 +181,7 @@ class Predictions:
         self._decoders = [CaseDecoder(columns, settings, self) for columns in table.groups]
         self.cases: Source[CaseBatch] = table.source(self._decoders)
         self.records = [table.record([decoder.taken for decoder in self._decoders])]
-        self.has_label, self._settings = bool(settings.label), settings
+        self._settings = settings
 
     def check(self, tally: Tally) -> None:
         """Judge the table once all its rows are read."""
