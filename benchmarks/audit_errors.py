@@ -83,7 +83,7 @@ def main() -> None:
     from harness import conclude
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=52_000)
     seed, targets = parser.parse_args().seed, {}
     covered = {
         f"{design}{' weighted' * weighted}": ratio_coverage(design, weighted, 4000, seed)
