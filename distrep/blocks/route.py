@@ -101,7 +101,7 @@ class _Router:
             codes = self._items.encode(ids.from_arrow(batch.item))
             self._item_codes.append(by_user("codes", [codes]))
         held = max(len(self._items), self._items.text_bytes // _USUAL_ID_BYTES)
-        if held > self._task_sizes.batch_rows:
+        if held > self._task_sizes.listed_items:
             self.list_items()
 
     def list_items(self) -> None:

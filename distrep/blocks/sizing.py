@@ -13,7 +13,11 @@ from distrep.runtime.runner import Runner
 # Beyond these, larger tasks are no faster.
 _MOST_BATCH_ROWS = 2_600_000
 _MOST_BUCKET_ROWS = 8_000_000
-_BATCHES_PER_TASK = 12
+_MOST_TASK_ROWS = 32_000_000
+_BUCKETS_PER_TASK = 12
+# Arrow decodes text a third faster if a batch is no longer than a usual Parquet row group.
+_TEXT_BATCH_ROWS = 1 << 20
+_MOST_SHORT_BATCHES = 1000
 _FEWEST_BATCH_ROWS = 100_000
 # A group is sorted within the processor's cache, and a parcel's groups are all written at once.
 _GROUP_ROWS = 160_000
@@ -32,7 +36,12 @@ class TaskSizes:
     @property
     def task_rows(self) -> int:
         """Rows that one task routes. Its batches list each of their items only once."""
-        return _BATCHES_PER_TASK * self.batch_rows
+        return min(_BUCKETS_PER_TASK * self.bucket_rows, _MOST_TASK_ROWS)
+
+    @property
+    def listed_items(self) -> int:
+        """Distinct items that a task holds beside a batch, before it sends them to be numbered."""
+        return max(self.batch_rows, self.bucket_rows // 2)
 
     def index_bytes(self, rows: int) -> int:
         """What the calling process holds to find each group in each batch's two parcels."""
@@ -51,6 +60,8 @@ class TaskSizes:
         needed = max(ceil(2 * rows / bucket_rows), runner.slots)
         fast = min(ceil(rows / _GROUP_ROWS), _MOST_FAST_GROUPS)
         batch_rows = min(fitting, share, _MOST_BATCH_ROWS)
+        if id_bytes > 16:
+            batch_rows = min(batch_rows, max(_TEXT_BATCH_ROWS, rows // _MOST_SHORT_BATCHES))
         return cls(batch_rows, bucket_rows, max(needed, fast), max(needed, fast // 4))
 
 
