@@ -77,6 +77,7 @@ class Exclusions:
     def skip(self, rows: Rows, users: pa.Array) -> None:
         if len(self.doubtful) and arrow.mask_of(pc.is_in(users, self.doubtful)).any():
             raise self.refusal()
+        refuse_lost_zeros(users, self.ids)
         places = pc.index_in(users, self.ids)
         met = np.bincount(arrow.values_of(places.drop_null())) > 0
         rows.tally += Tally(matched=int.from_bytes(np.packbits(met, bitorder="little"), "little"))
@@ -87,6 +88,19 @@ class Exclusions:
             f"A line of {self.record.location} has several values, or an id that is not plain. "
             "Give one on each line, in double quotes if it has spaces, or add a header that "
             "names the column of users. Begin any other line with '# '."
+        )
+
+
+def refuse_lost_zeros(users: pa.Array, listed: pa.Array) -> None:
+    """Where ids are padded to one width, a spreadsheet has turned the list's 007 into 7."""
+    if not arrow.is_text(users.type) or len(pc.binary_length(users).unique()) != 1:
+        return
+    padded = users.filter(pc.starts_with(users, "0"))
+    missed = padded.filter(pc.is_in(pc.ascii_ltrim(padded, "0"), listed))
+    if not pc.all(pc.is_in(missed, listed), min_count=0).as_py():
+        raise InputError(
+            "The users' ids begin with zeros that the list of excluded users has lost, as a "
+            "spreadsheet drops them. Export the list again with its ids as text."
         )
 
 

@@ -73,6 +73,13 @@ def test_a_list_in_doubt_stops_the_run(tmp_path, text):
     assert "list" in refusal(log_of(NUMBERS), exclude_users=write(tmp_path / "list", text))
 
 
+def test_a_list_that_lost_its_leading_zeros_stops_the_run(tmp_path):
+    padded = ["007", "012", "100"]
+    assert "zeros" in refusal(log_of(padded), exclude_users=write(tmp_path / "list", "7\n100\n"))
+    assert left(padded, ["007", "100"]) == ["012"]
+    assert left(["007", "7"], ["7"]) == ["007"]
+
+
 def test_a_user_may_be_named_like_a_column(tmp_path):
     assert left(NAMES, write(tmp_path / "list", "\n".join(NAMES[:9]))) == NAMES[9:]
 
