@@ -14,7 +14,7 @@ from distrep.runtime.storage import Folder
 
 _TABLES = ("items", "incidents", "lists")
 """Those that hold no personal data."""
-_BATCH_ROWS = 50_000
+_BATCH_ROWS = 10_000
 
 _FORMULA = r"\s*[=+\-@]|[\t\r']"
 _MONTH = (
@@ -40,7 +40,7 @@ def _copy(output: Folder, name: str) -> None:
         header = True
         for part in parts:
             with output.fs.open(part) as source:
-                file = pq.ParquetFile(source)
+                file = pq.ParquetFile(source, pre_buffer=False)
                 empty = pa.RecordBatch.from_pylist([], file.schema_arrow)
                 for batch in chain([empty], file.iter_batches(_BATCH_ROWS, use_threads=False)):
                     cells = [_cells(column, batch[column]) for column in batch.column_names]

@@ -26,7 +26,7 @@ from distrep.runtime.storage import Folder
 
 MOST_CATEGORIES = 100_000
 SEPARATOR = "|"
-# A cell can hold many categories, so a batch is split in slices of this many items.
+# A cell can hold many categories, and a title can be long, so few items are read at once.
 _SLICE_ITEMS = 50_000
 _PART_ROWS = 2_000_000
 
@@ -53,9 +53,8 @@ class Categories:
 
 
 def read_categories(log: Log, column: str) -> Categories:
-    rows = log.task_sizes.batch_rows
-    splits = log.input.titles.splits(rows) if log.input.titles else []
-    tasks = [partial(_read, log.scratch, split, rows, column, log.items) for split in splits]
+    splits = log.input.titles.splits(log.task_sizes.batch_rows) if log.input.titles else []
+    tasks = [partial(_read, log.scratch, split, column, log.items) for split in splits]
     found = log.runner.run("read categories", tasks)
     counts: Counter[str] = Counter()
     for part in found:
@@ -83,18 +82,14 @@ def _require_few(column: str, count: int) -> None:
         )
 
 
-def _read(
-    scratch: Folder, split: Split[TitleBatch], rows: int, column: str, items: Items
-) -> _Memberships:
+def _read(scratch: Folder, split: Split[TitleBatch], column: str, items: Items) -> _Memberships:
     rated, slices = ids.Dictionary(), []
     rated.encode(ids.from_arrow(items.as_read()))
     place: dict[str, int] = {}
     sizes = np.zeros(MOST_CATEGORIES, np.int64)
-    for batch in split.read(rows):
+    for batch in split.read(_SLICE_ITEMS):
         codes = rated.encode(ids.from_arrow(batch.item))
-        found = np.flatnonzero(codes < items.count)
-        for start in range(0, len(found), _SLICE_ITEMS):
-            taken = found[start : start + _SLICE_ITEMS]
+        if len(taken := np.flatnonzero(codes < items.count)):
             owners, values = _split_cells(batch.columns[column].take(from_numpy(taken)))
             texts, own = distinct(values)
             places = np.array([place.setdefault(text, len(place)) for text in texts.to_pylist()])
