@@ -23,8 +23,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         page = browser.new_page(viewport={"width": 952, "height": 800})
         page.set_content(report)
-        first_chart = page.locator("figure").first.bounding_box()
-        height = first_chart["y"] + first_chart["height"] + 14
+        finding = page.locator("#findings li").nth(2).bounding_box()
+        height = finding["y"] + finding["height"] + 14
         page.screenshot(
             path=Path(__file__).with_name("report.png"),
             full_page=True,

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from distrep.io.arrow import decoded, is_text
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
@@ -55,12 +56,10 @@ def _cells(name: str, column: pa.Array) -> pa.Array:
         # With a fraction of a second, Excel shows a time as minutes and seconds alone.
         times = pc.strftime(column.cast(pa.timestamp("us")), "%Y-%m-%d %H:%M:%S")
         return pc.replace_substring(times, ".000000", "")
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    if not is_text and name != "item":
+    column = decoded(column)
+    if not is_text(column.type) and name != "item":
         return column
-    is_plain = is_text or pa.types.is_integer(column.type)
+    is_plain = is_text(column.type) or pa.types.is_integer(column.type)
     text = (
         column.cast(pa.string())
         if is_plain

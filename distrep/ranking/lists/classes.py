@@ -68,7 +68,7 @@ def write_class_lists(
     if prior is None:
         terms = [partial(_scatter, summed[part], ledger, table.overall.ratings) for part in parts]
         prior = cells.estimate_prior(
-            log.runner.reduce("fit lists", terms, add), _noise(scoring.plain)
+            log.runner.reduce("fit lists", terms, add), _noise(scoring.capped)
         )
     scores = log.share(scoring.scores.values)
     scorer = _Scorer(table, ledger, scores, prior, classes.minimum, log.scale)
@@ -80,10 +80,9 @@ def write_class_lists(
     return written, prior
 
 
-def _noise(plain: Means) -> float:
-    """The variance of ratings round their item's mean."""
-    squares = max(plain.squares - (plain.counts * plain.means**2).sum(), 0)
-    return float(squares / max((plain.counts - 1).sum(), 1))
+def _noise(capped: Means) -> float:
+    """The variance of ratings round their item's mean. A capped bomb must not pass for noise."""
+    return float(capped.deviations.sum() / max((capped.counts - 1).sum(), 1))
 
 
 def _scatter(classes: list[_Cells], stored: Stored, counts: Stored) -> Floats:

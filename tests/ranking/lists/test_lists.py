@@ -122,6 +122,10 @@ def test_the_pull_is_weaker_where_tastes_differ_more(spread, priors):
     log["rating"] += tastes[log.item, log.user // 80]
     prior = logs.rank(log, lists_by="kind", scale=(-5, 11)).summary.lists["kind"].prior
     assert priors[0] <= prior <= priors[1]
+    far = logs.rank(
+        log.assign(rating=log["rating"] + 1e8), lists_by="kind", scale=(1e8 - 5, 1e8 + 11)
+    )
+    assert far.summary.lists["kind"].prior == pytest.approx(prior, abs=1)
 
 
 def cells(**ratings):
