@@ -19,7 +19,7 @@ from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
 _USUAL_ID_BYTES = 24
-_OTHER_BYTES = 48
+_OTHER_BYTES = 24
 """Of a row as it is read, beside its ids."""
 
 
