@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from distrep.io.side_tables import refuse_lost_zeros
 from distrep.io.arrow import is_bytes
 from distrep.runtime.layout import PERSONAL_TABLES, SUMMARY
 from distrep.runtime.storage import Folder
@@ -58,6 +59,7 @@ class TableFile:
         rows, found = 0, [NO_IDS]
         with self.open() as file:
             for batch in file.iter_batches(_batch_rows(file, memory), columns=[USER]):
+                refuse_lost_zeros(batch[USER].cast(ids.type), ids)
                 hits = batch[USER].filter(_is_in(batch[USER], ids)).cast(ids.type)
                 rows += len(hits)
                 found.append(_as_bytes(hits).unique())

@@ -28,11 +28,6 @@ class Means:
     """Σ w²."""
 
     @property
-    def squares(self) -> float:
-        """Σ w R² over all ratings."""
-        return float(self.deviations.sum() + (self.counts * self.means**2).sum())
-
-    @property
     def mean_rating(self) -> float:
         return float((self.counts * self.means).sum() / self.counts.sum())
 

@@ -280,6 +280,13 @@ def test_a_shared_table_stays_shared_with_the_same_owner(tmp_path):
     assert (stat.S_IMODE(after.st_mode), after.st_uid, after.st_gid) == (0o640, *before[4:6])
 
 
+def test_a_list_that_lost_its_leading_zeros_erases_nothing(tmp_path):
+    run = publish_with({"out": tmp_path}, {"users.parquet": people(["007", "012", "100"])})
+    with pytest.raises(InputError, match="zeros"):
+        erase(["7", "100"], out=tmp_path)
+    assert users_of(run) == ["007", "012", "100"]
+
+
 def test_a_wrong_folder_or_list_is_refused(tmp_path):
     publish_with({"out": tmp_path / "out"}, TABLES)
     for place in ("missing", "out/latest"):
