@@ -12,6 +12,31 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUICK = {
+    "api": "options",
+    "attacks": "robust",
+    "auditing": "maths privacy scores subgroups verdicts",
+    "blocks": "kernels placeholders",
+    "cli": "command_line",
+    "completion": "remedies",
+    "disparity": "calibration classes coverage privacy",
+    "evaluation": "measures",
+    "explanation": "explain",
+    "io": "attributes audits exclusions formats options ratings",
+    "moderation": "suspects",
+    "ranking": "by_hand certainty changes kendall",
+    "report": "findings words",
+    "runtime": "gates job_files metrics resources",
+    "screening": "screen",
+    "stored": "formats",
+}
+"""By folder, the files of tests that `pytest -m quick` runs."""
+
+
+def pytest_itemcollected(item):
+    if item.path.stem.removeprefix("test_") in QUICK.get(item.path.parent.name, "").split():
+        item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(scope="session")
 def shared_data():

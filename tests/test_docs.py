@@ -16,7 +16,6 @@ from distrep.cli.main import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-SHARED = "../shared/data"
 
 
 def blocks(page, language):
@@ -70,8 +69,6 @@ def example_files(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("example_files")
 def test_the_commands_run(page):
     for words in commands(page):
-        if any(word.startswith(SHARED) for word in words):
-            continue  # The tests of the papers' figures run on the real data.
         result = CliRunner().invoke(main, words, catch_exceptions=False)
         assert result.exit_code == 0, f"distrep {shlex.join(words)}\n{result.output}"
 

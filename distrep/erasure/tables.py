@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from distrep.io.side_tables import refuse_lost_zeros
 from distrep.io.arrow import is_bytes
+from distrep.io.side_tables import refuse_lost_zeros
 from distrep.runtime.layout import PERSONAL_TABLES, SUMMARY
 from distrep.runtime.storage import Folder
 
