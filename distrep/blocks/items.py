@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from distrep.arrays import Ints, pooled, starts_of
+from distrep.arrays import Ints, starts_of
 from distrep.blocks.kernels import ids
 from distrep.blocks.route import RoutedRatings
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, send_grouped
+from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, translate
 from distrep.blocks.sizing import TaskSizes, even_runs
 from distrep.blocks.stored import StoredColumn, discard
 from distrep.io.ids import IdType
@@ -94,10 +94,4 @@ def _recode(
     answered = Delivery(scratch, answers)
     code_of = np.empty(answered.counts.sum(), np.int32)
     code_of[answered.integers(0)] = answered.integers(1) + np.repeat(firsts, answered.counts[0])
-
-    def recoded(parcel: Parcel) -> Parcel:
-        own = Delivery(scratch, [parcel]).integers(0)
-        codes = code_of.take(own, out=pooled(len(own), np.int32), mode="clip")
-        return send_grouped(scratch, "codes", [codes], parcel.counts)
-
-    return list(map(recoded, own_codes))
+    return [translate(scratch, "codes", parcel, code_of) for parcel in own_codes]

@@ -57,7 +57,8 @@ def send(
     words = columns[0] if isinstance(columns[0], Text) else None
     numbers = [column.lengths if isinstance(column, Text) else column for column in columns]
     text_bytes = words.bytes_by_group(groups, group_count) if words else None
-    parcel = _lay_out(kind, numbers, tally(groups, group_count), text_bytes)
+    codecs = tuple(map(Codec.fitting, numbers))
+    parcel = _lay_out(kind, codecs, tally(groups, group_count), text_bytes)
     content = pooled(parcel.offsets[-1], np.uint8)
     addresses = content.ctypes.data + parcel.column_offsets()
     for column, codec, starts in zip(numbers, parcel.codecs, addresses, strict=False):
@@ -70,7 +71,7 @@ def send(
 
 def send_grouped(scratch: Folder, kind: str, columns: Sequence[Column], counts: Ints) -> Parcel:
     """Write numbers that lie group by group already."""
-    parcel = _lay_out(kind, columns, counts, None)
+    parcel = _lay_out(kind, tuple(map(Codec.fitting, columns)), counts, None)
     content = pooled(parcel.offsets[-1], np.uint8)
     addresses = content.ctypes.data + parcel.column_offsets()
     for column, codec, starts in zip(columns, parcel.codecs, addresses, strict=False):
@@ -79,8 +80,19 @@ def send_grouped(scratch: Folder, kind: str, columns: Sequence[Column], counts: 
     return parcel
 
 
-def _lay_out(kind: str, columns: Sequence[Column], counts: Ints, text_bytes: Ints | None) -> Parcel:
-    codecs = tuple(map(Codec.fitting, columns))
+def translate(scratch: Folder, kind: str, parcel: Parcel, table: Codes) -> Parcel:
+    """A parcel of one column of codes again, with `table[code]` in place of each."""
+    codec = Codec.spanning(0, int(table.max()))
+    source, new = _fetch(scratch, parcel), _lay_out(kind, (codec,), parcel.counts, None)
+    content = pooled(new.offsets[-1], np.uint8)
+    sources = source.address + parcel.column_offsets()[0]
+    targets = content.ctypes.data + new.column_offsets()[0]
+    packing.translate(parcel.counts, sources, parcel.codecs[0], table, targets, codec.width)
+    scratch.write(new.name, content.data)
+    return new
+
+
+def _lay_out(kind: str, codecs: tuple[Codec, ...], counts: Ints, text_bytes: Ints | None) -> Parcel:
     sizes = counts * sum(codec.width for codec in codecs) + WORD * len(codecs)
     if text_bytes is not None:
         sizes += text_bytes + WORD

@@ -32,6 +32,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # No command multiplies large matrices, and idle BLAS threads would burn processor time.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from distrep.cli.flags import SettingsCommand
 
         subcommand = COMMANDS[cmd_name]()
@@ -82,8 +84,6 @@ def _run(subcommand: Subcommand, /, **arguments: Any) -> None:
 
 def _load(subcommand: Subcommand) -> Code:
     """Imports are much of a short run's time, and are faster without garbage collection."""
-    # No command multiplies large matrices, and idle BLAS threads would burn processor time.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()
     try:
         return subcommand.load()

@@ -1,7 +1,7 @@
 """Passes over the blocks. Only per-item vectors travel: in through scratch, out as sums."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import add
 
 import numpy as np
@@ -27,7 +27,7 @@ class Means:
     squared_weights: Floats
     """Σ w²."""
 
-    @property
+    @cached_property
     def mean_rating(self) -> float:
         return float((self.counts * self.means).sum() / self.counts.sum())
 

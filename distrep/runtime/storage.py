@@ -27,6 +27,9 @@ def is_storage_failure(error: BaseException) -> bool:
     return isinstance(error, OSError) or "botocore" in type(error).__module__
 
 
+_WRITE_BYTES = 1 << 17
+
+
 @dataclass(frozen=True)
 class Folder:
     fs: AbstractFileSystem
@@ -118,7 +121,9 @@ class Folder:
 
     def write(self, name: str, data: bytes | memoryview) -> None:
         with self.create(name) as file:
-            file.write(data)
+            # Linux clears a page and then fills it. Small pieces stay in the cache between the two.
+            for start in range(0, len(data), _WRITE_BYTES):
+                file.write(data[start : start + _WRITE_BYTES])
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> pa.Buffer:
         """A range of a file. A local one is mapped, so it costs no copy and no process memory."""

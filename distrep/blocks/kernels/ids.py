@@ -1,13 +1,11 @@
 """Columns of user or item ids, which are integers or text."""
 
-from typing import cast
-
 import numpy as np
 import pyarrow as pa
 
 from distrep.arrays import Codes, Ints, joined, pooled
 from distrep.blocks.kernels.numbering import Numbering, spread
-from distrep.blocks.kernels.text import Text
+from distrep.blocks.kernels.text import GrowingText, Text
 
 Ids = Ints | Text
 
@@ -21,9 +19,8 @@ def from_arrow(array: pa.Array) -> Ids:
     _, offsets, data = array.buffers()
     offset_type = np.int64 if pa.types.is_large_string(array.type) else np.int32
     bounds = np.frombuffer(offsets, offset_type, rows.stop)[rows]
-    text = Text.blank(np.subtract(bounds, bounds[0], out=pooled(len(bounds), np.int64)))
-    text.data[: text.offsets[-1]] = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
-    return text
+    starts = np.subtract(bounds, bounds[0], out=pooled(len(bounds), np.int64))
+    return Text.over(starts, np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
 
 
 def to_arrow(ids: Ids) -> pa.Array:
@@ -52,29 +49,33 @@ class Dictionary:
 
     def __init__(self) -> None:
         self._numbering, self._seed = Numbering(), 1
-        self._parts: list[Ids] = []
+        self._numbers: list[Ints] = []
+        self._texts: GrowingText | None = None
 
     def __len__(self) -> int:
         return self._numbering.count
 
     @property
     def text_bytes(self) -> int:
-        return sum(int(part.offsets[-1]) for part in self._parts if isinstance(part, Text))
+        return int(self._texts.whole.offsets[-1]) if self._texts else 0
 
     @property
     def distinct(self) -> Ids:
-        self._parts = [concatenate(self._parts)]
-        return self._parts[0]
+        return self._texts.whole if self._texts else joined(self._numbers)
 
     def encode(self, ids: Ids) -> Codes:
-        keys = ids.hashes(self._seed) if isinstance(ids, Text) else ids
-        codes, first_rows = self._numbering.add(keys)
-        self._parts.append(ids.take(first_rows))
-        if not isinstance(ids, Text) or ids.is_coded_by(cast(Text, self.distinct), codes):
+        if not isinstance(ids, Text):
+            codes, first_rows = self._numbering.add(ids)
+            self._numbers.append(ids.take(first_rows))
+            return codes
+        codes, first_rows = self._numbering.add(ids.hashes(self._seed))
+        self._texts = self._texts or GrowingText()
+        self._texts.append(ids.take(first_rows))
+        if ids.is_coded_by(self._texts.whole, codes):
             return codes
         # A hash only proposes. Two ids share one, so all are numbered again with another seed.
-        known = self.distinct.take(np.arange(len(self) - len(first_rows)))
-        self._numbering, self._seed, self._parts = Numbering(), self._seed + 1, []
+        known = self._texts.whole.take(np.arange(len(self) - len(first_rows)))
+        self._numbering, self._seed, self._texts = Numbering(), self._seed + 1, None
         return self.encode(concatenate([known, ids]))[size(known) :]
 
 

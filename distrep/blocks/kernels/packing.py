@@ -62,6 +62,17 @@ def bits_at(address: int, codec: Codec, row: int) -> np.uint64:
     return (stored << np.uint64(codec.shift)) + np.uint64(codec.base)
 
 
+@kernel
+def translate(
+    counts: Ints, sources: Ints, codec: Codec, table: Codes, targets: Ints, width: int
+) -> None:
+    """Pack `table[code]`, with no base or shift, for each code in some runs of packed codes."""
+    for run in range(len(counts)):
+        source, target = sources[run], targets[run]
+        for row in range(counts[run]):
+            store_word(target + row * width, np.uint64(table[bits_at(source, codec, row)]))
+
+
 def _bits(column: Column) -> Ints:
     return frozen(column.view(np.int64) if column.dtype == np.float64 else column)
 

@@ -1,5 +1,6 @@
 """Kernels on columns of text, a word at a time."""
 
+from mmap import PAGESIZE
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _ODD = np.uint64(0xD1B54A32D192ED03)
 
 
 class Text(NamedTuple):
-    """Row r is `data[offsets[r]:offsets[r + 1]]`. At least `WORD` spare bytes end the data."""
+    """Row r is `data[offsets[r]:offsets[r + 1]]`. `WORD` bytes past the last row can be read."""
 
     offsets: Ints
     data: Bytes
@@ -28,6 +29,15 @@ class Text(NamedTuple):
     @classmethod
     def blank(cls, offsets: Ints) -> "Text":
         return cls(offsets, pooled(offsets[-1] + WORD, np.uint8))
+
+    @classmethod
+    def over(cls, offsets: Ints, data: Bytes) -> "Text":
+        """Without a copy, unless reading a word past the last row could leave its memory page."""
+        if len(data) and 0 < (data.ctypes.data + len(data)) % PAGESIZE <= PAGESIZE - WORD:
+            return cls(offsets, data)
+        text = cls.blank(offsets)
+        text.data[: len(data)] = data
+        return text
 
     @classmethod
     def joined(cls, parts: list["Text"]) -> "Text":
@@ -67,6 +77,29 @@ class Text(NamedTuple):
     def scatter(self, groups: Codes, addresses: Ints) -> None:
         """Copy each row after those before it in its group, which begins at `addresses[group]`."""
         _scatter(self.offsets, self.data.ctypes.data, groups, addresses.copy())
+
+
+class GrowingText:
+    """Text that gains rows, and keeps room for half as many again so that it is seldom copied."""
+
+    def __init__(self) -> None:
+        self._room = self.whole = Text.blank(np.zeros(1, np.int64))
+
+    def append(self, part: Text) -> None:
+        rows, size = len(self.whole.offsets) - 1, self.whole.offsets[-1]
+        if not rows:
+            self._room = self.whole = part
+            return
+        end, stop = rows + len(part.offsets), size + part.offsets[-1]
+        if end > len(self._room.offsets) or stop + WORD > len(self._room.data):
+            self._room = Text(
+                pooled(end * 3 // 2, np.int64), pooled(stop * 3 // 2 + WORD, np.uint8)
+            )
+            self._room.offsets[:rows] = self.whole.offsets[:-1]
+            self._room.data[:size] = self.whole.data[:size]
+        np.add(part.offsets, size, out=self._room.offsets[rows:end])
+        self._room.data[size:stop] = part.data[: part.offsets[-1]]
+        self.whole = Text(self._room.offsets[:end], self._room.data)
 
 
 def gather(addresses: Ints, lengths: Ints) -> Text:
