@@ -15,9 +15,9 @@ _MOST_BATCH_ROWS = 2_600_000
 _MOST_BUCKET_ROWS = 8_000_000
 _MOST_TASK_ROWS = 32_000_000
 _BUCKETS_PER_TASK = 12
-# Arrow decodes text a third faster if a batch is no longer than a usual Parquet row group.
-_TEXT_BATCH_ROWS = 1 << 20
-_MOST_SHORT_BATCHES = 1000
+# Short batches reuse their memory. A long log takes longer ones, since each costs a read later.
+_SHORT_BATCH_ROWS, _SHORT_TEXT_BATCH_ROWS = 1 << 20, 1 << 19
+_MOST_SHORT_BATCHES = 400
 _FEWEST_BATCH_ROWS = 100_000
 # A group is sorted within the processor's cache, and a parcel's groups are all written at once.
 _GROUP_ROWS = 160_000
@@ -59,9 +59,8 @@ class TaskSizes:
         bucket_rows = min(fitting, _MOST_BUCKET_ROWS)
         needed = max(ceil(2 * rows / bucket_rows), runner.slots)
         fast = min(ceil(rows / _GROUP_ROWS), _MOST_FAST_GROUPS)
-        batch_rows = min(fitting, share, _MOST_BATCH_ROWS)
-        if id_bytes > 16:
-            batch_rows = min(batch_rows, max(_TEXT_BATCH_ROWS, rows // _MOST_SHORT_BATCHES))
+        short = _SHORT_TEXT_BATCH_ROWS if id_bytes > 16 else _SHORT_BATCH_ROWS
+        batch_rows = min(fitting, share, max(short, rows // _MOST_SHORT_BATCHES), _MOST_BATCH_ROWS)
         return cls(batch_rows, bucket_rows, max(needed, fast), max(needed, fast // 4))
 
 

@@ -65,11 +65,13 @@ class TextPart(Part):
                 refuse_zeros(data, self.name)
                 if place > max(FREE_EXPANSION, MAX_EXPANSION * self.file.size):
                     raise InputError(f"{self.name} unpacks past the limit. Unpack it first.")
-                data = held + data + b"\n" * is_last
+                data += b"\n" * is_last
                 end = data.rfind(b"\n") + 1
-                if max(len(held := data[end:]), data.find(b"\n")) > MAX_RECORD:
+                if len(held) + (data.find(b"\n") if end else len(data)) > MAX_RECORD:
                     raise InputError(f"{self.name} has a line over the limit of 8 MB. Correct it.")
-                yield as_utf8(data[:end], self.encoding, self.name), is_last
+                lines = b"".join((held, memoryview(data)[:end])) if end else b""
+                held = data[end:] if end else held + data
+                yield as_utf8(lines, self.encoding, self.name), is_last
 
 
 def refuse_zeros(data: bytes, file: str) -> None:
