@@ -63,7 +63,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
 
     more = {}
     if weighed.has(WEIGHT.name):
-        more["mean_weighted"] = item_means(weighed).means
+        more["mean_weighted"] = (raw.weighted if log is weighed else item_means(weighed)).means
     if log is not weighed:
         more["cap_effect"] = capped.scores - uncapped.scores
     beside = ItemColumns(plain, log.stored_titles(), previous_ranks(log, job.previous), more)
