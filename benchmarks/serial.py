@@ -18,20 +18,35 @@ SINGLE_TASKS = ("_write_items ", "_taus ")
 
 
 def part_of(stack: str) -> str:
+    """py-spy takes many a waiting thread for active, so waiting is told by the stack."""
     if "importlib._bootstrap" in stack:
-        return "imports"
-    if "MainThread" in stack:
-        return "calling thread"
+        return "left out"
+    if "cli/main.py" in stack:
+        return "left out" if "Threads.compute " in stack and "wait " in stack else "calling thread"
+    if "_Opaque.__call__ " not in stack:
+        return "left out"
     return "single tasks" if any(name in stack for name in SINGLE_TASKS) else "other tasks"
 
 
 def sample(log: Path, *options: str) -> Counter[str]:
-    """The seconds for which each part of the run is active."""
+    """The seconds that each part of the run takes."""
     out, stacks = log.parent / "out", log.parent / "stacks.txt"
     shutil.rmtree(out, ignore_errors=True)
-    spy = (PY_SPY, "record", "--threads", "--format", "raw", "--rate", SAMPLES_A_SECOND, *options)
+    spy = (PY_SPY, "record", "--idle", "--full-filenames", "--rate", SAMPLES_A_SECOND, *options)
     job = (log / "ratings", "--users", log / "users.parquet", *MOMENTS, "--threads", 1)
-    command = (*spy, "--output", stacks, "--", DISTREP, "rank", *job, "--out", out)
+    command = (
+        *spy,
+        "--format",
+        "raw",
+        "--output",
+        stacks,
+        "--",
+        DISTREP,
+        "rank",
+        *job,
+        "--out",
+        out,
+    )
     subprocess.run(list(map(str, command)), capture_output=True)
     if not (out / "latest").exists():
         sys.exit(f"The run failed: {' '.join(map(str, command))}")
@@ -50,7 +65,7 @@ if __name__ == "__main__":
         log = log_of(args.folder, shape)
         rank(log, args.folder / "out")  # Compiles the kernels.
         active, holding = sample(log), sample(log, "--gil")
-        total = active.total() - active["imports"]
+        total = active.total() - active["left out"]
         parts = {name: active[name] for name in ("calling thread", "single tasks")}
         parts["other tasks, holding the GIL"] = holding["other tasks"]
         listed = ", ".join(f"{name} {seconds / total:.1%}" for name, seconds in parts.items())
