@@ -53,16 +53,6 @@ def inject(log: Log, campaign: Campaign, weight: float) -> Attacked:
     return Attacked(replace(attacked, items=items, record=record), accounts, used - log.record.used)
 
 
-def files_of(log: Log) -> set[str]:
-    """The names in scratch of all that `inject` and the weights may add to a log."""
-    names = {part.name for part in log.items.parts}
-    names |= {part.cells.name for one in log.attributes.values() for part in one.members}
-    for bucket in log.buckets:
-        names |= {bucket.users.name, bucket.counts.name}
-        names |= {column.name for column in bucket.blocks.columns.values()}
-    return names
-
-
 def _columns(items: Ints, ratings: Floats, times: Ints, weight: float) -> Columns:
     weights = np.full(len(items), weight)
     return {ITEM: items, RATING.name: ratings, TIME.name: times, WEIGHT.name: weights}

@@ -49,7 +49,7 @@ class UserReader:
 
     @classmethod
     def of(cls, log: Log, items: Ints) -> "UserReader":
-        return cls(items, all(bucket.integer_like for bucket in log.buckets))
+        return cls(items, log.users_are_integer_like)
 
     def read(self, bucket: Bucket, *columns: str) -> Iterator[UserBlock]:
         given = bucket.users.load()

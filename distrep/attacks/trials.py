@@ -9,7 +9,7 @@ import numpy as np
 
 from distrep.arrays import DECIMALS, Floats, Ints
 from distrep.attacks.campaigns import Campaign
-from distrep.attacks.injection import files_of, inject
+from distrep.attacks.injection import inject
 from distrep.attacks.results import PLAIN_MEAN, Outcome, Shift, Trial
 from distrep.attacks.settings import AttackSettings
 from distrep.attacks.targets import mean_weight
@@ -62,7 +62,7 @@ class Experiment:
         tasks = [partial(measure, self.baselines[variant], r) for variant, r in rankings.items()]
         shifts = dict(zip(rankings, log.runner.run("measure", tasks), strict=True))
         spent = {stored.name for ranking in rankings.values() for stored in ranking}
-        discard(log.scratch, [*spent, *files_of(attacked.log) - files_of(log)])
+        discard(log.scratch, [*spent, *attacked.log.scratch_names - log.scratch_names])
 
         mean_shift = shifts[Variant(PLAIN_MEAN)].score_shift
         if mean_shift > 1e-9 * np.ptp(log.scale):
@@ -97,7 +97,7 @@ def _rank(given: Log, settings: AttackSettings) -> dict[Variant, StoredScores]:
         fitted = found if screened.capped is log else _fit_each(screened.capped, plain, settings)
         rankings |= {variant._replace(screened=True): ranking for variant, ranking in fitted}
         screened.discard()
-    discard(log.scratch, list(files_of(log) - files_of(given)))
+    discard(log.scratch, list(log.scratch_names - given.scratch_names))
     return rankings
 
 

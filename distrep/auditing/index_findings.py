@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from distrep.auditing.metrics import METRICS
+from distrep.auditing.rates import Z_95, p_of
 from distrep.auditing.results import ClassIndices, Differences
 from distrep.classes import UNKNOWN
 from distrep.report.words import counted, names
@@ -25,10 +26,9 @@ class IndexGap:
     def caveat(self) -> str:
         """A warning if the gap fails Bonferroni's bound over all the pairs and indices searched."""
         ends = (c.intervals[self.index] for c in (self.low, self.high))
-        error = math.hypot(*(high - low for low, high in ends)) / (2 * 1.96)
+        error = math.hypot(*(high - low for low, high in ends)) / (2 * Z_95)
         gap = getattr(self.high, self.index) - getattr(self.low, self.index)
-        p = math.erfc(gap / error / math.sqrt(2))
-        if p * math.comb(self.among, 2) * len(METRICS) < 0.05:
+        if p_of(gap / error) * math.comb(self.among, 2) * len(METRICS) < 0.05:
             return ""
         return f", which among {self.among} classes could be chance"
 

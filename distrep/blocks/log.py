@@ -53,6 +53,20 @@ class Log:
     def scale(self) -> tuple[float, float]:
         return self.record.scale
 
+    @property
+    def users_are_integer_like(self) -> bool:
+        return all(bucket.integer_like for bucket in self.buckets)
+
+    @property
+    def scratch_names(self) -> set[str]:
+        """The files that hold it. Those that a derived log adds can go when that log is spent."""
+        names = {part.name for part in self.items.parts}
+        names |= {part.cells.name for one in self.attributes.values() for part in one.members}
+        for bucket in self.buckets:
+            names |= {bucket.users.name, bucket.counts.name}
+            names |= {column.name for column in bucket.blocks.columns.values()}
+        return names
+
     def has(self, column: str) -> bool:
         return any(column in file.columns for file in self.files)
 

@@ -95,7 +95,7 @@ class Sources:
             [bucket.counts for bucket in log.buckets],
             first_accounts(log),
             log.input.user_type,
-            all(bucket.integer_like for bucket in log.buckets),
+            log.users_are_integer_like,
             anonymous,
         )
 

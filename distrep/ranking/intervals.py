@@ -15,10 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.arrays import Floats
+from distrep.auditing.rates import Z_95
 from distrep.ranking.passes import Means
-
-Z = 1.959963984540054
-"""A 95% interval reaches this many standard errors to each side."""
 
 # The log's variance counts as this many ratings of each item.
 _VARIANCE_PRIOR = 10.0
@@ -84,7 +82,8 @@ def margins(
 
 def t_quantile(freedom: float) -> float:
     """Student's t at 97.5%, by Fisher's series, since importing SciPy would slow every run."""
-    return Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+    z = Z_95
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
 def krippendorff_alpha(plain: Means, scale: tuple[float, float]) -> float | None:

@@ -90,8 +90,7 @@ def write_tables(
 
 def _user_tasks(log: Log, folder: Folder, final: Scoring) -> Iterator[Callable[[], None]]:
     folder.make()
-    integer_like = all(bucket.integer_like for bucket in log.buckets)
-    restore = partial(log.input.user_type.restore, integer_like=integer_like)
+    restore = partial(log.input.user_type.restore, integer_like=log.users_are_integer_like)
     for index, bucket in enumerate(log.buckets):
         columns = {"reputation": final.reputations[index], "ratings": bucket.counts}
         columns |= {name: parts[index] for name, parts in final.fit.user_columns.items()}

@@ -87,16 +87,10 @@ def screen(log: Log, settings: ScreenSettings, cleared: ByItem | None = None) ->
             attributes[name] = cleaned
     capped = replace(log.with_files([part.file for part in parts]), attributes=attributes)
     written = [stored.name for stored in (*matcher.stored, caps, *throwaway)]
-    written += _files_of(capped) - _files_of(log)
+    written += capped.scratch_names - log.scratch_names
     return Screened(
         capped if settings.screen == "cap" else log, capped, cohorts, totals, matcher, written
     )
-
-
-def _files_of(log: Log) -> set[str]:
-    members = (part for attribute in log.attributes.values() for part in attribute.members)
-    columns = (column for file in log.files for column in file.columns.values())
-    return {part.cells.name for part in members} | {column.name for column in columns}
 
 
 class _Capped(NamedTuple):
