@@ -56,7 +56,8 @@ def level_of(mark: int) -> int:
 def level_at(rating: float, scale: tuple[float, float]) -> int:
     """The margin sends a rating midway between two levels upwards, however it was summed."""
     per_unit = (LEVELS - 1) / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
-    return min(max(int((rating - scale[0]) * per_unit + 0.500001), 0), LEVELS - 1)
+    # As an integer, a rating at either end would meet a bound, and the branch be hard to foresee.
+    return int(min(max((rating - scale[0]) * per_unit + 0.500001, 0.0), LEVELS - 0.25))
 
 
 @kernel
@@ -77,26 +78,26 @@ def mark_ratings(
     marks: Ints,
 ) -> None:
     """Write each rating's item and mark. With `ticks_per_day` 0, no rating has a day."""
-    start, length = 0, np.uint64(ticks_per_day or -1)  # Unsigned division is the faster.
+    per_tick = 1 / ticks_per_day if ticks_per_day else 0.0
+    for row in range(block.ratings):
+        ticks = integer_at(time, row)
+        # Dividing is slow, so the nearest midnight is found, and then checked in integers.
+        day = int(min(max(ticks * per_tick + 0.5, 0.0), PLACES + 1.0))
+        day -= (day > 0) & (ticks - day * ticks_per_day < 0)
+        marks[row] = (day if day < PLACES else 0) << _SHIFTS[DAY]
+    for row in range(block.ratings):
+        marks[row] |= level_at(rating_at(block, row), scale)
+        items[row] = item_at(block, row)
+    start = 0
     for user in range(block.users):
         count, first_seen = count_of(block, user), PLACES
-        own = marks[start : start + count]
-        for row in range(count):
-            ticks = integer_at(time, start + row)
-            day = int(np.int64(np.uint64(max(ticks, 0)) // length))
-            own[row] = day = day if day < PLACES else 0
-            first_seen = min(first_seen, day if day else PLACES)
+        rows = range(np.uint64(start), np.uint64(start + count))
+        for row in rows:
+            first_seen = min(first_seen, place_of(marks[row], DAY) or PLACES)
         history = _HISTORY_OF[count] if count < len(_HISTORY_OF) else 0
-        for row in range(count):
-            day = own[row]
-            seen = first_seen if day >= first_seen + _WEEK else 0
-            own[row] = (
-                day << _SHIFTS[DAY]
-                | seen << _SHIFTS[FIRST_SEEN]
-                | history << _SHIFTS[HISTORY]
-                | level_at(rating_at(block, start + row), scale)
-            )
-            items[start + row] = item_at(block, start + row)
+        for row in rows:
+            seen = first_seen if place_of(marks[row], DAY) >= first_seen + _WEEK else 0
+            marks[row] |= seen << _SHIFTS[FIRST_SEEN] | history << _SHIFTS[HISTORY]
         start += count
 
 

@@ -196,8 +196,8 @@ def _could_pass(marks: Ints, usual: Usual, work: _Work) -> bool:
 def _count_launch(marks: Ints, launches: Ints) -> int:
     """Returns the day after the item's launch."""
     first = PLACES
-    for mark in marks:
-        day = place_of(mark, DAY)
+    for row in range(len(marks)):
+        day = place_of(marks[row], DAY)
         first = min(first, day if day else PLACES)
     for mark in marks:
         if 0 < place_of(mark, DAY) < first + LAUNCH_DAYS:
@@ -226,11 +226,13 @@ def _tabulate(marks: Ints, axis: int, work: _Work) -> int:
     """
     counts, occupied, column, places, before, totals = work
     lowest, highest = PLACES, 0
-    for mark in marks:
-        place = place_of(mark, axis)
-        counts[np.uint64(place), np.uint64(column[np.uint64(level_of(mark))])] += 1
-        occupied[np.uint64(place >> 6)] |= 1 << (place & 63)
+    for row in range(len(marks)):  # Apart from the counting, this loop is vectorized.
+        place = place_of(marks[row], axis)
         lowest, highest = min(lowest, place if place else PLACES), max(highest, place)
+    for row in range(len(marks)):
+        place = place_of(marks[row], axis)
+        counts[np.uint64(place), np.uint64(column[np.uint64(level_of(marks[row]))])] += 1
+        occupied[np.uint64(place >> 6)] |= 1 << (place & 63)
     occupied[0] &= ~1
     running = 0
     for level in range(len(totals)):
