@@ -8,6 +8,7 @@ from harness import Timing, arguments, conclude, distrep, in_turns, log_of, rank
 from rewrite import rewritten
 
 MOST_TIMES = {"calibrated": 2, "weights and a half-life": 1.25, "suspects": 3}
+ONE_TRIAL = ("--attack=brigade", "--direction=bomb", "--size=0.3", "--method=weighted")
 
 
 def compare(log: Path, repeats: int, only: list[str] | None) -> dict[str, bool]:
@@ -20,6 +21,7 @@ def compare(log: Path, repeats: int, only: list[str] | None) -> dict[str, bool]:
         "CSV output": partial(rank, log, out, "--csv"),
         "suspects": partial(distrep, "suspects", out, ratings),
         "evaluate": partial(distrep, "evaluate", out, ratings),
+        "attack": partial(distrep, "attack", out, ratings, *ONE_TRIAL),
     }
     cases = {name: run for name, run in cases.items() if name in ("default", *(only or cases))}
     timings, targets = in_turns(cases, repeats), {}

@@ -34,18 +34,23 @@ def pandas_frame(log: Path) -> Timing:
     return timing._replace(seconds=float(timing.stdout))
 
 
-def compare(log: Path, repeats: int) -> dict[str, bool]:
+def compare(log: Path, repeats: int, only: list[str] | None) -> dict[str, bool]:
     out = log.parent / "out"
     crossing = ("--harmonize", "gender+region")
+
+    def rank_as(shape: str, *options: str) -> Timing:
+        return rank(rewritten(log, shape), out, *options)
+
     cases: dict[str, Callable[[], Timing]] = {
         "as it is": partial(rank, log, out),
-        **{shape: partial(rank, rewritten(log, shape), out) for shape in SHAPES},
+        **{shape: partial(rank_as, shape) for shape in SHAPES},
         "quantile": partial(rank, log, out, "--harmonize-by", "quantile"),
-        "100 classes": partial(rank, rewritten(log, "regions"), out, *crossing),
+        "100 classes": partial(rank_as, "regions", *crossing),
         "pandas frame": partial(pandas_frame, log),
     }
     for name in ("quantile", "csv"):  # Between them, these compile every kernel.
         cases[name]()
+    cases = {name: run for name, run in cases.items() if name in ("as it is", *(only or cases))}
     timings = in_turns(cases, repeats)
     ratios = {
         name: timing.seconds / timings["as it is"].seconds for name, timing in timings.items()
@@ -60,8 +65,9 @@ if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--logs", nargs="+", default=["streaming", "marketplace"])
     parser.add_argument("--scale", type=float, default=0.2)
+    parser.add_argument("--only", nargs="+", help="the cases to time")
     args = parser.parse_args()
     targets: dict[str, bool] = {}
     for name in args.logs:
-        targets |= compare(log_of(args.folder, name, args.scale), args.repeats)
+        targets |= compare(log_of(args.folder, name, args.scale), args.repeats, args.only)
     conclude(targets)

@@ -47,16 +47,17 @@ def test_one_row_group_of_which_one_user_has_half_stays_within_the_bound(tmp_pat
     assert found["peak"] < 400e6
 
 
-def test_long_titles_stay_within_the_bound(tmp_path):
-    titles = pc.utf8_rpad(pa.array(np.arange(300_000)).cast(pa.string()), 1000, "x")
+@pytest.mark.parametrize(("count", "length", "mb"), [(300_000, 1000, 500), (1_000_000, 200, 600)])
+def test_long_titles_stay_within_the_bound(tmp_path, count, length, mb):
+    titles = pc.utf8_rpad(pa.array(np.arange(count)).cast(pa.string()), length, "x")
     items = pa.table({"item": np.arange(len(titles)), "title": titles})
     pq.write_table(items, tmp_path / "items.parquet", row_group_size=20_000)
     pq.write_table(many_items(len(titles)), tmp_path / "log.parquet")
     distrep.rank(many_items(100), items=items[:100])
     found = measured(
-        tmp_path / "log.parquet", items=str(tmp_path / "items.parquet"), memory="500MB"
+        tmp_path / "log.parquet", items=str(tmp_path / "items.parquet"), memory=f"{mb}MB"
     )
-    assert found["peak"] < 500e6
+    assert found["peak"] < mb * 1e6
     published = pq.read_table(tmp_path / "out/latest/items.parquet").sort_by("item")
     assert published["title"].equals(items["title"])
 
