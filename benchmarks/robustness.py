@@ -31,6 +31,7 @@ MOST_TYPICAL, MOST_WORST, MOST_MILD = 0.1, 0.25, 0.25
 THROWAWAYS, TOP = 40, 20
 MOST_ADDED = 0.05
 MOST_RMSE = 1.05
+HONEST, MOST_FLAGGED = ("ml-latest-small", "movietweetings"), 0.005
 # Against a baseline, a figure may be this much higher and still count as equal.
 DAMAGE_MARGIN, RMSE_MARGIN = 0.005, 0.001
 
@@ -120,15 +121,28 @@ def throwaways(log: Log, seeds: range) -> Rows:
             yield {"item": name, "within": timing, **figures}
 
 
-def held_out_error(log: Log, seed: int) -> tuple[float, float]:
+def held_out_error(log: Log, seed: int, **options: object) -> tuple[float, float]:
     """RMSE over the plain mean's: on all items, and on those with ten fitted ratings."""
     users = log.ratings["user"].drop_duplicates().sample(frac=0.5, random_state=seed)
     fitted = log.ratings["user"].isin(users)
-    items = log.items(log.ratings[fitted], method="robust")
+    items = log.items(log.ratings[fitted], **options)
     held = log.ratings[~fitted].join(items, on="item", how="inner")
     squares = held[["score", "mean"]].sub(held["rating"], axis=0) ** 2
     errors = [squares[held["ratings"] >= least].mean() ** 0.5 for least in (1, 10)]
     return errors[0]["score"] / errors[0]["mean"], errors[1]["score"] / errors[1]["mean"]
+
+
+def unattacked(log: Log, seeds: range) -> Rows:
+    """Incidents in each log as it is, and held-out error with the screen and without it."""
+    result = distrep.rank(log.ratings, scale=log.scale)
+    items, flagged = (result.items["ratings"] >= 8).sum(), result.incidents["item"].nunique()
+    errors = {
+        screen: np.mean([held_out_error(log, split, screen=screen)[0] for split in seeds])
+        for screen in ("cap", "off")
+    }
+    is_quiet = flagged <= MOST_FLAGGED * items and errors["cap"] <= errors["off"] + RMSE_MARGIN
+    figures = {"items with 8 ratings": items, "with an incident": flagged, **errors}
+    yield figures | {"met": is_quiet or log.name not in HONEST}
 
 
 def robust(log: Log, seeds: range, has_screen: bool = True) -> Rows:
@@ -136,7 +150,8 @@ def robust(log: Log, seeds: range, has_screen: bool = True) -> Rows:
     options = {"attack": NEW_ACCOUNTS, "timing": "trickle"} if has_screen else {}
     found = log.outcomes(seeds, "robust", **options)
     screened = found["screened_damage" if has_screen else "damage"]
-    overall, well_rated = np.mean([held_out_error(log, split) for split in seeds], axis=0)
+    errors = [held_out_error(log, split, method="robust") for split in seeds]
+    overall, well_rated = np.mean(errors, axis=0)
     yield {
         "no screen": gmean(found["damage"]),
         "its worst": found["damage"].max(),
@@ -207,7 +222,10 @@ def show(title: str, table: pd.DataFrame) -> None:
     print(f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format)}\n", flush=True)
 
 
-PARTS = {part.__name__: part for part in (bursts, throwaways, robust, harmonization, remaining)}
+PARTS = {
+    part.__name__: part
+    for part in (unattacked, bursts, throwaways, robust, harmonization, remaining)
+}
 
 
 def main() -> None:
