@@ -93,9 +93,12 @@ class Exclusions:
 
 def refuse_lost_zeros(users: pa.Array, listed: pa.Array) -> None:
     """Where ids are padded to one width, a spreadsheet has turned the list's 007 into 7."""
-    if not arrow.is_text(users.type) or len(pc.binary_length(users).unique()) != 1:
+    if not arrow.is_text(users.type):
         return
     padded = users.filter(pc.starts_with(users, "0"))
+    # Each lookup hashes the whole list, so none is made where no id is padded.
+    if not len(padded) or len(pc.binary_length(users).unique()) != 1:
+        return
     missed = padded.filter(pc.is_in(pc.ascii_ltrim(padded, "0"), listed))
     if not pc.all(pc.is_in(missed, listed), min_count=0).as_py():
         raise InputError(

@@ -20,14 +20,12 @@ from distrep.runtime.redaction import without_secrets
 
 UPLOAD_PART = 16 * 2**20
 """Bytes that a remote file buffers before it sends them."""
+_WRITE_BYTES = 1 << 17
 
 
 def is_storage_failure(error: BaseException) -> bool:
     """s3fs lets some errors of botocore through, and they are no `OSError`."""
     return isinstance(error, OSError) or "botocore" in type(error).__module__
-
-
-_WRITE_BYTES = 1 << 17
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ _WIDTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
 _FIRST_SEEN_WIDTH = 8
 _EXCESS, _SURPLUS = 1.5, 4.0
 _THIN = 32
+"""An item with more ratings than this is seldom ruled out by its levels alone."""
 
 # After a cohort's five columns (see `marks`): its item, k and n, and the item's other ratings:
 # those on the cohort's side, and all. Then how many of the cohort fell in the item's launch.
