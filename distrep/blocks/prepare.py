@@ -63,7 +63,8 @@ class Preparation:
         _refuse_ids_as_classes(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
-        sizes = TaskSizes.of(rows, user_bytes + item_bytes, runner)
+        excluded = len(log.excluded.ids) if log.excluded else 0
+        sizes = TaskSizes.of(rows, user_bytes + item_bytes, runner, excluded)
         if (index := sizes.index_bytes(rows)) > runner.driver_memory:
             raise InputError(
                 f"Keeping track of {rows:,} rows takes {size_text(index)} in this process, which "

@@ -52,7 +52,7 @@ class TaskSizes:
         return replace(self, bucket_rows=max(min(self.bucket_rows, rows), 1))
 
     @classmethod
-    def of(cls, rows: int, id_bytes: int, runner: Runner) -> Self:
+    def of(cls, rows: int, id_bytes: int, runner: Runner, excluded: int = 0) -> Self:
         """`id_bytes` is the size of a user id and an item id together."""
         fitting = max(runner.task_memory // bytes_per_row(id_bytes), 1)
         share = max(ceil(rows / runner.slots), _FEWEST_BATCH_ROWS)
@@ -60,6 +60,7 @@ class TaskSizes:
         needed = max(ceil(2 * rows / bucket_rows), runner.slots)
         fast = min(ceil(rows / _GROUP_ROWS), _MOST_FAST_GROUPS)
         short = _SHORT_TEXT_BATCH_ROWS if id_bytes > 16 else _SHORT_BATCH_ROWS
+        short = max(short, 4 * excluded)  # Each batch hashes the list of excluded users anew.
         batch_rows = min(fitting, share, max(short, rows // _MOST_SHORT_BATCHES), _MOST_BATCH_ROWS)
         return cls(batch_rows, bucket_rows, max(needed, fast), max(needed, fast // 4))
 
