@@ -23,7 +23,7 @@ from scipy.special import ndtr
 
 import distrep
 from benchmarks.harness import conclude
-from distrep.evaluation.findings import gain_text, worth_text
+from distrep.commands.evaluate.findings import gain_text, worth_text
 
 SEED = 1000
 METHODS = ("weighted", "li", "robust", "calibrated")

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 import distrep
-from distrep.auditing import rates
-from distrep.auditing.impact import Screen
-from distrep.auditing.rates import Rate, effective_size
 from distrep.classes import pool
+from distrep.commands.audit.impact import Screen
+from distrep.fairness import rates
+from distrep.fairness.rates import Rate, effective_size
 
 DESIGNS = [
     ((0.325, 400), (0.5, 400)),

@@ -23,8 +23,8 @@ from sklearn.metrics import roc_auc_score
 
 import distrep
 from distrep.blocks.prepare import Preparation
-from distrep.moderation.evidence import Sources, find_members
-from distrep.moderation.settings import SuspectsSettings
+from distrep.commands.suspects.evidence import Sources, find_members
+from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.runtime.job import open_job
 from distrep.screening.incidents import find_incidents
 

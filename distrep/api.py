@@ -8,13 +8,13 @@ import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from distrep.attacks.settings import AttackSettings
-from distrep.auditing.settings import AuditSettings
-from distrep.completion.settings import CompleteSettings
-from distrep.erasure.settings import EraseSettings
-from distrep.evaluation.settings import EvaluateSettings
-from distrep.explanation.settings import ExplainSettings
-from distrep.moderation.settings import SuspectsSettings
+from distrep.commands.attack.settings import AttackSettings
+from distrep.commands.audit.settings import AuditSettings
+from distrep.commands.complete.settings import CompleteSettings
+from distrep.commands.erase.settings import EraseSettings
+from distrep.commands.evaluate.settings import EvaluateSettings
+from distrep.commands.explain.settings import ExplainSettings
+from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.options import Settings
 from distrep.ranking.settings import DemoSettings, RankSettings
 
@@ -53,7 +53,7 @@ def rank(
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """
-    from distrep.ranking import command
+    from distrep.commands.rank import command
 
     return command.rank(RankSettings.parse({"ratings": ratings, **options}), client)
 
@@ -66,7 +66,7 @@ def attack(
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """
-    from distrep.attacks import command
+    from distrep.commands.attack import command
 
     return command.attack(AttackSettings.parse({"ratings": ratings, **options}), client)
 
@@ -79,7 +79,7 @@ def audit(
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """
-    from distrep.auditing import command
+    from distrep.commands.audit import command
 
     return command.audit(AuditSettings.parse({"table": table, **options}), client)
 
@@ -92,7 +92,7 @@ def complete(
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """
-    from distrep.completion import command
+    from distrep.commands.complete import command
 
     return command.complete(CompleteSettings.parse({"table": table, **options}), client)
 
@@ -103,7 +103,7 @@ def explain(out: Any = None, **options: Any) -> "results.Explanation":
 
     A result of `rank` may stand in place of a folder or a run.
     """
-    from distrep.explanation import command
+    from distrep.commands.explain import command
 
     return command.explain(ExplainSettings.parse({"out": out, **options}))
 
@@ -114,7 +114,7 @@ def erase(out: Any = None, **options: Any) -> "results.Erasure":
 
     `exclude_users` is a file of ids, or the ids themselves.
     """
-    from distrep.erasure import command
+    from distrep.commands.erase import command
 
     return command.erase(EraseSettings.parse({"out": out, **options}))
 
@@ -127,7 +127,7 @@ def evaluate(
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """
-    from distrep.evaluation import command
+    from distrep.commands.evaluate import command
 
     return command.evaluate(EvaluateSettings.parse({"ratings": ratings, **options}), client)
 
@@ -140,7 +140,7 @@ def suspects(
 
     An input is one or more paths, globs or URLs, or a table in memory.
     """
-    from distrep.moderation import command
+    from distrep.commands.suspects import command
 
     return command.suspects(SuspectsSettings.parse({"ratings": ratings, **options}), client)
 
@@ -148,6 +148,6 @@ def suspects(
 @_takes(DemoSettings)
 def demo(**options: Any) -> "results.RankResult":
     """Rank, harmonize and report a generated log of film ratings."""
-    from distrep.ranking import demo
+    from distrep.commands.rank import demo
 
     return demo.demo(DemoSettings.parse(options))

@@ -17,7 +17,7 @@ from distrep.blocks.shuffle import Delivery, Parcel
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
-from distrep.io.ids import IdType
+from distrep.io.meanings.ids import IdType
 from distrep.io.schema import COLUMNS, OTHER_TIME, RATING, TIME
 from distrep.runtime.storage import Folder
 

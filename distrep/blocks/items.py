@@ -13,7 +13,7 @@ from distrep.blocks.route import RoutedRatings
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, translate
 from distrep.blocks.sizing import TaskSizes, even_runs
 from distrep.blocks.stored import StoredColumn, discard
-from distrep.io.ids import IdType
+from distrep.io.meanings.ids import IdType
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 

@@ -25,10 +25,10 @@ from distrep.blocks.sizing import (
 )
 from distrep.blocks.stored import discard
 from distrep.errors import InputError
+from distrep.io.formats.source import Split
 from distrep.io.log import LogInput, open_log
 from distrep.io.schema import OTHER_TIME
 from distrep.io.settings import ClassSettings, LogSettings
-from distrep.io.source import Split
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan, size_text

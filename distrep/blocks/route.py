@@ -11,10 +11,10 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.numbering import tally
 from distrep.blocks.shuffle import Parcel, send
 from distrep.blocks.sizing import TaskSizes
-from distrep.io.classes import ClassColumn
+from distrep.io.formats.source import Split
 from distrep.io.log import RatingBatch
+from distrep.io.meanings.classes import ClassColumn
 from distrep.io.side_tables import ProfileBatch
-from distrep.io.source import Split
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 

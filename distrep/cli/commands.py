@@ -29,7 +29,7 @@ def demo() -> Subcommand:
     from distrep.ranking.settings import DemoSettings
 
     def load() -> Code:
-        from distrep.ranking import demo, terminal
+        from distrep.commands.rank import demo, terminal
 
         return demo.demo, terminal.show
 
@@ -41,7 +41,7 @@ def rank() -> Subcommand:
     from distrep.ranking.settings import RankSettings
 
     def load() -> Code:
-        from distrep.ranking import command, terminal
+        from distrep.commands.rank import command, terminal
 
         return command.rank, terminal.show
 
@@ -50,10 +50,10 @@ def rank() -> Subcommand:
 
 def explain() -> Subcommand:
     """Say why an item stands where it does, and why it moved."""
-    from distrep.explanation.settings import ExplainSettings
+    from distrep.commands.explain.settings import ExplainSettings
 
     def load() -> Code:
-        from distrep.explanation import command, terminal
+        from distrep.commands.explain import command, terminal
 
         return command.explain, terminal.show
 
@@ -62,10 +62,10 @@ def explain() -> Subcommand:
 
 def suspects() -> Subcommand:
     """List the accounts behind incidents, and rings that rate in lockstep."""
-    from distrep.moderation.settings import SuspectsSettings
+    from distrep.commands.suspects.settings import SuspectsSettings
 
     def load() -> Code:
-        from distrep.moderation import command, terminal
+        from distrep.commands.suspects import command, terminal
 
         return command.suspects, terminal.show
 
@@ -74,10 +74,10 @@ def suspects() -> Subcommand:
 
 def erase() -> Subcommand:
     """Remove users from the tables of published and rejected runs."""
-    from distrep.erasure.settings import EraseSettings
+    from distrep.commands.erase.settings import EraseSettings
 
     def load() -> Code:
-        from distrep.erasure import command, terminal
+        from distrep.commands.erase import command, terminal
 
         return command.erase, terminal.show
 
@@ -86,10 +86,10 @@ def erase() -> Subcommand:
 
 def evaluate() -> Subcommand:
     """Find which method ranks your own log most accurately."""
-    from distrep.evaluation.settings import EvaluateSettings
+    from distrep.commands.evaluate.settings import EvaluateSettings
 
     def load() -> Code:
-        from distrep.evaluation import command, terminal
+        from distrep.commands.evaluate import command, terminal
 
         return command.evaluate, terminal.show
 
@@ -98,10 +98,10 @@ def evaluate() -> Subcommand:
 
 def attack() -> Subcommand:
     """Try each method under each attack, on your own log."""
-    from distrep.attacks.settings import AttackSettings
+    from distrep.commands.attack.settings import AttackSettings
 
     def load() -> Code:
-        from distrep.attacks import command, terminal
+        from distrep.commands.attack import command, terminal
 
         return command.attack, terminal.show
 
@@ -110,10 +110,10 @@ def attack() -> Subcommand:
 
 def audit() -> Subcommand:
     """Audit a classifier's predictions, class by class."""
-    from distrep.auditing.settings import AuditSettings
+    from distrep.commands.audit.settings import AuditSettings
 
     def load() -> Code:
-        from distrep.auditing import command, terminal
+        from distrep.commands.audit import command, terminal
 
         return command.audit, terminal.show
 
@@ -122,10 +122,10 @@ def audit() -> Subcommand:
 
 def complete() -> Subcommand:
     """Fill a table until its combinations are even."""
-    from distrep.completion.settings import CompleteSettings
+    from distrep.commands.complete.settings import CompleteSettings
 
     def load() -> Code:
-        from distrep.completion import command, terminal
+        from distrep.commands.complete import command, terminal
 
         return command.complete, terminal.show
 

@@ -7,8 +7,6 @@ from functools import partial
 import numpy as np
 
 from distrep.arrays import Floats, Ints
-from distrep.auditing.population import describe_population, describe_service
-from distrep.auditing.results import Service
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute
 from distrep.blocks.stored import Stored
@@ -33,6 +31,8 @@ from distrep.disparity.results import (
     RaterClass,
     Spread,
 )
+from distrep.fairness.population import describe_population, describe_service
+from distrep.fairness.results import Service
 from distrep.io.arrow import Mask
 from distrep.report.heat import MOST_CLASSES
 

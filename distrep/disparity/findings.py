@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from math import floor, log10
 from typing import Literal
 
-from distrep.auditing.index_findings import IndexGap, clearest_gap
 from distrep.classes import OTHER, UNKNOWN
 from distrep.disparity.gaps import ALPHA
 from distrep.disparity.results import ClassOffset, Gap, Harmonization, Opinions, RaterAttribute
+from distrep.fairness.index_findings import IndexGap, clearest_gap
 from distrep.report.findings import Finding, unseen_classes
 from distrep.report.layout import Answer
 from distrep.report.rows import drawable

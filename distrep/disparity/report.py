@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 
-from distrep.auditing.index_findings import clearest_gap, grouping
-from distrep.auditing.index_panels import completeness_facts, index_table, synthetic_table
-from distrep.auditing.results import Assessment
 from distrep.classes import UNKNOWN
 from distrep.disparity.findings import Gaps, gaps, pair_count, section_title, signed, widest
 from distrep.disparity.gaps import ALPHA
 from distrep.disparity.results import Gap, Opinions, RaterAttribute, RaterClass
+from distrep.fairness.index_findings import clearest_gap, grouping
+from distrep.fairness.index_panels import completeness_facts, index_table, synthetic_table
+from distrep.fairness.results import Assessment
 from distrep.report import charts, heat
 from distrep.report.charts import Estimate
 from distrep.report.layout import TOO_FEW, Cell, Panel, Row, Section, Table, Topic

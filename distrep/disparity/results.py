@@ -2,8 +2,8 @@
 
 from pydantic import Field, computed_field
 
-from distrep.auditing.results import Completeness, Service
 from distrep.classes import UNKNOWN
+from distrep.fairness.results import Completeness, Service
 from distrep.runtime.records import Record
 
 

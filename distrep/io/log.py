@@ -10,13 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distrep.errors import InputError
-from distrep.io import arrow, movielens
-from distrep.io.classes import ClassColumn, ClassReader, check_named, read_classes
-from distrep.io.columns import Columns, Hints, vocabulary
-from distrep.io.ids import IdReader, IdType
-from distrep.io.meanings import MEANINGS, find_meanings
-from distrep.io.numbers import NumberReader, OptionalColumn
-from distrep.io.scale import Levels, read_scale
+from distrep.io import arrow
+from distrep.io.formats import movielens
+from distrep.io.formats.source import Request, Rows, Source, read_rows
+from distrep.io.formats.table import InputTable, Store
+from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
+from distrep.io.meanings.columns import Columns, Hints, vocabulary
+from distrep.io.meanings.ids import IdReader, IdType
+from distrep.io.meanings.numbers import NumberReader, OptionalColumn
+from distrep.io.meanings.roles import MEANINGS, find_meanings
+from distrep.io.meanings.scale import Levels, read_scale
+from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
 from distrep.io.schema import RATING, TIME
 from distrep.io.settings import LogSettings
 from distrep.io.side_tables import (
@@ -26,10 +30,7 @@ from distrep.io.side_tables import (
     TitleBatch,
     TitleDecoder,
 )
-from distrep.io.source import Request, Rows, Source, read_rows
-from distrep.io.table import InputTable, Store
 from distrep.io.tally import INVALID, Tally
-from distrep.io.times import UNREADABLE, LogTimes, TimeReader
 from distrep.runtime.records import SourceRecord
 from distrep.runtime.storage import Folder
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, ValidationInfo, field_validator, model_validator
 
-from distrep.io.dates import parse_option
+from distrep.io.meanings.dates import parse_option
 from distrep.options import (
     CommaList,
     Input,

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from distrep.errors import InputError
 from distrep.io import arrow
-from distrep.io.classes import ClassColumn, ClassReader, read_classes
-from distrep.io.columns import Columns, Hints, vocabulary
-from distrep.io.ids import ROUNDED, SPREADSHEET_ERROR, IdReader, IdType, as_digits
-from distrep.io.numbers import NUMBER, UNSEEN
+from distrep.io.formats.source import Request, Rows
+from distrep.io.formats.table import InputTable, Store
+from distrep.io.meanings.classes import ClassColumn, ClassReader, read_classes
+from distrep.io.meanings.columns import Columns, Hints, vocabulary
+from distrep.io.meanings.ids import ROUNDED, SPREADSHEET_ERROR, IdReader, IdType, as_digits
+from distrep.io.meanings.numbers import NUMBER, UNSEEN
 from distrep.io.settings import LogSettings
-from distrep.io.source import Request, Rows
-from distrep.io.table import InputTable, Store
 from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from distrep.errors import InputError
 from distrep.io.arrow import from_texts
-from distrep.io.scale import Levels, refuse_code_in_bins
+from distrep.io.meanings.scale import Levels, refuse_code_in_bins
 from distrep.runtime.storage import Folder
 
 EXAMPLES_PER_REASON = 5

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distrep.io import arrow
-from distrep.io.columns import Columns, key_of
-from distrep.io.source import Rows
+from distrep.io.formats.source import Rows
+from distrep.io.meanings.columns import Columns, key_of
 from distrep.io.tally import Tally
 
 _LONG = "a whole number that a float cannot hold"

@@ -1,1 +1,1 @@
-"""`distrep rank`: scores for items and reputations for users."""
+"""From a fit to a published order of items, for every command that ranks or reads a ranking."""

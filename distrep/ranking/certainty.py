@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from distrep.ranking.intervals import krippendorff_alpha, place_ranges
+from distrep.models.intervals import krippendorff_alpha, place_ranges
 from distrep.ranking.results import Certainty, ListedItem
 from distrep.ranking.scoring import Scoring
 from distrep.report import charts

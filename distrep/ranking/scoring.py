@@ -12,11 +12,11 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
 from distrep.io.schema import WEIGHT
-from distrep.ranking import intervals
-from distrep.ranking.methods.method import Fit, Scores
-from distrep.ranking.methods.registry import method_named
-from distrep.ranking.order import Prior, prior_weight_of
-from distrep.ranking.passes import Means, capped_means, item_means
+from distrep.models import intervals
+from distrep.models.method import Fit, Scores
+from distrep.models.order import Prior, prior_weight_of
+from distrep.models.passes import Means, capped_means, item_means
+from distrep.models.registry import method_named
 from distrep.ranking.settings import ScoringSettings
 
 

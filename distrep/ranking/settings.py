@@ -7,9 +7,9 @@ from pydantic import BeforeValidator
 
 from distrep.disparity.settings import CoverageSettings
 from distrep.io.settings import LogSettings, columns_of
+from distrep.models.registry import MethodName
 from distrep.options import Location, Settings, option
 from distrep.ranking.lists.settings import ListSettings
-from distrep.ranking.methods.registry import MethodName
 from distrep.runtime.settings import RunSettings, Seconds
 from distrep.screening.settings import ScreenSettings
 

@@ -15,9 +15,9 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.blocks.titles import CHUNK_BYTES, Titles
 from distrep.io.arrow import from_numpy, null_where
+from distrep.models.order import rank_order
+from distrep.models.passes import Means
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.order import rank_order
-from distrep.ranking.passes import Means
 from distrep.ranking.results import ListedItem
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder

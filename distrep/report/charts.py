@@ -13,17 +13,7 @@ from typing import Any, NamedTuple
 import lets_plot as lp
 from markupsafe import Markup
 
-from distrep.report.plot import (
-    COLOURS,
-    SHADED,
-    SOFT,
-    TEXT_SIZE,
-    WASH,
-    Axis,
-    Style,
-    literal,
-    svg,
-)
+from distrep.report.plot import COLOURS, SHADED, SOFT, TEXT_SIZE, WASH, Axis, Style, literal, svg
 from distrep.report.words import UNDEFINED, clip, inert
 
 Point = tuple[float, float]

@@ -13,14 +13,7 @@ of the item's other ratings.
 import numpy as np
 
 from distrep.arrays import Bytes, Codes, Floats, Ints
-from distrep.blocks.kernels.block import (
-    Block,
-    Packed,
-    count_of,
-    integer_at,
-    item_at,
-    rating_at,
-)
+from distrep.blocks.kernels.block import Block, Packed, count_of, integer_at, item_at, rating_at
 from distrep.blocks.kernels.jit import kernel
 
 DAY, FIRST_SEEN, HISTORY = AXES = range(3)

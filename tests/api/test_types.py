@@ -21,7 +21,10 @@ from typing import assert_type
 import pandas as pd
 
 import distrep
-from distrep.results import AuditSummary, Explanation, Plan, RankResult
+from distrep.results import AuditSummary
+from distrep.results import Explanation
+from distrep.results import Plan
+from distrep.results import RankResult
 
 frame, maybe, names = pd.DataFrame(), bool(), [str()]
 """

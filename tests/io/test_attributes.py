@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.classes import MAX_RAW_VALUES, bin_labels
+from distrep.io.meanings.classes import MAX_RAW_VALUES, bin_labels
 from tests.io.logs import refusal, write
 
 

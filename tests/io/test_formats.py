@@ -62,7 +62,7 @@ def test_archives_are_read_and_truncated_ones_are_refused(tmp_path, kind):
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"r.csv": data})])
 def test_an_archive_over_the_limit_is_refused(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr("distrep.io.text.FREE_EXPANSION", 1 << 20)
+    monkeypatch.setattr("distrep.io.formats.text.FREE_EXPANSION", 1 << 20)
     assert "limit" in refusal(write(tmp_path / "log", pack(b"1,2,3\n" * 10**6)))
 
 

@@ -15,10 +15,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distrep.errors import InputError
-from distrep.io.ids import IdType
-from distrep.io.numbers import parse_numbers
-from distrep.io.scale import Levels
-from distrep.io.times import TimeFormat
+from distrep.io.meanings.ids import IdType
+from distrep.io.meanings.numbers import parse_numbers
+from distrep.io.meanings.scale import Levels
+from distrep.io.meanings.times import TimeFormat
 from tests.io.logs import batches, opened, read, write
 
 NASTY = st.text("a1,;\"\n \\'|", max_size=12)

@@ -5,7 +5,7 @@ import codecs
 import pytest
 
 import distrep
-from distrep.io.text import MAX_RECORD
+from distrep.io.formats.text import MAX_RECORD
 from tests.io.logs import (
     NAMES,
     RATINGS,

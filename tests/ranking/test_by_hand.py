@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import distrep
-from distrep.ranking.methods import paper as iterate
+from distrep.models import paper as iterate
 
 
 def log(*rows, columns=("user", "item", "rating", "kind")):

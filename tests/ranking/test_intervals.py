@@ -10,9 +10,9 @@ from scipy import stats
 
 import distrep
 from benchmarks.accuracy import generated_log
-from distrep.ranking import intervals
-from distrep.ranking.methods.registry import MethodName
-from distrep.ranking.passes import Means
+from distrep.models import intervals
+from distrep.models.passes import Means
+from distrep.models.registry import MethodName
 
 METHODS = get_args(MethodName)
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import distrep
 from distrep.blocks.sizing import TaskSizes
-from distrep.ranking.methods.registry import MethodName
+from distrep.models.registry import MethodName
 from tests.ranking import oracle
 from tests.screening.logs import DAY, START, honest, joined, newcomers, planted
 

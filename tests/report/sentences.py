@@ -1,16 +1,16 @@
 """The findings and the page of a summary, stored or typed, whichever command made it."""
 
-from distrep.attacks import report as attack
-from distrep.attacks.results import AttackSummary
-from distrep.auditing import report as audit
-from distrep.auditing.results import AuditSummary
-from distrep.completion import report as complete
-from distrep.completion.results import CompleteSummary
-from distrep.evaluation import report as evaluate
-from distrep.evaluation.results import EvaluateSummary
-from distrep.moderation import report as suspects
-from distrep.moderation.results import SuspectsSummary
-from distrep.ranking import report as rank
+from distrep.commands.attack import report as attack
+from distrep.commands.attack.results import AttackSummary
+from distrep.commands.audit import report as audit
+from distrep.commands.audit.results import AuditSummary
+from distrep.commands.complete import report as complete
+from distrep.commands.complete.results import CompleteSummary
+from distrep.commands.evaluate import report as evaluate
+from distrep.commands.evaluate.results import EvaluateSummary
+from distrep.commands.rank import report as rank
+from distrep.commands.suspects import report as suspects
+from distrep.commands.suspects.results import SuspectsSummary
 from distrep.ranking.results import RankSummary
 from distrep.report.findings import in_order
 from distrep.report.words import inert

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.ranking.report import body
+from distrep.commands.rank.report import body
 from distrep.report import page as pages
 from distrep.report.layout import Answer, Body, Section
 from tests.report import samples

@@ -20,7 +20,9 @@ FILE_EVENTS = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink"}
 def fork_server():
     """Starts processes that have their imports done already."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "distrep.ranking.command", "distrep.erasure.command"])
+    context.set_forkserver_preload(
+        [__name__, "distrep.commands.rank.command", "distrep.commands.erase.command"]
+    )
     return context
 
 

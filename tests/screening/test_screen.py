@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import distrep
 from distrep.cli.main import main
-from distrep.ranking.methods.registry import MethodName
+from distrep.models.registry import MethodName
 from tests.screening.logs import DAY, START, brigade, honest, joined, newcomers, planted
 
 LOG = honest()

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import distrep
-from distrep.attacks.results import AttackResult
-from distrep.auditing.results import AuditResult
-from distrep.completion.results import CompleteResult
+from distrep.commands.attack.results import AttackResult
+from distrep.commands.audit.results import AuditResult
+from distrep.commands.complete.results import CompleteResult
 from distrep.ranking.results import RankResult
 from distrep.runtime.storage import Folder
 from tests.report.sentences import render

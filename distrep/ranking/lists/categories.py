@@ -19,8 +19,8 @@ from distrep.blocks.stored import Stored, discard
 from distrep.classes import natural_order, unify_spellings
 from distrep.errors import InputError
 from distrep.io.arrow import distinct, filled, from_numpy, values_of
+from distrep.io.formats.source import Split
 from distrep.io.side_tables import TitleBatch
-from distrep.io.source import Split
 from distrep.ranking.lists.table import Entries, ListTable, Written
 from distrep.runtime.storage import Folder
 

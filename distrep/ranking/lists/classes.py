@@ -19,9 +19,9 @@ from distrep.blocks.stored import Stored, discard
 from distrep.disparity.disclosure import coarse_decimals, to_steps
 from distrep.disparity.kernels import NEGLIGIBLE
 from distrep.io.schema import RATING, WEIGHT
+from distrep.models.passes import Means
 from distrep.ranking.lists import cells
 from distrep.ranking.lists.table import Entries, ListTable, Written
-from distrep.ranking.passes import Means
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder
 

@@ -1,0 +1,172 @@
+"""Reads what an attack needs from the honest log: its targets, their times, and their raters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from distrep.arrays import Floats, Ints, starts_of
+from distrep.blocks.build import Bucket
+from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
+from distrep.blocks.kernels import ids
+from distrep.blocks.kernels.text import Text
+from distrep.blocks.log import Log
+from distrep.commands.attack import campaigns
+from distrep.commands.attack.campaigns import Campaign, Periods, Scenario, Targets, list_scenarios
+from distrep.commands.attack.settings import AttackSettings, Direction, TargetKind
+from distrep.errors import InputError
+from distrep.io.arrow import from_numpy
+from distrep.io.schema import NO_TIME, TIME, WEIGHT
+from distrep.models.order import rank_order
+from distrep.models.passes import Means
+from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
+
+_LATEST = np.iinfo(np.int64).max
+_BURST_STREAM = 0
+
+
+class UserBlock(NamedTuple):
+    """A block, with what ties its users to the targets."""
+
+    columns: Columns
+    users: Ints
+    """A number for each user that depends on their id alone, and so on no layout."""
+    rows: Ints
+    """Those that rate a target. `raters` and `targets` follow them."""
+    raters: Ints
+    targets: Ints
+
+
+@dataclass(frozen=True)
+class UserReader:
+    items: Ints
+    """The targets' codes."""
+    integer_like: bool
+
+    @classmethod
+    def of(cls, log: Log, items: Ints) -> "UserReader":
+        return cls(items, log.users_are_integer_like)
+
+    def read(self, bucket: Bucket, *columns: str) -> Iterator[UserBlock]:
+        given = bucket.users.load()
+        users = ids.from_arrow(given.cast(pa.int64()) if self.integer_like else given)
+        numbers = users.hashes() if isinstance(users, Text) else users
+        order, first = np.argsort(self.items), 0
+        for block in bucket.blocks.arrays(*dict.fromkeys([COUNTS, ITEM, *columns])):
+            rows = np.flatnonzero(np.isin(block[ITEM], self.items))
+            raters = np.searchsorted(starts_of(block[COUNTS]), rows, side="right") - 1
+            targets = order[np.searchsorted(self.items[order], block[ITEM][rows])]
+            own = numbers[first : (first := first + len(block[COUNTS]))]
+            yield UserBlock(block, own, rows, raters, targets)
+
+
+def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Campaign]:
+    """A campaign for each scenario that the log has targets for."""
+    if log.items.count < 2:
+        raise InputError("An attack needs two items or more, and the log has one.")
+    newest = log.sweep("find the newest rating", _newest, max)
+    day = SECONDS_A_DAY * ticks_per_second(log) * (newest > 0)
+    scenarios = list_scenarios(settings, is_timed=bool(day))
+    choose = partial(_choose_targets, log, plain, settings.seed, newest, day)
+    targets = {key: choose(*key) for key in dict.fromkeys(map(_target_key, scenarios))}
+
+    levels = campaigns.rating_levels(log.tally.ratings.counts, log.scale)
+    deviation = np.sqrt(plain.deviations.sum() / max(plain.counts.sum() - log.items.count, 1))
+    return [
+        Campaign.of(scenario, settings.seed, chosen, levels, deviation)
+        for scenario in scenarios
+        if len((chosen := targets[_target_key(scenario)]).items)
+    ]
+
+
+def mean_weight(log: Log) -> float:
+    """That of the weight column, which simulated ratings are given."""
+    return log.sweep("sum the weights", _total_weight, add) / log.record.used
+
+
+def _target_key(scenario: Scenario) -> tuple[TargetKind, Direction]:
+    return scenario.targets, scenario.direction
+
+
+def _choose_targets(
+    log: Log, plain: Means, seed: int, newest: int, day: int, kind: TargetKind, direction: Direction
+) -> Targets:
+    """Ties go by id, so the targets do not depend on how items were numbered."""
+    names = log.items.as_given()
+
+    def best_first(codes: Ints) -> Ints:
+        return codes[rank_order(plain.means[codes], names.take(from_numpy(codes)))]
+
+    candidates = popular = best_first(rank_order(plain.counts, names)[: campaigns.POPULAR])
+    if kind == "new":
+        items, raters = np.array([log.items.count]), np.zeros(1, np.int64)
+        means = np.array([np.average(plain.means, weights=plain.counts)])
+        last = drawn = np.array([newest])
+        first = last - campaigns.NEW_ITEM_DAYS * day
+    else:
+        if kind == "thin":
+            thin = np.flatnonzero(np.isin(plain.counts, campaigns.THIN))
+            candidates = best_first(thin) if len(thin) else thin
+        items = campaigns.draw_targets(candidates, direction, seed)
+        raters, means = plain.counts[items].astype(np.int64), plain.means[items]
+        first, last, drawn = _survey_times(log, items, seed, newest)
+    # A burst ends within the log, as it would have to under --as-of.
+    burst = campaigns.BURST_DAYS * day
+    bursts = Periods(np.minimum(drawn, newest - burst), np.full(len(items), burst))
+    fillers = popular[~np.isin(popular, items)]
+    lives = Periods(first, last - first)
+    return Targets(items, raters, means, bursts, lives, fillers, plain.means[fillers])
+
+
+class _Times(NamedTuple):
+    """By target: the first and last time, and that of the rating with the lowest random key."""
+
+    first: Ints
+    last: Ints
+    drawn: Ints
+    keys: Floats
+
+    def merge(self, other: "_Times") -> "_Times":
+        return _Times(
+            np.minimum(self.first, other.first),
+            np.maximum(self.last, other.last),
+            np.where(self.keys <= other.keys, self.drawn, other.drawn),
+            np.minimum(self.keys, other.keys),
+        )
+
+
+def _survey_times(log: Log, items: Ints, seed: int, newest: int) -> list[Ints]:
+    """A target none of whose ratings has a time is attacked at the end of the log."""
+    tasks = [partial(_times, UserReader.of(log, items), seed, bucket) for bucket in log.buckets]
+    *times, keys = log.runner.reduce("survey the targets", tasks, _Times.merge)
+    return [np.where(np.isfinite(keys), column, newest) for column in times]
+
+
+def _times(reader: UserReader, seed: int, bucket: Bucket) -> _Times:
+    count = len(reader.items)
+    found = _Times(*(np.full(count, start) for start in (_LATEST, NO_TIME, NO_TIME, np.inf)))
+    for block in reader.read(bucket, TIME.name):
+        times = block.columns[TIME.name][block.rows]
+        timed = times > 0  # Logs use 0 for "unknown".
+        times, targets = times[timed], block.targets[timed]
+        # Adding the target's place keeps one user from deciding every target's time.
+        pairs = block.users[block.raters[timed]] * campaigns.TARGETS + targets
+        keys = campaigns.uniforms(pairs, seed, _BURST_STREAM)
+        np.minimum.at(found.first, targets, times)
+        np.maximum.at(found.last, targets, times)
+        np.minimum.at(found.keys, targets, keys)
+        lowest = keys == found.keys[targets]
+        found.drawn[targets[lowest]] = times[lowest]
+    return found
+
+
+def _newest(files: Sequence[BlockFile]) -> int:
+    return max(int(b[TIME.name].max()) for file in files for b in file.arrays(TIME.name))
+
+
+def _total_weight(files: Sequence[BlockFile]) -> float:
+    return sum(float(b[WEIGHT.name].sum()) for file in files for b in file.arrays(WEIGHT.name))

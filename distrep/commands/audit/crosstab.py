@@ -1,0 +1,151 @@
+"""Rows counted by cell, label and prediction: the one table that an audit needs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import Ints
+from distrep.classes import MAX_CLASSES, Cell, Classes, pool, unify_spellings
+from distrep.errors import InputError
+from distrep.fairness.population import values_of_each_column
+
+MAX_CELLS = 100_000
+"""Distinct values of one attribute, or combinations in one crossing, before pooling."""
+
+DENSE_CELLS = 1 << 14
+"""Up to this many, every possible combination gets a number, which spares a sort."""
+
+ABSENT = 2
+"""A row's label and its prediction are each 0, 1 or this."""
+STATES = 9
+"""A row's state is 3 · label + prediction."""
+
+CellCounts = Counter[tuple[Cell, int]]
+"""Rows by cell, as spelled, and by state. Parts merge with `+`."""
+
+
+def number_combinations(codes: Sequence[NDArray], sizes: Sequence[int]) -> tuple[NDArray, NDArray]:
+    """Number the combinations of columns whose codes run from −1 to `size` − 1.
+
+    Returns each row's number, and the codes that each number stands for, shaped [number, column].
+    """
+    numbers: NDArray = codes[0] + 1
+    meanings = np.arange(-1, sizes[0])[:, None]
+    for column, size in zip(codes[1:], sizes[1:], strict=True):
+        radix = size + 1
+        if len(meanings) * radix <= DENSE_CELLS:
+            numbers *= radix
+            numbers += column
+            numbers += 1
+            kept = np.arange(len(meanings) * radix)
+        else:
+            kept, numbers = np.unique(numbers * np.int64(radix) + column + 1, return_inverse=True)
+        meanings = np.column_stack([meanings[kept // radix], kept % radix - 1])
+    return numbers, meanings
+
+
+def spell(meanings: NDArray, spellings: Sequence[Sequence[str]]) -> list[Cell]:
+    """The cell that each row of codes stands for."""
+    columns = [
+        np.array([*words, None], dtype=object)[codes]
+        for words, codes in zip(spellings, meanings.T, strict=True)
+    ]
+    return list(zip(*columns, strict=True))
+
+
+def outcomes_of(states: NDArray, has_prediction: bool) -> NDArray:
+    """From states to `metrics.OUTCOMES`, along the last axis. Without predictions, the labels
+    stand in for them, and there is nothing to hold them against."""
+    table = states.reshape(*states.shape[:-1], 3, 3)
+    if has_prediction:
+        return table[..., :ABSENT].reshape(*states.shape[:-1], -1)
+    labels = table[..., :ABSENT, ABSENT]
+    return np.concatenate([np.zeros_like(labels), np.zeros_like(labels), labels], axis=-1)
+
+
+def refuse_too_many(attribute: str, counts: CellCounts, minimum: int) -> None:
+    """Counts only grow, so a part of a table can show that the whole is past a limit."""
+    if len(counts) > MAX_CELLS and len({cell for cell, _ in counts}) > MAX_CELLS:
+        raise InputError(
+            f"The attribute {attribute!r} takes over {MAX_CELLS:,} different values, which is the "
+            "limit. Cut a number into ranges with --bins, or cross fewer columns."
+        )
+    # A cell has up to six states. The full check runs only once it is likely to refuse.
+    if sum(rows >= minimum for rows in counts.values()) > 6 * MAX_CLASSES:
+        Crosstab.of(attribute, counts, minimum)
+
+
+@dataclass(frozen=True)
+class Crosstab:
+    """The whole table's counts for one attribute, with letter case unified."""
+
+    cells: list[Cell]
+    counts: Ints
+    """Shaped [cell, label, prediction]."""
+    classes: Classes
+    position: dict[Cell, int]
+    """Where each cell, in any of its spellings, is in `cells`."""
+
+    @classmethod
+    def of(cls, attribute: str, spelled: CellCounts, minimum: int) -> Self:
+        unified = _unify(spelled)
+        cells = sorted(set(unified.values()), key=repr)
+        place = {cell: index for index, cell in enumerate(cells)}
+        position = {spelling: place[cell] for spelling, cell in unified.items()}
+        counts = np.zeros((len(cells), STATES), dtype=np.int64)
+        for (cell, state), rows in spelled.items():
+            counts[position[cell], state] += rows
+        sizes = dict(zip(cells, counts.sum(axis=1).tolist(), strict=True))
+        return cls(cells, counts.reshape(-1, 3, 3), pool(attribute, sizes, minimum), position)
+
+    @property
+    def sizes(self) -> dict[Cell, int]:
+        return dict(zip(self.cells, self.counts.sum(axis=(1, 2)).tolist(), strict=True))
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """The cells with a value in every column. Only these are combinations."""
+        return np.array([None not in cell for cell in self.cells])
+
+    @property
+    def combinations(self) -> int:
+        """How many are possible, occupied or not."""
+        return prod(map(len, values_of_each_column(self.cells)))
+
+    @property
+    def combinations_by_class(self) -> Ints:
+        """How many occupied combinations each class holds: one, unless it is a pool."""
+        return self.by_class(self.known)
+
+    @property
+    def class_of(self) -> Ints:
+        return np.array([self.classes.index_of[cell] for cell in self.cells])
+
+    @property
+    def class_of_spelling(self) -> dict[Cell, int]:
+        class_of = self.class_of.tolist()
+        return {cell: class_of[place] for cell, place in self.position.items()}
+
+    def by_class(self, by_cell: NDArray) -> Ints:
+        """Sum an array with one entry per cell into one with an entry per class."""
+        sums = np.zeros((len(self.classes.names), *by_cell.shape[1:]), dtype=np.int64)
+        np.add.at(sums, self.class_of, by_cell)
+        return sums
+
+
+def _unify(spelled: CellCounts) -> dict[Cell, Cell]:
+    columns: list[Counter[str]] = [Counter() for _ in next(iter(spelled))[0]]
+    for (cell, _), rows in spelled.items():
+        for column, value in zip(columns, cell, strict=True):
+            if value is not None:
+                column[value] += rows
+    commonest = [unify_spellings(column) for column in columns]
+    return {
+        cell: tuple(value and names[value] for names, value in zip(commonest, cell, strict=True))
+        for cell, _ in spelled
+    }

@@ -1,0 +1,137 @@
+"""`distrep complete`: fill every combination of class and outcome, and see what that changes."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from distrep.commands.audit.command import account_for_rows
+from distrep.commands.audit.counting import Counting, split_table
+from distrep.commands.complete import filling as completion
+from distrep.commands.complete import retraining
+from distrep.commands.complete.filling import Filling
+from distrep.commands.complete.ordering import SCRATCH_BYTES_PER_ROW, Keys, order_rows
+from distrep.commands.complete.report import draw
+from distrep.commands.complete.resampling import Resampling, RowShape
+from distrep.commands.complete.results import CompleteResult, CompleteSummary, Step, Training
+from distrep.commands.complete.settings import CompleteSettings
+from distrep.commands.complete.shortfalls import list_shortfalls, tabulate_combinations
+from distrep.errors import InputError
+from distrep.fairness.population import describe_coverage
+from distrep.io.formats.source import Source
+from distrep.io.predictions import CaseBatch, open_predictions
+from distrep.runtime.job import Job, open_job
+from distrep.runtime.plan import Plan
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+MAX_COMBINATIONS = 1_000_000
+MAX_ROWS = 999_999_999
+MAX_GROWTH = 100
+"""How many times its input a completed table may be, once it is past `ALWAYS_ALLOWED_ROWS`."""
+ALWAYS_ALLOWED_ROWS = 10_000_000
+
+
+def complete(settings: CompleteSettings, client: "Client | None" = None) -> CompleteResult | Plan:
+    if settings.train:
+        retraining.require_scikit_learn()
+    attribute = {settings.crossing: settings.attribute_columns}
+    with open_job("complete", settings, client) as job:
+        predictions = open_predictions(
+            settings, settings.storage_options, scratch=job.scratch, survey=True
+        )
+        counting = Counting.prepare(job.runner, predictions, attribute, settings.min_class_size)
+        plan = replace(counting.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * counting.plan.rows)
+        job.require(plan, probes=[split.probe for split in counting.splits])
+        if settings.dry_run:
+            return plan
+        counts, crosstabs = counting.run(job.runner)
+        filling = Filling.of(crosstabs[settings.crossing], settings.outcome)
+        _refuse_past_limits(settings.crossing, filling)
+        curve, training = _fill(job, settings, predictions.with_rows(counts.tally), filling)
+        with job.output.create("combinations.parquet") as file:
+            listed = tabulate_combinations(filling, settings.attribute_columns, settings.outcome)
+            pq.write_table(listed, file)
+        sizes, combinations = filling.sizes, filling.combinations
+        summary = CompleteSummary(
+            input=account_for_rows(job, counts.tally, predictions),
+            attribute=settings.crossing,
+            outcome=settings.outcome,
+            min_class_size=settings.min_class_size,
+            before=describe_coverage(sizes, combinations, filling.unknown),
+            after=describe_coverage(completion.filled(sizes), combinations, filling.unknown),
+            completed_rows=filling.completed_rows,
+            added_rows=filling.targets.sum() - filling.rows.sum(),
+            empty_combinations=combinations - np.count_nonzero(sizes),
+            shortfalls=list_shortfalls(filling),
+            curve=curve,
+            training=training,
+            run=job.record(),
+        )
+        return CompleteResult.of(job.publish(summary, draw))
+
+
+def _refuse_past_limits(attribute: str, filling: Filling) -> None:
+    remedy = "Cut a number into ranges with --bins, or cross fewer columns."
+    sizes, rows = filling.sizes, filling.completed_rows
+    if not sizes.any():
+        raise InputError(
+            f"No row has both an outcome and a value for {attribute!r}. Check the columns."
+        )
+    if filling.combinations > MAX_COMBINATIONS:
+        raise InputError(
+            f"{attribute!r} and the outcome make {filling.combinations:,} combinations, and the "
+            f"limit is {MAX_COMBINATIONS:,}. {remedy}"
+        )
+    limit = min(MAX_ROWS, max(ALWAYS_ALLOWED_ROWS, MAX_GROWTH * int(filling.rows.sum())))
+    if rows > limit:
+        raise InputError(
+            f"The completed table would have {rows:,} rows, {sizes.max():,} in each of "
+            f"{np.count_nonzero(sizes):,} combinations. The limit for this input is {limit:,}. "
+            + remedy
+        )
+
+
+def _fill(
+    job: Job, settings: CompleteSettings, cases: Source[CaseBatch], filling: Filling
+) -> tuple[list[Step], Training | None]:
+    """Write the completed table, and trace the way there."""
+    runner, splits, crosstab = job.runner, split_table(job.runner, cases), filling.crosstab
+    shape = RowShape.of(runner, splits)
+    features = retraining.find_features(settings.train, shape.schema, settings.label or "")
+    sample = Filling(crosstab, retraining.sample_sizes(filling.sizes))
+    retraining.require_room(features, int(sample.rows.sum()), runner.driver_memory)
+    resampling = Resampling(
+        sizes=np.append(filling.rows, filling.without_outcome),
+        targets=np.append(filling.targets, filling.without_outcome),
+        sampled=np.append(sample.rows, 0),
+        features=features,
+        folder=job.output / "completed.parquet",
+    )
+    keys = Keys(
+        columns=settings.attribute_columns,
+        position=crosstab.position,
+        outcome=settings.outcome,
+        no_outcome=filling.rows.size,
+        seed=settings.seed,
+        batch_rows=shape.batch_rows(runner),
+        row_bytes=shape.row_bytes,
+    )
+    drawn = resampling.run(runner, order_rows(runner, job.scratch, splits, keys, resampling.sizes))
+    if drawn is None:
+        return _curve(filling, settings.seed), None
+    return retraining.retrain(drawn, sample, settings.seed, settings.favorable_value)
+
+
+def _curve(filling: Filling, seed: int) -> list[Step]:
+    """The paper's curve needs no rows: the counts of each combination settle it."""
+    crosstab, sizes = filling.crosstab, filling.sizes
+    return [
+        Step(
+            **completion.progress(step, sizes, filling.combinations),
+            **completion.independence(crosstab.by_class(step)[crosstab.classes.compared]),
+        )
+        for step in completion.steps(sizes, np.random.default_rng(seed))
+    ]

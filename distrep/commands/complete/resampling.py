@@ -1,0 +1,104 @@
+"""Takes each row of a table as often as it needs for its combination to reach a given size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from distrep.arrays import Ints, starts_of
+from distrep.commands.complete.filling import spread_copies
+from distrep.commands.complete.ordering import OrderedSplit
+from distrep.io.formats.source import Split
+from distrep.io.predictions import CaseBatch
+from distrep.runtime.runner import Runner
+from distrep.runtime.storage import Folder
+
+_BATCH_ROWS = 1 << 19
+_WORKING_BYTES_PER_ROW = 200
+_COPIES_HELD = 8
+_CHUNKS_PER_FILE = 4096
+"""A Parquet writer holds a record of each column of each row group until its file is closed."""
+
+
+@dataclass(frozen=True)
+class RowShape:
+    """What the first rows of a table say about the rest."""
+
+    schema: pa.Schema
+    row_bytes: int
+
+    @classmethod
+    def of(cls, runner: Runner, splits: Sequence[Split[CaseBatch]]) -> "RowShape":
+        return runner.run("read first rows", [partial(_shape_of_first_rows, splits)])[0]
+
+    def batch_rows(self, runner: Runner) -> int:
+        needed = _WORKING_BYTES_PER_ROW + _COPIES_HELD * self.row_bytes
+        return max(64, min(runner.task_memory // needed, _BATCH_ROWS))
+
+
+def _shape_of_first_rows(splits: Sequence[Split[CaseBatch]]) -> RowShape:
+    rows = next(batch.rows for split in splits for batch in split.read(1024) if batch.rows)
+    return RowShape(rows.schema, rows.nbytes // len(rows) + 1)
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """Arrays have an entry for each combination, in the order of the rows' places."""
+
+    sizes: Ints
+    targets: Ints
+    """The rows of the completed table."""
+    sampled: Ints
+    """The rows to train on, of which only `features` are kept."""
+    features: list[str]
+    folder: Folder
+
+    def run(self, runner: Runner, splits: Sequence[OrderedSplit]) -> pa.Table | None:
+        """Write the completed table as Parquet parts, and draw the sample in the same pass."""
+        self.folder.make()
+        tasks = [partial(self._write, index, split) for index, split in enumerate(splits)]
+        drawn = [piece for part in runner.run("write rows", tasks) for piece in part]
+        if not drawn:
+            return None
+        tables, places = zip(*drawn, strict=True)
+        return pa.concat_tables(tables).take(np.argsort(np.concatenate(places)))
+
+    def _write(self, index: int, split: OrderedSplit) -> list[tuple[pa.Table, Ints]]:
+        drawn = []
+
+        def completed() -> Iterator[pa.Table]:
+            for rows, places in split.read():
+                if self.features:
+                    taken = np.flatnonzero(self._copies(places, self.sampled))
+                    drawn.append((rows.select(self.features).take(taken), places[taken]))
+                yield from _repeated(
+                    rows, self._copies(places, self.targets), split.keys.batch_rows
+                )
+
+        tables = completed()
+        for number, first in enumerate(tables):
+            with (
+                self.folder.create(f"part-{index:05}-{number:05}.parquet") as file,
+                pq.ParquetWriter(file, first.schema) as writer,
+            ):
+                for table in chain([first], islice(tables, _CHUNKS_PER_FILE // first.num_columns)):
+                    writer.write_table(table)
+        return drawn
+
+    def _copies(self, places: Ints, targets: Ints) -> Ints:
+        starts = starts_of(self.sizes)
+        combination = np.searchsorted(starts, places, side="right") - 1
+        position = places - starts[combination]
+        return spread_copies(position, self.sizes[combination], targets[combination])
+
+
+def _repeated(rows: pa.Table, copies: Ints, batch_rows: int) -> Iterator[pa.Table]:
+    """A batch at a time, since one row may be copied a million times."""
+    ends = np.cumsum(copies)
+    for first in range(0, ends[-1], batch_rows):
+        in_batch = np.diff(ends.clip(first, first + batch_rows), prepend=first)
+        yield rows.take(np.repeat(np.arange(len(rows)), in_batch))

@@ -1,0 +1,117 @@
+"""What `distrep complete` finds."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import pyarrow as pa
+from pydantic import Field
+
+from distrep.commands.audit.results import Remedy
+from distrep.fairness.results import Completeness, Interval
+from distrep.runtime.records import Record, Summary
+from distrep.runtime.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COPIES = "retrained on the completed table"
+REWEIGHING = "retrained with reweighing"
+
+
+class Step(Record):
+    """Independence after one step, by three methods. `None` with under two classes to compare."""
+
+    rows: int
+    resampled: int
+    """How many of the rows are copies."""
+    completeness: float
+    """C_MAX."""
+    maxmin: float | None
+    dbscan: float | None
+    mutual_information: float | None
+    accuracy: float | None = None
+    """With `--train`: the classifier's, on the held-out rows."""
+
+
+class Shortfall(Record):
+    """What one class lacks for one outcome. `(other)` sums the combinations pooled in it."""
+
+    name: str = Field(alias="class")
+    outcome: Literal[0, 1] | None
+    """`None` for an `(other)` under the minimum size, whose outcomes are not told apart."""
+    rows: int
+    lacks: int
+    """Rows short of the fullest combination."""
+    added: int
+    """Copies in the completed table. Fewer than `lacks` where a combination is empty."""
+    empty: int
+    """Combinations with no row to copy."""
+
+
+class Training(Record):
+    """The test on held-out rows: does a classifier trained on a completed table differ less?"""
+
+    classifier: str
+    features: list[str]
+    sampled: int
+    """Rows that the test drew on: all that have a class, up to a limit."""
+    held_out: int
+    classes: list[str]
+    """Those with enough held-out rows to be compared."""
+    change: float | None
+    """`maxmin` at the last step, less that at the first."""
+    change_interval: Interval | None
+    verdict: Literal["narrowed", "widened", "cannot tell"]
+    remedies: list[Remedy] = Field(default_factory=list)
+    """The same classifier and held-out rows with no remedy, copies, reweighing and thresholds."""
+
+
+class CompleteSummary(Summary):
+    command: str = "complete"
+    attribute: str
+    outcome: Literal["prediction", "label"]
+    """What the attribute is crossed with."""
+    min_class_size: int
+    before: Completeness
+    """Of the input, over attribute × outcome."""
+    after: Completeness
+    """Of the completed table. C_MAX stays under 1 where a combination is empty."""
+    completed_rows: int
+    added_rows: int
+    empty_combinations: int
+    shortfalls: list[Shortfall]
+    curve: list[Step]
+    """The start, then each step. With `training`, it is measured on the held-out rows. Without, on
+    the table itself, where C_MAX = 1 forces independence by construction."""
+    training: Training | None
+
+
+class CompleteResult(Run):
+    @cached_property
+    def summary(self) -> CompleteSummary:
+        return CompleteSummary.model_validate(self.stored_summary())
+
+    @property
+    def curve(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(step.model_dump() for step in self.summary.curve)
+
+    @property
+    def completed(self) -> "pd.DataFrame":
+        """The whole completed table, read into memory."""
+        import pandas as pd
+
+        table = self.table("completed")
+        frame = table.to_pandas()
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            # With a value missing, pandas makes integers floats, which round the long ones.
+            has_gaps = pa.types.is_integer(column.type) and column.null_count
+            if has_gaps and frame[name].abs().max() >= 2**53:
+                frame[name] = column.to_pandas(types_mapper=pd.ArrowDtype)
+        return frame
+
+    @property
+    def combinations(self) -> "pd.DataFrame":
+        """Every possible combination, the small ones too, with its rows and its `weight`."""
+        return self.table("combinations").to_pandas()

@@ -1,0 +1,179 @@
+"""The test of the inverse procedure on rows that it never touched.
+
+A completed table is independent by construction. What matters is whether a classifier trained on it
+treats new people more alike.
+"""
+
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from distrep.arrays import Ints
+from distrep.commands.audit import remedies
+from distrep.commands.audit.binning import bins_for
+from distrep.commands.audit.crosstab import Crosstab
+from distrep.commands.audit.results import Remedy
+from distrep.commands.complete import filling as completion
+from distrep.commands.complete.filling import Filling
+from distrep.commands.complete.results import COPIES, REWEIGHING, Step, Training
+from distrep.errors import InputError
+from distrep.fairness.results import Interval
+from distrep.io.formats.source import Layout
+from distrep.io.meanings.columns import Columns
+from distrep.runtime.resources import memory_to_ask_for
+
+SAMPLE_ROWS = 100_000
+HELD_OUT_SHARE = 0.3
+_BYTES_PER_VALUE = 64
+
+
+def require_scikit_learn() -> None:
+    if not find_spec("sklearn"):
+        raise InputError(
+            "--train needs scikit-learn. Install it with: pip install 'distrep[train]'"
+        )
+
+
+def find_features(wanted: Sequence[str], schema: pa.Schema, label: str) -> list[str]:
+    """The columns that `--train` names, matched as every other option's are."""
+    columns = Columns(Layout("", tuple(schema.names), tuple(schema.types)), "the table")
+    features = {columns.named(name, "--train"): name for name in wanted}
+    for column, name in features.items():
+        if column == columns.find(label):
+            raise InputError(f"--train names the label, {name!r}. Train on other columns.")
+        if pa.types.is_nested(schema.field(column).type):
+            raise InputError(f"The column {name!r} is nested. Train on numbers and text only.")
+    return list(features)
+
+
+def require_room(features: list[str], rows: int, memory: int) -> None:
+    if (needed := _BYTES_PER_VALUE * len(features) * rows) > memory:
+        raise InputError(
+            f"Training on {len(features):,} columns needs --memory {memory_to_ask_for(needed)} or "
+            "more. Raise it, or name fewer columns in --train."
+        )
+
+
+def sample_sizes(sizes: Ints) -> Ints:
+    """An equal share of every combination, rounded up so that none is lost."""
+    return np.minimum(sizes, -(-sizes * SAMPLE_ROWS // sizes.sum()))
+
+
+def retrain(
+    features: pa.Table, sample: Filling, seed: int, favorable: int
+) -> tuple[list[Step], Training]:
+    """`features` holds the sample's rows, one combination after another."""
+    from distrep.commands.complete import classifier
+
+    crosstab, sizes, generator = sample.crosstab, sample.sizes, np.random.default_rng(seed)
+    combination = np.repeat(np.arange(sizes.size), sizes.ravel())
+    position = np.concatenate([generator.permutation(size) for size in sizes.ravel()])
+    kept = sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64)
+    size = kept.ravel()[combination]
+    training, labels = position < size, combination % 2
+    steps = completion.steps(kept, generator)
+    if training.all() or not steps[0].any(axis=0).all():
+        raise InputError("There are too few rows to train on. --train needs several of each label.")
+
+    matrix = classifier.encode(features, training)
+
+    def scores_after(weights: NDArray) -> NDArray:
+        return classifier.fit_and_score(matrix, labels, weights * training)
+
+    copies = (completion.nested_copies(position, size, step.ravel()[combination]) for step in steps)
+    predictions = [_predicted(scores_after(weights)[~training]) for weights in copies]
+    class_of_row = crosstab.class_of[combination // 2]
+    held_out = _HeldOut(crosstab, class_of_row[~training])
+    curve = [
+        Step(
+            **completion.progress(step, kept, sample.combinations),
+            **completion.independence(held_out.count(predicted)),
+            accuracy=np.mean(predicted == labels[~training]),
+        )
+        for step, predicted in zip(steps, predictions, strict=True)
+    ]
+    paired = held_out.count(predictions[0], predictions[-1])
+    change, interval = completion.maxmin_change(paired, generator) or (None, None)
+    plain = scores_after(np.ones(len(labels)))
+    reweighed = scores_after(np.nan_to_num(remedies.reweighing(kept)).ravel()[combination])
+    ways = {
+        remedies.AS_IT_IS: _predicted(plain[~training]),
+        COPIES: predictions[-1],
+        REWEIGHING: _predicted(reweighed[~training]),
+    }
+    compared = [
+        remedies.costs(name, held_out.outcomes(labels[~training], predicted), favorable)
+        for name, predicted in ways.items()
+    ]
+    compared += _thresholds(plain, class_of_row, labels, training, held_out.compared, favorable)
+    return curve, Training(
+        classifier=classifier.NAME,
+        features=features.column_names,
+        sampled=len(features),
+        held_out=np.count_nonzero(~training),
+        classes=[crosstab.classes.names[index] for index in held_out.compared],
+        change=change,
+        change_interval=interval,
+        verdict=_verdict(interval),
+        remedies=compared if len(held_out.compared) > 1 else [],
+    )
+
+
+def _predicted(chances: NDArray) -> Ints:
+    return (chances > 0.5).astype(np.int64)
+
+
+def _thresholds(
+    scores: NDArray,
+    classes: Ints,
+    labels: Ints,
+    training: NDArray[np.bool_],
+    compared: list[int],
+    favorable: int,
+) -> Iterator[Remedy]:
+    """Thresholds by class are chosen on the training rows, and measured on the others."""
+    if len(compared) < 2:
+        return
+    edges = np.unique(scores[training])
+    edges = edges[:: -(-len(edges) // bins_for(len(compared), len(scores)))]
+    bins = (np.searchsorted(edges, scores, side="right") - 1).clip(0)
+
+    def histogram(rows: NDArray[np.bool_]) -> NDArray:
+        rows = rows & np.isin(classes, compared)
+        counts = np.zeros((len(edges), len(compared), 3))
+        np.add.at(counts, (bins[rows], np.searchsorted(compared, classes[rows]), labels[rows]), 1)
+        return counts
+
+    unseen = histogram(~training)
+    for fitted in remedies.fit_thresholds(histogram(training), favorable):
+        if fitted.name != remedies.ONE_THRESHOLD:
+            yield remedies.costs(fitted.name, fitted.outcomes(unseen), favorable)
+
+
+class _HeldOut:
+    """The classes of the held-out rows. A class needs the minimum size here too to be compared."""
+
+    def __init__(self, crosstab: Crosstab, class_of_row: Ints) -> None:
+        self._classes, self._class_of_row = crosstab.classes, class_of_row
+        rows = np.bincount(class_of_row, minlength=len(self._classes.names))
+        self.compared = [i for i in self._classes.compared if rows[i] >= self._classes.minimum]
+
+    def count(self, *predictions: NDArray) -> Ints:
+        """Shaped [compared class], then one axis for each classifier's predictions."""
+        counts = np.zeros((len(self._classes.names), *[2] * len(predictions)), dtype=np.int64)
+        np.add.at(counts, (self._class_of_row, *predictions), 1)
+        return counts[self.compared]
+
+    def outcomes(self, labels: Ints, predictions: Ints) -> Ints:
+        """Shaped [compared class, outcome]. Every held-out row has a label."""
+        return np.pad(self.count(labels, predictions).reshape(-1, 4), [(0, 0), (0, 2)])
+
+
+def _verdict(interval: Interval | None) -> Literal["narrowed", "widened", "cannot tell"]:
+    if interval is None or interval[0] <= 0 <= interval[1]:
+        return "cannot tell"
+    return "narrowed" if interval[1] < 0 else "widened"

@@ -1,0 +1,84 @@
+"""`distrep explain`: why an item stands where it does, from published runs alone."""
+
+from typing import Any
+
+from distrep.arrays import DECIMALS
+from distrep.commands.explain.lookup import find_item, find_other, find_run, find_title, rank_at
+from distrep.commands.explain.results import Change, Explanation, Standing
+from distrep.commands.explain.settings import ExplainSettings
+from distrep.errors import InputError
+from distrep.ranking.published import Row, parts_of
+from distrep.runtime.run import Run
+from distrep.runtime.settings import RunSettings
+from distrep.screening.results import incidents_of
+
+
+def explain(settings: ExplainSettings) -> Explanation:
+    """Split an `item`'s rank score, and its change since another run, into parts that add up.
+
+    `out` and `against` are each a folder that `rank` has published in, the folder of a run, or a
+    result of `rank`. `against` may also be a run's id, and by default is the run before.
+    """
+    item = str(settings.item)
+    run = find_run(settings.out, settings.storage_options)
+    other = find_other(run, settings.against, settings.storage_options)
+    row, old_row = find_item(run, item), find_item(other, item) if other else None
+    if not row and not old_row and (row := find_title(run, item)):
+        item = str(row["item"])
+        old_row = find_item(other, item) if other else None
+    before = _standing(other, old_row) if other and old_row else None
+    if not row:
+        history = f" It had rank {before.rank:,} in run {before.run}." if before else ""
+        raise InputError(
+            f"Run {run.id} has no item {item!r}.{history} Give --item the id of a rated item, "
+            "spelled as in items.parquet, or its title."
+        )
+    now = _standing(run, row)
+    return Explanation(
+        item=item,
+        title=row.get("title"),
+        now=now,
+        against=other.id if other else None,
+        before=before,
+        change=_change(run, before, now) if before else None,
+        incidents=[one["incident"] for one in incidents_of(run, "item", {item})],
+        changed_settings=_changed_settings(other, run) if other else {},
+    )
+
+
+def _standing(run: Run, row: Row) -> Standing:
+    return Standing(
+        run=run.id, items=run.stored_summary()["input"]["items"], parts=parts_of(row), **row
+    )
+
+
+def _change(run: Run, before: Standing, now: Standing) -> Change:
+    parts = now.parts - before.parts
+    undone = parts.weights + parts.weighting + parts.cap
+    standing_still = rank_at(run, now.rank, before.rank_score)
+    return Change(
+        rank=now.rank - before.rank,
+        own_places=now.rank - standing_still,
+        others_places=standing_still - before.rank,
+        rank_score=now.rank_score - before.rank_score,
+        score=now.score - before.score,
+        ratings=now.ratings - before.ratings,
+        parts=parts,
+        taken_back=-undone / parts.ratings if round(parts.ratings, DECIMALS) else None,
+    )
+
+
+def _changed_settings(other: Run, run: Run) -> dict[str, tuple[Any, Any]]:
+    before, now = _settings_of(other), _settings_of(run)
+    # An earlier release lacks some settings. Its version is then listed, and stands for them.
+    pairs = {name: (before[name], now[name]) for name in before if name in now}
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def _settings_of(run: Run) -> dict[str, Any]:
+    """With the scale that was taken, since one that is read from the data can change unasked."""
+    summary = run.stored_summary()
+    given = summary["run"]["settings"]
+    settings = {name: given[name] for name in given if name not in RunSettings.model_fields}
+    version = summary["run"]["versions"]["distrep"]
+    return settings | {"scale": summary["input"]["scale"], "version": version}

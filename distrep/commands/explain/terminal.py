@@ -1,0 +1,100 @@
+"""The result of `distrep explain`, as a terminal shows it."""
+
+import json
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from distrep.commands.explain.results import Change, Explanation, Standing
+from distrep.report.terminal import plain, titled_table
+from distrep.report.words import clip, inert
+
+_DIGITS = 4
+
+
+def show(result: Explanation, console: Console) -> None:
+    now = result.now
+    name = f"{result.title} (item {result.item})" if result.title else f"Item {result.item}"
+    console.print(
+        plain(f"{inert(clip(name, 300))} has rank {now.rank:,} of {now.items:,}.\n"), style="bold"
+    )
+    console.print(_table(result), "")
+    for line in _findings(result):
+        console.print(plain(line))
+
+
+def _table(result: Explanation) -> Table:
+    columns = {"Now": _cells(result.now)}
+    if result.before and result.change:
+        columns = {"Before": _cells(result.before), **columns, "Change": _cells(result.change)}
+    headings = (Column(name, justify="right") for name in columns)
+    table = titled_table("How the rank score is made up", "", *headings)
+    runs = [standing.parts for standing in (result.now, result.before) if standing]
+    unused = {
+        "+ weights and age": not any(parts.weights for parts in runs),
+        "+ cap on incidents": not any(parts.cap for parts in runs),
+    }
+    for label in (label for label in columns["Now"] if not unused.get(label)):
+        table.add_row(label, *(cells[label] for cells in columns.values()))
+    return table
+
+
+def _cells(figures: Standing | Change) -> dict[str, str]:
+    sign = "+" if isinstance(figures, Change) else ""
+    parts = figures.parts
+    return {
+        "Plain mean": f"{parts.ratings:{sign}z.{_DIGITS}f}",
+        "+ weights and age": f"{parts.weights:+z.{_DIGITS}f}",
+        "+ weighting": f"{parts.weighting:+z.{_DIGITS}f}",
+        "+ cap on incidents": f"{parts.cap:+z.{_DIGITS}f}",
+        "+ harmonization": f"{parts.harmonization:+z.{_DIGITS}f}",
+        "= score": f"{figures.score:{sign}z.{_DIGITS}f}",
+        "+ prior": f"{parts.prior:+z.{_DIGITS}f}",
+        "= rank score": f"{figures.rank_score:{sign}z.{_DIGITS}f}",
+        "Ratings": f"{figures.ratings:{sign},}",
+        "Rank": f"{figures.rank:{sign},}",
+    }
+
+
+def _findings(result: Explanation) -> Iterator[str]:
+    if result.incidents:
+        yield f"Its incidents, as in incidents.parquet: {', '.join(result.incidents)}."
+    if result.change:
+        yield from _moves(result.change)
+    elif result.against:
+        yield "The item is new: the other run has no rating of it."
+    else:
+        yield "There is no earlier run to compare with."
+    for name, (before, now) in result.changed_settings.items():
+        values = (json.dumps(value, ensure_ascii=False) for value in (before, now))
+        yield "Changed between the runs: {} from {} to {}.".format(name.replace("_", "-"), *values)
+    yield f"Run {result.now.run}" + (f", against {result.against}." if result.against else ".")
+
+
+def _moves(change: Change) -> Iterator[str]:
+    yield f"Its score {_shift(change.score)}, and its rank {_places(change.rank)}."
+    if change.others_places:
+        yield (
+            f"It {_places(change.others_places)} as other items moved, and "
+            f"{_places(change.own_places)} by its own rank score."
+        )
+    if change.taken_back is not None and round(change.parts.ratings, _DIGITS):
+        share = f"{abs(change.taken_back):.0%}"
+        effect = (
+            f"took back {share} of that" if change.taken_back >= 0 else f"added {share} to that"
+        )
+        cause = "weighting and the cap" if round(change.parts.cap, 2) else "weighting"
+        yield f"Its plain mean {_shift(change.parts.ratings)}, and {cause} {effect}."
+
+
+def _shift(value: float) -> str:
+    if not round(value, _DIGITS):
+        return "held"
+    return f"{'rose' if value > 0 else 'fell'} by {abs(value):.{_DIGITS}f}"
+
+
+def _places(places: int) -> str:
+    if not places:
+        return "held"
+    return f"{'fell' if places > 0 else 'rose'} {abs(places):,} place{'s' * (abs(places) > 1)}"

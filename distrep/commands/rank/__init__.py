@@ -1,0 +1,1 @@
+"""`distrep rank`: scores for items and reputations for users."""

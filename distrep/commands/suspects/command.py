@@ -1,0 +1,67 @@
+"""`distrep suspects`: from a rating log to a published list of accounts to check."""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pyarrow.parquet as pq
+
+from distrep.blocks.log import Log
+from distrep.blocks.prepare import Preparation
+from distrep.blocks.stored import StoredColumn
+from distrep.commands.suspects.evidence import Sources, find_members
+from distrep.commands.suspects.links import KEY_BYTES_PER_RATING, find_links
+from distrep.commands.suspects.report import draw
+from distrep.commands.suspects.results import ScreenOutcome, SuspectsResult, SuspectsSummary
+from distrep.commands.suspects.settings import SuspectsSettings
+from distrep.commands.suspects.table import Subjects, write_suspects
+from distrep.io.schema import TIME, WEIGHT
+from distrep.runtime.job import Job, open_job
+from distrep.runtime.plan import Plan
+from distrep.screening.incidents import find_incidents
+from distrep.screening.results import TABLE as INCIDENTS
+from distrep.screening.screen import ticks_per_second
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+logger = logging.getLogger(__name__)
+
+_LARGEST_FIRST = [("ratings", "descending"), ("incident", "ascending")]
+
+
+def suspects(settings: SuspectsSettings, client: "Client | None" = None) -> SuspectsResult | Plan:
+    if settings.attribute:
+        logger.warning("--attribute has no effect on suspects. `distrep rank` measures classes.")
+    with open_job("suspects", settings, client) as job:
+        preparation = Preparation.of(job, settings)
+        plan = preparation.plan
+        plan = replace(plan, scratch_bytes=plan.scratch_bytes + plan.rows * KEY_BYTES_PER_RATING)
+        job.require(plan)
+        if settings.dry_run:
+            return plan
+        unused = [WEIGHT.name, TIME.name] if settings.screen == "off" else [WEIGHT.name]
+        summary = _suspects(job, plan, preparation.run(unused), settings)
+        return SuspectsResult.of(job.publish(summary, draw))
+
+
+def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> SuspectsSummary:
+    incidents, screening = find_incidents(job, log, settings), None
+    screened = incidents.screened
+    if settings.screen != "off":
+        screening = ScreenOutcome(incidents=len(incidents.rows), timed=bool(ticks_per_second(log)))
+        with job.output.create_lasting(f"{INCIDENTS}.parquet") as file:
+            pq.write_table(incidents.table.sort_by(_LARGEST_FIRST), file)
+    members = find_members(log, incidents)
+    screened.discard()
+
+    sources = Sources.of(log, find_links(log), members, settings.anonymous_user)
+    job.require(replace(plan, memory_bytes=sources.memory_bytes, scratch_bytes=0))
+    titles = log.titles()
+    stored = None if titles is None else StoredColumn.save(log.scratch, "titles", titles)
+    subjects = Subjects(log.items, stored, incidents.rows, screened.cohorts.items)
+    runner = log.runner.with_room_for(sources.memory_bytes)
+    [found] = runner.run("write", [partial(write_suspects, job.output, sources, subjects)])
+    log.tally.save_examples(job.output)
+    return SuspectsSummary(run=job.record(), input=log.record, screening=screening, suspects=found)

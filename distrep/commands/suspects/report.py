@@ -1,0 +1,107 @@
+"""The page of `distrep suspects`. It names no account, so that it can be shared."""
+
+from distrep.commands.suspects.findings import find, headline
+from distrep.commands.suspects.results import Suspects, SuspectsSummary
+from distrep.report import page
+from distrep.report.layout import Answer, Body, Panel, Section, Table, Topic
+from distrep.report.words import clip, counted, decimal, names
+
+_ACCOUNTS, _INCIDENTS, _RINGS = "Accounts", "Incidents", "Rings"
+_METHOD = {
+    "Incidents": (
+        "An incident is a group of one item’s ratings that is too large and too one-sided beside "
+        "its other ratings. A rater is listed for it if accounts with about as many ratings are "
+        "more likely to be in it by design than by chance."
+    ),
+    "Rings": (
+        "Two accounts are linked if they rated three or more of the same items the same way, if "
+        "those are a fair part of all that they rated, and if chance and shared taste are unlikely "
+        "to explain it. A ring is four or more accounts that links connect."
+    ),
+    "Suspicion": (
+        "Suspicion runs from 0 to 1 and only orders the list. It is not a probability, and it "
+        "changes no score."
+    ),
+}
+
+
+def draw(summary: SuspectsSummary) -> str:
+    return page.render(summary, body, find)
+
+
+def body(summary: SuspectsSummary) -> Body:
+    found = summary.suspects
+    figures = {
+        "accounts": f"{summary.input.users:,}",
+        "suspects": f"{found.accounts:,}",
+        "rings": f"{found.rings:,}",
+    }
+    if summary.screening:
+        figures["incidents"] = f"{summary.screening.incidents:,}"
+    sections = []
+    if found.accounts:
+        sections.append(Section(_ACCOUNTS, [_by_suspicion(found)]))
+    if summary.screening and found.largest_incidents:
+        sections.append(Section(_INCIDENTS, [_incidents(found, summary.screening.incidents)]))
+    if found.rings:
+        sections.append(Section(_RINGS, [_rings(found)]))
+    answer = Answer(
+        "Is there anyone to check?",
+        headline(summary),
+        "alert" if found.accounts else "calm",
+        _ACCOUNTS if found.accounts else None,
+    )
+    return Body("Suspects", figures, sections, answers=[answer], method=_METHOD)
+
+
+def _by_suspicion(found: Suspects) -> Topic:
+    rows = [
+        [f"{tenth / 10:.1f} to {(tenth + 1) / 10:.1f}", f"{accounts:,}"]
+        for tenth, accounts in reversed(list(enumerate(found.by_suspicion)))
+        if accounts
+    ]
+    lead = (
+        "This page names no account. They are in suspects.parquet, worst first, each with its "
+        "reason. Give the rows that you confirm to --exclude-users."
+    )
+    table = Table(["Suspicion", "Accounts"], rows)
+    return Topic(
+        "By suspicion", lead, [Panel(counted(found.accounts, "account"), table, "", "half")]
+    )
+
+
+def _incidents(found: Suspects, incidents: int) -> Topic:
+    rows = [
+        [clip(one.item), one.incident, one.kind, f"{one.ratings:,}", f"{one.suspects:,}"]
+        for one in found.largest_incidents
+    ]
+    lead = "Raters who look like an item’s ordinary traffic are not listed for its incident."
+    table = Table(["Item", "Incident", "Kind", "Ratings", "Suspects"], rows)
+    return Topic(
+        "Who is behind them", lead, [Panel(_title(len(rows), incidents, "incident"), table)]
+    )
+
+
+def _rings(found: Suspects) -> Topic:
+    rows = [
+        [
+            f"Ring {ring.ring}",
+            *(f"{count:,}" for count in (ring.accounts, ring.ratings, ring.in_incidents)),
+            decimal(ring.lockstep, 2),
+            names(ring.items),
+        ]
+        for ring in found.largest_rings
+    ]
+    lead = (
+        "Lockstep is how much of its ratings a member shares with its three closest partners, "
+        "from 0 to 1."
+    )
+    columns = ["Ring", "Accounts", "Ratings", "Behind incidents", "Lockstep", "Items in common"]
+    panel = Panel(_title(len(rows), found.rings, "ring"), Table(columns, rows))
+    return Topic("Accounts that rate in lockstep", lead, [panel])
+
+
+def _title(shown: int, total: int, noun: str) -> str:
+    return (
+        counted(total, noun) if shown == total else f"The {shown} largest of {counted(total, noun)}"
+    )

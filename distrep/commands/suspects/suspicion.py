@@ -1,0 +1,130 @@
+"""From links and incidents to each account's suspicion.
+
+A ring is four or more accounts that links connect. A member's `lockstep` is the mean of its three
+highest similarities, where a missing link counts 0.
+
+An incident holds some honest ratings too. Their raters have ordinary histories, while the accounts
+of an attack tend to resemble each other. A history is an octave of the number of ratings. With:
+
+    n       the incident's ratings
+    e       three times as many as were expected, since the screen picks the extremes of chance
+    c       those of its ratings whose raters have this account's history
+    q       that history's share of the log's ratings, among the histories in the incident
+
+    attack = (max(c − 1 − e q − √(e q), 0) + 2 q) / (max(n − e − 1, 0) + 2)
+    blame  = (n − e) attack / ((n − e) attack + e q)
+
+The account's own rating is left out of c, and two imaginary ordinary ratings stand in for it. An
+account is behind an incident if its blame is over a half, and the incident's shape allows it (see
+`least_share`). If it is behind incidents with s of its own m ratings:
+
+    involvement = its highest blame · (1 + √(s / m)) / 2
+    suspicion   = 1 − (1 − lockstep) (1 − involvement)
+"""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import DECIMALS, Floats, Ints
+from distrep.commands.suspects.lockstep import LEADERS, places_in_runs
+
+SMALLEST_RING = LEADERS + 1
+HISTORIES = 9
+"""The last holds all accounts with 256 ratings or more."""
+LEAST_BLAME = 0.5
+_IMAGINARY = 2.0
+_UNDERSTATED = 3.0
+_THROWAWAY_SHARE = 0.1
+_WIDEST_SPREAD = 0.15
+_NEAR_THE_END = 0.25
+_RATINGS = ("lowest", "mean", "highest")
+_LONGEST_SHORT = timedelta(days=14)
+
+
+class Rings(NamedTuple):
+    """By account. Outside a ring, all are 0."""
+
+    ring: Ints
+    """Counts from 1. The largest ring comes first, and of equals the one with the first account."""
+    lockstep: Floats
+    closest: Ints
+    """The account's link with the highest similarity."""
+
+
+def find_rings(accounts: int, first: Ints, second: Ints, similarity: Floats) -> Rings:
+    """`first` and `second` are the accounts of each link."""
+    rings = Rings(np.zeros(accounts, np.int64), np.zeros(accounts), np.zeros(accounts, np.int64))
+    if not len(first):
+        return rings
+    rings.ring[:] = _components(accounts, first, second)
+    own, other, similarities = np.r_[first, second], np.r_[second, first], np.tile(similarity, 2)
+    order = np.lexsort((other, -similarities, own))
+    order = order[rings.ring[own[order]] > 0]
+    places = places_in_runs(own[order])
+    best, top = order[places == 0], order[places < LEADERS]
+    rings.closest[own[best]] = best % len(first)
+    rings.lockstep[:] = np.bincount(own[top], similarities[top], accounts) / LEADERS
+    return rings
+
+
+def _components(accounts: int, first: Ints, second: Ints) -> Ints:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), bool), (first, second)), (accounts, accounts))
+    _, labels = connected_components(graph, directed=False)
+    _, first_members, sizes = np.unique(labels, return_index=True, return_counts=True)
+    numbers = np.empty(len(sizes), np.int64)
+    numbers[np.lexsort((first_members, -sizes))] = np.arange(1, len(sizes) + 1)
+    return np.where(sizes >= SMALLEST_RING, numbers, 0)[labels]
+
+
+def history_of(ratings: NDArray[Any]) -> Ints:
+    return np.minimum(np.frexp(ratings)[1] - 1, HISTORIES - 1).astype(np.int64)
+
+
+def blames(incident: Ints, history: Ints, expected: Floats, usual: Floats) -> Floats:
+    """For each rating of any incident. `expected` is by incident, and `usual` by history."""
+    cells = np.bincount(incident * HISTORIES + history, minlength=len(expected) * HISTORIES)
+    c, e = cells.reshape(-1, HISTORIES), _UNDERSTATED * expected[:, None]
+    q = (c > 0) * usual
+    q /= q.sum(axis=1, keepdims=True)
+    excess = np.maximum(c.sum(axis=1, keepdims=True) - e, 0)
+    alike = np.maximum(c - 1 - e * q - np.sqrt(e * q), 0) + _IMAGINARY * q
+    attack = (excess * alike / (np.maximum(excess - 1, 0) + _IMAGINARY))[incident, history]
+    return np.round(attack / (attack + (e * q)[incident, history]), DECIMALS)
+
+
+def least_share(incident: Mapping[str, Any], scale: tuple[float, float]) -> float:
+    """The share of an account's ratings that must be in incidents, for it to be behind this one.
+
+    Attackers give much the same rating, so nobody is behind an incident whose mean is far from both
+    its lowest and its highest. One that is long and mild is taken for a drift of honest opinion.
+    """
+    span = (scale[1] - scale[0]) or 1
+    lowest, mean, highest = ((incident[key] - scale[0]) / span for key in _RATINGS)
+    if round(min(mean - lowest, highest - mean), 9) > _WIDEST_SPREAD:
+        return np.inf
+    if highest <= 0 or lowest >= 1:
+        return 0
+    if incident["start"] is None:
+        return _THROWAWAY_SHARE
+    if incident["end"] - incident["start"] <= _LONGEST_SHORT:
+        return 0
+    from_end = mean if incident["direction"] == "down" else 1 - mean
+    return _THROWAWAY_SHARE if round(from_end, 9) <= _NEAR_THE_END else np.inf
+
+
+def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:
+    """By account, as `ratings` is, from the ratings that accounts are behind."""
+    highest = np.zeros(len(ratings))
+    np.maximum.at(highest, account, blame)
+    return highest * (1 + np.sqrt(np.bincount(account, minlength=len(ratings)) / ratings)) / 2
+
+
+def combined(lockstep: Floats, involved: Floats) -> Floats:
+    return np.round(1 - (1 - lockstep) * (1 - involved), DECIMALS)

@@ -1,0 +1,1 @@
+"""Rates, intervals and indices by class, for audits and rankings alike."""

@@ -1,0 +1,102 @@
+"""How fully and evenly people cover the combinations of some columns (Simonetta et al.), and the
+classifier audit turned on a ranking."""
+
+from collections.abc import Collection, Mapping
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import Floats, Ints
+from distrep.classes import Cell, Classes
+from distrep.fairness.assessment import assess, too_small
+from distrep.fairness.metrics import Sums
+from distrep.fairness.results import Assessment, Balance, Completeness, Service
+
+
+def describe_service(
+    classes: Classes,
+    before: Ints,
+    after: Ints | None,
+    weighted: tuple[Floats, Floats | None] | None = None,
+    grouped: bool = True,
+) -> Service:
+    """From counts of ratings shaped [class, the rater liked it, the score says it is good].
+
+    `weighted` holds the same two tables as sums of the ratings' weights.
+    """
+
+    def as_outcomes(table: NDArray) -> NDArray:
+        return np.pad(table.reshape(-1, 4), [(0, 0), (0, 2)])
+
+    def assess_stage(counts: Ints, weights: Floats | None) -> Assessment:
+        rows = as_outcomes(counts)
+        weight = rows if weights is None else as_outcomes(weights)
+        sums = Sums(rows, weight, weight * (weight / np.maximum(rows, 1)))
+        whole = assess(classes, sums, too_small(classes), grouped=grouped)
+        # Even the number of its ratings would be a statistic of a small pool.
+        return whole.model_copy(update={"classes": [whole.classes[i] for i in classes.described]})
+
+    weights_before, weights_after = weighted or (None, None)
+    return Service(
+        before=assess_stage(before, weights_before),
+        after=None if after is None else assess_stage(after, weights_after),
+    )
+
+
+def describe_population(cell_sizes: Mapping[Cell, int]) -> Completeness:
+    """Completeness and balance before pooling. No class is named."""
+    occupied = {cell: size for cell, size in cell_sizes.items() if size}
+    sizes = np.array([size for cell, size in occupied.items() if None not in cell], dtype=np.int64)
+    combinations = prod(map(len, values_of_each_column(occupied)))
+    return describe_coverage(sizes, combinations, unknown=sum(occupied.values()) - sizes.sum())
+
+
+def describe_coverage(sizes: Ints, combinations: int, unknown: int) -> Completeness:
+    """`sizes` holds the people in some of the possible combinations; the others are empty."""
+    sizes = sizes[sizes > 0]
+    return Completeness(
+        min=minimum_completeness(sizes, combinations) if len(sizes) else None,
+        max=maximum_completeness(sizes, combinations) if len(sizes) else None,
+        combinations=combinations,
+        occupied=len(sizes),
+        fullest=sizes.max(initial=0),
+        people=sizes.sum(),
+        unknown=unknown,
+        balance=Balance(**balance(sizes)) if len(sizes) >= 2 else Balance(),
+    )
+
+
+def values_of_each_column(cells: Collection[Cell]) -> list[set[str]]:
+    """The values seen in each column. Their product is the set of possible combinations."""
+    return [{value for value in column if value is not None} for column in zip(*cells, strict=True)]
+
+
+def minimum_completeness(sizes: Ints, combinations: int) -> float:
+    """C_MIN = occupied combinations / K, the number of possible ones."""
+    return int(np.count_nonzero(sizes)) / combinations
+
+
+def maximum_completeness(sizes: Ints, combinations: int) -> float:
+    """C_MAX = N / (K · M), for N rows of which the fullest combination holds M."""
+    return int(sizes.sum()) / (combinations * int(sizes.max()))
+
+
+def balance(sizes: Ints) -> dict[str, float]:
+    """Four measures, each 1 when all is even, for m ≥ 2 classes with shares f > 0.
+
+    gini             m / (m − 1) · (1 − Σf²)
+    shannon          −Σ f log f / log m
+    simpson          (1 / Σf² − 1) / (m − 1)
+    imbalance_ratio  min f / max f
+    """
+    m = len(sizes)
+    shares = np.sort(sizes) / sizes.sum()
+    concentration = np.sum(shares**2)
+    measures = {
+        "gini": m / (m - 1) * (1 - concentration),
+        "shannon": -np.sum(shares * np.log(shares)) / np.log(m),
+        "simpson": (1 / concentration - 1) / (m - 1),
+        "imbalance_ratio": shares[0] / shares[-1],
+    }
+    return {name: min(1.0, float(value)) for name, value in measures.items()}

@@ -1,0 +1,119 @@
+"""Rates, ratios of rates, and how sure each is. Every interval is a 95% one."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import Floats
+from distrep.fairness.results import Interval
+
+Z_95 = 1.959963984540054
+
+
+def share(part: NDArray, whole: NDArray) -> Floats:
+    """part / whole, or NaN where there is no whole."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def effective_size(weights: NDArray, squares: NDArray) -> Floats:
+    """(Σw)² / Σw²: as many unweighted rows would give a rate as precisely (Kish 1965)."""
+    return weights * (weights / np.where(squares > 0, squares, 1))
+
+
+def wilson(rate: NDArray, trials: NDArray) -> tuple[Floats, Floats]:
+    """The score interval of a rate p seen in n trials (Wilson 1927).
+
+    (p + z²/2n ± z √(p(1 − p)/n + z²/4n²)) / (1 + z²/n)
+    """
+    n = np.where(trials > 0, trials, np.nan)
+    pull = Z_95**2 / n
+    centre = (rate + pull / 2) / (1 + pull)
+    radius = Z_95 * np.sqrt((rate * (1 - rate) + pull / 4) / n) / (1 + pull)
+    # At a rate of 0 or 1, rounding could leave the rate outside its own interval.
+    return np.clip(centre - radius, 0, rate), np.clip(centre + radius, rate, 1)
+
+
+class Rate(NamedTuple):
+    """One rate, or an array of them. `part` and `whole` are sums of weights."""
+
+    part: Any
+    whole: Any
+    size: Any
+    """The effective number of rows in `whole`."""
+
+    @property
+    def value(self) -> Any:
+        return np.minimum(share(self.part, self.whole), 1)
+
+    @property
+    def interval(self) -> tuple[Any, Any]:
+        return wilson(self.value, self.size)
+
+    def at(self, index: Any) -> "Rate":
+        return Rate(self.part[index], self.whole[index], self.size[index])
+
+
+def ratio_interval(top: Rate, bottom: Rate) -> Interval:
+    """The interval of a ratio, from the Wilson intervals of its two rates (Donner and Zou 2012).
+
+    Its ends are the ratios r at which the interval of the difference top − r · bottom touches 0.
+    `bottom` must be above 0.
+    """
+    a, b = float(top.value), float(bottom.value)
+    a_low, a_high = (end * (2 * a - end) for end in top.interval)
+    b_low, b_high = (end * (2 * b - end) for end in bottom.interval)
+    low = a_low / (a * b + math.sqrt(max((a * b) ** 2 - a_low * b_high, 0))) if a else 0
+    high = (a * b + math.sqrt(max((a * b) ** 2 - a_high * b_low, 0))) / b_low
+    return float(low), float(high)
+
+
+def difference_interval(a: float, a_ends: Interval, b: float, b_ends: Interval) -> Interval:
+    """The interval of a − b, from those of two independent rates (Newcombe 1998)."""
+    return (
+        a - b - math.hypot(a - a_ends[0], b_ends[1] - b),
+        a - b + math.hypot(a_ends[1] - a, b - b_ends[0]),
+    )
+
+
+def p_of_equal_rates(a: Rate, b: Rate) -> float:
+    """The two-sided p-value of Pearson's χ² test, with Yates's correction."""
+    pooled = (a.value * a.size + b.value * b.size) / (a.size + b.size)
+    spread = 1 / a.size + 1 / b.size
+    gap = abs(a.value - b.value) - spread / 2
+    return p_of(gap / math.sqrt(pooled * (1 - pooled) * spread)) if gap > 0 else 1.0
+
+
+def p_of(z: float) -> float:
+    """The chance that a standard normal variable lies this far from 0."""
+    return math.erfc(abs(z) / math.sqrt(2))
+
+
+def mantel_haenszel(top: Rate, bottom: Rate) -> tuple[float, Interval, float] | None:
+    """The ratio of two rates within strata, with its interval and p-value.
+
+    In each stratum, a of n rows and c of m rows have the outcome, and t = n + m. The ratio is R / S
+    for R = Σ a m / t and S = Σ c n / t. The variance of its logarithm is
+    Σ ((a + c) n m − a c t) / t² / (R S) (Greenland and Robins 1985), taken on effective counts.
+    It is `None` if `bottom` never has the outcome in a stratum that the two share.
+    """
+    shared = (top.whole > 0) & (bottom.whole > 0)
+    top, bottom = top.at(shared), bottom.at(shared)
+    if not bottom.part.any():
+        return None
+    both = top.whole + bottom.whole
+    ratio = np.sum(top.part * bottom.whole / both) / np.sum(bottom.part * top.whole / both)
+    a, n, c, m = top.value * top.size, top.size, bottom.value * bottom.size, bottom.size
+    t = n + m
+    if ratio == 0:
+        # The logarithm fails, so the rates are compared as if they were of one stratum.
+        weight = n * m / t
+        sizes = (effective_size(weight.sum(), np.sum(weight**2 / rows)) for rows in (n, m))
+        none, some = map(Rate, (0, np.sum(c * n / t)), (weight.sum(),) * 2, sizes)
+        return 0.0, ratio_interval(none, some), p_of_equal_rates(none, some)
+    variance = np.sum(((a + c) * n * m - a * c * t) / t**2) / np.sum(a * m / t) / np.sum(c * n / t)
+    # Where every row has the outcome the formula gives 0, although one more row might lack it.
+    error = max(math.sqrt(max(variance, 0)), 1 / (1 + np.sum(n * m / t)))
+    reach = math.exp(min(Z_95 * error, 100))
+    return float(ratio), (ratio / reach, ratio * reach), p_of(math.log(ratio) / error)

@@ -1,0 +1,180 @@
+"""Opens an input of any kind as one table. A file's format is told by its bytes, not its name."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import unquote
+
+from distrep.errors import InputError
+from distrep.io.formats import parquet, text
+from distrep.io.formats.delimited import open_delimited
+from distrep.io.formats.files import File, Listing, list_files, printable, with_tails
+from distrep.io.formats.frames import open_frame
+from distrep.io.formats.json_lines import open_json
+from distrep.io.formats.movielens import fixed_hints
+from distrep.io.formats.source import Layout, Part, Source
+from distrep.io.formats.workbook import open_workbook
+from distrep.io.meanings.columns import Columns, Hints, key_of
+from distrep.io.tally import without_keys
+from distrep.runtime.records import SourceRecord
+from distrep.runtime.storage import Folder
+
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+_COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
+_OTHER_FORMAT = re.compile(rb"%PDF|ORC\n|Obj\x01|PAR1|(?s:.){257}ustar")
+_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*([#/`].*\n){0,3}[\[\s]*\{\s*[\"'}]")
+
+
+@dataclass(frozen=True)
+class Store:
+    """How inputs are reached, and where a stream is kept while it is read."""
+
+    options: Mapping[str, Any]
+    scratch: Folder | None = None
+
+    def listed(self, given: Any) -> Any:
+        return list_files(given, self.options) if isinstance(given, str) else given
+
+
+class InputTable:
+    def __init__(
+        self,
+        role: str,
+        inputs: Sequence[Any],
+        hints: Hints,
+        store: Store,
+        may_be_empty: bool = False,
+    ) -> None:
+        if not inputs:
+            raise InputError(f"There is no {role} input. Give a file, a folder, a glob or a URL.")
+        inputs = list(map(store.listed, inputs))
+        names = list(map(_name_of, inputs))
+        self.location = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+        self.role, self.passed_over = role, list[str]()
+        parts = list(self._parts(inputs, hints, store))
+        if not parts and not may_be_empty:
+            cause = "its files are passed over by name" if self.passed_over else "it is empty"
+            raise InputError(f"{self.location} has no usable row: {cause}. Check the path.")
+        parts = [part for part in parts if part.rows] or parts[:1]
+        headers = {part.layout.names for part in parts if part.layout.named}
+        grouped: dict[Layout, list[Part]] = {}
+        for part in (_completed(part, headers) for part in parts):
+            alike = grouped.setdefault(part.layout, [])
+            alike.append(replace(part, layout=alike[0].layout) if alike else part)
+        option = hints.header_option
+        self.groups = [Columns(key, some[0].name, some, option) for key, some in grouped.items()]
+
+    def source(self, decoders: Sequence[Any]) -> Source[Any]:
+        """`decoders` has one for each of `groups`."""
+        layouts = (group.layout for group in self.groups)
+        parts = tuple(part for group in self.groups for part in group.parts)
+        return Source(parts, dict(zip(layouts, decoders, strict=True)))
+
+    def record(self, taken: Sequence[Mapping[str, str]], **details: str) -> SourceRecord:
+        parts = [part for group in self.groups for part in group.parts]
+        files = {part.file.path: part.file for part in parts if part.file}
+        pins = [f"{file} {file.size} {file.tag}" for _, file in sorted(files.items())]
+        pins += [f"{part.name} {part.rows}" for part in parts if not part.file]
+        passed = sorted({without_keys(printable(name)) for name in self.passed_over})
+        return SourceRecord(
+            role=self.role,
+            location=self.location,
+            format=", ".join(dict.fromkeys(group.layout.format for group in self.groups)),
+            files=len(files),
+            bytes=sum(file.size for file in files.values()),
+            fingerprint=hashlib.sha256(repr(pins).encode()).hexdigest()[:16],
+            columns=_merged(taken),
+            dialect=_merged([dict(group.layout.dialect) for group in self.groups]) | details,
+            passed_over=passed[:20] + [f"and {len(passed) - 20:,} more"] * (len(passed) > 20),
+        )
+
+    def _parts(self, inputs: list[Any], hints: Hints, store: Store) -> Iterator[Part]:
+        """A file that is reached twice is read once, under its own name and not a link's."""
+        files: dict[tuple[Any, str], File] = {}
+        for entry in inputs:
+            if not isinstance(entry, Listing):
+                yield from open_frame(entry, _name_of(entry), store.scratch)
+            elif entry.is_delta:
+                yield from parquet.open_delta(entry, store.options)
+            else:
+                self.passed_over += entry.passed_over
+                for name, file in sorted(entry.files.items(), key=lambda f: f[1].path != f[1].real):
+                    if files.setdefault((file.fs.protocol, file.real), file) is not file:
+                        self.passed_over.append(name)
+        for file, tail in with_tails(list(files.values())):
+            yield from self._open(file, hints, tail)
+
+    def _open(self, file: File, hints: Hints, tail: bytes = b"") -> list[Part]:
+        """The parts of a file: none if it is empty, and several if it is an archive."""
+        if tail.endswith(parquet.MAGIC) or file.name.endswith((".parquet", ".parq", ".pq")):
+            return [parquet.open_parquet(file, tail)]
+        head = tail
+        if file.is_packed or len(tail) != file.size:
+            with file.open() as handle:
+                head = handle.read(text.HEAD_BYTES)
+        if file.compression:
+            return _open_text(file, head, tail, hints)
+        members = file.members() if head.startswith(_ZIP) else {}
+        if head.startswith(_OLD_WORKBOOK) or _WORKBOOK_MEMBERS & members.keys():
+            return open_workbook(file, hints)
+        if head.startswith(parquet.MAGIC):
+            return [parquet.open_parquet(file)]
+        for magic in filter(head.startswith, _COMPRESSIONS):
+            return self._open(replace(file, compression=_COMPRESSIONS[magic]), hints)
+        if members and not file.member:
+            listing = Listing.of(file.name, members)
+            self.passed_over += listing.passed_over
+            return [part for one in listing.files.values() for part in self._open(one, hints)]
+        return _open_text(file, head, tail, hints)
+
+
+def _name_of(given: Any) -> str:
+    is_path = isinstance(given, Listing)
+    return printable(given.location) if is_path else f"the {type(given).__name__}"
+
+
+def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]:
+    controls = len(re.findall(rb"[\2-\10]", head[:4096]))
+    is_binary = controls > max(2, len(head[:4096]) // 100) and not head.startswith(text.WIDE_MARKS)
+    if is_binary or _OTHER_FORMAT.match(head) or head.startswith((_ZIP, *_COMPRESSIONS)):
+        raise InputError(
+            f"{file} is not a table that can be read, or must be unpacked first. The formats are "
+            "Parquet, Delta, delimited text, JSON Lines and xlsx."
+        )
+    text.refuse_zeros(head[:4], file.name)
+    if not hints.header and not hints.is_list:
+        hints = fixed_hints(file.name, head) or hints
+    lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head
+    encoding = hints.encoding or text.find_encoding(lines, file.name, hints.code_page)
+    encoding = text.WESTERN if encoding == "iso8859-1" else encoding
+    if encoding not in ("utf-8", text.WESTERN) or b"\n" not in head:
+        with file.open() as handle:
+            head = text.read_text(text.transcoded(handle, encoding), text.HEAD_BYTES, file.name)
+    if _JSON.match(head):
+        return [open_json(file, head, tail, encoding, hints)]
+    return open_delimited(file, head, encoding, hints)
+
+
+def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
+    """With its folder keys, and with the header of the first piece if a file was cut in pieces."""
+    layout = part.layout
+    if not layout.named and (fitting := [h for h in headers if len(h) == len(layout.names)]):
+        if len({tuple(map(key_of, names)) for names in fitting}) > 1:
+            raise InputError(f"{part.name} has no header, and the others' differ. Give it one.")
+        layout = replace(layout, names=min(fitting), named=True)
+    if layout.format == "Delta" or not part.file or "=" not in part.file.full_path:
+        return part if layout is part.layout else replace(part, layout=layout)
+    pairs = re.findall(r"([^/=]+)=([^/]*)/", part.file.full_path)
+    keys = {unquote(k): None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
+    keys = {name: value for name, value in keys.items() if name not in layout.names}
+    return replace(part, keys=keys, layout=replace(layout, keys=tuple(keys)))
+
+
+def _merged(choices: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """Where layouts differ, each choice is listed."""
+    keys = dict.fromkeys(key for choice in choices for key in choice)
+    return {k: " or ".join(dict.fromkeys(one[k] for one in choices if k in one)) for k in keys}

@@ -1,0 +1,151 @@
+"""Ids keep their type and spelling. The engine sees them as int64 or as strings."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distrep.errors import InputError
+from distrep.io import arrow
+from distrep.io.arrow import Mask, as_text, is_bytes, matches, null_where
+from distrep.io.formats.source import Rows
+from distrep.io.meanings.columns import Columns, all_match
+from distrep.io.meanings.numbers import NO_VALUE
+
+MAX_ID_BYTES = 4096
+ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d|\d([.,]\d+)?[eE]\+(1[6-9]|2\d)"
+"""A spreadsheet saves twelve digits or more as 9.78031E+12, and no float holds seventeen."""
+SPREADSHEET_ERROR = r"#[¡¿]?[\p{Lu}/0_]{3,12}[?!]|#N/[AVD]|#NV|#{5,}"
+TOTALS = frozenset({"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"})
+_ZERO_DECIMALS = r"(0|-?[1-9]\d*)[.,](?:00?|0{4,})"
+_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
+_EXPONENT = r"[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
+"""R writes 100000 as 1e+05, and NumPy writes every number with 18 decimals."""
+_NO_ID = NO_VALUE | TOTALS
+
+
+@dataclass(frozen=True)
+class IdType:
+    original: pa.DataType
+    """The type that outputs give these ids."""
+    from_text: bool = False
+    """Whether the input left the type open, as a text file does."""
+
+    @classmethod
+    def shared_by(cls, kinds: Sequence[pa.DataType | None]) -> "IdType":
+        """The type for parts that hold ids as `kinds`, where `None` is untyped text."""
+        known = set(kinds) - {pa.null()}
+        known = {pa.int64() if kind and pa.types.is_floating(kind) else kind for kind in known}
+        typed = [kind for kind in known if kind is not None]
+        if len(known) == 1 and typed:
+            return cls(typed[0])
+        integers = all(pa.types.is_integer(kind) for kind in typed)
+        if integers and known and None not in known and pa.uint64() not in known:
+            return cls(pa.int64())
+        return cls(pa.string(), from_text=integers)
+
+    @property
+    def is_integer(self) -> bool:
+        return pa.types.is_integer(self.original)
+
+    def integer_like(self, ids: pa.Array) -> bool:
+        """Whether these ids come from text, and can be integers without losing their spelling."""
+        return self.from_text and not _integers(ids, "int64").null_count
+
+    def restore(self, ids: pa.Array, integer_like: bool) -> pa.Array:
+        """From the engine's type back to the input's."""
+        if self.from_text:
+            return ids.cast(pa.int64() if integer_like else pa.string())
+        if self.original == pa.uuid():
+            values = [uuid.UUID(text).bytes for text in ids.to_pylist()]
+            return pa.ExtensionArray.from_storage(pa.uuid(), pa.array(values, pa.binary(16)))
+        if is_bytes(self.original):
+            return pa.array([text.encode("latin-1") for text in ids.to_pylist()], self.original)
+        return ids.cast(self.original, safe=self.original != pa.uint64())
+
+    def read(self, column: pa.Array, file: str) -> tuple[pa.Array, Mask | None]:
+        """The ids in the engine's type, and where there is none; `None` for nowhere."""
+        ids = arrow.decoded(column)
+        ids = _exact_integers(ids, file) if pa.types.is_floating(ids.type) else ids
+        if self.is_integer:
+            unsigned = self.original == pa.uint64()
+            if not pa.types.is_integer(ids.type) or unsigned != (ids.type == pa.uint64()):
+                ids = _integers(as_text(ids), "uint64" if unsigned else "int64")
+            ids = ids.cast(pa.int64(), safe=False)  # The top half of uint64 wraps, and wraps back.
+            return ids, arrow.mask_of(ids.is_null()) if ids.null_count else None
+        if ids.type == pa.uuid():
+            ids = arrow.from_texts(str(value or "") for value in ids.to_pylist())
+        elif is_bytes(ids.type) and is_bytes(self.original):
+            ids = arrow.from_texts((value or b"").decode("latin-1") for value in ids.to_pylist())
+        text, offsets = arrow.bytes_of(ids := as_text(ids))
+        if (lengths := np.diff(offsets)).max(initial=0) > MAX_ID_BYTES:
+            raise InputError(f"An id in {file} is over the limit of 4,096 bytes. Check the column.")
+        missing = (lengths == 0) | arrow.mask_of(ids.is_null()) if ids.null_count else lengths == 0
+        if len(text) and text.min() <= ord("#") and (text == ord("#")).any():
+            missing |= matches(ids, SPREADSHEET_ERROR)
+        return ids, missing if missing.any() else None
+
+    def readable(self, texts: pa.Array) -> pa.Array:
+        """The distinct ids among these texts that can be of this type, in the engine's type."""
+        ids, unusable = self.read(texts, "the list")
+        return (ids if unusable is None else ids.filter(arrow.from_numpy(~unusable))).unique()
+
+
+class IdReader:
+    def __init__(self, columns: Columns, column: str, id_type: IdType) -> None:
+        columns.require(column, "ids")
+        self.column, self.type = column, id_type
+        self.is_open = column in columns.layout.names and columns.layout.type_of(column) is None
+        sample = columns.sample(column) if self.is_open else arrow.from_texts([])
+        if 2 * matches(sample, ROUNDED).sum() > len(sample):
+            raise InputError(
+                f"{columns.where(column)} has ids like 1.23457E+12. A program rounded them, "
+                "so different ids have merged. Export the table again with that column as text."
+            )
+        ids = [text for text in sample.unique().to_pylist() if text.lower() not in _NO_ID]
+        self.numbered = all_match(rf"0|-?[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}", ids)
+        """Among whole numbers `7.0` is 7 and `NA` is a gap. Among other ids, both are names."""
+        self.is_scaled = all_match(r"-?\d+\.000", ids)
+        """Only if every id has them are three zeros decimals, and not thousands."""
+
+    def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
+        cells = rows[self.column]
+        if self.is_open and arrow.bytes_of(cells)[0].min(initial=1) <= 0:
+            cells = pc.utf8_rtrim(pc.replace_substring(cells, "\xa0", " "), "\0")
+        cells = pc.replace_substring_regex(cells, r"\.000$", "") if self.is_scaled else cells
+        return self.type.read(as_digits(cells) if self.numbered else cells, rows.files[0])
+
+
+def as_digits(cells: pa.Array) -> pa.Array:
+    """Each whole number in its plain spelling, and null for a gap. Other text is left as it is."""
+    text = arrow.bytes_of(cells)[0]
+    if not len(text) or (text.min() >= ord("0") and text.max() <= ord("9")):
+        return cells
+    cells = null_where(arrow.among(pc.utf8_lower(cells), _NO_ID), cells)
+    cells = pc.replace_substring_regex(cells, f"^{_ZERO_DECIMALS}$", r"\1")
+    if not (respelled := matches(cells, f"{_THOUSANDS}|{_EXPONENT}")).any():
+        return cells
+    bare = pc.replace_substring(null_where(~respelled, cells), ",", "")
+    return pc.coalesce(as_text(bare.cast(pa.decimal256(70, 20))), cells)
+
+
+def _integers(text: pa.Array, kind: str) -> pa.Array:
+    """Null for all but the one spelling of each integer, so that `007` is not 7."""
+    wide = null_where(~matches(text, r"0|-?[1-9]\d{0,19}"), text).cast(pa.decimal128(21))
+    low, high = arrow.from_texts(map(str, (np.iinfo(kind).min, np.iinfo(kind).max))).cast(wide.type)
+    is_outside = arrow.mask_of(pc.or_(pc.less(wide, low), pc.greater(wide, high)))
+    return null_where(is_outside, wide).cast(kind)
+
+
+def _exact_integers(floats: pa.Array, file: str) -> pa.Array:
+    missing = ~np.isfinite(values := arrow.filled(floats, np.nan))
+    values = np.where(missing, 0, values)
+    if ((values != np.rint(values)) | (np.abs(values) >= 2 / np.finfo(values.dtype).eps)).any():
+        raise InputError(
+            f"Ids in {file} are floating-point numbers that have fractions or are too large to "
+            "be exact, so different ids may have merged. Store them as integers or as text."
+        )
+    return null_where(missing, arrow.from_numpy(values.astype(np.int64)))

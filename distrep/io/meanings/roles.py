@@ -1,0 +1,143 @@
+"""Which columns of a log hold the user, the item, the rating and the time."""
+
+import re
+from collections.abc import Collection
+
+import pyarrow as pa
+
+from distrep.errors import InputError
+from distrep.io.arrow import is_text
+from distrep.io.meanings.columns import Columns, all_match, key_of, vocabulary
+from distrep.io.meanings.dates import parse_moment
+from distrep.io.meanings.times import TIME_OF_DAY
+from distrep.io.settings import LogSettings
+
+MEANINGS = ("user", "item", "rating", "time")
+_NOT_THE_TIME = re.compile(
+    "birth|dob|releas|publi(?!shed(at|on))|(?<!as)sign|join|regist|account|since|expir"
+    "|(?<!up)load|ingest|export|version|id$"
+)
+_LIKE_A_TIME = re.compile("time|date|created|posted|utc$|ed(at|on)$")
+_LIKE_A_DATE = re.compile(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d")
+"""dateutil also reads plain numbers and short codes as dates."""
+_EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
+_LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
+
+
+def find_meanings(groups: list[Columns], settings: LogSettings) -> dict[Columns, dict[str, str]]:
+    """For each group of parts, the column taken for each meaning."""
+    try:
+        found = {columns: _meanings(columns, settings) for columns in groups}
+    except InputError as error:
+        remedy = " If that file holds no ratings, name only those that do." * (len(groups) > 1)
+        raise InputError(f"{error}{remedy}") from None
+    if settings.time_column or not any("time" in taken for taken in found.values()):
+        return found
+    for columns, taken in found.items():
+        # Without their own times, these ratings would lose to others, or tie with each other.
+        has_own = taken.get("time") in columns.layout.names
+        others = [] if has_own else _spare(columns, taken.values())
+        if name := next((name for name in others if all_match(_EPOCH, columns.texts(name))), None):
+            raise InputError(
+                f"{columns.where(name)} seems to hold times, which the log has elsewhere too. "
+                "Give --time-column a name that all files share, or give --time-column none."
+            )
+    return found
+
+
+def _meanings(columns: Columns, settings: LogSettings) -> dict[str, str]:
+    given = {meaning: getattr(settings, f"{meaning}_column") for meaning in MEANINGS}
+    if given["time"] == "none":
+        del given["time"]
+    if (count := len(columns.layout.names + columns.layout.keys)) < 3:
+        remedy = " If its cells were not told apart, give --delimiter." * (count == 1)
+        raise InputError(
+            f"{columns.file} has {count} of the 3 columns that a log needs: user, item and rating, "
+            f"with one row for each rating.{remedy if columns.layout.format == 'text' else ''}"
+        )
+    if not columns.layout.named:
+        return _by_place(columns, given)
+    found = {key: columns.named(name, f"--{key}-column") for key, name in given.items() if name}
+    if len(set(found.values())) < len(found):
+        raise InputError("The user, item, rating and time must be four different columns.")
+    for meaning in (meaning for meaning in MEANINGS[:3] if meaning not in found):
+        if not (name := columns.usual(meaning, f"--{meaning}-column", found.values())):
+            _refuse_matrix(columns)
+            what = f"with a usual name for the {meaning}"
+            raise columns.missing(what, f"Name it with --{meaning}-column.")
+        found[meaning] = name
+    if "time" in given and "time" not in found:
+        found |= _time(columns, found.values())
+    return {key: found[key] for key in (*MEANINGS, "time of day") if key in found}
+
+
+def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
+    """To overlook the times would be to average ratings that were replaced."""
+    time = columns.usual("time", "--time-column", taken)
+    if time not in columns.layout.names:  # The file's own times come before a folder's.
+        dated = [name for name in _spare(columns, taken) if _holds_dates(columns, name)]
+        if dated:
+            time = columns.single(dated, "the time", "--time-column, or give it none")
+    sample = columns.texts(time) if time and key_of(time) == "time" else []
+    is_count = all_match(r"\d{1,6}([.,]\d+)?", sample)
+    if time and (is_count or any(re.fullmatch(TIME_OF_DAY, text) for text in sample)):
+        others = (name for name in _spare(columns, [*taken, time]) if _holds_dates(columns, name))
+        if (date := columns.find("date") or next(others, None)) and is_count:
+            raise InputError(
+                f"In {columns.file}, {time!r} could be a duration, or a part of {date!r}. Give "
+                f"--time-column {date} if that is enough, or join the two in one column."
+            )
+        if date:
+            return {"time": date, "time of day": time}
+    return {"time": time} if time else {}
+
+
+def _spare(columns: Columns, taken: Collection[str]) -> list[str]:
+    """The other columns that could hold times."""
+    names = (name for name in columns.layout.names if name not in taken)
+    flat = (name for name in names if not pa.types.is_nested(columns.kind(name)))
+    return [name for name in flat if not _NOT_THE_TIME.search(key_of(name))]
+
+
+def _holds_dates(columns: Columns, name: str) -> bool:
+    kind, is_named = columns.kind(name), key_of(name).endswith(("timestamp", "datetime"))
+    if is_named or pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return True
+    if _LIKE_A_TIME.search(key_of(name)) and all_match(_EPOCH, columns.texts(name)):
+        return True
+    texts = columns.texts(name)[:20] if is_text(kind) else []
+    likely = (text for text in texts if len(text) < 80 and _LIKE_A_DATE.search(text))
+    dates = [text for text in likely if parse_moment(text, "dmy") or parse_moment(text, "mdy")]
+    return 2 * len(dates) > len(texts)
+
+
+def _by_place(columns: Columns, given: dict[str, str | None]) -> dict[str, str]:
+    names = list(columns.layout.names)
+    while len(names) > 4 and not len(columns.sample(names[-1])):
+        names.pop()
+    is_doubtful = len(names) not in (3, 4) or any(key_of(given[key] or key) != key for key in given)
+    if len(names) == 4:
+        third, fourth = map(columns.texts, names[2:])
+        # Either the rating is last, after a row number, or an unquoted 3,5 has become two cells.
+        is_doubtful |= 1 < len(fourth) <= 21 < len(third) and all_match(_LEVEL, fourth)
+        if ("delimiter", ",") in columns.layout.dialect and {"5", "50"} & set(fourth):
+            is_doubtful |= all_match("00?|25|50?|75", fourth)
+    if is_doubtful:
+        _refuse_matrix(columns)
+        raise columns.missing("that is known to hold the rating", "")
+    return dict(zip(given, names, strict=False))
+
+
+def _refuse_matrix(columns: Columns) -> None:
+    """No option can read a table that has a row for each user and a column for each item."""
+    first, *rest = columns.layout.names or ("",)
+    names = set(map(key_of, rest)) & vocabulary(MEANINGS, ())
+    fewest = 3 if key_of(first) in vocabulary(["user"], ["id"]) else 4
+    if len(rest) < fewest or names or _spare(columns, [first]) != rest:
+        return
+    is_graded = all(all_match(_LEVEL, columns.texts(name) or ["0"]) for name in rest[:20])
+    if is_graded and 1 < len(users := columns.sample(first)) == len(users.unique()):
+        raise InputError(
+            f"{columns.file} seems to have one column for each item. Reshape it to one row for "
+            "each rating, with the columns user, item and rating."
+        )

@@ -1,0 +1,1 @@
+"""How judgements become scores for items and reputations for users."""

@@ -1,1 +1,0 @@
-"""The ways to weigh ratings. `registry` lists them."""
