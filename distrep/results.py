@@ -72,12 +72,12 @@ from distrep.fairness.results import Figures
 from distrep.fairness.results import Service
 from distrep.fairness.results import SyntheticIndices
 from distrep.fairness.results import Treatment
+from distrep.models.results import Convergence
 from distrep.ranking.lists.results import ListLeader
 from distrep.ranking.lists.results import ListPreview
 from distrep.ranking.lists.results import Lists
 from distrep.ranking.results import Certainty
 from distrep.ranking.results import Changes
-from distrep.ranking.results import Convergence
 from distrep.ranking.results import EarlierRun
 from distrep.ranking.results import KendallTau
 from distrep.ranking.results import ListedItem

@@ -1,122 +1,139 @@
 """Method `calibrated`: a fixed number of rounds that fit `rater_model` to the log."""
 
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import add
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from distrep.arrays import Floats, frozen
-from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
-from distrep.blocks.stored import Stored, discard
+from distrep.blocks.stored import Stored
 from distrep.models import rater_model as model
 from distrep.models import reputation
 from distrep.models.intervals import Variances, analyse_variance, least_noise
-from distrep.models.method import Fit, Method, Scores
+from distrep.models.loop import HARMONIZED, REPUTATION, Part, Pass, Sums, iterate, sweep
+from distrep.models.method import Fit, Method, Options, Scores
 from distrep.models.order import Prior
 from distrep.models.passes import Means, capped_means
 from distrep.models.rater_model import RaterTotals, Units, UsualRater
-from distrep.ranking.settings import ScoringSettings
 
 ROUNDS = 6
 """More rounds rank no better. Every second one also takes a pass to measure items' company."""
 
 
-@dataclass(frozen=True)
-class _ItemEstimates:
-    """Where the fit stands between two rounds. Vectors are by item, and scores are less g."""
+class _Known(NamedTuple):
+    """What stays the same in every round. Vectors are by item."""
 
+    log: Log
+    ratings: int
+    means: Floats
+    """Less g."""
+    counts: Floats
+    """Under the screen's caps alone."""
+    per_weight: Floats
+    """Takes column and age weights out of a sum of weights. They say what should count in a score,
+    and must not change how its raters are judged."""
+    popularity: Floats
+    published: tuple[str, ...]
+    """The first few of the `RATER_COLUMNS`."""
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """Vectors are by item, and scores are less g."""
+
+    known: _Known
     scores: Floats
     precisions: Floats
-    """Of the scores, as if no rating had a column or age weight. Those say what should count in a
-    score, and must not change how its raters are judged."""
-    popularity: Floats
+    """Of the scores."""
     company: Floats
     variance: float
     """τ²."""
     usual: UsualRater
+    rounds: int = 0
+    units: Units = model.UNCHANGED_UNITS
 
     def prior_means(self) -> Floats:
         return model.prior_means(
-            self.scores, self.precisions, self.variance, self.popularity, self.company
+            self.scores, self.precisions, self.variance, self.known.popularity, self.company
         )
 
-    def qualities(self) -> tuple[Floats, float]:
-        """x and the variance left in it, as two vectors, and the τ² that they point to."""
+    @cached_property
+    def posterior(self) -> tuple[Floats, Floats, float]:
+        """x, the variance left in it, and the τ² that they point to."""
         expected = self.prior_means()
         doubt = 1 / (self.precisions + 1 / self.variance)
         own_share = self.precisions * doubt
         departures = own_share * (self.scores - expected)
         variance = model.updated_variance((departures**2).sum(), own_share.sum(), self.usual.noise)
-        return np.stack([expected + departures, doubt]), variance
+        return expected + departures, doubt, variance
 
+    def next_pass(self) -> Pass:
+        return Pass(partial(_visit, self.usual, self.known.published), self.posterior[:2])
 
-class _Pass(NamedTuple):
-    """A tuple, since Dask would count a dataclass as a few bytes whatever it holds."""
-
-    sums: Floats
-    totals: Floats
-    moved: float
-    raters: list[dict[str, Stored]]
-    """By bucket, the columns that were asked for."""
-
-    def merge(self, other: "_Pass") -> "_Pass":
-        return _Pass(
-            self.sums + other.sums,
-            self.totals + other.totals,
-            max(self.moved, other.moved),
-            self.raters + other.raters,
+    def updated(self, sums: Sums) -> Self:
+        by_item, totals = sums[0], RaterTotals(*sums[1].tolist())
+        known, (qualities, _, variance) = self.known, self.posterior
+        fresh = reputation.weighted_scores(qualities, by_item)
+        unit = model.matching_unit(fresh, known.means, known.counts, qualities, self.usual.noise)
+        units = Units(totals.leniency / known.ratings, unit)
+        usual = _usual_rater(self.usual, totals, units, known)
+        per_reputation = usual.precision * known.ratings / totals.reputation
+        return replace(
+            self,
+            scores=units.apply(fresh),
+            precisions=by_item[1] * known.per_weight * per_reputation,
+            company=_company(known.log, qualities) if self.rounds % 2 else self.company,
+            variance=variance,
+            usual=usual,
+            rounds=self.rounds + 1,
+            units=units,
         )
 
 
-def _fit(log: Log, start: Means, settings: ScoringSettings) -> Fit:
-    """λ plays no part."""
-    capped, ratings = capped_means(log, start), sum(file.ratings for file in log.files)
-    per_weight = capped.counts / start.counts
-    estimate = _first_estimate(capped, start, log.scale)
-    means = estimate.scores
-    # Use of the scale and noise would give away the reputation, and so the class, of each user.
-    published = model.RATER_COLUMNS[: 2 if settings.harmonized else None]
-    reputations: list[Stored] = []
-    changes = []
-    for number in range(1, ROUNDS + 1):
-        (qualities, variance), usual = estimate.qualities(), estimate.usual
-        shared = log.share(qualities)
-        visit = partial(_round, shared, usual, published if number == ROUNDS else published[:1])
-        found = log.sweep(f"round {number}", visit, _Pass.merge, reputations)
-        company = estimate.company if number % 2 else _company(log, shared)
-        discard(log.scratch, [stored.name for stored in (shared, *reputations)])
-        reputations = [columns["reputation"] for columns in found.raters]
-        changes.append(found.moved)
-
-        totals = RaterTotals(*found.totals.tolist())
-        fresh = reputation.weighted_scores(qualities[0], found.sums)
-        unit = model.matching_unit(fresh, means, capped.counts, qualities[0], usual.noise)
-        units = Units(totals.leniency / ratings, unit)
-        learnt = _usual_rater(usual, totals, units, ratings, log.scale)
-        precisions = found.sums[1] * per_weight * (learnt.precision * ratings / totals.reputation)
-        estimate = _ItemEstimates(
-            units.apply(fresh), precisions, estimate.popularity, company, variance, learnt
-        )
-
-    scores = _scores(log, qualities, usual, units, found)
-    estimate = replace(estimate, scores=scores.values - usual.mean)
-    expected = np.clip(usual.mean + estimate.prior_means(), *log.scale)
-    prior_weight = 1 / (estimate.usual.precision * estimate.variance)
-    return Fit(
-        scores,
-        reputations,
-        changes,
-        partial(_rescore, log, qualities, usual, units),
-        {name: [columns[name] for columns in found.raters] for name in published[1:]},
-        prior=Prior(prior_weight, float(expected.mean()), expected),
-        variances=_variances(estimate, totals, ratings),
-    )
+def _visit(
+    usual: UsualRater,
+    published: tuple[str, ...],
+    parts: list[Part],
+    qualities: Floats,
+    doubt: Floats,
+) -> Sums:
+    rows, totals = reputation.item_rows(qualities, doubt), np.zeros(len(RaterTotals._fields))
+    for part in parts:
+        given = part.load(HARMONIZED)
+        given = frozen(np.zeros(0)) if given is None else given
+        raters = np.empty((part.file.users, len(model.RATER_COLUMNS)))
+        for block, users in part.file:
+            totals += model.fit_raters(block, rows, usual, given[users], raters[users])
+        part.keep_reputations(raters[:, 0])
+        part.keep(**dict(zip(published[1:], raters.T[1:], strict=False)))
+    return reputation.sums_of(rows), totals
 
 
-CALIBRATED = Method(
+def _fit(log: Log, start: Means, options: Options) -> Fit:
+    fitted = iterate(log, _first_estimate(log, start, options), ROUNDS, carried=[REPUTATION])
+    last, qualities = fitted.estimate, fitted.before.posterior[0]
+    mean, ratings, units = last.usual.mean, last.known.ratings, last.units
+
+    def scores_of(by_item: Floats, totals: Floats) -> Scores:
+        """A rating counts as its reputation, over the mean reputation of all ratings."""
+        values = mean + units.apply(reputation.weighted_scores(qualities, by_item))
+        typical = RaterTotals(*totals).reputation / ratings
+        return Scores(values.clip(*log.scale), by_item[1] / typical)
+
+    def rescore(reputations: list[Stored]) -> Scores:
+        return scores_of(*fitted.harmonized(reputations))
+
+    scores = scores_of(*fitted.sums)
+    last = replace(last, scores=scores.values - mean)
+    expected = np.clip(mean + last.prior_means(), *log.scale)
+    prior = Prior(1 / (last.usual.precision * last.variance), float(expected.mean()), expected)
+    variances = _variances(last, RaterTotals(*fitted.sums[1].tolist()))
+    return Fit.of(fitted, scores, rescore, prior=prior, variances=variances)
+
+
+METHOD = Method(
     _fit,
     "Each rater’s leniency, use of the scale and noise are learnt in turn with the scores, for a "
     "fixed {}.",
@@ -126,41 +143,40 @@ CALIBRATED = Method(
 )
 
 
-def _first_estimate(capped: Means, start: Means, scale: tuple[float, float]) -> _ItemEstimates:
-    pooled, mean = analyse_variance(capped, scale), capped.mean_rating
-    noise, variance = float(pooled.noise), pooled.quality
-    # Popularity goes by weight, so that ratings which the screen has capped cannot buy any.
-    popularity = np.log1p(start.counts * (capped.counts.sum() / start.counts.sum()))
-    usual = UsualRater(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
-    no_company = np.zeros(len(popularity))
-    return _ItemEstimates(
-        start.means - mean, capped.counts / noise, popularity, no_company, variance, usual
+def _first_estimate(log: Log, start: Means, options: Options) -> _Estimate:
+    capped = capped_means(log, start)
+    pooled, mean = analyse_variance(capped, log.scale), capped.mean_rating
+    noise = float(pooled.noise)
+    known = _Known(
+        log,
+        ratings=sum(file.ratings for file in log.files),
+        means=start.means - mean,
+        counts=capped.counts,
+        per_weight=capped.counts / start.counts,
+        # Popularity goes by weight, so that ratings which the screen has capped cannot buy any.
+        popularity=np.log1p(start.counts * (capped.counts.sum() / start.counts.sum())),
+        # Use of the scale and noise would give away the reputation, and so the class, of each user.
+        published=model.RATER_COLUMNS[: 2 if options.is_harmonized else None],
     )
+    usual = UsualRater(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
+    no_company = np.zeros(len(start.means))
+    return _Estimate(known, known.means, capped.counts / noise, no_company, pooled.quality, usual)
 
 
 def _usual_rater(
-    before: UsualRater,
-    totals: RaterTotals,
-    units: Units,
-    ratings: float,
-    scale: tuple[float, float],
+    before: UsualRater, totals: RaterTotals, units: Units, known: _Known
 ) -> UsualRater:
     """The earlier noise counts as one degree of freedom, in case the log has none."""
     noise = (totals.squared_errors + before.noise) / (totals.error_freedom + 1)
-    noise = max(noise, least_noise(scale))
+    noise = max(noise, least_noise(known.log.scale))
     leniency = model.updated_variance(totals.squared_leniency, totals.leniency_freedom, noise)
-    return UsualRater(before.mean, noise, leniency, totals.precision / ratings / units.unit**2)
+    precision = totals.precision / known.ratings / units.unit**2
+    return UsualRater(before.mean, noise, leniency, precision)
 
 
-def _scores(log: Log, qualities: Floats, usual: UsualRater, units: Units, found: _Pass) -> Scores:
-    """A rating counts as its reputation, over the mean reputation of all ratings."""
-    values = usual.mean + units.apply(reputation.weighted_scores(qualities[0], found.sums))
-    typical = RaterTotals(*found.totals).reputation / sum(file.ratings for file in log.files)
-    return Scores(values.clip(*log.scale), found.sums[1] / typical)
-
-
-def _variances(estimate: _ItemEstimates, totals: RaterTotals, ratings: float) -> Variances:
+def _variances(estimate: _Estimate, totals: RaterTotals) -> Variances:
     """Scores are in the units of the log's own raters, whose mean b and a are a sample's."""
+    ratings = estimate.known.ratings
     scale_use_variance = totals.scale_use_spread / ratings
     of_one_rater = estimate.usual.leniency_variance + scale_use_variance * estimate.scores**2
     shared = of_one_rater * (totals.squared_counts / ratings**2)
@@ -169,60 +185,14 @@ def _variances(estimate: _ItemEstimates, totals: RaterTotals, ratings: float) ->
     return Variances(noise, estimate.variance, shared)
 
 
-def _company(log: Log, qualities: Stored) -> Floats:
-    sums = log.sweep("company", partial(_add_company, qualities), add)
-    return sums[0] / sums[1]
+def _company(log: Log, qualities: Floats) -> Floats:
+    [(totals, weights)] = sweep(log, "company", Pass(_add_company, [qualities])).sums
+    return totals / weights
 
 
-def _rescore(
-    log: Log, qualities: Floats, usual: UsualRater, units: Units, given: list[Stored]
-) -> Scores:
-    """The last round again, with other reputations."""
-    shared = log.share(qualities)
-    found = log.sweep("rescore", partial(_add_at_given, shared, usual), _Pass.merge, given)
-    shared.discard()
-    return _scores(log, qualities, usual, units, found)
-
-
-def _round(
-    qualities: Stored,
-    usual: UsualRater,
-    kept: tuple[str, ...],
-    files: list[BlockFile],
-    earlier: list[Stored],
-) -> _Pass:
-    """`earlier` only tells how far reputations moved. Before the first round they are all 1."""
-    rows, totals = reputation.item_rows(*qualities.load()), np.zeros(len(RaterTotals._fields))
-    moved, stored = 0.0, []
-    for index, file in enumerate(files):
-        raters = _fit_file(file, rows, usual, frozen(np.zeros(0)), totals)
-        moved = max(moved, np.abs(raters[0] - (earlier[index].load() if earlier else 1)).max())
-        columns = zip(kept, raters, strict=False)
-        stored.append({name: Stored.save(file.scratch, name, values) for name, values in columns})
-    return _Pass(reputation.sums_of(rows), totals, float(moved), stored)
-
-
-def _add_at_given(
-    qualities: Stored, usual: UsualRater, files: list[BlockFile], given: list[Stored]
-) -> _Pass:
-    rows, totals = reputation.item_rows(*qualities.load()), np.zeros(len(RaterTotals._fields))
-    for file, reputations in zip(files, given, strict=True):
-        _fit_file(file, rows, usual, reputations.load(), totals)
-    return _Pass(reputation.sums_of(rows), totals, 0.0, [])
-
-
-def _fit_file(
-    file: BlockFile, rows: Floats, usual: UsualRater, given: Floats, totals: Floats
-) -> Floats:
-    raters = np.empty((file.users, len(model.RATER_COLUMNS)))
-    for block, users in file:
-        totals += model.fit_raters(block, rows, usual, given[users], raters[users])
-    return raters.T
-
-
-def _add_company(qualities: Stored, files: list[BlockFile]) -> Floats:
-    rows = reputation.item_rows(*qualities.load())
-    for file in files:
-        for block, _ in file:
+def _add_company(parts: list[Part], qualities: Floats) -> Sums:
+    rows = reputation.item_rows(qualities, qualities)
+    for part in parts:
+        for block, _ in part.file:
             model.add_company(block, rows)
-    return reputation.sums_of(rows)
+    return (reputation.sums_of(rows),)

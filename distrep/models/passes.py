@@ -1,4 +1,4 @@
-"""Passes over the blocks. Only per-item vectors travel: in through scratch, out as sums."""
+"""The items' means, from which every method for ratings starts."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,7 +9,6 @@ import numpy as np
 from distrep.arrays import Floats, frozen
 from distrep.blocks.files import CAP, BlockFile
 from distrep.blocks.log import Log
-from distrep.blocks.stored import Stored
 from distrep.io.schema import WEIGHT
 from distrep.models import reputation
 
@@ -61,14 +60,6 @@ def _weighed_by_cap(file: BlockFile) -> BlockFile:
     return replace(file, columns={**file.columns, WEIGHT.name: file.columns[CAP.name]})
 
 
-def weighted_sums(log: Log, scores: Floats, reputations: list[Stored]) -> Floats:
-    """Σ c w (R − s) and Σ c w for each item, at given reputations."""
-    shared = log.share(scores)
-    sums = log.sweep("rescore", partial(_add_weighted, shared), add, reputations)
-    shared.discard()
-    return sums
-
-
 def _add_moments(items: int, origin: float, files: list[BlockFile]) -> Floats:
     zeros = frozen(np.zeros(items))
     rows = reputation.item_rows(zeros, zeros)
@@ -76,13 +67,3 @@ def _add_moments(items: int, origin: float, files: list[BlockFile]) -> Floats:
         for block, _ in file:
             reputation.add_moments(block, rows, origin)
     return rows
-
-
-def _add_weighted(shared: Stored, files: list[BlockFile], reputations: list[Stored]) -> Floats:
-    scores = shared.load()
-    rows = reputation.item_rows(scores, scores)
-    for file, stored in zip(files, reputations, strict=True):
-        own = stored.load()
-        for block, users in file:
-            reputation.add_ratings(block, rows, own[users])
-    return reputation.sums_of(rows)

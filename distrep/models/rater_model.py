@@ -165,6 +165,9 @@ class Units(NamedTuple):
         return self.origin + self.unit * scores
 
 
+UNCHANGED_UNITS = Units(0.0, 1.0)
+
+
 def matching_unit(
     scores: Floats, means: Floats, counts: Floats, qualities: Floats, noise: float
 ) -> float:

@@ -49,12 +49,6 @@ def weighted_scores(scores: Floats, sums: Floats) -> Floats:
     return updated
 
 
-def li_scores(scores: Floats, sums: Floats, raters: Floats, lowest: float) -> Floats:
-    """A scale that goes below zero is shifted to start at zero, and the scores are shifted back."""
-    origin = min(lowest, 0)
-    return origin + (sums[0] + (scores - origin) * sums[1]) / raters
-
-
 @kernel
 def iterate(block: Block, rows: Floats, penalty: float, reputations: Floats) -> tuple[float, float]:
     """Add each user's ratings at the reputation that the scores give, with `penalty` = λ / D.

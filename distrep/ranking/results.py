@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from distrep.disparity.results import Harmonization, RaterAttribute
+from distrep.models.results import Convergence
 from distrep.ranking.lists.results import Lists
 from distrep.runtime.records import LogRecord, Metric, Record, Summary
 from distrep.runtime.run import Run
@@ -14,13 +15,6 @@ from distrep.screening.results import Screening
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class Convergence(Record):
-    iterations: int
-    converged: bool
-    changes: list[float]
-    """The largest move of any reputation, in each iteration."""
 
 
 class KendallTau(Record):

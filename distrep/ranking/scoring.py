@@ -1,5 +1,7 @@
 """From a log to its items' scores under one method, as `rank` and the experiments on it need."""
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,11 +15,21 @@ from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
 from distrep.io.schema import WEIGHT
 from distrep.models import intervals
-from distrep.models.method import Fit, Scores
+from distrep.models.method import Fit, Options, Scores
 from distrep.models.order import Prior, prior_weight_of
 from distrep.models.passes import Means, capped_means, item_means
 from distrep.models.registry import method_named
 from distrep.ranking.settings import ScoringSettings
+
+logger = logging.getLogger(__name__)
+
+
+def warn_of_idle_options(settings: ScoringSettings, methods: Iterable[str]) -> None:
+    given = settings.model_fields_set
+    if "harmonize_by" in given and not settings.harmonize:
+        logger.warning("--harmonize-by has no effect without --harmonize NAME")
+    if "lambda_" in given and not any(method_named(name).uses_lambda for name in methods):
+        logger.warning("--lambda has no effect: only the methods weighted and li use it")
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,8 @@ class Scoring:
         """`plain` holds the means without any weights."""
         weighted = item_means(log) if log.has(WEIGHT.name) else plain
         capped = capped_means(log, weighted) if log.has(CAP.name) else plain
-        fit = method_named(method).fit(log, weighted, settings)
+        options = Options(settings.lambda_, bool(settings.harmonized))
+        fit = method_named(method).fit(log, weighted, options)
         if fit.prior and settings.prior is None:
             weight = fit.prior.weight
         else:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import distrep
-from distrep.models import paper as iterate
+from distrep.models import weighted
 
 
 def log(*rows, columns=("user", "item", "rating", "kind")):
@@ -16,7 +16,7 @@ DISSENT = log(("a", "x", 5), ("b", "x", 5), ("c", "x", 2))
 
 def test_one_iteration(monkeypatch):
     # The mean is 4, so a and b are 1 off and get 1 - 0.5 * 1/5; c is 2 off and gets 1 - 0.5 * 2/5.
-    monkeypatch.setattr(iterate, "TOLERANCE", 0.5)
+    monkeypatch.setattr(weighted, "TOLERANCE", 0.5)
     result = distrep.rank(DISSENT, scale="1:5")
     reputations = result.users.set_index("user")["reputation"].to_dict()
     assert reputations == pytest.approx({"a": 0.9, "b": 0.9, "c": 0.8})
@@ -25,7 +25,7 @@ def test_one_iteration(monkeypatch):
 
 
 def test_a_run_that_does_not_settle_publishes_nothing(monkeypatch, tmp_path):
-    monkeypatch.setattr(iterate, "MAX_ITERATIONS", 2)
+    monkeypatch.setattr(weighted, "MAX_ITERATIONS", 2)
     with pytest.raises(distrep.ResultRejected, match="after 2 iterations"):
         distrep.rank(DISSENT, scale="1:5", out=tmp_path)
     assert not list(tmp_path.iterdir())
@@ -66,3 +66,12 @@ def test_a_pool_under_the_minimum_size_gets_no_statistic():
 def test_harmonizing_one_class_names_the_option():
     with pytest.raises(distrep.InputError, match="--min-class-size"):
         distrep.rank(log(*[(n, 0, 1 + n % 5, "a") for n in range(20)]), harmonize="kind")
+
+
+@pytest.mark.parametrize("method", ["weighted", "li", "robust", "calibrated"])
+def test_converged_means_that_reputations_stopped_moving(method, caplog):
+    rows = [(user, item, 1 + (user * item + item) % 5) for user in range(30) for item in range(8)]
+    convergence = distrep.rank(log(*rows), method=method, lambda_=0.4).summary.convergence
+    runs_until_settled = method in ("weighted", "li")
+    assert convergence.converged == (convergence.changes[-1] < 1e-9) == runs_until_settled
+    assert ("--lambda has no effect" in caplog.text) != runs_until_settled

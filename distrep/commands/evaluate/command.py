@@ -33,7 +33,7 @@ from distrep.errors import InputError
 from distrep.models.order import bayesian_average, prior_weight_of
 from distrep.models.passes import Means, item_means
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.scoring import Scoring
+from distrep.ranking.scoring import Scoring, warn_of_idle_options
 from distrep.ranking.weights import unused_columns, weigh
 from distrep.report.words import counted
 from distrep.runtime.job import Job, open_job
@@ -58,6 +58,7 @@ def evaluate(settings: EvaluateSettings, client: "Client | None" = None) -> Eval
         logger.warning(
             "--attribute has no effect on an evaluation. `distrep rank` measures classes."
         )
+    warn_of_idle_options(settings, settings.method)
     with open_job("evaluate", settings, client) as job:
         preparation, truth = Preparation.of(job, settings), None
         if settings.truth is not None:

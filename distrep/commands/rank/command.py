@@ -1,6 +1,5 @@
 """`distrep rank`: from a rating log to a published ranking."""
 
-import logging
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,8 +15,8 @@ from distrep.ranking.certainty import measure_certainty
 from distrep.ranking.changes import HISTORY_RUNS, compare_runs, history_of, previous_ranks
 from distrep.ranking.gates import check_gate_settings, failed_gates
 from distrep.ranking.lists.plan import ListPlan
-from distrep.ranking.results import Convergence, KendallTau, Ranking, RankResult, RankSummary
-from distrep.ranking.scoring import Scoring
+from distrep.ranking.results import KendallTau, Ranking, RankResult, RankSummary
+from distrep.ranking.scoring import Scoring, warn_of_idle_options
 from distrep.ranking.settings import RankSettings
 from distrep.ranking.spreadsheet import write_csv
 from distrep.ranking.tables import ItemColumns, write_tables
@@ -31,13 +30,10 @@ from distrep.screening.incidents import Incidents, find_incidents
 if TYPE_CHECKING:
     from distributed import Client
 
-logger = logging.getLogger(__name__)
-
 
 def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult | Plan:
     check_gate_settings(settings)
-    if "harmonize_by" in settings.model_fields_set and not settings.harmonize:
-        logger.warning("--harmonize-by has no effect without --harmonize NAME")
+    warn_of_idle_options(settings, [settings.method])
     with open_job("rank", settings, client) as job:
         lists = ListPlan.of(settings)
         preparation = Preparation.of(job, lists.settings, lists.item_columns)
@@ -80,7 +76,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
 
     mean_rating = plain.mean_rating
     liked_from = mean_rating if settings.liked_from is None else settings.liked_from
-    scores, moved = (raw.scores.values, final.scores.values), raw.fit.changes
+    scores = raw.scores.values, final.scores.values
     attributes = describe_attributes(
         log,
         settings.attributes,
@@ -99,7 +95,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         run=job.record(),
         input=log.record,
         method=settings.method,
-        convergence=Convergence(iterations=len(moved), converged=True, changes=moved),
+        convergence=raw.fit.convergence,
         kendall_tau=KendallTau(before=taus[0], after=taus[1] if final.harmonized else None),
         harmonization=final.harmonized.record if final.harmonized else None,
         ranking=Ranking(
