@@ -1,11 +1,11 @@
 """A run while it is being written, and the step that finishes it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from distrep.runtime.layout import PERSONAL_TABLES, REJECTED, REPORT, RUNS, SUMMARY
+from distrep.runtime.layout import REJECTED, REPORT, RUNS, SUMMARY
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 from distrep.runtime.workspace import Workspace
@@ -28,14 +28,15 @@ class Draft:
             return self.out / RUNS / self.id
         return self.workspace.folder / self.id
 
-    def finish(self, summary: str, draw_report: Callable[[], str], share_personal: bool) -> Run:
+    def finish(self, summary: str, draw_report: Callable[[], str], private: Collection[str]) -> Run:
+        """On a disk, only their owner may read the `private` tables."""
         self.workspace.renew()
         with ThreadPoolExecutor(1) as background:  # The disk works while the report is drawn.
             settled = background.submit(self._settle_disk)
             report = draw_report()
         settled.result()
-        if self.output.is_local and not share_personal:
-            _keep_from_others(self.output)
+        if self.output.is_local:
+            _keep_from_others(self.output, private)
         self.output.write(REPORT, report.encode())
         self.output.write(SUMMARY, summary.encode())
         if self.out is None:
@@ -44,13 +45,15 @@ class Draft:
             _rename(self.output, self.out / RUNS / self.id)
         return Run(self.out / RUNS / self.id)
 
-    def reject(self, summary: str, report: str, destination: Folder) -> None:
+    def reject(
+        self, summary: str, report: str, destination: Folder, personal: Collection[str]
+    ) -> None:
         """Keep the run for inspection, without its personal tables."""
         self.workspace.renew()
         copy = self.workspace.folder / REJECTED if destination.is_local else destination
         copy.make()
         for name in self.output.files():
-            if name.partition("/")[0] not in PERSONAL_TABLES:
+            if name.partition("/")[0] not in personal:
                 (copy / name).parent.make()
                 copy.fs.cp_file(self.output.path_of(name), copy.path_of(name))
         copy.write(REPORT, report.encode())
@@ -78,7 +81,7 @@ def _flush(folder: Folder) -> None:
             os.fsync(file.fileno())
 
 
-def _keep_from_others(output: Folder) -> None:
-    for table in PERSONAL_TABLES.intersection(output.names()):
+def _keep_from_others(output: Folder, tables: Collection[str]) -> None:
+    for table in tables:
         for path in output.fs.find(output.path_of(table), withdirs=True):
             os.chmod(path, 0o700 if os.path.isdir(path) else 0o600)

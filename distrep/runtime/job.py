@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, NoReturn, TypeVar
 
 from distrep.errors import InputError, ResultRejected, RunFailed
-from distrep.runtime import preflight, pruning
+from distrep.runtime import personal, preflight, pruning
 from distrep.runtime.copies import drop_copies
 from distrep.runtime.draft import Draft
 from distrep.runtime.layout import REJECTED, REPORT, RUNS, new_run_id, pointer_of
@@ -81,11 +81,14 @@ class Job:
 
     def publish(self, summary: S, draw: Callable[[S], str], failures: Sequence[str] = ()) -> Run:
         """`draw` makes the report. `failures` name the gates that the run failed, if any."""
-        summary = publishable(summary).model_copy(update={"failed_gates": list(failures)})
+        declared = sorted({*personal.take_declared(self.output), "users.parquet"})
+        outcome = {"failed_gates": list(failures), "personal_tables": declared}
+        summary = publishable(summary).model_copy(update=outcome)
         text, draw_report = summary.model_dump_json(indent=1) + "\n", partial(draw, summary)
         if failures:
-            self._reject(text, draw_report, failures)
-        current = run = self.draft.finish(text, draw_report, self.settings.share_personal_tables)
+            self._reject(text, draw_report, failures, declared)
+        private = [] if self.settings.share_personal_tables else declared
+        current = run = self.draft.finish(text, draw_report, private)
         self.published = True
         if self.pointers:
             current = self.pointers.advance(run)
@@ -109,7 +112,13 @@ class Job:
             yield current
         yield from (run for run in earlier if run.id != current.id)
 
-    def _reject(self, summary: str, draw: Callable[[], str], failures: Sequence[str]) -> NoReturn:
+    def _reject(
+        self,
+        summary: str,
+        draw: Callable[[], str],
+        failures: Sequence[str],
+        personal_tables: Sequence[str],
+    ) -> NoReturn:
         lines = [
             *failures,
             "Nothing was published. Check the input; if it is right, run once without the gate.",
@@ -117,7 +126,7 @@ class Job:
         if self.out:
             with _warning_on_failure("Could not keep the rejected run"):
                 kept = self.out / REJECTED / self.id
-                self.draft.reject(summary, draw(), kept)
+                self.draft.reject(summary, draw(), kept, personal_tables)
                 lines.append(f"The rejected run's report is at {kept / REPORT}")
                 pruning.prune_rejected(self.out, Run(kept), self.draft.workspace.folder)
         raise ResultRejected("\n".join(lines))

@@ -15,11 +15,6 @@ REPORT = "report.html"
 RANK = "rank"
 """The command whose current run `latest` names, in a folder that several commands share."""
 
-PERSONAL_TABLES = frozenset(
-    {"users.parquet", "suspects.parquet", "completed.parquet", "combinations.parquet"}
-)
-"""Tables with a row per person, or with counts small enough to single one out."""
-
 RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{6}")
 
 

@@ -99,6 +99,8 @@ class Summary(Record):
     input: InputRecord
     failed_gates: list[str] = []
     """Why the run was rejected. A published run has none."""
+    personal_tables: list[str] = []
+    """The tables that their writers declared personal. Releases up to 0.2 recorded none."""
 
     def metrics(self) -> list[Metric]:
         """Gauges for `--metrics-file`. A command's summary may add its own to these."""

@@ -23,6 +23,7 @@ from distrep.cli.main import main
 from distrep.commands.erase import tables
 from distrep.commands.erase.terminal import show
 from distrep.errors import InputError, RunFailed
+from distrep.runtime import personal
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 from tests.runtime import faults
@@ -42,6 +43,7 @@ def people(users):
 def publish_with(store, files, **writing):
     with empty_job(**store) as job:
         for name, table in files.items():
+            personal.declare(job.output, name.partition("/")[0])
             (job.output / name).parent.make()
             with job.output.create(name) as file:
                 pq.write_table(table, file, **writing)

@@ -38,7 +38,7 @@ def test_a_run_that_was_taken_for_dead_cannot_publish(store, monkeypatch):
         monkeypatch.setattr(workspace, "_machine", lambda: "1" * 12)
         current = publish(**store)
         with pytest.raises(RunFailed, match="were removed"):
-            stalled.draft.finish("{}", str, share_personal=False)
+            stalled.draft.finish("{}", str, private=())
     assert latest_id(store) == current.id
     assert not any(stalled.id in name for name in files_in(out_of(store)))
 

@@ -12,6 +12,7 @@ import pytest
 
 import distrep
 from distrep.errors import InputError, ResultRejected
+from distrep.runtime import personal
 from distrep.runtime.pointer import Pointers
 from distrep.runtime.storage import is_in_ram
 from tests.runtime.jobs import empty_job, files_in, finish, latest_id, out_of, publish, run_ids
@@ -190,7 +191,9 @@ def test_tables_with_a_row_per_person_are_their_owners_unless_shared(tmp_path, s
     umask = os.umask(0o022)
     try:
         with empty_job(out=tmp_path, share_personal_tables=shared) as job:
-            (job.output / "users.parquet").make()
+            personal.declare(job.output, "users.parquet").make()
+            personal.declare(job.output, "suspects.parquet")
+            personal.declare(job.output, "completed.parquet")
             for name in ("users.parquet/part", "suspects.parquet", "completed.parquet"):
                 job.output.write(name, b"")
             found = modes(finish(job).folder)
@@ -206,7 +209,8 @@ def test_tables_with_a_row_per_person_are_their_owners_unless_shared(tmp_path, s
 
 def reject(**options):
     with empty_job(**options) as job:
-        job.output.write("users.parquet", b"personal")
+        personal.declare(job.output, "raters.parquet")
+        job.output.write("raters.parquet", b"personal")
         with pytest.raises(ResultRejected) as raised:
             finish(job, ["The gate failed."])
     return job.id, str(raised.value)

@@ -21,6 +21,7 @@ from distrep.errors import InputError
 from distrep.fairness.population import describe_coverage
 from distrep.io.formats.source import Source
 from distrep.io.predictions import CaseBatch, open_predictions
+from distrep.runtime import personal
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 
@@ -51,6 +52,7 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
         filling = Filling.of(crosstabs[settings.crossing], settings.outcome)
         _refuse_past_limits(settings.crossing, filling)
         curve, training = _fill(job, settings, predictions.with_rows(counts.tally), filling)
+        personal.declare(job.output, "combinations.parquet")
         with job.output.create("combinations.parquet") as file:
             listed = tabulate_combinations(filling, settings.attribute_columns, settings.outcome)
             pq.write_table(listed, file)
@@ -108,7 +110,7 @@ def _fill(
         targets=np.append(filling.targets, filling.without_outcome),
         sampled=np.append(sample.rows, 0),
         features=features,
-        folder=job.output / "completed.parquet",
+        folder=personal.declare(job.output, "completed.parquet"),
     )
     keys = Keys(
         columns=settings.attribute_columns,

@@ -14,10 +14,13 @@ import pyarrow.parquet as pq
 
 from distrep.io.arrow import is_bytes
 from distrep.io.side_tables import refuse_lost_zeros
-from distrep.runtime.layout import PERSONAL_TABLES, SUMMARY
+from distrep.runtime.layout import SUMMARY
+from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 
 USER = "user"
+UNDECLARED = ("users.parquet", "suspects.parquet", "combinations.parquet")
+"""The personal tables of releases whose summaries did not name them."""
 NO_IDS = pa.nulls(0, pa.large_binary())
 READ_BYTES = 4 * 2**20
 MOST_BATCH_ROWS = 2**20
@@ -39,13 +42,19 @@ class TableFile:
     def table(self) -> str:
         return self.name.partition("/")[0]
 
+    def is_personal(self) -> bool:
+        """Where the summary cannot say, any table may be."""
+        run = Run(self.run)
+        declared = run.is_readable and run.stored_summary().get("personal_tables", UNDECLARED)
+        return declared is False or self.table in declared
+
     def id_type(self) -> pa.DataType | None:
         """A type that holds its user ids, or `None` if it has no `user` column."""
         try:
             with self.open() as file:
                 schema = file.schema_arrow
         except pa.ArrowInvalid:
-            if self.table in PERSONAL_TABLES:
+            if self.is_personal():
                 raise
             return None  # A damaged table of items is no reason to fail.
         if USER not in schema.names:

@@ -17,6 +17,7 @@ from distrep.commands.suspects.evidence import Evidence, Sources
 from distrep.commands.suspects.results import TABLE, BlamedIncident, Ring, Suspects
 from distrep.io.arrow import from_numpy, from_texts, null_where
 from distrep.report.words import amount, inert, quoted
+from distrep.runtime import personal
 from distrep.runtime.storage import Folder
 
 LISTED = 20
@@ -44,6 +45,7 @@ def write_suspects(output: Folder, sources: Sources, subjects: Subjects) -> Susp
     evidence = Evidence.gather(sources, np.argsort(largest_first))
     table = _SuspectTable(evidence, subjects)
     order = np.argsort(-evidence.suspicion, kind="stable")[: np.count_nonzero(evidence.suspicion)]
+    personal.declare(output, f"{TABLE}.parquet")
     with (
         output.create_lasting(f"{TABLE}.parquet") as file,
         pq.ParquetWriter(file, table.rows(order[:0]).schema) as writer,
