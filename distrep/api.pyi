@@ -42,21 +42,21 @@ def rank(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -114,21 +114,21 @@ def rank(
         items: A table of item titles.
         user_column: The column of user ids.
         item_column: The column of item ids.
-        rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
         title_column: The column of titles in --items.
-        weight_column: The column that weights each rating.
+        weight_column: The column that weights each row.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
         users_id_column: The column of user ids in the users table, if it is named differently.
-        scale: The rating scale. Default: read from the data.
-        unrated: A value that means 'no rating'.
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
-        as_of: Ignore ratings timed after this.
-        since: Ignore ratings timed before this.
+        as_of: Ignore rows timed after this.
+        since: Ignore rows timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        rating_column: The column of ratings.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         harmonize: Harmonize, and measure, this attribute.
@@ -185,21 +185,21 @@ def rank(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -256,21 +256,21 @@ def rank(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -345,21 +345,21 @@ def suspects(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     out: str | PathLike[str] | None = None,
@@ -400,21 +400,21 @@ def suspects(
         items: A table of item titles.
         user_column: The column of user ids.
         item_column: The column of item ids.
-        rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
         title_column: The column of titles in --items.
-        weight_column: The column that weights each rating.
+        weight_column: The column that weights each row.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
         users_id_column: The column of user ids in the users table, if it is named differently.
-        scale: The rating scale. Default: read from the data.
-        unrated: A value that means 'no rating'.
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
-        as_of: Ignore ratings timed after this.
-        since: Ignore ratings timed before this.
+        as_of: Ignore rows timed after this.
+        since: Ignore rows timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        rating_column: The column of ratings.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         out: Folder or URL to publish runs in.
@@ -454,21 +454,21 @@ def suspects(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     out: str | PathLike[str] | None = None,
@@ -508,21 +508,21 @@ def suspects(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     out: str | PathLike[str] | None = None,
@@ -586,21 +586,21 @@ def evaluate(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -651,21 +651,21 @@ def evaluate(
         items: A table of item titles.
         user_column: The column of user ids.
         item_column: The column of item ids.
-        rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
         title_column: The column of titles in --items.
-        weight_column: The column that weights each rating.
+        weight_column: The column that weights each row.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
         users_id_column: The column of user ids in the users table, if it is named differently.
-        scale: The rating scale. Default: read from the data.
-        unrated: A value that means 'no rating'.
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
-        as_of: Ignore ratings timed after this.
-        since: Ignore ratings timed before this.
+        as_of: Ignore rows timed after this.
+        since: Ignore rows timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        rating_column: The column of ratings.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         harmonize: Harmonize, and measure, this attribute.
@@ -715,21 +715,21 @@ def evaluate(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -779,21 +779,21 @@ def evaluate(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -843,21 +843,21 @@ def attack(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -912,21 +912,21 @@ def attack(
         items: A table of item titles.
         user_column: The column of user ids.
         item_column: The column of item ids.
-        rating_column: The column of ratings.
         time_column: The column of times, or none to ignore them.
         title_column: The column of titles in --items.
-        weight_column: The column that weights each rating.
+        weight_column: The column that weights each row.
         weights: A weight for each value of --weight-column, as in yes=2,no=1.
         users_header: Column names for a users file that has none.
         users_id_column: The column of user ids in the users table, if it is named differently.
-        scale: The rating scale. Default: read from the data.
-        unrated: A value that means 'no rating'.
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
-        as_of: Ignore ratings timed after this.
-        since: Ignore ratings timed before this.
+        as_of: Ignore rows timed after this.
+        since: Ignore rows timed before this.
         exclude_users: Ids, one a line, to leave out of the log.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        rating_column: The column of ratings.
+        scale: The rating scale. Default: read from the data.
+        unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
         harmonize: Harmonize, and measure, this attribute.
@@ -980,21 +980,21 @@ def attack(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,
@@ -1048,21 +1048,21 @@ def attack(
     items: Any = None,
     user_column: str | None = None,
     item_column: str | None = None,
-    rating_column: str | None = None,
     time_column: str | None = None,
     title_column: str | None = None,
     weight_column: str | None = None,
     weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
     users_header: str | Sequence[str] | None = None,
     users_id_column: str | None = None,
-    scale: Sequence[float | str] | str | None = None,
-    unrated: float | str | None = None,
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
     exclude_users: Any = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    rating_column: str | None = None,
+    scale: Sequence[float | str] | str | None = None,
+    unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
     harmonize: str | None = None,

@@ -1,24 +1,26 @@
-"""Turns a bucket of routed rows into blocks: one rating per user and item, user by user."""
+"""Turns a bucket of routed rows into blocks: the rows that count, user by user."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Ints
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
+from distrep.blocks.items import Items
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.latest import Latest, RatingRows, keep_latest
 from distrep.blocks.placeholders import Repeater, find_repeaters
-from distrep.blocks.profiles import Cells, join_values
+from distrep.blocks.profiles import Cells, Vocabulary, join_values
 from distrep.blocks.shuffle import Delivery, Parcel
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
 from distrep.io.meanings.ids import IdType
-from distrep.io.schema import COLUMNS, OTHER_TIME, RATING, TIME
+from distrep.io.schema import COLUMNS, OTHER_TIME, TIME, WEIGHT
 from distrep.runtime.storage import Folder
 
 
@@ -31,11 +33,16 @@ class BuildPlan:
     user_type: IdType
     routed: Sequence[str]
     """The columns that a parcel of ratings holds after the user ids."""
+    item_columns: Sequence[str]
     kept: Sequence[str]
-    """Those of them that go into the blocks."""
+    """The columns that go into the blocks, beside the first item column."""
+    key: tuple[str, ...]
+    """Of repeats. It is the user and the item, or nothing."""
+    categories: Mapping[str, Vocabulary]
     ambiguity: str
-    least_superseded: int
-    vocabularies: Sequence[tuple[Codes, Ints]]
+    least_superseded: float
+    """The fewest superseded ratings for which a user is examined as a possible shared id."""
+    vocabularies: Sequence[Vocabulary]
     attributes: Mapping[str, list[int]]
     """Each attribute's columns, as places in `vocabularies`."""
 
@@ -57,16 +64,18 @@ def build_bucket(
     plan: BuildPlan, ratings: list[Parcel], item_codes: list[Parcel], profiles: list[Parcel]
 ) -> Bucket:
     scratch = plan.scratch
-    rating_rounds, code_rounds = _Rounds(plan, ratings), _Rounds(plan, item_codes)
-    profile_rounds = _Rounds(plan, profiles)
+    width, profile_rounds = len(plan.item_columns), _Rounds(plan, profiles)
+    rounds = [
+        _Rounds(plan, some) for some in (ratings, *(item_codes[n::width] for n in range(width)))
+    ]
     sizes = np.sum([parcel.counts for parcel in ratings], axis=0)
     users, counts, joins, repeaters = [], [], [], []
 
     def blocks() -> Iterator[Columns]:
         for group in np.flatnonzero(sizes).tolist():
-            read = partial(_read, plan.routed, group, rating_rounds, code_rounds)
-            latest = _fold(read(), TIME.name)
-            if OTHER_TIME.name in plan.routed:
+            read = partial(_read, plan, group, rounds)
+            latest = _fold(read(), TIME.name if plan.key else None)
+            if plan.key and OTHER_TIME.name in plan.routed:
                 _require_same(latest, _fold(read(), OTHER_TIME.name), plan.ambiguity)
             if sizes[group] - len(latest.item) >= plan.least_superseded:
                 repeaters.extend(find_repeaters(latest, read, plan.least_superseded))
@@ -74,6 +83,8 @@ def build_bucket(
             counts.append(latest.counts)
             joins.append(join_values(latest.users, group, profile_rounds, plan.vocabularies))
             columns = {name: latest.column(name) for name in plan.kept}
+            if plan.categories:
+                columns[WEIGHT.name] = latest.weights()
             yield {COUNTS: latest.counts, ITEM: latest.item, **columns}
 
     block_file = BlockFile.write(scratch, blocks())
@@ -88,6 +99,21 @@ def build_bucket(
         has_profiles=any(matched for _, matched in joins),
         repeaters=repeaters,
     )
+
+
+def join_numbered(
+    plan: BuildPlan, users: Items, groups: range, group_count: int, profiles: list[Parcel]
+) -> tuple[Ints, Codes, bool]:
+    """For a log grouped by item: the codes of the users in `groups`, and their joined values."""
+    all_users, rounds = ids.from_arrow(users.as_read()), _Rounds(plan, profiles)
+    group_of = ids.groups_of(all_users, group_count)
+    codes = [np.flatnonzero(group_of == group) for group in groups]
+    joins = [
+        join_values(all_users.take(own), place, rounds, plan.vocabularies)
+        for place, own in enumerate(codes)
+    ]
+    values = np.concatenate([values for values, _ in joins], axis=1)
+    return np.concatenate(codes), values, any(matched for _, matched in joins)
 
 
 class _Rounds:
@@ -109,19 +135,22 @@ class _Rounds:
             yield batches, self._only or Delivery(self._scratch, self._parcels[batches])
 
 
-def _read(
-    names: Sequence[str], group: int, rating_rounds: _Rounds, code_rounds: _Rounds
-) -> Iterator[RatingRows]:
-    for (_, ratings), (_, codes) in zip(rating_rounds, code_rounds, strict=True):
-        columns = {
+def _read(plan: BuildPlan, group: int, rounds: Sequence[_Rounds]) -> Iterator[RatingRows]:
+    """`rounds` are those of the ratings, and then of each item column."""
+    for (batches, ratings), *coded in zip(*rounds, strict=True):
+        columns: dict[str, NDArray[Any]] = {
             name: (ratings.floats if COLUMNS[name].is_float else ratings.integers)(place, group)
-            for place, name in enumerate(names, 1)
+            for place, name in enumerate(plan.routed, 1)
         }
-        item = codes.integers(0, group)
+        for name, vocabulary in plan.categories.items():
+            codes = vocabulary.translate(columns[name], batches, ratings.counts[group])
+            columns[name] = codes.astype(np.int64)
+        item, *others = (delivery.integers(0, group) for _, delivery in coded)
+        columns.update(zip(plan.item_columns[1:], others, strict=True))
         yield RatingRows(ratings.ids(group), item, columns, np.ones(len(item)))
 
 
-def _fold(rounds: Iterable[RatingRows], by: str) -> Latest:
+def _fold(rounds: Iterable[RatingRows], by: str | None) -> Latest:
     """Between rounds only the rows that count are kept, so a user costs at most a row per item."""
     latest = None
     for rows in rounds:
@@ -131,5 +160,6 @@ def _fold(rounds: Iterable[RatingRows], by: str) -> Latest:
 
 def _require_same(latest: Latest, other: Latest, message: str) -> None:
     """An open order of day and month is harmless if the same ratings count either way."""
-    if not np.array_equal(latest.column(RATING.name), other.column(RATING.name)):
+    judged = [name for name in latest.source.columns if COLUMNS[name].ties != "first"]
+    if not np.array_equal(latest.column(judged[0]), other.column(judged[0])):
         raise InputError(message)

@@ -13,14 +13,12 @@ from distrep.blocks.kernels.block import Block, Packed
 from distrep.blocks.kernels.intrinsics import AHEAD, WORD
 from distrep.blocks.kernels.packing import Codec
 from distrep.blocks.stored import new_name, whole
-from distrep.io.schema import COLUMNS, RATING, WEIGHT, Column
+from distrep.io.schema import CAP as CAP
+from distrep.io.schema import COLUMNS, RATING, WEIGHT
 from distrep.runtime.copies import read_copy
 from distrep.runtime.storage import Folder
 
 COUNTS, ITEM = "counts", "item"
-CAP = Column("cap", 1.0)
-"""The factor by which the screen has lowered a rating's weight."""
-_KNOWN = {**COLUMNS, CAP.name: CAP}
 
 Columns = Mapping[str, NDArray[Any]]
 """One block: `counts`, each user's number of ratings; then, user by user, the `item` codes and
@@ -85,7 +83,7 @@ class BlockFile:
     def packed(self, column: str) -> Iterator[Packed]:
         """One column of each block, or its default if the log lacks it. Valid during the loop."""
         if column not in self.columns:
-            codec = Codec.fitting(np.array([_KNOWN[column].default]))
+            codec = Codec.fitting(np.array([COLUMNS[column].default]))
             yield from [Packed(_PADDING.ctypes.data, codec)] * len(self.sizes)
             return
         file = self.columns[column]
@@ -105,7 +103,7 @@ class BlockFile:
 
 def _unpack(name: str, column: Packed, size: int) -> NDArray[Any]:
     values = packing.unpack(np.array([column.codec]), np.array([size]), np.array([column.address]))
-    return values.view(np.float64) if name in _KNOWN and _KNOWN[name].is_float else values
+    return values.view(np.float64) if name in COLUMNS and COLUMNS[name].is_float else values
 
 
 def _write_columns(scratch: Folder, blocks: Iterable[Columns]) -> dict[str, ColumnFile]:
@@ -116,7 +114,7 @@ def _write_columns(scratch: Folder, blocks: Iterable[Columns]) -> dict[str, Colu
                 if column not in writers:
                     name = new_name("blocks")
                     writers[column] = _ColumnWriter(name, stack.enter_context(scratch.create(name)))
-                is_item = column == ITEM
+                is_item = column in COLUMNS and COLUMNS[column].kind == "item"
                 codec = Codec.spanning(0, int(values.max())) if is_item else Codec.fitting(values)
                 writers[column].add(values, codec)
     return {column: ColumnFile(w.name, w.size, w.blocks) for column, w in writers.items()}

@@ -33,7 +33,11 @@ _SHARE_RATINGS_PER_ITEM = 16
 
 @dataclass(frozen=True)
 class Log:
-    """Nothing in it changes. A step that weighs or adds ratings returns a new `Log`."""
+    """Nothing in it changes. A step that weighs or adds ratings returns a new `Log`.
+
+    In a log that is grouped by item, users and items change places in `buckets` and `items`, and
+    each attribute has one part, by user code. `record` and `input` keep the true names.
+    """
 
     runner: Runner
     scratch: Folder
@@ -44,6 +48,8 @@ class Log:
     attributes: Mapping[str, Attribute]
     record: LogRecord
     tally: Tally
+    categories: Mapping[str, list[str]]
+    """For each column of categories, the name of each code."""
 
     @property
     def files(self) -> list[BlockFile]:

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrep.blocks.build import Bucket, BuildPlan, build_bucket
+from distrep.blocks.build import Bucket, BuildPlan, build_bucket, join_numbered
 from distrep.blocks.items import Items, number_items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
 from distrep.blocks.placeholders import least_superseded, refuse_placeholders
-from distrep.blocks.profiles import Attribute, Vocabulary
-from distrep.blocks.route import Routed, nothing_routed, route
+from distrep.blocks.profiles import Attribute, Cells, Vocabulary
+from distrep.blocks.route import Routed, RoutedRatings, nothing_routed, route
 from distrep.blocks.shuffle import Delivery, Parcel, addressed
 from distrep.blocks.sizing import (
     TaskSizes,
@@ -23,12 +23,14 @@ from distrep.blocks.sizing import (
     even_runs,
     scratch_bytes_per_row,
 )
-from distrep.blocks.stored import discard
+from distrep.blocks.stored import StoredColumn, discard
 from distrep.errors import InputError
 from distrep.io.formats.source import Split
+from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.log import LogInput, open_log
-from distrep.io.schema import OTHER_TIME
-from distrep.io.settings import ClassSettings, LogSettings
+from distrep.io.meanings.classes import MAX_CATEGORIES, too_many_categories
+from distrep.io.schema import COLUMNS, ITEM, OTHER_ITEM, OTHER_TIME
+from distrep.io.settings import ClassSettings, JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan, size_text
@@ -37,7 +39,9 @@ from distrep.runtime.resources import memory_to_ask_for
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
+# A task that cannot hold this many rows would spend its time on overhead.
 _FEWEST_TASK_ROWS = 50_000
+# Enough to judge the mean length of an id.
 _SAMPLE_ROWS = 2000
 # Scores that agree to 12 decimals tie, and sums of squares must not overflow.
 _NARROWEST_SCALE, _WIDEST_SCALE = 1e-6, 1e100
@@ -48,7 +52,7 @@ class Preparation:
     """A log that has been opened and planned, but not yet read."""
 
     job: Job
-    settings: LogSettings
+    settings: JudgementSettings
     input: LogInput
     task_sizes: TaskSizes
     plan: Plan
@@ -56,9 +60,15 @@ class Preparation:
     """Of a user id and an item id together, judged by the first rows."""
 
     @classmethod
-    def of(cls, job: Job, settings: LogSettings, item_columns: Sequence[str] = ()) -> Self:
+    def of(
+        cls,
+        job: Job,
+        settings: JudgementSettings,
+        item_columns: Sequence[str] = (),
+        kind: LogKind = RATINGS,
+    ) -> Self:
         """Reads no more than headers and samples, and refuses a job that cannot run."""
-        log = open_log(settings, job.settings.storage_options, item_columns, job.scratch)
+        log = open_log(settings, job.settings.storage_options, item_columns, job.scratch, kind)
         runner = job.runner
         _refuse_ids_as_classes(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
@@ -73,6 +83,7 @@ class Preparation:
             )
         room = runner.with_room_for(runner.driver_memory).task_memory
         splits = log.ratings.splits(sizes.batch_rows)
+        numbered = "users" if log.by_item else "items"
         plan = Plan(
             rows=log.ratings.estimated_rows,
             tasks=len(splits),
@@ -81,8 +92,8 @@ class Preparation:
             details={
                 "rows read at once": f"{sizes.batch_rows:,}",
                 "rows in a bucket": f"at most {sizes.bucket_rows:,}",
-                "groups of users": f"{sizes.user_groups:,}",
-                "room for items": f"{room // bytes_per_item(item_bytes):,}",
+                f"groups of {kind.grouped_by}s": f"{sizes.user_groups:,}",
+                f"room for {numbered}": f"{room // bytes_per_item(item_bytes):,}",
             },
         )
         job.require(plan, probes=[split.probe for split in splits])
@@ -97,43 +108,59 @@ class Preparation:
         log.check_profiles(listed.tally)
         profiles = rated.profiles + listed.profiles
         columns, named = self.settings.attribute_columns, self.settings.attributes
-        vocabularies = {column: Vocabulary.of(column, profiles) for column in columns}
+        spellings = [part.spellings for part in profiles]
+        vocabularies = {column: Vocabulary.of(column, spellings) for column in columns}
+        categories = _categories(rated.ratings)
 
         # The plan went by a sample of the ids, and later ones may be far longer.
         ratings = [parcel for listed in rated.ratings for parcel in listed.ratings]
-        user_bytes = _id_bytes_in([*ratings, *(part.parcel for part in profiles)])
+        user_bytes = _id_bytes_in(
+            [*ratings, *(part.parcel for part in profiles if not log.by_item)]
+        )
         item_bytes = _id_bytes_in([listed.item_ids for listed in rated.ratings])
         sizes = sizes.within(runner.task_memory // bytes_per_row(user_bytes + item_bytes))
-        items, item_codes = number_items(runner, scratch, rated.ratings, log.item_type, sizes)
+        user_type, item_type = log.user_type, log.item_type
+        if log.by_item:
+            user_type, item_type = item_type, user_type
+        items, item_codes = number_items(runner, scratch, rated.ratings, item_type, sizes)
         # Per-item arrays must fit in one task, and only reading the log tells their length.
         needed = items.count * bytes_per_item(item_bytes)
         self.job.require(replace(self.plan, memory_bytes=needed, scratch_bytes=0))
 
         routed = rated.ratings[0].columns
+        item_columns = [ITEM.name, OTHER_ITEM.name][: len(item_codes) // len(ratings)]
+        rows = sum(int(parcel.counts.sum()) for parcel in ratings)
         plan = BuildPlan(
-            scratch,
-            sizes.bucket_rows,
-            log.user_type,
-            routed,
-            [name for name in routed if name not in (OTHER_TIME.name, *unused)],
-            log.ambiguity,
-            least_superseded(sum(int(parcel.counts.sum()) for parcel in ratings)),
-            [(vocabulary.translation, vocabulary.origins) for vocabulary in vocabularies.values()],
-            {name: [*map(columns.index, parts)] for name, parts in named.items()},
+            scratch=scratch,
+            most_rows=sizes.bucket_rows,
+            user_type=user_type,
+            routed=routed,
+            item_columns=item_columns,
+            kept=[n for n in (*routed, *item_columns[1:]) if n not in (OTHER_TIME.name, *unused)],
+            key=log.kind.key,
+            categories=categories,
+            ambiguity=log.ambiguity,
+            least_superseded=np.inf if log.by_item else least_superseded(rows),
+            vocabularies=[vocabulary.without_values() for vocabulary in vocabularies.values()],
+            attributes={name: [*map(columns.index, parts)] for name, parts in named.items()},
         )
-        parcels = ratings, item_codes, [p.parcel for p in profiles]
-        buckets = _build(runner, plan, *parcels)
-        if columns and not any(bucket.has_profiles for bucket in buckets):
-            raise _no_match(scratch, buckets[0], parcels[2])
-        discard(scratch, [parcel.name for kind in parcels for parcel in kind])
+        profile_parcels = [part.parcel for part in profiles]
+        if log.by_item:
+            unjoined = replace(plan, vocabularies=[], attributes={})
+            buckets = _build(runner, unjoined, ratings, item_codes, [])
+            cells = _join_numbered(runner, plan, items, profile_parcels)
+        else:
+            buckets = _build(runner, plan, ratings, item_codes, profile_parcels)
+            is_matched = any(bucket.has_profiles for bucket in buckets)
+            cells = {n: [bucket.cells[n] for bucket in buckets] for n in named if is_matched}
+        if columns and not cells:
+            users = [part for part in items.parts if len(part.load())] if log.by_item else []
+            raise _no_match(scratch, [*users, buckets[0].users][0], profile_parcels)
+        discard(scratch, [parcel.name for parcel in (*ratings, *item_codes, *profile_parcels)])
 
+        minimum = self.settings.min_class_size
         attributes = {
-            name: Attribute.pooled(
-                name,
-                [bucket.cells[name] for bucket in buckets],
-                [vocabularies[column] for column in parts],
-                self.settings.min_class_size,
-            )
+            name: Attribute.pooled(name, cells[name], [vocabularies[c] for c in parts], minimum)
             for name, parts in named.items()
         }
         record = _account(log, rated.tally, buckets, items, scale)
@@ -141,8 +168,11 @@ class Preparation:
         repeaters = (one for bucket in buckets for one in bucket.repeaters)
         superseded = record.skipped["superseded"]
         refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
+        values = {name: vocabulary.values for name, vocabulary in categories.items()}
         roomy = runner.with_room_for(needed)
-        return Log(roomy, scratch, sizes, log, buckets, items, attributes, record, rated.tally)
+        return Log(
+            roomy, scratch, sizes, log, buckets, items, attributes, record, rated.tally, values
+        )
 
 
 def _read(
@@ -154,7 +184,7 @@ def _read(
     shares = [ratings[share] for share in even_runs(sizes, runner.slots, task_sizes.task_rows)]
     work: list[Sequence[Split[Any]]] = [*shares, *([split] for split in profiles)]
     routed = runner.run(
-        "read", [partial(route, scratch, splits, task_sizes, id_bytes) for splits in work]
+        "read", [partial(route, scratch, some, task_sizes, id_bytes, log.by_item) for some in work]
     )
     cut = len(shares)
     return sum(routed[:cut], nothing_routed()), sum(routed[cut:], nothing_routed())
@@ -177,28 +207,57 @@ def _build(
     return runner.run("build", tasks)
 
 
+def _categories(routed: Sequence[RoutedRatings]) -> dict[str, Vocabulary]:
+    spellings = [batch for listed in routed for batch in listed.spellings]
+    names = [name for name in routed[0].columns if COLUMNS[name].kind == "category"]
+    categories = {name: Vocabulary.of(name, spellings) for name in names}
+    for name, vocabulary in categories.items():
+        if len(vocabulary.values) > MAX_CATEGORIES:
+            raise too_many_categories(f"The column of {name}s", len(vocabulary.values))
+    return categories
+
+
+def _join_numbered(
+    runner: Runner, plan: BuildPlan, users: Items, profiles: list[Parcel]
+) -> dict[str, list[Cells]]:
+    """The cells of a log that is grouped by item, as one part by user code, if any user has one."""
+    if not profiles:
+        return {}
+    sizes = np.sum([parcel.counts for parcel in profiles], axis=0)
+    groups = range(len(sizes))
+    tasks = [
+        partial(join_numbered, plan, users, groups[share], len(groups), addressed(profiles, share))
+        for share in even_runs(sizes, runner.slots, plan.most_rows)
+    ]
+    codes, parts, matched = zip(*runner.run("join classes", tasks), strict=True)
+    values = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(codes))]
+    cells = {name: [Cells.save(plan.scratch, values[at])] for name, at in plan.attributes.items()}
+    return cells if any(matched) else {}
+
+
 def _account(
     log: LogInput, tally: Tally, buckets: list[Bucket], items: Items, scale: tuple[float, float]
 ) -> LogRecord:
     used = sum(bucket.blocks.ratings for bucket in buckets)
     superseded = tally.rows - sum(tally.skipped.values()) - used
+    grouped, numbered = sum(bucket.blocks.users for bucket in buckets), items.count
     return LogRecord(
         rows=tally.rows,
         used=used,
         skipped={"superseded": superseded, **dict(sorted(tally.skipped.items()))},
         sources=log.account(tally),
-        users=sum(bucket.blocks.users for bucket in buckets),
-        items=items.count,
+        users=numbered if log.by_item else grouped * log.has_users,
+        items=grouped if log.by_item else numbered,
         scale=scale,
     )
 
 
-def _no_match(scratch: Folder, bucket: Bucket, profiles: list[Parcel]) -> InputError:
+def _no_match(scratch: Folder, users: StoredColumn, profiles: list[Parcel]) -> InputError:
     if not profiles:
         return InputError("The users table has no row with a user id. Check --users.")
     group = int(np.flatnonzero(profiles[0].counts)[0])
     listed = ids.to_arrow(Delivery(scratch, addressed(profiles[:1], group)).ids(0))[0]
-    rater, other = repr(bucket.users.load()[0].as_py()), repr(listed.as_py())
+    rater, other = repr(users.load()[0].as_py()), repr(listed.as_py())
     return InputError(
         f"No rater is in the users table: the ratings have ids such as {rater}, and the users "
         f"table such as {other}. Check --users and --user-column.",
@@ -228,11 +287,13 @@ def _require_workable(scale: tuple[float, float]) -> None:
 def _id_bytes(log: LogInput) -> tuple[int, int]:
     """The mean size in memory of a user id and of an item id, judged by the first rows."""
     if log.user_type.is_integer and log.item_type.is_integer:
-        return 8, 8
+        return 8, 8 * len(log.kind.items[0])
     batch = next(Split(log.ratings.parts[:1], log.ratings.decoders).read(_SAMPLE_ROWS), None)
     if not batch or not len(batch.user):
         return 40, 40
-    return batch.user.nbytes // len(batch.user) + 4, batch.item.nbytes // len(batch.item) + 4
+    user, item = batch.user.nbytes, sum(column.nbytes for column in batch.items)
+    user, item = (item, user) if log.by_item else (user, item)
+    return user // len(batch.user) + 4, item // len(batch.user) + 4
 
 
 def _id_bytes_in(parcels: Sequence[Parcel]) -> int:

@@ -13,10 +13,10 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.ids import Ids
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import number, tally
-from distrep.blocks.route import RoutedProfiles
+from distrep.blocks.route import Spellings
 from distrep.blocks.shuffle import Delivery
 from distrep.blocks.stored import Stored
-from distrep.classes import OTHER, UNKNOWN, Cell, Classes, pool, unify_spellings
+from distrep.classes import OTHER, UNKNOWN, Cell, Classes, natural_order, pool, unify_spellings
 from distrep.errors import InputError
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
@@ -26,7 +26,7 @@ MAX_CELLS = 1_000_000
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The values of one attribute column over the whole log, and each batch's codes for them."""
+    """The values of a column of classes or categories over the whole log, in natural order."""
 
     values: list[str]
     translation: Codes
@@ -35,22 +35,32 @@ class Vocabulary:
     """Where each batch's code 0 lies in `translation`. Just before it lies the missing value."""
 
     @classmethod
-    def of(cls, column: str, batches: Sequence[RoutedProfiles]) -> Self:
+    def of(cls, column: str, batches: Sequence[Spellings]) -> Self:
         rows: Counter[str] = Counter()
         for batch in batches:
-            rows.update(batch.spellings[column])
-        commonest = unify_spellings(rows)
-        place = {value: index for index, value in enumerate(dict.fromkeys(commonest.values()))}
-        tables = [[MISSING, *(place[commonest[s]] for s in b.spellings[column])] for b in batches]
+            rows.update(batch[column])
+        commonest = unify_spellings(+rows)  # The plus drops spellings that no row has.
+        values = sorted(set(commonest.values()), key=natural_order)
+        place = {value: index for index, value in enumerate(values)}
+        code_of = {spelling: place[value] for spelling, value in commonest.items()}
+        tables = [[MISSING, *(code_of.get(s, MISSING) for s in batch[column])] for batch in batches]
         translation = np.array([code for table in tables for code in table], np.int32)
-        return cls(list(place), translation, starts_of(np.array([len(t) for t in tables]))[:-1] + 1)
+        return cls(values, translation, starts_of(np.array([len(t) for t in tables]))[:-1] + 1)
+
+    def without_values(self) -> Self:
+        """All that a task needs."""
+        return replace(self, values=[])
+
+    def translate(self, codes: Ints, batches: slice, counts: Ints) -> Codes:
+        """`codes` come batch by batch, with `counts` from each of `batches`."""
+        return self.translation[np.repeat(self.origins[batches], counts) + codes]
 
 
 def join_values(
     users: Ids,
     group: int,
     deliveries: Iterable[tuple[slice, Delivery]],
-    vocabularies: Sequence[tuple[Codes, Ints]],
+    vocabularies: Sequence[Vocabulary],
 ) -> tuple[Codes, bool]:
     """Each user's value in each column, and whether any user has a profile at all."""
     count = ids.size(users)
@@ -58,10 +68,10 @@ def join_values(
     for batches, delivery in deliveries:
         owners = ids.places_among(users, delivery.ids(group))
         matched |= bool(owners.min(initial=count) < count)
-        for column, (translation, origins) in enumerate(vocabularies):
-            origin = np.repeat(origins[batches], delivery.counts[group])
+        for column, vocabulary in enumerate(vocabularies):
+            codes = delivery.integers(1 + column, group)
             assign(
-                owners, translation[origin + delivery.integers(1 + column, group)], values[column]
+                owners, vocabulary.translate(codes, batches, delivery.counts[group]), values[column]
             )
     return values, matched
 

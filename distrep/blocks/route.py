@@ -1,6 +1,9 @@
-"""Reads the input once, and sends each row towards the group of its user."""
+"""Reads the input once, and sends each row towards the group of its user.
 
-from collections.abc import Sequence
+In a log that is grouped by item, users and items change places from here on.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,6 +25,9 @@ _USUAL_ID_BYTES = 24
 _OTHER_BYTES = 24
 """Of a row as it is read, beside its ids."""
 
+Spellings = dict[str, dict[str, int]]
+"""For each column of one batch, the rows of each spelling, in the order of its codes."""
+
 
 @dataclass(frozen=True)
 class RoutedRatings:
@@ -31,17 +37,18 @@ class RoutedRatings:
     """What each parcel of `ratings` holds after the user ids."""
     ratings: list[Parcel]
     item_codes: list[Parcel]
-    """Row for row with `ratings`."""
+    """For each parcel of `ratings` in turn, a parcel for each item column, row for row."""
     item_ids: Parcel
     """The distinct items, each with its code, grouped by item."""
+    spellings: list[Spellings]
+    """For each parcel of `ratings`, those of its columns of categories."""
 
 
 @dataclass(frozen=True)
 class RoutedProfiles:
     parcel: Parcel
     """A user, then a code for each attribute column."""
-    spellings: dict[str, dict[str, int]]
-    """For each attribute column, the rows of each spelling, in the order of the codes."""
+    spellings: Spellings
 
 
 @dataclass(frozen=True)
@@ -60,10 +67,14 @@ def nothing_routed() -> Routed:
 
 
 def route(
-    scratch: Folder, splits: Sequence[Split[Any]], task_sizes: TaskSizes, id_bytes: int
+    scratch: Folder,
+    splits: Sequence[Split[Any]],
+    task_sizes: TaskSizes,
+    id_bytes: int,
+    by_item: bool,
 ) -> Routed:
     """`splits` hold ratings or profiles."""
-    router = _Router(scratch, task_sizes)
+    router = _Router(scratch, task_sizes, by_item)
     for split in splits:
         for batch in split.read(task_sizes.batch_rows, row_bytes=id_bytes + _OTHER_BYTES):
             router.send(batch)
@@ -73,36 +84,49 @@ def route(
 
 
 class _Router:
-    def __init__(self, scratch: Folder, task_sizes: TaskSizes) -> None:
+    def __init__(self, scratch: Folder, task_sizes: TaskSizes, by_item: bool) -> None:
         self.listed: list[RoutedRatings] = []
         self.profiles: list[RoutedProfiles] = []
         self.tally = Tally()
-        self._scratch, self._task_sizes = scratch, task_sizes
+        self._scratch, self._task_sizes, self._by_item = scratch, task_sizes, by_item
         self._items = ids.Dictionary()
         self._columns: tuple[str, ...] = ()
         self._ratings: list[Parcel] = []
         self._item_codes: list[Parcel] = []
+        self._spellings: list[Spellings] = []
 
     def send(self, batch: RatingBatch | ProfileBatch) -> None:
         self.tally += batch.tally
         if not len(batch.user):
             return
-        users, group_count = ids.from_arrow(batch.user), self._task_sizes.user_groups
-        groups = ids.groups_of(users, group_count)
-        by_user = partial(send, self._scratch, groups=groups, group_count=group_count)
         if batch.attributes:
-            parcel = by_user("profiles", [users, *(c.codes for c in batch.attributes.values())])
-            spellings = {name: _count(column) for name, column in batch.attributes.items()}
-            self.profiles.append(RoutedProfiles(parcel, spellings))
-        if isinstance(batch, RatingBatch):
-            self._columns = tuple(batch.columns)
-            self._ratings.append(by_user("ratings", [users, *batch.columns.values()]))
+            codes = [column.codes for column in batch.attributes.values()]
+            users = ids.from_arrow(batch.user)
+            parcel = self._sender(users)("profiles", [users, *codes])
+            self.profiles.append(RoutedProfiles(parcel, _count(batch.attributes)))
             del users
-            codes = self._items.encode(ids.from_arrow(batch.item))
-            self._item_codes.append(by_user("codes", [codes]))
+        if isinstance(batch, RatingBatch):
+            self._send_ratings(batch)
         held = max(len(self._items), self._items.text_bytes // _USUAL_ID_BYTES)
         if held > self._task_sizes.listed_items:
             self.list_items()
+
+    def _send_ratings(self, batch: RatingBatch) -> None:
+        key, *coded = (batch.item, batch.user) if self._by_item else (batch.user, *batch.items)
+        columns = batch.columns | {name: one.codes for name, one in batch.categories.items()}
+        users = ids.from_arrow(key)
+        by_user = self._sender(users)
+        self._columns = tuple(columns)
+        self._ratings.append(by_user("ratings", [users, *columns.values()]))
+        self._spellings.append(_count(batch.categories))
+        del users
+        for items in coded:
+            self._item_codes.append(by_user("codes", [self._items.encode(ids.from_arrow(items))]))
+
+    def _sender(self, users: ids.Ids) -> Callable[..., Parcel]:
+        """Sends columns that are row for row with `users`, each row to its user's group."""
+        count = self._task_sizes.user_groups
+        return partial(send, self._scratch, groups=ids.groups_of(users, count), group_count=count)
 
     def list_items(self) -> None:
         """Send the items met so far to be numbered, and start again with none."""
@@ -112,11 +136,16 @@ class _Router:
             columns, groups = [items, np.arange(ids.size(items))], ids.groups_of(items, group_count)
             item_ids = send(self._scratch, "listing", columns, groups, group_count)
             self.listed.append(
-                RoutedRatings(self._columns, self._ratings, self._item_codes, item_ids)
+                RoutedRatings(
+                    self._columns, self._ratings, self._item_codes, item_ids, self._spellings
+                )
             )
-            self._ratings, self._item_codes = [], []
+            self._ratings, self._item_codes, self._spellings = [], [], []
 
 
-def _count(column: ClassColumn) -> dict[str, int]:
-    rows = tally(column.codes + 1, len(column.spellings) + 1)[1:]
-    return dict(zip(column.spellings, rows.tolist(), strict=True))
+def _count(columns: Mapping[str, ClassColumn]) -> Spellings:
+    spellings = {}
+    for name, column in columns.items():
+        rows = tally(column.codes + 1, len(column.spellings) + 1)[1:]
+        spellings[name] = dict(zip(column.spellings, rows.tolist(), strict=True))
+    return spellings

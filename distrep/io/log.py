@@ -1,7 +1,8 @@
-"""Opens a rating log, decodes its rows, and sets aside those that do not count."""
+"""Opens a log of ratings, labels or votes, and decodes the rows that count."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,15 +15,16 @@ from distrep.io import arrow
 from distrep.io.formats import movielens
 from distrep.io.formats.source import Request, Rows, Source, read_rows
 from distrep.io.formats.table import InputTable, Store
+from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
 from distrep.io.meanings.columns import Columns, Hints, vocabulary
 from distrep.io.meanings.ids import IdReader, IdType
-from distrep.io.meanings.numbers import NumberReader, OptionalColumn
-from distrep.io.meanings.roles import MEANINGS, find_meanings
+from distrep.io.meanings.numbers import OptionalColumn
+from distrep.io.meanings.roles import find_meanings
 from distrep.io.meanings.scale import Levels, read_scale
 from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
 from distrep.io.schema import RATING, TIME
-from distrep.io.settings import LogSettings
+from distrep.io.settings import JudgementSettings
 from distrep.io.side_tables import (
     Exclusions,
     ProfileBatch,
@@ -36,33 +38,34 @@ from distrep.runtime.storage import Folder
 
 logger = logging.getLogger(__name__)
 
+_STAND_IN_ROWS = 256
+"""In a log with no users, runs of this many rows stand in for them, so that it can be grouped."""
+
 
 @dataclass(frozen=True)
 class RatingBatch:
     user: pa.Array
-    """Contiguous and without nulls; int64 or string, the same in every batch. So is `item`."""
-    item: pa.Array
+    """Contiguous and without nulls; int64 or string, the same in every batch. So are `items`."""
+    items: list[pa.Array]
     columns: dict[str, np.ndarray]
-    """Those of `schema.COLUMNS` that the log has, in every batch alike. They may be read-only."""
+    """The numbers of `schema` that the log has, in every batch alike. They may be read-only."""
+    categories: dict[str, ClassColumn]
     attributes: dict[str, ClassColumn]
     tally: Tally
+
+    @property
+    def item(self) -> pa.Array:
+        return self.items[0]
 
 
 class RatingDecoder:
     def __init__(
-        self, columns: Columns, found: dict[str, str], settings: LogSettings, log: "LogInput"
+        self, columns: Columns, found: dict[str, str], settings: JudgementSettings, log: "LogInput"
     ) -> None:
-        self.user = IdReader(columns, found["user"], log.user_type)
-        self.item = IdReader(columns, found["item"], log.item_type)
-        unrated = [] if settings.unrated is None else [str(settings.unrated)]
-        self.rating = NumberReader(columns, found["rating"], settings.decimal, unrated)
-        if self.rating.share_of_words == 1 and not self.rating.is_yes_or_no:
-            raise InputError(
-                f"{self.rating.where} holds {self.rating.words[0]!r}, where a rating is expected. "
-                "Convert the table to one row for each rating, with the rating as a plain number."
-            )
-        self.scale, self.excluded = settings.scale, log.excluded
-        self.anonymous = settings.anonymous_user
+        self.user = IdReader(columns, found["user"], log.user_type) if log.has_users else None
+        self.items = [IdReader(columns, found[m], log.item_type) for m in log.kind.items_in(found)]
+        self.values = log.kind.reader(columns, found, settings)
+        self.excluded, self.anonymous = log.excluded, settings.anonymous_user
         self.times = TimeReader(columns, found, log.times) if log.times.is_timed else None
         self.optional = [
             OptionalColumn(columns, name, given, settings.decimal, values)
@@ -72,41 +75,49 @@ class RatingDecoder:
         self.classes = [ClassReader(columns, name, settings) for name in names]
         plain = (*found.values(), *(reader.column for reader in self.optional))
         coded = tuple(reader.column for reader in self.classes if reader.column not in plain)
-        self.request = Request(plain + coded, coded, (self.user.column, self.item.column))
+        id_columns = tuple(reader.column for reader in (self.user, *self.items) if reader)
+        self.request = Request(plain + coded, coded + self.values.coded, id_columns)
         self.taken = found | {one.name: one.column for one in self.optional}
         self.taken |= {one.name: one.column for one in self.classes}
 
     def __call__(self, rows: Rows) -> RatingBatch:
-        (user, no_user), (item, no_item) = self.user(rows), self.item(rows)
-        rating, column = self.rating(rows[self.rating.column]), self.rating.column
-        # Rows that the log is to be without come first, so that nothing else counts them.
+        user, no_user = self.user(rows) if self.user else (_stand_ins(rows), None)
+        items, no_items = zip(*(reader(rows) for reader in self.items), strict=True)
+        # Rows that the settings leave out are skipped first, so that no other reason counts them.
         if self.excluded:
             self.excluded.skip(rows, user)
         times = self.times(rows) if self.times else {}
-        rows.skip("missing_user", no_user, self.user.column)
-        rows.skip("missing_item", no_item, self.item.column)
-        if not np.isfinite(rating).all():
-            rows.skip("unrated", np.isnan(rating))
-            # Where nearly all ids are numbers, a word is not an id that slipped a column.
-            is_numbered = arrow.matches(arrow.as_text(user[:1000]), r"\d+").mean() > 0.9
-            rows.skip("not_a_number", np.isinf(rating), column, words=is_numbered)
-        if self.scale:
-            rows.skip("outside_scale", (rating < self.scale[0]) | (rating > self.scale[1]), column)
+        rows.skip("missing_user", no_user, self.taken.get("user", ""))
+        for reader, no_item in zip(self.items, no_items, strict=True):
+            rows.skip("missing_item", no_item, reader.column)
+        found = self.values(rows, user, items) | times
         if self.times:
             rows.skip("unreadable_time", times[TIME.name] == UNREADABLE, self.times.column)
-        found = times | {reader.name: reader(rows) for reader in self.optional}
-        attributes, ratings = read_classes(rows, self.classes), rows.kept(rating)
-        columns = {RATING.name: ratings.astype(np.float64, copy=False)}
-        columns |= {name: rows.kept(values) for name, values in found.items()}
+        found |= {reader.name: reader(rows) for reader in self.optional}
+        attributes, tally = read_classes(rows, self.classes), rows.tally
+        columns, categories = {}, {}
+        for name, values in found.items():
+            if isinstance(values, ClassColumn):
+                categories[name] = replace(values, codes=rows.kept(values.codes))
+            else:
+                columns[name] = rows.kept(values)
+        if RATING.name in columns:
+            tally = replace(tally, ratings=Levels.of(columns[RATING.name]))
+            columns[RATING.name] = columns[RATING.name].astype(np.float64, copy=False)
         user = self._separated(user, rows.serial) if self.anonymous else user
-        tally = replace(rows.tally, ratings=Levels.of(ratings))
-        return RatingBatch(rows.kept(user), rows.kept(item), columns, attributes, tally)
+        kept_items = list(map(rows.kept, items))
+        return RatingBatch(rows.kept(user), kept_items, columns, categories, attributes, tally)
 
     def _separated(self, users: pa.Array, batch: str) -> pa.Array:
         """Each row of an anonymous user gets an id of its own."""
         places = arrow.as_text(arrow.from_numpy(np.arange(len(users))))
         own = pc.binary_join_element_wise(users, places, arrow.from_texts([f" #{batch}."])[0])
         return pc.if_else(arrow.from_numpy(arrow.among(users, self.anonymous)), own, users)
+
+
+def _stand_ins(rows: Rows) -> pa.Array:
+    runs = np.arange(len(rows.table)) // _STAND_IN_ROWS
+    return arrow.from_numpy(runs | zlib.crc32(rows.serial.encode()) << 24)
 
 
 class LogInput:
@@ -121,18 +132,27 @@ class LogInput:
     titles: Source[TitleBatch] | None = None
     excluded: Exclusions | None = None
 
-    def __init__(self, settings: LogSettings, store: Store, item_columns: Sequence[str]) -> None:
+    def __init__(
+        self, settings: JudgementSettings, store: Store, item_columns: Sequence[str], kind: LogKind
+    ) -> None:
         check_named(settings, settings.attribute_columns)
-        inputs, beside = _locate(settings, store)
-        known = vocabulary(MEANINGS, (getattr(settings, f"{key}_column") for key in MEANINGS))
-        table = InputTable("ratings", inputs, Hints.of(settings, known), store)
-        found = find_meanings(table.groups, settings)
+        inputs, beside = _locate(settings, store, kind)
+        meanings = (*kind.meanings, "time")
+        known = vocabulary(meanings, (getattr(settings, f"{key}_column") for key in meanings))
+        table = InputTable(kind.plural, inputs, Hints.of(settings, known), store)
+        found = find_meanings(table.groups, settings, kind)
+        self.kind, self.by_item = kind, kind.grouped_by == "item"
+        self.has_users = "user" in found[table.groups[0]]
 
-        def id_type(meaning: str) -> IdType:
-            return IdType.shared_by([one.layout.type_of(found[one][meaning]) for one in found])
+        def id_type(meanings: Callable[[Collection[str]], Sequence[str]]) -> IdType:
+            names = ((one, taken[key]) for one, taken in found.items() for key in meanings(taken))
+            return IdType.shared_by([one.layout.type_of(name) for one, name in names])
 
-        self.user_type = IdType(pa.string()) if settings.anonymous_user else id_type("user")
-        self.item_type = id_type("item")
+        self.item_type, self.user_type = id_type(kind.items_in), IdType(pa.int64())
+        if settings.anonymous_user:
+            self.user_type = IdType(pa.string())
+        elif self.has_users:
+            self.user_type = id_type(lambda _: ["user"])
         self.single_users = self.user_type.readable(arrow.from_texts(settings.single_user))
         self.times = LogTimes({g: found[g]["time"] for g in found if "time" in found[g]}, settings)
         self.ticks_per_second = self.times.per_second if self.times.on_calendar else None
@@ -145,25 +165,24 @@ class LogInput:
 
         decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
         self.ratings: Source[RatingBatch] = table.source(decoders)
-        details = {"decimal": ","} if any(one.rating.mark == "," for one in decoders) else {}
+        details = {"decimal": ","} if any(one.values.mark == "," for one in decoders) else {}
         if first := {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0]):
             details["dates"] = first
         self.records = [table.record([one.taken for one in decoders], **details)]
-        is_yes_or_no = all(one.rating.is_yes_or_no for one in decoders)
-        self.scale = settings.scale or ((0.0, 1.0) if is_yes_or_no else None)
-        self.unrated, self.max_invalid = settings.unrated, settings.max_invalid
-        if self.has_users_table:
+        self.scale = decoders[0].values.scale if all(d.values.scale for d in decoders) else None
+        self.has_unrated, self.max_invalid = decoders[0].values.has_unrated, settings.max_invalid
+        if self.has_users_table and decoders[0].user:
             self._open_profiles(beside["users"], settings, store, decoders[0].user)
         self.records += [self.excluded.record] if self.excluded else []
         if "items" in beside:
             items = _open_items(beside["items"], settings, store, item_columns)
-            item = decoders[0].item
+            item = decoders[0].items[0]
             titles = [TitleDecoder(group, settings, item, item_columns) for group in items.groups]
             self.titles = items.source(titles)
             self.records.append(items.record([one.taken for one in titles]))
 
     def _open_profiles(
-        self, given: Any, settings: LogSettings, store: Store, user: IdReader
+        self, given: Any, settings: JudgementSettings, store: Store, user: IdReader
     ) -> None:
         names = (user.column, settings.users_id_column, "id", *settings.attribute_columns)
         header = {"header": settings.users_header, "header_option": "--users-header"}
@@ -180,7 +199,7 @@ class LogInput:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
         location = self.records[0].location
         tally.check(location, self.max_invalid)
-        return self.scale or read_scale(tally.ratings, location, self.unrated is not None)
+        return self.scale or read_scale(tally.ratings, location, self.has_unrated)
 
     def check_profiles(self, tally: Tally) -> None:
         """Judge the users table once all its rows are read."""
@@ -201,7 +220,8 @@ class LogInput:
 
     def check_order(self, users: int, items: int) -> None:
         """Some logs with no header put the item first, which would publish users as items."""
-        if items > 5 * users and not all(layout.named for layout in self.ratings.decoders):
+        is_named = all(layout.named for layout in self.ratings.decoders)
+        if self.kind == RATINGS and items > 5 * users and not is_named:
             raise InputError(
                 f"{self.records[0].location} has no header, and would have {items:,} items for "
                 f"{users:,} users. Name its columns with --header, as in item,user,rating,time."
@@ -214,36 +234,39 @@ class LogInput:
 
 
 def open_log(
-    settings: LogSettings,
+    settings: JudgementSettings,
     storage_options: Mapping[str, Any],
     item_columns: Sequence[str] = (),
     scratch: Folder | None = None,
+    kind: LogKind = RATINGS,
 ) -> LogInput:
     """`item_columns` are read beside the titles. A stream is kept in `scratch`."""
-    return LogInput(settings, Store(storage_options, scratch), item_columns)
+    return LogInput(settings, Store(storage_options, scratch), item_columns, kind)
 
 
 def find_item_columns(
-    settings: LogSettings, storage_options: Mapping[str, Any], names: Sequence[str]
+    settings: JudgementSettings, storage_options: Mapping[str, Any], names: Sequence[str]
 ) -> list[str]:
     """Those of `names` that are columns of the items table."""
     store = Store(storage_options)
-    items = _locate(settings, store)[1].get("items")
+    items = _locate(settings, store, RATINGS)[1].get("items")
     groups = [] if items is None else _open_items(items, settings, store, names).groups
     return [name for name in names if any(columns.find(name) for columns in groups)]
 
 
-def _locate(settings: LogSettings, store: Store) -> tuple[list[Any], dict[str, Any]]:
+def _locate(
+    settings: JudgementSettings, store: Store, kind: LogKind
+) -> tuple[list[Any], dict[str, Any]]:
     """The ratings, and the users and items tables by role. MovieLens brings its own."""
-    inputs = list(map(store.listed, settings.ratings))
-    found = movielens.find_movielens(inputs[0]) if len(inputs) == 1 else {}
+    inputs = list(map(store.listed, getattr(settings, kind.plural)))
+    found = movielens.find_movielens(inputs[0]) if len(inputs) == 1 and kind == RATINGS else {}
     given = {"users": settings.users, "items": settings.items}
     beside = found | {role: table for role, table in given.items() if table is not None}
     return [found["ratings"]] if found else inputs, beside
 
 
 def _open_items(
-    given: Any, settings: LogSettings, store: Store, names: Sequence[str]
+    given: Any, settings: JudgementSettings, store: Store, names: Sequence[str]
 ) -> InputTable:
     given_names = (settings.item_column, settings.title_column, "id", *names)
     known = vocabulary(["item", "title"], given_names)

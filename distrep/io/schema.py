@@ -1,9 +1,9 @@
-"""The columns of a rating, beside its user and item. Each is declared here and nowhere else.
+"""The columns of a log's rows, beside their user. Each is declared here and nowhere else.
 
 They travel by name from the reader, through the shuffle, to the blocks.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,18 +16,31 @@ class Column(NamedTuple):
     """The value where a log has no such column. Its type, int or float, is the column's."""
     lowest: float = -np.inf
     """A row with a smaller value is invalid."""
+    kind: Literal["number", "category", "item"] = "number"
+    """Categories and items are stored as codes. All item columns share one dictionary."""
+    ties: Literal["mean", "share", "first"] = "first"
+    """Where repeats tie for latest: their mean, a row for each value with its share of the
+    weight, or the value of any one of them."""
 
     @property
     def is_float(self) -> bool:
-        """Ratings that tie for latest are merged, and columns of floats are then averaged."""
         return isinstance(self.default, float)
 
 
-RATING = Column("rating", float("nan"))
+ITEM = Column("item", 0, kind="item")
+OTHER_ITEM = Column("other_item", 0, kind="item")
+"""The second item of a pairwise vote."""
+RATING = Column("rating", float("nan"), ties="mean")
+LABEL = Column("label", 0, kind="category", ties="share")
 TIME = Column("time", NO_TIME)
 """Ticks since 1970, in one unit over the whole log."""
 OTHER_TIME = Column("other_time", NO_TIME)
 """Where no row settles the order of day and month, the time under the other order."""
-WEIGHT = Column("weight", 1.0, lowest=0)
+WEIGHT = Column("weight", 1.0, lowest=0, ties="mean")
+CAP = Column("cap", 1.0)
+"""The factor by which the screen has lowered a rating's weight."""
 
-COLUMNS = {column.name: column for column in (RATING, TIME, OTHER_TIME, WEIGHT)}
+COLUMNS = {
+    column.name: column
+    for column in (ITEM, OTHER_ITEM, RATING, LABEL, TIME, OTHER_TIME, WEIGHT, CAP)
+}

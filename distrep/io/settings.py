@@ -117,18 +117,18 @@ class TableSettings(ClassSettings):
         return codecs.lookup(encoding).name
 
 
-class LogSettings(TableSettings):
+class JudgementSettings(TableSettings):
+    """What any log needs, be it of ratings, labels or votes."""
+
     heading = "Reading the input"
 
-    ratings: Inputs = option((), "Files, folders, globs or URLs that hold the ratings.")
     users: Input = option(None, "A table with one row per user, for attributes.", "FILE")
     items: Input = option(None, "A table of item titles.", "FILE")
     user_column: str | None = option(None, "The column of user ids.", "COL")
     item_column: str | None = option(None, "The column of item ids.", "COL")
-    rating_column: str | None = option(None, "The column of ratings.", "COL")
     time_column: str | None = option(None, "The column of times, or none to ignore them.", "COL")
     title_column: str | None = option(None, "The column of titles in --items.", "COL")
-    weight_column: str | None = option(None, "The column that weights each rating.", "COL")
+    weight_column: str | None = option(None, "The column that weights each row.", "COL")
     weights: dict[str, NonNegativeFloat] = option(
         {}, "A weight for each value of --weight-column, as in yes=2,no=1.", "VALUE=WEIGHT"
     )
@@ -138,17 +138,11 @@ class LogSettings(TableSettings):
     users_id_column: str | None = option(
         None, "The column of user ids in the users table, if it is named differently.", "COL"
     )
-    scale: tuple[float, float] | None = option(
-        None, "The rating scale. Default: read from the data.", "LO:HI"
-    )
-    unrated: float | str | None = option(
-        None, "A value that means 'no rating'.", "VALUE", union_mode="left_to_right"
-    )
     date_order: Literal["dmy", "mdy", "ymd"] | None = option(
         None, "Whether 03/04/25 has the day, month or year first, where no row shows it."
     )
-    as_of: datetime | None = option(None, "Ignore ratings timed after this.", "TIME")
-    since: datetime | None = option(None, "Ignore ratings timed before this.", "TIME")
+    as_of: datetime | None = option(None, "Ignore rows timed after this.", "TIME")
+    since: datetime | None = option(None, "Ignore rows timed before this.", "TIME")
     exclude_users: Input = option(None, "Ids, one a line, to leave out of the log.", "FILE")
     anonymous_user: Repeated = option((), "Count each row of this id as its own rater.", "ID")
     single_user: Repeated = option((), "Accept this id as one rater, whatever it holds.", "ID")
@@ -176,8 +170,33 @@ class LogSettings(TableSettings):
         if self.weights and not self.weight_column:
             raise ValueError("--weights needs a column of values. Name it with --weight-column.")
         if self.since and self.as_of and self.since > self.as_of:
-            raise ValueError("--since is after --as-of, which leaves no rating. Correct one.")
+            raise ValueError("--since is after --as-of, which leaves no row. Correct one.")
         return self
+
+    @field_validator("as_of", "since", mode="before")
+    @classmethod
+    def _parse_as_of(cls, value: Any, info: ValidationInfo) -> Any:
+        return parse_option(value, info.data.get("date_order"))
+
+    @field_validator("as_of", "since")
+    @classmethod
+    def _in_utc(cls, moment: datetime) -> datetime:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+class LogSettings(JudgementSettings):
+    """For a log of ratings."""
+
+    heading = "Reading the input"
+
+    ratings: Inputs = option((), "Files, folders, globs or URLs that hold the ratings.")
+    rating_column: str | None = option(None, "The column of ratings.", "COL")
+    scale: tuple[float, float] | None = option(
+        None, "The rating scale. Default: read from the data.", "LO:HI"
+    )
+    unrated: float | str | None = option(
+        None, "A value that means 'no rating'.", "VALUE", union_mode="left_to_right"
+    )
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -192,16 +211,6 @@ class LogSettings(TableSettings):
         if scale[0] >= scale[1]:
             raise ValueError("the low end must be below the high end")
         return scale
-
-    @field_validator("as_of", "since", mode="before")
-    @classmethod
-    def _parse_as_of(cls, value: Any, info: ValidationInfo) -> Any:
-        return parse_option(value, info.data.get("date_order"))
-
-    @field_validator("as_of", "since")
-    @classmethod
-    def _in_utc(cls, moment: datetime) -> datetime:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class PredictionSettings(TableSettings):

@@ -19,7 +19,7 @@ from distrep.io.meanings.classes import ClassColumn, ClassReader, read_classes
 from distrep.io.meanings.columns import Columns, Hints, vocabulary
 from distrep.io.meanings.ids import ROUNDED, SPREADSHEET_ERROR, IdReader, IdType, as_digits
 from distrep.io.meanings.numbers import NUMBER, UNSEEN
-from distrep.io.settings import LogSettings
+from distrep.io.settings import JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
 
@@ -173,7 +173,11 @@ class ProfileBatch:
 
 class ProfileDecoder:
     def __init__(
-        self, columns: Columns, settings: LogSettings, user: IdReader, excluded: Exclusions | None
+        self,
+        columns: Columns,
+        settings: JudgementSettings,
+        user: IdReader,
+        excluded: Exclusions | None,
     ) -> None:
         option, given = "--users-id-column", settings.users_id_column
         key = columns.named(given, option) if given else _key(columns, "user", user.column, option)
@@ -205,7 +209,7 @@ class TitleBatch:
 
 class TitleDecoder:
     def __init__(
-        self, columns: Columns, settings: LogSettings, item: IdReader, wanted: Sequence[str]
+        self, columns: Columns, settings: JudgementSettings, item: IdReader, wanted: Sequence[str]
     ) -> None:
         layout, option, given = columns.layout, "--title-column", settings.title_column
         key = _key(columns, "item", item.column, "a header that names one item") or layout.names[0]

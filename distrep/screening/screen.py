@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.arrays import Floats, Ints
-from distrep.blocks.files import CAP, BlockFile, Columns
+from distrep.blocks.files import BlockFile, Columns
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
-from distrep.io.schema import NO_TIME, TIME, WEIGHT
+from distrep.io.schema import CAP, NO_TIME, TIME, WEIGHT
 from distrep.screening import marks
 from distrep.screening.cohorts import ByItem, Cohorts, Marked, Marker, Matcher, find_cohorts
 from distrep.screening.scan import COLUMNS

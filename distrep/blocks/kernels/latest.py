@@ -1,4 +1,7 @@
-"""One rating counts per user and item: the latest, or the mean of those that tie for latest."""
+"""Puts rows user by user, and keeps the latest of each user's rows for an item.
+
+Rows that tie for latest are merged, by each column's rule in `io.schema`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,6 +13,7 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.ids import Ids
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import tally
+from distrep.io.schema import COLUMNS, WEIGHT
 
 
 class RatingRows(NamedTuple):
@@ -39,12 +43,20 @@ class Latest(NamedTuple):
     kept: Ints
     """Their places in `source`."""
     source: RatingRows
+    shares: Floats | None = None
+    """Where tied rows differ in a category, each row's share of its user's vote on the item."""
 
     def column(self, name: str) -> NDArray[Any]:
         values = self.source.columns[name]
         taken = pooled(len(self.kept), values.dtype)
         _take(values.view(np.int64), self.kept, taken.view(np.int64))
         return taken
+
+    def weights(self) -> Floats:
+        """The weight column, times `shares`."""
+        is_weighted = WEIGHT.name in self.source.columns
+        weights = self.column(WEIGHT.name) if is_weighted else np.ones(len(self.kept))
+        return weights if self.shares is None else weights * self.shares
 
     def rows(self) -> RatingRows:
         """In a form to which more of the log can be added."""
@@ -53,32 +65,62 @@ class Latest(NamedTuple):
         return RatingRows(user, self.item, columns, self.source.copies.take(self.kept))
 
 
-def keep_latest(rows: RatingRows, by: str) -> Latest:
-    """`by` names the column of times; if there is none, all of a pair's ratings tie.
+def keep_latest(rows: RatingRows, by: str | None) -> Latest:
+    """`by` names the column of times; if the rows lack it, all of a pair's ratings tie.
 
-    Where ratings tie, `rows.copies` and every column of floats are overwritten.
+    With `None`, every row is kept. Where ratings tie, `rows.copies` and the columns that are
+    averaged are overwritten.
     """
     codes, users = ids.encode(rows.user)
     counts = tally(codes, ids.size(users))
-    # Users with equally many ratings go together, so that the processor foresees each loop's end.
+    # Users with equally many ratings go together, so that the processor predicts each loop's end.
     order = np.argsort(np.minimum(counts, 255).astype(np.uint8), kind="stable")
     counts = counts[order]
     cursors = np.empty_like(counts)
     cursors[order] = np.cumsum(counts) - counts
-    entries, ties = pooled(len(codes), np.int64), pooled(len(codes), np.int64)
+    entries, ties = pooled(len(codes), np.int64), np.zeros(0, np.int64)
     _sort_by_user(codes, rows.item, cursors, entries)
 
-    slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
-    time = rows.columns[by] if by in rows.columns else np.zeros(len(codes), np.int64)
-    kept, tied = _fold(entries, counts, slots, time, ties)
-    shares = _merge_copies(ties[:tied], rows.copies)
-    for values in rows.columns.values():
-        if values.dtype == np.float64:
-            _average(ties[:tied], shares, values)
+    if by is not None:
+        slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
+        time = rows.columns[by] if by in rows.columns else np.zeros(len(codes), np.int64)
+        ties = pooled(len(codes), np.int64)
+        kept, tied = _fold(entries, counts, slots, time, ties)
+        entries, ties = entries[:kept], ties[:tied]
+    item = pooled(len(entries), np.int64)
+    _split(entries, item)
+    latest = Latest(users.take(order), counts, item, entries, rows)
+    return _merge_ties(latest, ties) if len(ties) else latest
 
-    item = pooled(kept, np.int64)
-    _split(entries[:kept], item)
-    return Latest(users.take(order), counts, item, entries[:kept], rows)
+
+def _merge_ties(latest: Latest, ties: Ints) -> Latest:
+    rows, votes = latest.source, None
+    for name in (name for name in rows.columns if COLUMNS[name].ties == "share"):
+        latest, ties, votes = _keep_each_value(latest, ties, rows.columns[name])
+    shares = _merge_copies(ties, rows.copies)
+    for name in (name for name in rows.columns if COLUMNS[name].ties == "mean"):
+        _average(ties, shares, rows.columns[name])
+    if votes is None:
+        return latest
+    copies = rows.copies[latest.kept]
+    return latest._replace(shares=copies / np.bincount(votes, copies)[votes])
+
+
+def _keep_each_value(latest: Latest, ties: Ints, codes: Ints) -> tuple[Latest, Ints, Ints]:
+    """Of rows that tie, keep one for each code, and tie the others to it.
+
+    Also returns, for each row that is kept, the number of the vote that it shares.
+    """
+    vote_of = np.full(len(codes), -1)
+    vote_of[latest.kept] = np.arange(len(latest.kept))
+    ties = ties[vote_of[ties >> 32] >= 0]  # The others lost to a later row.
+    rows = np.concatenate([latest.kept, ties & 0xFFFFFFFF])
+    votes = vote_of[np.concatenate([latest.kept, ties >> 32])]
+    _, firsts, same = np.unique(votes << 32 | codes[rows], return_index=True, return_inverse=True)
+    kept, votes = rows[firsts], votes[firsts]
+    counts = np.diff(np.searchsorted(votes, np.cumsum(latest.counts)), prepend=0)
+    latest = latest._replace(counts=counts, item=latest.item[votes], kept=kept)
+    return latest, (kept[same] << 32 | rows)[kept[same] != rows], votes
 
 
 @kernel

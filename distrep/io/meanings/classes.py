@@ -16,10 +16,12 @@ from distrep.io.formats.source import Rows
 from distrep.io.meanings.columns import Columns, key_of
 from distrep.io.meanings.numbers import MISSING, UNSEEN, NumberReader
 from distrep.io.meanings.scale import Levels
-from distrep.io.settings import LogSettings, TableSettings
+from distrep.io.settings import JudgementSettings, TableSettings
 from distrep.io.tally import Tally
 
 MAX_RAW_VALUES, MAX_CLASS_LENGTH = 100_000, 1000
+MAX_CATEGORIES = 256
+"""Of labels, so that a code fits in one byte."""
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | UNSEEN
 """Full-width letters become ASCII, and characters of no width go."""
 _NO_ANSWER = ["unknown", "(unknown)", "missing", "not stated", "refused", "prefer not to say"]
@@ -37,7 +39,7 @@ class ClassColumn:
 
 class ClassReader:
     def __init__(self, columns: Columns, name: str, settings: TableSettings) -> None:
-        may_join = isinstance(settings, LogSettings)
+        may_join = isinstance(settings, JudgementSettings)
         remedy = "If it is in a table of users, give that with --users." if may_join else ""
         self.name, self.column = name, columns.named(name, "--attribute", remedy)
         asked = {part.strip() for one in settings.named_attributes() for part in one.split("+")}
@@ -84,6 +86,14 @@ class ClassReader:
         # Codes with a gap are saved as floats, and some exports end each value with a full stop.
         text = re.sub(r"^(-?\d+)[.,]00?$|^([^.]+)\.$", r"\1\2", text)
         return None if text.lower() in self.missing else self.labels.get(text, text)
+
+
+def too_many_categories(where: str, count: int) -> InputError:
+    return InputError(
+        f"{where} has {count:,} different values or more, and the limit is {MAX_CATEGORIES} "
+        "categories. Free text, ids and measurements are not categories: choose another column "
+        "with --label-column, or group the values. For numbers on a scale, use `distrep rank`."
+    )
 
 
 def check_named(settings: TableSettings, names: Sequence[str]) -> None:

@@ -22,8 +22,9 @@ USUAL_NAMES = {
     "item": "item > itemid > movieid productid asin isbn bookid placeid businessid restaurantid "
     "animeid gameid appid filmid songid trackid albumid artistid recipeid jokeid hotelid listingid "
     "videoid courseid instanceid beerid sku iid > movie product book place business restaurant "
-    "film game song track parentasin",
+    "film game song track parentasin > task taskid",
     "rating": "rating > ratings overall stars star score rate grade ratingvalue > vote",
+    "label": "label > labels category annotation answer response judgement judgment > class",
     "time": "timestamp > time unixreviewtime unixtime epoch ts datetime ratedat ratedon ratingtime "
     "eventtime reviewedat timestampms timestamputc ratingtimestamp eventtimestamp > reviewtime "
     "reviewdate ratingdate daterated createdat updatedat submittedat > date",

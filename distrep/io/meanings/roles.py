@@ -1,4 +1,4 @@
-"""Which columns of a log hold the user, the item, the rating and the time."""
+"""Which columns of a log hold the user, the item, the judgement and the time."""
 
 import re
 from collections.abc import Collection
@@ -7,12 +7,17 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.arrow import is_text
+from distrep.io.kinds import LogKind
 from distrep.io.meanings.columns import Columns, all_match, key_of, vocabulary
 from distrep.io.meanings.dates import parse_moment
 from distrep.io.meanings.times import TIME_OF_DAY
-from distrep.io.settings import LogSettings
+from distrep.io.settings import JudgementSettings
 
-MEANINGS = ("user", "item", "rating", "time")
+_COMMANDS = {
+    "winner": "For votes between two items, use `distrep pairs`.",
+    "label": "For labels that are categories, use `distrep label`.",
+    "rating": "For ratings on a scale, use `distrep rank`.",
+}
 _NOT_THE_TIME = re.compile(
     "birth|dob|releas|publi(?!shed(at|on))|(?<!as)sign|join|regist|account|since|expir"
     "|(?<!up)load|ingest|export|version|id$"
@@ -24,13 +29,19 @@ _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
 _LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
 
 
-def find_meanings(groups: list[Columns], settings: LogSettings) -> dict[Columns, dict[str, str]]:
+def find_meanings(
+    groups: list[Columns], settings: JudgementSettings, kind: LogKind
+) -> dict[Columns, dict[str, str]]:
     """For each group of parts, the column taken for each meaning."""
     try:
-        found = {columns: _meanings(columns, settings) for columns in groups}
+        found = {columns: _meanings(columns, settings, kind) for columns in groups}
     except InputError as error:
-        remedy = " If that file holds no ratings, name only those that do." * (len(groups) > 1)
-        raise InputError(f"{error}{remedy}") from None
+        remedy = f" If that file holds no {kind.plural}, name only those that do."
+        raise InputError(f"{error}{remedy * (len(groups) > 1)}") from None
+    is_about_users = settings.attribute_columns or settings.exclude_users is not None
+    if is_about_users or settings.anonymous_user or any("user" in one for one in found.values()):
+        for columns in (columns for columns in groups if "user" not in found[columns]):
+            raise columns.missing("with a usual name for the user", "Name it with --user-column.")
     if settings.time_column or not any("time" in taken for taken in found.values()):
         return found
     for columns, taken in found.items():
@@ -45,34 +56,48 @@ def find_meanings(groups: list[Columns], settings: LogSettings) -> dict[Columns,
     return found
 
 
-def _meanings(columns: Columns, settings: LogSettings) -> dict[str, str]:
-    given = {meaning: getattr(settings, f"{meaning}_column") for meaning in MEANINGS}
+def _meanings(columns: Columns, settings: JudgementSettings, kind: LogKind) -> dict[str, str]:
+    given = {key: getattr(settings, f"{key}_column") for key in (*kind.meanings, "time")}
     if given["time"] == "none":
         del given["time"]
-    if (count := len(columns.layout.names + columns.layout.keys)) < 3:
+    if (count := len(columns.layout.names + columns.layout.keys)) < 3 and not kind.optional:
         remedy = " If its cells were not told apart, give --delimiter." * (count == 1)
         raise InputError(
-            f"{columns.file} has {count} of the 3 columns that a log needs: user, item and rating, "
-            f"with one row for each rating.{remedy if columns.layout.format == 'text' else ''}"
+            f"{columns.file} has {count} of the 3 columns that a log needs: user, item and "
+            f"{kind.noun}, with one row for each {kind.noun}."
+            + remedy
+            * (columns.layout.format == "text")
         )
     if not columns.layout.named:
-        return _by_place(columns, given)
+        return _by_place(columns, given, kind)
     found = {key: columns.named(name, f"--{key}-column") for key, name in given.items() if name}
     if len(set(found.values())) < len(found):
-        raise InputError("The user, item, rating and time must be four different columns.")
-    for meaning in (meaning for meaning in MEANINGS[:3] if meaning not in found):
-        if not (name := columns.usual(meaning, f"--{meaning}-column", found.values())):
-            _refuse_matrix(columns)
-            what = f"with a usual name for the {meaning}"
-            raise columns.missing(what, f"Name it with --{meaning}-column.")
-        found[meaning] = name
+        raise InputError(f"The {', '.join(kind.meanings)} and time must be different columns.")
+    for meaning in (meaning for meaning in kind.meanings if meaning not in found):
+        if name := columns.usual(meaning, f"--{meaning}-column", found.values()):
+            found[meaning] = name
+        elif meaning not in kind.optional:
+            _refuse_matrix(columns, kind)
+            remedy = f"Name it with --{meaning}-column.{_other_command(columns, kind)}"
+            raise columns.missing(f"with a usual name for the {meaning}", remedy)
+    if not kind.items_in(found):
+        choices = ", or ".join(" and ".join(f"--{m}-column" for m in one) for one in kind.items)
+        raise columns.missing("with a usual name for each item", f"Name them with {choices}.")
     if "time" in given and "time" not in found:
         found |= _time(columns, found.values())
-    return {key: found[key] for key in (*MEANINGS, "time of day") if key in found}
+    return {key: found[key] for key in (*given, "time of day") if key in found}
+
+
+def _other_command(columns: Columns, kind: LogKind) -> str:
+    """Advice for a log that seems to be of another kind."""
+    for meaning, advice in _COMMANDS.items():
+        if meaning not in kind.meanings and meaning in map(key_of, columns.layout.names):
+            return f" {advice}"
+    return ""
 
 
 def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
-    """To overlook the times would be to average ratings that were replaced."""
+    """Find the time column. Without it, repeated ratings are averaged."""
     time = columns.usual("time", "--time-column", taken)
     if time not in columns.layout.names:  # The file's own times come before a folder's.
         dated = [name for name in _spare(columns, taken) if _holds_dates(columns, name)]
@@ -111,7 +136,7 @@ def _holds_dates(columns: Columns, name: str) -> bool:
     return 2 * len(dates) > len(texts)
 
 
-def _by_place(columns: Columns, given: dict[str, str | None]) -> dict[str, str]:
+def _by_place(columns: Columns, given: dict[str, str | None], kind: LogKind) -> dict[str, str]:
     names = list(columns.layout.names)
     while len(names) > 4 and not len(columns.sample(names[-1])):
         names.pop()
@@ -122,16 +147,16 @@ def _by_place(columns: Columns, given: dict[str, str | None]) -> dict[str, str]:
         is_doubtful |= 1 < len(fourth) <= 21 < len(third) and all_match(_LEVEL, fourth)
         if ("delimiter", ",") in columns.layout.dialect and {"5", "50"} & set(fourth):
             is_doubtful |= all_match("00?|25|50?|75", fourth)
-    if is_doubtful:
-        _refuse_matrix(columns)
-        raise columns.missing("that is known to hold the rating", "")
+    if is_doubtful or kind.optional:
+        _refuse_matrix(columns, kind)
+        raise columns.missing(f"that is known to hold the {kind.noun}", "")
     return dict(zip(given, names, strict=False))
 
 
-def _refuse_matrix(columns: Columns) -> None:
+def _refuse_matrix(columns: Columns, kind: LogKind) -> None:
     """No option can read a table that has a row for each user and a column for each item."""
     first, *rest = columns.layout.names or ("",)
-    names = set(map(key_of, rest)) & vocabulary(MEANINGS, ())
+    names = set(map(key_of, rest)) & vocabulary((*kind.meanings, "time"), ())
     fewest = 3 if key_of(first) in vocabulary(["user"], ["id"]) else 4
     if len(rest) < fewest or names or _spare(columns, [first]) != rest:
         return
@@ -139,5 +164,5 @@ def _refuse_matrix(columns: Columns) -> None:
     if is_graded and 1 < len(users := columns.sample(first)) == len(users.unique()):
         raise InputError(
             f"{columns.file} seems to have one column for each item. Reshape it to one row for "
-            "each rating, with the columns user, item and rating."
+            f"each {kind.noun}, with the columns user, item and {kind.noun}."
         )

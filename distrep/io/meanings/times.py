@@ -16,7 +16,7 @@ from distrep.io.meanings.columns import Columns, all_match
 from distrep.io.meanings.dates import NUMERIC_DATE, parse_moment
 from distrep.io.meanings.numbers import parse_numbers
 from distrep.io.schema import NO_TIME, OTHER_TIME, TIME
-from distrep.io.settings import LogSettings
+from distrep.io.settings import JudgementSettings
 
 UNREADABLE = NO_TIME + 1
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -120,7 +120,7 @@ class TimeFormat:
 class LogTimes:
     """Settles how a log's times are read: the unit of its ticks, and the order of its dates."""
 
-    def __init__(self, found: Mapping[Columns, str], settings: LogSettings) -> None:
+    def __init__(self, found: Mapping[Columns, str], settings: JudgementSettings) -> None:
         self.is_timed, self.limits = bool(found), (settings.since, settings.as_of)
         in_1970 = any(limit and limit.year == 1970 for limit in self.limits)
         self.per_second, self.on_calendar, self.dated = 1, False, set[Columns]()

@@ -1,0 +1,91 @@
+"""What a log declares of itself, and the declaration of ratings."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from distrep.errors import InputError
+from distrep.io import arrow
+from distrep.io.formats.source import Rows
+from distrep.io.meanings.columns import Columns
+from distrep.io.meanings.numbers import NumberReader
+from distrep.io.schema import RATING
+from distrep.io.settings import LogSettings
+
+
+class ValueReader:
+    """Reads what a row says of its items, in the parts of a log that share one layout."""
+
+    coded: tuple[str, ...] = ()
+    """Its columns with few distinct values, which are best read as dictionaries."""
+    scale: tuple[float, float] | None = (0.0, 1.0)
+    """The range of the `RATING` column, or `None` if it must be read from the data."""
+    has_unrated = False
+    mark: str | None = None
+    """The decimal mark."""
+
+    def __init__(self, columns: Columns, found: Mapping[str, str], settings: Any) -> None:
+        """`found` names the column taken for each meaning."""
+
+    def __call__(self, rows: Rows, user: pa.Array, items: Sequence[pa.Array]) -> dict[str, Any]:
+        """Columns of `schema` for all of `rows`: arrays, or a `ClassColumn` for a category.
+
+        Rows that cannot be used are set aside with `rows.skip`.
+        """
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class LogKind:
+    noun: str
+    """What one row is. Its plural names the setting that holds the inputs."""
+    meanings: tuple[str, ...]
+    """Its columns beside the time, in the order of a file with no header. Each has usual names,
+    and a setting `<meaning>_column`."""
+    reader: type[ValueReader]
+    optional: Collection[str] = ()
+    items: tuple[tuple[str, ...], ...] = (("item",),)
+    """The meanings that hold item ids: the first of these choices that the log has whole."""
+    key: tuple[str, ...] = ("user", "item")
+    """Rows that agree in these are repeats. With no key, every row counts."""
+    grouped_by: Literal["user", "item"] = "user"
+    """Whose rows lie together in the blocks. The other ids are numbered, and must fit in memory."""
+
+    @property
+    def plural(self) -> str:
+        return f"{self.noun}s"
+
+    def items_in(self, found: Collection[str]) -> tuple[str, ...]:
+        return next((choice for choice in self.items if set(choice) <= set(found)), ())
+
+
+class RatingReader(ValueReader):
+    def __init__(self, columns: Columns, found: Mapping[str, str], settings: LogSettings) -> None:
+        unrated = [] if settings.unrated is None else [str(settings.unrated)]
+        self.numbers = numbers = NumberReader(columns, found["rating"], settings.decimal, unrated)
+        if numbers.share_of_words == 1 and not numbers.is_yes_or_no:
+            raise InputError(
+                f"{numbers.where} holds {numbers.words[0]!r}, where a rating is expected. If these "
+                "are categories, use `distrep label`. Otherwise convert the table to one row for "
+                "each rating, with the rating as a plain number."
+            )
+        self.limits, self.has_unrated, self.mark = settings.scale, bool(unrated), numbers.mark
+        self.scale = settings.scale or ((0.0, 1.0) if numbers.is_yes_or_no else None)
+
+    def __call__(self, rows: Rows, user: pa.Array, items: Sequence[pa.Array]) -> dict[str, Any]:
+        rating, column = self.numbers(rows[self.numbers.column]), self.numbers.column
+        if not np.isfinite(rating).all():
+            rows.skip("unrated", np.isnan(rating))
+            # If nearly all user ids are numbers, a word here is no user id and may be shown.
+            is_numbered = arrow.matches(arrow.as_text(user[:1000]), r"\d+").mean() > 0.9
+            rows.skip("not_a_number", np.isinf(rating), column, words=is_numbered)
+        if self.limits:
+            low, high = self.limits
+            rows.skip("outside_scale", (rating < low) | (rating > high), column)
+        return {RATING.name: rating}
+
+
+RATINGS = LogKind("rating", ("user", "item", "rating"), RatingReader)
