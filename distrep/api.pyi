@@ -79,16 +79,16 @@ def rank(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[False] | None = False,
     max_shrink: float | None = None,
-    max_churn: float | None = None,
-    churn_top: int | None = 100,
     max_age: float | str | timedelta | None = None,
-    max_dr: float | None = None,
     min_coverage: float | None = 0.1,
     max_coverage_fall: float | None = 0.2,
+    max_dr: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
     lists_by: str | Sequence[str] | None = ...,
     list_prior: float | None = None,
-    method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     csv: bool | None = False,
+    method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     liked_from: float | None = None,
 ) -> results.RankResult:
     """Rank the items of a log by reputation-weighted ratings, and compare its raters' classes.
@@ -150,17 +150,17 @@ def rank(
         metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
-        max_shrink: Gate: the most that the ratings used may fall since the last run.
-        max_churn: Gate: the most of the last run's top items that may drop out.
-        churn_top: How many top items --max-churn watches.
-        max_age: Gate: the oldest that the newest rating may be, such as 2d.
-        max_dr: Gate: the widest DR allowed between two classes, as published.
+        max_shrink: Gate: the most that the rows used may fall since the last run.
+        max_age: Gate: the oldest that the newest row may be, such as 2d.
         min_coverage: Gate: the least share of raters whose class must be known to harmonize.
         max_coverage_fall: Gate: the most that the raters with a known class may fall since the last run.
+        max_dr: Gate: the widest DR allowed between two classes, as published.
+        max_churn: Gate: the most of the last run's top items that may drop out.
+        churn_top: How many top items --max-churn watches.
         lists_by: A ranking for each value of this column of --items, or class of raters.
         list_prior: Ratings' worth of pull of a class towards everyone. Default: estimated.
-        method: How ratings are weighted.
         csv: Also write the tables that hold no personal data as CSV.
+        method: How ratings are weighted.
         liked_from: The lowest rating or score that counts as good. Default: the mean rating.
     """
 
@@ -222,16 +222,16 @@ def rank(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[True],
     max_shrink: float | None = None,
-    max_churn: float | None = None,
-    churn_top: int | None = 100,
     max_age: float | str | timedelta | None = None,
-    max_dr: float | None = None,
     min_coverage: float | None = 0.1,
     max_coverage_fall: float | None = 0.2,
+    max_dr: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
     lists_by: str | Sequence[str] | None = ...,
     list_prior: float | None = None,
-    method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     csv: bool | None = False,
+    method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     liked_from: float | None = None,
 ) -> results.Plan: ...
 
@@ -293,16 +293,16 @@ def rank(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: bool,
     max_shrink: float | None = None,
-    max_churn: float | None = None,
-    churn_top: int | None = 100,
     max_age: float | str | timedelta | None = None,
-    max_dr: float | None = None,
     min_coverage: float | None = 0.1,
     max_coverage_fall: float | None = 0.2,
+    max_dr: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
     lists_by: str | Sequence[str] | None = ...,
     list_prior: float | None = None,
-    method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     csv: bool | None = False,
+    method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     liked_from: float | None = None,
 ) -> results.RankResult | results.Plan: ...
 

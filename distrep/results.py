@@ -80,12 +80,15 @@ from distrep.ranking.results import Certainty
 from distrep.ranking.results import Changes
 from distrep.ranking.results import EarlierRun
 from distrep.ranking.results import KendallTau
+from distrep.ranking.results import Leaders
 from distrep.ranking.results import ListedItem
 from distrep.ranking.results import Move
 from distrep.ranking.results import Parts
+from distrep.ranking.results import PlacedItem
 from distrep.ranking.results import RankResult
 from distrep.ranking.results import RankSummary
 from distrep.ranking.results import Ranking
+from distrep.ranking.results import RankingSummary
 from distrep.runtime.plan import Plan
 from distrep.runtime.records import InputRecord
 from distrep.runtime.records import LogRecord
@@ -141,6 +144,7 @@ __all__ = [
     "Incident",
     "InputRecord",
     "KendallTau",
+    "Leaders",
     "ListLeader",
     "ListPreview",
     "ListedItem",
@@ -155,12 +159,14 @@ __all__ = [
     "Pair",
     "PairCounts",
     "Parts",
+    "PlacedItem",
     "Plan",
     "PreviousAudit",
     "PreviousClass",
     "RankResult",
     "RankSummary",
     "Ranking",
+    "RankingSummary",
     "RaterAttribute",
     "RaterClass",
     "Record",

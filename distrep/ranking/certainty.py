@@ -4,27 +4,33 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from distrep.models.intervals import krippendorff_alpha, place_ranges
-from distrep.ranking.results import Certainty, ListedItem
-from distrep.ranking.scoring import Scoring
+from distrep.models.intervals import place_ranges
+from distrep.ranking.results import Certainty, PlacedItem
+from distrep.ranking.scored import ScoredItems
 from distrep.report import charts
 from distrep.report.findings import Finding
 from distrep.report.layout import Cell, Panel, Row, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import clip, counted, decimal
 
+# As many items as one chart shows legibly.
 _PLACES = 10
 # Krippendorff's own bounds for reliable data, and for tentative conclusions.
 _RELIABLE, _TENTATIVE = 0.8, 0.667
 
 
-def measure_certainty(scoring: Scoring, top: Sequence[ListedItem]) -> Certainty:
+def measure_certainty(
+    scored: ScoredItems, top: Sequence[PlacedItem], alpha: float | None
+) -> Certainty:
+    """The top items belong to the first component, and only its items are their rivals."""
     rank_scores = np.array([item.rank_score for item in top])
     ends = np.array([(item.low, item.high) for item in top], np.float64)
     # The end of the scale may have cut one side of an interval short.
     margins = np.abs(ends - rank_scores[:, None]).max(axis=1)
-    ranges = place_ranges(scoring.rank_scores, scoring.margins, np.c_[rank_scores, margins])
-    return Certainty(alpha=krippendorff_alpha(scoring.plain, scoring.scale), ranks=ranges)
+    rivals = slice(None) if scored.components is None else scored.components == 0
+    chosen = np.c_[rank_scores, margins]
+    ranges = place_ranges(scored.rank_scores[rivals], scored.margins[rivals], chosen)
+    return Certainty(alpha=alpha, ranks=ranges)
 
 
 def certainty_findings(certainty: Certainty | None) -> Iterator[Finding]:
@@ -46,7 +52,7 @@ def certainty_findings(certainty: Certainty | None) -> Iterator[Finding]:
     yield Finding(lead, detail if len(ranks) > 1 else _agreement(certainty.alpha))
 
 
-def certainty_topics(certainty: Certainty | None, top: Sequence[ListedItem]) -> list[Topic]:
+def certainty_topics(certainty: Certainty | None, top: Sequence[PlacedItem]) -> list[Topic]:
     """A run from before intervals were published has none."""
     if certainty is None:
         return []

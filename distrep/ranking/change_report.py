@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from distrep.ranking.results import EarlierRun, Move, RankSummary
+from distrep.ranking.results import EarlierRun, Move, RankingSummary
 from distrep.report import charts
 from distrep.report.layout import Answer, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
@@ -18,7 +18,7 @@ _LISTED = (
 )
 
 
-def answer(summary: RankSummary) -> Answer:
+def answer(summary: RankingSummary) -> Answer:
     changes = summary.changes
     if changes is None:
         return Answer(_QUESTION, "There is no earlier ranking here to compare with.", "unknown")
@@ -51,7 +51,7 @@ def places(rank: int, before: int | None) -> str:
     return f"{'▲' if before > rank else '▼'} {abs(before - rank):,}" if before != rank else ""
 
 
-def sections(summary: RankSummary) -> list[Section]:
+def sections(summary: RankingSummary) -> list[Section]:
     topics = []
     if changes := summary.changes:
         last = next((run for run in summary.history if run.run == changes.against), None)

@@ -1,31 +1,34 @@
 """What changed since the previous ranking, and the trend over those before it."""
 
-import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
-from math import log as natural_log
+from math import log
 
 import numpy as np
 from pydantic import ValidationError
 
-from distrep.blocks.items import Items
-from distrep.blocks.kernels import ids
-from distrep.blocks.log import Log
-from distrep.blocks.stored import Stored
-from distrep.errors import InputError
-from distrep.io.arrow import contiguous, filled, values_of
-from distrep.ranking.published import Row, open_items, parts_of, rows_where
-from distrep.ranking.results import Changes, EarlierRun, Move, Parts, RankSummary
+from distrep.arrays import Ints
+from distrep.ranking.previous import ABSENT, Places
+from distrep.ranking.published import BASES, Basis, Row, rows_at
+from distrep.ranking.results import Changes, EarlierRun, Move, Parts, RankingSummary
+from distrep.ranking.scored import Order
 from distrep.runtime.run import Run
-from distrep.runtime.storage import Folder
-
-logger = logging.getLogger(__name__)
 
 HISTORY_RUNS = 30
-_MOVES, _MOVES_AMONG = 10, 1000
+"""A month of nightly runs."""
+# As many moves as a reader will go through.
+_MOVES = 10
+# Further down, a tiny change of score moves an item by hundreds of places.
+_MOVES_AMONG = 1000
+# Added to both ranks of a move, so that a swap of first and second does not outweigh all others.
+_RANK_OFFSET = 10
+# Ignore moves under 3%, which is about one place at rank 23.
 _SLIGHT_MOVE = 0.03
-"""That is one place at rank 23, or 15 at rank 500."""
+# A rank score that changed by less than this has not changed, apart from rounding.
+_UNCHANGED = 1e-9
+# Any new rating shifts the prior a little. A shift under this does not explain a move.
+_SLIGHT_PULL = 1e-3
+
 _PULL = "the pull towards the mean score changed, which matters most to items with few ratings"
 _REASONS = {
     "weights": "the weights of its ratings changed",
@@ -35,69 +38,61 @@ _REASONS = {
 }
 
 
-def previous_ranks(log: Log, previous: Run | None) -> Stored | None:
-    """By item code; 0 for an item that the previous run lacks."""
-    if previous is None:
-        return None
-    try:
-        task = partial(_previous_ranks, log.scratch, log.items, Run(previous.folder))
-        return log.runner.run("previous ranks", [task])[0]
-    except InputError:
-        logger.warning("The items of run %s cannot be read, so it is passed over", previous.id)
-        return None
-
-
-def _previous_ranks(scratch: Folder, items: Items, previous: Run) -> Stored:
-    with open_items(previous) as file:
-        column = contiguous(file.read(["item"], use_threads=False)["item"])
-    # One new id such as "x7" turns a text file's integer ids into text.
-    earlier, unmatched = items.id_type.read(column, "items.parquet")
-    codes = ids.places_among(ids.from_arrow(items.as_read()), ids.from_arrow(earlier))
-    found = codes < items.count if unmatched is None else (codes < items.count) & ~unmatched
-    ranks = np.zeros(items.count, np.int64)
-    ranks[codes[found]] = np.flatnonzero(found) + 1
-    return Stored.save(scratch, "ranks", ranks)
-
-
-def compare_runs(draft: Run, previous: Run, top: int) -> Changes:
+def compare(
+    previous: Run, places: Places, order: Order, take: Callable[[Ints], Sequence[Row]], top: int
+) -> Changes:
+    """`take` gives rows of the new ranking. `top` is how many places churn is measured on."""
     among = max(top, _MOVES_AMONG)
-    now = list(rows_where(draft, "rank", lambda ranks: values_of(ranks) <= among))
-    fallen = rows_where(draft, "previous_rank", lambda ranks: filled(ranks, among + 1) <= among)
-    now += [row for row in fallen if row["rank"] > among]
-    by_old_rank = {row["previous_rank"]: row for row in now if row["previous_rank"]}
-    wanted = np.array(list(by_old_rank), np.int64)
-    before = list(
-        rows_where(
-            previous, "rank", lambda r: (values_of(r) <= among) | np.isin(values_of(r), wanted)
-        )
-    )
-    pairs: list[tuple[Row | None, Row | None]]
-    pairs = [(old, by_old_rank.get(old["rank"])) for old in before]
-    dropped = [old for old, new in pairs[:top] if old and (not new or new["rank"] > top)]
-    pairs += [(None, row) for row in now if not row["previous_rank"]]
+    old_rows, new_rows = _watched(places, order, among)
+    old_ranks = places.ranks[old_rows]
+    new_ranks = np.where(new_rows == ABSENT, 0, order.ranks[new_rows])
+    was_top = (old_rows < among) & (old_ranks > 0) & (old_ranks <= top)
+    dropped = old_rows[was_top & ((new_ranks == 0) | (new_ranks > top))]
 
-    def size(pair: tuple[Row | None, Row | None]) -> float:
-        # Ten more places keep a swap of first and second from outweighing everything else.
-        old, new = (10 + (row["rank"] if row else among + 1) for row in pair)
-        return abs(natural_log(new / old))
+    ends = (np.where(ranks, ranks, among + 1) + _RANK_OFFSET for ranks in (old_ranks, new_ranks))
+    sizes = np.array([abs(log(new / old)) for old, new in zip(*ends, strict=True)])
+    largest = np.argsort(-sizes, kind="stable")[: min(_MOVES, np.sum(sizes > _SLIGHT_MOVE))]
+    old_rows, new_rows = old_rows[largest], new_rows[largest]
 
-    largest = sorted((p for p in pairs if size(p) > _SLIGHT_MOVE), key=size, reverse=True)[:_MOVES]
+    before = rows_at(previous, np.union1d(old_rows[old_rows != ABSENT], dropped[:_MOVES]))
+    present = new_rows[new_rows != ABSENT]
+    now = dict(zip(present.tolist(), take(present), strict=True))
+    named = (before[row] for row in dropped[:_MOVES])
     return Changes(
         against=previous.id,
-        top=min(top, len(before)),
+        top=np.count_nonzero(was_top),
         dropped=len(dropped),
-        first_dropped=[row.get("title") or str(row["item"]) for row in dropped[:_MOVES]],
-        moves=[_move(*pair) for pair in largest],
+        first_dropped=[row.get("title") or str(row["item"]) for row in named],
+        moves=[
+            _move(BASES[previous.command], before.get(old), now.get(new))
+            for old, new in zip(old_rows, new_rows, strict=True)
+        ],
     )
 
 
-def _move(old: Row | None, new: Row | None) -> Move:
+def _watched(places: Places, order: Order, among: int) -> tuple[Ints, Ints]:
+    """The old and the new row of each item in the first `among` rows of either ranking.
+
+    They come in the old order, and new items last.
+    """
+    earlier = places.rows.take(order.codes)
+    is_watched = (earlier != ABSENT) & (earlier < among)
+    is_watched[:among] = True
+    new_rows = np.flatnonzero(is_watched)
+    gone = np.setdiff1d(np.arange(min(among, len(places.ranks) - 1)), earlier[new_rows])
+    old_rows = np.r_[earlier[new_rows], gone]
+    new_rows = np.r_[new_rows, np.full(len(gone), ABSENT)]
+    in_order = np.lexsort([old_rows, old_rows == ABSENT])
+    return old_rows[in_order], new_rows[in_order]
+
+
+def _move(basis: Basis, old: Row | None, new: Row | None) -> Move:
     row: Row = new or old or {}
-    added = (new["ratings"] if new else 0) - (old["ratings"] if old else 0)
-    change, reason = None, "it is rated for the first time" if new else "it has no ratings now"
+    added = (new[basis.counts] if new else 0) - (old[basis.counts] if old else 0)
+    change, reason = None, basis.entered if new else f"it has no {basis.counts} now"
     if old and new:
-        change = parts_of(new) - parts_of(old)
-        reason = _reason(change, added, rose=new["rank"] < old["rank"])
+        change = basis.parts_of(new) - basis.parts_of(old)
+        reason = _reason(basis, change, added, rose=new["rank"] < old["rank"])
     return Move(
         item=str(row["item"]),
         title=row.get("title"),
@@ -109,26 +104,27 @@ def _move(old: Row | None, new: Row | None) -> Move:
     )
 
 
-def _reason(change: Parts, added: int, rose: bool) -> str:
+def _reason(basis: Basis, change: Parts, added: int, rose: bool) -> str:
     """The part that pushed hardest in the direction of the move."""
     pushes = {name: value if rose else -value for name, value in change}
     total, part = sum(pushes.values()), max(pushes, key=pushes.__getitem__)
-    if total < 1e-9 or (part == "prior" and not added and total < 1e-3):
+    if total < _UNCHANGED or (part == "prior" and not added and total < _SLIGHT_PULL):
         return "other items moved past it" if not rose else "other items fell past it"
     if part in _REASONS:
         return _REASONS[part]
-    ratings = f"{abs(added):,} {'new' if added > 0 else 'fewer'} rating{'s' * (abs(added) != 1)}"
+    noun = basis.noun if abs(added) == 1 else basis.counts
+    rows = f"{abs(added):,} {'new' if added > 0 else 'fewer'} {noun}"
     if part == "prior":
         surer = "surer" if added > 0 else "less sure"
-        return f"{ratings} made its score {surer}" if added else _PULL
-    moved = f"{'raised' if rose else 'lowered'} its mean by {abs(change.ratings):.2g}"
+        return f"{rows} made its score {surer}" if added else _PULL
+    moved = f"{'raised' if rose else 'lowered'} its {basis.plain} by {abs(change.ratings):.2g}"
     capped = ", and the screen took most of that back" * (pushes["cap"] < -pushes[part] / 2)
-    return f"{ratings if added else 'changed ratings'} {moved}{capped}"
+    return f"{rows if added else basis.changed} {moved}{capped}"
 
 
-def history_of(runs: Iterable[Run]) -> list[EarlierRun]:
+def history_of(runs: Iterable[Run], kind: type[RankingSummary]) -> list[EarlierRun]:
     history = []
     for run in runs:
         with suppress(ValidationError):  # A damaged run must not fail those after it.
-            history.append(RankSummary.model_validate(run.stored_summary()).as_history())
+            history.append(kind.model_validate(run.stored_summary()).as_history())
     return history

@@ -1,5 +1,6 @@
-"""What `distrep rank` finds."""
+"""What any ranking finds, and what `distrep rank` adds to that."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -24,7 +25,7 @@ class KendallTau(Record):
     after: float | None
 
 
-class ListedItem(Record):
+class PlacedItem(Record):
     item: str
     title: str | None
     rank: int
@@ -35,13 +36,24 @@ class ListedItem(Record):
     low: float | None = None
     high: float | None = None
     """The ends of a 95% interval round the rank score."""
+
+
+class Leaders(Record):
+    top: Sequence[PlacedItem]
+    movers: Sequence[PlacedItem]
+    """Of the first thousand, the items that harmonization moved furthest."""
+    items_moved: int
+    """How many items harmonization gave another rank."""
+
+
+class ListedItem(PlacedItem):
     score: float
     score_raw: float
     mean: float
     ratings: int
 
 
-class Ranking(Record):
+class Ranking(Leaders):
     prior: float
     """m, in rank_score = (n · score + m · g) / (n + m)."""
     prior_mean: float
@@ -50,9 +62,6 @@ class Ranking(Record):
     liked_from: float
     top: list[ListedItem]
     movers: list[ListedItem]
-    """Of the first thousand, the items that harmonization moved furthest."""
-    items_moved: int
-    """How many items harmonization gave another rank."""
     largest_score_change: float
 
 
@@ -126,19 +135,16 @@ class EarlierRun(Record):
     new_incidents: int | None
 
 
-class RankSummary(Summary):
-    command: str = "rank"
+class RankingSummary(Summary):
+    """What changes, gates and the report's shared parts read, whichever command ranked."""
+
     input: LogRecord
     method: str
     convergence: Convergence
-    kendall_tau: KendallTau
     harmonization: Harmonization | None
-    ranking: Ranking
+    ranking: Leaders
     attributes: dict[str, RaterAttribute]
     certainty: Certainty | None = None
-    lists: dict[str, Lists] = Field(default_factory=dict)
-    screening: Screening | None = None
-    """`None` with `--screen off`."""
     changes: Changes | None = None
     history: list[EarlierRun] = Field(default_factory=list)
     """Earlier rankings in the same folder, oldest first."""
@@ -152,7 +158,7 @@ class RankSummary(Summary):
             time=self.as_of or self.run.started,
             dr=max((abs((pair.after or pair.before).dr) for pair in pairs), default=None),
             churn=self.changes.churn if self.changes else None,
-            new_incidents=self.screening.new if self.screening else None,
+            new_incidents=None,
         )
 
     @property
@@ -160,6 +166,19 @@ class RankSummary(Summary):
         """The time that the ranking stands for, if `--as-of` put it before the run."""
         given = self.run.settings.get("as_of")
         return min(datetime.fromisoformat(given), self.run.started) if given else None
+
+
+class RankSummary(RankingSummary):
+    command: str = "rank"
+    kendall_tau: KendallTau
+    ranking: Ranking
+    lists: dict[str, Lists] = Field(default_factory=dict)
+    screening: Screening | None = None
+    """`None` with `--screen off`."""
+
+    def as_history(self) -> EarlierRun:
+        new = self.screening.new if self.screening else None
+        return super().as_history().model_copy(update={"new_incidents": new})
 
     def metrics(self) -> list[Metric]:
         metrics = super().metrics()

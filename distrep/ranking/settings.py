@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from distrep.disparity.settings import CoverageSettings
 from distrep.io.settings import LogSettings, columns_of
 from distrep.models.registry import MethodName
 from distrep.options import Location, Settings, option
+from distrep.outputs.settings import AgeGate, ClassGates, CsvSettings, ShrinkGate
 from distrep.ranking.lists.settings import ListSettings
 from distrep.runtime.settings import RunSettings, Seconds
 from distrep.screening.settings import ScreenSettings
@@ -29,26 +29,13 @@ class DemoSettings(Settings):
     out: Location = option("distrep-demo", "Folder to publish the run in.", "DIR")
 
 
-class GateSettings(Settings):
+class GateSettings(ClassGates, AgeGate, ShrinkGate):
     heading = "Gates"
 
-    max_shrink: float | None = option(
-        None,
-        "Gate: the most that the ratings used may fall since the last run.",
-        "SHARE",
-        ge=0,
-        le=1,
-    )
     max_churn: float | None = option(
         None, "Gate: the most of the last run's top items that may drop out.", "SHARE", ge=0, le=1
     )
     churn_top: int = option(100, "How many top items --max-churn watches.", "N", ge=1)
-    max_age: Seconds | None = option(
-        None, "Gate: the oldest that the newest rating may be, such as 2d.", "TIME", gt=0, le=1e10
-    )
-    max_dr: float | None = option(
-        None, "Gate: the widest DR allowed between two classes, as published.", "X", ge=0
-    )
 
 
 class ScoringSettings(ScreenSettings, LogSettings):
@@ -82,9 +69,8 @@ class ScoringSettings(ScreenSettings, LogSettings):
         return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
 
 
-class RankSettings(ListSettings, CoverageSettings, GateSettings, RunSettings, ScoringSettings):
+class RankSettings(CsvSettings, ListSettings, GateSettings, RunSettings, ScoringSettings):
     method: MethodName = option("weighted", "How ratings are weighted.")
-    csv: bool = option(False, "Also write the tables that hold no personal data as CSV.")
     liked_from: float | None = option(
         None, "The lowest rating or score that counts as good. Default: the mean rating.", "X"
     )

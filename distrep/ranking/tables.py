@@ -1,172 +1,146 @@
-"""Writes a ranking's `items.parquet` and `users.parquet`, and sums up what they hold."""
+"""Writes a ranking's `items.parquet`, and picks from it what the summary shows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.arrays import Floats, Ints
+from distrep.arrays import Ints
 from distrep.blocks.items import Items
 from distrep.blocks.log import Log
-from distrep.blocks.stored import Stored, StoredColumn
+from distrep.blocks.stored import Stored
 from distrep.blocks.titles import CHUNK_BYTES, Titles
 from distrep.io.arrow import from_numpy, null_where
-from distrep.models.order import rank_order
-from distrep.models.passes import Means
-from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.results import ListedItem
-from distrep.ranking.scoring import Scoring
+from distrep.ranking.changes import compare
+from distrep.ranking.previous import Places, Previous
+from distrep.ranking.results import Changes
+from distrep.ranking.scored import Order, ScoredItems
 from distrep.runtime.storage import Folder
 
-LISTED = 20
-MOVERS_AMONG = 1000
+# As many items as a report's table shows.
+_LISTED = 20
+# Further down, a tiny change of score moves an item by hundreds of places.
+_MOVERS_AMONG = 1000
+# `explain` reads one row group for an item, and this many rows take it milliseconds.
 _ROW_GROUP = 250_000
-# Ids and floats seldom repeat, so compressing them costs much and saves little.
-_ENCODING = {"use_dictionary": ["ratings"], "compression": {"title": "snappy", "rank": "snappy"}}
+
+
+class Written(NamedTuple):
+    leaders: dict[str, Any]
+    """The fields of `Leaders`, in which each item has all the columns of its row."""
+    changes: Changes | None
 
 
 @dataclass(frozen=True)
-class Leaders:
-    """What the summary shows of the order of items."""
+class ItemsWriter:
+    """A task, which can run beside those that write other tables."""
 
-    top: list[ListedItem]
-    movers: list[ListedItem]
-    moved: int
-
-
-@dataclass(frozen=True)
-class ItemColumns:
-    """What `items.parquet` holds beside the scores, by item code."""
-
-    plain: Means
-    titles: Titles | None
-    previous_ranks: Stored | None
-    """0 for an item that the previous run lacks."""
-    more: Mapping[str, Floats]
-
-
-@dataclass(frozen=True)
-class _ItemFigures:
-    """Every item's figures, by code, where a task can read them."""
-
+    output: Folder
     items: Items
-    titles: Titles | None
-    previous_ranks: Stored | None
     columns: Mapping[str, Stored]
     raw_rank_scores: Stored | None
-    """Those before harmonization, if there was any."""
+    components: Stored | None
+    titles: Titles | None
+    previous: Previous | None
+    churn_top: int
+
+    @classmethod
+    def of(
+        cls,
+        log: Log,
+        output: Folder,
+        scored: ScoredItems,
+        titles: Titles | None,
+        previous: Previous | None,
+        churn_top: int,
+    ) -> Self:
+        columns = {"rank_score": scored.rank_scores, **scored.columns}
+        # One array often serves under two names, as `score` and `score_raw` do. Store it once.
+        arrays = (*columns.values(), scored.raw_rank_scores, scored.components)
+        distinct = {id(array): array for array in arrays if array is not None}
+        shared = {key: log.share(array) for key, array in distinct.items()}
+        stored = {name: shared[id(array)] for name, array in columns.items()}
+        raw, components = shared.get(id(scored.raw_rank_scores)), shared.get(id(scored.components))
+        return cls(output, log.items, stored, raw, components, titles, previous, churn_top)
+
+    def __call__(self) -> Written:
+        ids = self.items.as_given()
+        values = {name: stored.load() for name, stored in self.columns.items()}
+        components = self.components.load() if self.components else None
+        order = raw_order = Order.of(values["rank_score"], ids, components)
+        if self.raw_rank_scores:
+            raw_order = Order.of(self.raw_rank_scores.load(), ids, components)
+        titles = self.titles.load() if self.titles else None
+        places = self.previous.load() if self.previous else None
+        table = _Table(order, ids, values, titles, places)
+        table.write(self.output)
+        changes = None
+        if self.previous and places:
+            changes = compare(self.previous.run, places, order, table.rows, self.churn_top)
+        return Written(_leaders(table, raw_order), changes)
 
 
-def write_tables(
-    log: Log, output: Folder, raw: Scoring, final: Scoring, beside: ItemColumns
-) -> tuple[Leaders, list[float | None]]:
-    """Returns the items to show, and Kendall's τ before and, if harmonized, after."""
-    more = {"counted": final.scores.counted, **final.item_columns, **beside.more}
-    columns = {
-        "rank_score": log.share(final.rank_scores),
-        "score": (scores := log.share(final.scores.values)),
-        "score_raw": log.share(raw.scores.values) if final.harmonized else scores,
-        "mean": log.share(beside.plain.means),
-        "ratings": log.share(beside.plain.counts.astype(np.int64)),
-        **{name: log.share(values) for name, values in more.items()},
-    }
-    raw_rank_scores = log.share(raw.rank_scores) if final.harmonized else None
-    figures = _ItemFigures(
-        log.items, beside.titles, beside.previous_ranks, columns, raw_rank_scores
-    )
-    compared = [columns["score_raw"], scores][: 2 if final.harmonized else 1]
-    tasks: list[Callable[[], Any]] = [
-        partial(_write_items, output, figures),
-        partial(_taus, columns["mean"], compared),
-        *_user_tasks(log, output / "users.parquet", final),
-    ]
-    leaders, taus, *_ = log.runner.run("write", tasks)
-    return leaders, taus
+@dataclass(frozen=True)
+class _Table:
+    """The columns stay by item code, and only the rows that are asked for are put in order."""
 
+    order: Order
+    ids: pa.Array
+    values: Mapping[str, np.ndarray]
+    titles: pa.Array | None
+    previous: Places | None
 
-def _user_tasks(log: Log, folder: Folder, final: Scoring) -> Iterator[Callable[[], None]]:
-    folder.make()
-    restore = partial(log.input.user_type.restore, integer_like=log.users_are_integer_like)
-    for index, bucket in enumerate(log.buckets):
-        columns = {"reputation": final.reputations[index], "ratings": bucket.counts}
-        columns |= {name: parts[index] for name, parts in final.fit.user_columns.items()}
-        name = f"part-{index:05}.parquet"
-        yield partial(_write_users, folder, name, bucket.users, restore, columns)
-
-
-def _write_users(
-    folder: Folder,
-    name: str,
-    users: StoredColumn,
-    restore: Callable[[pa.Array], pa.Array],
-    stored: Mapping[str, Stored],
-) -> None:
-    columns = {column: values.load() for column, values in stored.items()}
-    columns["ratings"] = columns["ratings"].astype(np.int64)
-    table = _table({"user": restore(users.load()), **columns})
-    with folder.create_lasting(name) as file:
-        pq.write_table(table, file, write_statistics=False, **_ENCODING)
-
-
-def _taus(means: Stored, scores: Sequence[Stored]) -> list[float | None]:
-    return kendall_taus(means.load(), (stored.load() for stored in scores))
-
-
-def _write_items(output: Folder, figures: _ItemFigures) -> Leaders:
-    items = figures.items.as_given()
-    values = {name: stored.load() for name, stored in figures.columns.items()}
-    order = raw_order = rank_order(values["rank_score"], items)
-    if figures.raw_rank_scores:
-        raw_order = rank_order(figures.raw_rank_scores.load(), items)
-    titles = figures.titles.load() if figures.titles else None
-
-    previous = figures.previous_ranks.load() if figures.previous_ranks else None
-    title_bytes = 0 if titles is None else titles.nbytes // len(titles)
-    group_rows = min(_ROW_GROUP, CHUNK_BYTES // (title_bytes + 1) + 1)
-
-    def rows(places: Ints) -> pa.Table:
-        codes = order[places]
-        columns = {"item": items.take(from_numpy(codes)), "rank": places + 1}
-        columns |= {name: column.take(codes) for name, column in values.items()}
+    def take(self, rows: Ints | slice) -> pa.Table:
+        codes = self.order.codes[rows]
+        columns = {"item": self.ids.take(from_numpy(codes))}
+        columns["rank"] = from_numpy(self.order.ranks[rows])
+        columns |= {name: from_numpy(column.take(codes)) for name, column in self.values.items()}
         columns["previous_rank"] = pa.nulls(len(codes), pa.int64())
-        if previous is not None:
-            ranks = previous.take(codes)
+        if self.previous:
+            ranks = self.previous.ranks.take(self.previous.rows.take(codes))
             columns["previous_rank"] = null_where(ranks == 0, from_numpy(ranks))
-        if titles is not None:
-            columns["title"] = titles.take(from_numpy(codes)).cast(pa.string())
-        return _table(columns)
+        if self.titles is not None:
+            columns["title"] = self.titles.take(from_numpy(codes)).cast(pa.string())
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
 
-    schema = rows(np.arange(0)).schema
-    with (
-        output.create_lasting("items.parquet") as file,
-        pq.ParquetWriter(file, schema, **_ENCODING) as writer,
-    ):
-        for start in range(0, len(order), group_rows):
-            writer.write_table(rows(np.arange(start, min(start + group_rows, len(order)))))
-    return _list(rows, order, raw_order)
+    def rows(self, rows: Ints) -> list[dict[str, Any]]:
+        return self.take(rows).to_pylist()
+
+    def write(self, output: Folder) -> None:
+        title_bytes = 0 if self.titles is None else self.titles.nbytes // len(self.titles)
+        group_rows = min(_ROW_GROUP, CHUNK_BYTES // (title_bytes + 1) + 1)
+        # Ids and floats seldom repeat, so compressing them costs much and saves little. Statistics
+        # let a reader skip row groups only in the columns that the rows are sorted by.
+        encoding = {
+            "use_dictionary": [name for name, one in self.values.items() if one.dtype.kind == "i"],
+            "compression": {"title": "snappy", "rank": "snappy"},
+            "write_statistics": ["rank", "rank_score", "component"],
+        }
+        with (
+            output.create_lasting("items.parquet") as file,
+            pq.ParquetWriter(file, self.take(slice(0)).schema, **encoding) as writer,
+        ):
+            for start in range(0, len(self.ids), group_rows):
+                writer.write_table(self.take(slice(start, start + group_rows)))
 
 
-def _list(rows: Callable[[Ints], pa.Table], order: Ints, raw_order: Ints) -> Leaders:
-    raw_places = np.empty_like(order)
-    raw_places[raw_order] = np.arange(len(order))
-    leading = raw_places[order[:MOVERS_AMONG]]
-    moves = np.abs(leading - np.arange(len(leading)))
-    movers = np.argsort(-moves, kind="stable")[: min(LISTED, np.count_nonzero(moves))]
+def _leaders(table: _Table, raw_order: Order) -> dict[str, Any]:
+    order = table.order
+    ranks, codes = order.ranks[:_MOVERS_AMONG], order.codes[:_MOVERS_AMONG]
+    raw_ranks = ranks if raw_order is order else raw_order.ranks[raw_order.rows_by_code()[codes]]
+    moves = np.abs(raw_ranks - ranks)
+    movers = np.argsort(-moves, kind="stable")[: min(_LISTED, np.count_nonzero(moves))]
+    # Ranks follow the rows only in the first component, and the top is taken from that alone.
+    top = np.flatnonzero(ranks == np.arange(1, len(ranks) + 1))[:_LISTED]
 
-    def listed(places: Ints) -> list[ListedItem]:
+    def listed(rows: Ints) -> list[dict[str, Any]]:
         return [
-            ListedItem(**{"title": None, **row, "item": str(row["item"])}, rank_before=before + 1)
-            for row, before in zip(rows(places).to_pylist(), leading[places].tolist(), strict=True)
+            {"title": None, **row, "item": str(row["item"]), "rank_before": before}
+            for row, before in zip(table.rows(rows), raw_ranks[rows].tolist(), strict=True)
         ]
 
-    top = np.arange(min(LISTED, len(order)))
-    return Leaders(listed(top), listed(movers), int(np.count_nonzero(order != raw_order)))
-
-
-def _table(columns: Mapping[str, pa.Array | Floats | Ints]) -> pa.Table:
-    arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
-    return pa.Table.from_arrays(arrays, list(columns))
+    moved = int(np.count_nonzero(order.codes != raw_order.codes))
+    return {"top": listed(top), "movers": listed(movers), "items_moved": moved}

@@ -7,7 +7,7 @@ from distrep.commands.explain.lookup import find_item, find_other, find_run, fin
 from distrep.commands.explain.results import Change, Explanation, Standing
 from distrep.commands.explain.settings import ExplainSettings
 from distrep.errors import InputError
-from distrep.ranking.published import Row, parts_of
+from distrep.ranking.published import BASES, Row
 from distrep.runtime.run import Run
 from distrep.runtime.settings import RunSettings
 from distrep.screening.results import incidents_of
@@ -35,6 +35,7 @@ def explain(settings: ExplainSettings) -> Explanation:
         )
     now = _standing(run, row)
     return Explanation(
+        command=run.command,
         item=item,
         title=row.get("title"),
         now=now,
@@ -47,8 +48,16 @@ def explain(settings: ExplainSettings) -> Explanation:
 
 
 def _standing(run: Run, row: Row) -> Standing:
+    basis = BASES[run.command]
     return Standing(
-        run=run.id, items=run.stored_summary()["input"]["items"], parts=parts_of(row), **row
+        run=run.id,
+        rank=row["rank"],
+        items=run.stored_summary()["input"]["items"],
+        rank_score=row["rank_score"],
+        score=row[basis.score_column],
+        mean=row[basis.plain_column],
+        ratings=row[basis.counts],
+        parts=basis.parts_of(row),
     )
 
 

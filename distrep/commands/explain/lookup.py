@@ -15,12 +15,13 @@ import pyarrow.compute as pc
 from distrep.arrays import DECIMALS
 from distrep.errors import InputError
 from distrep.io.arrow import Mask, contiguous, from_texts, is_text, mask_of, values_of
-from distrep.ranking.published import Row, open_items, rows_where
+from distrep.ranking.published import BASES, Row, open_items, rows_where
 from distrep.report.words import clip, inert
 from distrep.runtime.layout import LINK, RUN_ID, RUNS, SUMMARY
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 
+# As many titles as a message can offer and still be read.
 _OFFERED = 8
 _BACKSLASH = "\\"
 
@@ -30,7 +31,7 @@ def find_run(where: Any, storage_options: Mapping[str, Any]) -> Run:
     run = where if isinstance(where, Run) else _run_at(Folder.at(str(where), storage_options))
     if not run.is_readable:
         raise InputError(f"The summary of {run.folder} cannot be read. Name another run.")
-    if run.command != "rank":
+    if run.command not in BASES:
         raise InputError(
             f"{run.folder} is a run of `distrep {run.command}`. Name a run of `distrep rank`."
         )

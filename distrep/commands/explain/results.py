@@ -37,6 +37,8 @@ class Change(Record):
 
 
 class Explanation(Record):
+    command: str = "rank"
+    """The one that published the ranking."""
     item: str
     title: str | None
     now: Standing

@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 
 from rich.console import Console
 from rich.table import Column, Table
 
 from distrep.commands.explain.results import Change, Explanation, Standing
+from distrep.ranking.published import BASES, Basis
 from distrep.report.terminal import plain, titled_table
 from distrep.report.words import clip, inert
 
+# Neighbours in a long ranking often differ only in the fourth decimal.
 _DIGITS = 4
 
 
@@ -25,9 +28,10 @@ def show(result: Explanation, console: Console) -> None:
 
 
 def _table(result: Explanation) -> Table:
-    columns = {"Now": _cells(result.now)}
+    cells_of = partial(_cells, BASES[result.command])
+    columns = {"Now": cells_of(result.now)}
     if result.before and result.change:
-        columns = {"Before": _cells(result.before), **columns, "Change": _cells(result.change)}
+        columns = {"Before": cells_of(result.before), **columns, "Change": cells_of(result.change)}
     headings = (Column(name, justify="right") for name in columns)
     table = titled_table("How the rank score is made up", "", *headings)
     runs = [standing.parts for standing in (result.now, result.before) if standing]
@@ -40,11 +44,11 @@ def _table(result: Explanation) -> Table:
     return table
 
 
-def _cells(figures: Standing | Change) -> dict[str, str]:
+def _cells(basis: Basis, figures: Standing | Change) -> dict[str, str]:
     sign = "+" if isinstance(figures, Change) else ""
     parts = figures.parts
     return {
-        "Plain mean": f"{parts.ratings:{sign}z.{_DIGITS}f}",
+        f"Plain {basis.plain}": f"{parts.ratings:{sign}z.{_DIGITS}f}",
         "+ weights and age": f"{parts.weights:+z.{_DIGITS}f}",
         "+ weighting": f"{parts.weighting:+z.{_DIGITS}f}",
         "+ cap on incidents": f"{parts.cap:+z.{_DIGITS}f}",
@@ -52,18 +56,19 @@ def _cells(figures: Standing | Change) -> dict[str, str]:
         "= score": f"{figures.score:{sign}z.{_DIGITS}f}",
         "+ prior": f"{parts.prior:+z.{_DIGITS}f}",
         "= rank score": f"{figures.rank_score:{sign}z.{_DIGITS}f}",
-        "Ratings": f"{figures.ratings:{sign},}",
+        basis.counts.capitalize(): f"{figures.ratings:{sign},}",
         "Rank": f"{figures.rank:{sign},}",
     }
 
 
 def _findings(result: Explanation) -> Iterator[str]:
+    basis = BASES[result.command]
     if result.incidents:
         yield f"Its incidents, as in incidents.parquet: {', '.join(result.incidents)}."
     if result.change:
-        yield from _moves(result.change)
+        yield from _moves(basis, result.change)
     elif result.against:
-        yield "The item is new: the other run has no rating of it."
+        yield f"The item is new: the other run has no {basis.noun} of it."
     else:
         yield "There is no earlier run to compare with."
     for name, (before, now) in result.changed_settings.items():
@@ -72,7 +77,7 @@ def _findings(result: Explanation) -> Iterator[str]:
     yield f"Run {result.now.run}" + (f", against {result.against}." if result.against else ".")
 
 
-def _moves(change: Change) -> Iterator[str]:
+def _moves(basis: Basis, change: Change) -> Iterator[str]:
     yield f"Its score {_shift(change.score)}, and its rank {_places(change.rank)}."
     if change.others_places:
         yield (
@@ -85,7 +90,7 @@ def _moves(change: Change) -> Iterator[str]:
             f"took back {share} of that" if change.taken_back >= 0 else f"added {share} to that"
         )
         cause = "weighting and the cap" if round(change.parts.cap, 2) else "weighting"
-        yield f"Its plain mean {_shift(change.parts.ratings)}, and {cause} {effect}."
+        yield f"Its plain {basis.plain} {_shift(change.parts.ratings)}, and {cause} {effect}."
 
 
 def _shift(value: float) -> str:

@@ -1,29 +1,38 @@
 """`distrep rank`: from a rating log to a published ranking."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
+from distrep.blocks.stored import Stored
 from distrep.commands.rank.report import draw
 from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_attributes
 from distrep.io.schema import WEIGHT
+from distrep.models.intervals import krippendorff_alpha
 from distrep.models.passes import Means, item_means
+from distrep.outputs.gates import check_class_gates
+from distrep.outputs.spreadsheet import write_csv
+from distrep.outputs.users import user_tasks
 from distrep.ranking.certainty import measure_certainty
-from distrep.ranking.changes import HISTORY_RUNS, compare_runs, history_of, previous_ranks
-from distrep.ranking.gates import check_gate_settings, failed_gates
+from distrep.ranking.changes import HISTORY_RUNS, history_of
+from distrep.ranking.gates import failed_gates
+from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.lists.plan import ListPlan
+from distrep.ranking.previous import find_previous
 from distrep.ranking.results import KendallTau, Ranking, RankResult, RankSummary
+from distrep.ranking.scored import ScoredItems
 from distrep.ranking.scoring import Scoring, warn_of_idle_options
 from distrep.ranking.settings import RankSettings
-from distrep.ranking.spreadsheet import write_csv
-from distrep.ranking.tables import ItemColumns, write_tables
+from distrep.ranking.tables import ItemsWriter, Written
 from distrep.ranking.weights import newest_rating, unused_columns, weigh
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
-from distrep.runtime.run import Run
 from distrep.screening.effects import ItemScores, Outcomes, publish_incidents
 from distrep.screening.incidents import Incidents, find_incidents
 
@@ -32,7 +41,7 @@ if TYPE_CHECKING:
 
 
 def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult | Plan:
-    check_gate_settings(settings)
+    check_class_gates(settings, settings.attributes)
     warn_of_idle_options(settings, [settings.method])
     with open_job("rank", settings, client) as job:
         lists = ListPlan.of(settings)
@@ -40,7 +49,7 @@ def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult |
         if settings.dry_run:
             return preparation.plan
         summary = _rank(job, preparation.run(unused_columns(settings)), settings, lists)
-        failures = failed_gates(settings, summary, job.previous)
+        failures = failed_gates(settings, summary, job.previous, settings.as_of)
         return RankResult.of(job.publish(summary, draw, failures))
 
 
@@ -62,17 +71,16 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         more["mean_weighted"] = (raw.weighted if log is weighed else item_means(weighed)).means
     if log is not weighed:
         more["cap_effect"] = capped.scores - uncapped.scores
-    beside = ItemColumns(plain, log.stored_titles(), previous_ranks(log, job.previous), more)
+    scored, titles = _scored_items(raw, final, more), log.stored_titles()
+    previous = find_previous(log, job.previous)
+    writer = ItemsWriter.of(log, job.output, scored, titles, previous, settings.churn_top)
     # The tables come first, so that the disk takes them while the classes are compared.
-    leaders, taus = write_tables(log, job.output, raw, final, beside)
-    listed = list_writer.write(log, final, beside.titles, job.output)
-    screening = changes = None
+    written, taus = _write_tables(log, writer, final)
+    listed = list_writer.write(log, final, titles, job.output)
+    screening = None
     if settings.screen != "off":
-        titles = beside.titles and beside.titles.load()
-        outcomes = Outcomes(capped, uncapped, plain.counts, plain.means, titles)
+        outcomes = Outcomes(capped, uncapped, plain.counts, plain.means, titles and titles.load())
         screening = publish_incidents(incidents, outcomes, settings.screen, job.output)
-    if job.previous and beside.previous_ranks:
-        changes = compare_runs(Run(job.output), job.previous, settings.churn_top)
 
     mean_rating = plain.mean_rating
     liked_from = mean_rating if settings.liked_from is None else settings.liked_from
@@ -85,12 +93,20 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         scores,
         liked_from,
         plain.counts,
-        beside.titles,
+        titles,
         raw.fit.unproven,
     )
     log.tally.save_examples(job.output)
     if settings.csv:
-        write_csv(log.runner, job.output)
+        write_csv(log.runner, job.output, ("items", "incidents", "lists"))
+    ranking = Ranking(
+        prior=final.prior.weight,
+        prior_mean=final.prior.mean,
+        mean_rating=mean_rating,
+        liked_from=liked_from,
+        largest_score_change=np.abs(scores[1] - scores[0]).max(),
+        **written.leaders,
+    )
     return RankSummary(
         run=job.record(),
         input=log.record,
@@ -98,24 +114,50 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         convergence=raw.fit.convergence,
         kendall_tau=KendallTau(before=taus[0], after=taus[1] if final.harmonized else None),
         harmonization=final.harmonized.record if final.harmonized else None,
-        ranking=Ranking(
-            prior=final.prior.weight,
-            prior_mean=final.prior.mean,
-            mean_rating=mean_rating,
-            liked_from=liked_from,
-            top=leaders.top,
-            movers=leaders.movers,
-            items_moved=leaders.moved,
-            largest_score_change=np.abs(scores[1] - scores[0]).max(),
-        ),
+        ranking=ranking,
         attributes=attributes,
-        certainty=measure_certainty(final, leaders.top),
+        certainty=measure_certainty(scored, ranking.top, krippendorff_alpha(plain, log.scale)),
         lists=listed,
         screening=screening,
-        changes=changes,
-        history=history_of(job.earlier(HISTORY_RUNS)),
+        changes=written.changes,
+        history=history_of(job.earlier(HISTORY_RUNS), RankSummary),
         newest_rating=newest,
     )
+
+
+def _scored_items(raw: Scoring, final: Scoring, more: Mapping[str, Floats]) -> ScoredItems:
+    columns = {
+        "score": final.scores.values,
+        "score_raw": raw.scores.values,
+        "mean": final.plain.means,
+        "ratings": final.plain.counts.astype(np.int64),
+        "counted": final.scores.counted,
+        **final.item_columns,
+        **more,
+    }
+    raw_rank_scores = raw.rank_scores if final.harmonized else None
+    return ScoredItems(final.rank_scores, final.margins, columns, raw_rank_scores)
+
+
+def _write_tables(
+    log: Log, items: ItemsWriter, final: Scoring
+) -> tuple[Written, list[float | None]]:
+    """Kendall's τ, before and after any harmonization, is measured while the tables are written."""
+    names = ["score_raw", "score"] if final.harmonized else ["score"]
+    compared = [items.columns[name] for name in names]
+    counts = [bucket.counts for bucket in log.buckets]
+    by_user = {"reputation": final.reputations, "ratings": counts, **final.fit.user_columns}
+    tasks: list[Callable[[], Any]] = [
+        items,
+        partial(_taus, items.columns["mean"], compared),
+        *user_tasks(log, items.output, by_user),
+    ]
+    written, taus, *_ = log.runner.run("write", tasks)
+    return written, taus
+
+
+def _taus(means: Stored, scores: Sequence[Stored]) -> list[float | None]:
+    return kendall_taus(means.load(), (stored.load() for stored in scores))
 
 
 def _with_and_without_caps(

@@ -1,6 +1,7 @@
 """Copies a run's tables to CSV that a spreadsheet opens as it is, for `--csv`."""
 
 import codecs
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 
@@ -13,8 +14,7 @@ from distrep.io.arrow import decoded, is_text
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
-_TABLES = ("items", "incidents", "lists")
-"""Those that hold no personal data."""
+# Even with long titles, this many rows take little memory.
 _BATCH_ROWS = 10_000
 
 _FORMULA = r"\s*[=+\-@]|[\t\r']"
@@ -27,10 +27,12 @@ _VALUE = rf"\s*(true|false|{_NUMBER}|{_MONTH}[ -]?\d+|\d+[ -]{_MONTH})\s*$"
 _CHANGED = rf"(?i)^({_FORMULA}|{_VALUE})"
 """Text that a spreadsheet would run, or would take for a number, a date or a truth value."""
 _SHOWN_AS_WRITTEN = r"^(0|[1-9]\d{0,10})$"
+"""Whole numbers that need no mark. From twelve digits on, a spreadsheet shows an exponent."""
 
 
-def write_csv(runner: Runner, output: Folder) -> None:
-    present = [name for name in _TABLES if output.has(f"{name}.parquet")]
+def write_csv(runner: Runner, output: Folder, tables: Iterable[str]) -> None:
+    """Name only tables that hold no personal data. Those that the run lacks are left out."""
+    present = [name for name in tables if output.has(f"{name}.parquet")]
     runner.run("write CSV", [partial(_copy, output, name) for name in present])
 
 

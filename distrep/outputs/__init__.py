@@ -1,0 +1,1 @@
+"""What several commands do to publish: the table of users, copies as CSV, and gates."""

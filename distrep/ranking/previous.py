@@ -1,0 +1,126 @@
+"""Finds each item in the previous ranking.
+
+Both runs' ids are regrouped by hash, so that many tasks share the join and each of its hash tables
+fits the processor's cache.
+"""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from distrep.arrays import Ints
+from distrep.blocks.items import Items
+from distrep.blocks.kernels import ids
+from distrep.blocks.log import Log
+from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
+from distrep.blocks.sizing import even_runs
+from distrep.blocks.stored import Stored, StoredColumn, discard
+from distrep.errors import InputError
+from distrep.io.arrow import contiguous, filled, from_numpy
+from distrep.ranking.published import group_starts, open_items
+from distrep.runtime.run import Run
+from distrep.runtime.storage import Folder
+
+logger = logging.getLogger(__name__)
+
+ABSENT = -1
+"""The row of an item that a ranking lacks."""
+# With their hash table, this many items take about a megabyte of cache.
+_GROUP_ITEMS = 20_000
+
+
+class Places(NamedTuple):
+    """Where the items stood in the previous ranking."""
+
+    rows: Ints
+    """By this run's item code: the row of the earlier `items.parquet`, or `ABSENT`."""
+    ranks: Ints
+    """By that row, and 0 for no rank. One more 0 follows, which `ABSENT` indexes."""
+
+
+@dataclass(frozen=True)
+class Previous:
+    run: Run
+    item_count: int
+    matches: list[Stored]
+    """Each holds some item codes, and their earlier rows."""
+
+    def load(self) -> Places:
+        rows = np.full(self.item_count, ABSENT)
+        for match in self.matches:
+            codes, found = match.load()
+            rows[codes] = found
+        with open_items(self.run) as file:
+            ranks = contiguous(file.read(["rank"], use_threads=False)["rank"])
+        return Places(rows, np.append(filled(ranks, 0), 0))
+
+
+def find_previous(log: Log, run: Run | None) -> Previous | None:
+    if run is None:
+        return None
+    try:
+        return _join(log, Run(run.folder))
+    except InputError:
+        logger.warning("The items of run %s cannot be read, so it is passed over", run.id)
+        return None
+
+
+def _join(log: Log, run: Run) -> Previous:
+    items, scratch, runner = log.items, log.scratch, log.runner
+    groups = ceil(items.count / _GROUP_ITEMS)
+    with open_items(run) as file:
+        row_groups = range(file.num_row_groups)
+    tasks = [partial(_send_current, part, groups) for part in items.parts]
+    tasks += [partial(_send_earlier, scratch, items, run, index, groups) for index in row_groups]
+    parcels = runner.run("group previous ranks", tasks)
+    current, earlier = parcels[: len(items.parts)], parcels[len(items.parts) :]
+    part_sizes = np.array([parcel.counts.sum() for parcel in current])
+    first_codes = np.cumsum(part_sizes) - part_sizes
+    sizes = np.sum([parcel.counts for parcel in parcels], axis=0)
+    joins = [
+        partial(_match, scratch, addressed(current, share), addressed(earlier, share), first_codes)
+        for share in even_runs(sizes, runner.slots, log.task_sizes.bucket_rows)
+    ]
+    matches = runner.run("previous ranks", joins)
+    discard(scratch, [parcel.name for parcel in parcels])
+    return Previous(run, items.count, matches)
+
+
+def _send_current(part: StoredColumn, groups: int) -> Parcel:
+    column = part.load()
+    return _send(part.scratch, column, np.arange(len(column)), groups)
+
+
+def _send_earlier(scratch: Folder, items: Items, run: Run, index: int, groups: int) -> Parcel:
+    with open_items(run) as file:
+        column = contiguous(file.read_row_group(index, ["item"], use_threads=False)["item"])
+        rows = np.arange(*group_starts(file)[index : index + 2])
+    # One new id such as "x7" turns a text file's integer ids into text, so read them as today's.
+    column, unreadable = items.id_type.read(column, "items.parquet")
+    if unreadable is not None:
+        readable = np.flatnonzero(~unreadable)
+        column, rows = column.take(from_numpy(readable)), rows[readable]
+    return _send(scratch, column, rows, groups)
+
+
+def _send(scratch: Folder, column: pa.Array, rows: Ints, groups: int) -> Parcel:
+    keys = ids.from_arrow(column)
+    return send(scratch, "ranked", [keys, rows], ids.groups_of(keys, groups), groups)
+
+
+def _match(
+    scratch: Folder, current: list[Parcel], earlier: list[Parcel], first_codes: Ints
+) -> Stored:
+    now, before = Delivery(scratch, current), Delivery(scratch, earlier)
+    matches = []
+    for group in range(len(now.counts)):
+        codes = now.integers(1, group) + first_codes[now.senders(group)]
+        places = ids.places_among(now.ids(group), before.ids(group))
+        found = places < len(codes)
+        matches.append(np.stack([codes[places[found]], before.integers(1, group)[found]]))
+    return Stored.save(scratch, "matches", np.concatenate(matches, axis=1))
