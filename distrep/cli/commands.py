@@ -24,14 +24,20 @@ class Subcommand(NamedTuple):
     """Whether the printed text is all that the command produces."""
 
 
+def _showing(describe: Any) -> Any:
+    from distrep.report.terminal import showing
+
+    return showing(describe)
+
+
 def demo() -> Subcommand:
     """Rank, harmonize and report a generated log."""
     from distrep.ranking.settings import DemoSettings
 
     def load() -> Code:
-        from distrep.commands.rank import demo, terminal
+        from distrep.commands.rank import demo, report
 
-        return demo.demo, terminal.show
+        return demo.demo, _showing(report.body)
 
     return Subcommand(DemoSettings, None, load)
 
@@ -41,9 +47,9 @@ def rank() -> Subcommand:
     from distrep.ranking.settings import RankSettings
 
     def load() -> Code:
-        from distrep.commands.rank import command, terminal
+        from distrep.commands.rank import command, report
 
-        return command.rank, terminal.show
+        return command.rank, _showing(report.body)
 
     return Subcommand(RankSettings, "ratings", load)
 
@@ -77,9 +83,10 @@ def erase() -> Subcommand:
     from distrep.commands.erase.settings import EraseSettings
 
     def load() -> Code:
-        from distrep.commands.erase import command, terminal
+        from distrep.commands.erase import command, report
+        from distrep.report.terminal import show
 
-        return command.erase, terminal.show
+        return command.erase, lambda result, console: show(report.body(result), console)
 
     return Subcommand(EraseSettings, "out", load)
 
@@ -89,9 +96,9 @@ def evaluate() -> Subcommand:
     from distrep.commands.evaluate.settings import EvaluateSettings
 
     def load() -> Code:
-        from distrep.commands.evaluate import command, terminal
+        from distrep.commands.evaluate import command, report
 
-        return command.evaluate, terminal.show
+        return command.evaluate, _showing(report.body)
 
     return Subcommand(EvaluateSettings, "ratings", load)
 
@@ -101,9 +108,9 @@ def attack() -> Subcommand:
     from distrep.commands.attack.settings import AttackSettings
 
     def load() -> Code:
-        from distrep.commands.attack import command, terminal
+        from distrep.commands.attack import command, report
 
-        return command.attack, terminal.show
+        return command.attack, _showing(report.body)
 
     return Subcommand(AttackSettings, "ratings", load)
 

@@ -30,7 +30,7 @@ def class_findings(
     """The first attribute, which is the harmonized one if any is, is told at length."""
     first, rest = list(attributes.items())[:1], list(attributes.items())[1:]
     for name, attribute in first:
-        yield from less_say(name, attribute)
+        yield from less_say(name, attribute, is_harmonized=harmonization is not None)
     if harmonization:
         yield evened_out(harmonization, attributes[harmonization.attribute])
     for name, attribute in first:
@@ -133,10 +133,15 @@ class _PairGap:
 
 
 def less_say(
-    name: str, attribute: RaterAttribute, harmonized: Harmonization | None = None
+    name: str,
+    attribute: RaterAttribute,
+    harmonized: Harmonization | None = None,
+    is_harmonized: bool = False,
 ) -> Iterator[Finding]:
     """`harmonized` is the harmonization of another attribute, which may or may not help here."""
-    by, before = f"By {clip(name)},", gaps(attribute, "before")
+    # "By" would make the gap seem to be true of the published ranking.
+    by = f"{'Before harmonizing' if is_harmonized else 'By'} {clip(name)},"
+    before = gaps(attribute, "before")
     if not before:
         reason = "Fewer than two classes reach the minimum size."
         yield Finding(f"{by} nobody could be compared.", reason, open=True)

@@ -1,4 +1,4 @@
-"""The kinds of chart that the sections draw. Each returns SVG.
+"""The kinds of chart that the sections draw. Each is drawn as SVG.
 
 A style is a few words, such as `blue` or `red dashed`. A page's legends take the same words.
 """
@@ -11,17 +11,17 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import lets_plot as lp
-from markupsafe import Markup
 
-from distrep.report.plot import COLOURS, SHADED, SOFT, TEXT_SIZE, WASH, Axis, Style, literal, svg
+from distrep.report.layout import Chart
+from distrep.report.plot import COLOURS, SOFT, TEXT_SIZE, WASH, Axis, Style, chart, literal
 from distrep.report.words import UNDEFINED, clip, inert
 
 Point = tuple[float, float]
-Span = tuple[datetime, datetime]
 
 _MOST_DOTS = 30
 """A line with more points than this is drawn without a dot at each."""
 _NAME_WIDTH, _NAME_LINES = 22, 3
+"""A name then takes no more than about a third of the chart's width."""
 _DAY = 86_400_000
 """In milliseconds, which is how the library takes a time."""
 _SEGMENT = ("x", "y", "xend", "yend")
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
     style: str = "blue"
 
 
-def boxes(spreads: Mapping[str, Any], x: Axis, style: str) -> Markup:
+def boxes(spreads: Mapping[str, Any], x: Axis, style: str) -> Chart:
     """Boxes between the quartiles, whiskers to the 5th and 95th percentiles, a ring at the mean."""
     parts = {"xmin": "5", "xlower": "25", "xmiddle": "50", "xupper": "75", "xmax": "95"}
     rows = [
@@ -52,7 +52,7 @@ def boxes(spreads: Mapping[str, Any], x: Axis, style: str) -> Markup:
     return _by_row(list(spreads), x, layers, f"Box plot of {x.title.lower()} by class")
 
 
-def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | None = None) -> Markup:
+def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | None = None) -> Chart:
     """A dot and an interval for each estimate; those of one row sit one above the other.
 
     An interval that is longer than the axis ends in an arrow at the chart's edge.
@@ -76,7 +76,7 @@ def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | Non
     return _by_row(list(rows), x, layers, f"{x.title}, in each row", pitch=14 + 10 * most)
 
 
-def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup:
+def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Chart:
     """An UpSet diagram: a column for each group, joining its classes, under a bar of its size.
 
     `classes` are those to draw, and include a member of each group.
@@ -111,14 +111,14 @@ def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Markup
 
 def curves(
     series: Mapping[str, Sequence[tuple[float, float | None]]], x: Axis, y: Axis, height: int = 250
-) -> Markup:
+) -> Chart:
     """One line for each style. An undefined value is left out."""
     known = {style: [(a, b) for a, b in line if b is not None] for style, line in series.items()}
     points = [point for line in known.values() for point in line]
     return _on_axes(_lines(known), points, x, y, height, f"{y.title} against {x.title}")
 
 
-def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Markup:
+def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Chart:
     """Named points. A name that would cover an earlier one is left out."""
     named = [(across, up, clip(name, 2 * _NAME_WIDTH)) for name, (across, up) in points.items()]
     above = {"nudge_y": 11, "nudge_unit": "px", "hjust": "inward"}
@@ -133,27 +133,25 @@ def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Markup:
 def timeline(
     series: Mapping[str, Sequence[tuple[datetime, float | None]]],
     y: Axis,
-    spans: Sequence[Span] = (),
     height: int = 220,
-) -> Markup:
-    """One line over dates for each style, in front of shaded spans of time."""
+) -> Chart:
+    """One line over dates for each style."""
     known = {
         style: [(_milliseconds(when), value) for when, value in line if value is not None]
         for style, line in series.items()
     }
     y = y.including(value for line in known.values() for _, value in line)
     dates = [when for line in series.values() for when, _ in line]
-    return _over_dates(_lines(known), dates, y, spans, height)
+    return _over_dates(_lines(known), dates, y, height)
 
 
 def daily_bars(
     series: Mapping[str, Sequence[tuple[datetime, float]]],
     y: Axis,
-    spans: Sequence[Span] = (),
     width: timedelta = timedelta(days=1),
     height: int = 220,
-) -> Markup:
-    """A bar that starts at each date, in front of shaded spans. Later styles stack on earlier."""
+) -> Chart:
+    """A bar that starts at each date. Later styles stack on earlier."""
     tops: dict[datetime, float] = defaultdict(float)
     layers: list[Any] = []
     for style, values in series.items():
@@ -164,7 +162,7 @@ def daily_bars(
             tops[when] += value
         layers += _layer(lp.geom_rect, _RECTANGLE, bars, fill=Style.of(style).colour, size=0)
     dates = [end for when in tops for end in (when, when + width)]
-    return _over_dates(layers, dates, y.including([0, *tops.values()]), spans, height)
+    return _over_dates(layers, dates, y.including([0, *tops.values()]), height)
 
 
 def _layer(
@@ -219,19 +217,17 @@ def _frame(x: tuple[float, float], y: tuple[float, float]) -> list[Any]:
 
 def _on_axes(
     layers: Iterable[Any], points: Sequence[Point], x: Axis, y: Axis, height: int, description: str
-) -> Markup:
+) -> Chart:
     x, y = x.including(across for across, _ in points), y.including(up for _, up in points)
     scales = [
         lp.scale_x_continuous(**x.scale_options()),
         lp.scale_y_continuous(**y.scale_options()),
     ]
-    return svg([*layers, *scales, *_frame(x.limits, y.limits)], description, height, x, y)
+    return chart([*layers, *scales, *_frame(x.limits, y.limits)], description, height, x, y)
 
 
-def _over_dates(
-    layers: Iterable[Any], dates: Sequence[datetime], y: Axis, spans: Sequence[Span], height: int
-) -> Markup:
-    moments = sorted(map(_in_utc, [*dates, *(end for span in spans for end in span)]))
+def _over_dates(layers: Iterable[Any], dates: Sequence[datetime], y: Axis, height: int) -> Chart:
+    moments = sorted(map(_in_utc, dates))
     # The ticks of a short period show no year, or no day, so the title gives both.
     days = dict.fromkeys(f"{when.day} {when:%b %Y}" for when in moments[:1] + moments[-1:])
     title = f"{' to '.join(days)}, UTC" if days else "No dates"
@@ -240,17 +236,14 @@ def _over_dates(
         x = x.including([x.low - _DAY / 2, x.high + _DAY / 2])
     # Left to itself, the library would mark only the first of each month.
     step = "2 weeks" if 30 < (x.high - x.low) / _DAY < 80 else None
-    shaded = [(*map(_milliseconds, span), *y.limits) for span in spans]
     features = [
-        # The outline keeps a short span in sight on a long axis.
-        *_layer(lp.geom_rect, _RECTANGLE, shaded, fill=SHADED, color=SHADED, size=1),
         *layers,
         lp.scale_x_datetime(title, break_width=step, expand=[0, 0]),
         lp.scale_y_continuous(**y.scale_options()),
         lp.theme(panel_grid_major_x="blank", axis_ticks_x=lp.element_line(color=SOFT, size=1)),
         *_frame(x.limits, y.limits),
     ]
-    return svg(features, f"{y.title} over time", height, None, y)
+    return chart(features, f"{y.title} over time", height, None, y)
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -268,7 +261,7 @@ def _by_row(
     description: str,
     pitch: int = 24,
     **ticks: Any,
-) -> Markup:
+) -> Chart:
     """A chart whose row k lies at y = −k, and is at least `pitch` pixels high."""
     wrapped = [_wrap(name) for name in names] or [[""]]
     pitch = max(pitch, 10 + 14 * max(map(len, wrapped)))
@@ -283,7 +276,7 @@ def _by_row(
         *_frame(x.limits, (0.5 - len(labels), 0.5)),
     ]
     # Under 100 pixels, the library would push the axis title out of the chart.
-    return svg(features, description, max(100, 52 + pitch * len(labels)), x)
+    return chart(features, description, max(100, 52 + pitch * len(labels)), x)
 
 
 def _wrap(name: str) -> list[str]:

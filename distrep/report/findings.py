@@ -15,6 +15,8 @@ class Finding:
     detail: str = ""
     open: bool = False
     """Whether it names something that the run could not tell. These are listed apart."""
+    brief: bool = False
+    """Whether a terminal shows the detail too, and not only the lead."""
 
 
 def in_order(findings: Iterable[Finding], read: InputRecord) -> list[Finding]:

@@ -7,7 +7,9 @@ from distrep.report.layout import Cell, Row, Table, Width
 from distrep.report.words import clip
 
 MOST_CLASSES = 12
+"""A triangle of more classes would not fit the width of the page."""
 _SHADES = 4
+"""Of each colour, as `page.css` has them."""
 
 
 def shade(value: float, full: float, least: int = 0) -> str:

@@ -1,11 +1,14 @@
-"""What a page is made of. `templates/page.html` lays these out, and escapes their text."""
+"""The one description of a result. `page` draws all of it as HTML, and `terminal` its short form.
 
-from collections.abc import Mapping, Sequence
+All text is plain: each of the two escapes it in its own way.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from markupsafe import Markup
+from distrep.report.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,23 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Chart:
+    """Drawn only when a page is, since drawing is slow and a terminal has no use for it."""
+
+    svg: Callable[[], str]
+
+
+@dataclass(frozen=True)
 class Panel:
     title: str
-    body: Markup | Table | Mapping[str, str]
+    body: Chart | Table | Mapping[str, str]
     """A chart, a table, or named facts."""
     note: str = ""
     width: Width = "full"
     legend: Mapping[str, str] = field(default_factory=dict)
     """What each style of mark or cell stands for."""
+    brief: int = 0
+    """How many of its rows a terminal shows too."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Body:
-    """The part of a page that depends on the command."""
+    """All that a command says of a result. What was read, and how it was run, is added to it."""
 
     title: str
     figures: Mapping[str, str]
@@ -85,3 +97,5 @@ class Body:
     """A remark under the findings, such as what there was no room to draw."""
     method: Mapping[str, str] = field(default_factory=dict)
     """The paragraphs that close the page, each under a short title."""
+    findings: Sequence[Finding] = ()
+    """The most important first."""

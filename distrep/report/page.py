@@ -3,37 +3,35 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from distrep.report.findings import Finding, in_order
-from distrep.report.layout import Body, Panel, Section, Table, Topic
-from distrep.report.plot import COLOURS, SHADED
+from distrep.report.findings import in_order
+from distrep.report.layout import Panel, Section, Table, Topic
+from distrep.report.plot import COLOURS
 from distrep.report.words import byte_size, clip, counted, inert, moment
 from distrep.runtime.records import LogRecord, SourceRecord, Summary
 
-S = TypeVar("S", bound=Summary)
 
-
-def render(results: S, lay_out: Callable[[S], Body], find: Callable[[S], Iterable[Finding]]) -> str:
+def render(results: Summary, body: Any, find: Any = None) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
-    body = lay_out(results)
+    if find:
+        body = replace(body(results), findings=list(find(results)))
     sections = [*body.sections, _provenance(results)]
     page = _templates().get_template("page.html")
     return page.render(
         command=results.command,
         colours=COLOURS,
-        shaded=SHADED,
         body=body,
         subject=_subject(results),
         failed_gates=results.failed_gates,
         started=results.run.started,
-        findings=in_order(find(results), results.input),
+        findings=in_order(body.findings, results.input),
         sections=sections,
         anchors={section.title: f"part-{k}" for k, section in enumerate(sections, 1)},
     )

@@ -8,12 +8,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 from xml.etree import ElementTree
 
 import lets_plot as lp
-from markupsafe import Markup
 
+from distrep.report.layout import Chart
 from distrep.report.words import inert, short_percent
 
 WIDTH = 400
@@ -31,8 +32,9 @@ COLOURS = {
 }
 """Okabe and Ito's palette, which colour-blind readers can tell apart, and two neutral colours."""
 
-SOFT, GRID, WASH, SHADED = "#566170", "#dde2e8", "#f4f6f8", "#fde9d4"
+SOFT, GRID, WASH = "#566170", "#dde2e8", "#f4f6f8"
 TEXT_SIZE = 12
+"""The smallest that stays legible on a phone."""
 
 _THEME = lp.theme_none() + lp.theme(
     axis_text=lp.element_text(size=TEXT_SIZE, angle=0),
@@ -131,10 +133,16 @@ def literal(text: str) -> str:
     return re.sub(r"[<\\]", rf"\g<0>{_JOINER}", inert(text))
 
 
-def svg(
+def chart(
     features: Iterable[Any], description: str, height: float, x: Axis | None, y: Axis | None = None
-) -> Markup:
-    """A chart of these layers and scales, as an element of the page."""
+) -> Chart:
+    """A chart of these layers and scales."""
+    return Chart(partial(_svg, list(features), description, height, x, y))
+
+
+def _svg(
+    features: list[Any], description: str, height: float, x: Axis | None, y: Axis | None
+) -> str:
     plot = sum(features, lp.ggplot() + _THEME + lp.ggsize(WIDTH, height))
     root = ElementTree.fromstring(_draw(plot))
     for node in root.iter():
@@ -151,7 +159,7 @@ def svg(
         "role": "img",
         "aria-label": inert(description),
     }
-    return Markup(ElementTree.tostring(root, "unicode"))
+    return ElementTree.tostring(root, "unicode")
 
 
 def _draw(plot: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 from distrep.report.words import clip
 
 MOST_ROWS = 24
+"""A chart of this many classes still fits one screen."""
 
 # Keeps a page within a second and 2 MB: two attributes of 256 classes, four of 24, or 14 of two.
 _BUDGET = 144

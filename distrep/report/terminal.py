@@ -1,44 +1,118 @@
-"""The parts of a terminal's output that all commands share."""
+"""Draws the short form of a result on a terminal, from the same `Body` as its page."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from distrep.report import layout
+from distrep.report.findings import Finding
+from distrep.report.layout import Body, Cell, Panel
 from distrep.report.words import inert
 from distrep.runtime.layout import REPORT
 from distrep.runtime.plan import Plan, size_text
-from distrep.runtime.records import InputRecord, SourceRecord
+from distrep.runtime.records import InputRecord, LogRecord, SourceRecord
 from distrep.runtime.run import Run
+
+
+def show(body: Body, console: Console) -> None:
+    """The answers, then the panels that are marked `brief`, then the findings' leads."""
+    for card in body.answers:
+        # An answer that found nothing out may make no sense without its question.
+        text = f"{card.question} {card.answer}" if card.tone == "unknown" else card.answer
+        console.print(plain(text), style="bold" if card.tone == "alert" else "", soft_wrap=True)
+    for title, panel in _brief_panels(body):
+        console.print("", *_drawn(title, panel), sep="\n")
+    answered = " ".join(card.answer for card in body.answers)
+    lines = [_told(finding, answered) for finding in sorted(body.findings, key=lambda f: f.open)]
+    if any(lines):
+        console.print("", *map(plain, filter(None, lines)), sep="\n", soft_wrap=True)
+
+
+def showing(describe: Callable[[Any], Body]) -> Callable[[Any, Console], None]:
+    """What prints a published run whose summary `describe` takes."""
+    return lambda run, console: show_run(describe(run.summary), run, console)
+
+
+def show_run(body: Body, run: Any, console: Console) -> None:
+    show(body, console)
+    figures = ", ".join(f"{value} {name}" for name, value in body.figures.items())
+    console.print("", plain(f"{body.title}: {figures}."), sep="\n", soft_wrap=True)
+    show_ending(run.summary.input, run, console)
 
 
 def show_plan(plan: Plan, console: Console) -> None:
     """What `--dry-run` prints."""
-    lines = {
+    facts = {
         "rows, about": f"{plan.rows:,}",
         "splits of the input": f"{plan.tasks:,}",
         "least memory for a task": size_text(plan.memory_bytes),
         "scratch space, about": size_text(plan.scratch_bytes),
         **plan.details,
     }
-    table = Table(title="Plan (nothing was run)", title_justify="left", box=None, show_header=False)
-    for name, value in lines.items():
-        table.add_row(plain(name), plain(value))
-    console.print(table)
+    console.print(*_drawn("Plan (nothing was run)", Panel("", facts, brief=len(facts))), sep="\n")
+
+
+def _told(finding: Finding, answered: str) -> str:
+    """A lead that ends in mid-sentence needs its detail."""
+    needs_detail = finding.brief or not finding.lead.endswith(".")
+    parts = [finding.lead, finding.detail] if needs_detail else [finding.lead]
+    return " ".join(part for part in parts if part not in answered)
+
+
+def _brief_panels(body: Body) -> Iterator[tuple[str, Panel]]:
+    for topic in (topic for section in body.sections for topic in section.topics):
+        yield from ((panel.title or topic.title, panel) for panel in topic.panels if panel.brief)
+
+
+def _drawn(title: str, panel: Panel) -> Iterator[RenderableType]:
+    content = panel.body
+    if isinstance(content, layout.Chart):
+        raise TypeError("A terminal cannot draw a chart, so its panel cannot be brief.")
+    if isinstance(content, layout.Table):
+        columns = [_column(content, place) for place in range(len(content.columns))]
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        table.collapse_padding = True
+        rows = content.rows
+    else:
+        table, rows = Table(box=None, show_header=False, pad_edge=False), list(content.items())
+    for row in rows[: panel.brief]:
+        table.add_row(*map(_cell, row))
+    yield plain(title, "italic")
+    yield table
+    more = len(rows) - panel.brief
+    if notes := [f"The report has {more:,} more."] * (more > 0) + [panel.note] * bool(panel.note):
+        yield plain(" ".join(notes), "dim")
+
+
+def _column(table: layout.Table, place: int) -> Column:
+    head = table.columns[place]
+    is_words = not place or (isinstance(head, Cell) and head.style == "words")
+    # Folding loses nothing where the terminal is narrow. Cutting could change a figure.
+    return Column(_cell(head), justify="left" if is_words else "right", overflow="fold")
+
+
+def _cell(cell: str | Cell) -> Text:
+    if isinstance(cell, str):
+        return plain(cell)
+    return plain(cell.text) + plain(f" ({cell.note})" if cell.note else "", "dim")
 
 
 def show_ending(read: InputRecord, run: Run, console: Console) -> None:
     skipped = ", ".join(f"{count:,} {reason}" for reason, count in read.skipped.items() if count)
+    used = f"Used {read.used:,} of {read.rows:,} rows"
+    if isinstance(read, LogRecord):
+        used += f", on a scale of {read.scale[0]:g} to {read.scale[1]:g}"
     lines = [
         *(line for source in read.sources for line in _reading(source)),
-        f"Used {read.used:,} of {read.rows:,} rows. Skipped: {skipped or 'none'}.",
+        f"{used}. Skipped: {skipped or 'none'}.",
         f"Published in {run.folder}",
         f"Report: {run.folder / REPORT}",
     ]
-    for line in lines:
-        console.print(plain(line), soft_wrap=True)
+    console.print(*map(plain, lines), sep="\n", soft_wrap=True)
 
 
 def _reading(source: SourceRecord) -> Iterator[str]:
@@ -66,6 +140,6 @@ def titled_table(title: str, *columns: Column | str) -> Table:
     )
 
 
-def plain(text: object) -> Text:
-    """The text as written: no markup, and control characters shown as escapes."""
-    return Text("\n".join(map(inert, str(text).split("\n"))))
+def plain(text: object, style: str = "") -> Text:
+    """The text as written: no markup, and control characters, line breaks too, shown as escapes."""
+    return Text(inert(str(text)), style)

@@ -20,7 +20,8 @@ METHOD = (
     "(unknown) in every attribute."
 )
 _QUESTION = "Was anything attacked?"
-_TOLD = 3
+# How many incidents get a finding, and how many a row on the terminal. More would bury the rest.
+_TOLD, _BRIEF = 3, 5
 
 
 def answer(screening: Screening | None) -> Answer:
@@ -60,7 +61,7 @@ def sections(screening: Screening | None) -> list[Section]:
     more = screening.incidents - len(screening.listed)
     note = f"incidents.parquet lists {more:,} more." if more else ""
     charted = [_chart(one, one.timeline) for one in screening.listed if one.timeline]
-    table = Panel("", _table(screening), note)
+    table = Panel("", _table(screening), note, brief=_BRIEF)
     return [Section(TITLE, [Topic("Coordinated ratings", lead, [*charted, table])])]
 
 

@@ -21,8 +21,9 @@ from rich.console import Console
 import distrep
 from distrep.cli.main import main
 from distrep.commands.erase import tables
-from distrep.commands.erase.terminal import show
+from distrep.commands.erase.report import body
 from distrep.errors import InputError, RunFailed
+from distrep.report.terminal import show
 from distrep.runtime import personal
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
@@ -233,7 +234,7 @@ def test_what_cannot_be_cleaned_is_named(tmp_path):
     ]
     assert users_of(run, "completed") == ["bob"]
     console = Console(file=io.StringIO())
-    show(result, console)
+    show(body(result), console)
     assert console.file.getvalue().count("Not cleaned") == 3
     assert "0 of 1 listed ids matched" in console.file.getvalue()
 

@@ -11,8 +11,9 @@ from rich.console import Console
 import distrep
 from benchmarks.accuracy import generated_log
 from distrep.blocks.sizing import TaskSizes
-from distrep.commands.evaluate import splits, terminal
+from distrep.commands.evaluate import report, splits
 from distrep.errors import InputError
+from distrep.report import terminal
 from tests.evaluate.test_measures import agreement_of
 
 QUICK = {"splits": 4, "scale": (1, 5), "method": ["weighted", "calibrated"]}
@@ -25,7 +26,7 @@ def evaluate(log, **options):
 def said(result):
     console = Console(width=200)
     with console.capture() as captured:
-        terminal.show(result, console)
+        terminal.show(report.body(result.summary), console)
     return captured.get()
 
 

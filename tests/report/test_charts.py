@@ -44,7 +44,9 @@ def numbers(node, *names):
 def test_a_box_gives_back_its_percentiles_and_mean():
     percentiles = {"5": 0.61, "25": 0.7, "50": 0.74, "75": 0.8, "95": 0.93}
     spreads = {"a": SimpleNamespace(mean=0.76, percentiles=percentiles)}
-    chart = ElementTree.fromstring(charts.boxes(spreads, Axis.covering("x", [0.5, 1]), "blue"))
+    chart = ElementTree.fromstring(
+        charts.boxes(spreads, Axis.covering("x", [0.5, 1]), "blue").svg()
+    )
     left, width = numbers(chart.find(".//rect"), "x", "width")
     lines = [line for line in chart.iter("line") if line.get("stroke") == "rgb(0,114,178)"]
     ends = sorted({end for line in lines for end in numbers(line, "x1", "x2")})
@@ -57,7 +59,7 @@ def test_a_box_gives_back_its_percentiles_and_mean():
 def test_each_estimate_lies_in_its_own_row_even_beyond_the_axis():
     values = {f"class {k}": k / 12 for k in range(24)}
     rows = {name: [Estimate(value)] for name, value in values.items()}
-    chart = ElementTree.fromstring(charts.estimates(rows, Axis.shares("x")))
+    chart = ElementTree.fromstring(charts.estimates(rows, Axis.shares("x")).svg())
     value_at = reader(chart, "x", lambda label: float(label.removesuffix("%")) / 100)
     dots = np.array([numbers(dot, "cx", "cy") for dot in chart.iter("circle")])
     assert value_at(dots[:, 0]) == pytest.approx(list(values.values()), abs=1e-3)
@@ -68,22 +70,21 @@ def test_each_estimate_lies_in_its_own_row_even_beyond_the_axis():
 @pytest.mark.parametrize(("interval", "arrows"), [((0, 1), 0), ((0.2, 3), 1), ((-1, 3), 2)])
 def test_an_interval_that_the_axis_cuts_short_ends_in_an_arrow(interval, arrows):
     def paths(estimate):
-        return charts.estimates({"a": [estimate]}, Axis.shares("x")).count("<path")
+        return charts.estimates({"a": [estimate]}, Axis.shares("x")).svg().count("<path")
 
     assert paths(Estimate(0.5, interval)) - paths(Estimate(0.5, (0.4, 0.6))) == arrows
 
 
-def test_bars_stack_on_their_day_inside_the_shaded_span():
+def test_bars_stack_on_their_day():
     series = {"blue": [(day(0), 2), (day(20), 5)], "red": [(day(20), 30)]}
-    drawn = charts.daily_bars(series, Axis.counts("Ratings", []), [(day(19), day(22))])
+    drawn = charts.daily_bars(series, Axis.counts("Ratings", [])).svg()
     chart = ElementTree.fromstring(drawn)
     count_at = reader(chart, "y")
     day_at = reader(chart, "x", lambda label: int(label.removeprefix("Feb")) - 1)
-    span, *bars = (numbers(box, "x", "y", "width", "height") for box in chart.iter("rect"))
-    assert day_at(np.array([span[0], span[0] + span[2]])) == pytest.approx([19, 22], abs=0.01)
+    bars = [numbers(box, "x", "y", "width", "height") for box in chart.iter("rect")]
     read = [[day_at(x + w / 2), count_at(y + h), count_at(y)] for x, y, w, h in bars]
     np.testing.assert_allclose(read, [[0.5, 0, 2], [20.5, 0, 5], [20.5, 5, 35]], atol=0.01)
-    assert "1 Feb 2024 to 23 Feb 2024, UTC" in drawn
+    assert "1 Feb 2024 to 22 Feb 2024, UTC" in drawn
 
 
 @pytest.mark.parametrize("most", [0, 1, 3, 7, 8, 9, 12])
@@ -91,7 +92,7 @@ def test_counts_have_whole_ticks(most):
     chart = charts.timeline(
         {"red": [(day(0), 0), (day(1), most)]}, Axis.counts("Incidents", [most])
     )
-    labels = ticks(ElementTree.fromstring(chart), "y")
+    labels = ticks(ElementTree.fromstring(chart.svg()), "y")
     assert len(labels) >= 2
     assert all(map(str.isdigit, labels))
 
@@ -107,7 +108,7 @@ def test_a_name_is_drawn_as_it_is_written(name):
         charts.estimates({name: [Estimate(0.5)]}, axis),
         charts.scatter({name: (0.5, 0.5)}, axis, axis),
     ):
-        chart = ElementTree.fromstring(drawn)
+        chart = ElementTree.fromstring(drawn.svg())
         assert name in ["".join(text.itertext()) for text in chart.iter("text")]
         assert chart.find(".//a") is None
 
@@ -123,11 +124,11 @@ def test_any_figures_and_any_style_are_drawn_in_silence(capfd):
         dated = [(day(k * days), value) for k, value in enumerate(values)]
         for drawn in (
             charts.curves({style: list(enumerate(values))}, Axis.counts("x", []), axis),
-            charts.timeline({style: dated}, axis, [(day(0), day(days))]),
+            charts.timeline({style: dated}, axis),
             charts.estimates({"a": [Estimate(value, None, style) for value in values]}, axis),
         ):
-            assert drawn.count("<circle") == len(known)
-            assert 'class="axis-text-x"' in drawn
+            assert drawn.svg().count("<circle") == len(known)
+            assert 'class="axis-text-x"' in drawn.svg()
 
     draw()
     assert capfd.readouterr() == ("", "")
@@ -135,7 +136,7 @@ def test_any_figures_and_any_style_are_drawn_in_silence(capfd):
 
 def a_chart(points=3):
     line = [(k, k * k) for k in range(points)]
-    return charts.curves({"blue": line}, Axis.counts("x", []), Axis.counts("y", []))
+    return charts.curves({"blue": line}, Axis.counts("x", []), Axis.counts("y", [])).svg()
 
 
 def test_threads_draw_the_same_chart():

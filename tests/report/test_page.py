@@ -159,7 +159,7 @@ def test_answers_open_the_page_and_link_only_to_sections_that_exist(run_of):
     sections = [Section("Top", []), Section("Incidents", [])]
     as_of = datetime(2019, 3, 4, tzinfo=UTC)
     laid_out = Body("Ranking", {}, sections, answers, as_of, method={"Caps": "A cap is a weight."})
-    page = pages.render(run_of("rank").summary, lambda _: laid_out, lambda _: [])
+    page = pages.render(run_of("rank").summary, laid_out)
     cards = re.search('<section id="answers">.*?</section>', page, re.DOTALL)[0]
     assert re.findall('href="(.*?)"', cards) == ["#part-2"]
     assert "Yes: <b>one</b> item." in text_of(cards)

@@ -109,6 +109,7 @@ def worst_finding(summary: AttackSummary) -> Finding:
         f"The worst attack found is {describe(trial)}: {percent(shift.damage)} of it gets through "
         f"{name_of(method)}, {screen} the screen.",
         detail,
+        brief=True,
     )
 
 

@@ -12,6 +12,7 @@ from distrep.commands.attack.findings import (
     find,
     name_of,
     shift_of,
+    worst_case,
     worst_finding,
 )
 from distrep.commands.attack.results import AttackSummary, Damage, MethodDamage, Shift, SizeDamage
@@ -36,7 +37,7 @@ _METHOD = {
 
 
 def draw(summary: AttackSummary) -> str:
-    return page.render(summary, body, find)
+    return page.render(summary, body(summary))
 
 
 def body(summary: AttackSummary) -> Body:
@@ -50,7 +51,8 @@ def body(summary: AttackSummary) -> Body:
         Section("Damage", [_by_method(summary)]),
         Section("Attack by attack", [_trials(summary), *targets]),
     ]
-    return Body("Attack", figures, sections, _answers(summary), method=_METHOD)
+    findings = list(find(summary))
+    return Body("Attack", figures, sections, _answers(summary), method=_METHOD, findings=findings)
 
 
 def _answers(summary: AttackSummary) -> list[Answer]:
@@ -74,15 +76,11 @@ def _by_screen(method: MethodDamage) -> dict[str, Damage]:
 
 
 def _by_method(summary: AttackSummary) -> Topic:
-    lead = (
-        "Damage is how far the targets’ scores move, over how far their plain means do: 0 stops "
-        "everything, and 1 is no better than the mean. An attack’s size is its accounts for each "
-        "popular target, as a share of that item’s raters."
-    )
+    lead = "An attack’s size is its accounts for each popular target, as a share of its raters."
     methods = summary.methods[1:]
     worst = [damage.worst or 0 for method in methods for damage in _by_screen(method).values()]
     x = Axis.covering("Damage", [0, 1, *worst])
-    panels = []
+    panels = [_overview(summary)]
     for title, figure in (("Typical: the geometric mean", "geometric_mean"), ("At worst", "worst")):
         rows = {
             name_of(method): [
@@ -98,6 +96,28 @@ def _by_method(summary: AttackSummary) -> Topic:
     if summary.screen != "off":
         legend["dot blue"] = "with the screen"
     return Topic("By method", lead, panels, legend)
+
+
+def _overview(summary: AttackSummary) -> Panel:
+    def cell(damage: Damage) -> Cell:
+        return Cell(decimal(damage.geometric_mean), decimal(damage.worst, 2))
+
+    def worst(method: MethodDamage) -> Cell:
+        name = "" if method.worst is None else describe(worst_case(summary, method).trial)
+        return Cell(name, style="words")
+
+    rows: list[Row] = [
+        [name_of(method), *map(cell, _by_screen(method).values()), worst(method)]
+        for method in summary.methods[1:]
+    ]
+    screens = ["No screen", "Screened"][: 1 if summary.screen == "off" else 2]
+    table = Table(["Method", *screens, Cell("Worst attack", style="words")], rows)
+    note = (
+        "Damage is how far the targets’ scores move, over how far their plain means do: 0 stops "
+        "everything, and 1 is no better than the mean. Each figure is a geometric mean over "
+        f"{counted(len(summary.trials), 'attack')}."
+    )
+    return Panel("Damage, and its worst", table, note, brief=len(rows))
 
 
 def _by_size(methods: Sequence[MethodDamage]) -> Table:

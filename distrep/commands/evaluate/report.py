@@ -10,6 +10,7 @@ from distrep.report.plot import Axis
 from distrep.report.words import clip, counted, decimal, percent
 
 _HELD_OUT, _KNOWN = "Held-out users", "Known values"
+_WORTH = "Worth is how many times the raters a Bayesian average needs to agree as often."
 _METHOD = {
     "Agreement": (
         "Users are split at random. Each method is fitted to some of them. For each held-out user, "
@@ -34,7 +35,7 @@ _METHOD = {
 
 
 def draw(summary: EvaluateSummary) -> str:
-    return page.render(summary, body, find)
+    return page.render(summary, body(summary))
 
 
 def body(summary: EvaluateSummary) -> Body:
@@ -48,10 +49,18 @@ def body(summary: EvaluateSummary) -> Body:
     figures = {"ratings": f"{read.used:,}", "raters": f"{read.users:,}", "items": f"{read.items:,}"}
     harmonized = summary.harmonized_attribute
     note = f"Every method was harmonized by {clip(harmonized)}." if harmonized else ""
-    return Body("Accuracy", figures, sections, answers=[answer], note=note, method=_METHOD)
+    return Body(
+        "Accuracy",
+        figures,
+        sections,
+        [answer],
+        note=note,
+        method=_METHOD,
+        findings=list(find(summary)),
+    )
 
 
-def agreement_table(methods: list[MethodAccuracy], holdout: Holdout) -> Table:
+def _agreement_table(methods: list[MethodAccuracy], holdout: Holdout) -> Table:
     rows = [
         [
             name_of(m),
@@ -65,7 +74,7 @@ def agreement_table(methods: list[MethodAccuracy], holdout: Holdout) -> Table:
     return Table(["Method", "Agreement", "Points over mean", "Over Bayesian", "Worth"], rows)
 
 
-def error_table(methods: list[MethodAccuracy]) -> Table:
+def _error_table(methods: list[MethodAccuracy]) -> Table:
     rows = [
         [
             name_of(m),
@@ -81,15 +90,12 @@ def error_table(methods: list[MethodAccuracy]) -> Table:
 
 
 def _held_out(summary: EvaluateSummary, holdout: Holdout) -> Topic:
-    lead = (
-        "Agreement is how often a ranking orders two items as a user who was left out of it did. "
-        "Worth is how many times the raters a Bayesian average needs to agree as often."
-    )
+    lead = "Agreement is how often a ranking orders two items as a user who was left out of it did."
     gains = {name_of(m): m.over_bayesian for m in summary.methods[2:]}
     panels = [
         _gains("Points of agreement over the Bayesian average", gains),
         _curve(summary.method(summary.best), holdout),
-        Panel("", agreement_table(summary.methods, holdout)),
+        Panel("", _agreement_table(summary.methods, holdout), _WORTH, brief=len(summary.methods)),
     ]
     return Topic("Agreement and worth", lead, panels)
 
@@ -102,7 +108,7 @@ def _known(summary: EvaluateSummary, items: int) -> Topic:
     gains = {name_of(m): m.truth.over_mean for m in summary.methods[1:] if m.truth}
     panels = [
         _gains("Percent of the plain mean’s error removed", gains),
-        Panel("", error_table(summary.methods)),
+        Panel("", _error_table(summary.methods), brief=len(summary.methods)),
     ]
     return Topic("Error", lead, panels)
 

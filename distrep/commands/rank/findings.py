@@ -1,10 +1,10 @@
 """What a ranking found, in plain sentences."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from distrep.disparity.findings import class_findings
+from distrep.disparity.findings import class_findings, coverage_line
 from distrep.ranking.certainty import certainty_findings
+from distrep.ranking.lists.report import summary_lines
 from distrep.ranking.results import RankSummary
 from distrep.report.findings import Finding
 from distrep.report.words import amount, counted, decimal
@@ -14,15 +14,15 @@ from distrep.screening.words import item_name
 
 def find(summary: RankSummary) -> Iterator[Finding]:
     yield from screening.find(summary.screening)
-    first, *rest = class_findings(summary.attributes, summary.harmonization)
-    if summary.harmonization:  # Or it would seem to be true of the published ranking.
-        first = replace(first, lead=first.lead.replace("By ", "Before harmonizing ", 1))
-    yield from (first, *rest)
+    yield from class_findings(summary.attributes, summary.harmonization)
     if summary.harmonization:
         yield _ranking_moved(summary)
     elif summary.ranking.top:
         yield _first_place(summary)
     yield from certainty_findings(summary.certainty)
+    if summary.attributes:
+        yield Finding(coverage_line(summary.attributes))
+    yield from map(Finding, summary_lines(summary.lists))
 
 
 def _ranking_moved(summary: RankSummary) -> Finding:

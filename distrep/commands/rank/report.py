@@ -1,11 +1,12 @@
 """The page of `distrep rank`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from distrep.commands.rank.findings import find
 from distrep.disparity.findings import unfairness
 from distrep.disparity.report import class_sections
+from distrep.disparity.results import Pair
 from distrep.models.registry import method_named
 from distrep.models.results import Convergence
 from distrep.ranking import change_report
@@ -17,12 +18,14 @@ from distrep.report import charts, page
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.rows import undrawn
-from distrep.report.words import clip, counted, decimal, quoted
+from distrep.report.words import clip, counted, decimal, p_value, quoted
 from distrep.screening import report as screening
 from distrep.screening.words import item_name
 
-MOST_ITEMS = 20
+# Rows that a reader takes in at a glance. The tables of the run hold them all.
+MOST_ITEMS, BRIEF_ITEMS = 20, 10
 MOST_MOVERS = 10
+WIDEST_GAPS = 3
 
 _RANKING = "The ranking"
 _METHOD = {
@@ -60,7 +63,7 @@ _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def draw(summary: RankSummary) -> str:
-    return page.render(summary, body, find)
+    return page.render(summary, body(summary))
 
 
 def body(summary: RankSummary) -> Body:
@@ -80,6 +83,7 @@ def body(summary: RankSummary) -> Body:
             *change_report.sections(summary),
             *([] if is_alert else incidents),
             *lists.sections(summary.lists),
+            *_widest_gaps(summary),
             *by_attribute,
             Section("How the scores were fitted", [*_harmonized(summary), _fit(summary)]),
         ],
@@ -87,6 +91,7 @@ def body(summary: RankSummary) -> Body:
         as_of=summary.as_of,
         note=undrawn(summary.attributes),
         method=_METHOD,
+        findings=list(find(summary)),
     )
 
 
@@ -110,8 +115,27 @@ def _items(summary: RankSummary) -> list[Topic]:
         f"with the force of {decimal(ranking.prior, 1)} ratings, so that a few raters cannot put "
         "an item first." + " Arrows show the places gained or lost since the last run." * compared
     )
-    top = Topic("Top items", lead, [Panel("", _top(ranking.top[:MOST_ITEMS], compared))])
+    table = _top(ranking.top[:MOST_ITEMS], compared)
+    top = Topic("Top items", lead, [Panel("", table, brief=BRIEF_ITEMS)])
     return [top, *certainty_topics(summary.certainty, ranking.top)]
+
+
+def _widest_gaps(summary: RankSummary) -> list[Section]:
+    def cells(pair: Pair) -> Iterator[Cell]:
+        for gap in filter(None, [pair.before, pair.after]):
+            yield Cell(decimal(gap.dr, 4, signed=True), p_value(gap.p_adjusted))
+
+    rows: list[Row] = [
+        [clip(name), Cell(f"{clip(pair.a)} vs {clip(pair.b)}", style="words"), *cells(pair)]
+        for name, attribute in summary.attributes.items()
+        for pair in sorted(attribute.pairs, key=lambda pair: -abs(pair.before.dr))[:WIDEST_GAPS]
+    ]
+    stages = ["DR before", "DR after"] if summary.harmonization else ["DR"]
+    table = Table(["Attribute", Cell("Classes", style="words"), *stages], rows)
+    lead = "Disparate reputation (DR) is the mean reputation of one class less that of another."
+    note = "p is Mann-Whitney’s, adjusted for the number of pairs."
+    topic = Topic("Widest gaps in mean reputation", lead, [Panel("", table, note, brief=len(rows))])
+    return [Section("Classes", [topic])] if rows else []
 
 
 def _harmonized(summary: RankSummary) -> list[Topic]:
