@@ -376,6 +376,7 @@ def suspects(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[False] | None = False,
+    min_suspicion: float | None = 0.6,
 ) -> results.SuspectsResult:
     """Find the accounts behind incidents, and rings of accounts that rate in lockstep.
 
@@ -431,6 +432,7 @@ def suspects(
         metrics_file: Write Prometheus metrics of the current run here.
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
+        min_suspicion: List accounts from this suspicion up. 0 lists every lead.
     """
 
 @overload
@@ -485,6 +487,7 @@ def suspects(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[True],
+    min_suspicion: float | None = 0.6,
 ) -> results.Plan: ...
 
 @overload
@@ -539,6 +542,7 @@ def suspects(
     metrics_file: str | PathLike[str] | None = None,
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: bool,
+    min_suspicion: float | None = 0.6,
 ) -> results.SuspectsResult | results.Plan: ...
 
 def erase(

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from itertools import combinations
-from math import log, sqrt
+from math import log, log10, sqrt
 from statistics import geometric_mean, mean
 
 import pyarrow as pa
@@ -64,7 +64,7 @@ def compared_pairs(votes, voters):
 
 
 def rings(votes):
-    """{user: (ring, lockstep)}."""
+    """{user: (ring, collusion)}, in a log with no twins that its design explains."""
     voters, partners = voters_of(votes), defaultdict(dict)
     for one, other, g in compared_pairs(votes, voters):
         if value := similarity(one, other, g, votes, voters):
@@ -79,8 +79,17 @@ def rings(votes):
         if len(group) >= 4:
             groups.append(group)
     groups.sort(key=lambda group: (-len(group), min(map(str, group))))
+
+    def collusion(user, group):
+        closest = min(partners[user], key=lambda other: (-partners[user][other], str(other)))
+        k, lockstep = (
+            len(votes[user].keys() & votes[closest].keys()),
+            sum(sorted(partners[user].values())[-3:]) / 3,
+        )
+        return 1 - (1 - lockstep) ** (k / 3 * log10(min(len(group), 20)))
+
     return {
-        user: (ring, sum(sorted(partners[user].values())[-3:]) / 3)
+        user: (ring, collusion(user, group))
         for ring, group in enumerate(groups, 1)
         for user in group
     }
@@ -119,6 +128,6 @@ def suspects(rows, scale, incidents):
     in_rings, blamed, found = rings(votes), blames(votes, scale, incidents, times), {}
     for user in in_rings.keys() | blamed.keys():
         (ring, lockstep), own = in_rings.get(user, (None, 0)), blamed.get(user, {})
-        involvement = max(own.values(), default=0) * (1 + sqrt(len(own) / len(votes[user]))) / 2
+        involvement = max(own.values(), default=0) * (0.7 + 0.3 * sqrt(len(own) / len(votes[user])))
         found[user] = 1 - (1 - lockstep) * (1 - involvement), ring, set(own)
     return found

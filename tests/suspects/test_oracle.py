@@ -74,7 +74,7 @@ def check(case, **where):
     ):
         for index in range(case.files):
             case.log[index :: case.files].to_parquet(Path(name, f"{index}.parquet"), index=False)
-        result = distrep.suspects(name, scale=SCALE, **where)
+        result = distrep.suspects(name, scale=SCALE, min_suspicion=0, **where)
     listed, incidents = result.table("suspects").to_pylist(), result.table("incidents").to_pylist()
     known_as = {row["incident"]: (row["item"], row["ratings"]) for row in incidents}
     rows = list(zip(*(case.log[column].tolist() for column in logs.COLUMNS), strict=True))
@@ -134,7 +134,7 @@ def test_sketches_find_nearly_all_that_comparing_all_pairs_would(seed):
         if oracle.similarity(one, other, 2, votes, voters):
             partners[one] += 1
             partners[other] += 1
-    listed = set(distrep.suspects(log, screen="off").suspects["user"])
+    listed = set(distrep.suspects(log, screen="off", min_suspicion=0).suspects["user"])
     certain = {user for user, count in partners.items() if count >= 3}
     assert min(listed) >= 1000
     assert len(listed & certain) >= 0.9 * len(certain) > 0

@@ -8,11 +8,13 @@ import distrep
 
 
 def test_amazons_spammers_come_before_its_other_reviewers(shared_data):
-    suspects = distrep.suspects(shared_data / "amazon-spam" / "ratings.csv").suspects
+    ratings = shared_data / "amazon-spam" / "ratings.csv"
+    suspects = distrep.suspects(ratings, min_suspicion=0).suspects
     labels = pd.read_csv(shared_data / "amazon-spam" / "labels.csv")
     suspicion = labels["user"].map(suspects.set_index("user")["suspicion"]).fillna(0)
     spammers, others = (suspicion[labels["fraud"] == label] for label in (1, 0))
     assert mannwhitneyu(spammers, others).statistic / len(spammers) / len(others) >= 0.8
+    assert labels["fraud"][suspicion >= 0.6].mean() >= 0.8
 
 
 @pytest.mark.parametrize(("name", "scale"), [("ml-latest-small", None), ("movietweetings", "0:10")])

@@ -33,7 +33,7 @@ def result(log):
 
 
 def listed(log, **options):
-    return set(distrep.suspects(log, **options).suspects["user"])
+    return set(distrep.suspects(log, min_suspicion=0, **options).suspects["user"])
 
 
 def test_the_planted_accounts_are_listed_and_nobody_else(result):
@@ -78,6 +78,15 @@ def test_the_smallest_logs(ratings):
 def test_a_ring_takes_four_accounts():
     assert not listed(logs.joined(logs.honest(), logs.ring(RING[:3], RING_ITEMS)))
     assert listed(logs.joined(logs.honest(), logs.ring(RING[:4], RING_ITEMS))) == set(RING[:4])
+
+
+def test_the_default_list_is_the_top_of_the_whole_list(log):
+    log = logs.joined(log, logs.ring(range(3000, 3005), range(250, 254), own=4, among=150))
+    default, whole = distrep.suspects(log), distrep.suspects(log, min_suspicion=0).suspects
+    assert default.suspects.equals(whole[whole["suspicion"] >= 0.6])
+    found = default.summary.suspects
+    assert (found.accounts, found.weaker, found.rings, found.in_rings) == (52, 5, 1, 12)
+    assert "5 weaker leads" in default.folder.read("report.html").to_pybytes().decode()
 
 
 def test_accounts_that_disagree_on_the_same_items_are_two_rings():

@@ -16,7 +16,7 @@ from distrep.commands.suspects.report import draw
 from distrep.commands.suspects.results import ScreenOutcome, SuspectsResult, SuspectsSummary
 from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.commands.suspects.table import Subjects, write_suspects
-from distrep.io.schema import TIME, WEIGHT
+from distrep.io.schema import WEIGHT
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 from distrep.screening.incidents import find_incidents
@@ -41,8 +41,7 @@ def suspects(settings: SuspectsSettings, client: "Client | None" = None) -> Susp
         job.require(plan)
         if settings.dry_run:
             return plan
-        unused = [WEIGHT.name, TIME.name] if settings.screen == "off" else [WEIGHT.name]
-        summary = _suspects(job, plan, preparation.run(unused), settings)
+        summary = _suspects(job, plan, preparation.run([WEIGHT.name]), settings)
         return SuspectsResult.of(job.publish(summary, draw))
 
 
@@ -62,6 +61,7 @@ def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> Sus
     stored = None if titles is None else StoredColumn.save(log.scratch, "titles", titles)
     subjects = Subjects(log.items, stored, incidents.rows, screened.cohorts.items)
     runner = log.runner.with_room_for(sources.memory_bytes)
-    [found] = runner.run("write", [partial(write_suspects, job.output, sources, subjects)])
+    write = partial(write_suspects, job.output, sources, subjects, settings.min_suspicion)
+    [found] = runner.run("write", [write])
     log.tally.save_examples(job.output)
     return SuspectsSummary(run=job.record(), input=log.record, screening=screening, suspects=found)

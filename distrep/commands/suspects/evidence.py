@@ -166,7 +166,7 @@ class Evidence:
         return cls(
             sources.user_type.restore(users, sources.integer_like),
             ratings,
-            suspicion.combined(rings.lockstep, involved),
+            suspicion.combined(suspicion.collusion(rings, links["shared"]), involved),
             rings,
             links,
             starts_of(np.bincount(account, minlength=len(users))),

@@ -40,6 +40,9 @@ def headline(summary: SuspectsSummary) -> str:
 
 
 def limits(summary: SuspectsSummary) -> Iterator[Finding]:
+    if weaker := summary.suspects.weaker:
+        lead = f"The list leaves out {counted(weaker, 'weaker lead')}."
+        yield Finding(lead, "--min-suspicion 0 lists them all.", open=True)
     if not summary.screening:
         yield Finding("The screen was off,", "so only rings were looked for.", open=True)
     elif not summary.screening.timed:

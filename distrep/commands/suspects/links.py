@@ -30,6 +30,7 @@ from distrep.blocks.stored import Stored, discard
 from distrep.commands.suspects import lockstep
 from distrep.commands.suspects.accounts import first_accounts, id_hashes
 from distrep.commands.suspects.lockstep import Histories, Keyed, KeyLeaders, Pairs
+from distrep.commands.suspects.twins import redundant_items
 from distrep.io.meanings.ids import IdType
 from distrep.runtime.storage import Folder
 
@@ -153,6 +154,7 @@ def _survey(log: Log) -> tuple[_LinkSearch, int]:
     voters, keys, cuts = log.sweep("count votes", visit, add_each, log.buckets, files.tolist())
     items = log.items.as_read()
     disliked, liked = (id_hashes(items, log.items.id_type, seed) for seed in (1, 2))
+    voters[redundant_items(log, voters, liked).repeat(2)] = 0
     search = _LinkSearch(
         scratch=log.scratch,
         scale=log.scale,

@@ -37,13 +37,14 @@ from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import mix, number, tally
 from distrep.screening.marks import LEVELS, level_at
 
-SKETCH = 10
-LEADERS = 3
-COMPARED = 10
-FEWEST_SHARED = 3
+SKETCH = 10  # The keys grow with its cube: ten votes make 120.
+LEADERS = 3  # As many partners as an account's lockstep is taken over.
+COMPARED = 10  # Bounds the work for an account whose keys have many different leaders.
+FEWEST_SHARED = 3  # Honest accounts often share two items.
 UNSHARED = int(np.iinfo(np.int64).max)
 """In place of the hash of a vote that nobody else cast."""
 
+# The formulas above explain these. They were fitted as `benchmarks/suspects.py` describes.
 _TASTE = 4.0
 _NEARLY_CERTAIN = 0.99
 _SURPRISE_SLACK = 3.5
@@ -194,6 +195,15 @@ def places_in_runs(ordered: Ints) -> Ints:
     return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
 
 
+def components(nodes: int, first: Ints, second: Ints) -> Codes:
+    """Each node's connected component, in the graph with these edges."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), bool), (first, second)), (nodes, nodes))
+    return connected_components(graph, directed=False)[1]
+
+
 class Comparer:
     def __init__(self, voters: Codes, hashes: Ints) -> None:
         self._votes = voters, hashes, np.full(len(voters), -1, np.int8)
@@ -335,7 +345,10 @@ def _compare(
     levels: NDArray[np.int8],
     table: Ints,
 ) -> None:
-    """`levels` holds the larger account's level for each vote. It is −1 before and after."""
+    """`levels` holds the larger account's level for each vote. It is −1 before and after.
+
+    A vote with no `voters` is one that `twins` has left out.
+    """
     for pair in range(len(larger)):
         mine, theirs = _history(own, larger[pair]), _history(lent, smaller[pair])
         if not pair or larger[pair - 1] != larger[pair]:
@@ -344,7 +357,7 @@ def _compare(
         shared = same = log_voters = rarest = 0
         for entry in theirs:
             vote = entry >> _LEVEL_BITS
-            if levels[np.uint64(vote)] < 0:
+            if levels[np.uint64(vote)] < 0 or not voters[vote]:
                 continue
             if not shared or (voters[vote], hashes[vote]) < (voters[rarest], hashes[rarest]):
                 rarest = vote

@@ -49,6 +49,8 @@ class Suspects(Record):
     rings: int
     by_suspicion: list[int]
     """How many accounts have a suspicion in each tenth of the way from 0 to 1."""
+    weaker: int = 0
+    """Leads under `--min-suspicion`. They are not listed, and the counts above leave them out."""
     largest_rings: list[Ring]
     largest_incidents: list[BlamedIncident]
 

@@ -1,7 +1,10 @@
 """From links and incidents to each account's suspicion.
 
 A ring is four or more accounts that links connect. A member's `lockstep` is the mean of its three
-highest similarities, where a missing link counts 0.
+highest similarities, where a missing link counts 0. That says more the more it rests on. With k
+items shared with its closest partner, and r accounts in its ring, counted up to 20:
+
+    collusion = 1 − (1 − lockstep) ^ (k / 3 · log₁₀ r)
 
 An incident holds some honest ratings too. Their raters have ordinary histories, while the accounts
 of an attack tend to resemble each other. A history is an octave of the number of ratings. With:
@@ -18,8 +21,8 @@ The account's own rating is left out of c, and two imaginary ordinary ratings st
 account is behind an incident if its blame is over a half, and the incident's shape allows it (see
 `least_share`). If it is behind incidents with s of its own m ratings:
 
-    involvement = its highest blame · (1 + √(s / m)) / 2
-    suspicion   = 1 − (1 − lockstep) (1 − involvement)
+    involvement = its highest blame · (0.7 + 0.3 √(s / m))
+    suspicion   = 1 − (1 − collusion) (1 − involvement)
 """
 
 from collections.abc import Mapping
@@ -30,13 +33,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import DECIMALS, Floats, Ints
-from distrep.commands.suspects.lockstep import LEADERS, places_in_runs
+from distrep.commands.suspects.lockstep import FEWEST_SHARED, LEADERS, components, places_in_runs
 
 SMALLEST_RING = LEADERS + 1
 HISTORIES = 9
 """The last holds all accounts with 256 ratings or more."""
 LEAST_BLAME = 0.5
+_LARGE_RING = 20  # Chance links chain up in a large log, so more accounts than this prove no more.
 _IMAGINARY = 2.0
+_ESTABLISHED = 0.7  # A brigade's long histories put it below throwaways, yet on the default list.
 _UNDERSTATED = 3.0
 _THROWAWAY_SHARE = 0.1
 _WIDEST_SPREAD = 0.15
@@ -60,7 +65,7 @@ def find_rings(accounts: int, first: Ints, second: Ints, similarity: Floats) -> 
     rings = Rings(np.zeros(accounts, np.int64), np.zeros(accounts), np.zeros(accounts, np.int64))
     if not len(first):
         return rings
-    rings.ring[:] = _components(accounts, first, second)
+    rings.ring[:] = _numbered_rings(accounts, first, second)
     own, other, similarities = np.r_[first, second], np.r_[second, first], np.tile(similarity, 2)
     order = np.lexsort((other, -similarities, own))
     order = order[rings.ring[own[order]] > 0]
@@ -71,12 +76,8 @@ def find_rings(accounts: int, first: Ints, second: Ints, similarity: Floats) -> 
     return rings
 
 
-def _components(accounts: int, first: Ints, second: Ints) -> Ints:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(first), bool), (first, second)), (accounts, accounts))
-    _, labels = connected_components(graph, directed=False)
+def _numbered_rings(accounts: int, first: Ints, second: Ints) -> Ints:
+    labels = components(accounts, first, second)
     _, first_members, sizes = np.unique(labels, return_index=True, return_counts=True)
     numbers = np.empty(len(sizes), np.int64)
     numbers[np.lexsort((first_members, -sizes))] = np.arange(1, len(sizes) + 1)
@@ -123,8 +124,17 @@ def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:
     """By account, as `ratings` is, from the ratings that accounts are behind."""
     highest = np.zeros(len(ratings))
     np.maximum.at(highest, account, blame)
-    return highest * (1 + np.sqrt(np.bincount(account, minlength=len(ratings)) / ratings)) / 2
+    share = np.bincount(account, minlength=len(ratings)) / ratings
+    return highest * (_ESTABLISHED + (1 - _ESTABLISHED) * np.sqrt(share))
 
 
-def combined(lockstep: Floats, involved: Floats) -> Floats:
-    return np.round(1 - (1 - lockstep) * (1 - involved), DECIMALS)
+def collusion(rings: Rings, shared: NDArray[Any]) -> Floats:
+    """By account. `shared` is k, by link."""
+    if not len(shared):
+        return rings.lockstep
+    sizes = np.minimum(np.bincount(rings.ring), _LARGE_RING)[rings.ring]
+    return 1 - (1 - rings.lockstep) ** (shared[rings.closest] / FEWEST_SHARED * np.log10(sizes))
+
+
+def combined(colluding: Floats, involved: Floats) -> Floats:
+    return np.round(1 - (1 - colluding) * (1 - involved), DECIMALS)

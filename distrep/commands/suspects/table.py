@@ -15,7 +15,7 @@ from distrep.blocks.items import Items
 from distrep.blocks.stored import StoredColumn
 from distrep.commands.suspects.evidence import Evidence, Sources
 from distrep.commands.suspects.results import TABLE, BlamedIncident, Ring, Suspects
-from distrep.io.arrow import from_numpy, from_texts, null_where
+from distrep.io.arrow import Mask, from_numpy, from_texts, null_where
 from distrep.report.words import amount, inert, quoted
 from distrep.runtime import personal
 from distrep.runtime.storage import Folder
@@ -37,14 +37,15 @@ class Subjects:
     incident_items: Ints
 
 
-def write_suspects(output: Folder, sources: Sources, subjects: Subjects) -> Suspects:
+def write_suspects(output: Folder, sources: Sources, subjects: Subjects, least: float) -> Suspects:
     rows = subjects.incidents
     largest_first = sorted(
         range(len(rows)), key=lambda n: (-rows[n]["ratings"], rows[n]["incident"])
     )
     evidence = Evidence.gather(sources, np.argsort(largest_first))
-    table = _SuspectTable(evidence, subjects)
-    order = np.argsort(-evidence.suspicion, kind="stable")[: np.count_nonzero(evidence.suspicion)]
+    is_listed = (evidence.suspicion > 0) & (evidence.suspicion >= least)
+    table = _SuspectTable(evidence, subjects, is_listed)
+    order = np.argsort(-evidence.suspicion, kind="stable")[: np.count_nonzero(is_listed)]
     personal.declare(output, f"{TABLE}.parquet")
     with (
         output.create_lasting(f"{TABLE}.parquet") as file,
@@ -54,14 +55,16 @@ def write_suspects(output: Folder, sources: Sources, subjects: Subjects) -> Susp
             writer.write_table(table.rows(order[start : start + _ROW_GROUP]))
 
     tenths = np.minimum(evidence.suspicion[order] * 10, 9).astype(int)
-    rings = len(table.ring_sizes) - 1
+    in_rings = evidence.rings.ring[order]
+    rings = np.unique(in_rings[in_rings > 0])
     return Suspects(
         accounts=len(order),
-        behind_incidents=int(np.count_nonzero(np.diff(evidence.incident_starts))),
-        in_rings=int(np.count_nonzero(evidence.rings.ring)),
-        rings=rings,
+        behind_incidents=int(np.count_nonzero(np.diff(evidence.incident_starts)[order])),
+        in_rings=int(np.count_nonzero(in_rings)),
+        rings=len(rings),
         by_suspicion=np.bincount(tenths, minlength=10).tolist(),
-        largest_rings=[table.ring(ring) for ring in range(1, min(rings, LISTED) + 1)],
+        weaker=np.count_nonzero(evidence.suspicion) - len(order),
+        largest_rings=[table.ring(ring) for ring in rings[:LISTED].tolist()],
         largest_incidents=[table.incident(number) for number in largest_first[:LISTED]],
     )
 
@@ -70,6 +73,7 @@ def write_suspects(output: Folder, sources: Sources, subjects: Subjects) -> Susp
 class _SuspectTable:
     evidence: Evidence
     subjects: Subjects
+    is_listed: Mask
 
     @cached_property
     def ring_sizes(self) -> Ints:
@@ -147,12 +151,13 @@ class _SuspectTable:
 
     def incident(self, number: int) -> BlamedIncident:
         row = self.subjects.incidents[number]
+        is_listed = self.is_listed.repeat(np.diff(self.evidence.incident_starts))
         return BlamedIncident(
             incident=row["incident"],
             item=self.name(self.subjects.incident_items[number]),
             kind=row["kind"],
             ratings=row["ratings"],
-            suspects=int(np.count_nonzero(self.evidence.incidents == number)),
+            suspects=int(np.count_nonzero(self.evidence.incidents[is_listed] == number)),
         )
 
 
