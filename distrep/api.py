@@ -14,9 +14,9 @@ from distrep.commands.complete.settings import CompleteSettings
 from distrep.commands.erase.settings import EraseSettings
 from distrep.commands.evaluate.settings import EvaluateSettings
 from distrep.commands.explain.settings import ExplainSettings
+from distrep.commands.rank.settings import DemoSettings, RankSettings
 from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.options import Settings
-from distrep.ranking.settings import DemoSettings, RankSettings
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -32,7 +32,7 @@ def _showing(describe: Any) -> Any:
 
 def demo() -> Subcommand:
     """Rank, harmonize and report a generated log."""
-    from distrep.ranking.settings import DemoSettings
+    from distrep.commands.rank.settings import DemoSettings
 
     def load() -> Code:
         from distrep.commands.rank import demo, report
@@ -44,7 +44,7 @@ def demo() -> Subcommand:
 
 def rank() -> Subcommand:
     """Rank items by reputation-weighted ratings."""
-    from distrep.ranking.settings import RankSettings
+    from distrep.commands.rank.settings import RankSettings
 
     def load() -> Code:
         from distrep.commands.rank import command, report

@@ -1,4 +1,4 @@
-"""Options of `distrep rank`."""
+"""Options of the commands that score a log of ratings, and of those that publish a ranking."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -6,11 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from distrep.io.settings import LogSettings, columns_of
-from distrep.models.registry import MethodName
-from distrep.options import Location, Settings, option
-from distrep.outputs.settings import AgeGate, ClassGates, CsvSettings, ShrinkGate
-from distrep.ranking.lists.settings import ListSettings
-from distrep.runtime.settings import RunSettings, Seconds
+from distrep.options import option
+from distrep.outputs.settings import AgeGate, ClassGates, ShrinkGate
+from distrep.runtime.settings import Seconds
 from distrep.screening.settings import ScreenSettings
 
 
@@ -23,10 +21,6 @@ def _unambiguous(value: Any) -> Any:
 
 
 HalfLife = Annotated[Seconds, BeforeValidator(_unambiguous)]
-
-
-class DemoSettings(Settings):
-    out: Location = option("distrep-demo", "Folder to publish the run in.", "DIR")
 
 
 class GateSettings(ClassGates, AgeGate, ShrinkGate):
@@ -67,14 +61,3 @@ class ScoringSettings(ScreenSettings, LogSettings):
 
     def named_attributes(self) -> tuple[str, ...]:
         return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
-
-
-class RankSettings(CsvSettings, ListSettings, GateSettings, RunSettings, ScoringSettings):
-    method: MethodName = option("weighted", "How ratings are weighted.")
-    liked_from: float | None = option(
-        None, "The lowest rating or score that counts as good. Default: the mean rating.", "X"
-    )
-
-    @property
-    def needs_dates(self) -> bool:
-        return super().needs_dates or self.max_age is not None

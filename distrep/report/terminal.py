@@ -1,6 +1,6 @@
 """Draws the short form of a result on a terminal, from the same `Body` as its page."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -10,7 +10,7 @@ from rich.text import Text
 
 from distrep.report import layout
 from distrep.report.findings import Finding
-from distrep.report.layout import Body, Cell, Panel
+from distrep.report.layout import Answer, Body, Cell, Panel
 from distrep.report.words import inert
 from distrep.runtime.layout import REPORT
 from distrep.runtime.plan import Plan, size_text
@@ -21,15 +21,14 @@ from distrep.runtime.run import Run
 def show(body: Body, console: Console) -> None:
     """The answers, then the panels that are marked `brief`, then the findings' leads."""
     for card in body.answers:
-        # An answer that found nothing out may make no sense without its question.
-        text = f"{card.question} {card.answer}" if card.tone == "unknown" else card.answer
-        console.print(plain(text), style="bold" if card.tone == "alert" else "", soft_wrap=True)
+        style = "bold" if card.tone == "alert" else ""
+        console.print(plain(_answer(card, body.findings), style), soft_wrap=True)
     for title, panel in _brief_panels(body):
         console.print("", *_drawn(title, panel), sep="\n")
     answered = " ".join(card.answer for card in body.answers)
-    lines = [_told(finding, answered) for finding in sorted(body.findings, key=lambda f: f.open)]
-    if any(lines):
-        console.print("", *map(plain, filter(None, lines)), sep="\n", soft_wrap=True)
+    findings = sorted(body.findings, key=lambda finding: finding.open)
+    if lines := [f"{f.lead} {_detail(f)}".strip() for f in findings if f.lead not in answered]:
+        console.print("", *map(plain, lines), sep="\n", soft_wrap=True)
 
 
 def showing(describe: Callable[[Any], Body]) -> Callable[[Any, Console], None]:
@@ -56,11 +55,16 @@ def show_plan(plan: Plan, console: Console) -> None:
     console.print(*_drawn("Plan (nothing was run)", Panel("", facts, brief=len(facts))), sep="\n")
 
 
-def _told(finding: Finding, answered: str) -> str:
+def _answer(card: Answer, findings: Sequence[Finding]) -> str:
+    """An answer that found nothing out may make no sense without its question."""
+    details = [_detail(finding) for finding in findings if finding.lead in card.answer]
+    question = card.question if card.tone == "unknown" else ""
+    return " ".join(filter(None, [question, card.answer, *details]))
+
+
+def _detail(finding: Finding) -> str:
     """A lead that ends in mid-sentence needs its detail."""
-    needs_detail = finding.brief or not finding.lead.endswith(".")
-    parts = [finding.lead, finding.detail] if needs_detail else [finding.lead]
-    return " ".join(part for part in parts if part not in answered)
+    return finding.detail if finding.brief or not finding.lead.endswith(".") else ""
 
 
 def _brief_panels(body: Body) -> Iterator[tuple[str, Panel]]:

@@ -14,9 +14,9 @@ import distrep
 from distrep.blocks.files import CAP
 from distrep.blocks.prepare import Preparation
 from distrep.blocks.sizing import TaskSizes
+from distrep.commands.rank.settings import RankSettings
 from distrep.models.passes import item_means
 from distrep.ranking.scoring import Scoring
-from distrep.ranking.settings import RankSettings
 from distrep.runtime.job import open_job
 from tests.attack import oracle
 from tests.attack.logs import honest, with_accounts

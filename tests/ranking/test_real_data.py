@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import distrep
 from distrep.cli.main import main
-from distrep.ranking.results import RankResult
+from distrep.commands.rank.results import RankResult
 from distrep.runtime.storage import Folder
 
 AGES = ["<18", "18-24", "25-34", "35-44", "45-49", "50-55", "56+"]

@@ -9,9 +9,9 @@ from distrep.commands.complete.results import CompleteSummary
 from distrep.commands.evaluate import report as evaluate
 from distrep.commands.evaluate.results import EvaluateSummary
 from distrep.commands.rank import report as rank
+from distrep.commands.rank.results import RankSummary
 from distrep.commands.suspects import report as suspects
 from distrep.commands.suspects.results import SuspectsSummary
-from distrep.ranking.results import RankSummary
 from distrep.report.findings import in_order
 from distrep.report.words import inert
 

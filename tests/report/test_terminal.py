@@ -51,10 +51,9 @@ def test_a_sentence_is_whole_and_said_once():
     ]
     answers = [Answer("Did it rise?", "It rose."), Answer("Why?", "Not known.", "unknown")]
     assert shown(Body("Test", {}, [], answers, findings=findings)).splitlines() == [
-        "It rose.",
+        "It rose. By 2.",
         "Why? Not known.",
         "",
-        "By 2.",
         "The screen was off, so nobody looked.",
         "It could not be told.",
     ]

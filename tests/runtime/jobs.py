@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.ranking.settings import RankSettings
+from distrep.commands.rank.settings import RankSettings
 from distrep.runtime.job import open_job
 from distrep.runtime.layout import new_run_id
 from distrep.runtime.records import InputRecord, Summary

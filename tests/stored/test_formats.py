@@ -10,7 +10,7 @@ import distrep
 from distrep.commands.attack.results import AttackResult
 from distrep.commands.audit.results import AuditResult
 from distrep.commands.complete.results import CompleteResult
-from distrep.ranking.results import RankResult
+from distrep.commands.rank.results import RankResult
 from distrep.runtime.storage import Folder
 from tests.report.sentences import render
 

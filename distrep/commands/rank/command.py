@@ -10,7 +10,10 @@ from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import Stored
+from distrep.commands.rank.lists.plan import ListPlan
 from distrep.commands.rank.report import draw
+from distrep.commands.rank.results import KendallTau, Ranking, RankResult, RankSummary
+from distrep.commands.rank.settings import RankSettings
 from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_attributes
 from distrep.io.schema import WEIGHT
@@ -23,12 +26,9 @@ from distrep.ranking.certainty import measure_certainty
 from distrep.ranking.changes import HISTORY_RUNS, history_of
 from distrep.ranking.gates import failed_gates
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.lists.plan import ListPlan
 from distrep.ranking.previous import find_previous
-from distrep.ranking.results import KendallTau, Ranking, RankResult, RankSummary
 from distrep.ranking.scored import ScoredItems
 from distrep.ranking.scoring import Scoring, warn_of_idle_options
-from distrep.ranking.settings import RankSettings
 from distrep.ranking.tables import ItemsWriter, Written
 from distrep.ranking.weights import newest_rating, unused_columns, weigh
 from distrep.runtime.job import Job, open_job

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from distrep.commands.rank.command import rank
-from distrep.ranking.results import RankResult
-from distrep.ranking.settings import DemoSettings, RankSettings
+from distrep.commands.rank.results import RankResult
+from distrep.commands.rank.settings import DemoSettings, RankSettings
 
 _USERS, _RATINGS, _BOMBERS = 5_000, 200_000, 250
 _START, _DAY, _DAYS = 1_735_689_600, 86_400, 180

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from distrep.commands.rank.lists.report import summary_lines
+from distrep.commands.rank.results import RankSummary
 from distrep.disparity.findings import class_findings, coverage_line
 from distrep.ranking.certainty import certainty_findings
-from distrep.ranking.lists.report import summary_lines
-from distrep.ranking.results import RankSummary
 from distrep.report.findings import Finding
 from distrep.report.words import amount, counted, decimal
 from distrep.screening import report as screening

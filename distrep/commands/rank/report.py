@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from distrep.commands.rank.findings import find
+from distrep.commands.rank.lists import report as lists
+from distrep.commands.rank.results import ListedItem, RankSummary
 from distrep.disparity.findings import unfairness
 from distrep.disparity.report import class_sections
 from distrep.disparity.results import Pair
@@ -12,8 +14,6 @@ from distrep.models.results import Convergence
 from distrep.ranking import change_report
 from distrep.ranking.certainty import certainty_topics
 from distrep.ranking.change_report import places
-from distrep.ranking.lists import report as lists
-from distrep.ranking.results import ListedItem, RankSummary
 from distrep.report import charts, page
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import distrep
+from distrep.commands.rank.lists import categories
 from distrep.errors import InputError
-from distrep.ranking.lists import categories
 from distrep.report.words import inert
 from tests.disparity import logs
 from tests.report.samples import HOSTILE_TITLE, text_of

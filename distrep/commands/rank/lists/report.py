@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from distrep.classes import natural_order
-from distrep.ranking.lists.results import ListPreview, Lists
+from distrep.commands.rank.lists.results import ListPreview, Lists
 from distrep.report.layout import Cell, Panel, Row, Section, Table, Topic
 from distrep.report.words import clip, counted, decimal, names
 

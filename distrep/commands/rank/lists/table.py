@@ -15,9 +15,9 @@ from distrep.blocks.items import Items
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.blocks.titles import Titles
+from distrep.commands.rank.lists.results import ListLeader, ListPreview, Lists
 from distrep.io.arrow import from_numpy, from_texts
 from distrep.models.order import rank_order
-from distrep.ranking.lists.results import ListLeader, ListPreview, Lists
 from distrep.runtime.storage import Folder
 
 PREVIEWED_LISTS = 24

@@ -16,12 +16,12 @@ from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, discard
+from distrep.commands.rank.lists import cells
+from distrep.commands.rank.lists.table import Entries, ListTable, Written
 from distrep.disparity.disclosure import coarse_decimals, to_steps
 from distrep.disparity.kernels import NEGLIGIBLE
 from distrep.io.schema import RATING, WEIGHT
 from distrep.models.passes import Means
-from distrep.ranking.lists import cells
-from distrep.ranking.lists.table import Entries, ListTable, Written
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder
 

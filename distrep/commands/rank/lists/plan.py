@@ -6,15 +6,15 @@ from typing import Self
 
 from distrep.blocks.log import Log
 from distrep.blocks.titles import Titles
+from distrep.commands.rank.lists.categories import Categories, read_categories, write_category_lists
+from distrep.commands.rank.lists.classes import write_class_lists
+from distrep.commands.rank.lists.results import Lists
+from distrep.commands.rank.lists.table import ListTable, Overall
+from distrep.commands.rank.settings import RankSettings
 from distrep.errors import InputError
 from distrep.io.log import find_item_columns
 from distrep.io.settings import columns_of
-from distrep.ranking.lists.categories import Categories, read_categories, write_category_lists
-from distrep.ranking.lists.classes import write_class_lists
-from distrep.ranking.lists.results import Lists
-from distrep.ranking.lists.table import ListTable, Overall
 from distrep.ranking.scoring import Scoring
-from distrep.ranking.settings import RankSettings
 from distrep.runtime.storage import Folder
 
 

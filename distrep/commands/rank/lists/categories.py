@@ -17,11 +17,11 @@ from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, discard
 from distrep.classes import natural_order, unify_spellings
+from distrep.commands.rank.lists.table import Entries, ListTable, Written
 from distrep.errors import InputError
 from distrep.io.arrow import distinct, filled, from_numpy, values_of
 from distrep.io.formats.source import Split
 from distrep.io.side_tables import TitleBatch
-from distrep.ranking.lists.table import Entries, ListTable, Written
 from distrep.runtime.storage import Folder
 
 MOST_CATEGORIES = 100_000
