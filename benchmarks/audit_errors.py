@@ -8,7 +8,7 @@ import pyarrow as pa
 
 import distrep
 from distrep.classes import pool
-from distrep.commands.audit.impact import Screen
+from distrep.commands.audit.figures.impact import Screen
 from distrep.fairness import rates
 from distrep.fairness.rates import Rate, effective_size
 

@@ -21,10 +21,8 @@ from distrep.commands.audit.results import AuditedAttribute
 from distrep.commands.audit.results import AuditedClass
 from distrep.commands.audit.results import Band
 from distrep.commands.audit.results import ClassScores
-from distrep.commands.audit.results import Cutoff
 from distrep.commands.audit.results import PreviousAudit
 from distrep.commands.audit.results import PreviousClass
-from distrep.commands.audit.results import Remedy
 from distrep.commands.audit.results import Score
 from distrep.commands.audit.results import Screened
 from distrep.commands.audit.results import Search
@@ -75,8 +73,10 @@ from distrep.fairness.results import Assessment
 from distrep.fairness.results import Balance
 from distrep.fairness.results import ClassIndices
 from distrep.fairness.results import Completeness
+from distrep.fairness.results import Cutoff
 from distrep.fairness.results import Differences
 from distrep.fairness.results import Figures
+from distrep.fairness.results import Remedy
 from distrep.fairness.results import Service
 from distrep.fairness.results import SyntheticIndices
 from distrep.fairness.results import Treatment

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from distrep.fairness.assessment import TOO_SMALL
 from distrep.fairness.metrics import METRICS
-from distrep.fairness.results import ClassIndices, Completeness, Differences, Treatment
+from distrep.fairness.results import ClassIndices, Completeness, Differences, Remedy, Treatment
 from distrep.report import charts, heat
 from distrep.report.layout import TOO_FEW, Cell, Panel, Row, Table, Topic
 from distrep.report.rows import MOST_ROWS, choose, omission
@@ -32,6 +32,12 @@ METHOD = {
     ),
 }
 """Paragraphs for the end of a page."""
+
+COSTS = (
+    "The impact ratio here is the lowest class’s selection rate over the highest’s: 1 is equal. "
+    "The equalized-odds gap is the widest difference between classes in how often positive cases, "
+    "or negative ones, are predicted positive: 0 is equal. Closing one often widens the other."
+)
 
 _METHODS = {"maxmin": "MaxMin", "pairwise": "Pairwise", "kmeans": "K-means", "dbscan": "DBSCAN"}
 
@@ -96,6 +102,19 @@ def completeness_facts(completeness: Completeness, people: str) -> Mapping[str, 
         "Simpson balance": decimal(balance.simpson),
         "Imbalance ratio": decimal(balance.imbalance_ratio, 4),
     }
+
+
+def cost_table(remedies: Sequence[Remedy]) -> Table:
+    rows: list[Row] = [
+        [
+            one.name.capitalize(),
+            decimal(one.impact_ratio, 2),
+            decimal(one.equalized_odds_gap),
+            percent(one.accuracy),
+        ]
+        for one in remedies
+    ]
+    return Table(["Way to decide", "Impact ratio", "Equalized-odds gap", "Accuracy"], rows)
 
 
 def group_topics(differences: Differences, sizes: Mapping[str, int]) -> Iterator[Topic]:

@@ -115,3 +115,22 @@ class Completeness(Record):
     unknown: int
     """People left out for a missing value."""
     balance: Balance
+
+
+class Cutoff(Record):
+    """Scores past the threshold get the favourable prediction, and a share of those at it."""
+
+    threshold: float
+    share_at_threshold: float
+
+
+class Remedy(Record):
+    """One way to decide, and what it does to the gap and to accuracy."""
+
+    name: str
+    impact_ratio: float | None
+    """The lowest class's favourable rate over the highest's."""
+    equalized_odds_gap: float | None
+    """The widest gap between classes in the true or the false positive rate."""
+    accuracy: float | None
+    cutoffs: dict[str, Cutoff] = Field(default_factory=dict)

@@ -12,8 +12,8 @@ from scipy.stats import entropy
 from sklearn.metrics import accuracy_score, mutual_info_score, precision_score
 
 import distrep
-from distrep.commands.audit import counting
 from distrep.commands.audit.terminal import show
+from distrep.fairness.cases import counting
 from tests.audit.oracle import (
     COLUMNS,
     findings,
@@ -109,7 +109,7 @@ def test_no_figure_depends_on_order_or_layout(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "_BATCH_ROWS", batch_rows)
         patch.setattr(counting, "_LEAST_SPLIT_ROWS", 1)
-        patch.setattr("distrep.commands.audit.crosstab.DENSE_CELLS", 1000 if together else 8)
+        patch.setattr("distrep.fairness.cases.crosstab.DENSE_CELLS", 1000 if together else 8)
         assert findings(audit(folder, attribute="region+sex")) == findings(expected)
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.cluster import DBSCAN
 
-from distrep.commands.audit import crosstab
 from distrep.commands.complete import filling as completion
 from distrep.fairness import rates, synthetic, treatment
+from distrep.fairness.cases import crosstab
 from tests.audit.oracle import mean_distance
 
 seeds = st.integers(0, 2**32)

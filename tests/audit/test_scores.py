@@ -12,8 +12,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, brier_score_loss, roc_auc_score
 
 import distrep
-from distrep.commands.audit import binning, counting, kernels, measuring
-from distrep.commands.audit.remedies import EQUAL_OPPORTUNITY, EQUAL_SELECTION, ONE_THRESHOLD
+from distrep.commands.audit.passes import kernels, measuring
+from distrep.fairness.cases import binning, counting
+from distrep.fairness.remedies import EQUAL_OPPORTUNITY, EQUAL_SELECTION, ONE_THRESHOLD
 from tests.audit.oracle import COLUMNS, classes_of, generated, report_of, write_parts
 
 EVERYTHING = {

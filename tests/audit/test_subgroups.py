@@ -4,7 +4,7 @@ from scipy.stats import fisher_exact
 
 import distrep
 from benchmarks.audit_errors import PLANTED, SEARCHED, searched_table, searches
-from distrep.commands.audit.subgroups import levels_to_search
+from distrep.commands.audit.passes.subgroups import levels_to_search
 from tests.audit.oracle import report_of
 
 

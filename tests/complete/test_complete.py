@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 import distrep
-from distrep.commands.audit import counting
 from distrep.commands.complete import classifier, ordering, resampling, retraining
 from distrep.commands.complete.terminal import show
+from distrep.fairness.cases import counting
 from tests.audit.oracle import COLUMNS, findings, from_counts, generated, write_parts
 
 

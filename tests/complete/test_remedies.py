@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
 
 import distrep
-from distrep.commands.audit.remedies import AS_IT_IS, EQUAL_SELECTION
 from distrep.commands.complete import classifier
 from distrep.commands.complete.results import REWEIGHING
+from distrep.fairness.remedies import AS_IT_IS, EQUAL_SELECTION
 from tests.audit.oracle import report_of
 
 FEATURES = "age,edu_num,marital,relationship,hours,gain,sex"

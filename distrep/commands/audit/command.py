@@ -6,23 +6,21 @@ from math import sqrt
 from typing import TYPE_CHECKING, Any
 
 from distrep.arrays import Ints
-from distrep.commands.audit.attributes import AttributeAudit
-from distrep.commands.audit.counting import SCORE, WEIGHT, Counting, Counts
-from distrep.commands.audit.crosstab import ABSENT, Crosstab
+from distrep.commands.audit.figures.attributes import AttributeAudit
+from distrep.commands.audit.figures.privacy import Protected, withhold
+from distrep.commands.audit.figures.scores import describe_score
 from distrep.commands.audit.history import with_previous
-from distrep.commands.audit.measuring import Measures, Measuring
-from distrep.commands.audit.privacy import Protected, withhold
+from distrep.commands.audit.passes.measuring import Measures, Measuring
+from distrep.commands.audit.passes.subgroups import SubgroupSearch, harms_of, levels_to_search
 from distrep.commands.audit.report import draw
 from distrep.commands.audit.results import AuditResult, AuditSummary, Search, many_set_aside
-from distrep.commands.audit.scores import describe_score
 from distrep.commands.audit.settings import AuditSettings
-from distrep.commands.audit.subgroups import SubgroupSearch, harms_of, levels_to_search
 from distrep.errors import InputError
-from distrep.io.predictions import Predictions, open_predictions
-from distrep.io.tally import Tally
+from distrep.fairness.cases.counting import SCORE, WEIGHT, Counting, Counts, account_for_rows
+from distrep.fairness.cases.crosstab import ABSENT, Crosstab
+from distrep.io.predictions import open_predictions
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
-from distrep.runtime.records import InputRecord
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -77,15 +75,6 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
             summary = with_previous(summary, AuditResult.of(job.previous).summary)
         failures = list(_flags(summary)) if settings.fail_on_flag else []
         return AuditResult.of(job.publish(summary, draw, failures))
-
-
-def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputRecord:
-    """Say where every row went, and save some of the invalid ones in the run."""
-    tally.save_examples(job.output)
-    used = tally.rows - sum(tally.skipped.values())
-    return InputRecord(
-        rows=tally.rows, used=used, skipped=dict(tally.skipped), sources=predictions.records
-    )
 
 
 def _measure(

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from distrep.commands.audit.findings import error_rates, example, find, is_judged, screened
-from distrep.commands.audit.impact_panels import (
+from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary
+from distrep.commands.audit.wording.findings import error_rates, example, find, is_judged, screened
+from distrep.commands.audit.wording.impact_panels import (
     change_topics,
     control_topic,
     impact_topic,
     search_topic,
 )
-from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary
-from distrep.commands.audit.score_panels import reweighing_topics, score_topics
-from distrep.commands.audit.table_findings import changes, subgroups
+from distrep.commands.audit.wording.score_panels import reweighing_topics, score_topics
+from distrep.commands.audit.wording.table_findings import changes, subgroups
 from distrep.fairness.index_findings import clearest_gap, who
 from distrep.fairness.index_panels import (
     METHOD,

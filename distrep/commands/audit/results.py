@@ -13,6 +13,7 @@ from distrep.fairness.results import (
     Differences,
     Figures,
     Interval,
+    Remedy,
 )
 from distrep.io.tally import INVALID
 from distrep.runtime.records import Metric, Record, Summary
@@ -117,25 +118,6 @@ class AuditedClass(Screened, ClassIndices):
     training_weights: tuple[float | None, float | None] | None = None
     """For its rows with label 0 and with label 1: the weights that reweighing gives them."""
     previous: PreviousClass | None = None
-
-
-class Cutoff(Record):
-    """Scores past the threshold get the favourable prediction, and a share of those at it."""
-
-    threshold: float
-    share_at_threshold: float
-
-
-class Remedy(Record):
-    """One way to decide, and what it does to the gap and to accuracy."""
-
-    name: str
-    impact_ratio: float | None
-    """The lowest class's favourable rate over the highest's."""
-    equalized_odds_gap: float | None
-    """The widest gap between classes in the true or the false positive rate."""
-    accuracy: float | None
-    cutoffs: dict[str, Cutoff] = Field(default_factory=dict)
 
 
 class AttributeScores(Record):

@@ -4,27 +4,10 @@ from typing import Any, Self
 
 from pydantic import field_validator, model_validator
 
-from distrep.io.settings import PredictionSettings
+from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.options import Repeated, as_list, option, split_commas
-from distrep.runtime.settings import RunSettings
 
 MOST_SEARCHED = 20
-
-
-class OutcomeSettings(RunSettings, PredictionSettings):
-    """What `audit` and `complete` share."""
-
-    favorable: int | None = option(
-        None,
-        "The prediction that is good for the person. Default: 1, but an audit of a score needs it.",
-        "0|1",
-        ge=0,
-        le=1,
-    )
-
-    @property
-    def favorable_value(self) -> int:
-        return 1 if self.favorable is None else self.favorable
 
 
 class AuditSettings(OutcomeSettings):

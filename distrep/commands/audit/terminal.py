@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.table import Column, Table
 
-from distrep.commands.audit import findings, table_findings
 from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditResult
+from distrep.commands.audit.wording import findings, table_findings
 from distrep.fairness.metrics import METRICS
 from distrep.report.findings import Finding
 from distrep.report.terminal import plain, show_ending

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow.parquet as pq
 
-from distrep.commands.audit.command import account_for_rows
-from distrep.commands.audit.counting import Counting, split_table
 from distrep.commands.complete import filling as completion
 from distrep.commands.complete import retraining
 from distrep.commands.complete.filling import Filling
@@ -18,6 +16,7 @@ from distrep.commands.complete.results import CompleteResult, CompleteSummary, S
 from distrep.commands.complete.settings import CompleteSettings
 from distrep.commands.complete.shortfalls import list_shortfalls, tabulate_combinations
 from distrep.errors import InputError
+from distrep.fairness.cases.counting import Counting, account_for_rows, split_table
 from distrep.fairness.population import describe_coverage
 from distrep.io.formats.source import Source
 from distrep.io.predictions import CaseBatch, open_predictions

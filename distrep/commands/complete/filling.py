@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from distrep.arrays import Floats, Ints
-from distrep.commands.audit.crosstab import ABSENT, Crosstab
 from distrep.fairness import synthetic
+from distrep.fairness.cases.crosstab import ABSENT, Crosstab
 from distrep.fairness.population import maximum_completeness
 
 STEPS = 20

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from distrep.commands.audit.remedies import AS_IT_IS, EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
 from distrep.commands.complete.results import COPIES, REWEIGHING, CompleteSummary, Training
+from distrep.fairness.remedies import AS_IT_IS, EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
 from distrep.report.findings import Finding
 from distrep.report.words import clip, counted, decimal, listing, percent, quoted
 

@@ -20,8 +20,8 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.text import Text
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send_grouped
 from distrep.classes import Cell
-from distrep.commands.audit.counting import TABLE_CHANGED, look_up
 from distrep.errors import RunFailed
+from distrep.fairness.cases.counting import TABLE_CHANGED, look_up
 from distrep.io.formats.source import Split
 from distrep.io.predictions import CaseBatch
 from distrep.runtime.runner import Runner

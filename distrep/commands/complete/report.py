@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from distrep.commands.audit.remedies import THRESHOLDS_AND_THE_LAW
-from distrep.commands.audit.score_panels import COSTS, cost_table
 from distrep.commands.complete.findings import find
 from distrep.commands.complete.results import CompleteSummary, Training
-from distrep.fairness.index_panels import METHOD, completeness_facts
+from distrep.fairness.index_panels import COSTS, METHOD, completeness_facts, cost_table
+from distrep.fairness.remedies import THRESHOLDS_AND_THE_LAW
 from distrep.report import charts, page
 from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis

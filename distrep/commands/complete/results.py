@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import pyarrow as pa
 from pydantic import Field
 
-from distrep.commands.audit.results import Remedy
-from distrep.fairness.results import Completeness, Interval
+from distrep.fairness.results import Completeness, Interval, Remedy
 from distrep.runtime.records import Record, Summary
 from distrep.runtime.run import Run
 

@@ -13,15 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.arrays import Ints
-from distrep.commands.audit import remedies
-from distrep.commands.audit.binning import bins_for
-from distrep.commands.audit.crosstab import Crosstab
-from distrep.commands.audit.results import Remedy
 from distrep.commands.complete import filling as completion
 from distrep.commands.complete.filling import Filling
 from distrep.commands.complete.results import COPIES, REWEIGHING, Step, Training
 from distrep.errors import InputError
-from distrep.fairness.results import Interval
+from distrep.fairness import remedies
+from distrep.fairness.cases.binning import bins_for
+from distrep.fairness.cases.crosstab import Crosstab
+from distrep.fairness.results import Interval, Remedy
 from distrep.io.formats.source import Layout
 from distrep.io.meanings.columns import Columns
 from distrep.runtime.resources import memory_to_ask_for

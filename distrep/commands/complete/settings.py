@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from distrep.commands.audit.settings import OutcomeSettings
+from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.io.settings import columns_of
 from distrep.options import Repeated, option, split_commas
 

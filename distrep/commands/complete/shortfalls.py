@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from distrep.classes import OTHER, natural_order
-from distrep.commands.audit.remedies import reweighing
 from distrep.commands.complete.filling import Filling, filled
 from distrep.commands.complete.results import Shortfall
 from distrep.fairness.population import values_of_each_column
+from distrep.fairness.remedies import reweighing
 
 
 def list_shortfalls(filling: Filling) -> list[Shortfall]:

@@ -3,10 +3,10 @@
 from rich.console import Console
 from rich.table import Column, Table
 
-from distrep.commands.audit.remedies import THRESHOLDS_AND_THE_LAW
-from distrep.commands.audit.terminal import figure
 from distrep.commands.complete.results import CompleteResult, CompleteSummary, Training
+from distrep.fairness.remedies import THRESHOLDS_AND_THE_LAW
 from distrep.report.terminal import plain, show_ending, titled_table
+from distrep.report.words import decimal as figure
 
 _EVERY_NTH_STEP = 5
 _SHORTFALLS_SHOWN = 8

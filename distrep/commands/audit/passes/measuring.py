@@ -9,8 +9,10 @@ import numpy as np
 
 from distrep.arrays import Codes, Floats, frozen
 from distrep.classes import Cell
-from distrep.commands.audit.binning import Levels, ScoreBins, bins_for
-from distrep.commands.audit.counting import (
+from distrep.commands.audit.figures.privacy import Protected
+from distrep.errors import InputError, RunFailed
+from distrep.fairness.cases.binning import Levels, ScoreBins, bins_for
+from distrep.fairness.cases.counting import (
     SCORE,
     TABLE_CHANGED,
     WEIGHT,
@@ -21,9 +23,7 @@ from distrep.commands.audit.counting import (
     rows_in,
     states_of,
 )
-from distrep.commands.audit.crosstab import STATES, Crosstab
-from distrep.commands.audit.privacy import Protected
-from distrep.errors import InputError, RunFailed
+from distrep.fairness.cases.crosstab import STATES, Crosstab
 from distrep.io.formats.source import Split
 from distrep.io.predictions import CaseBatch
 from distrep.runtime.job import Job
@@ -129,7 +129,7 @@ class Measuring:
 
     def _measure(self, batch_rows: int, split: Split[CaseBatch]) -> dict[str, Measures]:
         # Numba is slow to import for a plain audit.
-        from distrep.commands.audit import kernels
+        from distrep.commands.audit.passes import kernels
 
         wide = {
             names: [*map(np.zeros, self._shapes(prod(self.sizes[name] for name in names)))]

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
 from distrep.classes import OTHER, UNKNOWN, Cell
-from distrep.commands.audit.counting import Attributes, look_up
-from distrep.commands.audit.crosstab import Crosstab
+from distrep.fairness.cases.counting import Attributes, look_up
+from distrep.fairness.cases.crosstab import Crosstab
 from distrep.io.predictions import CaseBatch
 
 Mask = NDArray[np.bool_]

@@ -1,26 +1,20 @@
 """The report's topics on scores, and on what closing a gap would cost."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
-from distrep.commands.audit.impact_panels import screen_table, width_for, with_interval
-from distrep.commands.audit.remedies import ONE_THRESHOLD, THRESHOLDS_AND_THE_LAW
 from distrep.commands.audit.results import (
     AuditedAttribute,
     AuditSummary,
     ClassScores,
-    Cutoff,
-    Remedy,
 )
+from distrep.commands.audit.wording.impact_panels import screen_table, width_for, with_interval
+from distrep.fairness.index_panels import COSTS, cost_table
+from distrep.fairness.remedies import ONE_THRESHOLD, THRESHOLDS_AND_THE_LAW
+from distrep.fairness.results import Cutoff
 from distrep.report import charts
 from distrep.report.layout import Cell, Panel, Row, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import UNDEFINED, clip, decimal, percent
-
-COSTS = (
-    "The impact ratio here is the lowest class’s selection rate over the highest’s: 1 is equal. "
-    "The equalized-odds gap is the widest difference between classes in how often positive cases, "
-    "or negative ones, are predicted positive: 0 is equal. Closing one often widens the other."
-)
 
 _COLOURS = ("blue", "red", "green", "orange", "purple", "sky")
 _SCORES_DRAWN = 2
@@ -118,19 +112,6 @@ def _threshold_table(scores: Mapping[str, ClassScores]) -> Table:
     ]
     rates = ["Positive rate", "True positive rate", "False positive rate"]
     return Table(["Class", "Threshold", *rates], rows)
-
-
-def cost_table(remedies: Sequence[Remedy]) -> Table:
-    rows: list[Row] = [
-        [
-            one.name.capitalize(),
-            decimal(one.impact_ratio, 2),
-            decimal(one.equalized_odds_gap),
-            percent(one.accuracy),
-        ]
-        for one in remedies
-    ]
-    return Table(["Way to decide", "Impact ratio", "Equalized-odds gap", "Accuracy"], rows)
 
 
 def _thresholds(attribute: AuditedAttribute, favorable: int) -> Iterator[Topic]:

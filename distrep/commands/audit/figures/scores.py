@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.commands.audit.binning import ScoreBins
-from distrep.commands.audit.crosstab import ABSENT
-from distrep.commands.audit.impact import Screen
-from distrep.commands.audit.measuring import ScoreSums
+from distrep.commands.audit.figures.impact import Screen
+from distrep.commands.audit.passes.measuring import ScoreSums
 from distrep.commands.audit.results import AtThreshold, Band, ClassScores, Score
 from distrep.fairness import rates
+from distrep.fairness.cases.binning import ScoreBins
+from distrep.fairness.cases.crosstab import ABSENT
 from distrep.fairness.rates import Rate, effective_size
 from distrep.fairness.results import Interval
 

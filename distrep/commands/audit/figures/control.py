@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from distrep.commands.audit.impact import Screen
+from distrep.commands.audit.figures.impact import Screen
 from distrep.fairness import rates
 from distrep.fairness.rates import Rate
 from distrep.fairness.results import Interval

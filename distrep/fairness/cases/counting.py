@@ -14,15 +14,17 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Bytes, Codes, Ints
 from distrep.classes import Cell
-from distrep.commands.audit import crosstab
-from distrep.commands.audit.binning import ValueSample
-from distrep.commands.audit.crosstab import ABSENT, MAX_CELLS, STATES, CellCounts, Crosstab
 from distrep.errors import InputError, RunFailed
+from distrep.fairness.cases import crosstab
+from distrep.fairness.cases.binning import ValueSample
+from distrep.fairness.cases.crosstab import ABSENT, MAX_CELLS, STATES, CellCounts, Crosstab
 from distrep.io.formats.source import Source, Split
 from distrep.io.meanings.classes import ClassColumn
 from distrep.io.predictions import CaseBatch, Predictions
 from distrep.io.tally import Tally
+from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan
+from distrep.runtime.records import InputRecord
 from distrep.runtime.runner import Runner
 
 Attributes = Mapping[str, tuple[str, ...]]
@@ -162,6 +164,15 @@ class Counting:
             name: Crosstab.of(name, counts.cells[name], self.counter.minimum)
             for name in self.counter.attributes
         }
+
+
+def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputRecord:
+    """Say where every row went, and save some of the invalid ones in the run."""
+    tally.save_examples(job.output)
+    used = tally.rows - sum(tally.skipped.values())
+    return InputRecord(
+        rows=tally.rows, used=used, skipped=dict(tally.skipped), sources=predictions.records
+    )
 
 
 def split_table(runner: Runner, cases: Source[CaseBatch]) -> list[Split[CaseBatch]]:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
-from distrep.commands.audit.results import Cutoff, Remedy
 from distrep.fairness.metrics import METRICS, Sums, favorable_outcomes
 from distrep.fairness.rates import share
+from distrep.fairness.results import Cutoff, Remedy
 
 AS_IT_IS = "as it is"
 ONE_THRESHOLD = "the most accurate single threshold"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from distrep.classes import UNKNOWN
-from distrep.commands.audit.findings import is_judged, is_withheld
 from distrep.commands.audit.results import (
     AuditedAttribute,
     AuditedClass,
@@ -11,7 +10,8 @@ from distrep.commands.audit.results import (
     Screened,
     Search,
 )
-from distrep.commands.audit.table_findings import HARMS, conditions
+from distrep.commands.audit.wording.findings import is_judged, is_withheld
+from distrep.commands.audit.wording.table_findings import HARMS, conditions
 from distrep.fairness.index_panels import no_figures
 from distrep.fairness.results import Interval
 from distrep.report import charts

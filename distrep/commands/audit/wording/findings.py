@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.impact import REFERENCE_WITHHELD, WITHHELD
-from distrep.commands.audit.remedies import EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
+from distrep.commands.audit.figures.impact import REFERENCE_WITHHELD, WITHHELD
 from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Screened
-from distrep.commands.audit.table_findings import changes, rows_left_out, subgroups
+from distrep.commands.audit.wording.table_findings import changes, rows_left_out, subgroups
 from distrep.fairness.index_findings import IndexGap, clearest_gap, grouping, who
 from distrep.fairness.metrics import METRICS
+from distrep.fairness.remedies import EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
 from distrep.fairness.results import Interval
 from distrep.report.findings import Finding, unseen_classes
 from distrep.report.words import clip, decimal, names, p_value, percent, quoted

@@ -21,12 +21,12 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Ints, starts_of
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.binning import Levels
-from distrep.commands.audit.counting import Counting, look_up, rows_in, states_of
-from distrep.commands.audit.crosstab import STATES, outcomes_of
-from distrep.commands.audit.impact import LEVEL
-from distrep.commands.audit.privacy import Protected
+from distrep.commands.audit.figures.impact import LEVEL
+from distrep.commands.audit.figures.privacy import Protected
 from distrep.commands.audit.results import Search, Subgroup
+from distrep.fairness.cases.binning import Levels
+from distrep.fairness.cases.counting import Counting, look_up, rows_in, states_of
+from distrep.fairness.cases.crosstab import STATES, outcomes_of
 from distrep.fairness.metrics import LABELLED, OUTCOMES, favorable_outcomes, total
 from distrep.fairness.rates import Rate
 from distrep.io.formats.source import Split

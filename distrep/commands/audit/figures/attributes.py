@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 
 from distrep.classes import OTHER, UNKNOWN, Classes
-from distrep.commands.audit import remedies, scores
-from distrep.commands.audit.binning import Levels, ScoreBins
-from distrep.commands.audit.control import Control
-from distrep.commands.audit.crosstab import ABSENT, Crosstab, outcomes_of
-from distrep.commands.audit.impact import WITHHELD, Screen
-from distrep.commands.audit.measuring import Measures
-from distrep.commands.audit.privacy import strata_to_show
+from distrep.commands.audit.figures import scores
+from distrep.commands.audit.figures.control import Control
+from distrep.commands.audit.figures.impact import WITHHELD, Screen
+from distrep.commands.audit.figures.privacy import strata_to_show
+from distrep.commands.audit.passes.measuring import Measures
 from distrep.commands.audit.results import (
     AttributeScores,
     AuditedAttribute,
     AuditedClass,
-    Remedy,
     Stratum,
 )
 from distrep.commands.audit.settings import AuditSettings
 from distrep.errors import InputError
+from distrep.fairness import remedies
 from distrep.fairness.assessment import NO_LABEL, TOO_SMALL, assess
+from distrep.fairness.cases.binning import Levels, ScoreBins
+from distrep.fairness.cases.crosstab import ABSENT, Crosstab, outcomes_of
 from distrep.fairness.metrics import Sums, favorable_outcomes, total
 from distrep.fairness.population import describe_population
-from distrep.fairness.results import ClassIndices
+from distrep.fairness.results import ClassIndices, Remedy
 
 NO_PREDICTION = "no prediction was given"
 MOST_STRATA_SHOWN = 24

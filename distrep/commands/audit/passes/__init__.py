@@ -1,0 +1,1 @@
+"""The passes over the table that follow the first count."""

@@ -1,0 +1,1 @@
+"""The sentences, tables and charts that describe an audit."""

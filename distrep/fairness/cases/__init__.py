@@ -1,0 +1,1 @@
+"""Reads and counts a table of cases, for `audit` and `complete`."""
