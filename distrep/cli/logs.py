@@ -14,10 +14,11 @@ from typing import NoReturn
 
 from distrep.errors import DistrepError
 from distrep.options import Settings
-from distrep.report.terminal import plain
+from distrep.report.words import inert_lines
 from distrep.runtime.redaction import without_data, without_secrets
 
 CLEAN_UP_SECONDS = 20.0
+"""Twice the wait for running tasks, and within the 30 s that Kubernetes allows before it kills."""
 
 logger = logging.getLogger("distrep")
 
@@ -48,7 +49,7 @@ def fail(error: DistrepError, may_quote_data: bool) -> NoReturn:
     """Say what went wrong, and exit. A JSON log is kept by others, so it gets none of the data."""
     message = str(error)
     if _chosen_format != "json":
-        print("Error:", plain(without_secrets(message)).plain, file=sys.stderr)
+        print("Error:", inert_lines(without_secrets(message)), file=sys.stderr)
         raise SystemExit(error.exit_code) from None
     for user_id in sorted(error.user_ids, key=len, reverse=True):
         message = message.replace(user_id, "***")
@@ -93,7 +94,7 @@ class _Message(logging.Formatter):
 
 class _TextLine(_Message):
     def format(self, record: logging.LogRecord) -> str:
-        return f"{_now()} {record.levelname} {plain(super().format(record)).plain}"
+        return f"{_now()} {record.levelname} {inert_lines(super().format(record))}"
 
 
 class _JsonLine(logging.Formatter):

@@ -11,8 +11,9 @@ from rich.progress import (
     TextColumn,
     TimeElapsedColumn,
 )
+from rich.text import Text
 
-from distrep.report.terminal import plain
+from distrep.report.words import inert, inert_lines
 
 
 class ProgressHandler(logging.Handler):
@@ -33,13 +34,14 @@ class ProgressHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         fields = getattr(record, "fields", {})
         if fields.get("event") == "progress":
-            self._show(plain(fields["stage"]).plain, fields["done"], fields["tasks"])
+            self._show(inert(fields["stage"]), fields["done"], fields["tasks"])
         elif fields.get("event") == "stage":
             # Take the bar down after each stage, so that it is never drawn over the results.
             self._progress.stop()
         else:
             style = "yellow" if record.levelno >= logging.WARNING else "dim"
-            self._progress.console.print(plain(self.format(record)), style=style, soft_wrap=True)
+            line = Text(inert_lines(self.format(record)), style)
+            self._progress.console.print(line, soft_wrap=True)
 
     def close(self) -> None:
         if self._progress.live.is_started:

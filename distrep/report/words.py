@@ -15,6 +15,11 @@ def inert(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def inert_lines(text: str) -> str:
+    """As `inert`, for a message of several lines."""
+    return "\n".join(map(inert, text.split("\n")))
+
+
 def clip(text: str, length: int = 120) -> str:
     """Shorten from the middle, since long names and paths often differ only at their ends."""
     if len(text) <= length:

@@ -169,3 +169,8 @@ def test_files_not_read_and_ids_not_found_are_told(run, tmp_path):
     for text in (shown, (tmp_path / "out/latest/report.html").read_text("utf-8")):
         assert "README.md" in text
         assert "2 of 3" in text
+
+
+def test_two_mistakes_take_a_line_each(run):
+    said = run("rank", "log.csv", "--out=out", "--lambda=0", "--prior=-1").stderr
+    assert len(said.splitlines()) == 2
