@@ -68,6 +68,7 @@ from distrep.disparity.results import Pair
 from distrep.disparity.results import PairCounts
 from distrep.disparity.results import RaterAttribute
 from distrep.disparity.results import RaterClass
+from distrep.disparity.results import Say
 from distrep.disparity.results import Spread
 from distrep.fairness.results import Assessment
 from distrep.fairness.results import Balance
@@ -174,6 +175,7 @@ __all__ = [
     "Ring",
     "Run",
     "RunRecord",
+    "Say",
     "Score",
     "ScreenOutcome",
     "Screened",

@@ -67,7 +67,7 @@ def describe_attributes(
         attribute, population = log.attributes[name], Population.of(log, name)
         stages = [known.get(name) or population.compare(reputations)]
         stages += [population.compare(final)] if harmonized else []
-        if _hides_a_cell(attribute):
+        if disclosure.hides_a_cell(attribute):
             stages = [replace(s, moments=disclosure.blurred_moments(s.moments)) for s in stages]
         sums = passes.sum_ratings(attribute)
         service, shares = _audit(attribute, sums, len(stages))
@@ -85,17 +85,6 @@ def describe_attributes(
     return described
 
 
-def _hides_a_pool(attribute: Attribute) -> bool:
-    """Whether the whole log, less the described classes, is a few raters."""
-    return any(0 < size < attribute.classes.minimum for size in attribute.classes.sizes)
-
-
-def _hides_a_cell(attribute: Attribute) -> bool:
-    """Whether this is a crossing in which a class of one part, less its cells, can be a few."""
-    cells, minimum = attribute.cell_sizes.items(), attribute.classes.minimum
-    return any(len(cell) > 1 and 0 < size < minimum for cell, size in cells)
-
-
 def _audit(attribute: Attribute, sums: RatingSums, stages: int) -> tuple[Service, Floats]:
     """The ranking audit, and the classes' shares of the ratings and of each stage's weight."""
     classes = attribute.classes
@@ -104,7 +93,7 @@ def _audit(attribute: Attribute, sums: RatingSums, stages: int) -> tuple[Service
     weights, say = [table[..., 1] for table in tables], list(sums.say.T[:stages])
     weighted = not np.array_equal(counts, weights)
     wholes = np.array([counts[0].sum(), *(stage.sum() or 1 for stage in say)])
-    if _hides_a_pool(attribute) or _hides_a_cell(attribute):
+    if disclosure.hides_a_few(attribute):
         blur = partial(disclosure.to_one_rater, raters=np.array(classes.sizes))
         counts, weights, say = ([*map(blur, totals)] for totals in (counts, weights, say))
     service = describe_service(
@@ -233,7 +222,9 @@ def _offsets(
 ) -> list[ClassOffset]:
     sizes, each = np.array(attribute.classes.sizes)[shown], np.eye(len(fit.offsets))[shown]
     largest = sizes.argmax()
-    if _hides_a_cell(attribute):  # One rater moves a class's offset by up to 1 / n of the scale.
+    if disclosure.hides_a_cell(
+        attribute
+    ):  # One rater moves a class's offset by up to 1 / n of the scale.
         offsets = fit.offsets - fit.offsets[shown[largest]]
         offsets[shown] = disclosure.to_steps(offsets[shown], 0.5 / sizes)
         fit = replace(fit, offsets=offsets)

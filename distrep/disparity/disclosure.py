@@ -7,9 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
+from distrep.blocks.profiles import Attribute
 from distrep.disparity.moments import Moments
 
-_BINS = 10_000
+_BINS = 10_000  # Reputations are shown to four decimals.
+
+
+def hides_a_cell(attribute: Attribute) -> bool:
+    """Whether this is a crossing with a cell under the minimum size, which subtraction can show."""
+    cells, minimum = attribute.cell_sizes.items(), attribute.classes.minimum
+    return any(len(cell) > 1 and 0 < size < minimum for cell, size in cells)
+
+
+def hides_a_few(attribute: Attribute) -> bool:
+    """Whether there is such a cell, or a pool under the minimum size."""
+    classes = attribute.classes
+    return hides_a_cell(attribute) or any(0 < size < classes.minimum for size in classes.sizes)
 
 
 def histogram(reputations: Floats, counts: Ints) -> Floats:
@@ -59,6 +72,11 @@ def to_one_rater(totals: NDArray[Any], raters: Ints) -> NDArray[Any]:
     steps = _power_of_two(flat.sum(axis=1) / np.maximum(raters, 1))[:, None]
     rounded = to_steps(flat, np.maximum(steps, 2) if totals.dtype.kind == "i" else steps)
     return rounded.reshape(totals.shape).astype(totals.dtype)
+
+
+def blurred_ratios(ratios: Floats, overall: Floats, raters: Ints) -> Floats:
+    """Round each class's row of ratios to about one rater's part in the `overall` ones."""
+    return to_steps(ratios, _power_of_two(overall / np.maximum(raters, 1)[:, None]))
 
 
 def blurred_moments(moments: Moments) -> Moments:

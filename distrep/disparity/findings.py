@@ -7,6 +7,7 @@ from typing import Literal
 from distrep.classes import OTHER, UNKNOWN
 from distrep.disparity.gaps import ALPHA
 from distrep.disparity.results import ClassOffset, Gap, Harmonization, Opinions, RaterAttribute
+from distrep.disparity.say_report import loss_clause, losses, worst_loss
 from distrep.fairness.index_findings import IndexGap, clearest_gap
 from distrep.report.findings import Finding, unseen_classes
 from distrep.report.layout import Answer
@@ -29,6 +30,8 @@ def class_findings(
 ) -> Iterator[Finding]:
     """The first attribute, which is the harmonized one if any is, is told at length."""
     first, rest = list(attributes.items())[:1], list(attributes.items())[1:]
+    for name, attribute in attributes.items():
+        yield from losses(name, attribute)
     for name, attribute in first:
         yield from less_say(name, attribute, is_harmonized=harmonization is not None)
     if harmonization:
@@ -168,7 +171,8 @@ def less_say(
     if found.is_shown:
         yield Finding(f"{by} {found.clause}.", detail)
         return
-    yield Finding(f"{by} no class is shown to get less say.", detail)
+    less = "a lower reputation" if worst_loss(attribute) else "less say"
+    yield Finding(f"{by} no class is shown to get {less}.", detail)
     if gap.p_adjusted >= ALPHA and size != "very small":
         lead = f"{by} the widest gap in reputation may be real or may be chance."
         yield Finding(lead, "Its classes have too few raters to tell.", open=True)
@@ -329,6 +333,8 @@ def _verdict(
     name: str, attribute: RaterAttribute
 ) -> tuple[Literal["calm", "alert", "unknown"], str]:
     by = f"By {clip(name, 40)},"
+    if loss := worst_loss(attribute):
+        return "alert", f"{by} {loss_clause(loss)}."
     stage = "after" if attribute.service.after else "before"
     if not (published := gaps(attribute, stage)):
         return "unknown", f"{by} fewer than two classes are large enough to compare."

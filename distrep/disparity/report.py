@@ -8,6 +8,7 @@ from distrep.classes import UNKNOWN
 from distrep.disparity.findings import Gaps, gaps, pair_count, section_title, signed, widest
 from distrep.disparity.gaps import ALPHA
 from distrep.disparity.results import Gap, Opinions, RaterAttribute, RaterClass
+from distrep.disparity.say_report import step_topics
 from distrep.fairness.index_findings import clearest_gap, grouping
 from distrep.fairness.index_panels import completeness_facts, index_table, synthetic_table
 from distrep.fairness.results import Assessment
@@ -50,6 +51,7 @@ def class_sections(attributes: Mapping[str, RaterAttribute], liked_from: float) 
 def _topics(attribute: RaterAttribute, liked_from: float) -> Iterator[Topic]:
     stages = {stage: found for stage in ("before", "after") if (found := gaps(attribute, stage))}
     named = {name for found in stages.values() for name in widest(found)}
+    yield from step_topics(attribute)
     yield _reputation_topic(attribute, named)
     if stages:
         yield _gap_topic(attribute, stages, named)

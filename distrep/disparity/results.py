@@ -1,10 +1,15 @@
 """How the classes of a log's raters compare."""
 
+from typing import Literal
+
 from pydantic import Field, computed_field
 
 from distrep.classes import UNKNOWN
 from distrep.fairness.results import Completeness, Service
 from distrep.runtime.records import Record
+
+Step = Literal["weights", "age", "caps", "reputation", "harmonization"]
+"""What sets the weight of a rating, in the order in which a run applies them."""
 
 
 class Spread(Record):
@@ -28,6 +33,19 @@ class RaterClass(Record):
     after: Spread | None
     unproven: int | None = None
     """Under `robust`, its accounts that are discounted for having a short history."""
+    capped_share: float | None = None
+    """The part of its weight that caps remove, over all accounts that declare the class."""
+
+
+class Say(Record):
+    """What the steps of a run do to the weight of the accounts that declare one class."""
+
+    name: str = Field(alias="class")
+    capped_share: float
+    steps: dict[Step, float]
+    """The factor by which each step multiplies its weight, against that of the other classes."""
+    taken_by: Step | None
+    """The step before reputation that is shown to take noticeably more from it than from them."""
 
 
 class Gap(Record):
@@ -102,6 +120,7 @@ class RaterAttribute(Record):
     """Given only where there are too many pairs for `pairs` to list them all."""
     opinions: Opinions | None = None
     """`None` if no two classes have enough raters on the same items."""
+    say: list[Say] = Field(default_factory=list)
 
     @property
     def known_users(self) -> int:

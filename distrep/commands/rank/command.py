@@ -16,6 +16,8 @@ from distrep.commands.rank.results import KendallTau, Ranking, RankResult, RankS
 from distrep.commands.rank.settings import RankSettings
 from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_attributes
+from distrep.disparity.results import Step
+from distrep.disparity.say import with_say
 from distrep.io.schema import WEIGHT
 from distrep.models.intervals import krippendorff_alpha
 from distrep.models.passes import Means, item_means
@@ -58,6 +60,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     require_comparable(classes, settings.harmonized)
     list_writer = lists.read(log)
     newest = newest_rating(log, settings) if settings.max_age else None
+    read = log
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
     incidents = find_incidents(job, weighed, settings)
     log = incidents.screened.log
@@ -96,6 +99,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         titles,
         raw.fit.unproven,
     )
+    attributes = with_say(attributes, read, *_steps(read, weighed, log, raw, final, settings))
     log.tally.save_examples(job.output)
     if settings.csv:
         write_csv(log.runner, job.output, ("items", "incidents", "lists"))
@@ -123,6 +127,23 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         history=history_of(job.earlier(HISTORY_RUNS), RankSummary),
         newest_rating=newest,
     )
+
+
+def _steps(
+    read: Log, weighed: Log, ranked: Log, raw: Scoring, final: Scoring, settings: RankSettings
+) -> tuple[dict[Step, Log], dict[Step, Sequence[Stored]]]:
+    """The log, or the reputations, after each step that changes them."""
+    logs: dict[Step, Log] = {}
+    if read.has(WEIGHT.name):
+        logs["weights"] = read if settings.half_life else weighed
+    if settings.half_life:
+        logs["age"] = weighed
+    if ranked is not weighed:
+        logs["caps"] = ranked
+    reputations: dict[Step, Sequence[Stored]] = {"reputation": raw.reputations}
+    if final.harmonized:
+        reputations["harmonization"] = final.reputations
+    return logs, reputations
 
 
 def _scored_items(raw: Scoring, final: Scoring, more: Mapping[str, Floats]) -> ScoredItems:
