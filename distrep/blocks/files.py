@@ -13,7 +13,6 @@ from distrep.blocks.kernels.block import Block, Packed
 from distrep.blocks.kernels.intrinsics import AHEAD, WORD
 from distrep.blocks.kernels.packing import Codec
 from distrep.blocks.stored import new_name, whole
-from distrep.io.schema import CAP as CAP
 from distrep.io.schema import COLUMNS, RATING, WEIGHT
 from distrep.runtime.copies import read_copy
 from distrep.runtime.storage import Folder

@@ -158,6 +158,7 @@ def _first_estimate(log: Log, start: Means, options: Options) -> _Estimate:
         # Use of the scale and noise would give away the reputation, and so the class, of each user.
         published=model.RATER_COLUMNS[: 2 if options.is_harmonized else None],
     )
+    # Leniency starts with half the deviation of the noise, and the rounds correct that.
     usual = UsualRater(mean, noise, leniency_variance=noise / 4, precision=1 / noise)
     no_company = np.zeros(len(start.means))
     return _Estimate(known, known.means, capped.counts / noise, no_company, pooled.quality, usual)

@@ -13,12 +13,13 @@ the item if it had raters without limit, of the kind that it has.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from distrep.arrays import Floats
-from distrep.fairness.rates import Z_95
 from distrep.models.passes import Means
 
-# The log's variance counts as this many ratings of each item.
+# The log's variance counts as this many ratings of each item, since a few that happen to agree
+# would otherwise give an interval of next to no width.
 _VARIANCE_PRIOR = 10.0
 # Raters who all agree on a coarse scale still leave some doubt. This is a share of the scale.
 _LEAST_NOISE = 0.02
@@ -81,9 +82,8 @@ def margins(
 
 
 def t_quantile(freedom: float) -> float:
-    """Student's t at 97.5%, by Fisher's series, since importing SciPy would slow every run."""
-    z = Z_95
-    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    """Student's t at 97.5%, for a two-sided 95% interval."""
+    return float(stdtrit(freedom, 0.975))
 
 
 def krippendorff_alpha(plain: Means, scale: tuple[float, float]) -> float | None:
@@ -100,6 +100,7 @@ def krippendorff_alpha(plain: Means, scale: tuple[float, float]) -> float | None
     between = (counts * (means - (counts * means).sum() / total) ** 2).sum()
     expected = (deviations.sum() + between) / (total - 1)
     observed = (deviations * counts / (counts - 1)).sum() / total
+    # Rounding leaves a trace of variance among equal ratings.
     return float(1 - observed / expected) if expected > 1e-9 * least_noise(scale) else None
 
 

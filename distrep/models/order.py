@@ -39,6 +39,7 @@ def estimate_prior_weight(by_item: Means) -> float:
         return 0.0
     within = by_item.deviations.sum() / (total - items)
     between = squares_between(by_item) / (items - 1)
+    # A difference this small is rounding error, and dividing by it would give an enormous m.
     rounding = 1e-10 * within + (1e-12 * mean) ** 2 * total / items
     if between - within <= rounding:
         return float(total / items)

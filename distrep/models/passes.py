@@ -7,9 +7,9 @@ from operator import add
 import numpy as np
 
 from distrep.arrays import Floats, frozen
-from distrep.blocks.files import CAP, BlockFile
+from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
-from distrep.io.schema import WEIGHT
+from distrep.io.schema import CAP, WEIGHT
 from distrep.models import reputation
 
 
@@ -46,8 +46,9 @@ def item_means(log: Log) -> Means:
 def capped_means(log: Log, weighted: Means) -> Means:
     """The means under the screen's caps alone, from which a log's variances are estimated.
 
-    Column and age weights say what should count, and not how ratings vary. A capped bomb must not
-    pass for noise, though. An item counts as one rating at least, for its degree of freedom.
+    Column and age weights say what should count, and not how ratings vary. The caps do apply,
+    or an attack would inflate the variances. Each item counts as at least one rating, since its
+    mean uses up one degree of freedom.
     """
     files = [_weighed_by_cap(file) for file in log.files]
     means = weighted if files == log.files else item_means(log.with_files(files))

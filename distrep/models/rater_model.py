@@ -31,16 +31,24 @@ RATER_COLUMNS = ("reputation", "leniency", "scale_use", "noise")
 """What `fit_raters` writes for each user: c, b, a and the root of v."""
 
 SCALE_USE_VARIANCE = 0.1
-_NOISE_PRIOR = 6.0  # The log's v counts as this many ratings of each user.
+"""The prior of a. Its deviation of about 0.3 lets a reach 0 or 2, but only on much evidence."""
+# The log's v counts as this many ratings of each user, so a few lucky ones earn no high reputation.
+_NOISE_PRIOR = 6.0
+# Nobody gets more than 1 + this many times a typical rater's say, so that no one rater decides.
 _SATURATION = 3.0
-_LEAST_SCALE_USE = 0.02  # Keeps the reputation of a contrarian above zero.
+# Keeps the reputation of a contrarian above zero.
+_LEAST_SCALE_USE = 0.02
 # Harmonization can lift a rater with a near 0, and dividing by that would magnify their noise.
 _LEAST_DIVISOR = 0.2
 
-_COMPANY_PRIOR = 3.0  # A rater's other items are averaged with this many of average quality.
-_COMPANY_DEVIATIONS = 1.5
+# A rater's other items are averaged with this many of average quality, since one or two say little.
+_COMPANY_PRIOR = 3.0
+# Ridge penalties, which keep the slopes near 0 in a log with too few items to estimate them.
 _POPULARITY_PENALTY, _COMPANY_PENALTY = 4.0, 10.0
-_HIGHEST_PRIOR = 0.5  # In units of τ.
+# μ must not carry an item to the top without ratings of its own. So company is cut off at this many
+# standard deviations, and μ at this many τ over the mean.
+_COMPANY_DEVIATIONS = 1.5
+_HIGHEST_PRIOR = 0.5
 
 
 class UsualRater(NamedTuple):
@@ -174,7 +182,8 @@ def matching_unit(
     """The factor that makes the scores rise with x as steeply as the plain means do."""
     leverage = counts * (qualities - (counts * qualities).sum() / counts.sum())
     of_means, of_scores = (leverage * means).sum(), (leverage * scores).sum()
-    # Adding the noise keeps the ratio near 1 where items hardly differ.
+    # Adding the noise keeps the ratio near 1 where items hardly differ. The bounds stop one round
+    # from more than halving or doubling the scores.
     return float(np.clip((of_means + noise) / (max(of_scores, 0) + noise), 0.5, 2))
 
 
@@ -185,9 +194,6 @@ def prior_means(
 
     An item's company is the mean quality of the other items that its raters chose to rate. People
     who pick good things give high ratings without being lenient, and this tells the two apart.
-
-    μ must not carry an item to the top without ratings of its own. So company is cut off at 1.5
-    standard deviations, and μ at half of τ over the mean.
     """
     weights = 1 / (variance + 1 / precisions)
     total, reach = weights.sum(), _COMPANY_DEVIATIONS * company.std()

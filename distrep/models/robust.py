@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.blocks.files import CAP, BlockFile
+from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
-from distrep.io.schema import WEIGHT
+from distrep.io.schema import CAP, WEIGHT
 from distrep.models import reputation
 from distrep.models import robust_kernels as robust
 from distrep.models.intervals import analyse_variance, squares_between

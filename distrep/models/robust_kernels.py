@@ -14,9 +14,9 @@ d = Σ (1 − 1/n_i) is their degrees of freedom: the only rating of an item has
 nothing. m, b and σ² are the rater's mean squared error, leniency and variance about that leniency,
 each drawn towards the log's. v is the log's mean squared error, and ñ the count for a full say.
 
-Up to four ratings are too few to tell which of them is wrong, so the terms in 4 / n_i give them
-equal weights. A rating that the screen has capped counts at its cap, so it earns its rater no
-history. Only in the Σe² of m does it count in full, or the screen would clean a rater's record.
+The terms in 4 / n_i give equal weights to the ratings of an item that has up to four. A rating that
+the screen has capped counts at its cap, so it adds little to its rater's history. In the Σe² of m
+it counts in full, or being caught by the screen would make a rater look more precise.
 Every factor is continuous, so rounding cannot flip a weight.
 """
 
@@ -44,12 +44,18 @@ ROUNDS = 4
 # No pass needs the previous scores, so their place in an item's row holds 1 / n_i.
 LEVERAGE = PREVIOUS
 
+# Without a limit on ñ, one account that rates everything would outweigh all the others.
 _MOST_FULL_SAY = 30.0
+# Up to this many ratings of an item are too few to tell which of them is wrong.
 _FEW_RATINGS = 4.0
+# How many ratings the log's norms count as in m, b and σ². A short history then earns little trust
+# and little blame. That of σ² is small, since it only has to keep σ² above zero.
 _PRECISION_PRIOR = 5.0
 _LENIENCY_PRIOR = 2.0
 _VARIANCE_PRIOR = 0.5
+# The usual bound for an outlier: under 1% of normal errors lie beyond it.
 _DEVIATIONS = 3.0
+# A share of the scale. It keeps rounding noise from passing for dissent where all raters agree.
 _LEAST_ERROR = 0.02
 
 
@@ -65,17 +71,13 @@ class Norms(NamedTuple):
 def full_say(mean_log_count: float) -> float:
     """ñ: half the geometric mean, over ratings, of the rater's count, and at most 30.
 
-    A mean over users would let one-off accounts drag it to 1. Without the cap, one account that
-    rates everything would outweigh all the others.
+    A mean over users would let one-off accounts drag it to 1.
     """
     return min(float(np.exp(mean_log_count)) / 2, _MOST_FULL_SAY)
 
 
 def variance(squares: float, freedom: float, scale: tuple[float, float]) -> float:
-    """v = Σ z e² / Σ z (1 − 1/n_i), with z = evidence · trust.
-
-    The floor keeps rounding noise from passing for dissent.
-    """
+    """v = Σ z e² / Σ z (1 − 1/n_i), with z = evidence · trust."""
     least = _LEAST_ERROR * (scale[1] - scale[0] or 1.0)
     return float(max(squares / freedom if freedom else 0.0, least**2))
 
@@ -144,7 +146,7 @@ def _cap_at(caps: Packed, row: int) -> float:
 
 @kernel
 def _trust(error: float, others: tuple[float, float, float, float], noise: float) -> float:
-    """Precision and character are each allowed / max(allowed, seen), and share one division."""
+    """Precision and character each have the form a / max(a, b), so one division serves both."""
     count, errors, squares, freedom = others
     leniency = errors / (count + _LENIENCY_PRIOR)
     usual_noise = freedom + _PRECISION_PRIOR

@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.blocks.files import CAP
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
-from distrep.io.schema import WEIGHT
+from distrep.io.schema import CAP, WEIGHT
 from distrep.models import intervals
 from distrep.models.method import Fit, Options, Scores
 from distrep.models.order import Prior, prior_weight_of

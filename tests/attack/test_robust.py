@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 
 import distrep
-from distrep.blocks.files import CAP
 from distrep.blocks.prepare import Preparation
 from distrep.blocks.sizing import TaskSizes
 from distrep.commands.rank.settings import RankSettings
+from distrep.io.schema import CAP
 from distrep.models.passes import item_means
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.job import open_job

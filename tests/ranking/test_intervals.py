@@ -6,7 +6,6 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import distrep
 from benchmarks.accuracy import generated_log
@@ -66,11 +65,6 @@ def test_an_item_that_divides_its_raters_has_a_wider_interval():
     items = distrep.rank(log_of(by_item), screen="off", prior=0).items.set_index("item")
     width = items["high"] - items["low"]
     assert width["divisive"] > 2 * width["calm"]
-
-
-@pytest.mark.parametrize("freedom", [5, 20, 1000])
-def test_the_series_gives_students_t(freedom):
-    assert intervals.t_quantile(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(5))

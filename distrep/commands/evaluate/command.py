@@ -48,8 +48,10 @@ logger = logging.getLogger(__name__)
 MULTIPLES = (0.25, 0.5, 1.0, 1.5, 2.4)
 """The Bayesian average is also fitted to these multiples of the methods' users."""
 HELD_OUT = 0.4
+"""The share of users that the largest multiple of the largest `--fit-share` leaves to judge."""
 FEWEST_FITTED = 4
-# More judges than have this many ratings would take longer, and hardly narrow the intervals.
+"""With fewer, the smallest multiple would fit nobody."""
+# Judging by more ratings than this would take longer, and hardly narrow the intervals.
 _MOST_JUDGED_RATINGS = 1_000_000
 
 

@@ -32,6 +32,7 @@ GROUPS = 20
 """Judges fall into this many groups, for the jackknife."""
 
 _BITS = 14
+"""Users draw one of 16,384 lots, which is fine enough for the least `--fit-share` of 0.001."""
 Hashes = NDArray[np.uint64]
 
 

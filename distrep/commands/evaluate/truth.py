@@ -19,6 +19,7 @@ from distrep.report.words import counted, names, quoted
 from distrep.runtime.records import SourceRecord
 
 FEWEST_ITEMS = 5
+"""With fewer, the interval of an error is too wide to choose a method by."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from distrep.commands.rank.command import rank
 from distrep.commands.rank.results import RankResult
 from distrep.commands.rank.settings import DemoSettings, RankSettings
 
+# Large enough for the gaps between classes to be clear, and small enough to rank in a second.
 _USERS, _RATINGS, _BOMBERS = 5_000, 200_000, 250
+# The first half of 2025, in seconds since 1970.
 _START, _DAY, _DAYS = 1_735_689_600, 86_400, 180
 _ADJECTIVES = ["Silent", "Last", "Hidden", "Golden", "Broken", "Distant", "Crimson", "Winter"]
 _ADJECTIVES += ["Paper", "Burning", "Second", "Hollow", "Midnight", "Glass", "Wandering", "Salt"]
