@@ -84,6 +84,12 @@ class Population:
         tasks = [partial(_count, *bucket, self.class_count) for bucket in buckets]
         return self.runner.reduce("count accounts", tasks, add)
 
+    def total(self, *factors: Sequence[Stored]) -> Floats:
+        """By class, the sum over its users of the product of these columns."""
+        buckets = zip(self.members, *factors, strict=True)
+        tasks = [partial(_total, self.class_count, *bucket) for bucket in buckets]
+        return self.runner.reduce("sum classes", tasks, add)
+
     def narrowed(self, classes: list[int], left_out: Sequence[Stored]) -> "Population":
         """Keep these classes, numbered from 0. One more holds all other users and `left_out`."""
         renumbered = np.full(self.class_count + 1, len(classes), np.int32)
@@ -124,6 +130,11 @@ class Population:
         tasks = [partial(_sample, part, step) for part in reputations]
         sample = np.sort(np.concatenate(self.runner.run("sample reputations", tasks)))
         return sort_keys(sample[len(sample) * np.arange(1, ranges) // ranges], 0)
+
+
+def _total(class_count: int, members: Members, *factors: Stored) -> Floats:
+    products = np.prod([factor.load() for factor in factors], axis=0)
+    return np.bincount(members.load(), products, class_count).astype(np.float64)
 
 
 def _count(members: Members, marked: Stored, class_count: int) -> Ints:

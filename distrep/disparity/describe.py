@@ -60,29 +60,65 @@ def describe_attributes(
         return {}
     final = harmonized.reputations if harmonized else reputations
     passes = RatingPasses.of(log, scores, (reputations, final), liked_from, item_counts)
-    known = {harmonized.record.attribute: harmonized.before} if harmonized else {}
-    most_pairs = max(MOST_PAIRS // len(names), FEWEST_PAIRS)
+    described = {}
+    for name in names:
+        attribute = log.attributes[name]
+        sums = passes.sum_ratings(attribute)
+        service, shares = _audit(attribute, sums, 2 if harmonized else 1)
+        found = _compare(log, name, len(names), reputations, harmonized, shares, unproven)
+        audited = {"service": service, "opinions": _opinions(passes, attribute, sums, titles)}
+        described[name] = found.model_copy(update=audited)
+    return described
+
+
+def describe_reputations(
+    log: Log,
+    names: Collection[str],
+    reputations: Sequence[Stored],
+    harmonized: Harmonized | None,
+    counts: Sequence[Stored],
+) -> dict[str, RaterAttribute]:
+    """For rows that are not ratings, so without an audit. `counts` are each user's rows."""
+    stages = [reputations, harmonized.reputations] if harmonized else [reputations]
     described = {}
     for name in names:
         attribute, population = log.attributes[name], Population.of(log, name)
-        stages = [known.get(name) or population.compare(reputations)]
-        stages += [population.compare(final)] if harmonized else []
-        if disclosure.hides_a_cell(attribute):
-            stages = [replace(s, moments=disclosure.blurred_moments(s.moments)) for s in stages]
-        sums = passes.sum_ratings(attribute)
-        service, shares = _audit(attribute, sums, len(stages))
-        discounted = None if unproven is None else population.count(unproven)
-        pairs, all_pairs = _pairs(attribute.classes, stages, most_pairs)
-        described[name] = RaterAttribute(
-            classes=_classes(attribute.classes, stages, shares, discounted),
-            pairs=pairs,
-            all_pairs=all_pairs,
-            conflicting_users=attribute.conflicting_users,
-            completeness=describe_population(attribute.cell_sizes),
-            service=service,
-            opinions=_opinions(passes, attribute, sums, titles),
-        )
+        totals = [population.total(counts), *(population.total(counts, one) for one in stages)]
+        wholes = np.array([total.sum() or 1 for total in totals])
+        if disclosure.hides_a_few(attribute):
+            sizes = np.array(attribute.classes.sizes)
+            totals = [disclosure.to_one_rater(total, sizes) for total in totals]
+        shares = (np.array(totals) / wholes[:, None]).clip(max=1)
+        described[name] = _compare(log, name, len(names), reputations, harmonized, shares)
     return described
+
+
+def _compare(
+    log: Log,
+    name: str,
+    attributes: int,
+    reputations: Sequence[Stored],
+    harmonized: Harmonized | None,
+    shares: Floats,
+    unproven: Sequence[Stored] | None = None,
+) -> RaterAttribute:
+    """`shares` are the classes' parts of the rows, and then of each stage's weight."""
+    attribute, population = log.attributes[name], Population.of(log, name)
+    known = harmonized.before if harmonized and harmonized.record.attribute == name else None
+    stages = [known or population.compare(reputations)]
+    stages += [population.compare(harmonized.reputations)] if harmonized else []
+    if disclosure.hides_a_cell(attribute):
+        stages = [replace(s, moments=disclosure.blurred_moments(s.moments)) for s in stages]
+    discounted = None if unproven is None else population.count(unproven)
+    most_pairs = max(MOST_PAIRS // attributes, FEWEST_PAIRS)
+    pairs, all_pairs = _pairs(attribute.classes, stages, most_pairs)
+    return RaterAttribute(
+        classes=_classes(attribute.classes, stages, shares, discounted),
+        pairs=pairs,
+        all_pairs=all_pairs,
+        conflicting_users=attribute.conflicting_users,
+        completeness=describe_population(attribute.cell_sizes),
+    )
 
 
 def _audit(attribute: Attribute, sums: RatingSums, stages: int) -> tuple[Service, Floats]:

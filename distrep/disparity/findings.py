@@ -249,7 +249,7 @@ def seen_differently(
     """With `brief`, only differences are told, and not their absence."""
     by, opinions = f"By {clip(name)},", attribute.opinions
     if not opinions:
-        if attribute.pairs and not brief:
+        if attribute.service and attribute.pairs and not brief:
             lead = f"{by} how classes rate the same items was not measured."
             yield Finding(lead, "It takes two classes with enough raters on them.", open=True)
         return
@@ -282,7 +282,8 @@ def seen_differently(
 
 def _audit_gap(attribute: RaterAttribute) -> tuple[IndexGap, float, float] | None:
     """The clearest gap of the published ranking, with its higher and its lower rate."""
-    gap = clearest_gap((attribute.service.after or attribute.service.before).classes, AUDITED)
+    service = attribute.service
+    gap = service and clearest_gap((service.after or service.before).classes, AUDITED)
     return (gap, getattr(gap.high, gap.index), getattr(gap.low, gap.index)) if gap else None
 
 
@@ -295,6 +296,8 @@ def _serves(gap: IndexGap, high: float, low: float) -> str:
 
 def _agreement(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
     """Whether the scores agree with one class more often than with another."""
+    if not attribute.service:
+        return
     assessed = (attribute.service.after or attribute.service.before).classes
     classes = [one for one in assessed if one.name != UNKNOWN]
     if found := _audit_gap(attribute):
@@ -335,7 +338,7 @@ def _verdict(
     by = f"By {clip(name, 40)},"
     if loss := worst_loss(attribute):
         return "alert", f"{by} {loss_clause(loss)}."
-    stage = "after" if attribute.service.after else "before"
+    stage = "after" if any(pair.after for pair in attribute.pairs) else "before"
     if not (published := gaps(attribute, stage)):
         return "unknown", f"{by} fewer than two classes are large enough to compare."
     notable = {pair: gap for pair, gap in published.items() if _strength(gap) >= NOTABLE_EFFECT}

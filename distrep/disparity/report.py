@@ -49,30 +49,35 @@ def class_sections(attributes: Mapping[str, RaterAttribute], liked_from: float) 
 
 
 def _topics(attribute: RaterAttribute, liked_from: float) -> Iterator[Topic]:
-    stages = {stage: found for stage in ("before", "after") if (found := gaps(attribute, stage))}
-    named = {name for found in stages.values() for name in widest(found)}
     yield from step_topics(attribute)
-    yield _reputation_topic(attribute, named)
-    if stages:
-        yield _gap_topic(attribute, stages, named)
+    yield from reputation_topics(attribute, "rating")
     if attribute.opinions:
         yield _opinion_topic(attribute, attribute.opinions)
     yield from _audit_topics(attribute, liked_from)
 
 
-def _reputation_topic(attribute: RaterAttribute, named: Collection[str]) -> Topic:
+def reputation_topics(attribute: RaterAttribute, noun: str) -> Iterator[Topic]:
+    """Each class's reputations, and the gaps between them. `noun` is what a row of the log is."""
+    stages = {stage: found for stage in ("before", "after") if (found := gaps(attribute, stage))}
+    named = {name for found in stages.values() for name in widest(found)}
+    yield _reputation_topic(attribute, named, noun)
+    if stages:
+        yield _gap_topic(attribute, stages, named)
+
+
+def _reputation_topic(attribute: RaterAttribute, named: Collection[str], noun: str) -> Topic:
     """`named` are the classes that must be drawn, however many there are."""
     described = {group.name: group for group in attribute.classes if group.before}
     sizes = {name: group.users for name, group in described.items()}
     drawn = [described[name] for name in choose(sizes, MOST_ROWS, named)]
     panels = _boxes(drawn) if drawn else []
-    table = _classes(attribute.classes)
+    table = _classes(attribute.classes, noun)
     if len(drawn) < len(described):
         panels.append(Panel(f"All {len(attribute.classes)} classes", table, "", "folded"))
     else:
         panels.append(Panel("Each class’s say", table, "", "half" if len(panels) == 1 else "full"))
     lead = (
-        "A rater’s reputation is the weight that their ratings carry. Each box holds the middle "
+        f"A rater’s reputation is the weight that their {noun}s carry. Each box holds the middle "
         "half of a class, with a line at the median and a ring at the mean. Whiskers end at the "
         "5th and 95th percentiles. "
         f"The class is known for {percent(attribute.coverage)} of the raters."
@@ -93,8 +98,8 @@ def _boxes(classes: Sequence[RaterClass]) -> list[Panel]:
     ]
 
 
-def _classes(classes: Sequence[RaterClass]) -> Table:
-    columns = ["Class", "Raters", "Share of ratings", "Share of weight", "Mean reputation"]
+def _classes(classes: Sequence[RaterClass], noun: str) -> Table:
+    columns = ["Class", "Raters", f"Share of {noun}s", "Share of weight", "Mean reputation"]
     return Table(columns, [_class_row(group) for group in classes], "tight")
 
 
@@ -244,8 +249,8 @@ def _divisive(opinions: Opinions) -> Panel:
 
 
 def _audit_topics(attribute: RaterAttribute, liked_from: float) -> Iterator[Topic]:
-    before, after = attribute.service.before, attribute.service.after
-    if before.classes:
+    if attribute.service and attribute.service.before.classes:
+        before, after = attribute.service.before, attribute.service.after
         yield _audit_topic(
             {_BEFORE: before, "blue": after} if after else {"blue": before}, liked_from
         )

@@ -114,8 +114,8 @@ class RaterAttribute(Record):
     conflicting_users: int
     """Users given more than one class, and so counted as `(unknown)`."""
     completeness: Completeness
-    service: Service
-    """The ranking audit: how often the scores agree with each class."""
+    service: Service | None = None
+    """The ranking audit: how often the scores agree with each class. Only ratings have one."""
     all_pairs: PairCounts | None = None
     """Given only where there are too many pairs for `pairs` to list them all."""
     opinions: Opinions | None = None

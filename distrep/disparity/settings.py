@@ -1,6 +1,26 @@
-"""Options of the gates on how many raters have a known class."""
+"""Options of harmonization, and of the gates on how many raters have a known class."""
 
+from typing import Literal
+
+from distrep.io.settings import ClassSettings, columns_of
 from distrep.options import Settings, option
+
+
+class HarmonizeSettings(ClassSettings):
+    heading = "Classes"
+
+    harmonize: str | None = option(None, "Harmonize, and measure, this attribute.", "NAME")
+    harmonize_by: Literal["quantile", "moments"] = option(
+        "quantile", "Match the classes' whole distributions, or their means and deviations."
+    )
+
+    @property
+    def harmonized(self) -> str | None:
+        """The key of the harmonized attribute in `attributes`."""
+        return "+".join(columns_of(self.harmonize)) if self.harmonize else None
+
+    def named_attributes(self) -> tuple[str, ...]:
+        return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
 
 
 class CoverageSettings(Settings):
