@@ -80,7 +80,7 @@ def generated_files() -> dict[Path, str]:
 
 def declarations(command: str) -> str:
     """A function's stub. One that can return a plan has an overload for each value of `dry_run`."""
-    function, settings = getattr(api, command), COMMANDS[command]().settings
+    function, settings = getattr(api, command), COMMANDS[command].settings()
     signature = inspect.signature(function)
     positional, keywords = [], {}
     for name, parameter in signature.parameters.items():

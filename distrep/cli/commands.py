@@ -1,155 +1,71 @@
-"""The subcommands. Each names its settings, the function that runs it and the one that prints it.
+"""The subcommands, each of which is a package of `distrep.commands`.
 
-Imports are made inside the functions, so that `--help` waits for neither Dask nor Numba.
+The package of `rank` has `settings.RankSettings`, the function `command.rank` from those to a
+result, and `report.body`, which describes that result's summary. The others are named likewise.
+They are imported on demand, so that `--help` waits for neither Dask nor Numba.
 """
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from distrep.options import Settings
-
-Code = tuple[Callable[[Any], Any], Callable[[Any, "Console"], None]]
-"""A function from settings to a result, and a function that prints the result."""
+    from distrep.report.layout import Body
 
 
 class Subcommand(NamedTuple):
-    settings: "type[Settings]"
+    name: str
     positional: str | None
     """The setting that is given without a flag."""
-    load: Callable[[], Code]
+    help: str
+    package: str | None = None
+    """That of another command, in which this one's function has a module of its own name."""
+    describer: str | None = None
+    """A function of `report.py` that takes the whole result, where a summary is not enough."""
     only_prints: bool = False
     """Whether the printed text is all that the command produces."""
 
+    def settings(self) -> "type[Settings]":
+        return self._find("settings", f"{self.name.title()}Settings")
 
-def _showing(describe: Any) -> Any:
-    from distrep.report.terminal import showing
+    def function(self) -> Callable[[Any], Any]:
+        return self._find(self.name if self.package else "command", self.name)
 
-    return showing(describe)
+    def describe(self, result: Any) -> "Body":
+        if self.describer:
+            return self._find("report", self.describer)(result)
+        return self._find("report", "body")(result.summary)
 
-
-def demo() -> Subcommand:
-    """Rank, harmonize and report a generated log."""
-    from distrep.commands.rank.settings import DemoSettings
-
-    def load() -> Code:
-        from distrep.commands.rank import demo, report
-
-        return demo.demo, _showing(report.body)
-
-    return Subcommand(DemoSettings, None, load)
+    def _find(self, module: str, name: str) -> Any:
+        return resolve_name(f"distrep.commands.{self.package or self.name}.{module}:{name}")
 
 
-def rank() -> Subcommand:
-    """Rank items by reputation-weighted ratings."""
-    from distrep.commands.rank.settings import RankSettings
-
-    def load() -> Code:
-        from distrep.commands.rank import command, report
-
-        return command.rank, _showing(report.body)
-
-    return Subcommand(RankSettings, "ratings", load)
-
-
-def explain() -> Subcommand:
-    """Say why an item stands where it does, and why it moved."""
-    from distrep.commands.explain.settings import ExplainSettings
-
-    def load() -> Code:
-        from distrep.commands.explain import command, terminal
-
-        return command.explain, terminal.show
-
-    return Subcommand(ExplainSettings, "out", load, only_prints=True)
-
-
-def suspects() -> Subcommand:
-    """List the accounts behind incidents, and rings that rate in lockstep."""
-    from distrep.commands.suspects.settings import SuspectsSettings
-
-    def load() -> Code:
-        from distrep.commands.suspects import command, terminal
-
-        return command.suspects, terminal.show
-
-    return Subcommand(SuspectsSettings, "ratings", load)
-
-
-def erase() -> Subcommand:
-    """Remove users from the tables of published and rejected runs."""
-    from distrep.commands.erase.settings import EraseSettings
-
-    def load() -> Code:
-        from distrep.commands.erase import command, report
-        from distrep.report.terminal import show
-
-        return command.erase, lambda result, console: show(report.body(result), console)
-
-    return Subcommand(EraseSettings, "out", load)
-
-
-def evaluate() -> Subcommand:
-    """Find which method ranks your own log most accurately."""
-    from distrep.commands.evaluate.settings import EvaluateSettings
-
-    def load() -> Code:
-        from distrep.commands.evaluate import command, report
-
-        return command.evaluate, _showing(report.body)
-
-    return Subcommand(EvaluateSettings, "ratings", load)
-
-
-def attack() -> Subcommand:
-    """Try each method under each attack, on your own log."""
-    from distrep.commands.attack.settings import AttackSettings
-
-    def load() -> Code:
-        from distrep.commands.attack import command, report
-
-        return command.attack, _showing(report.body)
-
-    return Subcommand(AttackSettings, "ratings", load)
-
-
-def audit() -> Subcommand:
-    """Audit a classifier's predictions, class by class."""
-    from distrep.commands.audit.settings import AuditSettings
-
-    def load() -> Code:
-        from distrep.commands.audit import command, terminal
-
-        return command.audit, terminal.show
-
-    return Subcommand(AuditSettings, "table", load)
-
-
-def complete() -> Subcommand:
-    """Fill a table until its combinations are even."""
-    from distrep.commands.complete.settings import CompleteSettings
-
-    def load() -> Code:
-        from distrep.commands.complete import command, terminal
-
-        return command.complete, terminal.show
-
-    return Subcommand(CompleteSettings, "table", load)
-
-
-COMMANDS = {
-    command.__name__: command
-    for command in (
-        demo,
-        rank,
-        explain,
-        suspects,
-        erase,
-        evaluate,
-        attack,
-        audit,
-        complete,
-    )
-}
+_ALL = [
+    Subcommand("demo", None, "Rank, harmonize and report a generated log.", package="rank"),
+    Subcommand("rank", "ratings", "Rank items by reputation-weighted ratings."),
+    Subcommand(
+        "explain",
+        "out",
+        "Say why an item stands where it does, and why it moved.",
+        describer="body",
+        only_prints=True,
+    ),
+    Subcommand(
+        "suspects",
+        "ratings",
+        "List the accounts behind incidents, and rings that rate in lockstep.",
+        describer="body_with_accounts",
+    ),
+    Subcommand(
+        "erase",
+        "out",
+        "Remove users from the tables of published and rejected runs.",
+        describer="body",
+    ),
+    Subcommand("evaluate", "ratings", "Find which method ranks your own log most accurately."),
+    Subcommand("attack", "ratings", "Try each method under each attack, on your own log."),
+    Subcommand("audit", "table", "Audit a classifier's predictions, class by class."),
+    Subcommand("complete", "table", "Fill a table until its combinations are even."),
+]
+COMMANDS = {command.name: command for command in _ALL}

@@ -5,12 +5,14 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
 import distrep
-from distrep.cli.commands import COMMANDS, Code, Subcommand
+from distrep.cli.commands import COMMANDS, Subcommand
 from distrep.errors import DistrepError, InputError
 
 _EXIT_CODES = (
@@ -27,7 +29,7 @@ class _LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, find.__doc__ or "") for name, find in COMMANDS.items()])
+            formatter.write_dl([(name, command.help) for name, command in COMMANDS.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -36,13 +38,13 @@ class _LazyGroup(click.Group):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from distrep.cli.flags import SettingsCommand
 
-        subcommand = COMMANDS[cmd_name]()
+        subcommand = COMMANDS[cmd_name]
         return SettingsCommand(
-            subcommand.settings,
+            subcommand.settings(),
             subcommand.positional,
             name=cmd_name,
             callback=partial(_run, subcommand),
-            help=COMMANDS[cmd_name].__doc__,
+            help=subcommand.help,
             epilog=_EXIT_CODES,
         )
 
@@ -67,40 +69,48 @@ def _run(subcommand: Subcommand, /, **arguments: Any) -> None:
         choose_format(arguments.get("log_format"))
         options = with_job_file(arguments)
         choose_format(options.get("log_format", options.get("log-format")))
-        settings = subcommand.settings.parse(options)
+        settings = subcommand.settings().parse(options)
         if isinstance(settings, RunSettings) and not settings.out and not settings.dry_run:
             raise InputError("There is nowhere to publish the run. Name a folder with --out.")
     except DistrepError as error:
         fail(error, may_quote_data=False)
     try:
         with reporting(settings):
-            run, show = _load(subcommand)
-            result = run(settings)
+            result = _load(subcommand)(settings)
     except DistrepError as error:
         fail(error, may_quote_data=isinstance(error, InputError))
-    _print(result, show, needed=subcommand.only_prints or getattr(settings, "dry_run", False))
+    needed = subcommand.only_prints or getattr(settings, "dry_run", False)
+    _print(subcommand, result, needed)
     gc.freeze()  # Otherwise Python would collect every library's objects on its way out.
 
 
-def _load(subcommand: Subcommand) -> Code:
+def _load(subcommand: Subcommand) -> Callable[[Any], Any]:
     """Imports are much of a short run's time, and are faster without garbage collection."""
     gc.disable()
     try:
-        return subcommand.load()
+        return subcommand.function()
     finally:
         gc.freeze()
         gc.enable()
 
 
-def _print(result: Any, show: Callable[[Any, Any], None], needed: bool) -> None:
+def _print(subcommand: Subcommand, result: Any, needed: bool) -> None:
     from rich.console import Console
 
-    from distrep.report.terminal import show_plan
+    from distrep.report import terminal
     from distrep.runtime.plan import Plan
+    from distrep.runtime.run import Run
 
     console = Console(highlight=False)
     with console.capture() as shown:
-        (show_plan if isinstance(result, Plan) else show)(result, console)
+        if isinstance(result, Plan):
+            terminal.show_plan(result, console)
+        elif find_spec(own := f"distrep.commands.{subcommand.package or subcommand.name}.terminal"):
+            import_module(own).show(result, console)
+        elif isinstance(result, Run):
+            terminal.show_run(subcommand.describe(result), result, console)
+        else:
+            terminal.show(subcommand.describe(result), console)
     text = shown.get().encode(console.encoding, "backslashreplace").decode(console.encoding)
     try:
         print(text, end="", flush=True)

@@ -1,6 +1,6 @@
 """Draws the short form of a result on a terminal, from the same `Body` as its page."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -29,11 +29,6 @@ def show(body: Body, console: Console) -> None:
     findings = sorted(body.findings, key=lambda finding: finding.open)
     if lines := [f"{f.lead} {_detail(f)}".strip() for f in findings if f.lead not in answered]:
         console.print("", *map(plain, lines), sep="\n", soft_wrap=True)
-
-
-def showing(describe: Callable[[Any], Body]) -> Callable[[Any, Console], None]:
-    """What prints a published run whose summary `describe` takes."""
-    return lambda run, console: show_run(describe(run.summary), run, console)
 
 
 def show_run(body: Body, run: Any, console: Console) -> None:

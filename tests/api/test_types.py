@@ -76,7 +76,7 @@ def test_mypy_takes_the_documented_forms_and_rejects_mistakes(tmp_path):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_shows_every_option_of_the_command(command):
     function = getattr(distrep, command)
-    fields = COMMANDS[command]().settings.model_fields
+    fields = COMMANDS[command].settings().model_fields
     assert inspect.signature(function).parameters.keys() - {"client"} == fields.keys()
     for name, field in fields.items():
         assert f"{name}: {field.description}" in function.__doc__
@@ -84,7 +84,7 @@ def test_help_shows_every_option_of_the_command(command):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_function_promises_what_its_command_returns(command):
-    run, _ = COMMANDS[command]().load()
+    run = COMMANDS[command].function()
     promised = inspect.signature(getattr(distrep, command)).return_annotation
     assert eval(promised, {"results": distrep.results}) == inspect.signature(run).return_annotation
 

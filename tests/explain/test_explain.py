@@ -54,7 +54,8 @@ def test_a_bombed_item_shows_its_fall_and_what_weighting_took_back(tmp_path, met
 
     text = said(tmp_path, "--item", item)
     assert f"Its score fell by {-change.score:.4f}" in text
-    assert f"fell by {-parts.ratings:.4f}, and weighting took back {change.taken_back:.0%}" in text
+    assert f"fell by {-parts.ratings:.4f}, and weighting raised the score by" in text
+    assert f"raised the score by {parts.weighting:.4f}." in text
 
 
 def test_a_fall_in_rank_is_told_from_a_fall_in_score(tmp_path):

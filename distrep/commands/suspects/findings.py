@@ -9,14 +9,14 @@ from distrep.report.words import counted, names, percent
 
 def find(summary: SuspectsSummary) -> Iterator[Finding]:
     found = summary.suspects
-    yield Finding(headline(summary), CAUTION if found.accounts else "")
+    yield Finding(headline(summary), CAUTION if found.accounts else "", brief=True)
     for ring in found.largest_rings[:1]:
         yield Finding(
             f"The largest ring has {counted(ring.accounts, 'account')}.",
             f"They gave {counted(ring.ratings, 'rating')}, and have items such as "
             f"{names(ring.items)} in common.",
         )
-    yield from limits(summary)
+    yield from _limits(summary)
     yield Finding(
         "An account that is not listed is not cleared.",
         "Accounts that share few items, and spread their ratings over a long time, are not found.",
@@ -39,7 +39,7 @@ def headline(summary: SuspectsSummary) -> str:
     )
 
 
-def limits(summary: SuspectsSummary) -> Iterator[Finding]:
+def _limits(summary: SuspectsSummary) -> Iterator[Finding]:
     if weaker := summary.suspects.weaker:
         lead = f"The list leaves out {counted(weaker, 'weaker lead')}."
         yield Finding(lead, "--min-suspicion 0 lists them all.", open=True)

@@ -1,12 +1,19 @@
 """The page of `distrep suspects`. It names no account, so that it can be shared."""
 
+from dataclasses import replace
+
+import pyarrow.parquet as pq
+
 from distrep.commands.suspects.findings import find, headline
-from distrep.commands.suspects.results import Suspects, SuspectsSummary
+from distrep.commands.suspects.results import TABLE, Suspects, SuspectsResult, SuspectsSummary
 from distrep.report import page
-from distrep.report.layout import Answer, Body, Panel, Section, Table, Topic
+from distrep.report.findings import Finding
+from distrep.report.layout import Answer, Body, Cell, Panel, Section, Table, Topic
 from distrep.report.words import clip, counted, decimal, names
 
 _ACCOUNTS, _INCIDENTS, _RINGS = "Accounts", "Incidents", "Rings"
+_WORST = 10
+"""As many accounts as leave room on one screen for the rest."""
 _METHOD = {
     "Incidents": (
         "An incident is a group of one item’s ratings that is too large and too one-sided beside "
@@ -26,7 +33,7 @@ _METHOD = {
 
 
 def draw(summary: SuspectsSummary) -> str:
-    return page.render(summary, body, find)
+    return page.render(summary, body(summary))
 
 
 def body(summary: SuspectsSummary) -> Body:
@@ -51,7 +58,23 @@ def body(summary: SuspectsSummary) -> Body:
         "alert" if found.accounts else "calm",
         _ACCOUNTS if found.accounts else None,
     )
-    return Body("Suspects", figures, sections, answers=[answer], method=_METHOD)
+    return Body(
+        "Suspects", figures, sections, [answer], method=_METHOD, findings=list(find(summary))
+    )
+
+
+def body_with_accounts(result: SuspectsResult) -> Body:
+    """For the terminal alone, which may name accounts since it is not shared."""
+    shared, name = body(result.summary), f"{TABLE}.parquet"
+    if not result.summary.suspects.accounts:
+        return shared
+    with pq.ParquetFile(result.folder.path_of(name), filesystem=result.folder.fs) as file:
+        worst = next(file.iter_batches(_WORST)).to_pylist()
+    rows = [[str(row["user"]), decimal(row["suspicion"], 2), row["reason"]] for row in worst]
+    table = Table(["User", "Suspicion", Cell("Reason", style="words")], rows)
+    topic = Topic("Accounts to check first", "", [Panel("", table, brief=_WORST)])
+    findings = [*shared.findings, Finding(f"The whole list: {result.folder / name}")]
+    return replace(shared, sections=[Section(_ACCOUNTS, [topic])], findings=findings)
 
 
 def _by_suspicion(found: Suspects) -> Topic:

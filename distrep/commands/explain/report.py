@@ -1,30 +1,31 @@
-"""The result of `distrep explain`, as a terminal shows it."""
+"""What `distrep explain` says. It has no page."""
 
 import json
 from collections.abc import Iterator
 from functools import partial
 
-from rich.console import Console
-from rich.table import Column, Table
-
 from distrep.commands.explain.results import Change, Explanation, Standing
 from distrep.ranking.published import BASES, Basis
-from distrep.report.terminal import plain, titled_table
-from distrep.report.words import clip, inert
+from distrep.report.findings import Finding
+from distrep.report.layout import Answer, Body, Panel, Section, Table, Topic
+from distrep.report.words import clip
 
 # Neighbours in a long ranking often differ only in the fourth decimal.
 _DIGITS = 4
 
 
-def show(result: Explanation, console: Console) -> None:
-    now = result.now
+def body(result: Explanation) -> Body:
+    now, table = result.now, _table(result)
     name = f"{result.title} (item {result.item})" if result.title else f"Item {result.item}"
-    console.print(
-        plain(f"{inert(clip(name, 300))} has rank {now.rank:,} of {now.items:,}.\n"), style="bold"
+    standing = f"{clip(name, 300)} has rank {now.rank:,} of {now.items:,}."
+    topic = Topic("How the rank score is made up", "", [Panel("", table, brief=len(table.rows))])
+    return Body(
+        "Explanation",
+        {},
+        [Section("Rank score", [topic])],
+        [Answer("Where does the item stand?", standing)],
+        findings=list(map(Finding, _findings(result))),
     )
-    console.print(_table(result), "")
-    for line in _findings(result):
-        console.print(plain(line))
 
 
 def _table(result: Explanation) -> Table:
@@ -32,16 +33,14 @@ def _table(result: Explanation) -> Table:
     columns = {"Now": cells_of(result.now)}
     if result.before and result.change:
         columns = {"Before": cells_of(result.before), **columns, "Change": cells_of(result.change)}
-    headings = (Column(name, justify="right") for name in columns)
-    table = titled_table("How the rank score is made up", "", *headings)
     runs = [standing.parts for standing in (result.now, result.before) if standing]
     unused = {
         "+ weights and age": not any(parts.weights for parts in runs),
         "+ cap on incidents": not any(parts.cap for parts in runs),
     }
-    for label in (label for label in columns["Now"] if not unused.get(label)):
-        table.add_row(label, *(cells[label] for cells in columns.values()))
-    return table
+    labels = [label for label in columns["Now"] if not unused.get(label)]
+    rows = [[label, *(cells[label] for cells in columns.values())] for label in labels]
+    return Table(["", *columns], rows)
 
 
 def _cells(basis: Basis, figures: Standing | Change) -> dict[str, str]:
@@ -84,13 +83,13 @@ def _moves(basis: Basis, change: Change) -> Iterator[str]:
             f"It {_places(change.others_places)} as other items moved, and "
             f"{_places(change.own_places)} by its own rank score."
         )
-    if change.taken_back is not None and round(change.parts.ratings, _DIGITS):
-        share = f"{abs(change.taken_back):.0%}"
-        effect = (
-            f"took back {share} of that" if change.taken_back >= 0 else f"added {share} to that"
-        )
-        cause = "weighting and the cap" if round(change.parts.cap, 2) else "weighting"
-        yield f"Its plain {basis.plain} {_shift(change.parts.ratings)}, and {cause} {effect}."
+    parts = change.parts
+    if round(parts.ratings, _DIGITS):
+        # In points, since a share of a move that is near zero can be thousands of percent.
+        points = parts.weights + parts.weighting + parts.cap
+        effect = f"{'raised' if points > 0 else 'lowered'} the score by {abs(points):.{_DIGITS}f}"
+        cause = "weighting and the cap" if round(parts.cap, 2) else "weighting"
+        yield f"Its plain {basis.plain} {_shift(parts.ratings)}, and {cause} {effect}."
 
 
 def _shift(value: float) -> str:
