@@ -19,6 +19,7 @@ from distrep.models.order import Prior, prior_weight_of
 from distrep.models.passes import Means, capped_means, item_means
 from distrep.models.registry import method_named
 from distrep.ranking.settings import ScoringSettings
+from distrep.screening.limits import Verdicts
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +59,19 @@ class Scoring:
         else:
             weight = prior_weight_of(capped, settings.prior)
         return cls(fit, fit.scores, fit.reputations, weight, plain, capped, weighted, log.scale)
+
+    def held(self, verdicts: Verdicts, uncapped: "Scoring") -> Self:
+        """This scoring of a capped log, with no score further from `uncapped` than the screen's
+        bound allows. Harmonizing comes after, and keeps the correction."""
+        own, fit = self.scores.values, self.fit
+        correction = verdicts.hold(own, uncapped.scores.values, self.scale) - own
+
+        def corrected(scores: Scores) -> Scores:
+            return scores._replace(values=scores.values + correction)
+
+        scores = corrected(fit.scores)
+        held = replace(fit, scores=scores, rescore=lambda given: corrected(fit.rescore(given)))
+        return replace(self, fit=held, scores=scores)
 
     def harmonize(self, log: Log, attribute: str, by: str) -> Self:
         harmonized = harmonize(log, attribute, self.reputations, by, self.fit.unproven)

@@ -60,4 +60,5 @@ class ScoringSettings(ScreenSettings, LogSettings):
         return "+".join(columns_of(self.harmonize)) if self.harmonize else None
 
     def named_attributes(self) -> tuple[str, ...]:
-        return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
+        named = (*self.attribute, *self.screening_attributes)
+        return (self.harmonize, *named) if self.harmonize else named

@@ -24,12 +24,20 @@ import numpy as np
 
 from distrep.blocks.kernels.jit import kernel
 
+FEWEST = 5
+"""Fewer ratings that agree are no sign of coordination."""
 _LEAST_RATE = 5.0
+"""About three standard errors. Without it, a change of opinion at the usual pace would pass."""
 IMAGINARY = 8.0
+"""Enough to give a new item a baseline, and few enough for a dozen real ratings to outweigh."""
 _DRIFT = 0.03
+"""The variance of h between honest periods, which does not shrink as an item grows."""
 _GAP_FROM_BEFORE = 0.3
+"""A burst that is no further than this from the earlier ratings only carries them on."""
 _MAJORITY_GAP = 1.2
+"""As from a third of the log's ratings on one side to nine tenths, which few honest items reach."""
 _FEW_OTHERS, _NEARLY_ALL = 10, 0.8
+"""With next to nothing to compare with, only near unanimity is suspect."""
 
 
 @kernel
@@ -50,10 +58,28 @@ def evidence_of(
         return 0.0
     if others < _FEW_OTHERS and k < _NEARLY_ALL * n:  # A new item may simply divide opinion.
         return 0.0
-    # Or a few ratings placed before a release would make its honest raters the incident.
+    # Without this, a few ratings placed before a release make its honest raters the incident.
     if n > others and _angle(k / n) - _angle(usual_share) <= _MAJORITY_GAP:
         return 0.0
     return _evidence(k, n, j, m, rate)
+
+
+@kernel
+def spare_ratings(
+    counts: tuple[int, int, int, int, int], usual_share: float, share: float, bar: float
+) -> int:
+    """How many of a cohort's ratings would have to go for it to fail the test. 0 if it fails.
+
+    `counts` holds k, n, N, and the item's other ratings: those on the cohort's side, and all.
+    """
+    k, n, ratings, on_side, others = counts
+    gone = 0
+    while k - gone >= FEWEST:
+        rate = rate_of(n - gone, ratings - gone, share)
+        if evidence_of(k - gone, n - gone, on_side, others, usual_share, rate) <= bar:
+            break
+        gone += 1
+    return gone
 
 
 @kernel

@@ -25,7 +25,6 @@ from distrep.screening.cleared import (
     resolve,
     spans_of,
 )
-from distrep.screening.marks import AXIS, DAY, LOWEST_LEVEL
 from distrep.screening.results import Clearance, Row, has_grown, incidents_of
 from distrep.screening.screen import Screened, screen, ticks_per_second
 from distrep.screening.settings import ScreenSettings
@@ -166,8 +165,8 @@ def _described(screened: Screened) -> list[Row]:
         return []
     items = log.items.as_given().take(from_numpy(np.ascontiguousarray(cohorts.items)))
     per_second, rows = ticks_per_second(log), []
-    columns = cohorts.table, cohorts.sizes, cohorts.caps, *screened.totals
-    for item, cohort, size, cap, (total, lowest, highest), ticks in zip(
+    columns = cohorts.is_burst, cohorts.is_down, cohorts.sizes, cohorts.caps, *screened.totals
+    for item, is_burst, is_down, size, cap, (total, lowest, highest), ticks in zip(
         items.to_pylist(), *(column.tolist() for column in columns), strict=True
     ):
         start = end = None
@@ -179,8 +178,8 @@ def _described(screened: Screened) -> list[Row]:
         rows.append(
             {
                 "item": str(item),
-                "kind": "burst" if cohort[AXIS] == DAY else "crowd",
-                "direction": "up" if cohort[LOWEST_LEVEL] else "down",
+                "kind": "burst" if is_burst else "crowd",
+                "direction": "down" if is_down else "up",
                 "start": start,
                 "end": end,
                 "ratings": size,

@@ -8,6 +8,9 @@ A mark holds the rating's level on the scale, and its place on each of three axe
 
 A place of 0 is no place. Such a rating is never in a cohort on that axis, and only serves as one
 of the item's other ratings.
+
+Above the places lie two flags, for ratings that a moderator has cleared or confirmed, and above
+those the rater's class under `--screen-within`.
 """
 
 import numpy as np
@@ -20,19 +23,30 @@ DAY, FIRST_SEEN, HISTORY = AXES = range(3)
 PLACES = 1 << 16
 """Days count from 1970, so those after 2149 have no place."""
 LEVELS = 21
+"""Twentieths of the scale, which keep half stars and a scale of −10 to 10 apart."""
 HISTORIES = 12
-MARK_BITS = 41
+CLEARED, CONFIRMED = 1 << 41, 1 << 42
+MARK_BITS = 43
+"""Without the class, which is not sent through the shuffle."""
 
-# The day lies highest, because packing drops the high bits that do not vary.
+# The day and the flags lie highest, because packing drops the high bits that do not vary.
 _SHIFTS = (25, 9, 5)
 _MASKS = (PLACES - 1, PLACES - 1, 15)
 LEVEL_MASK = 31
 _WEEK = 7
+"""Accounts that rate sooner after their first rating show as a burst, and not as sleepers."""
 _FEW_RATINGS = 10
+"""A target and nine other items, to hide behind."""
 _HISTORY_OF = np.array([(count * count).bit_length() for count in range(46)])
+"""Longer histories are too costly to forge in bulk, so they have no place."""
+_SHORT_HISTORY = int(_HISTORY_OF[_FEW_RATINGS])
+
+# `address` counts ratings by place on each axis, and in a last row by level and whether they are
+# a first-timer's.
+BY_LEVEL, FIRST_TIMERS = len(AXES), LEVELS
 
 # The columns of a table of cohorts. A rating is in the first of its item's cohorts that fits.
-AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL = range(5)
+AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL, CLASS = range(6)
 
 
 @kernel
@@ -51,6 +65,13 @@ def level_at(rating: float, scale: tuple[float, float]) -> int:
     per_unit = (LEVELS - 1) / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
     # As an integer, a rating at either end would meet a bound, and the branch be hard to foresee.
     return int(min(max((rating - scale[0]) * per_unit + 0.500001, 0.0), LEVELS - 0.25))
+
+
+@kernel
+def is_first_timer(mark: int) -> bool:
+    """Whether the rater has a short history, and was first seen within the week before."""
+    history = place_of(mark, HISTORY)
+    return (history > 0) & (history <= _SHORT_HISTORY) & (place_of(mark, FIRST_SEEN) == 0)
 
 
 @kernel
@@ -95,10 +116,20 @@ def mark_ratings(
 
 
 @kernel
-def clear(
-    block: Block, time: Packed, items: Codes, marks: Ints, starts: Codes, spans: Ints
+def add_classes(block: Block, classes: Codes, marks: Ints) -> None:
+    """`classes` is by user."""
+    start = 0
+    for user in range(block.users):
+        for row in range(start, start + count_of(block, user)):
+            marks[row] |= np.int64(classes[user]) << MARK_BITS
+        start += count_of(block, user)
+
+
+@kernel
+def flag(
+    block: Block, time: Packed, items: Codes, marks: Ints, bit: int, starts: Codes, spans: Ints
 ) -> None:
-    """Take away the places of ratings that a moderator has cleared.
+    """Set a bit in the marks of ratings that a moderator has decided on.
 
     An item's rows of `spans` begin at `starts[item]`. Each holds the first and last tick, and the
     lowest and highest level.
@@ -108,48 +139,59 @@ def clear(
             first, last, lowest, highest = spans[index]
             level = level_of(marks[row])
             if first <= integer_at(time, row) <= last and lowest <= level <= highest:
-                marks[row] = level
+                marks[row] |= bit
 
 
 @kernel
-def address(
-    items: Codes, marks: Ints, group_bits: int, item_bits: int, traffic: Ints, levels: Ints
-) -> None:
-    """Count the marks, and ready them for the shuffle.
+def address(items: Codes, marks: Ints, group_bits: int, item_bits: int, counts: Ints) -> None:
+    """Count the marks by class, and ready them for the shuffle.
 
-    `traffic` is by axis and place. An item's low bits become its group, and the rest go below
-    the mark.
+    The class and the item's low bits become the group. The item's other bits go below the mark.
     """
     for row in range(len(marks)):
-        mark = marks[row]
+        own, mark = np.uint64(marks[row] >> MARK_BITS), marks[row] & (1 << MARK_BITS) - 1
         for axis in range(3):
-            traffic[axis, np.uint64(place_of(mark, axis))] += 1
-        levels[np.uint64(level_of(mark))] += 1
+            counts[own, axis, np.uint64(place_of(mark, axis))] += 1
+        counts[own, BY_LEVEL, np.uint64(level_of(mark) + FIRST_TIMERS * is_first_timer(mark))] += 1
         marks[row] = mark << item_bits | items[row] >> group_bits
-        items[row] &= (1 << group_bits) - 1
+        items[row] = np.int64(own) << group_bits | items[row] & (1 << group_bits) - 1
+
+
+@kernel
+def unpack(marks: Ints, places: np.ndarray, levels: Bytes, flags: np.ndarray) -> None:
+    """`places` is by axis. `flags` has three rows: cleared, confirmed, and by a first-timer."""
+    for row, mark in enumerate(marks):
+        for axis in range(3):
+            places[axis, row] = place_of(mark, axis)
+        levels[row] = level_of(mark)
+        flags[0, row], flags[1, row] = mark & CLEARED != 0, mark & CONFIRMED != 0
+        flags[2, row] = is_first_timer(mark)
 
 
 @kernel
 def match(items: Codes, marks: Ints, starts: Codes, cohorts: Ints) -> None:
     """Replace each mark by its row in `cohorts`, or by −1. An item's begin at `starts[item]`."""
     for row in range(len(marks)):
-        found = -1
+        mark, found = marks[row], -1
         for index in range(starts[items[row]], starts[items[row] + 1]):
-            if is_in(marks[row], cohorts[index]):
-                found = index
+            if mark >> MARK_BITS == cohorts[index, CLASS] and is_in(mark, cohorts[index]):
+                found = -1 if mark & CLEARED else index
                 break
         marks[row] = found
 
 
 @kernel
 def apply_caps(block: Block, cohort: Ints, caps: Floats, own: Floats, throwaway: Bytes) -> None:
-    """Write each rating's own cap, and flag the accounts that exist mostly to be in incidents."""
+    """Write each rating's own cap, and flag the accounts that exist mostly to be in incidents.
+
+    An incident that keeps over half its weight is too doubtful to count against an account.
+    """
     start = 0
     for user in range(block.users):
         count, found = count_of(block, user), 0
         for row in range(start, start + count):
             own[row] = caps[cohort[row]] if cohort[row] >= 0 else 1.0
-            found += cohort[row] >= 0
+            found += own[row] <= 0.5
         throwaway[user] = found > 0 and (count <= _FEW_RATINGS or 2 * found >= count)
         start += count
 

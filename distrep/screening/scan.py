@@ -11,7 +11,14 @@ from numba import carray
 from distrep.arrays import Floats, Ints
 from distrep.blocks.kernels.intrinsics import as_pointer, lowest_bit
 from distrep.blocks.kernels.jit import kernel
-from distrep.screening.evidence import IMAGINARY, evidence_of, is_change, most_evidence, rate_of
+from distrep.screening.evidence import (
+    FEWEST,
+    IMAGINARY,
+    evidence_of,
+    is_change,
+    most_evidence,
+    rate_of,
+)
 from distrep.screening.marks import (
     AXIS,
     DAY,
@@ -30,19 +37,22 @@ from distrep.screening.marks import (
 )
 
 LAUNCH_DAYS = 28
-FEWEST = 5
+"""Four weeks hold the rush of ratings after a release."""
 BAR = 7.0
 """The evidence needed, less the logarithm of the log's number of ratings."""
 
 _WIDTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
+"""Half-octaves, so that some window fits any event of up to 45 days closely."""
 _FIRST_SEEN_WIDTH = 8
+"""Accounts that were opened further apart are no batch."""
 _EXCESS, _SURPLUS = 1.5, 4.0
+"""A window needs 1.5 times its expected size and 4 more. This rules most out with no logarithm."""
 _THIN = 32
 """An item with more ratings than this is seldom ruled out by its levels alone."""
 
-# After a cohort's five columns (see `marks`): its item, k and n, and the item's other ratings:
+# After a cohort's six columns (see `marks`): its item, k and n, and the item's other ratings:
 # those on the cohort's side, and all. Then how many of the cohort fell in the item's launch.
-ITEM, SIZE, WINDOW, OTHERS_ON_SIDE, OTHERS, AT_LAUNCH, COLUMNS = range(5, 12)
+ITEM, SIZE, WINDOW, OTHERS_ON_SIDE, OTHERS, AT_LAUNCH, COLUMNS = range(6, 13)
 
 
 class Usual(NamedTuple):
@@ -58,7 +68,7 @@ class Usual(NamedTuple):
 
 
 class _Work(NamedTuple):
-    """Arrays that one item after another reuses. The first two are left as zeros."""
+    """Arrays that are reused from item to item. The first two are zeroed after each use."""
 
     counts: np.ndarray
     """By place and level."""
@@ -80,8 +90,17 @@ class _Met(NamedTuple):
     expected: Floats
 
 
-def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> tuple[Ints, Floats]:
-    """The incidents of a group's items, and each one's expected size.
+class Scanned(NamedTuple):
+    cohorts: Ints
+    """By item, and within an item in the order in which they were set aside."""
+    expected: Floats
+    """Each cohort's expected size."""
+    marks: list[Ints]
+    """Those of each item that has a cohort."""
+
+
+def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> Scanned:
+    """The cohorts of a group's items.
 
     An entry holds a mark above an item's number within the group. Ratings of items in their
     launch are added to `launches`, by history and level.
@@ -99,12 +118,14 @@ def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> t
     expected, marks = np.empty(len(found)), np.empty_like(entries)
     ends = _sort_by_item(entries, item_bits, marks)
     count = _scan_items(marks, ends, usual, work, launches, found, expected)
-    return found[:count].copy(), expected[:count].copy()
+    items = np.unique(found[:count, ITEM]).tolist()
+    own = [marks[ends[item - 1] if item else 0 : ends[item]].copy() for item in items]
+    return Scanned(found[:count].copy(), expected[:count].copy(), own)
 
 
 def stands_out_among_launches(cohort: Ints, launches: Ints, bar: float) -> bool:
     """Whether a crowd at an item's launch is also unlike those at the log's other launches."""
-    _, first, last, lowest, highest = cohort[:ITEM].tolist()
+    _, first, last, lowest, highest = cohort[: HIGHEST_LEVEL + 1].tolist()
     k, n, on_side, others = cohort[SIZE:AT_LAUNCH].tolist()
     # This item's own ratings are among the launches, and are taken out as far as they are known.
     alike = max(int(launches[first : last + 1].sum()) - n, 0) + 1
@@ -210,11 +231,11 @@ def _count_launch(marks: Ints, launches: Ints) -> int:
 def _set_aside(marks: Ints, cohort: Ints, launch_end: int) -> int:
     """Move the marks outside the cohort to the front, and return their number."""
     kept = cohort[AT_LAUNCH] = 0
-    for mark in marks:
+    for row, mark in enumerate(marks):
         if is_in(mark, cohort):
             cohort[AT_LAUNCH] += 0 < place_of(mark, DAY) < launch_end
         else:
-            marks[kept] = mark
+            marks[row], marks[kept] = marks[kept], mark
             kept += 1
     return kept
 

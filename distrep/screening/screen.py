@@ -12,9 +12,11 @@ from distrep.blocks.files import BlockFile, Columns
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.io.schema import CAP, NO_TIME, TIME, WEIGHT
+from distrep.io.settings import columns_of
 from distrep.screening import marks
-from distrep.screening.cohorts import ByItem, Cohorts, Marked, Marker, Matcher, find_cohorts
-from distrep.screening.scan import COLUMNS
+from distrep.screening.cohorts import ByItem, Marked, Marker, Matcher
+from distrep.screening.limits import Verdicts
+from distrep.screening.search import search
 from distrep.screening.settings import ScreenSettings
 
 SECONDS_A_DAY = 86_400
@@ -46,8 +48,7 @@ class Screened:
     """The log to rank: `capped`, unless the screen only reports."""
     capped: Log
     """With capped weights, and with throwaway accounts moved to the class `(unknown)`."""
-    cohorts: Cohorts
-    """One for each incident."""
+    cohorts: Verdicts
     totals: Totals
     matcher: Matcher | None = None
     """`None` if there is no incident."""
@@ -64,12 +65,21 @@ def ticks_per_second(log: Log) -> int:
     return (log.input.ticks_per_second or 0) * is_timed
 
 
-def screen(log: Log, settings: ScreenSettings, cleared: ByItem | None = None) -> Screened:
-    """`cleared` holds spans of ratings that count in full, as `marks.clear` takes them."""
-    marker = Marker(log.scale, SECONDS_A_DAY * ticks_per_second(log), cleared)
-    cohorts, matcher = Cohorts(np.zeros((0, COLUMNS), np.int64), np.zeros(0)), None
-    if settings.screen != "off":
-        cohorts, matcher = find_cohorts(log, marker)
+def screen(
+    log: Log,
+    settings: ScreenSettings,
+    cleared: ByItem | None = None,
+    confirmed: ByItem | None = None,
+) -> Screened:
+    """A moderator's decisions come as spans of ratings, in the form that `marks.flag` takes."""
+    given = {marks.CLEARED: cleared, marks.CONFIRMED: confirmed}
+    decided = {bit: spans for bit, spans in given.items() if spans}
+    marker = Marker(log.scale, SECONDS_A_DAY * ticks_per_second(log), decided)
+    for name in settings.screening_attributes:
+        # Another option may have spelled the attribute in another case.
+        by_name = {key.casefold(): attribute for key, attribute in log.attributes.items()}
+        marker = marker.within(log, by_name["+".join(columns_of(name)).casefold()])
+    cohorts, matcher = (Verdicts.of([]), None) if settings.screen == "off" else search(log, marker)
     totals = Totals.empty(len(cohorts))
     if matcher is None:
         return Screened(log, log, cohorts, totals)

@@ -12,3 +12,10 @@ class ScreenSettings(Settings):
         "cap", "Cap the weight of coordinated ratings, only list them, or do not look."
     )
     cleared: Input = option(None, "Incidents found genuine, which count in full.", "FILE")
+    screen_within: str | None = option(
+        None, "Screen each class of this verified attribute against its own ratings.", "NAME"
+    )
+
+    @property
+    def screening_attributes(self) -> tuple[str, ...]:
+        return (self.screen_within,) if self.screen_within and self.screen != "off" else ()

@@ -71,5 +71,5 @@ class AttackSettings(RunSettings, ScoringSettings):
         return any(getattr(self, name) for name in _CHOICES)
 
     def named_attributes(self) -> tuple[str, ...]:
-        """Classes matter to an attack only through harmonization."""
-        return (self.harmonize,) if self.harmonize else ()
+        """Classes matter to an attack only through harmonization and the screen."""
+        return ((self.harmonize,) if self.harmonize else ()) + self.screening_attributes

@@ -18,7 +18,7 @@ from distrep.commands.attack.settings import AttackSettings
 from distrep.commands.attack.targets import mean_weight
 from distrep.io.schema import WEIGHT
 from distrep.models.order import bayesian_average, prior_weight_of, rank_order
-from distrep.models.passes import Means, item_means
+from distrep.models.passes import item_means
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.weights import weigh
@@ -89,31 +89,35 @@ def _rank(given: Log, settings: AttackSettings) -> dict[Variant, StoredScores]:
     log, plain = weigh(given, settings), item_means(given.unweighted())
     pulled = bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
     rankings = {Variant(PLAIN_MEAN): StoredScores(log.share(plain.means), log.share(pulled))}
-    unscreened = dict(_fit_each(log, plain, settings))
-    rankings |= unscreened
-    if settings.screen != "off":
-        screened = screen(log, settings)
-        found = unscreened.items()
-        fitted = found if screened.capped is log else _fit_each(screened.capped, plain, settings)
-        rankings |= {variant._replace(screened=True): ranking for variant, ranking in fitted}
-        screened.discard()
+    screened = screen(log, settings)
+    for method in settings.method:
+        uncapped = Scoring.of(log, plain, method, settings)
+        found = unscreened = dict(_stored(log, uncapped, Variant(method), settings))
+        if screened.capped is not log:
+            capped = Scoring.of(screened.capped, plain, method, settings)
+            capped = capped.held(screened.cohorts, uncapped)
+            found = dict(_stored(screened.capped, capped, Variant(method), settings))
+        rankings |= unscreened
+        if settings.screen != "off":
+            rankings |= {variant._replace(screened=True): found[variant] for variant in found}
+    screened.discard()
     discard(log.scratch, list(log.scratch_names - given.scratch_names))
     return rankings
 
 
-def _fit_each(
-    log: Log, plain: Means, settings: AttackSettings
+def _stored(
+    log: Log, scoring: Scoring, variant: Variant, settings: AttackSettings
 ) -> Iterator[tuple[Variant, StoredScores]]:
+    """As fitted, and then harmonized if that is asked for."""
+
     def shared(scoring: Scoring) -> StoredScores:
         return StoredScores(log.share(scoring.scores.values), log.share(scoring.rank_scores))
 
-    for method in settings.method:
-        scoring = Scoring.of(log, plain, method, settings)
-        yield Variant(method), shared(scoring)
-        if settings.harmonized:
-            scoring = scoring.harmonize(log, settings.harmonized, settings.harmonize_by)
-            yield Variant(method, harmonized=True), shared(scoring)
-        scoring.discard()
+    yield variant, shared(scoring)
+    if settings.harmonized:
+        scoring = scoring.harmonize(log, settings.harmonized, settings.harmonize_by)
+        yield variant._replace(harmonized=True), shared(scoring)
+    scoring.discard()
 
 
 def _measure(items: Items, targets: Ints, baseline: StoredScores, ranking: StoredScores) -> Shift:

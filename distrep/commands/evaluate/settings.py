@@ -28,5 +28,5 @@ class EvaluateSettings(RunSettings, ScoringSettings):
         return [name for place, name in enumerate(names) if name not in names[:place]]
 
     def named_attributes(self) -> tuple[str, ...]:
-        """Classes matter to accuracy only through harmonization."""
-        return (self.harmonize,) if self.harmonize else ()
+        """Classes matter to accuracy only through harmonization and the screen."""
+        return ((self.harmonize,) if self.harmonize else ()) + self.screening_attributes

@@ -13,4 +13,4 @@ class SuspectsSettings(RunSettings, ScreenSettings, LogSettings):
 
     def named_attributes(self) -> tuple[str, ...]:
         """Nobody is suspected for their class."""
-        return ()
+        return self.screening_attributes

@@ -1,0 +1,221 @@
+"""How much of an incident the screen may remove: no more than the log can vouch for.
+
+Twelve fakes and then forty buyers leave the same log as twelve buyers and then forty bombers. So
+every incident may be its item's honest raters, and the rest of the item the attack. Then a cap that
+removes a share r of the item's weight multiplies the attack's harm by 1 / (1 − r). The limits keep
+that factor to 1.6. They are lifted only for ratings that a moderator has confirmed, and for
+first-timers on a log where those are rare.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import frexp, ldexp, sqrt
+from operator import attrgetter
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from distrep.arrays import Floats, Ints
+from distrep.io.arrow import Mask
+from distrep.screening.support import Support
+
+MOST_FACTOR, MOST_ADDED = 1.6, 0.05
+"""The bound: the screen's error is at most this many times the unscreened error, plus this share
+of the scale."""
+_MOST_SHARE = 1 - 1 / MOST_FACTOR
+_HELD_FACTOR, _HELD_ADDED = 0.5, 0.04
+"""What a cap may add to that error. It is a little under the bound, since an incident's mean is
+only near the score that a method would give its raters."""
+
+# Each pair is a slope: a rule has no force at the first figure, and its full force at the second.
+_RARE_SINGLES, _RARE_FIRST_TIMERS = (0.18, 0.12), (0.5, 0.35)
+"""Shares of the log's ratings. Where a fifth are their raters' only ones, a rush of those is news
+about the item."""
+_MOSTLY_FIRST_TIMERS = 0.5, 0.9
+"""A share of the incident. An honest rush brings established raters too."""
+_BURST_DAYS = 28, 14
+"""Taken by the middle half of the incident. A steady flow of first-timers may be an audience."""
+_SIDING = 0.15, 0.55
+"""Where later raters lie between the earlier ones and the incident. Honest drift stays below."""
+
+_DEVIATION = 0.2
+"""Of one item's ratings, as a share of the scale. Real logs have 0.15 to 0.25."""
+_RESTORED_EACH = 4
+"""By each later rating that agrees, after the first. So a few accounts cannot free a bomb."""
+_FEWEST_LATER = 5
+"""To confirm an incident: as many as it takes to make one."""
+_CAP_BITS, _LEAST_CAP = 11, 2.0**-14
+"""Caps are rounded so that a column of them packs into two bytes a rating."""
+
+
+class Verdict(NamedTuple):
+    """One incident, with the fields of `Verdicts` in their order."""
+
+    item: int
+    size: int
+    cap: float
+    is_burst: bool
+    is_down: bool
+    usual: float
+    first_timers: int
+    baseline: int
+    later: int
+    later_side: float
+    restored: float
+    by_moderator: bool
+    returned: bool
+    is_thin: bool
+    is_backed: bool
+    vouched: float
+    window_mean: float
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """By incident, in the order of their items' codes."""
+
+    items: Ints
+    sizes: Ints
+    caps: Floats
+    """The weight of each of its ratings."""
+    is_burst: Mask
+    is_down: Mask
+    usual: Floats
+    """How many such ratings were to be expected."""
+    first_timers: Ints
+    """Its ratings from accounts that had just appeared, and have a short history."""
+    baseline: Ints
+    """The item's ratings that it was compared with."""
+    later: Ints
+    """Those of them that came after it."""
+    later_side: Floats
+    """Where their mean lies, from 0 at the earlier ratings' to 1 at the incident's. NaN if none."""
+    restored: Floats
+    """The weight that it got back because they agree with it."""
+    by_moderator: Mask
+    returned: Mask
+    """Whether later raters went back to the earlier level."""
+    is_thin: Mask
+    """Whether the baseline is too thin to vouch for the whole cap, so that a limit binds."""
+    is_backed: Mask
+    """Whether later raters side with it."""
+    vouched: Floats
+    """The share of its removed weight that `hold` leaves alone."""
+    window_mean: Floats
+    """As in `Support`."""
+
+    @classmethod
+    def of(cls, verdicts: Sequence[Verdict]) -> Self:
+        rows = np.array(verdicts, list(Verdict.__annotations__.items()))
+        return cls(*(rows[name].copy() for name in Verdict._fields))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def removed(self) -> Floats:
+        return self.sizes * (1 - self.caps)
+
+    @property
+    def is_confirmed(self) -> Mask:
+        """Later ratings can be forged too, so they confirm nothing on a thin baseline."""
+        return self.by_moderator | self.returned & ~self.is_thin
+
+    def hold(self, capped: Floats, uncapped: Floats, scale: tuple[float, float]) -> Floats:
+        """The capped scores, by item code, each held within the bound of its uncapped one.
+
+        Limits on weight keep a mean within the bound. But a method may side with whoever the caps
+        leave in the majority, and other weights may rest on the capped ratings.
+        """
+        items, group = np.unique(self.items, return_inverse=True)
+        weights, span = self.removed + 1e-12, scale[1] - scale[0]
+        vouched, truth = (
+            np.bincount(group, weights * values) / np.bincount(group, weights)
+            for values in (self.vouched, scale[0] + span * self.window_mean)
+        )
+        shift = capped[items] - uncapped[items]
+        error = np.maximum((uncapped[items] - truth) * np.sign(shift), 0)
+        most = vouched * np.abs(shift) + _HELD_FACTOR * error + _HELD_ADDED * span
+        held = capped.copy()
+        held[items] += np.clip(shift, -most, most) - shift
+        return held
+
+
+def judge(supports: list[Support], ratings: int, first_timers: int, singles: int) -> list[Verdict]:
+    """An item's `supports` lie together. The counts are of the whole log's ratings."""
+    rest = max(ratings - sum(one.size for one in supports), 1)
+    rarity = min(
+        _slope((singles - sum(one.singles for one in supports)) / rest, *_RARE_SINGLES),
+        _slope((first_timers - sum(o.first_timers for o in supports)) / rest, *_RARE_FIRST_TIMERS),
+    )
+    by_item = groupby(supports, attrgetter("item"))
+    return [verdict for _, own in by_item for verdict in _judge_item(list(own), rarity)]
+
+
+class _Claim(NamedTuple):
+    """The weight that one incident would lose."""
+
+    wanted: float
+    exempt: float
+    """The part that no limit applies to."""
+    limited: float
+    """As much of the rest as its own baseline can vouch for."""
+
+    @classmethod
+    def of(cls, one: Support, rarity: float) -> Self:
+        wanted = max(one.proven, (one.size - one.expected) * one.confirmed / one.size)
+        throwaways = rarity * _slope(one.first_timers / one.size, *_MOSTLY_FIRST_TIMERS)
+        exempt = min(max(one.confirmed, throwaways * one.first_timers), wanted)
+        return cls(wanted, exempt, min(wanted - exempt, one.baseline))
+
+
+def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
+    claims = [_Claim.of(one, rarity) for one in supports]
+    room = _MOST_SHARE * (supports[0].item_ratings - sum(claim.exempt for claim in claims))
+    granted = room / max(sum(claim.limited for claim in claims), room)
+    for one, (wanted, exempt, limited) in zip(supports, claims, strict=True):
+        allowed, settled = exempt + granted * limited, min(one.confirmed, exempt)
+        side, doubt = _later_side(one)
+        siding = _slope(side - doubt, *_SIDING) if one.later else 0.0
+        restored = min(siding * (allowed - settled), _RESTORED_EACH * max(one.agreeing - 1, 0))
+        vouched = settled + (exempt - settled) * _slope(one.days, *_BURST_DAYS)
+        yield Verdict(
+            one.item,
+            one.size,
+            _rounded(1 - (allowed - restored) / one.size),
+            one.is_burst,
+            one.is_down,
+            one.expected,
+            one.first_timers,
+            one.baseline,
+            one.later,
+            side,
+            restored,
+            by_moderator=2 * one.confirmed > one.size,
+            returned=one.later >= _FEWEST_LATER and side + doubt < sum(_SIDING) / 2,
+            is_thin=allowed < wanted - 1,
+            is_backed=siding > 0.5 and one.agreeing >= _FEWEST_LATER,
+            vouched=vouched / allowed if allowed else 0.0,
+            window_mean=one.window_mean,
+        )
+
+
+def _later_side(one: Support) -> tuple[float, float]:
+    """Where later raters lie, from 0 at the earlier mean to 1 at the incident's, and its standard
+    error."""
+    if not one.later:
+        return np.nan, np.nan
+    sign = -1 if one.is_down else 1
+    gap = max(sign * (one.mean - one.earlier_mean), _DEVIATION / 2)
+    error = _DEVIATION * sqrt(1 / one.later + 1 / (one.baseline - one.later + 1))
+    return 1 - sign * (one.mean - one.later_mean) / gap, error / gap
+
+
+def _slope(value: float, none: float, full: float) -> float:
+    return min(max((value - none) / (full - none), 0.0), 1.0)
+
+
+def _rounded(cap: float) -> float:
+    fraction, exponent = frexp(max(cap, _LEAST_CAP))
+    return ldexp(round(fraction * 2**_CAP_BITS), exponent - _CAP_BITS)
