@@ -1,13 +1,14 @@
 """The screen, written the slow and obvious way. It shares no code with distrep."""
 
 from collections import Counter, defaultdict, namedtuple
-from math import asin, floor, frexp, ldexp, log, log2, sqrt
+from math import asin, copysign, floor, frexp, ldexp, log, log2, sqrt
 
 DAY = 86_400
 WIDTHS = {"day": (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45), "seen": (1, 2, 3, 4, 6, 8)}
 WIDTHS["history"] = WIDTHS["day"]
 Rating = namedtuple("Rating", "user item rating level day seen history")
 Cohort = namedtuple("Cohort", "evidence axis start stop down members expected window side")
+Incident = namedtuple("Incident", "item kind members cap vouched truth")
 
 
 def describe(rows, scale):
@@ -144,15 +145,26 @@ class Screen:
         return evidence(k, n, on_side, others, min(side / rest, 1), rate) <= self.bar
 
     def incidents(self):
-        """Each as (item, kind, its ratings, the cap on each)."""
-        found = list(self.scan())
-        ratings, items = sum(len(own) for _, _, own, _ in found), {item for item, *_ in found}
-        if 5 * ratings <= len(self.ratings) and 5 * len(items) <= len(self.by_item):
-            return found
-        self.levels = Counter()
-        for rating in self.ratings:
-            self.levels[rating.level] += 1 / len(self.by_item[rating.item])
-        return list(self.scan())
+        found = dict(self.scan())
+        kept = [
+            (item, c) for item in found for c in found[item] if not self.is_usual_launch(c, item)
+        ]
+        ratings, items = sum(len(c.members) for _, c in kept), {item for item, _ in kept}
+        if 5 * ratings > len(self.ratings) or 5 * len(items) > len(self.by_item):
+            self.levels = Counter()
+            for rating in self.ratings:
+                self.levels[rating.level] += 1 / len(self.by_item[rating.item])
+            found = dict(self.scan())
+        events = {item: merged(list(self.retested(item, found[item]))) for item in found}
+        inside = {r for own in events.values() for event in own for r in members_of(event)}
+        rest = [r for r in self.ratings if r not in inside]
+        rarity = min(
+            slope(sum(r.history == 1 for r in rest) / len(rest), 0.18, 0.12),
+            slope(sum(map(is_first_timer, rest)) / len(rest), 0.5, 0.35),
+        )
+        usual = sum(level * count for level, count in self.levels.items()) / self.levels.total()
+        for item, own in events.items():
+            yield from limited(self.by_item[item], own, inside, rarity, usual / 20)
 
     def scan(self):
         for item, own in self.by_item.items():
@@ -160,9 +172,128 @@ class Screen:
             while (cohort := self.best(own, found)) and cohort.evidence > self.bar:
                 found.append(cohort)
                 own = [r for r in own if r not in cohort.members]
-            for cohort in found:
-                if not self.is_usual_launch(cohort, item):
-                    cap = min(max(cohort.expected / len(cohort.members), 2**-14), 1)
-                    fraction, exponent = frexp(cap)
-                    cap = ldexp(round(fraction * 2**11), exponent - 11)
-                    yield item, "burst" if cohort.axis == "day" else "crowd", cohort.members, cap
+            yield item, found
+
+    def retested(self, item, cohorts):
+        """Each cohort that also passed 90 days after its middle, with the weight it would lose."""
+        own = everyone = self.by_item[item]
+        for cohort in cohorts:
+            window = within(own, cohort.axis, cohort.start, cohort.stop)
+            horizon, last = day_at(cohort.members, 0.5) + 90, day_at(own, 1)
+            by_then = [r for r in own if r in window or (r.day or 0) <= horizon]
+            spare = min(
+                self.spare(cohort, own, last), self.spare(cohort, by_then, min(last, horizon))
+            )
+            if spare and not self.is_usual_launch(cohort, item):
+                distance = max(abs(mean(cohort.members) - mean(everyone)), 0.015)
+                faded = spare * 0.015 * max(len(everyone), 100) / distance
+                yield cohort, min(max(len(cohort.members) - cohort.expected, 0), faded)
+            own = [r for r in own if r not in cohort.members]
+
+    def spare(self, cohort, own, last_day):
+        axis, start, stop = cohort.axis, cohort.start, cohort.stop
+        window, placed = within(own, axis, start, stop), within(own, axis, 1, 65535)
+        life = (day_at(own, 0), last_day) if axis == "day" else (1, 65535)
+        whole = self.others(own, axis, *life)
+        if axis == "history":
+            placed, whole = own, len(self.ratings) - len(own) + 12
+        share = self.others(own, axis, start, stop) / whole
+        if axis == "day":
+            share = max(share, (stop + 1 - start) / (life[1] + 1 - life[0]))
+        k, n = len(cohort.members), len(window)
+        rest = [r.level in cohort.side for r in own if r not in window]
+        usual = sum(self.levels[x] for x in cohort.side) / self.levels.total()
+
+        def passes(gone):
+            rate = rate_of(n - gone, len(placed) - gone, share)
+            return evidence(k - gone, n - gone, sum(rest), len(rest), usual, rate) > self.bar
+
+        return next(gone for gone in range(k) if k - gone < 5 or not passes(gone))
+
+
+def slope(value, none, full):
+    return min(max((value - none) / (full - none), 0), 1)
+
+
+def mean(ratings):
+    return sum(r.level for r in ratings) / len(ratings) / 20
+
+
+def day_at(ratings, share):
+    days = sorted(r.day for r in ratings if r.day)
+    return days[floor(share * (len(days) - 1))] if days else 65536 * (share >= 0.5)
+
+
+def is_first_timer(rating):
+    return rating.seen is None and (rating.history or 99) <= 7
+
+
+def members_of(event):
+    return [r for cohort, _ in event for r in cohort.members]
+
+
+def merged(parts):
+    """Cohorts in one direction that lie within two weeks of each other are one event."""
+    events = []
+    for part in parts:
+        own = part[0].members
+        near = [
+            event
+            for event in events
+            if event[0][0].down == part[0].down
+            and day_at(members_of(event), 0) <= day_at(own, 1) + 14
+            and day_at(own, 0) <= day_at(members_of(event), 1) + 14
+        ]
+        events = [event for event in events if event not in near]
+        events.append([one for one in parts if one is part or any(one in e for e in near)])
+    return events
+
+
+def limited(own, events, inside, rarity, usual_mean):
+    """One item's incidents, under the limits and with what later raters restore."""
+    claims = []
+    for event in events:
+        members, wanted = members_of(event), sum(weight for _, weight in event)
+        windows = {r for c, _ in event for r in within(own, c.axis, c.start, c.stop)}
+        baseline = set(own) - inside - windows
+        new = sum(map(is_first_timer, members))
+        exempt = min(rarity * slope(new / len(members), 0.5, 0.9) * new, wanted)
+        truth = mean(windows - inside | set(members))
+        claims.append((exempt, min(wanted - exempt, len(baseline)), baseline, truth))
+    room = 3 / 8 * (len(own) - sum(claim[0] for claim in claims))
+    granted = room / max(sum(claim[1] for claim in claims), room)
+    for event, (exempt, rest, baseline, truth) in zip(events, claims, strict=True):
+        members, allowed = members_of(event), exempt + granted * rest
+        removed = allowed - restored(members, event[0][0].down, baseline, allowed, usual_mean)
+        fraction, exponent = frexp(max(1 - removed / len(members), 2**-14))
+        cap = ldexp(round(fraction * 2**11), exponent - 11)
+        burst = slope(day_at(members, 0.75) - day_at(members, 0.25), 28, 14)
+        kind = "burst" if event[0][0].axis == "day" else "crowd"
+        yield Incident(own[0].item, kind, members, cap, allowed and exempt * burst / allowed, truth)
+
+
+def restored(members, down, baseline, allowed, usual_mean):
+    later = {r for r in baseline if (r.day or 0) > day_at(members, 0.9)}
+    if not later:
+        return 0
+    earlier, sign = baseline - later, -1 if down else 1
+    before = (sum(r.level for r in earlier) / 20 + usual_mean) / (len(earlier) + 1)
+    gap = max(sign * (mean(members) - before), 0.1)
+    error = 0.2 * sqrt(1 / len(later) + 1 / (len(earlier) + 1))
+    side = 1 - (sign * (mean(members) - mean(later)) + error) / gap
+    agreeing = sum(sign * (r.level / 20 - (before + mean(members)) / 2) > 0 for r in later)
+    return min(slope(side, 0.15, 0.55) * allowed, 4 * max(agreeing - 1, 0))
+
+
+def held(incidents, capped, uncapped, scale):
+    """Scores by item, each no further from its uncapped one than the bound allows."""
+    scores, span = dict(capped), scale[1] - scale[0]
+    for item in {one.item for one in incidents}:
+        own = [(len(i.members) * (1 - i.cap) + 1e-12, i) for i in incidents if i.item == item]
+        total, shift = sum(weight for weight, _ in own), capped[item] - uncapped[item]
+        truth = scale[0] + span * sum(weight * one.truth for weight, one in own) / total
+        vouched = sum(weight * one.vouched for weight, one in own) / total
+        error = max(copysign(1, shift) * (uncapped[item] - truth), 0)
+        most = vouched * abs(shift) + error / 2 + span / 25
+        scores[item] = uncapped[item] + copysign(min(abs(shift), most), shift)
+    return scores

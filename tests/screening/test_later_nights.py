@@ -47,12 +47,9 @@ def test_an_id_outlasts_runs_that_lack_the_incident_and_holds_for_suspects(tmp_p
         assert distrep.suspects(LATE_DATA, out=tmp_path, cleared=ids(first)).incidents.empty
 
 
-def test_clearing_a_crowd_does_not_clear_a_burst_within_its_times(tmp_path):
-    found = distrep.rank(CROWD_AND_BURST, out=tmp_path).incidents.set_index("kind")["incident"]
-    for _ in range(2):
-        left = distrep.rank(CROWD_AND_BURST, out=tmp_path, cleared=[found["crowd"]], keep=1)
-        assert ids(left) == [found["burst"]]
-    assert distrep.rank(CROWD_AND_BURST, out=tmp_path, cleared=found).incidents.empty
+def test_a_crowd_and_a_burst_within_its_times_are_cleared_as_one_incident(tmp_path):
+    (incident,) = ids(distrep.rank(CROWD_AND_BURST, out=tmp_path))
+    assert distrep.rank(CROWD_AND_BURST, out=tmp_path, cleared=[incident]).incidents.empty
 
 
 def test_a_run_without_the_list_does_not_move_the_end_that_was_cleared(tmp_path):

@@ -11,7 +11,7 @@ import distrep
 from distrep.blocks.sizing import TaskSizes
 from tests.ranking import oracle as scoring
 from tests.screening import logs
-from tests.screening.oracle import Screen
+from tests.screening.oracle import Screen, held
 
 
 @st.composite
@@ -47,14 +47,17 @@ def check(log, sizes, **where):
     found = result.incidents[["item", "kind", "ratings", "expected", "mean"]]
     wanted = [
         (item, kind, len(own), cap * len(own), np.mean([r.rating for r in own]))
-        for item, kind, own, cap in incidents
+        for item, kind, own, cap, *_ in incidents
     ]
     assert sorted(found.itertuples(index=False, name=None)) == sorted(wanted)
 
     ratings = {(user, item): rating for user, item, rating, _ in rows}
-    caps = {(r.user, item): cap for item, _, own, cap in incidents for r in own}
-    reputation = scoring.reputations(ratings, (1, 5), weights=caps)
-    scores = scoring.scores(ratings, reputation, (1, 5), weights=caps)
+    caps = {(r.user, one.item): one.cap for one in incidents for r in one.members}
+    capped, uncapped = (
+        scoring.scores(ratings, scoring.reputations(ratings, (1, 5), weights=w), (1, 5), weights=w)
+        for w in (caps, {})
+    )
+    scores = held(incidents, capped, uncapped, (1, 5))
     assert result.items.set_index("item")["score"].to_dict() == pytest.approx(scores, abs=1e-9)
     return {kind for _, kind, *_ in incidents}
 
