@@ -64,10 +64,11 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
     incidents = find_incidents(job, weighed, settings)
     log = incidents.screened.log
-    raw = final = Scoring.of(log, plain, settings.method, settings)
+    raw, other = _fit_with_and_without_caps(weighed, incidents, plain, settings)
+    final = raw
     if settings.harmonized:
         final = raw.harmonize(log, settings.harmonized, settings.harmonize_by)
-    capped, uncapped = _with_and_without_caps(weighed, incidents, plain, raw, final, settings)
+    capped, uncapped = _capped_and_uncapped(raw, final, other, settings)
 
     more = {}
     if weighed.has(WEIGHT.name):
@@ -181,22 +182,27 @@ def _taus(means: Stored, scores: Sequence[Stored]) -> list[float | None]:
     return kendall_taus(means.load(), (stored.load() for stored in scores))
 
 
-def _with_and_without_caps(
-    weighed: Log,
-    incidents: Incidents,
-    plain: Means,
-    raw: Scoring,
-    final: Scoring,
-    settings: RankSettings,
+def _fit_with_and_without_caps(
+    weighed: Log, incidents: Incidents, plain: Means, settings: RankSettings
+) -> tuple[Scoring, Scoring]:
+    """The one that the run publishes comes first."""
+    screened = incidents.screened
+    capped = uncapped = Scoring.of(weighed, plain, settings.method, settings)
+    if len(screened.cohorts):
+        capped = Scoring.of(screened.capped, plain, settings.method, settings)
+        capped = capped.held(screened.cohorts, uncapped)
+    return (capped, uncapped) if settings.screen == "cap" else (uncapped, capped)
+
+
+def _capped_and_uncapped(
+    raw: Scoring, final: Scoring, other: Scoring, settings: RankSettings
 ) -> tuple[ItemScores, ItemScores]:
-    """One is what the run publishes. The other takes a second fit, but no second harmonizing."""
-    published, screened = ItemScores(final.scores.values, final.rank_scores), incidents.screened
-    if not len(screened.cohorts):
+    """`final` is what the run publishes. `other` is shifted with it, and not harmonized again."""
+    published = ItemScores(final.scores.values, final.rank_scores)
+    if other is raw:
         return published, published
-    is_capped = settings.screen == "cap"
-    other = Scoring.of(weighed if is_capped else screened.capped, plain, settings.method, settings)
     shifted = ItemScores(
         published.scores + (other.scores.values - raw.scores.values),
         published.rank_scores + (other.rank_scores - raw.rank_scores),
     )
-    return (published, shifted) if is_capped else (shifted, published)
+    return (published, shifted) if settings.screen == "cap" else (shifted, published)
