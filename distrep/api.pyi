@@ -59,6 +59,7 @@ def rank(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -131,6 +132,7 @@ def rank(
         unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        screen_within: Screen each class of this verified attribute against its own ratings.
         harmonize: Harmonize, and measure, this attribute.
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         lambda_: How much disagreement costs a rater.
@@ -202,6 +204,7 @@ def rank(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -273,6 +276,7 @@ def rank(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -362,6 +366,7 @@ def suspects(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -418,6 +423,7 @@ def suspects(
         unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        screen_within: Screen each class of this verified attribute against its own ratings.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
         share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
@@ -473,6 +479,7 @@ def suspects(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -528,6 +535,7 @@ def suspects(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -607,6 +615,7 @@ def evaluate(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -672,6 +681,7 @@ def evaluate(
         unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        screen_within: Screen each class of this verified attribute against its own ratings.
         harmonize: Harmonize, and measure, this attribute.
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         lambda_: How much disagreement costs a rater.
@@ -736,6 +746,7 @@ def evaluate(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -800,6 +811,7 @@ def evaluate(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -864,6 +876,7 @@ def attack(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -933,6 +946,7 @@ def attack(
         unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        screen_within: Screen each class of this verified attribute against its own ratings.
         harmonize: Harmonize, and measure, this attribute.
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         lambda_: How much disagreement costs a rater.
@@ -1001,6 +1015,7 @@ def attack(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,
@@ -1069,6 +1084,7 @@ def attack(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    screen_within: str | None = None,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     lambda_: float | None = 0.5,

@@ -18,7 +18,7 @@ import numpy as np
 
 from distrep.arrays import Floats, Ints
 from distrep.io.arrow import Mask
-from distrep.screening.support import Support
+from distrep.screening.support import Support, slope
 
 MOST_FACTOR, MOST_ADDED = 1.6, 0.05
 """The bound: the screen's error is at most this many times the unscreened error, plus this share
@@ -146,8 +146,8 @@ def judge(supports: list[Support], ratings: int, first_timers: int, singles: int
     """An item's `supports` lie together. The counts are of the whole log's ratings."""
     rest = max(ratings - sum(one.size for one in supports), 1)
     rarity = min(
-        _slope((singles - sum(one.singles for one in supports)) / rest, *_RARE_SINGLES),
-        _slope((first_timers - sum(o.first_timers for o in supports)) / rest, *_RARE_FIRST_TIMERS),
+        slope((singles - sum(one.singles for one in supports)) / rest, *_RARE_SINGLES),
+        slope((first_timers - sum(o.first_timers for o in supports)) / rest, *_RARE_FIRST_TIMERS),
     )
     by_item = groupby(supports, attrgetter("item"))
     return [verdict for _, own in by_item for verdict in _judge_item(list(own), rarity)]
@@ -165,7 +165,7 @@ class _Claim(NamedTuple):
     @classmethod
     def of(cls, one: Support, rarity: float) -> Self:
         wanted = max(one.proven, (one.size - one.expected) * one.confirmed / one.size)
-        throwaways = rarity * _slope(one.first_timers / one.size, *_MOSTLY_FIRST_TIMERS)
+        throwaways = rarity * slope(one.first_timers / one.size, *_MOSTLY_FIRST_TIMERS)
         exempt = min(max(one.confirmed, throwaways * one.first_timers), wanted)
         return cls(wanted, exempt, min(wanted - exempt, one.baseline))
 
@@ -177,9 +177,9 @@ def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
     for one, (wanted, exempt, limited) in zip(supports, claims, strict=True):
         allowed, settled = exempt + granted * limited, min(one.confirmed, exempt)
         side, doubt = _later_side(one)
-        siding = _slope(side - doubt, *_SIDING) if one.later else 0.0
+        siding = slope(side - doubt, *_SIDING) if one.later else 0.0
         restored = min(siding * (allowed - settled), _RESTORED_EACH * max(one.agreeing - 1, 0))
-        vouched = settled + (exempt - settled) * _slope(one.days, *_BURST_DAYS)
+        vouched = settled + (exempt - settled) * slope(one.days, *_BURST_DAYS)
         yield Verdict(
             one.item,
             one.size,
@@ -210,10 +210,6 @@ def _later_side(one: Support) -> tuple[float, float]:
     gap = max(sign * (one.mean - one.earlier_mean), _DEVIATION / 2)
     error = _DEVIATION * sqrt(1 / one.later + 1 / (one.baseline - one.later + 1))
     return 1 - sign * (one.mean - one.later_mean) / gap, error / gap
-
-
-def _slope(value: float, none: float, full: float) -> float:
-    return min(max((value - none) / (full - none), 0.0), 1.0)
 
 
 def _rounded(cap: float) -> float:

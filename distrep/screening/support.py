@@ -16,13 +16,16 @@ from distrep.screening.evidence import FEWEST, spare_ratings
 from distrep.screening.marks import AXES, DAY, HISTORY, LEVELS, PLACES
 from distrep.screening.scan import ITEM, SIZE, Usual
 
-_HINDSIGHT_DAYS = 90
-"""Ratings that have stood for a season are not made an incident by what comes later."""
+_HINDSIGHT_DAYS = 120
+"""Ratings that have stood for four months are not made an incident by what comes later. Any
+sooner, and a bomb in an item's second month would be judged against its launch alone."""
 _MERGE_DAYS = 14
 """A campaign that pauses for up to two weeks is one event."""
-_STEP, _STEP_RATINGS = 0.015, 100
-"""A cap fades in: each spare rating lets it move the mean by this share of the scale, so two
-ratings move it by under a twentieth. Smaller items step as one with 100 ratings does."""
+_STEP = 0.015
+"""A cap fades in: each spare rating lets it move the mean by this share of the scale. So two
+ratings move it by under a twentieth."""
+_SMALL_ITEM = 100, 50
+"""Ratings. On a small item any two ratings move the mean that far, so its caps need no fading."""
 
 
 class Support(NamedTuple):
@@ -120,11 +123,9 @@ def supports_of(
         if numbers[place] < 0 or not (spare := _spare(ratings, cohort, present, usual)):
             continue
         members = (owners == place) & ~ratings.cleared
-        size, mean = _count(members), ratings.mean(members)
-        usual_size = min(expected[place] / cohort[SIZE], 1) * size
-        # Taking a rating's weight away moves the mean by its distance over the item's ratings.
-        distance = max(abs(mean - ratings.levels.mean() / (LEVELS - 1)), _STEP)
-        proven = min(size - usual_size, spare * _STEP * max(len(own), _STEP_RATINGS) / distance)
+        usual_size = min(expected[place] / cohort[SIZE], 1) * _count(members)
+        distance = abs(ratings.mean(members) - ratings.levels.mean() / (LEVELS - 1))
+        proven = _faded_in(_count(members) - usual_size, spare, distance, len(own))
         is_down = bool(cohort[marks.LOWEST_LEVEL] == 0)
         first, last = ratings.days_at(members, 0, 1)
         parts.append(_Part(is_down, first, last, place, usual_size, proven))
@@ -164,6 +165,17 @@ def supports_of(
             later_mean=ratings.mean(later),
             agreeing=_count(later & agrees),
         )
+
+
+def _faded_in(excess: float, spare: int, distance: float, ratings: int) -> float:
+    """Taking a rating's weight away moves the mean by its distance over the item's ratings."""
+    steps = spare * _STEP * ratings / max(distance, _STEP)
+    return min(excess, steps + excess * slope(ratings, *_SMALL_ITEM))
+
+
+def slope(value: float, none: float, full: float) -> float:
+    """The force of a rule: 0 up to `none`, and rising evenly to 1 at `full`."""
+    return min(max((value - none) / (full - none), 0.0), 1.0)
 
 
 def _spare(ratings: _Ratings, cohort: Ints, present: Mask, usual: Usual) -> int:

@@ -175,19 +175,20 @@ class Screen:
             yield item, found
 
     def retested(self, item, cohorts):
-        """Each cohort that also passed 90 days after its middle, with the weight it would lose."""
+        """Each cohort that also passed 120 days after its middle, with the weight it would lose."""
         own = everyone = self.by_item[item]
         for cohort in cohorts:
             window = within(own, cohort.axis, cohort.start, cohort.stop)
-            horizon, last = day_at(cohort.members, 0.5) + 90, day_at(own, 1)
+            horizon, last = day_at(cohort.members, 0.5) + 120, day_at(own, 1)
             by_then = [r for r in own if r in window or (r.day or 0) <= horizon]
             spare = min(
                 self.spare(cohort, own, last), self.spare(cohort, by_then, min(last, horizon))
             )
             if spare and not self.is_usual_launch(cohort, item):
                 distance = max(abs(mean(cohort.members) - mean(everyone)), 0.015)
-                faded = spare * 0.015 * max(len(everyone), 100) / distance
-                yield cohort, min(max(len(cohort.members) - cohort.expected, 0), faded)
+                excess = max(len(cohort.members) - cohort.expected, 0)
+                faded = spare * 0.015 * len(everyone) / distance
+                yield cohort, min(excess, faded + excess * slope(len(everyone), 100, 50))
             own = [r for r in own if r not in cohort.members]
 
     def spare(self, cohort, own, last_day):
