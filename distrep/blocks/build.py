@@ -61,13 +61,12 @@ class Bucket:
 
 
 def build_bucket(
-    plan: BuildPlan, ratings: list[Parcel], item_codes: list[Parcel], profiles: list[Parcel]
+    plan: BuildPlan, ratings: list[Parcel], item_codes: list[list[Parcel]], profiles: list[Parcel]
 ) -> Bucket:
+    """`item_codes` are by item column."""
     scratch = plan.scratch
-    width, profile_rounds = len(plan.item_columns), _Rounds(plan, profiles)
-    rounds = [
-        _Rounds(plan, some) for some in (ratings, *(item_codes[n::width] for n in range(width)))
-    ]
+    rounds = [_Rounds(plan, parcels) for parcels in (ratings, *item_codes)]
+    profile_rounds = _Rounds(plan, profiles)
     sizes = np.sum([parcel.counts for parcel in ratings], axis=0)
     users, counts, joins, repeaters = [], [], [], []
 
@@ -130,22 +129,22 @@ class _Rounds:
         self._rounds = [slice(None)] if fits else even_runs(sizes, 1, plan.most_rows // 2 + 1)
         self._only = Delivery(self._scratch, parcels) if fits and parcels else None
 
-    def __iter__(self) -> Iterator[tuple[slice, Delivery]]:
+    def __iter__(self) -> Iterator[Delivery]:
         for batches in self._rounds if self._parcels else []:
-            yield batches, self._only or Delivery(self._scratch, self._parcels[batches])
+            yield self._only or Delivery(self._scratch, self._parcels[batches])
 
 
 def _read(plan: BuildPlan, group: int, rounds: Sequence[_Rounds]) -> Iterator[RatingRows]:
     """`rounds` are those of the ratings, and then of each item column."""
-    for (batches, ratings), *coded in zip(*rounds, strict=True):
+    for ratings, *coded in zip(*rounds, strict=True):
         columns: dict[str, NDArray[Any]] = {
             name: (ratings.floats if COLUMNS[name].is_float else ratings.integers)(place, group)
             for place, name in enumerate(plan.routed, 1)
         }
         for name, vocabulary in plan.categories.items():
-            codes = vocabulary.translate(columns[name], batches, ratings.counts[group])
+            codes = vocabulary.translate(columns[name], ratings.senders(group))
             columns[name] = codes.astype(np.int64)
-        item, *others = (delivery.integers(0, group) for _, delivery in coded)
+        item, *others = (delivery.integers(0, group) for delivery in coded)
         columns.update(zip(plan.item_columns[1:], others, strict=True))
         yield RatingRows(ratings.ids(group), item, columns, np.ones(len(item)))
 

@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from distrep.arrays import Ints, starts_of
+from distrep.arrays import starts_of
 from distrep.blocks.kernels import ids
+from distrep.blocks.regroup import regroup
 from distrep.blocks.route import RoutedRatings
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, translate
-from distrep.blocks.sizing import TaskSizes, even_runs
+from distrep.blocks.shuffle import Delivery, Parcel, send, signed, translate
+from distrep.blocks.sizing import TaskSizes
 from distrep.blocks.stored import StoredColumn, discard
 from distrep.io.meanings.ids import IdType
 from distrep.runtime.runner import Runner
@@ -53,45 +54,48 @@ def number_items(
     task_sizes: TaskSizes,
 ) -> tuple[Items, list[Parcel]]:
     """The items, and each batch's `item_codes` in their numbering."""
-    listings = [batch.item_ids for batch in batches]
-    sizes = np.sum([listing.counts for listing in listings], axis=0)
-    shares = even_runs(sizes, runner.slots, task_sizes.bucket_rows)
-    tasks = [partial(_number, scratch, addressed(listings, share), id_type) for share in shares]
-    numbered = runner.run("number", tasks)
+    most_rows, listed = task_sizes.bucket_rows, len(batches)
+    listings = regroup(runner, scratch, signed([batch.item_ids for batch in batches]), most_rows)
+    number = partial(_number, scratch, id_type, listed, task_sizes.spans(listed))
+    shares = listings.shares(runner.slots, most_rows)
+    numbered = runner.run("number", [partial(number, listings[share]) for share in shares])
+    listings.discard()
     firsts = starts_of(np.array([part.count for part in numbered]))
-    answers = [part.answers for part in numbered]
+    # Each part's first code travels with its answers.
+    parts = zip(numbered, firsts.tolist(), strict=False)
+    sent = [part.answers.with_constant(first) for part, first in parts]
+    answers = regroup(runner, scratch, sent, most_rows)
     recodings = [
-        partial(_recode, scratch, batch.item_codes, addressed(answers, index), firsts[:-1])
+        partial(_recode, scratch, batch.item_codes, answers[index])
         for index, batch in enumerate(batches)
     ]
     item_codes = [parcel for parcels in runner.run("recode", recodings) for parcel in parcels]
-    spent = [*listings, *answers, *(parcel for batch in batches for parcel in batch.item_codes)]
-    discard(scratch, [parcel.name for parcel in spent])
+    answers.discard()
+    discard(scratch, [parcel.name for batch in batches for parcel in batch.item_codes])
     integer_like = all(part.integer_like for part in numbered)
     items = Items([part.ids for part in numbered], int(firsts[-1]), id_type, integer_like)
     return items, item_codes
 
 
-def _number(scratch: Folder, listings: list[Parcel], id_type: IdType) -> _Numbered:
+def _number(
+    scratch: Folder, id_type: IdType, listed: int, spans: tuple[int, ...], listings: list[Parcel]
+) -> _Numbered:
     delivery = Delivery(scratch, listings)
-    places, distinct, senders, count = [], [], [], 0
+    places, distinct, count = [], [], 0
     for group in range(len(delivery.counts)):
         codes, items = ids.encode(delivery.ids(group))
         places.append(np.add(codes, count, dtype=np.int64))
         distinct.append(items)
-        senders.append(delivery.senders(group))
         count += ids.size(items)
     columns = [delivery.integers(1), np.concatenate(places)]
-    answers = send(scratch, "numbers", columns, np.concatenate(senders), len(listings))
+    answers = send(scratch, "numbers", columns, delivery.senders().astype(np.int32), listed, spans)
     items = ids.to_arrow(ids.concatenate(distinct))
     integer_like = not count or id_type.integer_like(items)
     return _Numbered(StoredColumn.save(scratch, "items", items), count, integer_like, answers)
 
 
-def _recode(
-    scratch: Folder, own_codes: list[Parcel], answers: list[Parcel], firsts: Ints
-) -> list[Parcel]:
+def _recode(scratch: Folder, own_codes: list[Parcel], answers: list[Parcel]) -> list[Parcel]:
     answered = Delivery(scratch, answers)
     code_of = np.empty(answered.counts.sum(), np.int32)
-    code_of[answered.integers(0)] = answered.integers(1) + np.repeat(firsts, answered.counts[0])
+    code_of[answered.integers(0)] = answered.integers(1) + answered.integers(2)
     return [translate(scratch, "codes", parcel, code_of) for parcel in own_codes]

@@ -14,8 +14,9 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
 from distrep.blocks.placeholders import least_superseded, refuse_placeholders
 from distrep.blocks.profiles import Attribute, Cells, Vocabulary
+from distrep.blocks.regroup import Regrouped, regroup
 from distrep.blocks.route import Routed, RoutedRatings, nothing_routed, route
-from distrep.blocks.shuffle import Delivery, Parcel, addressed
+from distrep.blocks.shuffle import Delivery, Parcel, signed
 from distrep.blocks.sizing import (
     TaskSizes,
     bytes_per_item,
@@ -23,7 +24,7 @@ from distrep.blocks.sizing import (
     even_runs,
     scratch_bytes_per_row,
 )
-from distrep.blocks.stored import StoredColumn, discard
+from distrep.blocks.stored import StoredColumn
 from distrep.errors import InputError
 from distrep.io.formats.source import Split
 from distrep.io.kinds import RATINGS, LogKind
@@ -36,7 +37,7 @@ from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan, size_text
 from distrep.runtime.records import LogRecord
 from distrep.runtime.resources import memory_to_ask_for
-from distrep.runtime.runner import Runner
+from distrep.runtime.runner import Runner, Threads
 from distrep.runtime.storage import Folder
 
 # A task that cannot hold this many rows would spend its time on overhead.
@@ -74,7 +75,8 @@ class Preparation:
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
         excluded = len(log.excluded.ids) if log.excluded else 0
-        sizes = TaskSizes.of(rows, user_bytes + item_bytes, runner, excluded)
+        is_local = job.scratch.is_local and isinstance(runner.scheduler, Threads)
+        sizes = TaskSizes.of(rows, user_bytes + item_bytes, runner, is_local, excluded)
         if (index := sizes.index_bytes(rows)) > runner.driver_memory:
             raise InputError(
                 f"Keeping track of {rows:,} rows takes {size_text(index)} in this process, which "
@@ -144,19 +146,24 @@ class Preparation:
             vocabularies=[vocabulary.without_values() for vocabulary in vocabularies.values()],
             attributes={name: [*map(columns.index, parts)] for name, parts in named.items()},
         )
-        profile_parcels = [part.parcel for part in profiles]
+        regrouped = partial(regroup, runner, scratch, most_rows=sizes.bucket_rows)
+        rows_by_user = regrouped(signed(ratings) if categories else ratings)
+        width = len(item_columns)
+        codes = [regrouped(item_codes[column::width]) for column in range(width)]
+        people = regrouped(signed([part.parcel for part in profiles])) if profiles else None
         if log.by_item:
             unjoined = replace(plan, vocabularies=[], attributes={})
-            buckets = _build(runner, unjoined, ratings, item_codes, [])
-            cells = _join_numbered(runner, plan, items, profile_parcels)
+            buckets = _build(runner, unjoined, rows_by_user, codes, None)
+            cells = _join_numbered(runner, plan, items, people)
         else:
-            buckets = _build(runner, plan, ratings, item_codes, profile_parcels)
+            buckets = _build(runner, plan, rows_by_user, codes, people)
             is_matched = any(bucket.has_profiles for bucket in buckets)
             cells = {n: [bucket.cells[n] for bucket in buckets] for n in named if is_matched}
         if columns and not cells:
             users = [part for part in items.parts if len(part.load())] if log.by_item else []
-            raise _no_match(scratch, [*users, buckets[0].users][0], profile_parcels)
-        discard(scratch, [parcel.name for parcel in (*ratings, *item_codes, *profile_parcels)])
+            raise _no_match(scratch, [*users, buckets[0].users][0], people)
+        for spent in filter(None, (rows_by_user, *codes, people)):
+            spent.discard()
 
         minimum = self.settings.min_class_size
         attributes = {
@@ -193,16 +200,21 @@ def _read(
 def _build(
     runner: Runner,
     plan: BuildPlan,
-    ratings: list[Parcel],
-    item_codes: list[Parcel],
-    profiles: list[Parcel],
+    ratings: Regrouped,
+    item_codes: list[Regrouped],
+    profiles: Regrouped | None,
 ) -> list[Bucket]:
-    rated = np.sum([parcel.counts for parcel in ratings], axis=0)
-    sizes = np.maximum(rated, np.sum([parcel.counts for parcel in profiles], axis=0, dtype=int))
+    sizes = np.maximum(ratings.sizes, profiles.sizes if profiles else 0)
     tasks = [
-        partial(build_bucket, plan, *(addressed(p, share) for p in (ratings, item_codes, profiles)))
-        for share in even_runs(sizes, runner.slots, plan.most_rows)
-        if rated[share].any()
+        partial(
+            build_bucket,
+            plan,
+            ratings[share],
+            [codes[share] for codes in item_codes],
+            profiles[share] if profiles else [],
+        )
+        for share in ratings.shares(runner.slots, plan.most_rows, sizes)
+        if ratings.sizes[share].any()
     ]
     return runner.run("build", tasks)
 
@@ -218,16 +230,15 @@ def _categories(routed: Sequence[RoutedRatings]) -> dict[str, Vocabulary]:
 
 
 def _join_numbered(
-    runner: Runner, plan: BuildPlan, users: Items, profiles: list[Parcel]
+    runner: Runner, plan: BuildPlan, users: Items, profiles: Regrouped | None
 ) -> dict[str, list[Cells]]:
     """The cells of a log that is grouped by item, as one part by user code, if any user has one."""
     if not profiles:
         return {}
-    sizes = np.sum([parcel.counts for parcel in profiles], axis=0)
-    groups = range(len(sizes))
+    groups = range(len(profiles.sizes))
     tasks = [
-        partial(join_numbered, plan, users, groups[share], len(groups), addressed(profiles, share))
-        for share in even_runs(sizes, runner.slots, plan.most_rows)
+        partial(join_numbered, plan, users, groups[share], len(groups), profiles[share])
+        for share in profiles.shares(runner.slots, plan.most_rows)
     ]
     codes, parts, matched = zip(*runner.run("join classes", tasks), strict=True)
     values = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(codes))]
@@ -252,11 +263,11 @@ def _account(
     )
 
 
-def _no_match(scratch: Folder, users: StoredColumn, profiles: list[Parcel]) -> InputError:
+def _no_match(scratch: Folder, users: StoredColumn, profiles: Regrouped | None) -> InputError:
     if not profiles:
         return InputError("The users table has no row with a user id. Check --users.")
-    group = int(np.flatnonzero(profiles[0].counts)[0])
-    listed = ids.to_arrow(Delivery(scratch, addressed(profiles[:1], group)).ids(0))[0]
+    group = int(np.flatnonzero(profiles.sizes)[0])
+    listed = ids.to_arrow(Delivery(scratch, profiles[group]).ids(0))[0]
     rater, other = repr(users.load()[0].as_py()), repr(listed.as_py())
     return InputError(
         f"No rater is in the users table: the ratings have ids such as {rater}, and the users "
@@ -298,7 +309,7 @@ def _id_bytes(log: LogInput) -> tuple[int, int]:
 
 def _id_bytes_in(parcels: Sequence[Parcel]) -> int:
     """The mean size in memory of the ids that some parcels hold."""
-    if not parcels[0].has_text:
+    if not parcels[0].contents.has_text:
         return 8
     rows = sum(parcel.counts.sum() for parcel in parcels)
-    return int(sum(parcel.text_bytes for parcel in parcels) // rows) + 4
+    return int(sum(parcel.contents.text_bytes or 0 for parcel in parcels) // rows) + 4

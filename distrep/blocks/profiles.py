@@ -51,28 +51,27 @@ class Vocabulary:
         """All that a task needs."""
         return replace(self, values=[])
 
-    def translate(self, codes: Ints, batches: slice, counts: Ints) -> Codes:
-        """`codes` come batch by batch, with `counts` from each of `batches`."""
-        return self.translation[np.repeat(self.origins[batches], counts) + codes]
+    def translate(self, codes: Ints, batches: Ints) -> Codes:
+        """`batches` tells whose code each is."""
+        return self.translation.take(self.origins.take(batches) + codes)
 
 
 def join_values(
     users: Ids,
     group: int,
-    deliveries: Iterable[tuple[slice, Delivery]],
+    deliveries: Iterable[Delivery],
     vocabularies: Sequence[Vocabulary],
 ) -> tuple[Codes, bool]:
     """Each user's value in each column, and whether any user has a profile at all."""
     count = ids.size(users)
     values, matched = np.full((len(vocabularies), count), MISSING, np.int32), False
-    for batches, delivery in deliveries:
+    for delivery in deliveries:
+        batches = delivery.senders(group)
         owners = ids.places_among(users, delivery.ids(group))
         matched |= bool(owners.min(initial=count) < count)
         for column, vocabulary in enumerate(vocabularies):
             codes = delivery.integers(1 + column, group)
-            assign(
-                owners, vocabulary.translate(codes, batches, delivery.counts[group]), values[column]
-            )
+            assign(owners, vocabulary.translate(codes, batches), values[column])
     return values, matched
 
 

@@ -126,7 +126,8 @@ class _Router:
     def _sender(self, users: ids.Ids) -> Callable[..., Parcel]:
         """Sends columns that are row for row with `users`, each row to its user's group."""
         count = self._task_sizes.user_groups
-        return partial(send, self._scratch, groups=ids.groups_of(users, count), group_count=count)
+        groups, spans = ids.groups_of(users, count), self._task_sizes.spans(count)
+        return partial(send, self._scratch, groups=groups, group_count=count, spans=spans)
 
     def list_items(self) -> None:
         """Send the items met so far to be numbered, and start again with none."""
@@ -134,7 +135,8 @@ class _Router:
             items, self._items = self._items.distinct, ids.Dictionary()
             group_count = self._task_sizes.item_groups
             columns, groups = [items, np.arange(ids.size(items))], ids.groups_of(items, group_count)
-            item_ids = send(self._scratch, "listing", columns, groups, group_count)
+            spans = self._task_sizes.spans(group_count)
+            item_ids = send(self._scratch, "listing", columns, groups, group_count, spans)
             self.listed.append(
                 RoutedRatings(
                     self._columns, self._ratings, self._item_codes, item_ids, self._spellings

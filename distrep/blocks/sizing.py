@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import ceil
+from math import ceil, log
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,13 @@ _FEWEST_BATCH_ROWS = 100_000
 # A group is sorted within the processor's cache, and a parcel's groups are all written at once.
 _GROUP_ROWS = 160_000
 _MOST_FAST_GROUPS = 1024
+# Buckets are cut between groups, so they are nearly full only if each holds several.
+_GROUPS_PER_BUCKET = 4
+# A parcel has tens of megabytes. Reads over a network pay off from about a megabyte, while this
+# machine's own disk serves far smaller ones faster than one more step would.
+_SHARED_FAN_OUT, _LOCAL_FAN_OUT = 40, 1024
+_INDEX_BYTES_PER_READ = 500
+"""What the calling process holds for a read while its stage runs."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,18 @@ class TaskSizes:
     """Rows that a task of any later stage holds at once."""
     user_groups: int
     item_groups: int
+    buckets: int = 1
+    """About how many tasks share the log in a stage."""
+    fan_out: int = _LOCAL_FAN_OUT
+    """The most tasks that may read from one parcel."""
+
+    def spans(self, groups: int) -> tuple[int, ...]:
+        """How to send to this many groups: in the fewest steps that keep within `fan_out`."""
+        receivers = min(groups, self.buckets)
+        steps = max(ceil(log(receivers, self.fan_out) - 1e-9), 1)
+        sections = min(ceil(receivers ** (1 / steps)), self.fan_out)
+        narrowest = ceil(groups / sections ** (steps - 1))
+        return tuple(narrowest * sections**later for later in reversed(range(steps - 1)))
 
     @property
     def task_rows(self) -> int:
@@ -44,25 +63,33 @@ class TaskSizes:
         return max(self.batch_rows, self.bucket_rows // 2)
 
     def index_bytes(self, rows: int) -> int:
-        """What the calling process holds to find each group in each batch's two parcels."""
-        return ceil(rows / self.batch_rows) * self.user_groups * 2 * 16
+        """What the calling process holds to find the rows in each batch's two parcels."""
+        cuts = ceil(self.user_groups / (*self.spans(self.user_groups), 1)[0])
+        held = 16 * cuts + _INDEX_BYTES_PER_READ * min(cuts, self.buckets)
+        return ceil(rows / self.batch_rows) * 2 * held
 
     def within(self, rows: int) -> Self:
         """For tasks that can hold no more than this many rows."""
         return replace(self, bucket_rows=max(min(self.bucket_rows, rows), 1))
 
     @classmethod
-    def of(cls, rows: int, id_bytes: int, runner: Runner, excluded: int = 0) -> Self:
-        """`id_bytes` is the size of a user id and an item id together."""
+    def of(
+        cls, rows: int, id_bytes: int, runner: Runner, is_local: bool, excluded: int = 0
+    ) -> Self:
+        """`id_bytes` is the size of a user id and an item id together. `is_local` says that
+        scratch is on the disk of the one machine that runs all tasks."""
         fitting = max(runner.task_memory // bytes_per_row(id_bytes), 1)
         share = max(ceil(rows / runner.slots), _FEWEST_BATCH_ROWS)
         bucket_rows = min(fitting, _MOST_BUCKET_ROWS)
-        needed = max(ceil(2 * rows / bucket_rows), runner.slots)
+        needed = max(ceil(_GROUPS_PER_BUCKET * rows / bucket_rows), runner.slots)
         fast = min(ceil(rows / _GROUP_ROWS), _MOST_FAST_GROUPS)
         short = _SHORT_TEXT_BATCH_ROWS if id_bytes > 16 else _SHORT_BATCH_ROWS
         short = max(short, 4 * excluded)  # Each batch hashes the list of excluded users anew.
         batch_rows = min(fitting, share, max(short, rows // _MOST_SHORT_BATCHES), _MOST_BATCH_ROWS)
-        return cls(batch_rows, bucket_rows, max(needed, fast), max(needed, fast // 4))
+        buckets = max(ceil(rows / bucket_rows), min(runner.slots, ceil(rows / batch_rows)), 1)
+        groups = max(needed, fast), max(needed, fast // 4)
+        fan_out = _LOCAL_FAN_OUT if is_local else _SHARED_FAN_OUT
+        return cls(batch_rows, bucket_rows, *groups, buckets, fan_out)
 
 
 def bytes_per_row(id_bytes: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from math import ceil
 from operator import add
 
@@ -12,8 +12,10 @@ import numpy as np
 from distrep.arrays import Floats, Ints
 from distrep.blocks.log import Log, add_each
 from distrep.blocks.profiles import Members
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send_grouped
-from distrep.blocks.stored import Stored, discard
+from distrep.blocks.regroup import regroup
+from distrep.blocks.shuffle import Delivery, Parcel, send_grouped, signed
+from distrep.blocks.sizing import TaskSizes
+from distrep.blocks.stored import Stored
 from distrep.disparity.disclosure import histogram
 from distrep.disparity.moments import Moments
 from distrep.disparity.quantiles import PERCENTILES, Segment, add_quantiles, percentile_shares
@@ -22,30 +24,28 @@ from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
 _SAMPLES_PER_RANGE = 200
+"""Makes the ranges even to within about a tenth."""
 _FAST_RANGE_USERS = 1_500_000
+"""Larger ranges sort more slowly, since they leave the processor's cache."""
 
 
 @dataclass(frozen=True)
-class SortedRanges:
-    """All users' sort keys, in ranges of reputation. Tied users are always in one range."""
+class SortedRange:
+    """The sort keys of the users in one range of reputation. Tied users are always in one."""
 
     scratch: Folder
     parcels: list[Parcel]
-    """By bucket, grouped by range."""
+    """Signed by bucket."""
     below: Ints
-    """By range and class, the users in lower ranges. The last row holds the classes' sizes."""
+    """By class, the users in lower ranges."""
+    up_to: Ints
+    """The same with this range."""
+    sizes: Ints
+    """The same with all."""
 
-    @property
-    def ranges(self) -> range:
-        return range(len(self.below) - 1)
-
-    def segment(self, part: int, member_of: int) -> Segment:
-        before, after = self.below[part : part + 2, member_of].tolist()
-        return Segment(before, after - before, int(self.below[-1, member_of]))
-
-    def only(self, part: int) -> "SortedRanges":
-        """What the task for one range needs."""
-        return SortedRanges(self.scratch, addressed(self.parcels, part), self.below)
+    def segment(self, member_of: int) -> Segment:
+        before = int(self.below[member_of])
+        return Segment(before, int(self.up_to[member_of]) - before, int(self.sizes[member_of]))
 
     def load(self) -> KeyCounts:
         delivery = Delivery(self.scratch, self.parcels)
@@ -70,13 +70,12 @@ class Population:
     scratch: Folder
     members: Sequence[Members]
     class_count: int
-    most_users: int
-    """How many a task may hold."""
+    task_sizes: TaskSizes
 
     @classmethod
     def of(cls, log: Log, attribute: str) -> "Population":
         members, classes = log.attributes[attribute].members, log.attributes[attribute].classes
-        return cls(log.runner, log.scratch, members, len(classes.names), log.task_sizes.bucket_rows)
+        return cls(log.runner, log.scratch, members, len(classes.names), log.task_sizes)
 
     def count(self, marked: Sequence[Stored]) -> Ints:
         """By class, the users who are marked."""
@@ -104,28 +103,33 @@ class Population:
             return self.compare_sorted(reputations, ordered)
 
     def compare_sorted(
-        self, reputations: Sequence[Stored], ordered: SortedRanges
+        self, reputations: Sequence[Stored], ordered: list[SortedRange]
     ) -> ClassStatistics:
         buckets = zip(reputations, self.members, strict=True)
         tasks = [partial(_moments, *bucket, self.class_count) for bucket in buckets]
         moments = self.runner.reduce("describe classes", tasks, add)
-        sweeps = [partial(_rank_sums, ordered.only(part), part) for part in ordered.ranges]
+        sweeps = [partial(_rank_sums, part) for part in ordered]
         return ClassStatistics(moments, *self.runner.reduce("compare classes", sweeps, add_each))
 
     @contextmanager
-    def sorted(self, reputations: Sequence[Stored]) -> Iterator[SortedRanges]:
+    def sorted(self, reputations: Sequence[Stored]) -> Iterator[list[SortedRange]]:
         bounds = self._bounds(reputations)
         buckets = zip(reputations, self.members, strict=True)
-        tasks = [partial(_sort, *bucket, bounds, self.class_count) for bucket in buckets]
-        parcels, sizes = zip(*self.runner.run("sort reputations", tasks), strict=True)
-        below = np.cumsum([np.zeros(self.class_count, np.int64), *reduce(add, sizes)], axis=0)
-        yield SortedRanges(self.scratch, list(parcels), below)
-        discard(self.scratch, [parcel.name for parcel in parcels])
+        spans = self.task_sizes.spans(len(bounds) + 1)
+        tasks = [partial(_sort, *bucket, bounds, spans, self.class_count) for bucket in buckets]
+        parcels, sizes = self.runner.reduce("sort reputations", tasks, add_each)
+        below = np.cumsum([np.zeros(self.class_count, np.int64), *sizes], axis=0)
+        keys = regroup(self.runner, self.scratch, signed(parcels), self.task_sizes.bucket_rows)
+        yield [
+            SortedRange(self.scratch, keys[part], below[part], below[part + 1], below[-1])
+            for part in range(len(sizes))
+        ]
+        keys.discard()
 
     def _bounds(self, reputations: Sequence[Stored]) -> Ints:
         """The keys at which ranges meet. Users lie in hash order, so a stride samples fairly."""
         users, slots = sum(part.shape[0] for part in reputations), self.runner.slots
-        ranges = slots * ceil(users / slots / min(self.most_users, _FAST_RANGE_USERS))
+        ranges = slots * ceil(users / slots / min(self.task_sizes.bucket_rows, _FAST_RANGE_USERS))
         step = max(users // (ranges * _SAMPLES_PER_RANGE), 1)
         tasks = [partial(_sample, part, step) for part in reputations]
         sample = np.sort(np.concatenate(self.runner.run("sample reputations", tasks)))
@@ -155,23 +159,23 @@ def _moments(reputations: Stored, members: Members, class_count: int) -> Moments
 
 
 def _sort(
-    reputations: Stored, members: Members, bounds: Ints, class_count: int
-) -> tuple[Parcel, Ints]:
+    reputations: Stored, members: Members, bounds: Ints, spans: tuple[int, ...], class_count: int
+) -> tuple[list[Parcel], Ints]:
     counted = KeyCounts.of(sort_keys(reputations.load(), members.load()))
     cuts = np.r_[0, np.searchsorted(counted.keys, bounds), len(counted.keys)]
-    parcel = send_grouped(reputations.scratch, "keys", counted, np.diff(cuts))
-    return parcel, counted.class_sizes(cuts, class_count)
+    parcel = send_grouped(reputations.scratch, "keys", counted, np.diff(cuts), spans)
+    return [parcel], counted.class_sizes(cuts, class_count)
 
 
-def _rank_sums(ordered: SortedRanges, part: int) -> tuple[RankSums, Floats, Floats]:
-    counted = ordered.load()
-    percentiles = np.zeros((ordered.below.shape[1], len(PERCENTILES)))
+def _rank_sums(part: SortedRange) -> tuple[RankSums, Floats, Floats]:
+    counted = part.load()
+    percentiles = np.zeros((len(part.sizes), len(PERCENTILES)))
     classes = counted.classes
     for member_of, sums in enumerate(percentiles):
-        segment = ordered.segment(part, member_of)
+        segment = part.segment(member_of)
         shares = percentile_shares(max(segment.size, 1))
         if len(shares[segment.reach(shares)]):
             own = counted.at(np.flatnonzero(classes == member_of))
             add_quantiles(own.reputations, own.counts, segment, shares, 1.0, sums)
-    ranks = RankSums.of(counted, ordered.below[part])
+    ranks = RankSums.of(counted, part.below)
     return ranks, percentiles, histogram(counted.reputations, counted.counts)

@@ -10,12 +10,13 @@ from distrep.arrays import Floats
 from distrep.blocks.kernels.ids import places_among
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Members
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send, send_grouped
+from distrep.blocks.regroup import regroup
+from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.checks import require_two_classes
-from distrep.disparity.compare import ClassStatistics, Population, SortedRanges
+from distrep.disparity.compare import ClassStatistics, Population, SortedRange
 from distrep.disparity.moments import LinearMap, match_moments
-from distrep.disparity.quantiles import add_quantiles, shares_of
+from distrep.disparity.quantiles import Segment, add_quantiles, shares_of
 from distrep.disparity.ranks import sort_keys
 from distrep.disparity.results import Harmonization
 
@@ -95,7 +96,7 @@ def _by_moments(
 def _by_quantile(
     population: Population,
     reputations: Sequence[Stored],
-    ordered: SortedRanges,
+    ordered: list[SortedRange],
     class_count: int,
     finish: list[_Finish],
 ) -> _Mapped:
@@ -104,15 +105,19 @@ def _by_quantile(
     w_h is h's share of the harmonized users. The task for a range of reputations fetches only the
     segments that its users' quantiles fall in, and sends the new values back to their buckets.
     """
-    runner = population.runner
-    parts = [ordered.only(part) for part in ordered.ranges]
-    segments = runner.run("split classes", [partial(_split, part) for part in parts])
-    tasks = [partial(_map, part, index, segments, class_count) for index, part in enumerate(parts)]
-    answers = runner.run("match quantiles", tasks)
+    runner, sizes, count = population.runner, population.task_sizes, len(reputations)
+    parcels = runner.run("split classes", [partial(_split, part) for part in ordered])
+    segments = [
+        [(part.segment(member_of), parcel) for part, parcel in zip(ordered, parcels, strict=True)]
+        for member_of in range(class_count)
+    ]
+    tasks = [partial(_map, part, segments, count, sizes.spans(count)) for part in ordered]
+    sent = runner.run("match quantiles", tasks)
+    answers = regroup(runner, population.scratch, sent, sizes.bucket_rows)
     buckets = enumerate(zip(reputations, population.members, finish, strict=True))
-    lookups = [partial(_look_up, *bucket, addressed(answers, index)) for index, bucket in buckets]
-    mapped = runner.run("harmonize", lookups)
-    discard(population.scratch, [parcel.name for parcel in (*segments, *answers)])
+    mapped = runner.run("harmonize", [partial(_look_up, *one, answers[k]) for k, one in buckets])
+    answers.discard()
+    discard(population.scratch, [parcel.name for parcel in parcels])
     return mapped
 
 
@@ -122,21 +127,26 @@ def _apply_map(
     return finish(linear.apply(reputations.load(), members.load()))
 
 
-def _split(part: SortedRanges) -> Parcel:
+def _split(part: SortedRange) -> Parcel:
     counted = part.load()
     columns = [counted.reputations, counted.counts]
-    return send(part.scratch, "segments", columns, counted.classes, part.below.shape[1])
+    return send(part.scratch, "segments", columns, counted.classes, len(part.sizes))
 
 
-def _map(ordered: SortedRanges, part: int, segments: list[Parcel], class_count: int) -> Parcel:
+def _map(
+    ordered: SortedRange,
+    segments: list[list[tuple[Segment, Parcel]]],
+    buckets: int,
+    spans: tuple[int, ...],
+) -> Parcel:
+    """`segments` are by class and range."""
     counted = ordered.load()
-    sizes = ordered.below[-1, :class_count]
-    shares = shares_of(counted, ordered.below[part, :class_count], sizes)
+    sizes = ordered.sizes[: len(segments)]
+    shares = shares_of(counted, ordered.below[: len(segments)], sizes)
     order = np.argsort(shares)
     shares, sums = shares.take(order), np.zeros(len(shares))
     for member_of, weight in enumerate(sizes / sizes.sum()):
-        for source, parcel in enumerate(segments):
-            segment = ordered.segment(source, member_of)
+        for segment, parcel in segments[member_of]:
             reach = segment.reach(shares)
             if reach.start < reach.stop:
                 fetched = Delivery(ordered.scratch, addressed([parcel], member_of))
@@ -147,7 +157,9 @@ def _map(ordered: SortedRanges, part: int, segments: list[Parcel], class_count: 
     asked = Delivery(ordered.scratch, ordered.parcels)
     keys = asked.integers(0)
     columns = [keys, mapped.take(np.searchsorted(counted.keys, keys))]
-    return send_grouped(ordered.scratch, "answers", columns, asked.counts[0])
+    return send(
+        ordered.scratch, "answers", columns, asked.senders().astype(np.int32), buckets, spans
+    )
 
 
 def _look_up(

@@ -5,6 +5,7 @@ fits the processor's cache.
 """
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -17,9 +18,9 @@ from distrep.arrays import Ints
 from distrep.blocks.items import Items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
-from distrep.blocks.sizing import even_runs
-from distrep.blocks.stored import Stored, StoredColumn, discard
+from distrep.blocks.regroup import regroup
+from distrep.blocks.shuffle import Delivery, Parcel, send
+from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
 from distrep.io.arrow import contiguous, filled, from_numpy
 from distrep.ranking.published import group_starts, open_items
@@ -32,6 +33,8 @@ ABSENT = -1
 """The row of an item that a ranking lacks."""
 # With their hash table, this many items take about a megabyte of cache.
 _GROUP_ITEMS = 20_000
+
+_Sender = Callable[[pa.Array, Ints], Parcel]
 
 
 class Places(NamedTuple):
@@ -75,28 +78,30 @@ def _join(log: Log, run: Run) -> Previous:
     groups = ceil(items.count / _GROUP_ITEMS)
     with open_items(run) as file:
         row_groups = range(file.num_row_groups)
-    tasks = [partial(_send_current, part, groups) for part in items.parts]
-    tasks += [partial(_send_earlier, scratch, items, run, index, groups) for index in row_groups]
-    parcels = runner.run("group previous ranks", tasks)
-    current, earlier = parcels[: len(items.parts)], parcels[len(items.parts) :]
-    part_sizes = np.array([parcel.counts.sum() for parcel in current])
-    first_codes = np.cumsum(part_sizes) - part_sizes
-    sizes = np.sum([parcel.counts for parcel in parcels], axis=0)
-    joins = [
-        partial(_match, scratch, addressed(current, share), addressed(earlier, share), first_codes)
-        for share in even_runs(sizes, runner.slots, log.task_sizes.bucket_rows)
-    ]
+    sender = partial(_send, scratch, groups, log.task_sizes.spans(groups))
+    tasks = [partial(_send_current, sender, part) for part in items.parts]
+    tasks += [partial(_send_earlier, sender, items, run, index) for index in row_groups]
+    parcels, most_rows = runner.run("group previous ranks", tasks), log.task_sizes.bucket_rows
+    sent, first_code = [], 0
+    for parcel in parcels[: len(items.parts)]:
+        sent.append(parcel.with_constant(first_code))
+        first_code += int(parcel.counts.sum())
+    current = regroup(runner, scratch, sent, most_rows)
+    earlier = regroup(runner, scratch, parcels[len(items.parts) :], most_rows)
+    shares = current.shares(runner.slots, most_rows, current.sizes + earlier.sizes)
+    joins = [partial(_match, scratch, current[share], earlier[share]) for share in shares]
     matches = runner.run("previous ranks", joins)
-    discard(scratch, [parcel.name for parcel in parcels])
+    current.discard()
+    earlier.discard()
     return Previous(run, items.count, matches)
 
 
-def _send_current(part: StoredColumn, groups: int) -> Parcel:
+def _send_current(sender: _Sender, part: StoredColumn) -> Parcel:
     column = part.load()
-    return _send(part.scratch, column, np.arange(len(column)), groups)
+    return sender(column, np.arange(len(column)))
 
 
-def _send_earlier(scratch: Folder, items: Items, run: Run, index: int, groups: int) -> Parcel:
+def _send_earlier(sender: _Sender, items: Items, run: Run, index: int) -> Parcel:
     with open_items(run) as file:
         column = contiguous(file.read_row_group(index, ["item"], use_threads=False)["item"])
         rows = np.arange(*group_starts(file)[index : index + 2])
@@ -105,21 +110,21 @@ def _send_earlier(scratch: Folder, items: Items, run: Run, index: int, groups: i
     if unreadable is not None:
         readable = np.flatnonzero(~unreadable)
         column, rows = column.take(from_numpy(readable)), rows[readable]
-    return _send(scratch, column, rows, groups)
+    return sender(column, rows)
 
 
-def _send(scratch: Folder, column: pa.Array, rows: Ints, groups: int) -> Parcel:
+def _send(
+    scratch: Folder, groups: int, spans: tuple[int, ...], column: pa.Array, rows: Ints
+) -> Parcel:
     keys = ids.from_arrow(column)
-    return send(scratch, "ranked", [keys, rows], ids.groups_of(keys, groups), groups)
+    return send(scratch, "ranked", [keys, rows], ids.groups_of(keys, groups), groups, spans)
 
 
-def _match(
-    scratch: Folder, current: list[Parcel], earlier: list[Parcel], first_codes: Ints
-) -> Stored:
+def _match(scratch: Folder, current: list[Parcel], earlier: list[Parcel]) -> Stored:
     now, before = Delivery(scratch, current), Delivery(scratch, earlier)
     matches = []
     for group in range(len(now.counts)):
-        codes = now.integers(1, group) + first_codes[now.senders(group)]
+        codes = now.integers(1, group) + now.integers(2, group)
         places = ids.places_among(now.ids(group), before.ids(group))
         found = places < len(codes)
         matches.append(np.stack([codes[places[found]], before.integers(1, group)[found]]))

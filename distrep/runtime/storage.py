@@ -4,7 +4,8 @@ import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,9 @@ from distrep.runtime.redaction import without_secrets
 UPLOAD_PART = 16 * 2**20
 """Bytes that a remote file buffers before it sends them."""
 _WRITE_BYTES = 1 << 17
+"""Fits the cache of one core."""
+_READS_AT_ONCE = 10
+"""The connections that botocore keeps open by default."""
 
 
 def is_storage_failure(error: BaseException) -> bool:
@@ -135,6 +139,13 @@ class Folder:
         with pa.memory_map(self.path_of(name)) as file:
             file.seek(start)
             return file.read_buffer(None if stop is None else stop - start)
+
+    def read_all(self, ranges: Sequence[tuple[str, int, int]]) -> list[pa.Buffer]:
+        """A range of each file. A store is asked for several at once, to overlap its delay."""
+        if self.is_local or len(ranges) == 1:
+            return [self.read(*one) for one in ranges]
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            return list(pool.map(lambda one: self.read(*one), ranges))
 
     def remove(self, *names: str) -> None:
         """Remove files. One that is already gone is no error."""

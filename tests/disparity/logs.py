@@ -11,7 +11,13 @@ from distrep.blocks.sizing import TaskSizes
 
 _GROUPS = st.sampled_from([1, 2, 7, 128, 257])
 layouts = st.builds(
-    TaskSizes, st.sampled_from([150, 5000]), st.sampled_from([120, 5000]), _GROUPS, _GROUPS
+    TaskSizes,
+    st.sampled_from([150, 5000]),
+    st.sampled_from([120, 5000]),
+    _GROUPS,
+    _GROUPS,
+    st.sampled_from([1, 4]),
+    st.just(2),
 )
 seeds = st.integers(0, 2**32)
 

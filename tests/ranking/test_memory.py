@@ -96,6 +96,6 @@ def test_many_items_take_fewer_threads_before_they_are_refused():
 
 
 def test_a_log_too_long_to_keep_track_of_is_refused_before_it_is_read(monkeypatch):
-    monkeypatch.setattr("distrep.io.formats.source.Source.estimated_rows", 10**11)
-    with pytest.raises(distrep.InputError, match=r"100,000,000,000 rows takes .* --memory"):
+    monkeypatch.setattr("distrep.io.formats.source.Source.estimated_rows", 10**12)
+    with pytest.raises(distrep.InputError, match=r"1,000,000,000,000 rows takes .* --memory"):
         distrep.rank(many_items(10), memory="4GB")

@@ -66,13 +66,15 @@ def cases(draw):
     round_powers_of_two = st.sampled_from([1, 2, 3, 7, 127, 128, 129, 255, 256, 257])
     batch_rows = draw(st.sampled_from([30, 100, 1000]))
     bucket_rows = draw(st.sampled_from([25, 100, 1000]))
+    # Buckets and fan-out that regroup in one step, two and three.
+    steps = draw(st.sampled_from([(1, 2), (9, 3), (8, 2)]))
     return Case(
         rows,
         {user_id(user): value for user, value in enumerate(values)},
         (user_type, item_type),
         files=draw(st.integers(1, 5)),
         layout=TaskSizes(
-            batch_rows, bucket_rows, draw(round_powers_of_two), draw(round_powers_of_two)
+            batch_rows, bucket_rows, draw(round_powers_of_two), draw(round_powers_of_two), *steps
         ),
         on_rows=draw(st.booleans()),
         options={

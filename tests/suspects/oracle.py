@@ -11,7 +11,7 @@ from distrep.blocks.kernels import ids
 
 
 def hashed(value, seed):
-    return int(ids.from_arrow(pa.array([str(value)])).hashes(seed)[0])
+    return int(ids.hashes(pa.array([str(value)]), seed)[0])
 
 
 def votes_of(rows, scale):

@@ -11,6 +11,7 @@ WORD = 8
 """Bytes that `load_word` and `store_word` touch, whatever the width of the value."""
 
 _I32, _I64, _I128 = ir.IntType(32), ir.IntType(64), ir.IntType(128)
+_BYTES, _SHORTS = ir.VectorType(ir.IntType(8), 16), ir.VectorType(ir.IntType(16), 8)
 _PAIR = ir.VectorType(ir.DoubleType(), 2)
 
 
@@ -84,6 +85,35 @@ def _lowest_bit(typing: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+def _hex_digits(typing: Any, address: Any) -> Any:
+    """Read 16 bytes at once. Gives their values as hex digits, four bits each, and then a bit for
+    each byte that is a digit in lower case, one for each in upper case, and one for each dash."""
+    result = types.UniTuple(types.uint64, 4)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        text = builder.load(builder.inttoptr(args[0], _BYTES.as_pointer()), align=1)
+
+        def between(first: str, last: str) -> Any:
+            above = builder.sub(text, _BYTES([ord(first)] * 16))
+            return builder.icmp_unsigned("<=", above, _BYTES([ord(last) - ord(first)] * 16))
+
+        def bits(flags: Any) -> Any:
+            return builder.zext(builder.bitcast(flags, ir.IntType(16)), _I64)
+
+        is_decimal = between("0", "9")
+        # The low four bits of "a" and of "A" are 1, which is 9 short of their value.
+        values = builder.select(is_decimal, text, builder.add(text, _BYTES([9] * 16)))
+        pairs = builder.bitcast(builder.and_(values, _BYTES([15] * 16)), _SHORTS)
+        pairs = builder.or_(pairs, builder.lshr(pairs, _SHORTS([4] * 8)))
+        digits = builder.bitcast(builder.trunc(pairs, ir.VectorType(ir.IntType(8), 8)), _I64)
+        cases = (builder.or_(is_decimal, between(*letters)) for letters in ("af", "AF"))
+        flags = map(bits, (*cases, between("-", "-")))
+        return context.make_tuple(builder, result, [digits, *flags])
+
+    return result(types.int64), emit
+
+
+hex_digits: Any = intrinsic(_hex_digits)
 lowest_bit: Any = intrinsic(_lowest_bit)
 folded_product: Any = intrinsic(_folded_product)
 add_pair: Any = intrinsic(_add_pair)

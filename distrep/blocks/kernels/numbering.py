@@ -1,14 +1,25 @@
-"""Gives each distinct 64-bit key a code, in order of first appearance, and spreads keys evenly."""
+"""Gives each distinct key a code, in order of first appearance, and spreads keys evenly.
+
+A key is one word, or the three columns of a text id, which then lie in its slot of the table.
+"""
+
+from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 
-from distrep.arrays import Codes, Ints, frozen, pooled
-from distrep.blocks.kernels.intrinsics import AHEAD, prefetch
-from distrep.blocks.kernels.jit import kernel
+from distrep.arrays import Codes, Ints, frozen, joined, pooled
+from distrep.blocks.kernels.intrinsics import AHEAD, WORD, folded_product, prefetch
+from distrep.blocks.kernels.jit import inlined, kernel
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+ODD, _GOLDEN = np.uint64(0xD1B54A32D192ED03), np.uint64(0x9E3779B97F4A7C15)
+"""Odd multipliers with no pattern in their bits."""
 _HALF = np.uint64(32)
 _FIRST_SLOTS = 1 << 14
+"""Few enough to stay in the processor's cache."""
+
+Columns = tuple[Ints] | tuple[Ints, Ints, Ints]
+"""A third column's values are under 2³¹."""
 
 
 class Numbering:
@@ -17,29 +28,38 @@ class Numbering:
     def __init__(self) -> None:
         self.count = 0
         self._slots = np.zeros((1, 2), np.int64)
-        self._known: list[Ints] = []
+        self._known: list[list[Ints]] = []
 
-    def add(self, keys: Ints) -> tuple[Codes, Ints]:
+    def add(self, *columns: Ints) -> tuple[Codes, Ints]:
         """Each row's code, and for each new code the first row that has it."""
-        keys, before, row = frozen(keys), self.count, 0
-        codes, first_rows = pooled(len(keys), np.int32), pooled(len(keys), np.int64)
-        while row < len(keys):
+        keys, before, row, rows = _arguments(columns), self.count, 0, len(columns[0])
+        codes, first_rows = pooled(rows, np.int32), pooled(rows, np.int64)
+        while row < rows:
             fresh = self.count - before
             if self.count >= len(self._slots) // 2:
                 # The more often the rows so far repeat a key, the fewer new ones the rest bring.
                 wanted = max(self.count * (32 if 3 * fresh > 2 * row else 8), _FIRST_SLOTS)
-                self._grow(min(wanted, 2 * (before + len(keys))), keys[first_rows[:fresh]])
-            row, self.count = _fill(keys, self._slots, row, self.count, codes, first_rows[fresh:])
+                met = [column[first_rows[:fresh]] for column in columns]
+                self._grow(min(wanted, 2 * (before + rows)), met)
+            row, self.count = _fill(*keys, self._slots, row, self.count, codes, first_rows[fresh:])
         first_rows = first_rows[: self.count - before]
-        self._known.append(keys[first_rows])
+        self._known.append([column.take(first_rows) for column in columns])
         return codes, first_rows
 
-    def _grow(self, size: int, fresh: Ints) -> None:
+    @property
+    def known(self) -> list[Ints]:
+        """The distinct keys, by column."""
+        self._known = [[joined(list(parts)) for parts in zip(*self._known, strict=True)]]
+        return self._known[0]
+
+    def _grow(self, size: int, fresh: list[Ints]) -> None:
         """A larger table starts by learning the known keys again, which get their old codes."""
-        self._slots = pooled(2 * max(size, 2), np.int64).reshape(-1, 2)
+        width = 2 if len(fresh) == 1 else 3
+        self._slots = pooled(width * max(size, 2), np.int64).reshape(-1, width)
         self._slots.fill(0)
-        known = frozen(np.concatenate([*self._known, fresh]))
-        _fill(known, self._slots, 0, 0, pooled(len(known), np.int32), pooled(len(known), np.int64))
+        known = [np.concatenate(parts) for parts in zip(*self._known, fresh, strict=True)]
+        codes, first_rows = pooled(len(known[0]), np.int32), pooled(len(known[0]), np.int64)
+        _fill(*_arguments(known), self._slots, 0, 0, codes, first_rows)
 
 
 def number(keys: Ints) -> tuple[Codes, Ints]:
@@ -47,10 +67,11 @@ def number(keys: Ints) -> tuple[Codes, Ints]:
     return Numbering().add(keys)
 
 
-def spread(keys: Ints, groups: int) -> Codes:
+def spread(keys: Ints | Columns, groups: int) -> Codes:
     """A group for each key, evenly whatever pattern the keys have."""
-    assigned = pooled(len(keys), np.int32)
-    _spread(frozen(keys), groups, assigned)
+    columns = keys if isinstance(keys, tuple) else (keys,)
+    assigned = pooled(len(columns[0]), np.int32)
+    _spread(*_arguments(columns), groups, assigned)
     return assigned
 
 
@@ -59,6 +80,12 @@ def tally(codes: Codes, size: int) -> Ints:
     counts = np.zeros(size, np.int64)
     _tally(codes, counts)
     return counts
+
+
+def _arguments(columns: Sequence[Ints]) -> tuple[Ints, Ints | None, Ints | None]:
+    """Numba compiles away the branches on an argument that is `None`."""
+    low, high, forms = *map(frozen, columns), *[None] * (3 - len(columns))
+    return cast(Ints, low), high, forms
 
 
 @kernel
@@ -74,38 +101,67 @@ def mix(word: np.uint64) -> np.uint64:
     return word ^ (word >> _HALF)
 
 
-@kernel
-def _spread(keys: Ints, groups: int, assigned: Codes) -> None:
-    for row in range(len(keys)):
-        assigned[row] = ((mix(np.uint64(keys[row])) >> _HALF) * np.uint64(groups)) >> _HALF
+@inlined
+def _fold(low: int, high: int, form: int) -> np.uint64:
+    return np.uint64(low) ^ folded_product(np.uint64(high) + np.uint64(form) * ODD, ODD)
 
 
 @kernel
-def _home(key: int, slots: int) -> np.uint64:
-    """From the low half of the mix, since the keys of one group agree in the high half."""
-    return (np.uint64(np.uint32(mix(np.uint64(key)))) * np.uint64(slots)) >> _HALF
+def _spread(low: Ints, high: Any, forms: Any, groups: int, assigned: Codes) -> None:
+    for row in range(len(low)):
+        word = np.uint64(low[row]) if high is None else _fold(low[row], high[row], forms[row])
+        assigned[row] = ((mix(word) >> _HALF) * np.uint64(groups)) >> _HALF
 
 
 @kernel
 def _fill(
-    keys: Ints, slots: Ints, start: int, distinct: int, codes: Codes, first_rows: Ints
+    low: Ints,
+    high: Any,
+    forms: Any,
+    slots: Ints,
+    start: int,
+    distinct: int,
+    codes: Codes,
+    first_rows: Ints,
 ) -> tuple[int, int]:
-    """Probe an open table of (key, code + 1) until the rows end or the table is half full."""
-    size, last = np.uint64(len(slots)), np.uint64(len(keys) - 1)
-    known = distinct
-    for row in range(start, len(keys)):
-        place = np.uint64(row)  # An unsigned index needs no check for counting from the end.
-        coming = _home(keys[min(place + np.uint64(AHEAD), last)], len(slots))
-        prefetch(slots.ctypes.data + coming * np.uint64(16))
-        key = keys[place]
-        slot = _home(key, len(slots))
-        while slots[slot, 1] and slots[slot, 0] != key:
+    """Probe an open table until the rows end or the table is half full.
+
+    A slot holds `low`, then the form above code + 1, then `high`. Each row's first slot is worked
+    out `AHEAD` rows early, and is on its way from memory by the time that it is needed.
+    """
+    size, known, width = np.uint64(len(slots)), distinct, 2 if high is None else 3
+    table, homes = slots.reshape(-1), np.empty(AHEAD, np.uint64)
+    for coming in range(start, len(low) + AHEAD):
+        turn = np.uint64(coming) % np.uint64(AHEAD)
+        slot = homes[turn]
+        if coming < len(low):
+            at = np.uint64(coming)  # An unsigned index needs no check for counting from the end.
+            word = np.uint64(low[at]) if high is None else _fold(low[at], high[at], forms[at])
+            # From the low half of the mix, since the keys of one group agree in the high half.
+            homes[turn] = (np.uint64(np.uint32(mix(word))) * size) >> _HALF
+            address = table.ctypes.data + homes[turn] * np.uint64(width * WORD)
+            prefetch(address)
+            if high is not None:
+                prefetch(address + np.uint64(5 * WORD))  # The slot, or the next, may cross a line.
+        if coming < start + AHEAD:
+            continue
+        row = np.uint64(coming - AHEAD)
+        while True:
+            at = slot * np.uint64(width)
+            entry, differs = table[at + np.uint64(1)], table[at] ^ low[row]
+            if high is not None:
+                differs |= (entry >> 32 ^ forms[row]) | (table[at + np.uint64(2)] ^ high[row])
+            if not differs or not entry:
+                break
             slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
-        if not slots[slot, 1]:
+        if not entry:
             if distinct >= len(slots) // 2:
-                return row, distinct
+                return coming - AHEAD, distinct
             first_rows[distinct - known] = row
             distinct += 1
-            slots[slot, 0], slots[slot, 1] = key, distinct
-        codes[place] = slots[slot, 1] - 1
-    return len(keys), distinct
+            table[at], entry = low[row], distinct
+            if high is not None:
+                table[at + np.uint64(2)], entry = high[row], forms[row] << 32 | distinct
+            table[at + np.uint64(1)] = entry
+        codes[row] = np.int32(entry) - 1
+    return len(low), distinct

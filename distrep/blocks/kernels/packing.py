@@ -46,7 +46,8 @@ def scatter(column: Column, codec: Codec, groups: Codes, addresses: Ints) -> Non
 
 def pack(column: Column, codec: Codec, counts: Ints, addresses: Ints) -> None:
     """As `scatter`, for values that lie group by group already."""
-    _pack(_bits(column), codec, counts, addresses.copy())
+    if codec.width:
+        _pack(_bits(column), codec, counts, addresses.copy())
 
 
 def unpack(codecs: Ints, counts: Ints, addresses: Ints) -> Ints:

@@ -4,6 +4,7 @@ from mmap import PAGESIZE
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from distrep.arrays import Bytes, Codes, Ints, pooled, starts_of
 from distrep.blocks.kernels.intrinsics import (
@@ -15,35 +16,45 @@ from distrep.blocks.kernels.intrinsics import (
     store_word,
 )
 from distrep.blocks.kernels.jit import kernel
-from distrep.blocks.kernels.numbering import mix
+from distrep.blocks.kernels.numbering import ODD, mix
 
-_ODD = np.uint64(0xD1B54A32D192ED03)
+_SPARE = 2 * WORD
 
 
 class Text(NamedTuple):
-    """Row r is `data[offsets[r]:offsets[r + 1]]`. `WORD` bytes past the last row can be read."""
+    """Row r is `data[offsets[r]:offsets[r + 1]]`. Two words past the last row can be read."""
 
     offsets: Ints
     data: Bytes
 
     @classmethod
     def blank(cls, offsets: Ints) -> "Text":
-        return cls(offsets, pooled(offsets[-1] + WORD, np.uint8))
+        return cls(offsets, pooled(offsets[-1] + _SPARE, np.uint8))
 
     @classmethod
     def over(cls, offsets: Ints, data: Bytes) -> "Text":
-        """Without a copy, unless reading a word past the last row could leave its memory page."""
-        if len(data) and 0 < (data.ctypes.data + len(data)) % PAGESIZE <= PAGESIZE - WORD:
+        """Without a copy, unless reading past the last row could leave its memory page."""
+        if len(data) and 0 < (data.ctypes.data + len(data)) % PAGESIZE <= PAGESIZE - _SPARE:
             return cls(offsets, data)
         text = cls.blank(offsets)
         text.data[: len(data)] = data
         return text
 
     @classmethod
+    def of(cls, array: pa.Array) -> "Text":
+        if not len(array):
+            return cls.blank(np.zeros(1, np.int64))
+        _, offsets, data = array.buffers()
+        offset_type = np.int64 if pa.types.is_large_string(array.type) else np.int32
+        bounds = np.frombuffer(offsets, offset_type, array.offset + len(array) + 1)[array.offset :]
+        starts = np.subtract(bounds, bounds[0], out=pooled(len(bounds), np.int64))
+        return cls.over(starts, np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
+
+    @classmethod
     def joined(cls, parts: list["Text"]) -> "Text":
         rows = starts_of(np.array([len(part.offsets) - 1 for part in parts]))
         ends = starts_of(np.array([part.offsets[-1] for part in parts]))
-        whole = cls(pooled(rows[-1] + 1, np.int64), pooled(ends[-1] + WORD, np.uint8))
+        whole = cls(pooled(rows[-1] + 1, np.int64), pooled(ends[-1] + _SPARE, np.uint8))
         for index, (offsets, data) in enumerate(parts):
             np.add(offsets, ends[index], out=whole.offsets[rows[index] : rows[index + 1] + 1])
             whole.data[ends[index] : ends[index + 1]] = data[: offsets[-1]]
@@ -82,8 +93,8 @@ class Text(NamedTuple):
 class GrowingText:
     """Text that gains rows, and keeps room for half as many again so that it is seldom copied."""
 
-    def __init__(self) -> None:
-        self._room = self.whole = Text.blank(np.zeros(1, np.int64))
+    def __init__(self, first: Text) -> None:
+        self._room = self.whole = first
 
     def append(self, part: Text) -> None:
         rows, size = len(self.whole.offsets) - 1, self.whole.offsets[-1]
@@ -91,9 +102,9 @@ class GrowingText:
             self._room = self.whole = part
             return
         end, stop = rows + len(part.offsets), size + part.offsets[-1]
-        if end > len(self._room.offsets) or stop + WORD > len(self._room.data):
+        if end > len(self._room.offsets) or stop + _SPARE > len(self._room.data):
             self._room = Text(
-                pooled(end * 3 // 2, np.int64), pooled(stop * 3 // 2 + WORD, np.uint8)
+                pooled(end * 3 // 2, np.int64), pooled(stop * 3 // 2 + _SPARE, np.uint8)
             )
             self._room.offsets[:rows] = self.whole.offsets[:-1]
             self._room.data[:size] = self.whole.data[:size]
@@ -116,7 +127,7 @@ def _last_word(address: int, remaining: int) -> np.uint64:
 
 
 @kernel
-def _copy(source: int, target: int, length: int) -> None:
+def copy_bytes(source: int, target: int, length: int) -> None:
     store_word(target, load_word(source))
     while length > WORD:
         source, target, length = source + WORD, target + WORD, length - WORD
@@ -125,10 +136,10 @@ def _copy(source: int, target: int, length: int) -> None:
 
 @kernel
 def _hash(offsets: Ints, data: int, seed: int, hashes: Ints) -> None:
-    factor = mix(np.uint64(seed) + _ODD) | np.uint64(1)
+    factor = mix(np.uint64(seed) + ODD) | np.uint64(1)
     for row in range(len(hashes)):
         address, length = data + offsets[row], offsets[row + 1] - offsets[row]
-        state = factor + np.uint64(length) * _ODD
+        state = factor + np.uint64(length) * ODD
         while length > WORD:
             state = folded_product(state ^ load_word(address), factor)
             address, length = address + WORD, length - WORD
@@ -166,7 +177,7 @@ def _locate(offsets: Ints, data: int, rows: Ints, addresses: Ints, lengths: Ints
 @kernel
 def _gather(addresses: Ints, offsets: Ints, data: int) -> None:
     for row in range(len(addresses)):
-        _copy(addresses[row], data + offsets[row], offsets[row + 1] - offsets[row])
+        copy_bytes(addresses[row], data + offsets[row], offsets[row + 1] - offsets[row])
 
 
 @kernel
@@ -180,5 +191,5 @@ def _scatter(offsets: Ints, data: int, groups: Codes, cursors: Ints) -> None:
     for row in range(len(groups)):
         group, length = np.uint32(groups[row]), offsets[row + 1] - offsets[row]
         prefetch(cursors[group] + 64)
-        _copy(data + offsets[row], cursors[group], length)
+        copy_bytes(data + offsets[row], cursors[group], length)
         cursors[group] += length

@@ -195,7 +195,7 @@ def _bin_of(keys: Floats) -> Ints:
 
 def _add_brigade(log: Log, campaign: Campaign, weight: float) -> tuple[Log, int]:
     """A histogram finds the bin of each target's last member, so no task holds all the keys."""
-    runner, brigade = log.runner, _Brigade(campaign, UserReader.of(log, campaign.targets.items))
+    runner, brigade = log.runner, _Brigade(campaign, UserReader(campaign.targets.items))
     counts = runner.reduce("count keys", [partial(brigade.count_keys, b) for b in log.buckets], add)
     wanted = np.minimum(campaign.accounts, counts.sum(axis=1))
     is_below = counts.cumsum(axis=1) < wanted[:, None]

@@ -7,13 +7,11 @@ from operator import add
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from distrep.arrays import Floats, Ints, starts_of
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.kernels import ids
-from distrep.blocks.kernels.text import Text
 from distrep.blocks.log import Log
 from distrep.commands.attack import campaigns
 from distrep.commands.attack.campaigns import Campaign, Periods, Scenario, Targets, list_scenarios
@@ -45,16 +43,9 @@ class UserBlock(NamedTuple):
 class UserReader:
     items: Ints
     """The targets' codes."""
-    integer_like: bool
-
-    @classmethod
-    def of(cls, log: Log, items: Ints) -> "UserReader":
-        return cls(items, log.users_are_integer_like)
 
     def read(self, bucket: Bucket, *columns: str) -> Iterator[UserBlock]:
-        given = bucket.users.load()
-        users = ids.from_arrow(given.cast(pa.int64()) if self.integer_like else given)
-        numbers = users.hashes() if isinstance(users, Text) else users
+        numbers = ids.hashes(bucket.users.load())
         order, first = np.argsort(self.items), 0
         for block in bucket.blocks.arrays(*dict.fromkeys([COUNTS, ITEM, *columns])):
             rows = np.flatnonzero(np.isin(block[ITEM], self.items))
@@ -141,7 +132,7 @@ class _Times(NamedTuple):
 
 def _survey_times(log: Log, items: Ints, seed: int, newest: int) -> list[Ints]:
     """A target none of whose ratings has a time is attacked at the end of the log."""
-    tasks = [partial(_times, UserReader.of(log, items), seed, bucket) for bucket in log.buckets]
+    tasks = [partial(_times, UserReader(items), seed, bucket) for bucket in log.buckets]
     *times, keys = log.runner.reduce("survey the targets", tasks, _Times.merge)
     return [np.where(np.isfinite(keys), column, newest) for column in times]
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,6 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Ints, starts_of
 from distrep.blocks.kernels import ids
-from distrep.blocks.kernels.text import Text
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send_grouped
 from distrep.classes import Cell
 from distrep.errors import RunFailed
@@ -160,5 +158,4 @@ def _as_words(column: pa.Array) -> NDArray[np.uint64]:
         return column.cast(pa.int64(), safe=False).fill_null(-(2**63)).to_numpy().view(np.uint64)
     if pa.types.is_floating(column.type):
         return column.cast(pa.float64()).fill_null(np.nan).to_numpy().view(np.uint64)
-    text = ids.from_arrow(column.cast(pa.large_string(), safe=False).fill_null("\0"))
-    return cast(Text, text).hashes().view(np.uint64)
+    return ids.hashes(column.cast(pa.large_string(), safe=False).fill_null("\0")).view(np.uint64)

@@ -9,17 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints, frozen, scrambled
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.kernels import ids
-from distrep.blocks.kernels.text import Text
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.stored import Stored, StoredColumn, discard
@@ -37,13 +35,12 @@ Hashes = NDArray[np.uint64]
 
 
 def hash_users(log: Log) -> list[Stored]:
-    """By bucket. Integer ids are hashed as text, so that a CSV copy of a log splits alike."""
+    """By bucket."""
     return log.runner.run("hash users", [partial(_hash, bucket.users) for bucket in log.buckets])
 
 
 def _hash(users: StoredColumn) -> Stored:
-    text = cast(Text, ids.from_arrow(users.load().cast(pa.large_string())))
-    return Stored.save(users.scratch, "hashes", text.hashes().view(np.uint64))
+    return Stored.save(users.scratch, "hashes", ids.hashes(users.load()).view(np.uint64))
 
 
 def _draws(hashes: Hashes, key: int) -> Ints:

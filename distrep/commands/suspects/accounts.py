@@ -1,13 +1,10 @@
 """Accounts by number, and their ids in a form that no file format changes."""
 
-from typing import cast
-
 import numpy as np
 import pyarrow as pa
 
 from distrep.arrays import Ints, starts_of
 from distrep.blocks.kernels import ids
-from distrep.blocks.kernels.text import Text
 from distrep.blocks.log import Log
 from distrep.io.meanings.ids import IdType
 
@@ -25,4 +22,4 @@ def id_texts(values: pa.Array, id_type: IdType) -> pa.Array:
 
 
 def id_hashes(values: pa.Array, id_type: IdType, seed: int = 0) -> Ints:
-    return cast(Text, ids.from_arrow(id_texts(values, id_type))).hashes(seed)
+    return ids.hashes(id_texts(values, id_type), seed)

@@ -158,7 +158,7 @@ def _receive(
     sizes = np.array([parcel.counts[0] for parcel in ratings])
     for share in even_runs(sizes, 1, _ROUND_RATINGS):
         who, what = Delivery(scratch, raters[share]), Delivery(scratch, ratings[share])
-        item, weighted = what.integers(0), len(ratings[0].codecs) > 2
+        item, weighted = what.integers(0), ratings[0].contents.columns > 2
         weight = what.floats(2) if weighted else np.ones(len(item))
         yield cells.Ratings(item, what.floats(1), weight, who.floats(1).repeat(who.integers(0)))
 
