@@ -1,1 +1,1 @@
-"""What several commands do to publish: the table of users, copies as CSV, and gates."""
+"""What several commands do to publish: tables, gates and parts of a report."""

@@ -1,31 +1,32 @@
 """The page of `distrep rank`."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from distrep.commands.rank.findings import find
 from distrep.commands.rank.lists import report as lists
 from distrep.commands.rank.results import ListedItem, RankSummary
 from distrep.disparity.findings import unfairness
 from distrep.disparity.report import class_sections
-from distrep.disparity.results import Pair
 from distrep.models.registry import method_named
-from distrep.models.results import Convergence
+from distrep.outputs.sections import (
+    CLASS_METHOD,
+    convergence_panels,
+    harmonization_facts,
+    widest_gaps,
+)
 from distrep.ranking import change_report
 from distrep.ranking.certainty import certainty_topics
 from distrep.ranking.change_report import places
-from distrep.report import charts, page
+from distrep.report import page
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
-from distrep.report.plot import Axis
 from distrep.report.rows import undrawn
-from distrep.report.words import clip, counted, decimal, p_value, quoted
+from distrep.report.words import clip, counted, decimal, quoted
 from distrep.screening import report as screening
 from distrep.screening.words import item_name
 
 # Rows that a reader takes in at a glance. The tables of the run hold them all.
 MOST_ITEMS, BRIEF_ITEMS = 20, 10
 MOST_MOVERS = 10
-WIDEST_GAPS = 3
 
 _RANKING = "The ranking"
 _METHOD = {
@@ -36,19 +37,7 @@ _METHOD = {
         "describes the other methods."
     ),
     "Incidents": screening.METHOD,
-    "Harmonization": (
-        "It maps each class’s reputations onto one distribution, by quantile, or onto one mean and "
-        "deviation, by moments, and then scores the items again. After Ramos and Boratto, whose "
-        "paper uses moments."
-    ),
-    "Gaps": (
-        "Disparate reputation (DR) is the difference between two classes’ mean reputations, and "
-        "“less say” is DR as a share of the higher mean. Two classes are told apart when a "
-        "two-sided Mann-Whitney test on all their raters gives p < 0.05 after Holm’s adjustment. "
-        "With millions of raters almost any gap passes that test, and with few a wide one may "
-        "not, so read the effect first. It is called small from 56%, medium from 64% and large "
-        "from 71%, after Vargha and Delaney."
-    ),
+    **CLASS_METHOD,
     "Order": (
         "Rank score = (n × score + m × g) / (n + m), where n is the weight of an item’s ratings, g "
         "is the mean of all scores and m is the prior. Kendall’s τ-b compares scores with plain "
@@ -59,7 +48,6 @@ _METHOD = {
         "“could be chance” if it fails Bonferroni’s bound over all pairs and indices."
     ),
 }
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def draw(summary: RankSummary) -> str:
@@ -83,7 +71,7 @@ def body(summary: RankSummary) -> Body:
             *change_report.sections(summary),
             *([] if is_alert else incidents),
             *lists.sections(summary.lists),
-            *_widest_gaps(summary),
+            *widest_gaps(summary.attributes, bool(summary.harmonization)),
             *by_attribute,
             Section("How the scores were fitted", [*_harmonized(summary), _fit(summary)]),
         ],
@@ -118,24 +106,6 @@ def _items(summary: RankSummary) -> list[Topic]:
     table = _top(ranking.top[:MOST_ITEMS], compared)
     top = Topic("Top items", lead, [Panel("", table, brief=BRIEF_ITEMS)])
     return [top, *certainty_topics(summary.certainty, ranking.top)]
-
-
-def _widest_gaps(summary: RankSummary) -> list[Section]:
-    def cells(pair: Pair) -> Iterator[Cell]:
-        for gap in filter(None, [pair.before, pair.after]):
-            yield Cell(decimal(gap.dr, 4, signed=True), p_value(gap.p_adjusted))
-
-    rows: list[Row] = [
-        [clip(name), Cell(f"{clip(pair.a)} vs {clip(pair.b)}", style="words"), *cells(pair)]
-        for name, attribute in summary.attributes.items()
-        for pair in sorted(attribute.pairs, key=lambda pair: -abs(pair.before.dr))[:WIDEST_GAPS]
-    ]
-    stages = ["DR before", "DR after"] if summary.harmonization else ["DR"]
-    table = Table(["Attribute", Cell("Classes", style="words"), *stages], rows)
-    lead = "Disparate reputation (DR) is the mean reputation of one class less that of another."
-    note = "p is Mann-Whitney’s, adjusted for the number of pairs."
-    topic = Topic("Widest gaps in mean reputation", lead, [Panel("", table, note, brief=len(rows))])
-    return [Section("Classes", [topic])] if rows else []
 
 
 def _harmonized(summary: RankSummary) -> list[Topic]:
@@ -198,27 +168,11 @@ def _fit(summary: RankSummary) -> Topic:
     }
     if harmonization:
         facts["τ after harmonization"] = decimal(tau.after, 5)
-        facts["Harmonized"] = f"{clip(harmonization.attribute)}, by {harmonization.by}"
-        facts["Reputations clipped"] = f"{harmonization.clipped:,}"
-        if harmonization.std_set_by:
-            facts["Deviation taken from"] = clip(harmonization.std_set_by)
+        facts |= harmonization_facts(harmonization)
     rounds = counted(convergence.iterations, "iteration")
     lead = method_named(summary.method).account.format(rounds)
-    return Topic("Convergence", lead, [*_changes(convergence), Panel("The fit", facts, "", "half")])
-
-
-def _changes(convergence: Convergence) -> list[Panel]:
-    points = [(k, math.log10(change)) for k, change in enumerate(convergence.changes, 1) if change]
-    if not points:
-        return []
-    x = Axis.covering("Iteration", [0, max(5, len(convergence.changes))])
-    y = Axis.logarithmic("Largest move", [0, *(power for _, power in points)], _power_of_ten)
-    note = "The scale is logarithmic" + (
-        ", and so leaves out a move of 0." if 0 in convergence.changes else "."
+    return Topic(
+        "Convergence",
+        lead,
+        [*convergence_panels(convergence, "reputation"), Panel("The fit", facts, "", "half")],
     )
-    chart = charts.curves({"blue": points}, x, y, 220)
-    return [Panel("Largest move of any reputation", chart, note, "half")]
-
-
-def _power_of_ten(power: int) -> str:
-    return "10" + str(power).translate(_RAISED) if power else "1"
