@@ -51,7 +51,11 @@ def rank(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -124,7 +128,11 @@ def rank(
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
         as_of: Ignore rows timed after this.
         since: Ignore rows timed before this.
+        where: Use only these rows; COL!=A leaves them out.
         exclude_users: Ids, one a line, to leave out of the log.
+        exclude_items: Items, one a line, to leave out of the log.
+        exclude_ratings: A table of user and item pairs to leave out.
+        exact_ids: Go on where a listed id that matches nothing may be misspelled.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -196,7 +204,11 @@ def rank(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -268,7 +280,11 @@ def rank(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -358,7 +374,11 @@ def suspects(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -415,7 +435,11 @@ def suspects(
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
         as_of: Ignore rows timed after this.
         since: Ignore rows timed before this.
+        where: Use only these rows; COL!=A leaves them out.
         exclude_users: Ids, one a line, to leave out of the log.
+        exclude_items: Items, one a line, to leave out of the log.
+        exclude_ratings: A table of user and item pairs to leave out.
+        exact_ids: Go on where a listed id that matches nothing may be misspelled.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -471,7 +495,11 @@ def suspects(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -527,7 +555,11 @@ def suspects(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -557,6 +589,10 @@ def erase(
     out: str | PathLike[str] | None = None,
     *,
     exclude_users: Any = None,
+    exact_ids: bool | None = False,
+    user_column: str | None = None,
+    encoding: str | None = None,
+    scratch: str | PathLike[str] | None = None,
     dry_run: bool | None = False,
     memory: int | str | None = None,
     threads: int | None = None,
@@ -570,6 +606,10 @@ def erase(
     Args:
         out: A folder or URL that runs were published in.
         exclude_users: The ids of the users to remove, one a line.
+        exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        user_column: The list's column of users.
+        encoding: The list's encoding, if it is not Unicode.
+        scratch: The runs' --scratch, to clean as well.
         dry_run: Count what would be removed, and change nothing.
         memory: Most memory to use, such as 4GB.
         threads: Files to work on at once. Default: one a core.
@@ -607,7 +647,11 @@ def evaluate(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -673,7 +717,11 @@ def evaluate(
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
         as_of: Ignore rows timed after this.
         since: Ignore rows timed before this.
+        where: Use only these rows; COL!=A leaves them out.
         exclude_users: Ids, one a line, to leave out of the log.
+        exclude_items: Items, one a line, to leave out of the log.
+        exclude_ratings: A table of user and item pairs to leave out.
+        exact_ids: Go on where a listed id that matches nothing may be misspelled.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -738,7 +786,11 @@ def evaluate(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -803,7 +855,11 @@ def evaluate(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -868,7 +924,11 @@ def attack(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -938,7 +998,11 @@ def attack(
         date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
         as_of: Ignore rows timed after this.
         since: Ignore rows timed before this.
+        where: Use only these rows; COL!=A leaves them out.
         exclude_users: Ids, one a line, to leave out of the log.
+        exclude_items: Items, one a line, to leave out of the log.
+        exclude_ratings: A table of user and item pairs to leave out.
+        exact_ids: Go on where a listed id that matches nothing may be misspelled.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -1007,7 +1071,11 @@ def attack(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1076,7 +1144,11 @@ def attack(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     as_of: date | str | float | None = None,
     since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
     exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,

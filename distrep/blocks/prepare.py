@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from distrep.blocks.build import Bucket, BuildPlan, build_bucket, join_numbered
+from distrep.blocks.exclusions import Exclusion, read_exclusions, settle_exclusions
 from distrep.blocks.items import Items, number_items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
@@ -59,6 +60,7 @@ class Preparation:
     plan: Plan
     id_bytes: int
     """Of a user id and an item id together, judged by the first rows."""
+    exclusions: list[Exclusion]
 
     @classmethod
     def of(
@@ -74,9 +76,8 @@ class Preparation:
         _refuse_ids_as_classes(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
-        excluded = len(log.excluded.ids) if log.excluded else 0
         is_local = job.scratch.is_local and isinstance(runner.scheduler, Threads)
-        sizes = TaskSizes.of(rows, user_bytes + item_bytes, runner, is_local, excluded)
+        sizes = TaskSizes.of(rows, user_bytes + item_bytes, runner, is_local)
         if (index := sizes.index_bytes(rows)) > runner.driver_memory:
             raise InputError(
                 f"Keeping track of {rows:,} rows takes {size_text(index)} in this process, which "
@@ -99,7 +100,9 @@ class Preparation:
             },
         )
         job.require(plan, probes=[split.probe for split in splits])
-        return cls(job, settings, log, sizes, plan, user_bytes + item_bytes)
+        exclusions = read_exclusions(job, settings, log)
+        log.filters += exclusions
+        return cls(job, settings, log, sizes, plan, user_bytes + item_bytes, exclusions)
 
     def run(self, unused: Collection[str] = ()) -> Log:
         """Read and regroup the log. Columns named in `unused` are left out of the blocks."""
@@ -177,9 +180,10 @@ class Preparation:
         refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
         values = {name: vocabulary.values for name, vocabulary in categories.items()}
         roomy = runner.with_room_for(needed)
-        return Log(
+        built = Log(
             roomy, scratch, sizes, log, buckets, items, attributes, record, rated.tally, values
         )
+        return settle_exclusions(built, self.exclusions, self.settings.exact_ids)
 
 
 def _read(
@@ -256,7 +260,7 @@ def _account(
         rows=tally.rows,
         used=used,
         skipped={"superseded": superseded, **dict(sorted(tally.skipped.items()))},
-        sources=log.account(tally),
+        sources=log.records,
         users=numbered if log.by_item else grouped * log.has_users,
         items=grouped if log.by_item else numbered,
         scale=scale,

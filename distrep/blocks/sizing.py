@@ -73,9 +73,7 @@ class TaskSizes:
         return replace(self, bucket_rows=max(min(self.bucket_rows, rows), 1))
 
     @classmethod
-    def of(
-        cls, rows: int, id_bytes: int, runner: Runner, is_local: bool, excluded: int = 0
-    ) -> Self:
+    def of(cls, rows: int, id_bytes: int, runner: Runner, is_local: bool) -> Self:
         """`id_bytes` is the size of a user id and an item id together. `is_local` says that
         scratch is on the disk of the one machine that runs all tasks."""
         fitting = max(runner.task_memory // bytes_per_row(id_bytes), 1)
@@ -84,7 +82,6 @@ class TaskSizes:
         needed = max(ceil(_GROUPS_PER_BUCKET * rows / bucket_rows), runner.slots)
         fast = min(ceil(rows / _GROUP_ROWS), _MOST_FAST_GROUPS)
         short = _SHORT_TEXT_BATCH_ROWS if id_bytes > 16 else _SHORT_BATCH_ROWS
-        short = max(short, 4 * excluded)  # Each batch hashes the list of excluded users anew.
         batch_rows = min(fitting, share, max(short, rows // _MOST_SHORT_BATCHES), _MOST_BATCH_ROWS)
         buckets = max(ceil(rows / bucket_rows), min(runner.slots, ceil(rows / batch_rows)), 1)
         groups = max(needed, fast), max(needed, fast // 4)

@@ -82,6 +82,8 @@ def _run(subcommand: Subcommand, /, **arguments: Any) -> None:
     needed = subcommand.only_prints or getattr(settings, "dry_run", False)
     _print(subcommand, result, needed)
     gc.freeze()  # Otherwise Python would collect every library's objects on its way out.
+    if code := getattr(result, "exit_code", 0):
+        raise SystemExit(code)
 
 
 def _load(subcommand: Subcommand) -> Callable[[Any], Any]:

@@ -53,6 +53,15 @@ def null_where(mask: Mask, array: pa.Array) -> pa.Array:
     return pc.if_else(from_numpy(mask), pa.nulls(1, array.type)[0], array) if mask.any() else array
 
 
+def where(mask: Mask, array: pa.Array) -> pa.Array:
+    return array.filter(from_numpy(mask))
+
+
+def replaced(array: pa.Array, mask: Mask, values: pa.Array) -> pa.Array:
+    """With `values` in turn at the places of `mask`."""
+    return pc.replace_with_mask(array, from_numpy(mask), values) if len(values) else array
+
+
 def matches(texts: pa.Array, pattern: str) -> Mask:
     return mask_of(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 

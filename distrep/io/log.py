@@ -23,21 +23,23 @@ from distrep.io.meanings.numbers import OptionalColumn
 from distrep.io.meanings.roles import find_meanings
 from distrep.io.meanings.scale import Levels, read_scale
 from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
+from distrep.io.meanings.where import ConditionReader, warn_of_unmet
 from distrep.io.schema import RATING, TIME
 from distrep.io.settings import JudgementSettings
 from distrep.io.side_tables import (
-    Exclusions,
     ProfileBatch,
     ProfileDecoder,
+    RowFilter,
     TitleBatch,
     TitleDecoder,
 )
 from distrep.io.tally import INVALID, Tally
-from distrep.runtime.records import SourceRecord
 from distrep.runtime.storage import Folder
 
 logger = logging.getLogger(__name__)
 
+ANONYMOUS_ROW = r" #\d+\.\d+\.\d+$"
+"""What ends the id that a row of an `--anonymous-user` gets."""
 _STAND_IN_ROWS = 256
 """In a log with no users, runs of this many rows stand in for them, so that it can be grouped."""
 
@@ -65,7 +67,8 @@ class RatingDecoder:
         self.user = IdReader(columns, found["user"], log.user_type) if log.has_users else None
         self.items = [IdReader(columns, found[m], log.item_type) for m in log.kind.items_in(found)]
         self.values = log.kind.reader(columns, found, settings)
-        self.excluded, self.anonymous = log.excluded, settings.anonymous_user
+        self.filters, self.anonymous = log.filters, settings.anonymous_user
+        self.conditions = [ConditionReader(columns, one) for one in settings.conditions]
         self.times = TimeReader(columns, found, log.times) if log.times.is_timed else None
         self.optional = [
             OptionalColumn(columns, name, given, settings.decimal, values)
@@ -74,7 +77,7 @@ class RatingDecoder:
         names = () if log.has_users_table else settings.attribute_columns
         self.classes = [ClassReader(columns, name, settings) for name in names]
         plain = (*found.values(), *(reader.column for reader in self.optional))
-        coded = tuple(reader.column for reader in self.classes if reader.column not in plain)
+        coded = tuple(r.column for r in self.classes + self.conditions if r.column not in plain)
         id_columns = tuple(reader.column for reader in (self.user, *self.items) if reader)
         self.request = Request(plain + coded, coded + self.values.coded, id_columns)
         self.taken = found | {one.name: one.column for one in self.optional}
@@ -84,8 +87,10 @@ class RatingDecoder:
         user, no_user = self.user(rows) if self.user else (_stand_ins(rows), None)
         items, no_items = zip(*(reader(rows) for reader in self.items), strict=True)
         # Rows that the settings leave out are skipped first, so that no other reason counts them.
-        if self.excluded:
-            self.excluded.skip(rows, user)
+        for leave_out in self.filters:
+            leave_out(rows, user, items)
+        for condition in self.conditions:
+            condition(rows)
         times = self.times(rows) if self.times else {}
         rows.skip("missing_user", no_user, self.taken.get("user", ""))
         for reader, no_item in zip(self.items, no_items, strict=True):
@@ -130,7 +135,8 @@ class LogInput:
     profiles: Source[ProfileBatch] | None = None
     """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
     titles: Source[TitleBatch] | None = None
-    excluded: Exclusions | None = None
+    filters: list[RowFilter]
+    """Shared with the decoders. Whoever reads the log adds its lists of exclusions."""
 
     def __init__(
         self, settings: JudgementSettings, store: Store, item_columns: Sequence[str], kind: LogKind
@@ -157,10 +163,7 @@ class LogInput:
         self.times = LogTimes({g: found[g]["time"] for g in found if "time" in found[g]}, settings)
         self.ticks_per_second = self.times.per_second if self.times.on_calendar else None
         self.ambiguity = self.times.ambiguity
-        if settings.exclude_users is not None:
-            user = IdReader(table.groups[0], found[table.groups[0]]["user"], self.user_type)
-            hints = Hints.beside(settings, frozenset())
-            self.excluded = Exclusions(settings.exclude_users, user.type, store, hints, user)
+        self.filters, self.conditions = [], settings.conditions
         self.has_users_table = bool(settings.attribute_columns) and "users" in beside
 
         decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
@@ -173,7 +176,6 @@ class LogInput:
         self.has_unrated, self.max_invalid = decoders[0].values.has_unrated, settings.max_invalid
         if self.has_users_table and decoders[0].user:
             self._open_profiles(beside["users"], settings, store, decoders[0].user)
-        self.records += [self.excluded.record] if self.excluded else []
         if "items" in beside:
             items = _open_items(beside["items"], settings, store, item_columns)
             item = decoders[0].items[0]
@@ -188,7 +190,7 @@ class LogInput:
         header = {"header": settings.users_header, "header_option": "--users-header"}
         hints = Hints.beside(settings, vocabulary(["user"], names), **header)
         table = InputTable("users", [given], hints, store)
-        decoders = [ProfileDecoder(group, settings, user, self.excluded) for group in table.groups]
+        decoders = [ProfileDecoder(group, settings, user, self.filters) for group in table.groups]
         if settings.users is None and table.location.endswith("/users.dat"):
             for reader in decoders[0].classes:
                 reader.labels = movielens.LABELS.get(reader.column, {})
@@ -198,6 +200,7 @@ class LogInput:
     def settle_scale(self, tally: Tally) -> tuple[float, float]:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
         location = self.records[0].location
+        warn_of_unmet(self.conditions, tally)
         tally.check(location, self.max_invalid)
         return self.scale or read_scale(tally.ratings, location, self.has_unrated)
 
@@ -226,11 +229,6 @@ class LogInput:
                 f"{self.records[0].location} has no header, and would have {items:,} items for "
                 f"{users:,} users. Name its columns with --header, as in item,user,rating,time."
             )
-
-    def account(self, tally: Tally) -> list[SourceRecord]:
-        """The records of the inputs, with how many of the excluded users the log has."""
-        matched = {"matched": tally.matched.bit_count()}
-        return [r if r.listed is None else r.model_copy(update=matched) for r in self.records]
 
 
 def open_log(

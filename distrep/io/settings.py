@@ -1,11 +1,19 @@
 """Options that say how to read the input, and how to divide people into classes."""
 
 import codecs
+import csv
+import re
 from datetime import UTC, datetime
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import NonNegativeFloat, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    NonNegativeFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from distrep.io.meanings.dates import parse_option
 from distrep.options import (
@@ -78,6 +86,17 @@ def _as_texts(values: Any) -> list[str]:
     return list(map(str, as_list(values)))
 
 
+def _known_encoding(encoding: str) -> str:
+    try:
+        " ".encode(encoding)
+    except LookupError:
+        raise ValueError("it is not a known encoding, such as utf-8 or cp1250") from None
+    return codecs.lookup(encoding).name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
 class TableSettings(ClassSettings):
     """What any table needs, be it ratings or predictions."""
 
@@ -97,7 +116,9 @@ class TableSettings(ClassSettings):
         None, "The decimal mark, where a number such as 1,234 leaves it open."
     )
     short_rows: bool = option(False, "Take the cells that a row lacks at its end as empty.")
-    encoding: str | None = option(None, "The encoding of text files. Default: detected.", "NAME")
+    encoding: Encoding | None = option(
+        None, "The encoding of text files. Default: detected.", "NAME"
+    )
     sheet: str | None = option(None, "The sheet to read, where a workbook has several.", "NAME")
 
     @field_validator("delimiter")
@@ -107,14 +128,14 @@ class TableSettings(ClassSettings):
             raise ValueError("it must be ASCII, and no quote or line break")
         return "\t" if delimiter in ("tab", "\\t") else delimiter
 
-    @field_validator("encoding")
-    @classmethod
-    def _check_encoding(cls, encoding: str) -> str:
-        try:
-            " ".encode(encoding)
-        except LookupError:
-            raise ValueError("it is not a known encoding, such as utf-8 or cp1250") from None
-        return codecs.lookup(encoding).name
+
+EXACT_IDS_HELP = "Go on where a listed id that matches nothing may be misspelled."
+
+
+class Condition(NamedTuple):
+    column: str
+    values: tuple[str, ...]
+    negated: bool
 
 
 class JudgementSettings(TableSettings):
@@ -143,7 +164,11 @@ class JudgementSettings(TableSettings):
     )
     as_of: datetime | None = option(None, "Ignore rows timed after this.", "TIME")
     since: datetime | None = option(None, "Ignore rows timed before this.", "TIME")
+    where: Repeated = option((), "Use only these rows; COL!=A leaves them out.", "COL=A,B")
     exclude_users: Input = option(None, "Ids, one a line, to leave out of the log.", "FILE")
+    exclude_items: Input = option(None, "Items, one a line, to leave out of the log.", "FILE")
+    exclude_ratings: Input = option(None, "A table of user and item pairs to leave out.", "FILE")
+    exact_ids: bool = option(False, EXACT_IDS_HELP)
     anonymous_user: Repeated = option((), "Count each row of this id as its own rater.", "ID")
     single_user: Repeated = option((), "Accept this id as one rater, whatever it holds.", "ID")
 
@@ -152,6 +177,26 @@ class JudgementSettings(TableSettings):
         """For each optional column of `schema`, its name in the log and any numbers for values."""
         asked = {"weight": (self.weight_column, self.weights)}
         return {name: (column, values) for name, (column, values) in asked.items() if column}
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """A value that holds a comma is written in double quotes."""
+        parts = (text.split("=", 1) for text in self.where)
+        return [
+            Condition(
+                name.removesuffix("!").strip(),
+                tuple(*csv.reader([values])) or ("",),
+                name.endswith("!"),
+            )
+            for name, values in parts
+        ]
+
+    @field_validator("where")
+    @classmethod
+    def _check_where(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"[^=<>]*[^=<>! ] *!?=([^=].*)?", text) for text in texts):
+            raise ValueError("write it as COL=A,B or COL!=A,B")
+        return texts
 
     _ids_as_text = field_validator("anonymous_user", "single_user", mode="before")(_as_texts)
 

@@ -16,7 +16,14 @@ from distrep.io.meanings.scale import Levels, refuse_code_in_bins
 from distrep.runtime.storage import Folder
 
 EXAMPLES_PER_REASON = 5
-LEFT_OUT = ("excluded_user", "after_as_of", "before_since")
+LEFT_OUT = (
+    "excluded_user",
+    "excluded_item",
+    "excluded_rating",
+    "filtered_out",
+    "after_as_of",
+    "before_since",
+)
 """Rows that the settings treat as never having been in the log."""
 INVALID = {
     "ragged_row": "have too many or too few cells, or are malformed",
@@ -53,8 +60,8 @@ class Tally:
     """The numbers of each attribute that is cut, by its name and edges."""
     seen: frozenset[tuple[str, Any]] = frozenset()
     """In an audit, the outcomes met in each role, and the types met in each column."""
-    matched: int = 0
-    """One bit for each id of the exclusion list that was met."""
+    met: Mapping[str, int] = field(default_factory=dict)
+    """For each list or condition, bits that say which of its entries the rows held."""
 
     def __add__(self, other: "Tally") -> "Tally":
         reasons = groupby(sorted(self.examples + other.examples), lambda example: example.reason)
@@ -66,7 +73,7 @@ class Tally:
             self.ratings + other.ratings,
             {**other.binned, **shared},
             self.seen | other.seen,
-            self.matched | other.matched,
+            {**other.met, **{key: bits | other.met.get(key, 0) for key, bits in self.met.items()}},
         )
 
     def save_examples(self, output: Folder) -> None:

@@ -1,6 +1,7 @@
 """A run while it is being written, and the step that finishes it."""
 
 import os
+import shutil
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -55,7 +56,9 @@ class Draft:
         for name in self.output.files():
             if name.partition("/")[0] not in personal:
                 (copy / name).parent.make()
-                copy.fs.cp_file(self.output.path_of(name), copy.path_of(name))
+                # A copy within a store may not have ended when its source is removed.
+                with copy.fs.open(self.output.path_of(name)) as source, copy.create(name) as target:
+                    shutil.copyfileobj(source, target)
         copy.write(REPORT, report.encode())
         copy.write(SUMMARY, summary.encode())
         if destination.is_local:

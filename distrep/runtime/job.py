@@ -42,6 +42,8 @@ class Job:
     draft: Draft
     pointers: Pointers | None
     """`None` without `out`."""
+    compared: Sequence[str]
+    """The tables that are read from the previous run. One that lacks them is passed over."""
     published: bool = False
 
     @property
@@ -65,7 +67,7 @@ class Job:
     @cached_property
     def previous(self) -> Run | None:
         """This command's run before this one: its current run, unless this is a backfill."""
-        return next((run for run in self._earlier_runs() if run.is_comparable), None)
+        return next((run for run in self._earlier_runs() if run.has_whole(self.compared)), None)
 
     def earlier(self, count: int) -> list[Run]:
         """Up to `count` of this command's runs before this one, the oldest first."""
@@ -81,7 +83,7 @@ class Job:
 
     def publish(self, summary: S, draw: Callable[[S], str], failures: Sequence[str] = ()) -> Run:
         """`draw` makes the report. `failures` name the gates that the run failed, if any."""
-        declared = sorted({*personal.take_declared(self.output), "users.parquet"})
+        declared = personal.take_declared(self.output)
         outcome = {"failed_gates": list(failures), "personal_tables": declared}
         summary = publishable(summary).model_copy(update=outcome)
         text, draw_report = summary.model_dump_json(indent=1) + "\n", partial(draw, summary)
@@ -142,7 +144,9 @@ class Job:
 
 
 @contextmanager
-def open_job(command: str, settings: RunSettings, client: Any = None) -> Iterator[Job]:
+def open_job(
+    command: str, settings: RunSettings, client: Any = None, compared: Sequence[str] = ()
+) -> Iterator[Job]:
     started = datetime.now(UTC)
     run_id = new_run_id(started)
     if settings.metrics_file:
@@ -159,7 +163,7 @@ def open_job(command: str, settings: RunSettings, client: Any = None) -> Iterato
                 preflight.require_shared(runner, draft.scratch, "--scratch")
             if not draft.scratch.is_local:
                 stack.callback(_drop_copies, runner, draft.scratch)
-            job = Job(command, started, settings, runner, draft, pointers)
+            job = Job(command, started, settings, runner, draft, pointers, compared)
             yield job
         if job.published and out is None:
             workspaces.pop_all()  # The result now holds the workspace.

@@ -3,7 +3,7 @@
 import html
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
@@ -14,7 +14,6 @@ import pyarrow as pa
 from distrep.errors import InputError
 from distrep.runtime.layout import (
     POINTER,
-    RANK,
     REPORT,
     RUN_ID,
     RUNS,
@@ -102,10 +101,10 @@ class Run:
                 waiting = sorted([run, *waiting], key=lambda each: each.time)
         yield from reversed(waiting)
 
-    def before(self) -> Self | None:
-        """The run of the same command that comes before this one in its folder."""
+    def before(self, *tables: str) -> Self | None:
+        """The run of the same command that comes before this one in its folder, with `tables`."""
         runs = self.newest_first(self.folder.parent, self.command)
-        return next((run for run in runs if run.time < self.time and run.is_comparable), None)
+        return next((run for run in runs if run.time < self.time and run.has_whole(tables)), None)
 
     @property
     def id(self) -> str:
@@ -132,18 +131,16 @@ class Run:
             _warn_of_damage(str(self.folder), SUMMARY)
             return False
 
-    @cached_property
-    def is_comparable(self) -> bool:
-        """Whether what a later run is compared with can be read: for a ranking, also its items."""
+    def has_whole(self, tables: Sequence[str]) -> bool:
+        """Whether these files are there and undamaged. Damage is logged."""
         import pyarrow.parquet as pq
 
-        if not self.is_readable or self.command != RANK:
-            return self.is_readable
-        try:
-            pq.read_metadata(self.folder.path_of("items.parquet"), filesystem=self.folder.fs)
-        except (FileNotFoundError, PermissionError, pa.ArrowInvalid):
-            _warn_of_damage(str(self.folder), "items.parquet")
-            return False
+        for name in tables:
+            try:
+                pq.read_metadata(self.folder.path_of(name), filesystem=self.folder.fs)
+            except (FileNotFoundError, PermissionError, pa.ArrowInvalid):
+                _warn_of_damage(str(self.folder), name)
+                return False
         return True
 
     @cached_property

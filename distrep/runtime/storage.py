@@ -88,8 +88,7 @@ class Folder:
     def files(self) -> list[str]:
         """Every file below the folder, by its path from there."""
         if self.is_local:  # fsspec would silently pass over a folder that it may not read.
-            levels = os.walk(self.path, onerror=_raise_unless_gone, followlinks=True)
-            paths = sorted(f"{top}/{name}" for top, _, names in levels for name in names)
+            paths = sorted(_files_below(self.path))
         else:
             with self._fresh_listings():
                 paths = self.fs.find(self.path)
@@ -191,9 +190,12 @@ class Folder:
             self.fs.invalidate_cache()
 
 
-def _raise_unless_gone(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError):
-        raise error
+def _files_below(folder: str) -> Iterator[str]:
+    """Unlike `os.walk`, this joins with a slash on every system."""
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            path = f"{folder}/{entry.name}"
+            yield from _files_below(path) if entry.is_dir() else [path]
 
 
 def temporary_folder() -> str:

@@ -1,4 +1,5 @@
 import io
+import ntpath
 import os
 import shutil
 import signal
@@ -20,7 +21,7 @@ from rich.console import Console
 
 import distrep
 from distrep.cli.main import main
-from distrep.commands.erase import tables
+from distrep.commands.erase import command, tables
 from distrep.commands.erase.report import body
 from distrep.errors import InputError, RunFailed
 from distrep.report.terminal import show
@@ -237,6 +238,63 @@ def test_what_cannot_be_cleaned_is_named(tmp_path):
     show(body(result), console)
     assert console.file.getvalue().count("Not cleaned") == 3
     assert "0 of 1 listed ids matched" in console.file.getvalue()
+
+
+def test_the_command_fails_while_a_place_is_not_cleaned(tmp_path):
+    publish_with({"out": tmp_path / "out"}, TABLES)
+    (tmp_path / "ids.txt").write_text("bob\n")
+    words = ["erase", str(tmp_path / "out"), f"--exclude-users={tmp_path / 'ids.txt'}"]
+    with empty_job(out=tmp_path / "out"):
+        ran = CliRunner().invoke(main, words)
+    assert (ran.exit_code, "Not cleaned" in ran.stdout) == (1, True)
+    assert CliRunner().invoke(main, words).exit_code == 0
+
+
+def _die_with_scratch(out, scratch):
+    with empty_job(out=out, scratch=scratch) as job:
+        job.scratch.write("parcel", b"bob")
+        os._exit(0)
+
+
+@pytest.mark.parametrize("is_default", [True, False])
+def test_a_killed_runs_scratch_elsewhere_is_removed(tmp_path, monkeypatch, is_default):
+    out, scratch = tmp_path / "out", tmp_path / "scratch"
+    publish_with({"out": out}, TABLES)
+    faults.in_new_process(_die_with_scratch, out, scratch)
+    assert len(list(scratch.rglob("parcel"))) == 1
+    if is_default:
+        monkeypatch.setattr(command, "temporary_folder", lambda: str(scratch))
+    assert erase(["bob"], out=out, scratch=None if is_default else scratch).not_cleaned == []
+    assert list(scratch.rglob("parcel")) == []
+
+
+def test_the_rows_of_an_anonymous_user_are_erased(tmp_path):
+    log = pa.table({"user": ["kiosk"] * 3 + ["kiosk #2"], "item": [1] * 4, "rating": [1, 2, 3, 4]})
+    run = distrep.rank(log, out=tmp_path, anonymous_user="kiosk")
+    assert erase(["kiosk"], out=tmp_path).rows_removed == 3
+    assert users_of(run) == ["kiosk #2"]
+
+
+def test_a_near_miss_in_one_run_stops_the_erasure_though_another_run_matches(tmp_path):
+    runs = [publish_with({"out": tmp_path}, {"users.parquet": people([n])}) for n in (7, "007")]
+    with pytest.raises(InputError, match="zeros"):
+        erase([7], out=tmp_path)
+    assert list(map(users_of, runs)) == [[7], ["007"]]
+
+
+def test_no_file_is_replaced_by_a_copy_within_the_store(store, monkeypatch):
+    """Azure only starts such a copy, and returns."""
+    run = publish_with(store, TABLES)
+    monkeypatch.setattr(type(run.folder.fs), "cp_file", lambda *_, **__: None)
+    erase(["bob"], **store)
+    assert users_of(Run(Folder.at(str(run.folder), store["storage_options"])), "suspects") == ["di"]
+
+
+def test_a_table_in_parts_is_found_whatever_separator_the_system_joins_with(tmp_path, monkeypatch):
+    run = publish_with({"out": tmp_path}, TABLES)
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "join", ntpath.join)
+        assert set(TABLES) <= set(run.folder.files())
 
 
 def test_a_buckets_old_versions_are_named(s3_endpoint):

@@ -183,4 +183,6 @@ def test_excluded_users_however_they_are_listed(tmp_path, listed, typed):
 
 def test_an_empty_exclusion_list_is_fine_and_a_doubtful_one_is_not(tmp_path):
     assert_ranks_as(as_table(), exclude_users=write(tmp_path / "none", ""))
-    assert "one on each" in refusal(as_table(), exclude_users=write(tmp_path / "row", "101,102\n"))
+    assert "one id a line" in refusal(
+        as_table(), exclude_users=write(tmp_path / "row", "101,102\n")
+    )

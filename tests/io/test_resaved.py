@@ -150,7 +150,8 @@ def test_parts_that_spell_a_name_differently_complete_one_column(tmp_path):
 
 def test_a_name_that_looks_like_a_gap_can_be_excluded(tmp_path):
     log = write(tmp_path / "r.csv", "user,item,rating\nNA,a,1\n2,a,2\nann,a,3\n")
-    assert read(log, exclude_users=write(tmp_path / "x.txt", "NA\n2\n"))[0] == [("ann", "a", 3)]
+    result = distrep.rank(log, exclude_users=write(tmp_path / "x.txt", "NA\n2\n"))
+    assert list(result.users.user) == ["ann"]
 
 
 def test_rows_that_run_on_in_another_sheet_are_not_dropped(tmp_path):

@@ -16,7 +16,7 @@ from distrep.runtime.storage import Folder
 
 
 def empty_job(client=None, command="rank", **options):
-    return open_job(command, RankSettings.parse(options), client)
+    return open_job(command, RankSettings.parse(options), client, ["items.parquet"])
 
 
 def finish(job, failures=()):

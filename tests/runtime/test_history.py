@@ -86,7 +86,7 @@ def test_a_run_with_damaged_items_is_not_the_previous_one(disk, damage):
     damage(damaged.folder, "items.parquet")
     with empty_job(**disk) as job:
         assert job.previous == good
-    assert publish(**disk).before() == good
+    assert publish(**disk).before("items.parquet") == good
 
 
 def test_earlier_runs_are_the_commands_own_in_the_order_of_their_logs(disk):

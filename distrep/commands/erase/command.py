@@ -2,26 +2,31 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache, partial, reduce
+from itertools import groupby
+from operator import or_
+from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from distrep.blocks.matching import IdList, Matcher, Met
 from distrep.commands.erase.results import Erasure, NotCleaned
 from distrep.commands.erase.settings import EraseSettings
-from distrep.commands.erase.tables import NO_IDS, TableFile
+from distrep.commands.erase.tables import TableFile
 from distrep.errors import InputError, RunFailed
 from distrep.io.arrow import from_texts
-from distrep.io.side_tables import count_excluded, read_excluded
+from distrep.io.formats.table import Store
+from distrep.io.lists import read_list
+from distrep.io.meanings.columns import Hints
+from distrep.io.meanings.ids import IdType
 from distrep.runtime.job import explained_failures
 from distrep.runtime.layout import REJECTED, RUNS, SUMMARY, new_run_id
 from distrep.runtime.resources import local_resources
 from distrep.runtime.runner import Runner
-from distrep.runtime.storage import Folder
+from distrep.runtime.storage import Folder, temporary_folder
 from distrep.runtime.workspace import Workspace, remove_leftovers, workspaces_in
 
 COMPLETED = "completed.parquet"
@@ -32,90 +37,112 @@ ERASING = "erasing"
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    """Of cleaning some files."""
+class _Outcome(NamedTuple):
+    """Of searching or cleaning one file."""
 
+    file: TableFile
     rows: int = 0
-    files: int = 0
-    matched: pa.Array = field(default_factory=lambda: NO_IDS)
-    failures: tuple[str, ...] = ()
-
-    def __add__(self, other: "_Outcome") -> "_Outcome":
-        return _Outcome(
-            self.rows + other.rows,
-            self.files + other.files,
-            pa.chunked_array([self.matched, other.matched]).unique(),
-            self.failures + other.failures,
-        )
+    met: Met = 0
+    is_numbered: bool = True
+    """Whether its ids are integers, if it has any."""
+    failure: str = ""
 
 
 def erase(settings: EraseSettings) -> Erasure:
-    with explained_failures():
+    with explained_failures(), ExitStack() as stack:
         out = Folder.at(str(settings.out), settings.storage_options)
         _require_runs(out)
-        if settings.dry_run:
-            return _erase(out, settings, None)
-        with _alone_in(out) as workspace:
-            return _erase(out, settings, workspace)
+        have = local_resources(settings.memory, settings.threads)
+        runner = Runner(have.slots, have.task_memory, have.driver_memory)
+        listed = _read_list(settings, runner.driver_memory)
+        places = [out, *_scratch_folders(settings)]
+        began = workspaces_in(out).keys()
+        own = None if settings.dry_run else stack.enter_context(_alone_in(out, places))
+        # In this order, a run that ends meanwhile is seen either at work or published.
+        at_work = {run: place for run, place in workspaces_in(out).items() if place != own}
+        runs = [run for run in _runs_in(out) if run.name not in at_work or run.has(SUMMARY)]
+        files = [TableFile(run, name) for run in runs for name in run.files() if ".parquet" in name]
 
+        matcher_for = cache(lambda id_type: Matcher.of(listed, [id_type]))
+        clean = partial(_clean, matcher_for, runner.task_memory)
+        tables = [file for file in files if file.table not in (COMPLETED, INVALID)]
+        found = runner.run("find", [partial(clean, None, file) for file in tables])
+        if not settings.exact_ids:
+            _require_clear(listed, found)
+        done = [one for one in found if one.rows]
+        if own and done:
+            disk = own if own.is_local else stack.enter_context(_workspace(places[-1])).folder
+            done = runner.run("erase", [partial(clean, disk, one.file) for one in done])
+        _require_cleaned(found + done)
 
-def _erase(out: Folder, settings: EraseSettings, workspace: Folder | None) -> Erasure:
-    """Without a workspace, rows are only counted."""
-    listed_as = cache(
-        partial(read_excluded, settings.exclude_users, storage_options=settings.storage_options)
-    )
-    listed = listed_as(pa.string())
-    # In this order, a run that ends meanwhile is seen either at work or published.
-    at_work = {run: place for run, place in workspaces_in(out).items() if place != workspace}
-    runs = [run for run in _runs_in(out) if run.name not in at_work or run.has(SUMMARY)]
-    files = [TableFile(run, name) for run in runs for name in run.files() if ".parquet" in name]
-
-    have = local_resources(settings.memory, settings.threads)
-    runner = Runner(have.slots, have.task_memory, have.driver_memory)
-
-    clean = partial(_clean, listed_as, runner.task_memory, workspace)
-    tasks = [partial(clean, file) for file in files if file.table not in (COMPLETED, INVALID)]
-    outcome = runner.reduce("erase", tasks, _Outcome.__add__) if tasks else _Outcome()
-    if outcome.failures:
-        raise RunFailed(
-            "These files could not be cleaned, though all others were:\n  "
-            + "\n  ".join(outcome.failures)
-            + "\nCheck your rights and the storage, delete any file that is damaged, and run "
-            "`distrep erase` again."
+        count, matched = listed.count(reduce(or_, (one.met for one in found), 0))
+        left = {**_left_in(places[1:], began), **at_work}
+        named = _other_tables(files, matcher_for(IdType(pa.string())))
+        result = Erasure(
+            listed=count,
+            matched=matched,
+            runs=len(runs),
+            rows_removed=sum(one.rows for one in done),
+            files_changed=sum(one.rows > 0 for one in done),
+            not_cleaned=[*named, *_at_work(left), *_old_versions(out)],
+            dry_run=settings.dry_run,
         )
-    result = Erasure(
-        listed=count_excluded(settings.exclude_users, settings.storage_options),
-        matched=len(outcome.matched),
-        runs=len(runs),
-        rows_removed=outcome.rows,
-        files_changed=outcome.files,
-        not_cleaned=[*_other_tables(files, listed), *_at_work(at_work), *_old_versions(out)],
-        dry_run=settings.dry_run,
-    )
     fields = {"event": "erased", **result.model_dump()}
     logger.info("%d of %d ids matched", result.matched, result.listed, extra={"fields": fields})
     return result
 
 
+def _read_list(settings: EraseSettings, memory: int) -> IdList:
+    hints, store = Hints(code_page=settings.encoding), Store(settings.storage_options)
+    wanted = {"user": settings.user_column or "user"}
+    entries, record = read_list(settings.exclude_users, "excluded users", wanted, hints, store)
+    return IdList.of(entries, record.location, 1, memory)
+
+
 def _clean(
-    listed_as: Callable[[pa.DataType], pa.Array],
-    memory: int,
-    workspace: Folder | None,
-    file: TableFile,
+    matcher_for: Callable[[IdType], Matcher], memory: int, disk: Folder | None, file: TableFile
 ) -> _Outcome:
-    """A failure is returned, so that it does not keep the other files from being cleaned."""
+    """Without `disk`, rows are only counted. A failure is returned, so that other files go on."""
     try:
-        if (kind := file.id_type()) is None:
-            return _Outcome()
-        rows, found = file.find(listed_as(kind), memory)
-        if rows and workspace:
-            file.remove(listed_as(kind), memory, workspace)
+        if (id_type := file.id_type()) is None:
+            return _Outcome(file)
+        outcome = _Outcome(file, *file.find(matcher_for(id_type), memory), id_type.is_integer)
+        if disk:
+            file.remove(matcher_for(id_type), memory, disk)
     except (OSError, pa.ArrowException) as error:
-        if not file.run.files():  # --keep deleted the run meanwhile.
-            return _Outcome()
-        return _Outcome(failures=(f"{file}: {error}",))
-    return _Outcome(rows, int(rows > 0), found)
+        is_deleted = not file.run.files()  # By --keep, meanwhile.
+        return _Outcome(file, failure="" if is_deleted else f"{file}: {error}")
+    return outcome
+
+
+def _require_clear(listed: IdList, found: list[_Outcome]) -> None:
+    """A near miss is judged run by run, since one run may spell an id unlike the others."""
+    for _, outcomes in groupby(found, lambda one: one.file.run):
+        listed.require_no_near_miss(reduce(or_, (one.met for one in outcomes)))
+    is_numbered = all(one.is_numbered for one in found)
+    listed.require_plain(reduce(or_, (one.met for one in found), 0), [is_numbered])
+
+
+def _require_cleaned(outcomes: list[_Outcome]) -> None:
+    if failures := [one.failure for one in outcomes if one.failure]:
+        raise RunFailed(
+            "These files could not be cleaned, though all others were:\n  "
+            + "\n  ".join(failures)
+            + "\nCheck your rights and the storage, delete any file that is damaged, and run "
+            "`distrep erase` again."
+        )
+
+
+def _scratch_folders(settings: EraseSettings) -> list[Folder]:
+    """Where runs keep working files outside the output. The last is on a local disk."""
+    given = [Folder.at(settings.scratch, settings.storage_options)] if settings.scratch else []
+    return [*given, Folder.at(temporary_folder())]
+
+
+def _left_in(folders: list[Folder], run_ids: Collection[str]) -> dict[str, Folder]:
+    """Other jobs share these folders, so only the workspaces of our own runs count."""
+    found = (workspaces_in(folder).items() for folder in folders)
+    return {run: place for some in found for run, place in some if run in run_ids}
 
 
 def _runs_in(out: Folder) -> list[Folder]:
@@ -132,12 +159,17 @@ def _require_runs(out: Folder) -> None:
         )
 
 
+def _workspace(root: Folder) -> closing[Workspace]:
+    return closing(Workspace(root, new_run_id(datetime.now(UTC))))
+
+
 @contextmanager
-def _alone_in(out: Folder) -> Iterator[Folder]:
+def _alone_in(out: Folder, places: list[Folder]) -> Iterator[Folder]:
     """Two erasures that rewrote one file at once would each bring back the other's users."""
-    with closing(Workspace(out, new_run_id(datetime.now(UTC)))) as own:
+    with _workspace(out) as own:
         own.folder.write(ERASING, b"")
-        remove_leftovers(out, own.now)
+        for place in places:
+            remove_leftovers(place, own.now)
         for other in workspaces_in(out).values():
             if other != own.folder and _is_erasing(other):
                 raise RunFailed(
@@ -154,12 +186,12 @@ def _is_erasing(workspace: Folder) -> bool:
         return False
 
 
-def _other_tables(files: list[TableFile], listed: pa.Array) -> Iterator[NotCleaned]:
+def _other_tables(files: list[TableFile], matcher: Matcher) -> Iterator[NotCleaned]:
     for table in sorted({str(file.run / COMPLETED) for file in files if file.table == COMPLETED}):
         reason = "It copies rows of your own table. Delete it, and complete a table without them."
         yield NotCleaned(location=table, reason=reason)
     for file in files:
-        if file.table == INVALID and pc.is_in(listed, from_texts(_words_in(file))).true_count:
+        if file.table == INVALID and matcher.find([from_texts(_words_in(file))])[0].any():
             reason = "An example of an invalid row quotes what may be a listed id. Delete the file."
             yield NotCleaned(location=str(file), reason=reason)
 
@@ -180,13 +212,13 @@ def _at_work(workspaces: dict[str, Folder]) -> Iterator[NotCleaned]:
 
 
 def _old_versions(out: Folder) -> Iterator[NotCleaned]:
-    if out.is_local:
-        return
-    reason = "If the store keeps old versions of files, they still hold the users. Expire them."
+    """A store that cannot be asked gets a warning, or no erasure in it could ever succeed."""
     if out.is_s3:
         with suppress(OSError):  # The store does not say, or we may not ask.
             bucket = out.fs.split_path(out.path)[0]
-            if not out.fs.call_s3("get_bucket_versioning", Bucket=bucket).get("Status"):
-                return
-            reason = "The bucket keeps old versions, which still hold the users. Expire them."
-    yield NotCleaned(location=f"old versions in {out}", reason=reason)
+            if out.fs.call_s3("get_bucket_versioning", Bucket=bucket).get("Status"):
+                reason = "The bucket keeps old versions, which still hold the users. Expire them."
+                yield NotCleaned(location=f"old versions in {out}", reason=reason)
+            return
+    if not out.is_local:
+        logger.warning("If %s keeps old versions of files, they still hold the users.", out)

@@ -22,3 +22,8 @@ class Erasure(Record):
     not_cleaned: list[NotCleaned]
     dry_run: bool
     """If true, the counts say what would have been removed."""
+
+    @property
+    def exit_code(self) -> int:
+        """That of the command line, which fails while any place may still hold a listed user."""
+        return int(bool(self.not_cleaned))

@@ -12,8 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from distrep.io.arrow import is_bytes
-from distrep.io.side_tables import refuse_lost_zeros
+from distrep.blocks.matching import Matcher, Met
+from distrep.io import arrow
+from distrep.io.arrow import Mask
+from distrep.io.log import ANONYMOUS_ROW
+from distrep.io.meanings.ids import IdType
 from distrep.runtime.layout import SUMMARY
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
@@ -21,9 +24,10 @@ from distrep.runtime.storage import Folder
 USER = "user"
 UNDECLARED = ("users.parquet", "suspects.parquet", "combinations.parquet")
 """The personal tables of releases whose summaries did not name them."""
-NO_IDS = pa.nulls(0, pa.large_binary())
 READ_BYTES = 4 * 2**20
+"""Enough for a request to a store to be worth its wait."""
 MOST_BATCH_ROWS = 2**20
+"""Longer batches are no faster."""
 COPIES_OF_BATCH = 8
 """A batch is held as pages, decoded, filtered and encoded again, with room to spare."""
 
@@ -48,8 +52,8 @@ class TableFile:
         declared = run.is_readable and run.stored_summary().get("personal_tables", UNDECLARED)
         return declared is False or self.table in declared
 
-    def id_type(self) -> pa.DataType | None:
-        """A type that holds its user ids, or `None` if it has no `user` column."""
+    def id_type(self) -> IdType | None:
+        """That of its user ids, or `None` if it has no `user` column."""
         try:
             with self.open() as file:
                 schema = file.schema_arrow
@@ -57,34 +61,29 @@ class TableFile:
             if self.is_personal():
                 raise
             return None  # A damaged table of items is no reason to fail.
-        if USER not in schema.names:
-            return None
-        kind = schema.field(USER).type
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-        return pa.int64() if pa.types.is_integer(kind) and kind != pa.uint64() else kind
+        return IdType(arrow.value_type(schema.field(USER).type)) if USER in schema.names else None
 
-    def find(self, ids: pa.Array, memory: int) -> tuple[int, pa.Array]:
-        """The number of rows that belong to `ids`, and the distinct ids among them, as bytes."""
-        rows, found = 0, [NO_IDS]
+    def find(self, matcher: Matcher, memory: int) -> tuple[int, Met]:
+        """The number of rows that are listed, and what they show of the list."""
+        rows = met = 0
         with self.open() as file:
             for batch in file.iter_batches(_batch_rows(file, memory), columns=[USER]):
-                refuse_lost_zeros(batch[USER].cast(ids.type), ids)
-                hits = batch[USER].filter(_is_in(batch[USER], ids)).cast(ids.type)
-                rows += len(hits)
-                found.append(_as_bytes(hits).unique())
-        return rows, pa.chunked_array(found).unique()
+                listed, more = _find(matcher, batch[USER])
+                rows, met = rows + int(listed.sum()), met | more
+        return rows, met
 
-    def remove(self, ids: pa.Array, memory: int, workspace: Folder) -> None:
-        """The copy is finished in `workspace` and then replaces the file in one step."""
+    def remove(self, matcher: Matcher, memory: int, disk: Folder) -> None:
+        """The copy is finished in a folder on `disk`, and then replaces the file in one step."""
         copy, path = f"{uuid.uuid4().hex}.parquet", self.run.path_of(self.name)
         was_whole = self.run.has(SUMMARY)
-        with self.open() as file, workspace.create(copy) as target:
-            _write_without(ids, file, target, memory)
+        with self.open() as file, disk.create(copy) as target:
+            _write_without(matcher, file, target, memory)
         if self.run.is_local:
-            _replace_on_disk(workspace.path_of(copy), os.path.realpath(path))
+            _replace_on_disk(disk.path_of(copy), os.path.realpath(path))
             return
-        self.run.fs.cp_file(workspace.path_of(copy), path)
-        workspace.remove(copy)
+        # An upload has ended when it returns, but a copy within a store may only have begun.
+        self.run.fs.put_file(disk.path_of(copy), path)
+        disk.remove(copy)
         if was_whole and not self.run.has(SUMMARY):  # --keep deleted the run meanwhile.
             self.run.remove(self.name)
 
@@ -94,7 +93,7 @@ class TableFile:
             yield pq.ParquetFile(source, buffer_size=READ_BYTES, pre_buffer=False)
 
 
-def _write_without(ids: pa.Array, file: pq.ParquetFile, target: IO[bytes], memory: int) -> None:
+def _write_without(matcher: Matcher, file: pq.ParquetFile, target: IO[bytes], memory: int) -> None:
     group = file.metadata.row_group(0)
     columns = [group.column(index) for index in range(group.num_columns)]
     with pq.ParquetWriter(
@@ -105,7 +104,7 @@ def _write_without(ids: pa.Array, file: pq.ParquetFile, target: IO[bytes], memor
         write_statistics=[column.path_in_schema for column in columns if column.is_stats_set],
     ) as writer:
         for batch in file.iter_batches(_batch_rows(file, memory)):
-            kept = batch.filter(pc.invert(_is_in(batch[USER], ids)))
+            kept = batch.filter(arrow.from_numpy(~_find(matcher, batch[USER])[0]))
             writer.write_batch(pa.record_batch([*map(_compacted, kept.columns)], kept.schema))
 
 
@@ -116,19 +115,11 @@ def _compacted(column: pa.Array) -> pa.Array:
     return column
 
 
-def _is_in(users: pa.Array, ids: pa.Array) -> pa.Array:
-    return pc.is_in(_comparable(users.cast(ids.type)), _comparable(ids))
-
-
-def _comparable(ids: pa.Array) -> pa.Array:
-    """Arrow's set functions take no extension type, such as a UUID."""
-    return ids.storage if isinstance(ids, pa.ExtensionArray) else ids
-
-
-def _as_bytes(ids: pa.Array) -> pa.Array:
-    """The same for 7 and "7", since an id's type may differ from one run to the next."""
-    ids = _comparable(ids)
-    return (ids if is_bytes(ids.type) else ids.cast(pa.string())).cast(NO_IDS.type)
+def _find(matcher: Matcher, users: pa.Array) -> tuple[Mask, Met]:
+    ids = matcher.types[0].read(users, "a published table")[0]
+    if arrow.is_text(users.type) and pc.match_substring(ids, " #").true_count:
+        ids = pc.replace_substring_regex(ids, ANONYMOUS_ROW, "")
+    return matcher.find([ids])
 
 
 def _batch_rows(file: pq.ParquetFile, memory: int) -> int:

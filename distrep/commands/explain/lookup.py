@@ -42,7 +42,7 @@ def find_other(run: Run, where: Any, storage_options: Mapping[str, Any]) -> Run 
     """The run named by id or by place or, without a name, the ranking before `run`."""
     runs = run.folder.parent
     if where is None:
-        return run.before()
+        return run.before("items.parquet")
     if where == LINK:
         where = _run_at(runs.parent)
     elif isinstance(where, str) and RUN_ID.fullmatch(name := where.removeprefix(f"{RUNS}/")):

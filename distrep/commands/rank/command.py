@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult | Plan:
     check_class_gates(settings, settings.attributes)
     warn_of_idle_options(settings, [settings.method])
-    with open_job("rank", settings, client) as job:
+    with open_job("rank", settings, client, compared=["items.parquet"]) as job:
         lists = ListPlan.of(settings)
         preparation = Preparation.of(job, lists.settings, lists.item_columns)
         if settings.dry_run:
