@@ -17,6 +17,7 @@ __all__ = [
     "erase",
     "evaluate",
     "explain",
+    "label",
     "rank",
     "results",
     "suspects",
@@ -24,7 +25,18 @@ __all__ = [
 
 if TYPE_CHECKING:
     from distrep import results
-    from distrep.api import attack, audit, complete, demo, erase, evaluate, explain, rank, suspects
+    from distrep.api import (
+        attack,
+        audit,
+        complete,
+        demo,
+        erase,
+        evaluate,
+        explain,
+        label,
+        rank,
+        suspects,
+    )
 else:
     # The rest loads on first use, so that `distrep --help` waits for no library.
 

@@ -14,6 +14,7 @@ from distrep.commands.complete.settings import CompleteSettings
 from distrep.commands.erase.settings import EraseSettings
 from distrep.commands.evaluate.settings import EvaluateSettings
 from distrep.commands.explain.settings import ExplainSettings
+from distrep.commands.label.settings import LabelSettings
 from distrep.commands.rank.settings import DemoSettings, RankSettings
 from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.options import Settings
@@ -56,6 +57,19 @@ def rank(
     from distrep.commands.rank import command
 
     return command.rank(RankSettings.parse({"ratings": ratings, **options}), client)
+
+
+@_takes(LabelSettings)
+def label(
+    labels: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.LabelResult | results.Plan":
+    """Find the consensus of categorical labels, the raters of no use, and whose are overruled.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.commands.label import command
+
+    return command.label(LabelSettings.parse({"labels": labels, **options}), client)
 
 
 @_takes(AttackSettings)

@@ -45,6 +45,17 @@ from distrep.commands.evaluate.results import TruthAccuracy
 from distrep.commands.explain.results import Change
 from distrep.commands.explain.results import Explanation
 from distrep.commands.explain.results import Standing
+from distrep.commands.label.results import Category
+from distrep.commands.label.results import Consensus
+from distrep.commands.label.results import DividedItem
+from distrep.commands.label.results import DoubtfulItem
+from distrep.commands.label.results import FlaggedRaters
+from distrep.commands.label.results import LabelAttribute
+from distrep.commands.label.results import LabelResult
+from distrep.commands.label.results import LabelSummary
+from distrep.commands.label.results import LabelsRecord
+from distrep.commands.label.results import Overruled
+from distrep.commands.label.results import TruthScore
 from distrep.commands.rank.lists.results import ListLeader
 from distrep.commands.rank.lists.results import ListPreview
 from distrep.commands.rank.lists.results import Lists
@@ -116,6 +127,7 @@ __all__ = [
     "Balance",
     "Band",
     "BlamedIncident",
+    "Category",
     "Certainty",
     "Change",
     "Changes",
@@ -126,18 +138,22 @@ __all__ = [
     "CompleteResult",
     "CompleteSummary",
     "Completeness",
+    "Consensus",
     "Convergence",
     "CurvePoint",
     "Cutoff",
     "Damage",
     "Differences",
+    "DividedItem",
     "DivisiveItem",
+    "DoubtfulItem",
     "EarlierRun",
     "Erasure",
     "EvaluateResult",
     "EvaluateSummary",
     "Explanation",
     "Figures",
+    "FlaggedRaters",
     "Gain",
     "Gap",
     "Harmonization",
@@ -145,6 +161,10 @@ __all__ = [
     "Incident",
     "InputRecord",
     "KendallTau",
+    "LabelAttribute",
+    "LabelResult",
+    "LabelSummary",
+    "LabelsRecord",
     "Leaders",
     "ListLeader",
     "ListPreview",
@@ -157,6 +177,7 @@ __all__ = [
     "NotCleaned",
     "Opinions",
     "Outcome",
+    "Overruled",
     "Pair",
     "PairCounts",
     "Parts",
@@ -202,4 +223,5 @@ __all__ = [
     "Treatment",
     "Trial",
     "TruthAccuracy",
+    "TruthScore",
 ]

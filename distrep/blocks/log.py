@@ -50,6 +50,8 @@ class Log:
     tally: Tally
     categories: Mapping[str, list[str]]
     """For each column of categories, the name of each code."""
+    item_width: int = 1
+    """How many times more numbers than a model of ratings a pass holds for each of `items`."""
 
     @property
     def files(self) -> list[BlockFile]:
@@ -90,7 +92,7 @@ class Log:
         """Merge `visit(files, *aligned)` over shares of the files and of lists by file."""
         files = self.files
         sizes = np.array([file.ratings for file in files])
-        limit = max(_SHARE_RATINGS, _SHARE_RATINGS_PER_ITEM * self.items.count)
+        limit = max(_SHARE_RATINGS, _SHARE_RATINGS_PER_ITEM * self.items.count * self.item_width)
         tasks = [
             partial(visit, files[share], *(values[share] for values in aligned))
             for share in even_runs(sizes, self.runner.slots, limit)

@@ -44,6 +44,7 @@ class Subcommand(NamedTuple):
 _ALL = [
     Subcommand("demo", None, "Rank, harmonize and report a generated log.", package="rank"),
     Subcommand("rank", "ratings", "Rank items by reputation-weighted ratings."),
+    Subcommand("label", "labels", "Find the consensus of categorical labels."),
     Subcommand(
         "explain",
         "out",

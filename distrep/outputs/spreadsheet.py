@@ -31,7 +31,10 @@ _SHOWN_AS_WRITTEN = r"^(0|[1-9]\d{0,10})$"
 
 
 def write_csv(runner: Runner, output: Folder, tables: Iterable[str]) -> None:
-    """Name only tables that hold no personal data. Those that the run lacks are left out."""
+    """Name only tables that hold no personal data. Those that the run lacks are left out.
+
+    So is a column of maps, which no cell can hold.
+    """
     present = [name for name in tables if output.has(f"{name}.parquet")]
     runner.run("write CSV", [partial(_copy, output, name) for name in present])
 
@@ -44,8 +47,9 @@ def _copy(output: Folder, name: str) -> None:
         for part in parts:
             with output.fs.open(part) as source:
                 file = pq.ParquetFile(source, pre_buffer=False)
-                empty = pa.RecordBatch.from_pylist([], file.schema_arrow)
-                for batch in chain([empty], file.iter_batches(_BATCH_ROWS, use_threads=False)):
+                flat = pa.schema(one for one in file.schema_arrow if not pa.types.is_map(one.type))
+                batches = file.iter_batches(_BATCH_ROWS, columns=flat.names, use_threads=False)
+                for batch in chain([pa.RecordBatch.from_pylist([], flat)], batches):
                     cells = [_cells(column, batch[column]) for column in batch.column_names]
                     options = pyarrow.csv.WriteOptions(include_header=header)
                     pyarrow.csv.write_csv(pa.table(cells, batch.column_names), target, options)

@@ -25,9 +25,8 @@ logger = logging.getLogger(__name__)
 
 
 def warn_of_idle_options(settings: ScoringSettings, methods: Iterable[str]) -> None:
+    settings.warn_if_idle()
     given = settings.model_fields_set
-    if "harmonize_by" in given and not settings.harmonize:
-        logger.warning("--harmonize-by has no effect without --harmonize NAME")
     if "lambda_" in given and not any(method_named(name).uses_lambda for name in methods):
         logger.warning("--lambda has no effect: only the methods weighted and li use it")
 

@@ -1,11 +1,12 @@
 """Options of the commands that score a log of ratings, and of those that publish a ranking."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from distrep.io.settings import LogSettings, columns_of
+from distrep.disparity.settings import HarmonizeSettings
+from distrep.io.settings import LogSettings
 from distrep.options import option
 from distrep.outputs.settings import AgeGate, ClassGates, ShrinkGate
 from distrep.runtime.settings import Seconds
@@ -32,15 +33,11 @@ class GateSettings(ClassGates, AgeGate, ShrinkGate):
     churn_top: int = option(100, "How many top items --max-churn watches.", "N", ge=1)
 
 
-class ScoringSettings(ScreenSettings, LogSettings):
+class ScoringSettings(ScreenSettings, HarmonizeSettings, LogSettings):
     """What turns a log into a ranking, whichever method weighs the ratings."""
 
     heading = "Scoring"
 
-    harmonize: str | None = option(None, "Harmonize, and measure, this attribute.", "NAME")
-    harmonize_by: Literal["quantile", "moments"] = option(
-        "quantile", "Match the classes' whole distributions, or their means and deviations."
-    )
     lambda_: float = option(0.5, "How much disagreement costs a rater.", "X", gt=0, le=1)
     prior: float | None = option(
         None, "Ratings' worth of pull towards the mean score. Default: estimated.", "M", ge=0
@@ -54,11 +51,5 @@ class ScoringSettings(ScreenSettings, LogSettings):
     def needs_dates(self) -> bool:
         return self.half_life is not None
 
-    @property
-    def harmonized(self) -> str | None:
-        """The key of the harmonized attribute in `attributes`."""
-        return "+".join(columns_of(self.harmonize)) if self.harmonize else None
-
     def named_attributes(self) -> tuple[str, ...]:
-        named = (*self.attribute, *self.screening_attributes)
-        return (self.harmonize, *named) if self.harmonize else named
+        return (*super().named_attributes(), *self.screening_attributes)

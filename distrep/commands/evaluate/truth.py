@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from distrep.arrays import Floats, Ints
 from distrep.blocks.log import Log
 from distrep.errors import InputError
-from distrep.io.arrow import contiguous, filled, from_numpy
+from distrep.io.arrow import filled
+from distrep.io.known import read_known
 from distrep.io.log import LogInput
 from distrep.io.meanings.numbers import read_numbers
-from distrep.io.side_tables import read_side_table
-from distrep.report.words import counted, names, quoted
+from distrep.report.words import quoted
 from distrep.runtime.records import SourceRecord
 
 FEWEST_ITEMS = 5
@@ -32,22 +32,14 @@ class Truth:
     @classmethod
     def read(cls, given: Any, log: LogInput, storage_options: Mapping[str, Any]) -> Self:
         """A row with no id or no value is left out."""
-        logs_own = log.records[0].columns["item"]
-        table, record = read_side_table(given, "truth", ["truth", logs_own], storage_options)
-        item, value = _columns(table.column_names, logs_own)
-        values = read_numbers(contiguous(table[value]))
+        items, cells, record = read_known(
+            given, "truth", log, storage_options, lambda cells: ~np.isnan(read_numbers(cells))
+        )
+        values = read_numbers(cells)
         if (bad := np.flatnonzero(np.isinf(values))).size:
-            cell = quoted(str(table[value][int(bad[0])].as_py()))
+            cell = quoted(str(cells[int(bad[0])].as_py()))
             raise InputError(f"--truth has the value {cell}. Give a number, or leave it empty.")
-        items, no_id = log.item_type.read(contiguous(table[item]), "--truth")
-        known = ~np.isnan(values) if no_id is None else ~np.isnan(values) & ~no_id
-        items = items.take(from_numpy(np.flatnonzero(known)))
-        if repeats := len(items) - len(items.unique()):
-            raise InputError(
-                f"--truth repeats an item in {counted(repeats, 'row')}. Give each once."
-            )
-        record = record.model_copy(update={"columns": {"item": item, "truth": value}})
-        return cls(items, values[known], record)
+        return cls(items, values, record)
 
     def among(self, log: Log) -> tuple[Ints, Floats]:
         """The codes and values of the known items that the log has."""
@@ -66,20 +58,3 @@ class Truth:
                 "an error against them would mean nothing. Put them on that scale."
             )
         return codes, values
-
-
-def _columns(found: list[str], logs_own: str) -> tuple[str, str]:
-    """Of two columns, one is enough to name, and with no known name the ids come first."""
-    by_name = {name.strip().casefold(): name for name in found}
-    item, value = by_name.get("item") or by_name.get(logs_own.casefold()), by_name.get("truth")
-    if len(found) == 2:
-        item = item or next(name for name in found if name != value)
-        value = value or next(name for name in found if name != item)
-    if not found:
-        raise InputError("--truth is empty. Give it an item's id and its known value in each row.")
-    if not item or not value:
-        raise InputError(
-            f"--truth has the columns {names(found, 8)}. Give it two, an item's id and its known "
-            "value, or name them `item` and `truth`."
-        )
-    return item, value

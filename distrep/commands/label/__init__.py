@@ -1,0 +1,1 @@
+"""`distrep label`: consensus from categorical labels, and whose labels are overruled."""

@@ -1,0 +1,111 @@
+"""`distrep label`: from a log of categorical labels to a published consensus."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from distrep.arrays import Floats
+from distrep.blocks.log import Log
+from distrep.blocks.prepare import Preparation
+from distrep.blocks.stored import Stored
+from distrep.commands.label.classes import describe_labels
+from distrep.commands.label.consensus import decide
+from distrep.commands.label.raters import write_users
+from distrep.commands.label.reading import LABELS, Known, categories_of
+from distrep.commands.label.report import draw
+from distrep.commands.label.results import LabelResult, LabelsRecord, LabelSummary
+from distrep.commands.label.settings import LabelSettings
+from distrep.disparity.checks import require_comparable
+from distrep.disparity.describe import describe_reputations
+from distrep.disparity.harmonize import LOWEST, harmonize
+from distrep.errors import InputError
+from distrep.io.schema import TIME
+from distrep.models import labels
+from distrep.models.labels import GOLD, Census
+from distrep.outputs.gates import check_class_gates, class_failures, shrinkage, staleness
+from distrep.outputs.spreadsheet import write_csv
+from distrep.ranking.weights import newest_rating
+from distrep.runtime.job import Job, open_job
+from distrep.runtime.plan import Plan
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# Harmonization multiplies a rater's evidence by at most this. A rater who is near chance has next
+# to none, so a larger factor would only magnify noise.
+_MOST_FACTOR = 5.0
+
+
+def label(settings: LabelSettings, client: "Client | None" = None) -> LabelResult | Plan:
+    check_class_gates(settings, settings.attributes)
+    settings.warn_if_idle()
+    with open_job("label", settings, client) as job:
+        preparation = Preparation.of(job, settings, kind=LABELS)
+        known = {
+            role: Known.read(given, role, preparation.input, settings.storage_options)
+            for role, given in ((GOLD, settings.gold), ("truth", settings.truth))
+            if given is not None
+        }
+        if settings.dry_run:
+            return preparation.plan
+        log = preparation.run([] if settings.max_age else [TIME.name])
+        summary = _label(job, log, settings, known, preparation.plan)
+        failures = [
+            *class_failures(settings, summary.attributes, summary.harmonization, job.previous),
+            *staleness(settings, summary.newest_label, settings.as_of or job.started, "label"),
+            *shrinkage(settings, summary, job.previous, "label"),
+        ]
+        return LabelResult.of(job.publish(summary, draw, failures))
+
+
+def _label(
+    job: Job, log: Log, settings: LabelSettings, known: dict[str, Known], plan: Plan
+) -> LabelSummary:
+    def with_room(memory: int) -> Log:
+        job.require(replace(plan, memory_bytes=memory, scratch_bytes=0))
+        return replace(log, runner=log.runner.with_room_for(memory))
+
+    categories = categories_of(log)
+    classes = {name: log.attributes[name].classes for name in settings.attributes}
+    require_comparable(classes, settings.harmonized)
+    newest = newest_rating(log, settings.as_of) if settings.max_age else None
+    columns = {role: one.by_bucket(log, may_be_new=role != GOLD) for role, one in known.items()}
+    gold = {GOLD: columns[GOLD]} if GOLD in columns else {}
+    census = Census.of(with_room(labels.census_bytes(log)), gold)
+    if not census.given.any():
+        raise InputError(
+            "No item has more than one label, so raters cannot be compared. Check --item-column, "
+            "have some items labelled twice, or give --gold."
+        )
+    log = with_room(labels.census_bytes(log) + labels.table_bytes(census))
+    fit = labels.fit(log, census, gold)
+
+    reputations: dict[str, Floats] = {"reputation": fit.reputations}
+    stored: list[Stored] = [log.share(fit.reputations)]
+    harmonized = factors = None
+    if settings.harmonized:
+        harmonized = harmonize(log, settings.harmonized, stored, settings.harmonize_by)
+        final = harmonized.reputations[0].load()
+        reputations = {"reputation": final, "reputation_raw": fit.reputations}
+        factors = (final / fit.reputations.clip(LOWEST)).clip(max=_MOST_FACTOR)
+    decided = decide(fit, census, categories, columns, factors, job.output)
+    flagged = write_users(log, census, decided, reputations, job.output)
+
+    counts = [log.share(census.labels)]
+    compared = describe_reputations(log, settings.attributes, stored, harmonized, counts)
+    log.tally.save_examples(job.output)
+    if settings.csv:
+        write_csv(log.runner, job.output, ["items"])
+    sources = [*log.record.sources, *(one.record for one in known.values())]
+    return LabelSummary(
+        run=job.record(),
+        input=LabelsRecord(**log.record.model_dump(exclude={"scale", "sources"}), sources=sources),
+        consensus=decided.consensus,
+        flagged=flagged,
+        truth=decided.truth,
+        harmonization=harmonized.record if harmonized else None,
+        attributes={
+            name: describe_labels(log, name, one, census, decided.agreed)
+            for name, one in compared.items()
+        },
+        newest_label=newest,
+    )

@@ -1,0 +1,100 @@
+"""Judges each rater against the consensus, and writes `users.parquet`."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from distrep.arrays import Floats
+from distrep.blocks.log import Log
+from distrep.commands.label.consensus import Decided
+from distrep.commands.label.results import FlaggedRaters
+from distrep.io import arrow
+from distrep.io.schema import LABEL
+from distrep.models.labels import Census
+from distrep.outputs.reasons import CHANCE, ONE_ANSWER, SURE, Agreement, reasons
+from distrep.runtime import personal
+from distrep.runtime.storage import Folder
+
+SWAPS = "swaps"
+
+
+def write_users(
+    log: Log, census: Census, decided: Decided, reputations: dict[str, Floats], output: Folder
+) -> FlaggedRaters:
+    """`reputations` are columns by rater, of which `reputation` orders the table."""
+    compared, agreed = np.einsum("ul->u", census.given), decided.agreed
+    reason = _reasons(census, decided, compared, log.categories[LABEL.name])
+    columns = {
+        "user": log.items.as_given(),
+        **{name: arrow.from_numpy(values) for name, values in reputations.items()},
+        "labels": arrow.from_numpy(census.labels),
+        "accuracy": _share(agreed.published, compared),
+        "reason": reason,
+    }
+    if decided.consensus.gold:
+        columns["gold_accuracy"] = _share(agreed.gold, agreed.gold_labels)
+    # Equal reputations may differ in their last digits, and then go by id.
+    keys = [arrow.from_numpy(reputations["reputation"].round(9)), log.items.as_read()]
+    order = pc.sort_indices(pa.table(keys, ["a", "b"]), [("a", "ascending"), ("b", "ascending")])
+    folder = personal.declare(output, "users.parquet")
+    folder.make()
+    with folder.create_lasting("part-00000.parquet") as file:
+        table = pa.Table.from_arrays(list(columns.values()), list(columns)).take(order)
+        pq.write_table(table, file, write_statistics=False, use_dictionary=["labels", "reason"])
+    one, chance, swaps = (
+        pc.sum(pc.starts_with(reason, words)).as_py() or 0 for words in (ONE_ANSWER, CHANCE, SWAPS)
+    )
+    return FlaggedRaters(one_answer=one, chance=chance, swaps=swaps)
+
+
+def _share(part: Floats, whole: Floats) -> pa.Array:
+    shares = np.divide(part, whole, out=np.zeros(len(whole)), where=whole > 0)
+    return arrow.null_where(whole == 0, arrow.from_numpy(shares.clip(max=1)))
+
+
+def _reasons(census: Census, decided: Decided, compared: Floats, names: list[str]) -> pa.Array:
+    layout, size, counts = census.layout, len(names), np.maximum(compared, 1e-9)
+    is_busy = layout.first < layout.end_of_busy
+    matrices = decided.against[size : layout.end_of_busy].reshape(-1, size, size)
+    seen = np.empty_like(census.given)
+    seen[is_busy] = np.einsum("ulk->uk", matrices)
+    seen[~is_busy] = decided.against[layout.end_of_busy :]
+    agreement = _kappa(census.given / counts[:, None], seen, decided.agreed.published, counts)
+    suspects = np.flatnonzero(agreement.is_short[is_busy])
+    raters = np.flatnonzero(is_busy)[suspects].tolist()
+    swaps = {
+        raters[place]: f"{SWAPS} {names[a]} and {names[b]}"
+        for place, a, b in _swaps(matrices[suspects])
+    }
+    return reasons(compared, census.given.max(axis=1) / counts, agreement, swaps)
+
+
+def _kappa(gives: Floats, seen: Floats, agreed: Floats, counts: Floats) -> Agreement:
+    """Cohen's κ of each rater with the consensus.
+
+    `gives` are the shares of their labels, and `seen` the consensus of their items by category.
+    """
+    by_chance = np.einsum("uk,uk->u", gives, seen) / counts
+    room = np.maximum(1 - by_chance, 1e-9)
+    kappa, error = (agreed / counts - by_chance) / room, np.sqrt(by_chance / room / counts)
+    return Agreement(kappa, error, (agreed - by_chance * counts).sum() / (room * counts).sum())
+
+
+def _swaps(matrices: Floats) -> list[tuple[int, int, int]]:
+    """Each rater who calls A B and B A, with the pair that shows it best.
+
+    `matrices` are by rater, label and consensus. For the items of A, and again for those of B, the
+    other label must be commoner than the right one.
+    """
+    size = matrices.shape[1]
+    right = np.einsum("ukk->uk", matrices)[:, None]
+    excess, both = matrices - right, matrices + right
+    is_crossed = (excess > 0) & (excess.transpose(0, 2, 1) > 0)
+    excess, both = excess + excess.transpose(0, 2, 1), both + both.transpose(0, 2, 1)
+    sureness = (is_crossed * excess / np.sqrt(both + 1e-9)).reshape(len(matrices), size**2)
+    # The best of many pairs must clear a higher bar than a single one.
+    bar = np.sqrt(SURE**2 + 2 * np.log(size * (size - 1) / 2))
+    best = sureness.round(9).argmax(axis=1)
+    found = np.flatnonzero(sureness.max(axis=1) > bar).tolist()
+    return [(place, *divmod(int(best[place]), size)) for place in found]

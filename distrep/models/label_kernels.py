@@ -1,0 +1,233 @@
+"""The loops of `models.labels`, which explains the model.
+
+With K categories an item has 2K states: category k is state k when the item is clear, and state
+K + k when it is contested.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.arrays import Codes, Floats, Ints
+from distrep.blocks.kernels.intrinsics import prefetch
+from distrep.blocks.kernels.jit import kernel
+
+Singles = NDArray[np.float32]
+
+# Labels between asking for a rater's row and using it, which covers a wait for main memory.
+_AHEAD = 12
+
+
+class Labels(NamedTuple):
+    """The labels of some items, item by item."""
+
+    starts: Ints
+    """Where each item's labels begin, and then where the last one's end."""
+    rater: Ints
+    label: Ints
+    weight: Floats
+
+
+class Layout(NamedTuple):
+    """Where each rater's rows lie in a table.
+
+    The first K rows are the crowd's, one for each label. Then each busy rater has K rows, and
+    from `end_of_busy` on, each other rater has one row, which is used together with the crowd's.
+    """
+
+    first: Codes
+    end_of_busy: int
+
+
+class Priors(NamedTuple):
+    """How many imaginary labels pull a rater towards the crowd."""
+
+    accuracy: float
+    leaning: float
+    confusion: float
+
+
+@kernel
+def rows_of(labels: Labels, layout: Layout) -> Ints:
+    """For each label, its rater's row for it."""
+    rows = np.empty(len(labels.rater), np.int64)
+    for at in range(len(rows)):
+        first = layout.first[np.uint64(labels.rater[at])]
+        rows[at] = first + labels.label[at] * (first < layout.end_of_busy)
+    return rows
+
+
+@kernel
+def count_votes(labels: Labels, categories: int) -> Floats:
+    votes = np.zeros((len(labels.starts) - 1, categories))
+    for item in range(len(votes)):
+        for at in range(labels.starts[item], labels.starts[item + 1]):
+            votes[item, labels.label[at]] += labels.weight[at]
+    return votes
+
+
+@kernel
+def _fetch_ahead(table: NDArray[np.floating], rows: Ints, at: int) -> None:
+    address = table.ctypes.data + rows[min(at + _AHEAD, len(rows) - 1)] * table.strides[0]
+    prefetch(address)
+    prefetch(address + table.strides[0] - 1)
+
+
+@kernel
+def weigh_evidence(
+    labels: Labels, rows: Ints, end_of_busy: int, table: Singles, boosts: Floats, prior: Floats
+) -> Floats:
+    """The log of each item's posterior over its states, less the largest."""
+    states = np.uint64(len(prior))
+    logs = np.empty((len(labels.starts) - 1, len(prior)))
+    for item in range(len(logs)):
+        for state in range(states):
+            logs[item, state] = prior[state]
+        for at in range(labels.starts[item], labels.starts[item + 1]):
+            _fetch_ahead(table, rows, at)
+            row, weight = np.uint64(rows[at]), labels.weight[at]
+            for state in range(states):
+                logs[item, state] += weight * table[row, state]
+            if rows[at] >= end_of_busy:
+                label, boost = labels.label[at], weight * boosts[labels.rater[at]]
+                for state in range(states):
+                    logs[item, state] += weight * table[np.uint64(label), state]
+                logs[item, label] += boost
+                logs[item, label + len(prior) // 2] += boost
+        largest = logs[item, 0]
+        for state in range(states):
+            largest = max(largest, logs[item, state])
+        for state in range(states):
+            logs[item, state] -= largest
+    return logs
+
+
+@kernel
+def add_counts(
+    labels: Labels,
+    rows: Ints,
+    end_of_busy: int,
+    odds: Floats,
+    counts: Floats,
+    agreed: Floats,
+    items: Floats,
+) -> None:
+    """Add each item's posterior, which `odds` gives up to a factor, to its raters' rows.
+
+    `agreed` is kept only for the raters who have one row.
+    """
+    states, posterior = np.uint64(len(items)), np.empty(len(items))
+    for item in range(len(odds)):
+        total = 0.0
+        for state in range(states):
+            total += odds[item, state]
+        if not total:
+            continue
+        factor = 1 / total
+        for state in range(states):
+            posterior[state] = odds[item, state] * factor
+            items[state] += posterior[state]
+        for at in range(labels.starts[item], labels.starts[item + 1]):
+            _fetch_ahead(counts, rows, at)
+            row, weight = np.uint64(rows[at]), labels.weight[at]
+            for state in range(states):
+                counts[row, state] += weight * posterior[state]
+            if rows[at] >= end_of_busy:
+                label = labels.label[at]
+                for state in range(states):
+                    counts[np.uint64(label), state] += weight * posterior[state]
+                right = posterior[label] + posterior[label + len(items) // 2]
+                agreed[labels.rater[at]] += weight * right
+
+
+@kernel
+def fit_raters(
+    layout: Layout,
+    given: Floats,
+    counts: Floats,
+    agreed: Floats,
+    crowd: Floats,
+    usual: float,
+    priors: Priors,
+    table: Singles,
+    leanings: Floats,
+) -> Floats:
+    """Fill each rater's rows of `table` and of `leanings`, and return their odds ratios.
+
+    `crowd` is P(label | state) for the whole crowd, whose accuracy is `usual`.
+    """
+    size, states = crowd.shape
+    seen, shares, sums = np.empty(states), np.empty(states), np.empty(states)
+    ratios, by_state = np.empty(len(given)), crowd.T.copy()
+    for rater in range(len(given)):
+        first, right, leaning = layout.first[rater], agreed[rater], leanings[rater]
+        is_busy = first < layout.end_of_busy
+        seen[:] = 0
+        for label in range(size if is_busy else 1):
+            row = counts[first + label]
+            right += (row[label] + row[size + label]) * is_busy
+            for state in range(states):
+                seen[state] += row[state]
+        accuracy = (right + priors.accuracy * usual) / (given[rater].sum() + priors.accuracy)
+        ratios[rater] = ratio = accuracy / (1 - accuracy) * (1 - usual) / usual
+
+        leaning[:] = priors.leaning / size  # At first, the labels that this accuracy would give.
+        for state in range(states):
+            own, column = state - size * (state >= size), by_state[state]
+            share = seen[state] / (1 + column[own] * (ratio - 1))
+            for label in range(size):
+                leaning[label] += share * column[label]
+            leaning[own] += share * column[own] * (ratio - 1)
+        sums[:] = 0
+        for label in range(size):
+            leaning[label] = factor = (given[rater, label] + priors.leaning / size) / leaning[label]
+            row = crowd[label]
+            for state in range(states):
+                sums[state] += factor * row[state]
+            sums[label] += factor * row[label] * (ratio - 1)
+            sums[size + label] += factor * row[size + label] * (ratio - 1)
+        if not is_busy:
+            for state in range(states):
+                table[first, state] = 1 / sums[state]
+            continue
+
+        for state in range(states):
+            shares[state] = 1 / (seen[state] + priors.confusion)
+            sums[state] = priors.confusion / sums[state]
+        for label in range(size):
+            for state in range(states):
+                imagined = leaning[label] * crowd[label, state] * sums[state]
+                imagined *= ratio if state - size == label or state == label else 1.0
+                table[first + label, state] = (counts[first + label, state] + imagined) * shares[
+                    state
+                ]
+    return ratios
+
+
+@kernel
+def confusions(
+    layout: Layout, table: Singles, boosts: Floats, leanings: Floats, clear: Floats
+) -> Floats:
+    """P(label | category) by rater, label and category. `clear` is P(clear | category)."""
+    size = len(clear)
+    found = np.empty((len(boosts), size, size))
+    crowd, parts = np.exp(table[:size].astype(np.float64)), np.concatenate((clear, 1 - clear))
+    factors = np.empty(2 * size)
+    for rater in range(len(boosts)):
+        first = layout.first[rater]
+        is_busy = first < layout.end_of_busy
+        for label in range(size):
+            if is_busy or not label:
+                for state in range(2 * size):
+                    factors[state] = parts[state] * np.exp(np.float64(table[first + label, state]))
+            out, row, leaning = found[rater, label], crowd[label], leanings[rater, label]
+            if is_busy:
+                for own in range(size):
+                    out[own] = factors[own] + factors[size + own]
+                continue
+            for own in range(size):
+                both = factors[own] * row[own] + factors[size + own] * row[size + own]
+                out[own] = leaning * both
+            out[label] *= np.exp(boosts[rater])
+    return found
