@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -24,19 +24,23 @@ from distrep.runtime.storage import Folder
 
 _POSITIVE, _NEGATIVE = frozenset({"1", "yes", "t", "y"}), {"0", "-1", "no", "f", "n"}
 _MOST_VALUES = 256
+"""More distinct values than this are measurements or free text, and not outcomes."""
+Kind = Literal["binary", "multiclass", "regression"]
 
 
 @dataclass(frozen=True)
 class CaseBatch:
-    prediction: Mask | None
-    label: Mask | None
+    prediction: np.ndarray | None
+    """Like `label`, by the kind: whether it is positive, a code into `values`, or a number."""
+    label: np.ndarray | None
     attributes: dict[str, ClassColumn]
     tally: Tally
     rows: pa.Table | None = None
     """After `Predictions.with_rows`, every column of the used rows, in one schema."""
     labelled: Mask | None = None
-    """The rows that have a label, or `None` if all do. For the others, `label` is false."""
+    """The rows that have a label, or `None` if all do."""
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
+    values: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Outcome:
@@ -55,24 +59,30 @@ class Outcome:
 
     def __call__(self, rows: Rows, column: str) -> tuple[Mask, Mask | None]:
         """Where the outcome is positive, and where it is missing."""
-        cells, positive = rows[column], self.positive or _POSITIVE
+        cells = rows[column]
         is_whole = pa.types.is_integer(cells.type) or cells.type == pa.bool_()
         if is_whole and len(cells) and not cells.null_count and not self.positive:
             numbers = arrow.mask_of(cells) if cells.type == pa.bool_() else arrow.values_of(cells)
             if 0 <= (low := int(numbers.min())) <= (high := int(numbers.max())) <= 1:
                 rows.tally += Tally(seen=frozenset((self.role, str(one)) for one in (low, high)))
                 return numbers == 1, None
-        raw, places = arrow.distinct(cells)
+        codes, values = self.coded(rows, column)
+        is_positive = np.array([*map(self.is_positive, values), False])
+        return is_positive[codes], codes < 0 if codes.min(initial=0) < 0 else None
+
+    def coded(self, rows: Rows, column: str) -> tuple[np.ndarray, list[str]]:
+        """Each row's place among the values as they are spelled, or −1 where it is missing."""
+        raw, places = arrow.distinct(rows[column])
         # A dictionary may hold values that no row has.
         used = np.flatnonzero(np.bincount(places + 1, minlength=1)[1:])
         texts = arrow.as_text(raw.take(arrow.from_numpy(used[:_MOST_VALUES]))).to_pylist()
         if len(used) > _MOST_VALUES:
             raise self._refusal(set(map(canonical, texts)))
-        values = np.full(len(raw) + 1, "", object)
-        values[used] = list(map(canonical, texts))
-        rows.tally += Tally(seen=frozenset((self.role, value) for value in values if value))
-        missing = (values == "")[places] if cells.null_count or not values[used].all() else None
-        return np.array([value in positive for value in values])[places], missing
+        values = {at: text.strip() for at, text in zip(used, texts, strict=True) if canonical(text)}
+        rows.tally += Tally(seen=frozenset((self.role, value) for value in values.values()))
+        codes = np.full(len(raw) + 1, -1, np.int32)
+        codes[list(values)] = range(len(values))
+        return places if len(values) == len(raw) else codes[places], list(values.values())
 
     def check(self, values: set[str]) -> None:
         """Refuse values that are not two outcomes, of which it is known which is positive."""
@@ -80,10 +90,16 @@ class Outcome:
         if not (is_settled or (self.rest_negative and values & (self.positive or _POSITIVE))):
             raise self._refusal(values)
 
+    def is_positive(self, value: str) -> bool:
+        return canonical(value) in (self.positive or _POSITIVE)
+
     def _refusal(self, values: Collection[str]) -> InputError:
         holds = f"{self.where} holds {', '.join(repr(one[:40]) for one in sorted(values)[:6])}"
         remedy = f"Name each positive one with {self.option} VALUE"
         remedy += ", and give --rest-negative" * (len(values) > 2)
+        remedy += ", or audit them all with --kind multiclass" * (2 < len(values) < _MOST_VALUES)
+        if len(values) > 2 and all_match(NUMBER, values):
+            remedy += ". For amounts, give --kind regression"
         if self.role == "prediction" and all_match(NUMBER, values) and not self.positive:
             return InputError(f"{holds}. For scores, give --threshold X. Are they codes? {remedy}.")
         return InputError(f"{holds}{': over two values' * (len(values) > 2)}. {remedy}.")
@@ -111,10 +127,17 @@ class CaseDecoder:
             if name:
                 self.taken[role] = columns.named(name, f"--{role}")
                 columns.require(self.taken[role], f"{role}s")
+        self.predicted = self.taken.get("prediction", "")
         self.outcomes = {one: self.taken[one.role] for one in table.outcomes}
-        self.threshold, self.score = settings.threshold, None
-        if self.threshold is not None:
-            self.score = NumberReader(columns, self.taken["prediction"], settings.decimal)
+        self.threshold, self.kind = settings.threshold, table.kind
+        self.amounts = {
+            role: NumberReader(columns, column, settings.decimal)
+            for role, column in self.taken.items()
+            if all(role != one.role for one in table.outcomes)
+        }
+        for one in self.amounts.values():
+            if self.kind == "regression" and (one.is_yes_or_no or one.share_of_words > 0.5):
+                raise InputError(f"{one.where} holds categories, not amounts. Change --kind.")
         self.numbers = [
             OptionalColumn(columns, *pair, settings.decimal, {}) for pair in table.numbers.items()
         ]
@@ -128,19 +151,24 @@ class CaseDecoder:
         self.whole: whole_rows.WholeRows | None = None
 
     def __call__(self, rows: Rows) -> CaseBatch:
-        found: dict[str, Mask] = {}
-        if self.score:
-            scores = self.score(rows[self.score.column])
-            rows.skip("missing_prediction", np.isnan(scores), self.score.column)
-            rows.skip("unreadable_score", np.isinf(scores), self.score.column)
+        found, values = {}, {}
+        missing: dict[str, Mask | None] = {}
+        for role, reader in self.amounts.items():
+            found[role] = amounts = reader(rows[reader.column])
+            missing[role] = np.isnan(amounts)
+            rows.skip("unreadable_score", np.isinf(amounts), reader.column)
+        if self.threshold is not None:
             # At the column's own precision, so that a float32 0.7 reaches the threshold 0.7.
-            found["prediction"] = scores >= self.threshold
-        for outcome, column in self.outcomes.items():
-            found[outcome.role], missing = outcome(rows, column)
-            if outcome.role == "prediction":
-                rows.skip("missing_prediction", missing, column)
-            elif missing is not None:
-                found["labelled"] = ~missing
+            found["prediction"] = found["prediction"] >= self.threshold
+        for one, column in self.outcomes.items():
+            if self.kind == "multiclass":
+                found[one.role], values[one.role] = one.coded(rows, column)
+                missing[one.role] = found[one.role] < 0
+            else:
+                found[one.role], missing[one.role] = one(rows, column)
+        rows.skip("missing_prediction", missing.get("prediction"), self.predicted)
+        if (unlabelled := missing.get("label")) is not None and unlabelled.any():
+            found["labelled"] = ~unlabelled
         numbers = {reader.name: reader(rows) for reader in self.numbers}
         attributes = read_classes(rows, self.classes)
         kept = {name: rows.kept(flags) for name, flags in found.items()}
@@ -151,7 +179,8 @@ class CaseDecoder:
             rows.tally + whole_rows.types_met(rows, self.surveyed),
             self.whole(rows.kept(rows.table)) if self.whole else None,
             kept.get("labelled"),
-            {name: rows.kept(values) for name, values in numbers.items()},
+            {name: rows.kept(column) for name, column in numbers.items()},
+            values,
         )
 
 
@@ -163,31 +192,38 @@ class Predictions:
         numbers: Mapping[str, str],
         categories: Sequence[str],
         survey: bool,
+        kind: Kind,
     ) -> None:
         if settings.threshold is not None and not settings.prediction:
             raise InputError("--threshold needs a column of scores. Name it with --prediction.")
-        self.numbers = numbers
+        self.numbers, self.kind = numbers, kind
         self.categories = list(dict.fromkeys((*settings.attribute_columns, *categories)))
         check_named(settings, self.categories)
         names = (settings.prediction, settings.label, *self.categories, *numbers.values())
         hints = Hints.of(settings, vocabulary((), names))
-        self._table = table = InputTable("table", settings.table, hints, store)
+        self.table = table = InputTable("table", settings.table, hints, store)
         self.outcomes = []
-        if settings.prediction and settings.threshold is None:
+        if settings.prediction and settings.threshold is None and kind != "regression":
             self.outcomes.append(Outcome("prediction", settings.prediction, table, settings))
-        if settings.label:
+        if settings.label and kind != "regression":
             self.outcomes.append(Outcome("label", settings.label, table, settings))
         self.survey = whole_rows.Survey(table.groups) if survey else None
-        self._decoders = [CaseDecoder(columns, settings, self) for columns in table.groups]
-        self.cases: Source[CaseBatch] = table.source(self._decoders)
-        self.records = [table.record([decoder.taken for decoder in self._decoders])]
+        self.read_with(settings)
+
+    def read_with(self, settings: PredictionSettings) -> None:
+        """Only `bins` may differ from the settings that the table was opened with."""
+        self._decoders = [CaseDecoder(columns, settings, self) for columns in self.table.groups]
+        self.cases: Source[CaseBatch] = self.table.source(self._decoders)
+        self.records = [self.table.record([decoder.taken for decoder in self._decoders])]
         self._settings = settings
 
     def check(self, tally: Tally) -> None:
         """Judge the table once all its rows are read."""
         location, settings = self.records[0].location, self._settings
         tally.check(location, settings.max_invalid)
-        seen = [{value for role, value in tally.seen if role == one.role} for one in self.outcomes]
+        if self.kind != "binary":
+            return
+        seen = [{canonical(v) for k, v in tally.seen if k == one.role} for one in self.outcomes]
         for outcome, values in zip(self.outcomes, seen, strict=True):
             outcome.check(values)
         met, is_mixed = set[str]().union(*seen), False
@@ -208,7 +244,7 @@ class Predictions:
         for decoder, whole in zip(decoders, self.survey.settle(tally), strict=True):
             decoder.whole, decoder.surveyed = whole, {}
             decoder.request = Request(tuple(whole.columns.values()), ids=decoder.request.ids)
-        return self._table.source(decoders)
+        return self.table.source(decoders)
 
 
 def open_predictions(
@@ -218,12 +254,14 @@ def open_predictions(
     categories: Sequence[str] = (),
     scratch: Folder | None = None,
     survey: bool = False,
+    kind: Kind = "binary",
 ) -> Predictions:
     """`numbers` maps names to further numeric columns. `categories` are read as attributes are.
 
     With `survey`, a pass also notes the types that `with_rows` needs. `scratch` keeps a stream.
     """
-    return Predictions(settings, Store(storage_options, scratch), numbers or {}, categories, survey)
+    store = Store(storage_options, scratch)
+    return Predictions(settings, store, numbers or {}, categories, survey, kind)
 
 
 def canonical(text: str | None) -> str:
