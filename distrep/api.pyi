@@ -65,6 +65,7 @@ def rank(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -142,6 +143,7 @@ def rank(
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        confirmed: Incidents found to be attacks, capped in full.
         screen_within: Screen each class of this verified attribute against its own ratings.
         lambda_: How much disagreement costs a rater.
         prior: Ratings' worth of pull towards the mean score. Default: estimated.
@@ -218,6 +220,7 @@ def rank(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -294,6 +297,7 @@ def rank(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -639,6 +643,7 @@ def suspects(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
@@ -700,6 +705,7 @@ def suspects(
         unrated: A value that means 'no rating'.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        confirmed: Incidents found to be attacks, capped in full.
         screen_within: Screen each class of this verified attribute against its own ratings.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
@@ -760,6 +766,7 @@ def suspects(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
@@ -820,6 +827,7 @@ def suspects(
     unrated: float | str | None = None,
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
@@ -914,6 +922,7 @@ def evaluate(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -984,6 +993,7 @@ def evaluate(
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        confirmed: Incidents found to be attacks, capped in full.
         screen_within: Screen each class of this verified attribute against its own ratings.
         lambda_: How much disagreement costs a rater.
         prior: Ratings' worth of pull towards the mean score. Default: estimated.
@@ -1053,6 +1063,7 @@ def evaluate(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -1122,6 +1133,7 @@ def evaluate(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -1191,6 +1203,7 @@ def attack(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -1265,6 +1278,7 @@ def attack(
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         screen: Cap the weight of coordinated ratings, only list them, or do not look.
         cleared: Incidents found genuine, which count in full.
+        confirmed: Incidents found to be attacks, capped in full.
         screen_within: Screen each class of this verified attribute against its own ratings.
         lambda_: How much disagreement costs a rater.
         prior: Ratings' worth of pull towards the mean score. Default: estimated.
@@ -1338,6 +1352,7 @@ def attack(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,
@@ -1411,6 +1426,7 @@ def attack(
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     screen: Literal["cap", "report", "off"] | None = "cap",
     cleared: Any = None,
+    confirmed: Any = None,
     screen_within: str | None = None,
     lambda_: float | None = 0.5,
     prior: float | None = None,

@@ -110,6 +110,8 @@ from distrep.runtime.records import SourceRecord
 from distrep.runtime.records import Summary
 from distrep.runtime.run import Run
 from distrep.screening.results import Clearance
+from distrep.screening.results import Decisions
+from distrep.screening.results import Ended
 from distrep.screening.results import Incident
 from distrep.screening.results import Screening
 from distrep.screening.results import Timeline
@@ -143,11 +145,13 @@ __all__ = [
     "CurvePoint",
     "Cutoff",
     "Damage",
+    "Decisions",
     "Differences",
     "DividedItem",
     "DivisiveItem",
     "DoubtfulItem",
     "EarlierRun",
+    "Ended",
     "Erasure",
     "EvaluateResult",
     "EvaluateSummary",

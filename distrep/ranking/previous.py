@@ -54,13 +54,23 @@ class Previous:
     """Each holds some item codes, and their earlier rows."""
 
     def load(self) -> Places:
+        return Places(self._rows(), self._column("rank"))
+
+    def ratings(self) -> Ints:
+        """How many each item had, by this run's item code."""
+        return self._column("ratings")[self._rows()]
+
+    def _rows(self) -> Ints:
         rows = np.full(self.item_count, ABSENT)
         for match in self.matches:
             codes, found = match.load()
             rows[codes] = found
+        return rows
+
+    def _column(self, name: str) -> Ints:
         with open_items(self.run) as file:
-            ranks = contiguous(file.read(["rank"], use_threads=False)["rank"])
-        return Places(rows, np.append(filled(ranks, 0), 0))
+            values = contiguous(file.read([name], use_threads=False)[name])
+        return np.append(filled(values, 0), 0)
 
 
 def find_previous(log: Log, run: Run | None) -> Previous | None:

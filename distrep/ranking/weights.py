@@ -13,10 +13,11 @@ from functools import partial
 import numpy as np
 
 from distrep.blocks.files import BlockFile, Columns
-from distrep.blocks.log import Log
+from distrep.blocks.log import Log, add_each
 from distrep.errors import InputError
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.ranking.settings import ScoringSettings
+from distrep.screening.screen import ticks_per_second
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LEAST_WEIGHT = 2.0**-200
@@ -33,9 +34,11 @@ def unused_columns(settings: ScoringSettings) -> list[str]:
 
 
 def newest_rating(log: Log, settings: ScoringSettings) -> datetime | None:
-    """The time of the newest rating that is not in the future."""
+    """The time of the newest rating that is not in the future, if a gate or the screen needs it."""
+    if not settings.max_age and (settings.screen == "off" or not ticks_per_second(log)):
+        return None
     per_second = _require_dates(log, "--max-age")
-    _, newest, _ = _survey_log(log, _ticks(settings.as_of or datetime.now(UTC), per_second))
+    newest = _newest_tick(log, _ticks(settings.as_of or datetime.now(UTC), per_second))
     if newest == NO_TIME:
         return None
     return _EPOCH + timedelta(microseconds=newest * 10**6 // per_second)
@@ -46,7 +49,10 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
         return log
     per_second = _require_dates(log, "--half-life") if settings.half_life else 0
     now = _ticks(settings.as_of or datetime.now(UTC), per_second)
-    total, newest, untimed = _survey_log(log, now)
+    total, untimed = log.runner.reduce(
+        "survey weights", [partial(_survey, f) for f in log.files], add_each
+    )
+    newest = _newest_tick(log, now) if settings.half_life else NO_TIME
     if not total:
         raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
     if not 1e-250 < total < 1e250:
@@ -81,10 +87,10 @@ def _require_dates(log: Log, option: str) -> int:
     return log.input.ticks_per_second
 
 
-def _survey_log(log: Log, now: int) -> tuple[float, int, int]:
-    surveys = log.runner.run("survey weights", [partial(_survey, file, now) for file in log.files])
-    totals, newest, untimed = zip(*surveys, strict=True)
-    return sum(totals), max(newest), sum(untimed)
+def _newest_tick(log: Log, now: int) -> int:
+    return log.runner.reduce(
+        "find newest", [partial(_newest, file, now) for file in log.files], max
+    )
 
 
 def _ticks(time: datetime, per_second: int) -> int:
@@ -92,17 +98,23 @@ def _ticks(time: datetime, per_second: int) -> int:
     return min(since // timedelta(microseconds=1) * per_second // 10**6, -(NO_TIME + 1))
 
 
-def _survey(file: BlockFile, now: int) -> tuple[float, int, int]:
-    """The sum of the column's weights, the newest time up to `now`, and the ratings with none."""
-    total, newest, untimed = 0.0, NO_TIME, 0
-    for block in file.arrays(WEIGHT.name, TIME.name):
+def _newest(file: BlockFile, now: int) -> int:
+    newest = NO_TIME
+    for block in file.arrays(TIME.name):
         time = block[TIME.name]
-        with np.errstate(over="ignore"):
-            total += block[WEIGHT.name].sum()
         latest = time.max()
         newest = max(newest, latest if latest <= now else time[time <= now].max(initial=NO_TIME))
-        untimed += int(np.count_nonzero(time == NO_TIME))
-    return total, int(newest), untimed
+    return int(newest)
+
+
+def _survey(file: BlockFile) -> tuple[float, int]:
+    """The sum of the column's weights, and the number of ratings with no time."""
+    total, untimed = 0.0, 0
+    for block in file.arrays(WEIGHT.name, TIME.name):
+        with np.errstate(over="ignore"):
+            total += float(block[WEIGHT.name].sum())
+        untimed += int(np.count_nonzero(block[TIME.name] == NO_TIME))
+    return total, untimed
 
 
 @dataclass(frozen=True)

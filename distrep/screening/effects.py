@@ -1,28 +1,23 @@
-"""What incidents do to a ranking: writes `incidents.parquet`, and sums it up."""
+"""What incidents do to a ranking: writes `incidents.parquet` as a queue, and sums it up."""
 
-from datetime import timedelta
-from functools import partial
-from math import ceil
-from operator import add
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.arrays import Floats, Ints
-from distrep.blocks.files import BlockFile
-from distrep.io.arrow import from_numpy
+from distrep.arrays import DECIMALS, Floats, Ints
+from distrep.io.arrow import contiguous, from_numpy, from_texts, mask_of, null_where, values_of
 from distrep.runtime.storage import Folder
-from distrep.screening import marks
-from distrep.screening.cleared import EPOCH
-from distrep.screening.cohorts import Matcher
 from distrep.screening.incidents import Incidents
-from distrep.screening.results import TABLE, Incident, Row, Screening, Timeline, has_grown
-from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
+from distrep.screening.news import LastRun, arrivals, ended
+from distrep.screening.results import TABLE, Incident, Screening, has_grown
+from distrep.screening.screen import ticks_per_second
+from distrep.screening.survey import survey
 
-LISTED, CHARTED = 20, 4
-_PERIODS, _PERIODS_BEFORE = 60, 40
+# As many as a page shows without burying the rest of it.
+LISTED, CHARTED, NEWS = 20, 4, 5
 
 
 class ItemScores(NamedTuple):
@@ -41,61 +36,107 @@ class Outcomes(NamedTuple):
     means: Floats
     """These and `counts` are plain."""
     titles: pa.Array | None
+    newest: datetime | None
+    """The time of the log's newest rating."""
+
+
+def open_incidents(incidents: Incidents) -> Ints:
+    """By item code."""
+    found = incidents.screened.cohorts
+    return np.bincount(found.items[~found.is_confirmed], minlength=incidents.log.items.count)
 
 
 def publish_incidents(
-    incidents: Incidents, outcomes: Outcomes, mode: Literal["cap", "report"], output: Folder
+    incidents: Incidents,
+    outcomes: Outcomes,
+    last: LastRun | None,
+    mode: Literal["cap", "report"],
+    output: Folder,
 ) -> Screening:
-    screened = incidents.screened
-    items, sizes = screened.cohorts.items, screened.cohorts.sizes
-    baselines, effects = _effects(incidents, outcomes)
-    table = incidents.table
-    table = table.append_column("baseline", _with_nulls(baselines))
-    table = table.append_column("score_effect", from_numpy(effects))
-    if outcomes.titles is not None:
-        titles = outcomes.titles.take(from_numpy(np.ascontiguousarray(items)))
-        table = table.append_column("title", titles.cast(pa.string()))
-
-    moves = np.abs(outcomes.uncapped.rank_scores[items] - outcomes.capped.rank_scores[items])
-    growing = [
-        not row["is_new"] and has_grown(row["ratings"], row["ratings"] - row["added"])
-        for row in incidents.rows
-    ]
-    ranked = [
-        (not row["is_new"], not grew, -move, -row["ratings"], row["incident"])
-        for row, grew, move in zip(incidents.rows, growing, moves.round(9).tolist(), strict=True)
-    ]
-    order = np.array(sorted(range(len(ranked)), key=ranked.__getitem__), np.int64)
-    table = table.take(from_numpy(order))
-    with output.create(f"{TABLE}.parquet") as file:
-        pq.write_table(table, file)
-
-    # Only the new and growing ones are charted, so that old ones do not crowd them.
-    new = sum(row["is_new"] for row in incidents.rows)
-    timelines = _timelines(incidents, order[: min(new + sum(growing), CHARTED) or 1].tolist())
+    found, table = incidents.screened.cohorts, incidents.table
+    items, sizes = found.items, found.sizes
     published = (outcomes.capped if mode == "cap" else outcomes.uncapped).rank_scores
+    both = [one.rank_scores[items] for one in (outcomes.capped, outcomes.uncapped)]
+    ranks = [_ranks(published, items, rank_scores) for rank_scores in both]
+    order = _queue(incidents, ranks, np.abs(both[0] - both[1]))
+
+    is_new, added = mask_of(contiguous(table["is_new"])), values_of(contiguous(table["added"]))
+    # Only the new and the larger ones are charted, so that old ones do not crowd them.
+    larger = order[(is_new | has_grown(sizes, sizes - added))[order]]
+    charted = larger[:CHARTED] if len(larger) else order[:1]
+    seen = survey(incidents, charted.tolist(), last and last.newest, outcomes.newest)
+    if last:
+        added = arrivals(added, seen, outcomes.counts[items] - last.counts()[items])
+    growing = ~is_new & has_grown(sizes, sizes - added)
+
+    baselines, effects = _effects(incidents, outcomes)
+    unnamed = np.array([name is None for name in seen.mostly_from], bool)
+    columns = {
+        "added": from_numpy(added),
+        "baseline": null_where(np.isnan(baselines), from_numpy(baselines)),
+        "score_effect": from_numpy(effects),
+        "mostly_from": null_where(unnamed, from_texts(name or "" for name in seen.mostly_from)),
+    }
+    if outcomes.titles is not None:
+        columns["title"] = outcomes.titles.take(from_numpy(items)).cast(pa.string())
+    table = table.drop_columns("added")
+    for name, column in columns.items():
+        table = table.append_column(name, column)
+    with output.create(f"{TABLE}.parquet") as file:
+        pq.write_table(table.take(from_numpy(order)), file)
+
+    news = order[(is_new | growing)[order]][:NEWS]
+    shown = order[np.isin(order, np.r_[order[:LISTED], news, charted])]
     listed = [
         Incident(
             **{"title": None, **row, "item": str(row["item"])},
             score_capped=outcomes.capped.scores[items[index]],
             score_uncapped=outcomes.uncapped.scores[items[index]],
-            rank_capped=_rank(published, items[index], outcomes.capped),
-            rank_uncapped=_rank(published, items[index], outcomes.uncapped),
-            timeline=timelines.get(index),
+            rank_capped=ranks[0][index],
+            rank_uncapped=ranks[1][index],
+            age_days=(outcomes.newest - row["end"]).days
+            if outcomes.newest and row["end"]
+            else None,
+            timeline=seen.timelines.get(index),
         )
-        for index, row in zip(order.tolist(), table.slice(0, LISTED).to_pylist(), strict=False)
+        for index, row in zip(
+            shown.tolist(), table.take(from_numpy(shown)).to_pylist(), strict=True
+        )
     ]
+    gone, ended_count = ended(incidents, last, outcomes.counts) if last else ([], 0)
     return Screening(
         mode=mode,
-        timed=bool(ticks_per_second(screened.log)),
+        timed=bool(ticks_per_second(incidents.log)),
         incidents=len(items),
-        new=new,
-        growing=sum(growing),
-        items=len(set(items.tolist())),
+        open=np.count_nonzero(~found.is_confirmed),
+        new=np.count_nonzero(is_new),
+        growing=np.count_nonzero(growing),
+        items=len(np.unique(items)),
         ratings=sizes.sum(),
         listed=listed,
-        cleared=incidents.cleared,
+        ended=gone,
+        ended_count=ended_count,
+        **dict(incidents.decided),
     )
+
+
+def _queue(incidents: Incidents, ranks: list[Ints], moves: Floats) -> Ints:
+    """Open incidents first, by their effect on the top: a rank r is worth 1 / log₂(1 + r)."""
+    found, ids = incidents.screened.cohorts, incidents.table["incident"].to_pylist()
+    effects = np.abs(1 / np.log2(1 + ranks[0]) - 1 / np.log2(1 + ranks[1]))
+    return np.lexsort((np.array(ids), -found.sizes, -moves.round(9), -effects, found.is_confirmed))
+
+
+def _ranks(published: Floats, items: Ints, rank_scores: Floats) -> Ints:
+    """The place that each of these rank scores gives its item, among the others as published."""
+    if not len(items):
+        return items
+    own = rank_scores + 10.0**-DECIMALS
+    levels = np.unique(own)
+    # Sorting the few incidents is much quicker than sorting all items.
+    passed = np.bincount(np.searchsorted(levels, published), minlength=len(levels) + 1)
+    above = len(published) - passed.cumsum()[np.searchsorted(levels, own)]
+    return 1 + above - (published[items] > own)
 
 
 def _effects(incidents: Incidents, outcomes: Outcomes) -> tuple[Floats, Floats]:
@@ -117,53 +158,3 @@ def _effects(incidents: Incidents, outcomes: Outcomes) -> tuple[Floats, Floats]:
     pulls = (1 - cohorts.caps) * (sums - sizes * capped) / counts
     shares = (np.abs(pulls) + 1e-12) / of_item(np.abs(pulls) + 1e-12)
     return baselines, pulls + shares * (outcomes.uncapped.scores[items] - capped - of_item(pulls))
-
-
-def _with_nulls(values: Floats) -> pa.Array:
-    return pa.array(values, mask=np.isnan(values)) if len(values) else from_numpy(values)
-
-
-def _rank(published: Floats, item: int, outcome: ItemScores) -> int:
-    """The item's place among the other items as they are published."""
-    own = outcome.rank_scores[item] + 1e-12
-    return int(1 + np.count_nonzero(published > own) - (published[item] > own))
-
-
-def _timelines(incidents: Incidents, chosen: list[int]) -> dict[int, Timeline]:
-    screened = incidents.screened
-    log, chosen = screened.log, [index for index in chosen if incidents.rows[index]["start"]]
-    if not chosen or not screened.matcher:
-        return {}
-    per_day = SECONDS_A_DAY * ticks_per_second(log)
-    axes = [_axis(incidents.rows[index]) for index in chosen]
-    charts = [
-        (screened.cohorts.items[index], index, first * per_day, days * per_day)
-        for index, (first, days) in zip(chosen, axes, strict=True)
-    ]
-    counts = log.sweep("chart incidents", partial(_count, screened.matcher, np.array(charts)), add)
-    timelines = {}
-    for index, (first, days), own in zip(chosen, axes, counts, strict=True):
-        # The chart runs from the item's first rating in view to its last.
-        used = np.flatnonzero(own.any(axis=1))
-        start, stop = (int(used[0]), int(used[-1]) + 1) if len(used) else (0, 1)
-        others, in_incident = own[start:stop].T.tolist()
-        time = EPOCH + timedelta(days=first + start * days)
-        timelines[index] = Timeline(
-            start=time, period_days=days, others=others, in_incident=in_incident
-        )
-    return timelines
-
-
-def _axis(row: Row) -> tuple[int, int]:
-    """The first day and the days in a period, so that the incident takes a sixth at most."""
-    first, last = ((row[name] - EPOCH).days for name in ("start", "end"))
-    days = ceil((min(last, marks.PLACES) + 1 - first) * 6 / _PERIODS)
-    return max(first - _PERIODS_BEFORE * days, 1), max(days, 1)
-
-
-def _count(matcher: Matcher, charts: Ints, files: list[BlockFile]) -> Ints:
-    counts = np.zeros((len(charts), _PERIODS, 2), np.int64)
-    for file in files:
-        for marked in matcher.read(file):
-            marks.count_periods(marked.time, marked.items, marked.marks, charts.copy(), counts)
-    return counts

@@ -1,108 +1,116 @@
 """Screens the log of a job, and gives each incident an id that holds from night to night."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
-from datetime import timedelta
-from hashlib import sha256
-from itertools import count, product
 
 import numpy as np
 import pyarrow as pa
 
+from distrep.arrays import Ints
 from distrep.blocks.log import Log
-from distrep.io.arrow import from_numpy
+from distrep.io.arrow import Mask, from_numpy, from_texts, null_where
 from distrep.io.schema import NO_TIME
 from distrep.runtime.job import Job
 from distrep.runtime.layout import RANK
 from distrep.runtime.run import Run
-from distrep.screening.cleared import (
-    EPOCH,
-    clearances_of,
-    on_record,
-    read_cleared,
-    resolve,
-    spans_of,
-)
-from distrep.screening.results import Clearance, Row, has_grown, incidents_of
+from distrep.screening import decisions
+from distrep.screening.listing import LAST_MICROSECOND, Listing
+from distrep.screening.results import Clearance, Decisions, has_grown, stored_incidents
 from distrep.screening.screen import Screened, screen, ticks_per_second
 from distrep.screening.settings import ScreenSettings
 
 logger = logging.getLogger(__name__)
 
 _RUNS_SEARCHED = 30
-"""An incident that so many runs have lacked is new if it comes back."""
-_LAST_MICROSECOND = 253_402_300_799 * 10**6
-"""The end of the year 9999."""
-_TIME = pa.timestamp("us", "UTC")
-_TYPES = {
-    "incident": pa.string(),
-    "item": pa.string(),
-    "kind": pa.string(),
-    "direction": pa.string(),
-    "is_new": pa.bool_(),
-    "start": _TIME,
-    "end": _TIME,
-    "ratings": pa.int64(),
-    "added": pa.int64(),
-    **dict.fromkeys(["expected", "mean", "lowest", "highest"], pa.float64()),
-}
+"""A month of nights. An incident that so many runs have lacked is new if it comes back."""
 
 
 @dataclass(frozen=True)
 class Incidents:
+    log: Log
+    """As it was before the screen."""
     screened: Screened
-    rows: list[Row]
-    """By incident number, with each item's id as text."""
-    cleared: list[Clearance]
-
-    @property
-    def ids(self) -> list[str]:
-        return [row["incident"] for row in self.rows]
-
-    @property
-    def table(self) -> pa.Table:
-        """The columns of `incidents.parquet` that depend on no method."""
-        schema, items = pa.schema(_TYPES), self.screened.log.items
-        if not self.rows:  # Converting Python values makes PyArrow import pandas.
-            ids = items.id_type.restore(items.parts[0].load()[:0], items.integer_like)
-            return pa.Table.from_batches([], schema).set_column(1, "item", ids)
-        ids = items.as_given().take(from_numpy(np.ascontiguousarray(self.screened.cohorts.items)))
-        return pa.Table.from_pylist(self.rows, schema).set_column(1, "item", ids)
+    table: pa.Table
+    """The columns of `incidents.parquet` that depend on no method, by incident number."""
+    decided: Decisions
 
 
 def find_incidents(job: Job, log: Log, settings: ScreenSettings) -> Incidents:
     if settings.screen == "off":
-        return Incidents(screen(log, settings), [], [])
+        return Incidents(log, screen(log, settings), pa.table({}), Decisions())
     if not ticks_per_second(log):
         logger.info("The ratings have no certain dates, so the screen can find no bursts")
-    listed = read_cleared(settings.cleared, job.settings.storage_options)
-    wanted = {row["incident"] for row in listed}
-    cleared, unknown = resolve(listed, on_record(job.out, wanted))
-    dated = [one for one in cleared if one.end and ticks_per_second(log)]
-    screened = screen(log, settings, spans_of(log, dated))
-    if len(dated) < len(listed):  # What the others clear depends on what this log holds.
-        found = _named(screened, [], cleared)
-        more, unknown = resolve(unknown, clearances_of(found, wanted))
-        more += [one for one in cleared if one not in dated and _is_unchanged(one, found)]
-        cleared += [one for one in more if one not in cleared]
-        if more:
+    screened, decided = _screen_with_decisions(job, log, settings)
+    table = _described(screened)
+    ids, before = _named(Listing.of(table), _earlier_runs(job), decided)
+    table = table.add_column(0, "incident", from_texts(ids))
+    table = table.append_column("is_new", from_numpy(before == 0))
+    table = table.append_column("added", from_numpy(np.maximum(screened.cohorts.sizes - before, 0)))
+    return Incidents(log, screened, table, decided)
+
+
+def _screen_with_decisions(
+    job: Job, log: Log, settings: ScreenSettings
+) -> tuple[Screened, Decisions]:
+    rows, cleared_ids = decisions.read(settings, job.settings.storage_options)
+    wanted = {row["incident"] for row in rows}
+    known, unknown = decisions.resolve(rows, decisions.on_record(job.out, wanted))
+    known = decisions.respelled(log, known)
+
+    def sorted_out(some: Sequence[Clearance]) -> Decisions:
+        return Decisions(
+            cleared=[one for one in some if one.incident in cleared_ids],
+            confirmed=[one for one in some if one.incident not in cleared_ids],
+        )
+
+    def screen_with(some: Sequence[Clearance]) -> Screened:
+        own = sorted_out(some)
+        spans = (decisions.spans_of(log, kind) for kind in (own.cleared, own.confirmed))
+        return screen(log, settings, *spans)
+
+    undated = {one.incident for one in known if not (one.end and ticks_per_second(log))}
+    undated &= cleared_ids
+    applied = [one for one in known if one.incident not in undated]
+    screened = screen_with(applied)
+    if len(applied) < len(rows):  # What the others stand for depends on what this log holds.
+        found = _described(screened)
+        taken = {one.incident for one in sorted_out(known).cleared}
+        ids = _recognised(Listing.of(found), {row["incident"] for row in unknown}, taken)
+        found = found.add_column(0, "incident", from_texts(ids))
+        more, unknown = decisions.resolve(unknown, decisions.clearances_of(found, wanted))
+        unchanged = _unchanged([one for one in known if one.incident in undated], found)
+        known += more
+        if more or unchanged:
             screened.discard()
-            screened = screen(log, settings, spans_of(log, dated + more))
+            screened = screen_with([*applied, *more, *unchanged])
     for row in unknown:
-        logger.warning("--cleared names %s, which no run in this folder has", row["incident"])
-    return Incidents(screened, _named(screened, _earlier_runs(job), cleared), cleared)
+        option = "--cleared" if row["incident"] in cleared_ids else "--confirmed"
+        logger.warning("%s names %s, which no run in this folder has", option, row["incident"])
+    return screened, sorted_out(known)
 
 
-def _is_unchanged(cleared: Clearance, found: Iterable[Row]) -> bool:
+def _recognised(found: Listing, wanted: Set[str], taken: Set[str]) -> list[str]:
+    """Each incident's own id or, if that is not wanted, a wanted one from another folder."""
+    ids = [""] * len(found.ratings)
+    _give_own_ids(found, ids, set(taken))
+    left = set(wanted) - set(ids)
+    for row, own in enumerate(ids):
+        if left and own not in wanted:
+            ids[row] = next((id_ for id_ in found.former_ids(row) if id_ in left), own)
+            left.discard(ids[row])
+    return ids
+
+
+def _unchanged(cleared: Sequence[Clearance], found: pa.Table) -> list[Clearance]:
     """Without dates, only its size tells whether an incident holds ratings that nobody checked."""
-    ratings = sum(
-        row["ratings"]
-        for row in found
-        if row["item"] == cleared.item and cleared.direction in (None, row["direction"])
-    )
-    return ratings > 0 and not has_grown(ratings, cleared.ratings or 0)
+    listing, sizes = Listing.of(found), Counter[tuple[str, str | None]]()
+    columns = listing.items.to_pylist(), found["direction"].to_pylist(), listing.ratings.tolist()
+    for item, direction, ratings in zip(*columns, strict=True):
+        sizes.update({(item, direction): ratings, (item, None): ratings})
+    now = [(one, sizes[one.item, one.direction]) for one in cleared]
+    return [one for one, ratings in now if ratings and not has_grown(ratings, one.ratings or 0)]
 
 
 def _earlier_runs(job: Job) -> Iterator[Run]:
@@ -112,81 +120,69 @@ def _earlier_runs(job: Job) -> Iterator[Run]:
     yield from reversed(job.earlier(_RUNS_SEARCHED))
 
 
-def _named(screened: Screened, earlier: Iterable[Run], cleared: Iterable[Clearance]) -> list[Row]:
-    """An incident takes the id of an earlier one that it overlaps, and else one of its own."""
-    rows, taken = _described(screened), {one.incident for one in cleared}
-    unnamed = sorted(rows, key=lambda row: -row["ratings"])
-    for run in earlier if rows else []:
-        for old, row in _matches(incidents_of(run, "item", {r["item"] for r in unnamed}), unnamed):
-            if "incident" not in row and old["incident"] not in taken:
-                added = max(row["ratings"] - old["ratings"], 0)
-                row |= {"incident": old["incident"], "is_new": False, "added": added}
-                taken.add(row["incident"])
-        if not (unnamed := [row for row in unnamed if "incident" not in row]):
+def _named(found: Listing, earlier: Iterable[Run], decided: Decisions) -> tuple[list[str], Ints]:
+    """Each incident's id, and its size when it was last listed, which is 0 for a new one.
+
+    An incident takes the id of an earlier one that it overlaps, and else one of its own.
+    """
+    ids, before = [""] * len(found.ratings), np.zeros_like(found.ratings)
+    taken = {one.incident for one in decided.cleared}
+    for table in filter(None, map(stored_incidents, earlier)) if ids else []:
+        old, old_ids = Listing.of(table), table["incident"].to_pylist()
+        for row, other in found.overlaps(old):
+            if not ids[row] and old_ids[other] not in taken:
+                ids[row], before[row] = old_ids[other], old.ratings[other]
+                taken.add(ids[row])
+        if before.all():
             break
-    for row in unnamed:
-        incident = next(id_ for n in count() if (id_ := _own_id(row, n)) not in taken)
-        row |= {"incident": incident, "is_new": True, "added": row["ratings"]}
-        taken.add(incident)
-    return rows
+    _give_own_ids(found, ids, taken)
+    return ids, before
 
 
-def _matches(earlier: list[Row], rows: list[Row]) -> list[tuple[Row, Row]]:
-    """Pairs that may be the same incident, from the nearest in start and then in size."""
-    alike: dict[tuple[str, str], tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-    for side, incidents in enumerate((earlier, rows)):
-        for row in incidents:
-            alike[row["item"], row["direction"]][side].append(row)
-
-    def distance(pair: tuple[Row, Row]) -> tuple[timedelta, int]:
-        old, row = pair
-        apart = (old["start"] or EPOCH) - (row["start"] or EPOCH)
-        return abs(apart), abs(old["ratings"] - row["ratings"])
-
-    pairs = (pair for sides in alike.values() for pair in product(*sides) if _overlap(*pair))
-    return sorted(pairs, key=distance)
+def _give_own_ids(found: Listing, ids: list[str], taken: set[str]) -> None:
+    for row in np.lexsort((found.starts, -found.ratings)).tolist():
+        if not ids[row]:
+            ids[row] = found.own_id(row, taken)
+            taken.add(ids[row])
 
 
-def _overlap(old: Row, row: Row) -> bool:
-    if old["start"] is None or row["start"] is None:
-        return True
-    return old["start"] <= row["end"] and row["start"] <= old["end"]
+def _described(screened: Screened) -> pa.Table:
+    found, (ratings, ticks) = screened.cohorts, screened.totals
+    items, per_second = screened.log.items, ticks_per_second(screened.log)
+    ids = items.as_read().take(from_numpy(found.items)) if len(found) else items.parts[0].load()[:0]
+    undated = (ticks[:, 1] == NO_TIME) | (not per_second)
+    start, end = (null_where(undated, _times(column, per_second or 1)) for column in ticks.T)
+    columns = {
+        "item": items.id_type.restore(ids, items.integer_like),
+        "status": _either(found.is_confirmed, "confirmed", "open"),
+        "kind": _either(found.is_burst, "burst", "crowd"),
+        "direction": _either(found.is_down, "down", "up"),
+        "start": start,
+        "end": end,
+        "ratings": found.sizes,
+        "expected": found.sizes * found.caps,
+        "removed": found.removed,
+        "mean": ratings[:, 0] / found.sizes,
+        "lowest": ratings[:, 1].copy(),
+        "highest": ratings[:, 2].copy(),
+        "usual": found.usual,
+        "first_timers": found.first_timers,
+        "later": found.later,
+        "later_raters": null_where(
+            ~(found.is_backed | found.returned), _either(found.is_backed, "agree", "return")
+        ),
+        "is_thin": found.is_thin,
+        "by_moderator": found.by_moderator,
+    }
+    arrays = [from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return pa.Table.from_arrays(arrays, list(columns))
 
 
-def _own_id(row: Row, attempt: int) -> str:
-    """Made of what stays the same as an incident grows."""
-    facts = f"{row['item']}|{row['direction']}|{row['start']}|{attempt}"
-    return "inc-" + sha256(facts.encode()).hexdigest()[:10]
+def _either(flags: Mask, if_true: str, if_false: str) -> pa.Array:
+    return from_texts([if_false, if_true]).take(from_numpy(flags.astype(np.int8)))
 
 
-def _described(screened: Screened) -> list[Row]:
-    log, cohorts = screened.log, screened.cohorts
-    if not len(cohorts):
-        return []
-    items = log.items.as_given().take(from_numpy(np.ascontiguousarray(cohorts.items)))
-    per_second, rows = ticks_per_second(log), []
-    columns = cohorts.is_burst, cohorts.is_down, cohorts.sizes, cohorts.caps, *screened.totals
-    for item, is_burst, is_down, size, cap, (total, lowest, highest), ticks in zip(
-        items.to_pylist(), *(column.tolist() for column in columns), strict=True
-    ):
-        start = end = None
-        if per_second and ticks[1] != NO_TIME:
-            start, end = (
-                EPOCH + timedelta(microseconds=min(tick * 10**6 // per_second, _LAST_MICROSECOND))
-                for tick in ticks
-            )
-        rows.append(
-            {
-                "item": str(item),
-                "kind": "burst" if is_burst else "crowd",
-                "direction": "down" if is_down else "up",
-                "start": start,
-                "end": end,
-                "ratings": size,
-                "expected": size * cap,
-                "mean": total / size,
-                "lowest": lowest,
-                "highest": highest,
-            }
-        )
-    return rows
+def _times(ticks: Ints, per_second: int) -> pa.Array:
+    seconds, rest = np.divmod(ticks, per_second)
+    micros = seconds.clip(0, LAST_MICROSECOND // 10**6) * 10**6 + rest * 10**6 // per_second
+    return from_numpy(micros).view(pa.timestamp("us", "UTC"))

@@ -12,6 +12,7 @@ class ScreenSettings(Settings):
         "cap", "Cap the weight of coordinated ratings, only list them, or do not look."
     )
     cleared: Input = option(None, "Incidents found genuine, which count in full.", "FILE")
+    confirmed: Input = option(None, "Incidents found to be attacks, capped in full.", "FILE")
     screen_within: str | None = option(
         None, "Screen each class of this verified attribute against its own ratings.", "NAME"
     )

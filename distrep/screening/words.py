@@ -1,9 +1,19 @@
-"""Sentences about incidents, which the terminal and the report share."""
+"""Sentences about incidents, for the terminal and the report."""
 
-from distrep.report.words import counted, decimal, quoted
-from distrep.screening.results import Incident, Screening
+from collections import Counter
+
+from distrep.report.words import amount, counted, decimal, listing, quoted
+from distrep.screening.results import Ending, Incident, Screening
 
 NO_TIMES = "The ratings have no certain dates, so the screen could find no bursts."
+# The screen merges a fortnight's ratings, so after that an incident is over.
+_RECENT_DAYS = 14
+_ENDINGS: dict[Ending, str] = {
+    "cleared": "cleared by a moderator",
+    "merged": "merged into another",
+    "removed": "gone with ratings that left the log",
+    "faded": "no longer standing out",
+}
 
 
 def item_name(item: str, title: str | None) -> str:
@@ -27,7 +37,31 @@ def headline(screening: Screening) -> str:
     return f"Nothing new. {counted(earlier, 'earlier incident')} {remain} {fate}."
 
 
-def status(incident: Incident) -> str:
+def waiting(screening: Screening) -> str:
+    """How much is left for a moderator, with a space before it."""
+    if screening.open is None or not screening.incidents:
+        return ""
+    if not screening.open:
+        return " None is open."
+    return f" {screening.open:,} {'is' if screening.open == 1 else 'are'} open."
+
+
+def endings(screening: Screening) -> tuple[str, str]:
+    """How many incidents have ended, and why."""
+    whys = Counter(one.why for one in screening.ended)
+    reasons = listing([f"{count:,} {_ENDINGS[why]}" for why, count in whys.most_common()])
+    some = f"Of the {len(screening.ended):,} largest: " * (screening.ended_count > whys.total())
+    return (
+        f"{counted(screening.ended_count, 'incident')} ended since the last run.",
+        f"{some}{reasons}.",
+    )
+
+
+def ending(why: Ending) -> str:
+    return _ENDINGS[why].capitalize()
+
+
+def news(incident: Incident) -> str:
     return "new" if incident.is_new else "growing" if incident.is_growing else ""
 
 
@@ -46,10 +80,60 @@ def event(incident: Incident) -> str:
     name = item_name(incident.item, incident.title)
     if incident.is_growing:
         return (
-            f"{name} got {incident.added:,} more unusually {side} ratings{source}. That makes "
+            f"{name} got {incident.added:,} more unusually {side} ratings. Its incident now holds "
             f"{incident.ratings:,}{dated}."
         )
-    return f"{name} got {incident.ratings:,} unusually {side} ratings{source}{dated}."
+    told = f"{name} got {incident.ratings:,} unusually {side} ratings{source}{dated}."
+    if incident.is_new and (age := incident.age_days or 0) > _RECENT_DAYS:
+        return f"{told} It is newly found, but its last rating is {_span(age)} old."
+    return told
+
+
+def _span(days: int) -> str:
+    if days >= 730:
+        return counted(days // 365, "year")
+    return counted(days // 30, "month") if days >= 60 else counted(days, "day")
+
+
+def grounds(incident: Incident) -> list[str]:
+    """What speaks for the cap."""
+    found = []
+    if incident.by_moderator:
+        found.append("A moderator confirmed it.")
+    if incident.later_raters == "return":
+        found.append(f"{counted(incident.later, 'later rating')} went back to the earlier level.")
+    if incident.usual is not None:
+        found.append(f"Ordinary traffic explains {amount(incident.usual, 1)}.")
+    if 2 * incident.first_timers > incident.ratings:
+        found.append(f"{incident.first_timers:,} came from accounts that had just appeared.")
+    return found
+
+
+def doubts(incident: Incident) -> list[str]:
+    """What speaks for its ratings being genuine."""
+    if incident.usual is None:
+        return []
+    found = []
+    if incident.later_raters == "agree":
+        found.append(f"{counted(incident.later, 'later rating')} side with it.")
+    elif not incident.later_raters and incident.end:
+        later = counted(incident.later, "later rating")
+        found.append(
+            f"{later} cannot settle it." if incident.later else "No later rating can settle it yet."
+        )
+    if incident.is_thin:
+        found.append("The item has too few other ratings to vouch for a full cap.")
+    if 2 * incident.first_timers < incident.ratings:
+        found.append("Most of its raters have a history.")
+    return found + [origin(incident)] * bool(incident.mostly_from)
+
+
+def origin(incident: Incident) -> str:
+    return (
+        f"Most of its raters declare {quoted(incident.mostly_from)}."
+        if incident.mostly_from
+        else ""
+    )
 
 
 def consequence(incident: Incident, mode: str) -> str:

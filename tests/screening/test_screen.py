@@ -233,4 +233,4 @@ def test_the_demo_catches_its_bomb_and_opens_with_it(tmp_path):
     assert shown.startswith("1 new incident was capped.")
     assert pd.read_parquet(tmp_path / "latest/incidents.parquet")["ratings"].item() >= 250
     page = (tmp_path / "latest/report.html").read_text()
-    assert page.index("Was anything attacked?") < page.index("What is on top?")
+    assert page.index("Is there anything to review?") < page.index("What is on top?")

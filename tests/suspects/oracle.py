@@ -96,12 +96,18 @@ def rings(votes):
 
 
 def blames(votes, scale, incidents, times):
-    """{user: {incident: blame}}, from {incident: (its ratings, the cap on each, is upward)}."""
+    """{user: {incident: blame}}, from {incident: (its ratings, its published row)}."""
     history = {user: min(len(own).bit_length() - 1, 8) for user, own in votes.items()}
     usual = Counter(history[user] for user, own in votes.items() for _ in own)
     found, met = defaultdict(dict), Counter(r.user for own, *_ in incidents.values() for r in own)
-    for incident, (ratings, cap, upward) in incidents.items():
-        raters, e = [r.user for r in ratings], 3 * cap * len(ratings)
+    for incident, (ratings, row) in incidents.items():
+        others = sum(item == row["item"] for _, item in times) - len(ratings)
+        is_attested = (row["kind"], row["later_raters"]) == ("burst", "return") and others >= 30
+        is_thin = row["is_thin"] and len(ratings) > others * (5 if is_attested else 1)
+        if is_thin or row["later_raters"] == "agree":
+            continue
+        raters, upward = [r.user for r in ratings], row["direction"] == "up"
+        e = max(3 * row["usual"], 0 if row["is_thin"] else row["expected"])
         values = [r.rating for r in ratings]
         spread = min(mean(values) - min(values), max(values) - mean(values)) / (scale[1] - scale[0])
         if spread > 0.15 + 1e-9:

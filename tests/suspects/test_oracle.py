@@ -59,11 +59,11 @@ def cases(draw):
 
 
 def incidents_of(rows, published):
-    """{(item, size): (its ratings, the cap on each, whether it is published as upward)}."""
-    upward = {(row["item"], row["ratings"]): row["direction"] == "up" for row in published}
+    """{(item, size): (its ratings, its published row)}."""
+    described = {(row["item"], row["ratings"]): row for row in published}
     return {
-        (item, len(ratings)): (ratings, cap, upward[item, len(ratings)])
-        for item, _, ratings, cap in Screen(rows, SCALE).incidents()
+        (one.item, len(one.members)): (one.members, described[one.item, len(one.members)])
+        for one in Screen(rows, SCALE).incidents()
     }
 
 

@@ -146,10 +146,26 @@ def test_a_slow_mild_drift_among_real_accounts_has_no_suspects():
     ],
 )
 def test_an_incidents_shape_decides_who_can_be_behind_it(lowest, mean, highest, days, share):
-    start = pd.Timestamp("2024-01-01")
-    incident = {"lowest": lowest, "mean": mean, "highest": highest, "direction": "down"}
-    incident |= {"start": start, "end": start + pd.Timedelta(days=days)}
-    assert suspicion.least_share(incident, (1, 5)) == share
+    ratings = (np.array([[lowest], [mean], [highest]]) - 1) / 4
+    assert suspicion.least_shares(ratings, np.array([days]), np.array([True])) == [share]
+
+
+def test_nobody_is_listed_for_an_incident_that_outnumbers_its_baseline_until_it_is_confirmed():
+    fakes, buyers = logs.burst(range(100, 112), 400, 5.0, day=100), range(300, 460)
+    log = logs.joined(logs.honest(), fakes, logs.burst(buyers, 400, day=390))
+    result = distrep.suspects(log, min_suspicion=0)
+    assert result.incidents[["ratings", "is_thin"]].values.tolist()[0] == [160, True]
+    assert result.suspects.empty
+    assert listed(log, confirmed=result.incidents[:1]) == set(buyers)
+
+
+def test_nobody_is_listed_for_an_outcry_that_later_raters_side_with():
+    log = logs.honest(1500)
+    log = log[(log["item"] != 0) | (log["time"] < logs.START + 300 * logs.DAY)]
+    outcry, later = logs.burst(BOMBERS, 0, day=300), logs.burst(range(900, 920), 0, day=330)
+    later["time"] += np.arange(20) * 3 * logs.DAY
+    assert listed(logs.joined(log, outcry)) == set(BOMBERS)
+    assert not listed(logs.joined(log, outcry, later))
 
 
 def test_anonymous_rows_are_no_accounts(log):

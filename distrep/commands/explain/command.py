@@ -1,5 +1,6 @@
 """`distrep explain`: why an item stands where it does, from published runs alone."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from distrep.arrays import DECIMALS
@@ -7,10 +8,12 @@ from distrep.commands.explain.lookup import find_item, find_other, find_run, fin
 from distrep.commands.explain.results import Change, Explanation, Standing
 from distrep.commands.explain.settings import ExplainSettings
 from distrep.errors import InputError
+from distrep.io.arrow import among, contiguous, from_numpy
 from distrep.ranking.published import BASES, Row
+from distrep.report.words import listing
 from distrep.runtime.run import Run
 from distrep.runtime.settings import RunSettings
-from distrep.screening.results import incidents_of
+from distrep.screening.results import spelled, stored_incidents
 
 
 def explain(settings: ExplainSettings) -> Explanation:
@@ -42,8 +45,9 @@ def explain(settings: ExplainSettings) -> Explanation:
         against=other.id if other else None,
         before=before,
         change=_change(run, before, now) if before else None,
-        incidents=[one["incident"] for one in incidents_of(run, "item", {item})],
+        incidents=_incidents(run, item),
         changed_settings=_changed_settings(other, run) if other else {},
+        changed_lists=dict(_changed_lists(other, run)) if other else {},
     )
 
 
@@ -75,6 +79,40 @@ def _change(run: Run, before: Standing, now: Standing) -> Change:
         parts=parts,
         taken_back=-undone / parts.ratings if round(parts.ratings, DECIMALS) else None,
     )
+
+
+def _incidents(run: Run, item: str) -> list[str]:
+    if not (table := stored_incidents(run)):
+        return []
+    is_own = among(spelled(contiguous(table["item"])), [item])
+    return table["incident"].filter(from_numpy(is_own)).to_pylist()
+
+
+def _changed_lists(other: Run, run: Run) -> Iterator[tuple[str, str]]:
+    """A list can change while the option that names it stays the same."""
+    before, now = other.stored_summary(), run.stored_summary()
+    for kind in ("cleared", "confirmed"):
+        old, new = (
+            {one["incident"]: one["end"] for one in (summary.get("screening") or {}).get(kind, [])}
+            for summary in (before, now)
+        )
+        changes = {
+            "gained": sorted(new.keys() - old.keys()),
+            "lost": sorted(old.keys() - new.keys()),
+            "moved the end of": sorted(
+                id_ for id_ in old.keys() & new.keys() if old[id_] != new[id_]
+            ),
+        }
+        if told := [f"{verb} {listing(ids)}" for verb, ids in changes.items() if ids]:
+            yield f"{kind} incidents", "; ".join(told)
+    earlier = {source["role"]: source for source in before["input"]["sources"]}
+    for source in now["input"]["sources"]:
+        if source["role"].startswith("excluded") and (was := earlier.get(source["role"])):
+            # A summary keeps no digest of the ids themselves, since one could be reversed.
+            if was.get("listed") != source.get("listed"):
+                yield source["role"], f"went from {was.get('listed')} to {source['listed']} entries"
+            elif was["fingerprint"] != source["fingerprint"]:
+                yield source["role"], "was saved again, with as many entries"
 
 
 def _changed_settings(other: Run, run: Run) -> dict[str, tuple[Any, Any]]:

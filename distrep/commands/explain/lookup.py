@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 
 from distrep.arrays import DECIMALS
 from distrep.errors import InputError
-from distrep.io.arrow import Mask, contiguous, from_texts, is_text, mask_of, values_of
+from distrep.io.arrow import Mask, contiguous, from_texts, mask_of, values_of
 from distrep.ranking.published import BASES, Row, open_items, rows_where
 from distrep.report.words import clip, inert
 from distrep.runtime.layout import LINK, RUN_ID, RUNS, SUMMARY
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
+from distrep.screening.results import spelled
 
 # As many titles as a message can offer and still be read.
 _OFFERED = 8
@@ -64,7 +65,7 @@ def _run_at(folder: Folder) -> Run:
 
 def find_item(run: Run, item: str) -> Row | None:
     wanted = from_texts([item])[0]
-    return next(rows_where(run, "item", lambda ids: mask_of(pc.equal(_spelled(ids), wanted))), None)
+    return next(rows_where(run, "item", lambda ids: mask_of(pc.equal(spelled(ids), wanted))), None)
 
 
 def find_title(run: Run, text: str) -> Row | None:
@@ -104,10 +105,3 @@ def rank_at(run: Run, rank: int, rank_score: float) -> int:
             ids = getattr(ids, "storage", ids)  # Arrow compares a UUID only as its bytes.
             ahead += pc.sum(pc.less(ids.slice(higher, tied), ids[own])).as_py()
     return int(ahead) + 1
-
-
-def _spelled(ids: pa.Array) -> pa.Array:
-    """Ids as a summary shows them."""
-    if is_text(ids.type) or pa.types.is_integer(ids.type):
-        return ids.cast(pa.string())
-    return from_texts(map(str, ids.to_pylist()))

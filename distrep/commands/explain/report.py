@@ -73,6 +73,8 @@ def _findings(result: Explanation) -> Iterator[str]:
     for name, (before, now) in result.changed_settings.items():
         values = (json.dumps(value, ensure_ascii=False) for value in (before, now))
         yield "Changed between the runs: {} from {} to {}.".format(name.replace("_", "-"), *values)
+    for name, change in result.changed_lists.items():
+        yield f"Between the runs, the list of {name} {change}."
     yield f"Run {result.now.run}" + (f", against {result.against}." if result.against else ".")
 
 

@@ -51,3 +51,5 @@ class Explanation(Record):
     """The ids of the item's incidents."""
     changed_settings: dict[str, tuple[Any, Any]]
     """Before and now, for each setting that can change a result."""
+    changed_lists: dict[str, str]
+    """How each list of incidents or of exclusions changed, in words."""

@@ -1,6 +1,7 @@
 """`distrep rank`: from a rating log to a published ranking."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -35,8 +36,9 @@ from distrep.ranking.tables import ItemsWriter, Written
 from distrep.ranking.weights import newest_rating, unused_columns, weigh
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
-from distrep.screening.effects import ItemScores, Outcomes, publish_incidents
+from distrep.screening.effects import ItemScores, Outcomes, open_incidents, publish_incidents
 from distrep.screening.incidents import Incidents, find_incidents
+from distrep.screening.news import LastRun
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -59,7 +61,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     classes = {name: log.attributes[name].classes for name in settings.attributes}
     require_comparable(classes, settings.harmonized)
     list_writer = lists.read(log)
-    newest = newest_rating(log, settings) if settings.max_age else None
+    newest = newest_rating(log, settings)
     read = log
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
     incidents = find_incidents(job, weighed, settings)
@@ -76,6 +78,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     if log is not weighed:
         more["cap_effect"] = capped.scores - uncapped.scores
     scored, titles = _scored_items(raw, final, more), log.stored_titles()
+    scored = _with_open_incidents(scored, incidents, capped, uncapped)
     previous = find_previous(log, job.previous)
     writer = ItemsWriter.of(log, job.output, scored, titles, previous, settings.churn_top)
     # The tables come first, so that the disk takes them while the classes are compared.
@@ -83,8 +86,10 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     listed = list_writer.write(log, final, titles, job.output)
     screening = None
     if settings.screen != "off":
-        outcomes = Outcomes(capped, uncapped, plain.counts, plain.means, titles and titles.load())
-        screening = publish_incidents(incidents, outcomes, settings.screen, job.output)
+        texts = titles and titles.load()
+        outcomes = Outcomes(capped, uncapped, plain.counts, plain.means, texts, newest)
+        last = previous and LastRun.of(previous.run, previous.ratings)
+        screening = publish_incidents(incidents, outcomes, last, settings.screen, job.output)
 
     mean_rating = plain.mean_rating
     liked_from = mean_rating if settings.liked_from is None else settings.liked_from
@@ -159,6 +164,19 @@ def _scored_items(raw: Scoring, final: Scoring, more: Mapping[str, Floats]) -> S
     }
     raw_rank_scores = raw.rank_scores if final.harmonized else None
     return ScoredItems(final.rank_scores, final.margins, columns, raw_rank_scores)
+
+
+def _with_open_incidents(
+    scored: ScoredItems, incidents: Incidents, *outcomes: ItemScores
+) -> ScoredItems:
+    """Until an incident is settled either score may be right, so the interval covers both."""
+    columns = {**scored.columns, "open_incidents": open_incidents(incidents)}
+    items = np.flatnonzero(columns["open_incidents"])
+    both, margins = np.array([one.rank_scores[items] for one in outcomes]), scored.margins[items]
+    lowest, highest = incidents.log.scale
+    columns["low"][items] = np.maximum(both - margins, np.minimum(both, lowest)).min(axis=0)
+    columns["high"][items] = np.minimum(both + margins, np.maximum(both, highest)).max(axis=0)
+    return replace(scored, columns=columns)
 
 
 def _write_tables(

@@ -59,23 +59,22 @@ def body(summary: RankSummary) -> Body:
     by_attribute = class_sections(summary.attributes, liked_from)
     figures = {"rating": read.used, "rater": read.users, "item": read.items}
     answers = [_on_top(summary), change_report.answer(summary), unfairness(summary.attributes)]
-    # New incidents open the page. On a quiet night, the ranking does.
     verdict, incidents = screening.answer(summary.screening), screening.sections(summary.screening)
-    is_alert = verdict.tone == "alert"
+    is_due = screening.opens_the_page(summary.screening)
     return Body(
         "Ranking",
         {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items()},
         [
-            *(incidents if is_alert else []),
+            *(incidents if is_due else []),
             Section(_RANKING, _items(summary)),
             *change_report.sections(summary),
-            *([] if is_alert else incidents),
+            *([] if is_due else incidents),
             *lists.sections(summary.lists),
             *widest_gaps(summary.attributes, bool(summary.harmonization)),
             *by_attribute,
             Section("How the scores were fitted", [*_harmonized(summary), _fit(summary)]),
         ],
-        answers=[verdict, *answers] if is_alert else [*answers[:2], verdict, *answers[2:]],
+        answers=[verdict, *answers] if is_due else [*answers[:2], verdict, *answers[2:]],
         as_of=summary.as_of,
         note=undrawn(summary.attributes),
         method=_METHOD,

@@ -57,6 +57,7 @@ class RankSummary(RankingSummary):
         metrics = super().metrics()
         if found := self.screening:
             metrics.append(Metric("incidents", "Incidents in its log.", found.incidents))
+            metrics.append(Metric("open_incidents", "Those not yet confirmed.", found.open or 0))
             metrics.append(Metric("new_incidents", "Those that earlier runs lacked.", found.new))
             metrics.append(Metric("growing_incidents", "Known ones that grew.", found.growing))
         return metrics

@@ -15,7 +15,7 @@ from distrep.commands.suspects.links import KEY_BYTES_PER_RATING, find_links
 from distrep.commands.suspects.report import draw
 from distrep.commands.suspects.results import ScreenOutcome, SuspectsResult, SuspectsSummary
 from distrep.commands.suspects.settings import SuspectsSettings
-from distrep.commands.suspects.table import Subjects, write_suspects
+from distrep.commands.suspects.table import LARGEST_FIRST, Subjects, write_suspects
 from distrep.io.schema import WEIGHT
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 logger = logging.getLogger(__name__)
-
-_LARGEST_FIRST = [("ratings", "descending"), ("incident", "ascending")]
 
 
 def suspects(settings: SuspectsSettings, client: "Client | None" = None) -> SuspectsResult | Plan:
@@ -49,9 +47,10 @@ def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> Sus
     incidents, screening = find_incidents(job, log, settings), None
     screened = incidents.screened
     if settings.screen != "off":
-        screening = ScreenOutcome(incidents=len(incidents.rows), timed=bool(ticks_per_second(log)))
+        timed, decided = bool(ticks_per_second(log)), dict(incidents.decided)
+        screening = ScreenOutcome(incidents=len(screened.cohorts), timed=timed, **decided)
         with job.output.create_lasting(f"{INCIDENTS}.parquet") as file:
-            pq.write_table(incidents.table.sort_by(_LARGEST_FIRST), file)
+            pq.write_table(incidents.table.sort_by(LARGEST_FIRST), file)
     members = find_members(log, incidents)
     screened.discard()
 
@@ -59,7 +58,7 @@ def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> Sus
     job.require(replace(plan, memory_bytes=sources.memory_bytes, scratch_bytes=0))
     titles = log.titles()
     stored = None if titles is None else StoredColumn.save(log.scratch, "titles", titles)
-    subjects = Subjects(log.items, stored, incidents.rows, screened.cohorts.items)
+    subjects = Subjects(log.items, stored, incidents.table, screened.cohorts.items)
     runner = log.runner.with_room_for(sources.memory_bytes)
     write = partial(write_suspects, job.output, sources, subjects, settings.min_suspicion)
     [found] = runner.run("write", [write])

@@ -18,10 +18,12 @@ from distrep.commands.suspects import suspicion
 from distrep.commands.suspects.accounts import first_accounts, id_texts
 from distrep.commands.suspects.links import LINK
 from distrep.commands.suspects.suspicion import Rings
-from distrep.io.arrow import from_numpy, mask_of, values_of
+from distrep.io.arrow import contiguous, from_numpy, mask_of, values_of
 from distrep.io.meanings.ids import IdType
 from distrep.screening.cohorts import Matcher
 from distrep.screening.incidents import Incidents
+from distrep.screening.listing import Listing
+from distrep.screening.screen import SECONDS_A_DAY
 
 MEMBER = np.dtype(
     [("account", np.int64), ("incident", np.int64), ("history", np.int64), ("share", np.float64)]
@@ -44,14 +46,24 @@ class IncidentRaters(NamedTuple):
 
 
 def find_members(log: Log, incidents: Incidents) -> IncidentRaters:
-    expected = np.array([row["expected"] for row in incidents.rows])
-    shares = np.array([suspicion.least_share(row, log.scale) for row in incidents.rows])
     if not (matcher := incidents.screened.matcher):
-        return IncidentRaters([], expected, shares, np.ones(suspicion.HISTORIES))
+        return IncidentRaters([], np.zeros(0), np.zeros(0), np.ones(suspicion.HISTORIES))
+    found, listing, (low, high) = incidents.screened.cohorts, Listing.of(incidents.table), log.scale
+    ratings = [
+        values_of(contiguous(incidents.table[name])) for name in ("lowest", "mean", "highest")
+    ]
+    days = np.where(
+        listing.starts, (listing.ends - listing.starts) / (SECONDS_A_DAY * 10**6), np.nan
+    )
+    shares = suspicion.least_shares(
+        (np.array(ratings) - low) / (high - low or 1), days, found.is_down
+    )
+    shares[found.by_moderator] = 0
+    shares[suspicion.is_doubtful(found)] = np.inf
     files = zip(log.buckets, first_accounts(log), strict=False)
     tasks = [partial(_members, matcher, *file) for file in files]
     parts, usual = zip(*log.runner.run("find raters", tasks), strict=True)
-    return IncidentRaters(list(parts), expected, shares, np.sum(usual, axis=0))
+    return IncidentRaters(list(parts), suspicion.by_chance(found), shares, np.sum(usual, axis=0))
 
 
 def _members(matcher: Matcher, bucket: Bucket, first: int) -> tuple[Stored, Floats]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from distrep.runtime.records import LogRecord, Record, Summary
 from distrep.runtime.run import Run
+from distrep.screening.results import Decisions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +56,7 @@ class Suspects(Record):
     largest_incidents: list[BlamedIncident]
 
 
-class ScreenOutcome(Record):
+class ScreenOutcome(Decisions):
     incidents: int
     timed: bool
     """Whether the ratings have dates, without which no burst can be found."""

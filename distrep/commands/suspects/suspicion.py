@@ -10,7 +10,7 @@ An incident holds some honest ratings too. Their raters have ordinary histories,
 of an attack tend to resemble each other. A history is an octave of the number of ratings. With:
 
     n       the incident's ratings
-    e       three times as many as were expected, since the screen picks the extremes of chance
+    e       how many of them may be honest (see `by_chance`)
     c       those of its ratings whose raters have this account's history
     q       that history's share of the log's ratings, among the histories in the incident
 
@@ -18,15 +18,13 @@ of an attack tend to resemble each other. A history is an octave of the number o
     blame  = (n − e) attack / ((n − e) attack + e q)
 
 The account's own rating is left out of c, and two imaginary ordinary ratings stand in for it. An
-account is behind an incident if its blame is over a half, and the incident's shape allows it (see
-`least_share`). If it is behind incidents with s of its own m ratings:
+account is behind an incident if its blame is over a half, and the incident allows it (see
+`is_doubtful` and `least_shares`). If it is behind incidents with s of its own m ratings:
 
     involvement = its highest blame · (0.7 + 0.3 √(s / m))
     suspicion   = 1 − (1 − collusion) (1 − involvement)
 """
 
-from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,20 +32,22 @@ from numpy.typing import NDArray
 
 from distrep.arrays import DECIMALS, Floats, Ints
 from distrep.commands.suspects.lockstep import FEWEST_SHARED, LEADERS, components, places_in_runs
+from distrep.io.arrow import Mask
+from distrep.screening.limits import Verdicts
 
 SMALLEST_RING = LEADERS + 1
 HISTORIES = 9
 """The last holds all accounts with 256 ratings or more."""
 LEAST_BLAME = 0.5
 _LARGE_RING = 20  # Chance links chain up in a large log, so more accounts than this prove no more.
-_IMAGINARY = 2.0
+_IMAGINARY = 2.0  # Few enough that five alike accounts outweigh them.
 _ESTABLISHED = 0.7  # A brigade's long histories put it below throwaways, yet on the default list.
-_UNDERSTATED = 3.0
-_THROWAWAY_SHARE = 0.1
-_WIDEST_SPREAD = 0.15
-_NEAR_THE_END = 0.25
-_RATINGS = ("lowest", "mean", "highest")
-_LONGEST_SHORT = timedelta(days=14)
+_UNDERSTATED = 3.0  # The screen picks the extremes of chance, so it expects too few.
+_FAIR_BASELINE, _OUTNUMBERED = 30, 5  # Forging both sides of a burst then takes dozens of accounts.
+_THROWAWAY_SHARE = 0.1  # An account with ten ratings or fewer always has this share.
+_WIDEST_SPREAD = 0.15  # A mix of two neighbouring stars passes, and an even mix of three does not.
+_NEAR_THE_END = 0.25  # The last two of five stars.
+_LONGEST_SHORT = 14  # Days. Opinion seldom drifts faster.
 
 
 class Rings(NamedTuple):
@@ -89,9 +89,9 @@ def history_of(ratings: NDArray[Any]) -> Ints:
 
 
 def blames(incident: Ints, history: Ints, expected: Floats, usual: Floats) -> Floats:
-    """For each rating of any incident. `expected` is by incident, and `usual` by history."""
+    """For each rating of any incident. `expected` is e by incident, and `usual` by history."""
     cells = np.bincount(incident * HISTORIES + history, minlength=len(expected) * HISTORIES)
-    c, e = cells.reshape(-1, HISTORIES), _UNDERSTATED * expected[:, None]
+    c, e = cells.reshape(-1, HISTORIES), expected[:, None]
     q = (c > 0) * usual
     q /= q.sum(axis=1, keepdims=True)
     excess = np.maximum(c.sum(axis=1, keepdims=True) - e, 0)
@@ -100,24 +100,37 @@ def blames(incident: Ints, history: Ints, expected: Floats, usual: Floats) -> Fl
     return np.round(attack / (attack + (e * q)[incident, history]), DECIMALS)
 
 
-def least_share(incident: Mapping[str, Any], scale: tuple[float, float]) -> float:
-    """The share of an account's ratings that must be in incidents, for it to be behind this one.
+def by_chance(found: Verdicts) -> Floats:
+    """e, by incident. What the screen leaves uncapped for want of evidence is presumed honest."""
+    return np.maximum(_UNDERSTATED * found.usual, ~found.is_thin * found.sizes * found.caps)
 
-    Attackers give much the same rating, so nobody is behind an incident whose mean is far from both
-    its lowest and its highest. One that is long and mild is taken for a drift of honest opinion.
+
+def is_doubtful(found: Verdicts) -> Mask:
+    """Whether an incident may well be its item's honest raters, so that nobody is behind it.
+
+    Later raters may side with it, or it may outnumber the baseline that it is judged by. A burst
+    may do so up to a point, if a fair number of raters both before and after it disagree.
     """
-    span = (scale[1] - scale[0]) or 1
-    lowest, mean, highest = ((incident[key] - scale[0]) / span for key in _RATINGS)
-    if round(min(mean - lowest, highest - mean), 9) > _WIDEST_SPREAD:
-        return np.inf
-    if highest <= 0 or lowest >= 1:
-        return 0
-    if incident["start"] is None:
-        return _THROWAWAY_SHARE
-    if incident["end"] - incident["start"] <= _LONGEST_SHORT:
-        return 0
-    from_end = mean if incident["direction"] == "down" else 1 - mean
-    return _THROWAWAY_SHARE if round(from_end, 9) <= _NEAR_THE_END else np.inf
+    is_attested = found.is_burst & found.returned & (found.baseline >= _FAIR_BASELINE)
+    most = found.baseline * np.where(is_attested, _OUTNUMBERED, 1)
+    return (found.is_backed | found.is_thin & (found.sizes > most)) & ~found.by_moderator
+
+
+def least_shares(ratings: Floats, days: Floats, is_down: Mask) -> Floats:
+    """By incident, the share of an account's ratings that must be in incidents to be behind it.
+
+    `ratings` holds the lowest, the mean and the highest, on a scale of 0 to 1. `days` is NaN with
+    no dates. Attackers give much the same rating, so nobody is behind an incident whose mean is far
+    from both its ends. One that is long and mild is taken for a drift of honest opinion.
+    """
+    lowest, mean, highest = ratings
+    rules = [
+        (np.minimum(mean - lowest, highest - mean).round(9) > _WIDEST_SPREAD, np.inf),
+        ((highest <= 0) | (lowest >= 1) | (days <= _LONGEST_SHORT), 0),
+        (np.isnan(days), _THROWAWAY_SHARE),
+        (np.where(is_down, mean, 1 - mean).round(9) <= _NEAR_THE_END, _THROWAWAY_SHARE),
+    ]
+    return np.select(*zip(*rules, strict=True), np.inf)
 
 
 def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:

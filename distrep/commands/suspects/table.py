@@ -1,13 +1,12 @@
 """Writes `suspects.parquet`, with each account's reason in words, and sums up what it holds."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from distrep.arrays import Ints
@@ -19,10 +18,11 @@ from distrep.io.arrow import Mask, from_numpy, from_texts, null_where
 from distrep.report.words import amount, inert, quoted
 from distrep.runtime import personal
 from distrep.runtime.storage import Folder
+from distrep.screening.results import Row
 
-LISTED = 20
-_RING_ITEMS = 3
-_ROW_GROUP = 20_000
+LARGEST_FIRST = [("ratings", "descending"), ("incident", "ascending")]
+LISTED, _RING_ITEMS = 20, 3  # As many rows, and names in a row, as a page shows legibly.
+_ROW_GROUP = 20_000  # Their reasons take a few megabytes.
 _SIDES = {"down": "low", "up": "high"}
 
 
@@ -32,16 +32,18 @@ class Subjects:
 
     items: Items
     titles: StoredColumn | None
-    incidents: Sequence[Mapping[str, Any]]
-    """Rows of `incidents.parquet`, by incident number."""
+    incidents: pa.Table
+    """As in `incidents.parquet`, by incident number."""
     incident_items: Ints
+
+    def incident(self, number: int) -> Row:
+        return self.incidents.slice(number, 1).to_pylist()[0]
 
 
 def write_suspects(output: Folder, sources: Sources, subjects: Subjects, least: float) -> Suspects:
-    rows = subjects.incidents
-    largest_first = sorted(
-        range(len(rows)), key=lambda n: (-rows[n]["ratings"], rows[n]["incident"])
-    )
+    largest_first = []
+    if len(subjects.incidents):
+        largest_first = pc.sort_indices(subjects.incidents, LARGEST_FIRST).to_pylist()
     evidence = Evidence.gather(sources, np.argsort(largest_first))
     is_listed = (evidence.suspicion > 0) & (evidence.suspicion >= least)
     table = _SuspectTable(evidence, subjects, is_listed)
@@ -74,6 +76,7 @@ class _SuspectTable:
     evidence: Evidence
     subjects: Subjects
     is_listed: Mask
+    _phrases: dict[int, str] = field(default_factory=dict)
 
     @cached_property
     def ring_sizes(self) -> Ints:
@@ -89,10 +92,10 @@ class _SuspectTable:
         return (titles is not None and titles[item].as_py()) or str(ids[item].as_py())
 
     def rows(self, accounts: Ints) -> pa.Table:
-        evidence, described = self.evidence, self.subjects.incidents
+        evidence = self.evidence
         behind = [evidence.incidents_of(account) for account in accounts]
         offsets = from_numpy(np.cumsum([0, *map(len, behind)], dtype=np.int32))
-        ids = from_texts(described[number]["incident"] for own in behind for number in own)
+        ids = from_texts(self._incident_ids[number] for own in behind for number in own)
         rings = evidence.rings.ring[accounts]
         columns = {
             "user": evidence.users.take(from_numpy(accounts)),
@@ -115,7 +118,7 @@ class _SuspectTable:
                 else f"{len(incidents)} of its {ratings:,} ratings"
             )
             such = "" if len(incidents) == 1 else "incidents, the largest "
-            sentences.append(f"{own} {are} in {such}{self._phrases[incidents[0]]}.")
+            sentences.append(f"{own} {are} in {such}{self._phrase(incidents[0])}.")
         if ring := rings.ring[account]:
             link = self.evidence.links[rings.closest[account]]
             sentences.append(
@@ -126,15 +129,19 @@ class _SuspectTable:
         return inert(" ".join(sentences))
 
     @cached_property
-    def _phrases(self) -> list[str]:
-        """Each incident in words."""
-        subjects = zip(self.subjects.incidents, self.subjects.incident_items, strict=True)
-        return [
-            f"a {row['kind']} of {row['ratings']:,} {_SIDES[row['direction']]} ratings of "
-            f"{quoted(self.name(item))}{_when(row)}, "
-            f"where {amount(row['expected'], 1)} were expected"
-            for row, item in subjects
-        ]
+    def _incident_ids(self) -> list[str]:
+        return self.subjects.incidents["incident"].to_pylist()
+
+    def _phrase(self, number: int) -> str:
+        """An incident in words, which all its accounts share."""
+        if number not in self._phrases:
+            row, item = self.subjects.incident(number), self.subjects.incident_items[number]
+            self._phrases[number] = (
+                f"a {row['kind']} of {row['ratings']:,} {_SIDES[row['direction']]} ratings of "
+                f"{quoted(self.name(item))}{_when(row)}, "
+                f"where {amount(row['usual'], 1)} were expected"
+            )
+        return self._phrases[number]
 
     def ring(self, ring: int) -> Ring:
         evidence = self.evidence
@@ -150,7 +157,7 @@ class _SuspectTable:
         )
 
     def incident(self, number: int) -> BlamedIncident:
-        row = self.subjects.incidents[number]
+        row = self.subjects.incident(number)
         is_listed = self.is_listed.repeat(np.diff(self.evidence.incident_starts))
         return BlamedIncident(
             incident=row["incident"],
@@ -161,7 +168,7 @@ class _SuspectTable:
         )
 
 
-def _when(incident: Mapping[str, Any]) -> str:
+def _when(incident: Row) -> str:
     if incident["start"] is None:
         return ""
     start, end = incident["start"].date(), incident["end"].date()
