@@ -104,14 +104,13 @@ def test_growth_counts_only_ratings_that_the_last_run_lacked(tmp_path):
 
 
 def test_the_summary_says_which_incidents_ended_and_why(tmp_path):
-    users = np.split(brigade(LOG, 0, 90), 3)
-    *waves, bridge = (
-        planted(some, 0, 1, day, 1) for some, day in zip(users, (60, 84, 72), strict=True)
-    )
+    users = np.split(brigade(LOG, 0, 100), 5)
+    first, *bridge, last = (planted(some, 0, 1, 60 + 12 * n, 1) for n, some in enumerate(users))
+    waves = first, last
     bomb = planted(newcomers(60), 2, 1, 200, 2)
     before = distrep.rank(joined(LOG, bomb, LONG_AGO, *waves), out=tmp_path).incidents
     cleared = before.query("item == 2")["incident"]
-    result = distrep.rank(joined(LOG, bomb, *waves, bridge), out=tmp_path, cleared=cleared)
+    result = distrep.rank(joined(LOG, bomb, *waves, *bridge), out=tmp_path, cleared=cleared)
     ended = {one.item: one.why for one in result.summary.screening.ended}
     assert ended == {"0": "merged", "1": "removed", "2": "cleared"}
     assert "3 incidents ended since the last run." in page(result)
