@@ -25,7 +25,7 @@ from distrep.blocks.sizing import (
     even_runs,
     scratch_bytes_per_row,
 )
-from distrep.blocks.stored import StoredColumn
+from distrep.blocks.stored import StoredColumn, discard
 from distrep.errors import InputError
 from distrep.io.formats.source import Split
 from distrep.io.kinds import RATINGS, LogKind
@@ -108,6 +108,9 @@ class Preparation:
         """Read and regroup the log. Columns named in `unused` are left out of the blocks."""
         runner, scratch, log, sizes = self.job.runner, self.job.scratch, self.input, self.task_sizes
         rated, listed = _read(runner, scratch, log, sizes, self.id_bytes)
+        while log.learn(rated.tally, listed.tally):  # Later rows have refuted the first ones.
+            _discard(scratch, rated + listed)
+            rated, listed = _read(runner, scratch, log, sizes, self.id_bytes)
         scale = log.settle_scale(rated.tally)
         _require_workable(scale)
         log.check_profiles(listed.tally)
@@ -199,6 +202,11 @@ def _read(
     )
     cut = len(shares)
     return sum(routed[:cut], nothing_routed()), sum(routed[cut:], nothing_routed())
+
+
+def _discard(scratch: Folder, routed: Routed) -> None:
+    rows = (p for one in routed.ratings for p in (*one.ratings, *one.item_codes, one.item_ids))
+    discard(scratch, [parcel.name for parcel in (*rows, *(p.parcel for p in routed.profiles))])
 
 
 def _build(

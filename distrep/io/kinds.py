@@ -11,9 +11,11 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats.source import Rows
 from distrep.io.meanings.columns import Columns
-from distrep.io.meanings.numbers import NumberReader
+from distrep.io.meanings.numbers import GradeReader
+from distrep.io.meanings.scale import read_scale, refuse_two_scales
 from distrep.io.schema import RATING
 from distrep.io.settings import LogSettings
+from distrep.io.tally import Tally
 
 
 class ValueReader:
@@ -21,11 +23,6 @@ class ValueReader:
 
     coded: tuple[str, ...] = ()
     """Its columns with few distinct values, which are best read as dictionaries."""
-    scale: tuple[float, float] | None = (0.0, 1.0)
-    """The range of the `RATING` column, or `None` if it must be read from the data."""
-    has_unrated = False
-    mark: str | None = None
-    """The decimal mark."""
 
     def __init__(self, columns: Columns, found: Mapping[str, str], settings: Any) -> None:
         """`found` names the column taken for each meaning."""
@@ -36,6 +33,10 @@ class ValueReader:
         Rows that cannot be used are set aside with `rows.skip`.
         """
         raise NotImplementedError
+
+    def scale(self, tally: Tally, location: str, columns: Collection[str]) -> tuple[float, float]:
+        """The range of the `RATING` column, once all rows are read from these `columns`."""
+        return 0.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -64,19 +65,33 @@ class LogKind:
 
 class RatingReader(ValueReader):
     def __init__(self, columns: Columns, found: Mapping[str, str], settings: LogSettings) -> None:
-        unrated = [] if settings.unrated is None else [str(settings.unrated)]
-        self.numbers = numbers = NumberReader(columns, found["rating"], settings.decimal, unrated)
-        if numbers.share_of_words == 1 and not numbers.is_yes_or_no:
+        self.numbers = GradeReader(columns, found["rating"], settings.decimal, settings.unrated)
+        self.limits, self.has_unrated = settings.scale, bool(settings.unrated)
+        words, share = self.numbers.words(columns)
+        if share == 1:
             raise InputError(
-                f"{numbers.where} holds {numbers.words[0]!r}, where a rating is expected. If these "
-                "are categories, use `distrep label`. Otherwise convert the table to one row for "
-                "each rating, with the rating as a plain number."
+                f"{self.numbers.where} holds {words[0]!r}, where a rating is expected. "
+                f"{columns.first_row()} Each row must hold a user, an item and a rating that is "
+                "a plain number. For categories, use `distrep label`."
             )
-        self.limits, self.has_unrated, self.mark = settings.scale, bool(unrated), numbers.mark
-        self.scale = settings.scale or ((0.0, 1.0) if numbers.is_yes_or_no else None)
+
+    def scale(self, tally: Tally, location: str, columns: Collection[str]) -> tuple[float, float]:
+        facts, levels = set[str]().union(*map(tally.facts_of, columns)), tally.ratings
+        if len(tops := sorted(fact for fact in facts if fact.startswith("out of"))) > 1:
+            raise InputError(f"{location} has ratings {' and '.join(tops[:3])}. Use one scale.")
+        if "yes" in facts and not levels.counts.keys() <= {0, 1}:
+            raise InputError(
+                f"{location} has words such as yes or no among ratings other than 0 and 1. If a "
+                "word means 'not rated', give it with --unrated. Otherwise convert it."
+            )
+        if self.limits or "yes" in facts:
+            return self.limits or (0.0, 1.0)
+        scale = read_scale(levels, location, self.has_unrated)
+        refuse_two_scales(tally.files)
+        return scale
 
     def __call__(self, rows: Rows, user: pa.Array, items: Sequence[pa.Array]) -> dict[str, Any]:
-        rating, column = self.numbers(rows[self.numbers.column]), self.numbers.column
+        rating, column = self.numbers(rows), self.numbers.column
         if not np.isfinite(rating).all():
             rows.skip("unrated", np.isnan(rating))
             # If nearly all user ids are numbers, a word here is no user id and may be shown.

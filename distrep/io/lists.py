@@ -89,7 +89,7 @@ def _read(columns: Columns, wanted: Mapping[str, str], known: frozenset[str]) ->
             header = ",".join(wanted)
             raise InputError(f"{columns.file} needs a header that names its columns: {header}.")
         names = list(filter(None, found))
-    types = [IdType.shared_by([columns.require(name, "ids")]) for name in names]
+    types = [IdType.shared_by([columns.require(name, "ids")], "") for name in names]
     for rows in columns.scan(*names, *layout.names[:2]):  # Two columns show a second header.
         lacks_id = len(layout.names) > 1 and any(rows[name].null_count for name in names)
         if rows.tally.skipped or lacks_id:

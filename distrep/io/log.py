@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats import movielens
-from distrep.io.formats.source import Request, Rows, Source, read_rows
+from distrep.io.formats.source import Request, Rows, Source, Split, read_rows
 from distrep.io.formats.table import InputTable, Store
 from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
-from distrep.io.meanings.columns import Columns, Hints, vocabulary
-from distrep.io.meanings.ids import IdReader, IdType
+from distrep.io.meanings.columns import SAMPLE_ROWS, Columns, Hints, vocabulary
+from distrep.io.meanings.ids import ITEM_IDS, USER_IDS, IdReader, IdType
 from distrep.io.meanings.numbers import OptionalColumn
 from distrep.io.meanings.roles import find_meanings
-from distrep.io.meanings.scale import Levels, read_scale
+from distrep.io.meanings.scale import Levels
 from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
 from distrep.io.meanings.where import ConditionReader, warn_of_unmet
 from distrep.io.schema import RATING, TIME
@@ -69,7 +69,7 @@ class RatingDecoder:
         self.values = log.kind.reader(columns, found, settings)
         self.filters, self.anonymous = log.filters, settings.anonymous_user
         self.conditions = [ConditionReader(columns, one) for one in settings.conditions]
-        self.times = TimeReader(columns, found, log.times) if log.times.is_timed else None
+        self.times = TimeReader(found, log.times) if log.times.is_timed else None
         self.optional = [
             OptionalColumn(columns, name, given, settings.decimal, values)
             for name, (given, values) in settings.number_columns.items()
@@ -78,8 +78,7 @@ class RatingDecoder:
         self.classes = [ClassReader(columns, name, settings) for name in names]
         plain = (*found.values(), *(reader.column for reader in self.optional))
         coded = tuple(r.column for r in self.classes + self.conditions if r.column not in plain)
-        id_columns = tuple(reader.column for reader in (self.user, *self.items) if reader)
-        self.request = Request(plain + coded, coded + self.values.coded, id_columns)
+        self.request = Request(plain + coded, coded + self.values.coded)
         self.taken = found | {one.name: one.column for one in self.optional}
         self.taken |= {one.name: one.column for one in self.classes}
 
@@ -107,7 +106,10 @@ class RatingDecoder:
             else:
                 columns[name] = rows.kept(values)
         if RATING.name in columns:
-            tally = replace(tally, ratings=Levels.of(columns[RATING.name]))
+            for file, ratings in rows.by_file(columns[RATING.name]):
+                levels = Levels.of(ratings)
+                extent = len(ratings), levels.lowest, levels.highest
+                tally += Tally(ratings=levels, files={file: extent})
             columns[RATING.name] = columns[RATING.name].astype(np.float64, copy=False)
         user = self._separated(user, rows.serial) if self.anonymous else user
         kept_items = list(map(rows.kept, items))
@@ -128,8 +130,6 @@ def _stand_ins(rows: Rows) -> pa.Array:
 class LogInput:
     """A log whose files are listed and pinned, and of which only headers and samples were read."""
 
-    ticks_per_second: int | None
-    """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
     ambiguity: str
     """If no row settles the order of dates, the message for when that changes the result."""
     profiles: Source[ProfileBatch] | None = None
@@ -150,30 +150,31 @@ class LogInput:
         self.kind, self.by_item = kind, kind.grouped_by == "item"
         self.has_users = "user" in found[table.groups[0]]
 
-        def id_type(meanings: Callable[[Collection[str]], Sequence[str]]) -> IdType:
+        def id_type(role: str, meanings: Callable[[Collection[str]], Sequence[str]]) -> IdType:
             names = ((one, taken[key]) for one, taken in found.items() for key in meanings(taken))
-            return IdType.shared_by([one.layout.type_of(name) for one, name in names])
+            return IdType.shared_by([one.layout.type_of(name) for one, name in names], role)
 
-        self.item_type, self.user_type = id_type(kind.items_in), IdType(pa.int64())
+        self.item_type, self.user_type = id_type(ITEM_IDS, kind.items_in), IdType(pa.int64())
+        if self.has_users:
+            self.user_type = id_type(USER_IDS, lambda _: ["user"])
         if settings.anonymous_user:
-            self.user_type = IdType(pa.string())
-        elif self.has_users:
-            self.user_type = id_type(lambda _: ["user"])
+            self.user_type = replace(self.user_type, original=pa.string(), from_text=False)
         self.single_users = self.user_type.readable(arrow.from_texts(settings.single_user))
         self.times = LogTimes({g: found[g]["time"] for g in found if "time" in found[g]}, settings)
-        self.ticks_per_second = self.times.per_second if self.times.on_calendar else None
         self.ambiguity = self.times.ambiguity
         self.filters, self.conditions = [], settings.conditions
         self.has_users_table = bool(settings.attribute_columns) and "users" in beside
 
         decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
         self.ratings: Source[RatingBatch] = table.source(decoders)
-        details = {"decimal": ","} if any(one.values.mark == "," for one in decoders) else {}
+        sample = next(Split(self.ratings.parts[:1], self.ratings.decoders).read(SAMPLE_ROWS), None)
+        self.learn(tally := sample.tally if sample else Tally(), Tally())
+        has_commas = settings.decimal == "comma" or "comma" in {fact for _, fact in tally.facts}
+        details = {"decimal": ","} if has_commas else {}
         if first := {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0]):
             details["dates"] = first
         self.records = [table.record([one.taken for one in decoders], **details)]
-        self.scale = decoders[0].values.scale if all(d.values.scale for d in decoders) else None
-        self.has_unrated, self.max_invalid = decoders[0].values.has_unrated, settings.max_invalid
+        self._decoders, self.max_invalid = decoders, settings.max_invalid
         if self.has_users_table and decoders[0].user:
             self._open_profiles(beside["users"], settings, store, decoders[0].user)
         if "items" in beside:
@@ -182,6 +183,17 @@ class LogInput:
             titles = [TitleDecoder(group, settings, item, item_columns) for group in items.groups]
             self.titles = items.source(titles)
             self.records.append(items.record([one.taken for one in titles]))
+
+    @property
+    def ticks_per_second(self) -> int | None:
+        """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
+        return self.times.per_second if self.times.on_calendar else None
+
+    def learn(self, tally: Tally, profiles: Tally) -> bool:
+        """Take in what some rows have shown. True if that refutes the way in which they were read,
+        so that they must be read again."""
+        refuted = [one.learn(tally, profiles) for one in (self.user_type, self.item_type)]
+        return self.times.learn(tally) or any(refuted)
 
     def _open_profiles(
         self, given: Any, settings: JudgementSettings, store: Store, user: IdReader
@@ -201,8 +213,10 @@ class LogInput:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
         location = self.records[0].location
         warn_of_unmet(self.conditions, tally)
+        self.times.check()
         tally.check(location, self.max_invalid)
-        return self.scale or read_scale(tally.ratings, location, self.has_unrated)
+        columns = {one.taken.get("rating", "") for one in self._decoders}
+        return self._decoders[0].values.scale(tally, location, columns)
 
     def check_profiles(self, tally: Tally) -> None:
         """Judge the users table once all its rows are read."""

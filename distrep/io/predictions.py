@@ -145,7 +145,7 @@ class CaseDecoder:
         coded = (*self.outcomes.values(), *(reader.column for reader in self.classes))
         plain = (*self.taken.values(), *(reader.column for reader in self.numbers))
         self.surveyed = table.survey.open_columns(columns) if table.survey else {}
-        self.request = Request((*coded, *plain, *self.surveyed.values()), coded, coded)
+        self.request = Request((*coded, *plain, *self.surveyed.values()), coded)
         self.taken |= {one.name: one.column for one in self.classes}
         self.taken |= {one.name: one.column for one in self.numbers}
         self.whole: whole_rows.WholeRows | None = None
@@ -154,7 +154,7 @@ class CaseDecoder:
         found, values = {}, {}
         missing: dict[str, Mask | None] = {}
         for role, reader in self.amounts.items():
-            found[role] = amounts = reader(rows[reader.column])
+            found[role] = amounts = reader(rows)
             missing[role] = np.isnan(amounts)
             rows.skip("unreadable_score", np.isinf(amounts), reader.column)
         if self.threshold is not None:
@@ -243,7 +243,7 @@ class Predictions:
         decoders = list(map(copy, self._decoders))
         for decoder, whole in zip(decoders, self.survey.settle(tally), strict=True):
             decoder.whole, decoder.surveyed = whole, {}
-            decoder.request = Request(tuple(whole.columns.values()), ids=decoder.request.ids)
+            decoder.request = Request(tuple(whole.columns.values()))
         return self.table.source(decoders)
 
 

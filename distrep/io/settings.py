@@ -239,9 +239,9 @@ class LogSettings(JudgementSettings):
     scale: tuple[float, float] | None = option(
         None, "The rating scale. Default: read from the data.", "LO:HI"
     )
-    unrated: float | str | None = option(
-        None, "A value that means 'no rating'.", "VALUE", union_mode="left_to_right"
-    )
+    unrated: Repeated = option((), "A value that means 'no rating'.", "VALUE")
+
+    _codes_as_text = field_validator("unrated", mode="before")(_as_texts)
 
     @field_validator("scale", mode="before")
     @classmethod

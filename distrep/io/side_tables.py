@@ -45,7 +45,7 @@ class ProfileDecoder:
         self.classes = [ClassReader(columns, name, settings) for name in settings.attribute_columns]
         self.taken = {"user": key} | {reader.name: reader.column for reader in self.classes}
         coded = tuple(set(self.taken.values()) - {key})
-        self.request = Request(tuple(self.taken.values()), coded, (key,))
+        self.request = Request(tuple(self.taken.values()), coded)
 
     def __call__(self, rows: Rows) -> ProfileBatch:
         user, unusable = self.user(rows)

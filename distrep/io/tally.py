@@ -12,10 +12,11 @@ import pyarrow.parquet as pq
 
 from distrep.errors import InputError
 from distrep.io.arrow import from_texts
-from distrep.io.meanings.scale import Levels, refuse_code_in_bins
+from distrep.io.meanings.scale import Extent, Levels, joined_extents, refuse_code_in_bins
 from distrep.runtime.storage import Folder
 
 EXAMPLES_PER_REASON = 5
+"""Enough to show a pattern."""
 LEFT_OUT = (
     "excluded_user",
     "excluded_item",
@@ -31,7 +32,7 @@ INVALID = {
     "missing_item": "have no item id",
     "not_a_number": "have a rating that is not a number",
     "outside_scale": "have a rating outside --scale",
-    "unreadable_time": "have a time that cannot be read",
+    "unreadable_time": "have a time that cannot be read (--time-column none ignores times)",
     "unreadable_attribute": "have a value that is not a number, which --bins cannot cut",
     "missing_prediction": "have no prediction",
     "unreadable_score": "have a score that is not a number",
@@ -62,6 +63,9 @@ class Tally:
     """In an audit, the outcomes met in each role, and the types met in each column."""
     met: Mapping[str, int] = field(default_factory=dict)
     """For each list or condition, bits that say which of its entries the rows held."""
+    facts: frozenset[tuple[str, str]] = frozenset()
+    """For each column or meaning, the ways of writing that were met. A sample may lack some."""
+    files: Mapping[str, Extent] = field(default_factory=dict)
 
     def __add__(self, other: "Tally") -> "Tally":
         reasons = groupby(sorted(self.examples + other.examples), lambda example: example.reason)
@@ -74,7 +78,12 @@ class Tally:
             {**other.binned, **shared},
             self.seen | other.seen,
             {**other.met, **{key: bits | other.met.get(key, 0) for key, bits in self.met.items()}},
+            self.facts | other.facts,
+            joined_extents(self.files, other.files),
         )
+
+    def facts_of(self, subject: str) -> set[str]:
+        return {fact for one, fact in self.facts if one == subject}
 
     def save_examples(self, output: Folder) -> None:
         """Keep some of the rows that were set aside as invalid, if any were."""
@@ -86,6 +95,8 @@ class Tally:
 
     def check(self, location: str, max_invalid: float) -> None:
         """Refuse an input with too many invalid rows, with no usable one, or with stray codes."""
+        for column in sorted({subject for subject, _ in self.facts}):
+            refuse_doubtful_marks(f"The column {column!r} of {location}", self.facts_of(column))
         invalid = sum(self.skipped.get(reason, 0) for reason in INVALID)
         rows = self.rows - sum(self.skipped.get(reason, 0) for reason in LEFT_OUT)
         if invalid and invalid / rows > max_invalid:
@@ -108,6 +119,16 @@ class Tally:
             raise InputError(f"{location} has no usable row: {cause}. Check it and the options.")
         for (name, edges), levels in self.binned.items():
             refuse_code_in_bins(name, edges, levels)
+
+
+def refuse_doubtful_marks(where: str, facts: set[str]) -> None:
+    """The mark of 1.250 or 1,250 is read as a decimal mark, which other values must bear out."""
+    has_comma, has_point = "comma" in facts, "point" in facts
+    if ("1.250" in facts and has_comma) or ("1,250" in facts and (has_point or not has_comma)):
+        raise InputError(
+            f"{where} has numbers like {'1,250' if '1,250' in facts else '1.250'}, whose mark "
+            "could set apart decimals or thousands. Give --decimal comma or --decimal point."
+        )
 
 
 def masked(text: str) -> str:

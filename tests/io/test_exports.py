@@ -75,18 +75,19 @@ def test_a_spreadsheet_s_error_is_no_id(tmp_path, error):
 
 
 @pytest.mark.parametrize("name", ["r.csv", "r.xlsx"])
-def test_a_footer_is_no_rating_but_an_item_may_be_called_total(tmp_path, name):
-    rows = [("ann", "Total", 2), ("bob", "Total", 4), ("Grand Total", "all", 6)]
+def test_a_footer_lacks_an_id_and_a_last_item_may_be_called_mean(tmp_path, name):
+    rows = [("ann", "Total", 2), ("bob", "Mean", 4), ("Grand Total", None, 6)]
     frame = pd.DataFrame(rows, columns=["user", "item", "rating"])
     (frame.to_csv if name == "r.csv" else frame.to_excel)(tmp_path / name, index=False)
     found, tally = read(tmp_path / name)
-    assert (found, tally.skipped) == (rows[:2], {"missing_user": 1})
+    assert (found, tally.skipped) == (rows[:2], {"missing_item": 1})
 
 
 @pytest.mark.parametrize("ends", [[""], ["", ",x", ",x,y"]])
 def test_rows_may_leave_off_unused_last_cells(tmp_path, ends):
     rows = (row + ends[place % len(ends)] for place, row in enumerate(ROWS))
-    assert_ranks_as(write(tmp_path / "r.csv", "\n".join([HEADER + ",Approve,Reject", *rows])))
+    path = write(tmp_path / "r.csv", "\n".join([HEADER + ",Approve,Reject", *rows]))
+    assert_ranks_as(path, short_rows=len(ends) > 1)
 
 
 def test_rows_that_become_short_later_on_need_an_option(tmp_path):
@@ -124,7 +125,7 @@ def test_comments_above_a_small_log_with_no_header(tmp_path, separator):
         ("{'user': 'p1', 'item': '10', 'rating': 5}\n", "{'xxxx': 'x9'"),
         ('user,item,rating\n1,7,"[{""stars"": 5}]"\n', '[{"stars": 5}]'),
         ('{"data": [{"user": 1, "item": 1, "rating": 5}]}\n', "1 of the 3 columns"),
-        ('{"user": {"$oid": "01"}, "item": 1, "rating": 5}\n', "$oid"),
+        ('{"user": {"$oid": "01"}, "item": 1, "rating": 5}\n', "one plain value"),
     ],
 )
 def test_a_shape_that_no_option_reads_is_shown(tmp_path, text, said):
@@ -247,8 +248,8 @@ def test_a_batch_is_bounded_by_bytes(tmp_path, write_as):
 def test_what_a_word_processor_leaves_in_a_table_changes_nothing(tmp_path):
     text = "```csv\nuser,item,rating\n1,Dune II,2\n2,Dune\xa0II,4\n```\n"
     assert means(distrep.rank(write(tmp_path / "r.csv", text))) == {"Dune II": 3}
-    path = write(tmp_path / "t.csv", "g,p\nAsian,1\nAsian.,0\nU.S.,0\nTotal,1\n")
-    assert rates(path, "g", max_invalid=0.5) == {"Asian": 0.5, "U.S.": 0}
+    path = write(tmp_path / "t.csv", "g,p\nAsian,1\nAsian.,0\nU.S.,0\n")
+    assert rates(path, "g") == {"Asian": 0.5, "U.S.": 0}
 
 
 def test_a_long_review_in_the_first_row_is_not_searched_for_dates(tmp_path):

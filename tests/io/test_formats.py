@@ -102,9 +102,9 @@ def test_json(tmp_path, form):
     assert_ranks_as(write(tmp_path / "log", JSON[form]))
 
 
-@pytest.mark.parametrize("rest", ["", "\0" * 50])
-def test_a_truncated_json_list_is_refused(tmp_path, rest):
-    assert "complete list" in refusal(write(tmp_path / "log", JSON["one list"][:-40] + rest))
+@pytest.mark.parametrize(("rest", "said"), [("", "complete list"), ("\0" * 50, "half written")])
+def test_a_truncated_json_list_is_refused(tmp_path, rest, said):
+    assert said in refusal(write(tmp_path / "log", JSON["one list"][:-40] + rest))
 
 
 def test_a_key_that_comes_late_in_a_compressed_file_is_asked_about(tmp_path):

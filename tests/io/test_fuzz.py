@@ -102,7 +102,9 @@ MOMENTS = st.datetimes(datetime(1990, 1, 1), datetime(2040, 1, 1))
 
 @given(st.lists(st.tuples(MOMENTS, st.sampled_from(DATES)), min_size=1, max_size=6))
 def test_dates_are_read_back(written):
-    ticks = TimeFormat(1, "dmy")(pa.array([moment.strftime(form) for moment, form in written]))
+    ticks = TimeFormat(1, "dmy")(
+        pa.array([moment.strftime(form) for moment, form in written]), set()
+    )
     expected = [moment.replace(microsecond=0) for moment, _ in written]
     assert ticks.astype("datetime64[s]").tolist() == expected
 
@@ -110,7 +112,7 @@ def test_dates_are_read_back(written):
 @settings(max_examples=300)
 @given(st.lists(st.text("0129/-:.+ TZeMay", max_size=24), max_size=4))
 def test_any_text_is_a_time_or_is_marked(texts):
-    assert len(TimeFormat(10**9, "mdy")(pa.array(texts, pa.string()))) == len(texts)
+    assert len(TimeFormat(10**9, "mdy")(pa.array(texts, pa.string()), set())) == len(texts)
 
 
 @given(st.lists(st.lists(st.integers(-200, 200)), min_size=1))

@@ -33,8 +33,6 @@ class Layout:
     keys: tuple[str, ...] = ()
     """Further columns, which exist only as `key=value` folders."""
     dialect: tuple[tuple[str, str], ...] = ()
-    spelling: tuple[bool, ...] = ()
-    """Sets apart text files that write dates or numbers differently, so each kind is sampled."""
 
     def type_of(self, name: str) -> pa.DataType | None:
         """`None` for text whose type is ours to infer."""
@@ -46,8 +44,6 @@ class Request(NamedTuple):
     columns: tuple[str, ...]
     coded: tuple[str, ...] = ()
     """Columns with few distinct values, which are best read as dictionaries."""
-    ids: tuple[str, ...] = ()
-    """Columns that may hold the label of a totals row."""
     rows: int = 1 << 18
     size: int = 1 << 24
     """A batch ends at `rows` rows or at `size` bytes."""
@@ -111,6 +107,15 @@ class Rows:
             file = self.files[np.searchsorted(self.ends, place, side="right")]
             examples.append(Example(reason, file, f"{column}={saved!r}", f"{column}={cell!r}"))
         self.tally += Tally(0, {reason: len(places)}, tuple(examples))
+
+    def note(self, subject: str, facts: Iterable[str]) -> None:
+        """Record how a column is written, for a judgement that waits for all rows."""
+        self.tally += Tally(facts=frozenset((subject, fact) for fact in facts))
+
+    def by_file(self, kept: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Values of the rows that are left, in runs that each come from one file."""
+        gone = 0 if self.dropped is None else np.flatnonzero(self.dropped).searchsorted(self.ends)
+        return zip(self.files, np.split(kept, (self.ends - gone)[:-1]), strict=True)
 
     def kept(self, values: pa.Array | pa.Table | np.ndarray) -> Any:
         """The values of the rows that are left. No copy is made if all are."""

@@ -25,7 +25,8 @@ _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": 
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bz2" for level in range(1, 10)}
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
-_OTHER_FORMAT = re.compile(rb"%PDF|ORC\n|Obj\x01|PAR1|(?s:.){257}ustar")
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(?i:\?xml|!doctype|html|table)")
+_OTHER_FORMAT = re.compile(rb"%PDF|ORC\n|Obj\x01|PAR1|(?s:.){257}ustar|" + _MARKUP.pattern)
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*([#/`].*\n){0,3}[\[\s]*\{\s*[\"'}]")
 
 
@@ -141,22 +142,17 @@ def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]
     controls = len(re.findall(rb"[\2-\10]", head[:4096]))
     is_binary = controls > max(2, len(head[:4096]) // 100) and not head.startswith(text.WIDE_MARKS)
     if is_binary or _OTHER_FORMAT.match(head) or head.startswith((_ZIP, *_COMPRESSIONS)):
+        cause = "it is XML or HTML" if _MARKUP.match(head) else "it is packed, or of another format"
         raise InputError(
-            f"{file} is not a table that can be read, or must be unpacked first. The formats are "
-            "Parquet, Delta, delimited text, JSON Lines and xlsx."
+            f"{file} is not a table that can be read: {cause}. Save it as CSV, xlsx, JSON Lines "
+            "or Parquet."
         )
-    text.refuse_zeros(head[:4], file.name)
     if not hints.header and not hints.is_list:
         hints = fixed_hints(file.name, head) or hints
-    lines = head[: head.rfind(b"\n") + 1] if len(head) == text.HEAD_BYTES else head
-    encoding = hints.encoding or text.find_encoding(lines, file.name, hints.code_page)
-    encoding = text.WESTERN if encoding == "iso8859-1" else encoding
-    if encoding not in ("utf-8", text.WESTERN) or b"\n" not in head:
-        with file.open() as handle:
-            head = text.read_text(text.transcoded(handle, encoding), text.HEAD_BYTES, file.name)
+    whole, head = text.open_text(file, head, hints)
     if _JSON.match(head):
-        return [open_json(file, head, tail, encoding, hints)]
-    return open_delimited(file, head, encoding, hints)
+        return [open_json(whole, head, tail, hints)]
+    return open_delimited(whole, head, hints)
 
 
 def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:

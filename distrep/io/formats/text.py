@@ -11,24 +11,31 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.formats.files import File
-from distrep.io.formats.source import Part, Request
-from distrep.io.meanings.dates import NUMERIC_DATE
+from distrep.io.formats.source import Layout, Part, Request
+from distrep.io.meanings.columns import Hints
 
 HEAD_BYTES = 1 << 17
+"""Enough for a title, a header of thousands of columns and some rows."""
 MAX_RECORD = 8 << 20
+"""A longer record is far more likely to be an unclosed quote than data."""
 MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
 """An archive may unpack to this many times its size, or to this many bytes if that is more."""
 WESTERN = "cp1252"
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LATIN = ("cp1250", "cp1254", "cp1257")
-_OTHERS = "cp1251 cp1253 cp1255 cp1256 cp874 cp932 cp949 big5 euc-jp gb18030 koi8-r"
-_SPELLINGS = (NUMERIC_DATE, re.compile(r"\d,\d"), re.compile(r"(?m)^(19|20)\d{6}(\d{4}|\d{6})?$"))
+_CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5")
+_WESTERN_ODDS = 2
+"""chardet takes text in several Western languages for cp1250, by up to about this factor. On true
+cp1250, cp1254 and cp1257 it preferred the right page by a factor of five or more."""
+_FEWEST_BYTES = 10
+"""With fewer bytes beyond ASCII in distinct words, chardet often names the wrong code page."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextPart(Part):
     file: File
     encoding: str
+    is_guess: bool
+    """Whether the encoding was found from the first lines, so that later ones must confirm it."""
     start: int = 0
     stop: int | None = None
     """Both count bytes of the text, after any unpacking and transcoding."""
@@ -55,14 +62,13 @@ class TextPart(Part):
         size = min(max(request.rows * max(32, 2 * len(self.layout.names)), 1 << 16), 4 << 20)
         place, held, is_last = self.start, b"", False
         with self.file.open() as handle:
-            stream = transcoded(handle, self.encoding)
+            stream = _transcoded(handle, self.encoding)
             stream.seek(place) if stream.seekable() else stream.read(place)
             while not is_last:
                 wanted = min(size, self.stop - place) if self.stop else size
-                data = read_text(stream, wanted, self.name)
+                data = _read(stream, wanted, self.name)
                 place += len(data)
                 is_last = len(data) < wanted or place == self.stop
-                refuse_zeros(data, self.name)
                 if place > max(FREE_EXPANSION, MAX_EXPANSION * self.file.size):
                     raise InputError(f"{self.name} unpacks past the limit. Unpack it first.")
                 data += b"\n" * is_last
@@ -71,84 +77,110 @@ class TextPart(Part):
                     raise InputError(f"{self.name} has a line over the limit of 8 MB. Correct it.")
                 lines = b"".join((held, memoryview(data)[:end])) if end else b""
                 held = data[end:] if end else held + data
-                yield as_utf8(lines, self.encoding, self.name), is_last
+                yield self.as_utf8(lines), is_last
+
+    def first_bytes(self, size: int) -> bytes:
+        with self.file.open() as handle:
+            return _read(_transcoded(handle, self.encoding), size, self.name)
+
+    def as_utf8(self, data: bytes) -> bytes:
+        """Whole lines, without the byte-order marks of files that were joined end to end."""
+        if data.isascii():
+            return data
+        if not _is_utf8(data):
+            # After an ASCII head, this block is the first to show an encoding.
+            is_open = self.is_guess and self.encoding != WESTERN
+            found = _code_page(data, self.name) if is_open else self.encoding
+            accented = (line for line in data.split(b"\n") if not line.isascii())
+            if found != WESTERN or (self.is_guess and any(map(_is_utf8, accented))):
+                raise _not_one_encoding(self.name)
+            data = data.decode(WESTERN, "backslashreplace").encode()
+        return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
 
 
-def refuse_zeros(data: bytes, file: str) -> None:
-    if b"\0" in data and bytes(4) in data:  # The first search is far quicker.
-        raise InputError(f"{file} has a run of zeros, so it is half written. Write it again.")
+def open_text(file: File, head: bytes, hints: Hints) -> tuple[TextPart, bytes]:
+    """The whole file as one column of lines, and its head as `blocks` would read it."""
+    encoding = hints.encoding or _encoding(whole_lines(head), file.name, hints.code_page)
+    part = TextPart(
+        name=file.name,
+        layout=Layout("text", ("line",), named=False),
+        rows=_estimate_rows(file, head),
+        file=file,
+        encoding=WESTERN if encoding == "iso8859-1" else encoding,
+        is_guess=not (hints.encoding or hints.code_page),
+    )
+    if part.encoding not in ("utf-8", WESTERN) or b"\n" not in head:
+        head = part.first_bytes(HEAD_BYTES)
+    return part, head
 
 
-def transcoded(stream: pa.NativeFile, encoding: str) -> pa.NativeFile:
+def whole_lines(head: bytes) -> bytes:
+    return head if len(head) < HEAD_BYTES else head[: head.rfind(b"\n") + 1]
+
+
+def _transcoded(stream: pa.NativeFile, encoding: str) -> pa.NativeFile:
     """UTF-8 and Western text are left to `as_utf8`, so that their files can be cut."""
     source = "utf-8" if encoding == WESTERN else encoding
     return pa.transcoding_input_stream(stream, source, "utf-8")
 
 
-def read_text(stream: pa.NativeFile, size: int, file: str) -> bytes:
+def _read(stream: pa.NativeFile, size: int, file: str) -> bytes:
     try:
         data = stream.read(size)
-    except UnicodeError as error:
-        raise InputError(f"{file} is not in one encoding ({error}). Give --encoding.") from None
+    except UnicodeError:
+        raise _not_one_encoding(file) from None
+    if b"\0" in data and bytes(4) in data:  # The first search is far quicker.
+        raise InputError(f"{file} has a run of zeros, so it is half written. Write it again.")
     return data if b"\n" in data else data.replace(b"\r", b"\n")  # As the old Mac ended lines.
 
 
-def as_utf8(data: bytes, encoding: str, file: str) -> bytes:
-    """Files that were joined may mix UTF-8 with Western text, and keep their byte-order marks."""
-    if data.isascii():
-        return data
-    if not _is_utf8(data):
-        if encoding != WESTERN and find_encoding(data, file) != WESTERN:
-            raise InputError(f"{file} is not all in {encoding}. Give --encoding NAME.")
-        data = re.sub(rb"[\x80-\xff]+", lambda run: _from_western(run[0]), data)
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-
-
-def find_encoding(data: bytes, file: str, code_page: str | None = None) -> str:
+def _encoding(data: bytes, file: str, code_page: str | None) -> str:
     """`code_page` is taken unless the data shows itself to be Unicode."""
-    is_wide = data.startswith(WIDE_MARKS) or 4 * data[:100].count(0) > len(data[:100])
-    if code_page and not is_wide and (data.isascii() or not _is_utf8(data)):
-        return code_page
-    if not is_wide and _is_utf8(data):
+    if data.startswith(WIDE_MARKS) or 4 * data[:100].count(0) > len(data[:100]):
+        import chardet
+
+        return codecs.lookup(chardet.detect(data)["encoding"] or "utf-8").name
+    if _is_utf8(data) and not (code_page and data.isascii()):
         return "utf-8"
+    return code_page or _code_page(data, file)
+
+
+def _code_page(data: bytes, file: str) -> str:
+    """Judged by the distinct words beyond ASCII, so that their order and number have no say."""
     import chardet
 
-    if is_wide:
-        return codecs.lookup(chardet.detect(data)["encoding"] or "utf-8").name
-    lines = b"\n".join(line for line in data.split(b"\n") if not _is_utf8(line))[: 1 << 14]
-    pages = [WESTERN, *_LATIN, *_OTHERS.split()]
-    guesses = chardet.detect_all(lines, ignore_threshold=True, include_encodings=pages)
+    words = b" ".join(sorted({word for word in re.split(rb"[\0-?]+", data) if not word.isascii()}))
+    guesses = chardet.detect_all(words, ignore_threshold=True, include_encodings=_CODE_PAGES)
     trust = {codecs.lookup(one["encoding"] or WESTERN).name: one["confidence"] for one in guesses}
     best = max(trust, key=trust.__getitem__)
-    is_alike = lines.decode(best, "replace") == lines.decode(WESTERN, "replace")
-    if is_alike or trust.get(WESTERN, 0) > 0.8 * trust[best]:
+    is_alike = words.decode(best, "replace") == words.decode(WESTERN, "replace")
+    if is_alike or _WESTERN_ODDS * trust.get(WESTERN, 0) >= trust[best]:
         return WESTERN
-    if trust[best] < 0.02 and best in _LATIN:  # Few accents give chardet little to go by.
-        raise InputError(f"{file} could be in {best} or {WESTERN}. Choose one with --encoding.")
-    return best if trust[best] >= 0.02 else WESTERN
+    if sum(byte > 127 for byte in words) < _FEWEST_BYTES:
+        pages = dict.fromkeys([best, WESTERN, *trust][:5])
+        samples = ", ".join(f"{words[:40].decode(page, 'replace')!r} in {page}" for page in pages)
+        raise InputError(f"{file} could read {samples}. Name the right one with --encoding.")
+    return best
 
 
-def estimate_rows(file: File, head: bytes) -> int:
+def _estimate_rows(file: File, head: bytes) -> int:
     """On the high side, since later lines may be shorter."""
     if len(head) < HEAD_BYTES:
         return head.count(b"\n") + 1
     size: float = file.member.file_size if file.member else file.size
-    if file.compression:
+    if file.compression:  # The other formats pack up to twice as tightly as zlib.
         size *= (1.3 if file.compression == "gzip" else 2) * len(head) / len(zlib.compress(head))
-    # One long line must not hide the many short ones.
+    # The longest tenth of the lines is left out, so that one long line cannot hide the rest.
     lengths = sorted(len(line) + 1 for line in head.split(b"\n") if line.strip())
     usual = lengths[: len(lengths) * 9 // 10 + 1] or [1]
     return math.ceil(1.1 * size * len(usual) / sum(usual))
-
-
-def spelling_of(rows: Sequence[Sequence[str | None]]) -> tuple[bool, ...]:
-    cells = "\n".join(cell for row in rows[:20] for cell in row if cell and len(cell) < 40)
-    return tuple(bool(pattern.search(cells)) for pattern in _SPELLINGS)
 
 
 def _is_utf8(data: bytes) -> bool:
     return len(data.decode(errors="ignore").encode()) == len(data)
 
 
-def _from_western(run: bytes) -> bytes:
-    return run if _is_utf8(run) else run.decode(WESTERN, "backslashreplace").encode()
+def _not_one_encoding(file: str) -> InputError:
+    return InputError(
+        f"{file} is not all in one known encoding. Save it as UTF-8, or give --encoding."
+    )

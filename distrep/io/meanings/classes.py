@@ -55,7 +55,7 @@ class ClassReader:
         if self.edges:
             words = unknown + _NO_ANSWER
             self.numbers = NumberReader(columns, self.column, settings.decimal, words)
-            if self.numbers.share_of_words > 0.5:
+            if self.numbers.words(columns)[1] > 0.5:
                 where = self.numbers.where
                 raise InputError(f"{where} holds classes, not numbers. Leave out --bins.")
 
@@ -104,7 +104,7 @@ def check_named(settings: TableSettings, names: Sequence[str]) -> None:
 
 def read_classes(rows: Rows, readers: Sequence[ClassReader]) -> dict[str, ClassColumn]:
     """The classes of the rows that are left. It may set rows aside, so take other columns after."""
-    numbers = {one: one.numbers(rows[one.column]) for one in readers if one.edges}
+    numbers = {one: one.numbers(rows) for one in readers if one.edges}
     for one, values in numbers.items():
         rows.skip("unreadable_attribute", np.isinf(values), one.column)
     return {

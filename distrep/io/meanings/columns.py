@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from distrep.errors import InputError
 from distrep.io.arrow import as_text, decoded
 from distrep.io.formats.source import Layout, Part, Request, Rows, read_rows
 from distrep.io.settings import TableSettings
+from distrep.io.tally import masked
 
 USUAL_NAMES = {
     "user": "user > userid > reviewerid reviewer raterid rater customerid customer memberid "
@@ -32,6 +34,9 @@ USUAL_NAMES = {
 }
 """For each meaning, its names from the plainest to the least sure. A plainer name wins."""
 HEAD_ROWS = 100
+"""How far down a header is sought, below titles and comments."""
+SAMPLE_ROWS = 2000
+"""Quick to read, and enough to show what a column holds."""
 NULL_MARKERS = ("", "NULL", "NaN", "N/A", "#N/A", "\\N")
 """Cells that hold nothing, whatever their column means."""
 _LIKE_A_RATING = re.compile(
@@ -122,6 +127,13 @@ class Columns:
             raise InputError(f"{doubt} Choose one with {option}.")
         return found[0]
 
+    def first_row(self) -> str:
+        """How the first row was cut into cells, by their shapes, since one may be a user's id."""
+        names = self.layout.names[:8]
+        first = (rows.table.slice(0, 1).to_pylist() for rows in self.scan(*names, rows=SAMPLE_ROWS))
+        cells = [masked(str(cell or "")) for row in next(first, []) for cell in row.values()]
+        return f"Its first row was cut as {cells}."
+
     def missing(self, what: str, remedy: str) -> InputError:
         names = [*self.layout.names, *self.layout.keys]
         found = f"Its columns are {_listed(names)}. {remedy}".strip()
@@ -152,9 +164,11 @@ class Columns:
         return read_rows(self.parts, Request(columns, rows=rows))
 
     def sample(self, column: str) -> pa.Array:
-        """The values in the first rows, without nulls."""
-        first = next(self.scan(column, rows=2000), None)
-        return decoded(first[column]).drop_null() if first else pa.nulls(0, pa.string())
+        """The values in the first rows that have any, without nulls."""
+        found = (decoded(rows[column]).drop_null() for rows in self.scan(column, rows=SAMPLE_ROWS))
+        # An empty column with no name comes from a separator at the end of each line.
+        found = islice(found, 1 if column.startswith("column ") else None)
+        return next(filter(len, found), pa.nulls(0, pa.string()))
 
     def texts(self, column: str) -> list[str]:
         """The distinct values of the sample."""
@@ -189,7 +203,7 @@ def all_match(pattern: str, texts: Collection[str]) -> bool:
     return bool(texts) and all(map(re.compile(pattern).fullmatch, texts))
 
 
-def find_header(rows: Sequence[Row], hints: Hints, file: str) -> Header:
+def find_header(rows: Sequence[Row], hints: Hints) -> Header:
     """Among the first rows of a text file or a sheet, whose cells are trimmed and not all blank."""
     known = hints.known | {key_of(name) for name in hints.header or ()}
     place = _likeliest(rows, known, least=2 if hints.header else 1)
@@ -206,15 +220,21 @@ def find_header(rows: Sequence[Row], hints: Hints, file: str) -> Header:
     width = _width(rows[start:]) or len(rows[start - 1])
     data = [row for row in rows[start:] if len(row) == width and any(row)]
     names = list(hints.header or ([""] * width if place is None else rows[place]))
-    if len(names) > width and not any(names[width:]):  # A separator ends only the header.
+    # The last columns may be in no row, as where a separator ends only the header.
+    is_narrower = all(len(row) <= width for row in rows[start:]) and width > 2
+    is_narrower &= not (hints.header or hints.short_rows)
+    if not any(names[width:]) or (is_narrower and not hints.count_known(names[width:])):
         names = names[:width]
-    if len(names) < width and not any(any(row[len(names) :]) for row in data):  # Or only the rows.
+    # A separator may also end only the rows.
+    if len(names) < width and not any(any(row[len(names) :]) for row in data):
         names += [""] * (width - len(names))
     counts = (list(map(str, range(origin, origin + len(data)))) for origin in (0, 1))
     if len(names) == width - 1 and len(data) > 2 and [row[0] for row in data] in counts:
         names.insert(0, "")  # R gives its row numbers no name.
     if hints.header and len(names) != width:
-        counted = f"{hints.header_option} gives {len(names)} names, but {file} has {width} columns."
+        counted = (
+            f"{hints.header_option} gives {len(names)} names, but the rows have {width} cells."
+        )
         raise InputError(f"{counted} Name every column, in order.")
     return Header(unique_names(names), bool(hints.header) or place is not None, start)
 

@@ -10,6 +10,11 @@ NUMERIC_DATE = re.compile(
 )
 """A date such as 03/04/25, whose numbers could come in several orders."""
 
+_BESIDE_THE_OFFSET = re.compile(
+    r"(?:GMT|UTC)(?=[-+]\d)| \([A-Za-z ]+\)$|\[[\w/+-]+\]$|(?<=[-+]\d{4}) [A-Z]{3,5}( m=.*)?$"
+)
+"""The zone's name, as JavaScript, Java and Go write it beside its offset. dateutil refuses these,
+or reverses the sign of GMT+0100 as POSIX does."""
 _HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
 _HOURS |= {"EEST": 3, "JST": 9, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
 _HOURS |= {"PST": -8, "PDT": -7}
@@ -25,8 +30,7 @@ def parse_moment(text: str, order: str) -> datetime | None:
         century = 0 if len(year) > 2 else 2000 if year < "70" else 1900
         return date(century + int(year), int(month), int(day)).isoformat() * (len(year) > 1)
 
-    # dateutil reads GMT+0100 as POSIX does, with the sign reversed. People and browsers do not.
-    text = re.sub(r"(?:GMT|UTC)(?=[-+]\d)| \([A-Za-z ]+\)$", " ", text[:100])
+    text = _BESIDE_THE_OFFSET.sub(" ", text[:100])
     try:
         text = NUMERIC_DATE.sub(as_iso, text)
         defaults = datetime(2000, 1, 1), datetime(2004, 3, 1)

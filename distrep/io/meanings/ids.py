@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,40 +12,53 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.arrow import Mask, as_text, is_bytes, matches, null_where
 from distrep.io.formats.source import Rows
-from distrep.io.meanings.columns import Columns, all_match
+from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.numbers import NO_VALUE
+from distrep.io.tally import Tally
 
 MAX_ID_BYTES = 4096
+"""Room for any URL. A longer cell is text in the wrong column."""
 ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d|\d([.,]\d+)?[eE]\+(1[6-9]|2\d)"
 """A spreadsheet saves twelve digits or more as 9.78031E+12, and no float holds seventeen."""
 SPREADSHEET_ERROR = r"#[¡¿]?[\p{Lu}/0_]{3,12}[?!]|#N/[AVD]|#NV|#{5,}"
-TOTALS = frozenset({"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"})
-_ZERO_DECIMALS = r"(0|-?[1-9]\d*)[.,](?:00?|0{4,})"
-_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
-_EXPONENT = r"[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
-"""R writes 100000 as 1e+05, and NumPy writes every number with 18 decimals."""
-_NO_ID = NO_VALUE | TOTALS
+_ZERO_DECIMALS = r"(0|-?[1-9]\d*)[.,]0+"
+_RESPELLED = r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
+"""A spreadsheet writes 100,000, R writes 1e+05, and NumPy gives every number 18 decimals."""
+USER_IDS, ITEM_IDS = "user ids", "item ids"
+_NOBODY = NO_VALUE | {"total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"}
+"""Among numbered users, these label a footer. An item may have such a name."""
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class IdType:
     original: pa.DataType
     """The type that outputs give these ids."""
     from_text: bool = False
     """Whether the input left the type open, as a text file does."""
+    numbered: bool = field(default=False, compare=False)
+    """Whether every id so far is a whole number. Then `7.0` is 7 and `NA` is a gap."""
+    role: str = ""
+    """The name under which the tally keeps facts about these ids."""
 
     @classmethod
-    def shared_by(cls, kinds: Sequence[pa.DataType | None]) -> "IdType":
+    def shared_by(cls, kinds: Sequence[pa.DataType | None], role: str) -> "IdType":
         """The type for parts that hold ids as `kinds`, where `None` is untyped text."""
         known = set(kinds) - {pa.null()}
         known = {pa.int64() if kind and pa.types.is_floating(kind) else kind for kind in known}
         typed = [kind for kind in known if kind is not None]
-        if len(known) == 1 and typed:
-            return cls(typed[0])
         integers = all(pa.types.is_integer(kind) for kind in typed)
+        if len(known) == 1 and typed:
+            return cls(typed[0], False, integers or pa.types.is_decimal(typed[0]), role)
         if integers and known and None not in known and pa.uint64() not in known:
-            return cls(pa.int64())
-        return cls(pa.string(), from_text=integers)
+            return cls(pa.int64(), False, True, role)
+        return cls(pa.string(), integers, integers, role)
+
+    def learn(self, log: Tally, beside: Tally) -> bool:
+        """Whether the log's ids turn out to be names, after some were read as numbers."""
+        facts = log.facts_of(self.role)
+        # Three zeros are decimals only if every id has them. Otherwise they may be thousands.
+        self.numbered &= "name" not in facts and not {"7.000", "7"} <= facts
+        return not self.numbered and "respelled" in (log + beside).facts_of(self.role)
 
     @property
     def is_integer(self) -> bool:
@@ -105,31 +118,39 @@ class IdReader:
                 f"{columns.where(column)} has ids like 1.23457E+12. A program rounded them, "
                 "so different ids have merged. Export the table again with that column as text."
             )
-        ids = [text for text in sample.unique().to_pylist() if text.lower() not in _NO_ID]
-        self.numbered = all_match(rf"0|-?[1-9]\d*|{_ZERO_DECIMALS}|{_THOUSANDS}|{_EXPONENT}", ids)
-        """Among whole numbers `7.0` is 7 and `NA` is a gap. Among other ids, both are names."""
-        self.is_scaled = all_match(r"-?\d+\.000", ids)
-        """Only if every id has them are three zeros decimals, and not thousands."""
 
     def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
         cells = rows[self.column]
         if self.is_open and arrow.bytes_of(cells)[0].min(initial=1) <= 0:
             cells = pc.utf8_rtrim(pc.replace_substring(cells, "\xa0", " "), "\0")
-        cells = pc.replace_substring_regex(cells, r"\.000$", "") if self.is_scaled else cells
-        return self.type.read(as_digits(cells) if self.numbered else cells, rows.files[0])
+        if self.is_open and self.type.numbered:
+            cells = self._as_numbers(cells, rows)
+        return self.type.read(cells, rows.files[0])
+
+    def _as_numbers(self, cells: pa.Array, rows: Rows) -> pa.Array:
+        """Notes what `IdType.learn` needs in order to confirm this reading."""
+        digits = _as_digits(cells, _NOBODY if self.type.role == USER_IDS else NO_VALUE)
+        facts = {"7": digits.null_count < len(digits)}
+        if digits is not cells:
+            is_number = matches(digits, rf"-?\d+|{SPREADSHEET_ERROR}")
+            is_scaled = matches(cells, r"-?\d+\.000")
+            facts = {"7": (is_number & ~is_scaled).any(), "7.000": is_scaled.any()}
+            facts["name"] = is_number.sum() + digits.null_count < len(digits)
+            facts["respelled"] = not digits.equals(cells)
+        rows.note(self.type.role, filter(facts.get, facts))
+        return digits
 
 
-def as_digits(cells: pa.Array) -> pa.Array:
+def _as_digits(cells: pa.Array, gaps: frozenset[str]) -> pa.Array:
     """Each whole number in its plain spelling, and null for a gap. Other text is left as it is."""
     text = arrow.bytes_of(cells)[0]
     if not len(text) or (text.min() >= ord("0") and text.max() <= ord("9")):
         return cells
-    cells = null_where(arrow.among(pc.utf8_lower(cells), _NO_ID), cells)
-    cells = pc.replace_substring_regex(cells, f"^{_ZERO_DECIMALS}$", r"\1")
-    if not (respelled := matches(cells, f"{_THOUSANDS}|{_EXPONENT}")).any():
-        return cells
-    bare = pc.replace_substring(null_where(~respelled, cells), ",", "")
-    return pc.coalesce(as_text(bare.cast(pa.decimal256(70, 20))), cells)
+    cells = null_where(arrow.among(pc.utf8_lower(cells), gaps), cells)
+    if (respelled := matches(cells, _RESPELLED)).any():
+        bare = pc.replace_substring(null_where(~respelled, cells), ",", "")
+        cells = pc.coalesce(as_text(bare.cast(pa.decimal256(70, 20))), cells)
+    return pc.replace_substring_regex(cells, f"^{_ZERO_DECIMALS}$", r"\1")
 
 
 def _integers(text: pa.Array, kind: str) -> pa.Array:

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats.source import Rows
-from distrep.io.meanings.columns import Columns
+from distrep.io.meanings.columns import SAMPLE_ROWS, Columns
 from distrep.io.schema import COLUMNS
+from distrep.io.tally import refuse_doubtful_marks
 
 MISSING = frozenset({"", "null", "nan", "n/a", "#n/a", "?", "\\n", "<na>"})
 """In lower case. `NA` and `none` are not here, since they can be classes."""
@@ -22,7 +23,10 @@ UNSEEN = {0: None, 0x200B: None, 0xFEFF: None, 0xA0: 0x20}
 """Takes out characters of no width, and makes a no-break space a plain one."""
 _YES = ("true", "yes", "up", "like", "liked", "upvote", "thumbs up", "t", "y")
 _NO = ("false", "no", "down", "dislike", "disliked", "downvote", "thumbs down", "f", "n")
-_GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"
+_GROUPED = r"[-+]?[1-9]\d{0,2}([%s]\d{3})+([%s]\d*)?"
+_DOUBTFUL = r"[-+]?[1-9]\d{0,2}[%s]\d{3}"
+"""A number whose one mark could set apart decimals or thousands."""
+_OUT_OF = r"^(?P<number>[\d.,]+) ?(?:/|out of) ?(?P<top>\d+)$"
 
 
 def parse_numbers(
@@ -30,7 +34,7 @@ def parse_numbers(
 ) -> np.ndarray:
     """Floats of the column's own precision: NaN where missing, and infinite where no number.
 
-    `mark` is the decimal mark, or `None` if nothing has shown it.
+    `mark` is the decimal mark. Without it, the one mark of 1.250 or 1,250 is taken for decimals.
     """
     cells = cells if mark == "," else arrow.parsed(cells, pa.float64())
     if pa.types.is_primitive(kind := arrow.value_type(cells.type)):
@@ -38,20 +42,36 @@ def parse_numbers(
         floats = arrow.decoded(cells).cast(pa.float32() if is_short else pa.float64(), safe=False)
         return arrow.filled(floats, np.nan)
     values, places = arrow.distinct(cells)
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(arrow.as_text(values), "NFKC")))
+    text = _plain(values)
     is_missing = arrow.among(text, missing) | arrow.mask_of(text.is_null())
-    thousands, decimals = (r"\.", r"(,\d*)?") if mark == "," else (",", r"(\.\d*)?")
-    if (grouped := arrow.matches(text, _GROUPED % thousands + decimals)).any():
-        if mark is None:
-            raise InputError(
-                f"The comma of {text[int(grouped.argmax())].as_py()!r} could mark decimals or "
-                "thousands. Give --decimal comma or --decimal point."
-            )
-        bare = pc.replace_substring_regex(text, thousands, "")
-        text = pc.if_else(arrow.from_numpy(grouped), bare, text)
-    text = pc.replace_substring(pc.replace_substring(text, "−", "-"), ",", ".")
+    for thousands, decimals in (",", "."), (".", ","):
+        grouped = arrow.matches(text, _GROUPED % (thousands, decimals)) & (mark != thousands)
+        grouped &= bool(mark) | ~arrow.matches(text, _DOUBTFUL % thousands)
+        text = pc.if_else(
+            arrow.from_numpy(grouped), pc.replace_substring(text, thousands, ""), text
+        )
+    text = pc.replace_substring(text, ",", ".")
     floats = arrow.null_where(~arrow.matches(text, NUMBER), text).cast(pa.float64())
     return np.append(np.where(is_missing, np.nan, arrow.filled(floats, np.inf)), np.nan)[places]
+
+
+def _plain(values: pa.Array) -> pa.Array:
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(arrow.as_text(values), "NFKC"))
+    return pc.replace_substring(pc.utf8_lower(text), "−", "-")
+
+
+def _marks(cells: pa.Array) -> list[str]:
+    """Which marks some numbers in text have, for `Tally.check` to judge over the whole column."""
+    data, offsets = arrow.bytes_of(cells)
+    facts = {"point": (data == ord(".")).any()}
+    if facts["point"] and np.diff(offsets).max() >= len("1.250"):
+        facts["1.250"] = arrow.matches(cells, _DOUBTFUL % ".").any()
+    if (data == ord(",")).any():
+        is_doubtful = arrow.matches(values := cells.unique(), _DOUBTFUL % ",")
+        facts["1,250"] = is_doubtful.any()
+        is_decimal = arrow.matches(values, r"[-+−]?[\d.]*,\d+")
+        facts["comma"] = (is_decimal & ~is_doubtful).any()
+    return list(filter(facts.get, facts))
 
 
 class NumberReader:
@@ -59,30 +79,54 @@ class NumberReader:
         self, columns: Columns, column: str, decimal: str | None, codes: Iterable[str] = ()
     ) -> None:
         """`codes` are further numbers or words that mean that there is no value."""
-        kind = columns.require(column, "numbers", "time", "date", "duration")
-        texts = {text.lower() for text in columns.texts(column)} if arrow.is_text(kind) else set()
+        self.kind = columns.require(column, "numbers", "time", "date", "duration")
         self.column, self.where = column, columns.where(column)
-        self.mark = {"comma": ",", "point": ".", None: _decimal_mark(texts)}[decimal]
+        self.mark = {"comma": ",", "point": ".", None: None}[decimal]
         self.missing = NO_VALUE | {code.strip().lower() for code in codes}
         self.codes = [float(code) for code in self.missing if re.fullmatch(NUMBER, code)]
-        texts -= self.missing
-        self.is_yes_or_no = kind == pa.bool_() or (bool(texts) and texts <= {*_YES, *_NO})
-        self.words = sorted(
-            text[:80] for text in texts if not re.fullmatch(r"[-+−]?[\d.,]+(e[-+]?\d+)?", text)
-        )
-        self.share_of_words = len(self.words) / max(len(texts), 1)
 
-    def __call__(self, cells: pa.Array) -> np.ndarray:
-        try:
-            numbers = parse_numbers(cells, self.mark, self.missing)
-        except InputError as error:
-            raise InputError(f"{self.where} is in doubt. {error}") from None
-        if self.is_yes_or_no:
-            text = pc.utf8_lower(arrow.as_text(cells))
-            numbers = np.select([arrow.among(text, _YES), arrow.among(text, _NO)], [1, 0], numbers)
+    def __call__(self, rows: Rows) -> np.ndarray:
+        cells = rows[self.column]
+        if arrow.is_text(self.kind) and not self.mark:
+            rows.note(self.column, _marks(arrow.as_text(cells)))
+        numbers = self.parse(cells, rows)
         if self.codes:
             return np.where(np.isin(numbers, np.array(self.codes, numbers.dtype)), np.nan, numbers)
         return numbers
+
+    def parse(self, cells: pa.Array, rows: Rows) -> np.ndarray:
+        return parse_numbers(cells, self.mark, self.missing)
+
+    def words(self, columns: Columns) -> tuple[list[str], float]:
+        """The texts of the sample that are no numbers, and their share of its distinct values."""
+        first = next(columns.scan(self.column, rows=SAMPLE_ROWS), None)
+        if first is None or not arrow.is_text(self.kind):
+            return [], 0
+        texts = arrow.as_text(first[self.column]).unique()
+        numbers = self.parse(texts, first)
+        words = texts.filter(arrow.from_numpy(np.isinf(numbers))).to_pylist()
+        return sorted(word[:80] for word in words), len(words) / max((numbers == numbers).sum(), 1)
+
+
+class GradeReader(NumberReader):
+    """Also reads yes and no as 1 and 0, and 4/5 as 4."""
+
+    def parse(self, cells: pa.Array, rows: Rows) -> np.ndarray:
+        numbers = super().parse(cells, rows)
+        if self.kind == pa.bool_():
+            rows.note(self.column, ["yes"])
+        if not arrow.is_text(self.kind) or not np.isinf(numbers).any():
+            return numbers
+        values, places = arrow.distinct(cells)
+        text = _plain(values)
+        above, below = pc.extract_regex(text, _OUT_OF).flatten()
+        is_yes, is_no = arrow.among(text, _YES), arrow.among(text, _NO)
+        others = np.select([is_yes, is_no], [1, 0], parse_numbers(above, self.mark))
+        others = np.append(np.where(np.isnan(others), np.inf, others), np.inf)[places]
+        tops = (f"out of {top}" for top in below.drop_null().unique().to_pylist())
+        is_vote = (is_yes | is_no) & ~arrow.among(text, self.missing)
+        rows.note(self.column, [*tops, *["yes"] * bool(is_vote.any())])
+        return np.where(np.isinf(numbers), others, numbers)
 
 
 class OptionalColumn:
@@ -98,7 +142,7 @@ class OptionalColumn:
     ) -> None:
         option = f"--{name}-column" if name in COLUMNS else "an option"
         self.name, self.column = name, columns.named(given, option)
-        self.numbers = NumberReader(columns, self.column, decimal)
+        self.numbers = GradeReader(columns, self.column, decimal)
         self.values = {text.strip().casefold(): number for text, number in values.items()}
 
     def __call__(self, rows: Rows) -> np.ndarray:
@@ -111,24 +155,15 @@ class OptionalColumn:
                 raise InputError(f"{found} Add it to --{self.name}s.")
             numbers = np.array([self.values.get(text, np.nan) for text in [*texts, ""]])[places]
         else:
-            numbers = self.numbers(rows[self.column]).astype(np.float64, copy=False)
+            numbers = self.numbers(rows).astype(np.float64, copy=False)
         too_low = ~(numbers >= COLUMNS[self.name].lowest) if self.name in COLUMNS else False
         rows.skip("unusable_number", np.isinf(numbers) | too_low, self.column)
         return numbers
 
 
 def read_numbers(cells: pa.Array) -> np.ndarray:
-    """A whole column as `parse_numbers` gives it, under the decimal mark that it shows."""
+    """A whole column as `parse_numbers` gives it."""
     if pa.types.is_nested(cells.type) or pa.types.is_temporal(cells.type):
         return np.full(len(cells), np.inf)
-    texts = arrow.as_text(cells.drop_null()).unique()[:2000].to_pylist()
-    return parse_numbers(cells, _decimal_mark(set(texts))).astype(np.float64)
-
-
-def _decimal_mark(texts: set[str]) -> str | None:
-    """The mark that some value proves: one that cannot be a mark of thousands."""
-    for mark in ",.":
-        decimals = (text for text in texts if re.fullmatch(rf"[-+−]?[\d.,]*[{mark}]\d+", text))
-        if any(not re.fullmatch(_GROUPED % f"[{mark}]", text) for text in decimals):
-            return mark
-    return None
+    refuse_doubtful_marks("A column", set(_marks(arrow.as_text(cells))))
+    return parse_numbers(cells, None).astype(np.float64)

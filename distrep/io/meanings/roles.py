@@ -10,7 +10,6 @@ from distrep.io.arrow import is_text
 from distrep.io.kinds import LogKind
 from distrep.io.meanings.columns import Columns, all_match, key_of, vocabulary
 from distrep.io.meanings.dates import parse_moment
-from distrep.io.meanings.times import TIME_OF_DAY
 from distrep.io.settings import JudgementSettings
 
 _COMMANDS = {
@@ -25,6 +24,7 @@ _NOT_THE_TIME = re.compile(
 _LIKE_A_TIME = re.compile("time|date|created|posted|utc$|ed(at|on)$")
 _LIKE_A_DATE = re.compile(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d")
 """dateutil also reads plain numbers and short codes as dates."""
+_TIME_OF_DAY = re.compile(r"\d\d?:[\d:.,]+[\sapm.]*", re.IGNORECASE)
 _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
 _LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
 
@@ -61,12 +61,10 @@ def _meanings(columns: Columns, settings: JudgementSettings, kind: LogKind) -> d
     if given["time"] == "none":
         del given["time"]
     if (count := len(columns.layout.names + columns.layout.keys)) < 3 and not kind.optional:
-        remedy = " If its cells were not told apart, give --delimiter." * (count == 1)
+        remedy = " If that is wrong, give --delimiter." * (columns.layout.format == "text")
         raise InputError(
             f"{columns.file} has {count} of the 3 columns that a log needs: user, item and "
-            f"{kind.noun}, with one row for each {kind.noun}."
-            + remedy
-            * (columns.layout.format == "text")
+            f"{kind.noun}, with one row for each {kind.noun}. {columns.first_row()}{remedy}"
         )
     if not columns.layout.named:
         return _by_place(columns, given, kind)
@@ -105,7 +103,7 @@ def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
             time = columns.single(dated, "the time", "--time-column, or give it none")
     sample = columns.texts(time) if time and key_of(time) == "time" else []
     is_count = all_match(r"\d{1,6}([.,]\d+)?", sample)
-    if time and (is_count or any(re.fullmatch(TIME_OF_DAY, text) for text in sample)):
+    if time and (is_count or any(map(_TIME_OF_DAY.fullmatch, sample))):
         others = (name for name in _spare(columns, [*taken, time]) if _holds_dates(columns, name))
         if (date := columns.find("date") or next(others, None)) and is_count:
             raise InputError(

@@ -6,6 +6,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -13,10 +14,20 @@ import numpy as np
 from distrep.errors import InputError
 
 MAX_STRAY_LEVELS = 3
+"""Surveys use up to three codes for no answer, such as 97, 98 and 99."""
 MANY_RATINGS = 50
 """From this many on, a gap between levels is no longer put down to chance."""
+_RATINGS_TO_SHOW_A_SCALE = 100
+"""A file with fewer may lack the top of its scale by chance."""
+_USUAL_TOPS = (1, 5, 10, 20, 100)
+"""The ends of the scales in common use. Files of counts or scores end anywhere."""
 _FEW_LEVELS = 12
+"""Up to this many, comparing with each level is quicker than a histogram."""
 _STRIDE = 1 << 17
+"""This many ratings stay in the processor's cache."""
+
+Extent = tuple[int, float, float]
+"""The number of a file's ratings, the lowest and the highest."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Levels:
         if not len(ratings):
             return cls()
         counts: Counter[int] = Counter()
-        for start in range(0, len(ratings), _STRIDE):  # In strides that stay in the cache.
+        for start in range(0, len(ratings), _STRIDE):
             with np.errstate(over="ignore"):
                 single = ratings[start : start + _STRIDE].astype(np.float32, copy=False)
             counts.update(_count((single.view(np.uint32) >> 16).astype(np.uint16), list(counts)))
@@ -74,6 +85,28 @@ def read_scale(levels: Levels, location: str, zero_is_settled: bool) -> tuple[fl
     if highest - min(lowest, 0) == 0:
         raise InputError(f"Every rating in {location} is {highest:g}. Give --scale LO:HI.")
     return lowest, highest
+
+
+def joined_extents(one: Mapping[str, Extent], other: Mapping[str, Extent]) -> dict[str, Extent]:
+    joined = {**one, **other}
+    for name in one.keys() & other.keys():
+        counts, lows, highs = zip(one[name], other[name], strict=True)
+        joined[name] = int(sum(counts)), min(lows), max(highs)
+    return joined
+
+
+def refuse_two_scales(files: Mapping[str, Extent]) -> None:
+    """A file whose ratings all lie above those of another may just be a part of a sorted log."""
+    tops: dict[float, tuple[float, str]] = {}
+    for name, (count, lowest, highest) in files.items():
+        if count >= _RATINGS_TO_SHOW_A_SCALE and lowest < highest and highest in _USUAL_TOPS:
+            tops[highest] = min(tops.get(highest, (lowest, name)), (lowest, name))
+    for low, high in combinations(sorted(tops), 2):
+        if tops[high][0] < low or low == 1:
+            raise InputError(
+                f"The ratings of {tops[low][1]} end at {low:g}, and those of {tops[high][1]} at "
+                f"{high:g}. Convert them to one scale or, if they are on one, give it with --scale."
+            )
 
 
 def _stray(levels: Levels) -> float | None:
