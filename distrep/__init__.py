@@ -18,6 +18,7 @@ __all__ = [
     "evaluate",
     "explain",
     "label",
+    "pairs",
     "rank",
     "results",
     "suspects",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         evaluate,
         explain,
         label,
+        pairs,
         rank,
         suspects,
     )

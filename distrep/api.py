@@ -15,6 +15,7 @@ from distrep.commands.erase.settings import EraseSettings
 from distrep.commands.evaluate.settings import EvaluateSettings
 from distrep.commands.explain.settings import ExplainSettings
 from distrep.commands.label.settings import LabelSettings
+from distrep.commands.pairs.settings import PairsSettings
 from distrep.commands.rank.settings import DemoSettings, RankSettings
 from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.options import Settings
@@ -70,6 +71,19 @@ def label(
     from distrep.commands.label import command
 
     return command.label(LabelSettings.parse({"labels": labels, **options}), client)
+
+
+@_takes(PairsSettings)
+def pairs(
+    votes: Any = None, *, client: "Client | None" = None, **options: Any
+) -> "results.PairsResult | results.Plan":
+    """Rank items by votes between two at a time, and weigh the raters by reputation.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+    """
+    from distrep.commands.pairs import command
+
+    return command.pairs(PairsSettings.parse({"votes": votes, **options}), client)
 
 
 @_takes(AttackSettings)

@@ -583,6 +583,295 @@ def label(
     truth: Any = None,
 ) -> results.LabelResult | results.Plan: ...
 
+@overload
+def pairs(
+    votes: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | str | Sequence[float | str]] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    time_column: str | None = None,
+    title_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
+    exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
+    anonymous_user: str | float | Sequence[str | float] | None = ...,
+    single_user: str | float | Sequence[str | float] | None = ...,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    share_personal_tables: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[False] | None = False,
+    max_shrink: float | None = None,
+    max_age: float | str | timedelta | None = None,
+    min_coverage: float | None = 0.1,
+    max_coverage_fall: float | None = 0.2,
+    max_dr: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
+    csv: bool | None = False,
+    left_column: str | None = None,
+    right_column: str | None = None,
+    winner_column: str | None = None,
+    loser_column: str | None = None,
+    outcomes: str | Sequence[str] | None = None,
+    method: Literal["weighted", "plain"] | None = "weighted",
+    prior: float | None = None,
+    side: float | None = None,
+    max_iterations: int | None = 1000,
+) -> results.PairsResult:
+    """Rank items by votes between two at a time, and weigh the raters by reputation.
+
+    An input is one or more paths, globs or URLs, or a table in memory.
+
+    Args:
+        votes: Files, folders, globs or URLs that hold the votes.
+        client: A ready Dask client to run on.
+        attribute: Measure this attribute; a+b is a crossing.
+        bins: Cut a numeric attribute into classes, as in age=18,25,35.
+        unknown: A code for an unknown value, as in age=999.
+        min_class_size: Pool classes with fewer people than this.
+        header: Column names for a file that has none.
+        max_invalid: Share of rows that may be set aside as invalid.
+        delimiter: What separates the cells. Default: found from the file.
+        quote: The quotes round cells. Default: found from the file.
+        decimal: The decimal mark, where a number such as 1,234 leaves it open.
+        short_rows: Take the cells that a row lacks at its end as empty.
+        encoding: The encoding of text files. Default: detected.
+        sheet: The sheet to read, where a workbook has several.
+        users: A table with one row per user, for attributes.
+        items: A table of item titles.
+        user_column: The column of user ids.
+        item_column: The column of item ids.
+        time_column: The column of times, or none to ignore them.
+        title_column: The column of titles in --items.
+        weight_column: The column that weights each row.
+        weights: A weight for each value of --weight-column, as in yes=2,no=1.
+        users_header: Column names for a users file that has none.
+        users_id_column: The column of user ids in the users table, if it is named differently.
+        date_order: Whether 03/04/25 has the day, month or year first, where no row shows it.
+        as_of: Ignore rows timed after this.
+        since: Ignore rows timed before this.
+        where: Use only these rows; COL!=A leaves them out.
+        exclude_users: Ids, one a line, to leave out of the log.
+        exclude_items: Items, one a line, to leave out of the log.
+        exclude_ratings: A table of user and item pairs to leave out.
+        exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        anonymous_user: Count each row of this id as its own rater.
+        single_user: Accept this id as one rater, whatever it holds.
+        harmonize: Harmonize, and measure, this attribute.
+        harmonize_by: Match the classes' whole distributions, or their means and deviations.
+        out: Folder or URL to publish runs in.
+        keep: Keep only the newest N runs. Default: all.
+        share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
+        memory: Most memory to use in a process, such as 4GB.
+        threads: Threads of a local run. Default: every core.
+        scratch: Folder or URL for working files. Default: beside the output.
+        scheduler: Run on the Dask cluster at this address.
+        min_workers: Workers to wait for before starting.
+        worker_timeout: How long to wait for workers.
+        deadline: Fail if the job takes longer than this, such as 2h.
+        storage_options: An fsspec option for URLs.
+        metrics_file: Write Prometheus metrics of the current run here.
+        log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
+        dry_run: Print the plan, and run nothing.
+        max_shrink: Gate: the most that the rows used may fall since the last run.
+        max_age: Gate: the oldest that the newest row may be, such as 2d.
+        min_coverage: Gate: the least share of raters whose class must be known to harmonize.
+        max_coverage_fall: Gate: the most that the raters with a known class may fall since the last run.
+        max_dr: Gate: the widest DR allowed between two classes, as published.
+        max_churn: Gate: the most of the last run's top items that may drop out.
+        churn_top: How many top items --max-churn watches.
+        csv: Also write the tables that hold no personal data as CSV.
+        left_column: The column of left items.
+        right_column: The column of right items.
+        winner_column: The column of outcomes, or of winning items.
+        loser_column: The column of losing items.
+        outcomes: The values for a left win, a right win and any ties, as in 1,2,0.
+        method: Weigh raters by reputation, or all alike.
+        prior: Votes' worth of pull towards the mean score. Default: estimated.
+        side: The bias towards the left, in log-odds. Default: estimated.
+        max_iterations: Give up on a fit after this many passes.
+    """
+
+@overload
+def pairs(
+    votes: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | str | Sequence[float | str]] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    time_column: str | None = None,
+    title_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
+    exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
+    anonymous_user: str | float | Sequence[str | float] | None = ...,
+    single_user: str | float | Sequence[str | float] | None = ...,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    share_personal_tables: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: Literal[True],
+    max_shrink: float | None = None,
+    max_age: float | str | timedelta | None = None,
+    min_coverage: float | None = 0.1,
+    max_coverage_fall: float | None = 0.2,
+    max_dr: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
+    csv: bool | None = False,
+    left_column: str | None = None,
+    right_column: str | None = None,
+    winner_column: str | None = None,
+    loser_column: str | None = None,
+    outcomes: str | Sequence[str] | None = None,
+    method: Literal["weighted", "plain"] | None = "weighted",
+    prior: float | None = None,
+    side: float | None = None,
+    max_iterations: int | None = 1000,
+) -> results.Plan: ...
+
+@overload
+def pairs(
+    votes: Any = None,
+    *,
+    client: Client | None = None,
+    attribute: str | Sequence[str] | None = ...,
+    bins: Mapping[Any, float | str | Sequence[float | str]] | str | Sequence[str] | None = ...,
+    unknown: str | Sequence[str] | None = ...,
+    min_class_size: int | None = 10,
+    header: str | Sequence[str] | None = None,
+    max_invalid: float | None = 0.001,
+    delimiter: str | None = None,
+    quote: Literal["double", "single", "none"] | None = None,
+    decimal: Literal["point", "comma"] | None = None,
+    short_rows: bool | None = False,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    users: Any = None,
+    items: Any = None,
+    user_column: str | None = None,
+    item_column: str | None = None,
+    time_column: str | None = None,
+    title_column: str | None = None,
+    weight_column: str | None = None,
+    weights: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    users_header: str | Sequence[str] | None = None,
+    users_id_column: str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    as_of: date | str | float | None = None,
+    since: date | str | float | None = None,
+    where: str | Sequence[str] | None = ...,
+    exclude_users: Any = None,
+    exclude_items: Any = None,
+    exclude_ratings: Any = None,
+    exact_ids: bool | None = False,
+    anonymous_user: str | float | Sequence[str | float] | None = ...,
+    single_user: str | float | Sequence[str | float] | None = ...,
+    harmonize: str | None = None,
+    harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    out: str | PathLike[str] | None = None,
+    keep: int | None = None,
+    share_personal_tables: bool | None = False,
+    memory: int | str | None = None,
+    threads: int | None = None,
+    scratch: str | PathLike[str] | None = None,
+    scheduler: str | None = None,
+    min_workers: int | None = 1,
+    worker_timeout: float | str | timedelta | None = 15,
+    deadline: float | str | timedelta | None = None,
+    storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
+    metrics_file: str | PathLike[str] | None = None,
+    log_format: Literal["auto", "text", "json"] | None = "auto",
+    dry_run: bool,
+    max_shrink: float | None = None,
+    max_age: float | str | timedelta | None = None,
+    min_coverage: float | None = 0.1,
+    max_coverage_fall: float | None = 0.2,
+    max_dr: float | None = None,
+    max_churn: float | None = None,
+    churn_top: int | None = 100,
+    csv: bool | None = False,
+    left_column: str | None = None,
+    right_column: str | None = None,
+    winner_column: str | None = None,
+    loser_column: str | None = None,
+    outcomes: str | Sequence[str] | None = None,
+    method: Literal["weighted", "plain"] | None = "weighted",
+    prior: float | None = None,
+    side: float | None = None,
+    max_iterations: int | None = 1000,
+) -> results.PairsResult | results.Plan: ...
+
 def explain(
     out: Any = None,
     *,

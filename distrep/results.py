@@ -56,6 +56,13 @@ from distrep.commands.label.results import LabelSummary
 from distrep.commands.label.results import LabelsRecord
 from distrep.commands.label.results import Overruled
 from distrep.commands.label.results import TruthScore
+from distrep.commands.pairs.results import Component
+from distrep.commands.pairs.results import PairsResult
+from distrep.commands.pairs.results import PairsSummary
+from distrep.commands.pairs.results import RaterKinds
+from distrep.commands.pairs.results import SideBias
+from distrep.commands.pairs.results import VoteRanking
+from distrep.commands.pairs.results import VotedItem
 from distrep.commands.rank.lists.results import ListLeader
 from distrep.commands.rank.lists.results import ListPreview
 from distrep.commands.rank.lists.results import Lists
@@ -140,6 +147,7 @@ __all__ = [
     "CompleteResult",
     "CompleteSummary",
     "Completeness",
+    "Component",
     "Consensus",
     "Convergence",
     "CurvePoint",
@@ -184,6 +192,8 @@ __all__ = [
     "Overruled",
     "Pair",
     "PairCounts",
+    "PairsResult",
+    "PairsSummary",
     "Parts",
     "PlacedItem",
     "Plan",
@@ -195,6 +205,7 @@ __all__ = [
     "RankingSummary",
     "RaterAttribute",
     "RaterClass",
+    "RaterKinds",
     "Record",
     "Remedy",
     "Ring",
@@ -209,6 +220,7 @@ __all__ = [
     "Service",
     "Shift",
     "Shortfall",
+    "SideBias",
     "SizeDamage",
     "SourceRecord",
     "Spread",
@@ -228,4 +240,6 @@ __all__ = [
     "Trial",
     "TruthAccuracy",
     "TruthScore",
+    "VoteRanking",
+    "VotedItem",
 ]

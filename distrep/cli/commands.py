@@ -45,6 +45,7 @@ _ALL = [
     Subcommand("demo", None, "Rank, harmonize and report a generated log.", package="rank"),
     Subcommand("rank", "ratings", "Rank items by reputation-weighted ratings."),
     Subcommand("label", "labels", "Find the consensus of categorical labels."),
+    Subcommand("pairs", "votes", "Rank items by votes between two at a time."),
     Subcommand(
         "explain",
         "out",

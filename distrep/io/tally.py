@@ -32,6 +32,8 @@ INVALID = {
     "missing_item": "have no item id",
     "not_a_number": "have a rating that is not a number",
     "outside_scale": "have a rating outside --scale",
+    "self_comparison": "compare an item with itself",
+    "unknown_outcome": "have a winner that is no side, tie or item of the row (see --outcomes)",
     "unreadable_time": "have a time that cannot be read (--time-column none ignores times)",
     "unreadable_attribute": "have a value that is not a number, which --bins cannot cut",
     "missing_prediction": "have no prediction",

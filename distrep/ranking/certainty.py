@@ -33,7 +33,8 @@ def measure_certainty(
     return Certainty(alpha=alpha, ranks=ranges)
 
 
-def certainty_findings(certainty: Certainty | None) -> Iterator[Finding]:
+def certainty_findings(certainty: Certainty | None, has_alpha: bool = True) -> Iterator[Finding]:
+    """Without `has_alpha`, nothing is said of how far raters agree."""
     if certainty is None:
         return
     ranks = certainty.ranks[:_PLACES]
@@ -47,12 +48,14 @@ def certainty_findings(certainty: Certainty | None) -> Iterator[Finding]:
     staying = sum(worst <= len(ranks) for _, worst in ranks)
     detail = (
         f"Of the top {len(ranks)}, {_are(staying)} sure to belong there, and "
-        f"{_are(settled)} sure of the exact place. {_agreement(certainty.alpha)}"
-    )
-    yield Finding(lead, detail if len(ranks) > 1 else _agreement(certainty.alpha))
+        f"{_are(settled)} sure of the exact place."
+    ) * (len(ranks) > 1)
+    yield Finding(lead, f"{detail} {_agreement(certainty.alpha) * has_alpha}".strip())
 
 
-def certainty_topics(certainty: Certainty | None, top: Sequence[PlacedItem]) -> list[Topic]:
+def certainty_topics(
+    certainty: Certainty | None, top: Sequence[PlacedItem], has_alpha: bool = True
+) -> list[Topic]:
     """A run from before intervals were published has none."""
     if certainty is None:
         return []
@@ -71,9 +74,8 @@ def certainty_topics(certainty: Certainty | None, top: Sequence[PlacedItem]) -> 
     columns: Row = ["Rank", Cell("Item", style="words"), "95% interval", "Could rank"]
     lead = (
         "Other raters would give other scores. Each line is a 95% interval round a rank score. Two "
-        "items are too close to call if the gap between them is within the error of the two. "
-        + _agreement(certainty.alpha)
-    )
+        "items are too close to call if the gap between them is within the error of the two."
+    ) + f" {_agreement(certainty.alpha)}" * has_alpha
     panels = [
         Panel("Rank scores", charts.estimates(estimates, x), "", "half"),
         Panel("Places", Table(columns, rows, "items"), "", "half"),

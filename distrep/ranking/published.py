@@ -55,6 +55,14 @@ BASES = {
     "rank": Basis(
         "rating", "mean", "mean", "score", "it is rated for the first time", "changed ratings"
     ),
+    "pairs": Basis(
+        "vote",
+        "score",
+        "score_plain",
+        "rank_score",
+        "it has its first votes",
+        "changes to its votes or its rivals’",
+    ),
 }
 """By the command that published the ranking."""
 

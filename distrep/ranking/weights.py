@@ -37,8 +37,13 @@ def newest_rating(log: Log, settings: ScoringSettings) -> datetime | None:
     """The time of the newest rating that is not in the future, if a gate or the screen needs it."""
     if not settings.max_age and (settings.screen == "off" or not ticks_per_second(log)):
         return None
+    return newest_time(log, settings.as_of)
+
+
+def newest_time(log: Log, as_of: datetime | None) -> datetime | None:
+    """That of the newest row, of any kind of log, that is not in the future."""
     per_second = _require_dates(log, "--max-age")
-    newest = _newest_tick(log, _ticks(settings.as_of or datetime.now(UTC), per_second))
+    newest = _newest_tick(log, _ticks(as_of or datetime.now(UTC), per_second))
     if newest == NO_TIME:
         return None
     return _EPOCH + timedelta(microseconds=newest * 10**6 // per_second)
@@ -82,7 +87,7 @@ def _require_dates(log: Log, option: str) -> int:
     if log.input.ambiguity or not log.input.ticks_per_second:
         raise InputError(
             log.input.ambiguity
-            or f"{option} needs the dates of the ratings. Name their column with --time-column."
+            or f"{option} needs the date of each row. Name their column with --time-column."
         )
     return log.input.ticks_per_second
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from distrep.commands.rank.lists.report import summary_lines
 from distrep.commands.rank.results import RankSummary
 from distrep.disparity.findings import class_findings, coverage_line
+from distrep.ranking import leader_report
 from distrep.ranking.certainty import certainty_findings
 from distrep.report.findings import Finding
 from distrep.report.words import amount, counted, decimal
@@ -27,20 +28,12 @@ def find(summary: RankSummary) -> Iterator[Finding]:
 
 def _ranking_moved(summary: RankSummary) -> Finding:
     ranking, tau = summary.ranking, summary.kendall_tau
-    top = ranking.top[:10]
-    entered = sum(item.rank_before > len(top) for item in top)
-    if entered:
-        lead = f"Harmonization brought {counted(entered, 'new item')} into the top {len(top)}."
-    elif any(item.rank != item.rank_before for item in top):
-        lead = f"Harmonization kept the same top {len(top)}, in another order."
-    else:
-        lead = f"Harmonization left the top {len(top)} as it was."
-    return Finding(
-        lead,
-        f"{ranking.items_moved:,} of {counted(summary.input.items, 'item')} changed rank, and the "
-        f"largest change of a score was {amount(ranking.largest_score_change)}. Agreement with "
+    return leader_report.harmonized(
+        summary,
+        f", and the largest change of a score was {amount(ranking.largest_score_change)}. "
+        "Agreement with "
         f"plain means (Kendall’s τ, 1 at most) was {decimal(tau.before, 4)} before and is "
-        f"{decimal(tau.after, 4)} after.",
+        f"{decimal(tau.after, 4)} after",
     )
 
 

@@ -1,7 +1,5 @@
 """The page of `distrep rank`."""
 
-from collections.abc import Sequence
-
 from distrep.commands.rank.findings import find
 from distrep.commands.rank.lists import report as lists
 from distrep.commands.rank.results import ListedItem, RankSummary
@@ -14,21 +12,14 @@ from distrep.outputs.sections import (
     harmonization_facts,
     widest_gaps,
 )
-from distrep.ranking import change_report
+from distrep.ranking import change_report, leader_report
 from distrep.ranking.certainty import certainty_topics
-from distrep.ranking.change_report import places
 from distrep.report import page
-from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
+from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Topic
 from distrep.report.rows import undrawn
-from distrep.report.words import clip, counted, decimal, quoted
+from distrep.report.words import counted, decimal
 from distrep.screening import report as screening
-from distrep.screening.words import item_name
 
-# Rows that a reader takes in at a glance. The tables of the run hold them all.
-MOST_ITEMS, BRIEF_ITEMS = 20, 10
-MOST_MOVERS = 10
-
-_RANKING = "The ranking"
 _METHOD = {
     "Reputation": (
         "One rating counts for each rater and item: the latest. With the weighted method, an "
@@ -61,18 +52,19 @@ def body(summary: RankSummary) -> Body:
     answers = [_on_top(summary), change_report.answer(summary), unfairness(summary.attributes)]
     verdict, incidents = screening.answer(summary.screening), screening.sections(summary.screening)
     is_due = screening.opens_the_page(summary.screening)
+    movers = leader_report.movers(summary, ["Score", "Ratings"], _moved)
     return Body(
         "Ranking",
         {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items()},
         [
             *(incidents if is_due else []),
-            Section(_RANKING, _items(summary)),
+            Section(leader_report.TITLE, _items(summary)),
             *change_report.sections(summary),
             *([] if is_due else incidents),
             *lists.sections(summary.lists),
             *widest_gaps(summary.attributes, bool(summary.harmonization)),
             *by_attribute,
-            Section("How the scores were fitted", [*_harmonized(summary), _fit(summary)]),
+            Section("How the scores were fitted", [*movers, _fit(summary)]),
         ],
         answers=[verdict, *answers] if is_due else [*answers[:2], verdict, *answers[2:]],
         as_of=summary.as_of,
@@ -83,75 +75,32 @@ def body(summary: RankSummary) -> Body:
 
 
 def _on_top(summary: RankSummary) -> Answer:
-    first, *rest = summary.ranking.top[:3]
-    text = (
-        f"{item_name(first.item, first.title)} is first, scoring {decimal(first.score, 2)} from "
-        f"{counted(first.ratings, 'rating')}."
-    )
-    if rest:
-        text += f" Then {' and '.join(quoted(item.title or item.item) for item in rest)}."
-    return Answer("What is on top?", text, "calm", _RANKING)
+    first = summary.ranking.top[0]
+    how = f", scoring {decimal(first.score, 2)} from {counted(first.ratings, 'rating')}"
+    return leader_report.on_top(summary, how)
 
 
 def _items(summary: RankSummary) -> list[Topic]:
-    ranking, compared = summary.ranking, summary.changes is not None
+    ranking = summary.ranking
     method = method_named(summary.method)
     towards = method.prior_mean.format(decimal(ranking.prior_mean, 2))
     lead = (
         f"{method.score} Items are ordered by rank score, which pulls each score towards {towards} "
         f"with the force of {decimal(ranking.prior, 1)} ratings, so that a few raters cannot put "
-        "an item first." + " Arrows show the places gained or lost since the last run." * compared
+        "an item first."
     )
-    table = _top(ranking.top[:MOST_ITEMS], compared)
-    top = Topic("Top items", lead, [Panel("", table, brief=BRIEF_ITEMS)])
+    top = leader_report.top(
+        summary, lead, ["Rank score", "Score", "Plain mean", "Ratings"], _figures
+    )
     return [top, *certainty_topics(summary.certainty, ranking.top)]
 
 
-def _harmonized(summary: RankSummary) -> list[Topic]:
-    movers = summary.ranking.movers[:MOST_MOVERS]
-    lead = "Of the first thousand items, those that harmonization moved furthest."
-    return [Topic("Moved by harmonization", lead, [Panel("", _movers(movers))])] if movers else []
+def _figures(item: ListedItem) -> Row:
+    return [*map(decimal, (item.rank_score, item.score, item.mean)), f"{item.ratings:,}"]
 
 
-def _name(item: ListedItem) -> Cell:
-    return Cell(
-        clip(item.title or item.item), f"id {clip(item.item)}" if item.title else "", "words"
-    )
-
-
-def _top(items: Sequence[ListedItem], compared: bool) -> Table:
-    rows: list[Row] = [
-        [
-            Cell(f"{item.rank:,}", places(item.rank, item.previous_rank) if compared else ""),
-            _name(item),
-            *map(decimal, (item.rank_score, item.score, item.mean)),
-            f"{item.ratings:,}",
-        ]
-        for item in items
-    ]
-    columns: Row = [
-        "Rank",
-        Cell("Item", style="words"),
-        "Rank score",
-        "Score",
-        "Plain mean",
-        "Ratings",
-    ]
-    return Table(columns, rows, "items")
-
-
-def _movers(items: Sequence[ListedItem]) -> Table:
-    rows: list[Row] = [
-        [
-            places(item.rank, item.rank_before),
-            _name(item),
-            Cell(f"{item.rank:,}", f"was {item.rank_before:,}"),
-            Cell(decimal(item.score, 4), f"was {decimal(item.score_raw, 4)}"),
-            f"{item.ratings:,}",
-        ]
-        for item in items
-    ]
-    return Table(["Move", Cell("Item", style="words"), "Rank", "Score", "Ratings"], rows, "items")
+def _moved(item: ListedItem) -> Row:
+    return [Cell(decimal(item.score, 4), f"was {decimal(item.score_raw, 4)}"), f"{item.ratings:,}"]
 
 
 def _fit(summary: RankSummary) -> Topic:

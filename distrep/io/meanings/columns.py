@@ -20,16 +20,20 @@ from distrep.io.tally import masked
 USUAL_NAMES = {
     "user": "user > userid > reviewerid reviewer raterid rater customerid customer memberid "
     "annotatorid annotator workerid worker accountid profileid visitorid clientid respondentid "
-    "participantid uid > username reviewername authorid",
+    "participantid uid > username reviewername authorid > judge voter voterid",
     "item": "item > itemid > movieid productid asin isbn bookid placeid businessid restaurantid "
     "animeid gameid appid filmid songid trackid albumid artistid recipeid jokeid hotelid listingid "
     "videoid courseid instanceid beerid sku iid > movie product book place business restaurant "
     "film game song track parentasin > task taskid",
     "rating": "rating > ratings overall stars star score rate grade ratingvalue > vote",
     "label": "label > labels category annotation answer response judgement judgment > class",
+    "left": "left > modela itema optiona leftitem",
+    "right": "right > modelb itemb optionb rightitem",
+    "winner": "winner > chosen > outcome preference choice label",
+    "loser": "loser > rejected",
     "time": "timestamp > time unixreviewtime unixtime epoch ts datetime ratedat ratedon ratingtime "
     "eventtime reviewedat timestampms timestamputc ratingtimestamp eventtimestamp > reviewtime "
-    "reviewdate ratingdate daterated createdat updatedat submittedat > date",
+    "reviewdate ratingdate daterated createdat updatedat submittedat > date tstamp",
     "title": "title > name movietitle booktitle itemtitle producttitle itemname productname",
 }
 """For each meaning, its names from the plainest to the least sure. A plainer name wins."""

@@ -1,0 +1,1 @@
+"""`distrep pairs`: a ranking from votes between two items."""

@@ -1,0 +1,160 @@
+"""`distrep pairs`: from a log of votes to a published ranking."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from distrep.arrays import Floats
+from distrep.blocks.log import Log
+from distrep.blocks.prepare import Preparation
+from distrep.commands.pairs.reading import VOTES
+from distrep.commands.pairs.report import draw
+from distrep.commands.pairs.results import (
+    Component,
+    PairsResult,
+    PairsSummary,
+    RaterKinds,
+    SideBias,
+    VoteRanking,
+)
+from distrep.commands.pairs.settings import PairsSettings
+from distrep.disparity.checks import require_comparable
+from distrep.disparity.describe import describe_reputations
+from distrep.disparity.harmonize import harmonize
+from distrep.io.arrow import values_of
+from distrep.io.schema import TIME
+from distrep.models.loop import REPUTATION, Fitted
+from distrep.models.votes import fit
+from distrep.models.votes.fit import Strengths
+from distrep.models.votes.intervals import margins
+from distrep.models.votes.survey import Survey, survey
+from distrep.outputs.gates import check_class_gates
+from distrep.outputs.spreadsheet import write_csv
+from distrep.outputs.users import user_tasks
+from distrep.ranking.certainty import measure_certainty
+from distrep.ranking.changes import HISTORY_RUNS, history_of
+from distrep.ranking.gates import failed_gates
+from distrep.ranking.previous import find_previous
+from distrep.ranking.published import rows_where
+from distrep.ranking.scored import Order, ScoredItems
+from distrep.ranking.tables import ItemsWriter
+from distrep.ranking.weights import newest_time
+from distrep.runtime.job import Job, open_job
+from distrep.runtime.plan import Plan
+from distrep.runtime.run import Run
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+# A fit is exact to no more than this. Rounding lets items with the same record tie, and go by id.
+_DECIMALS = 6
+# As many as a report's table shows.
+_LISTED_COMPONENTS = 20
+
+
+def pairs(settings: PairsSettings, client: "Client | None" = None) -> PairsResult | Plan:
+    check_class_gates(settings, settings.attributes)
+    settings.warn_if_idle()
+    with open_job("pairs", settings, client, compared=["items.parquet"]) as job:
+        preparation = Preparation.of(job, settings, kind=VOTES)
+        if settings.dry_run:
+            return preparation.plan
+        log = preparation.run(unused=[] if settings.max_age else [TIME.name])
+        needed = log.items.count * fit.BYTES_PER_ITEM
+        job.require(replace(preparation.plan, memory_bytes=needed, scratch_bytes=0))
+        summary = _rank(job, replace(log, runner=log.runner.with_room_for(needed)), settings)
+        failures = failed_gates(settings, summary, job.previous, settings.as_of)
+        return PairsResult.of(job.publish(summary, draw, failures))
+
+
+def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
+    classes = {name: log.attributes[name].classes for name in settings.attributes}
+    require_comparable(classes, settings.harmonized)
+    newest = newest_time(log, settings.as_of) if settings.max_age else None
+
+    found = survey(log)
+    options = fit.Options(settings.side, settings.prior, settings.max_iterations)
+    plain = raw = fit.fit_plain(log, found, options)
+    if weighs := settings.method == "weighted" and log.record.users > 1:
+        raw = fit.fit_reputations(log, plain.before)
+    final, reputations, harmonized = raw, raw.columns[REPUTATION], None
+    if settings.harmonized:
+        harmonized = harmonize(log, settings.harmonized, reputations, settings.harmonize_by)
+        final = fit.fit_harmonized(raw, harmonized.reputations)
+    scored, side = _scored_items(plain, raw, final)
+
+    previous, counts = find_previous(log, job.previous), [bucket.counts for bucket in log.buckets]
+    tasks: list[Callable[[], Any]] = [
+        ItemsWriter.of(log, job.output, scored, log.stored_titles(), previous, settings.churn_top)
+    ]
+    if log.input.has_users:
+        published = harmonized.reputations if harmonized else reputations
+        tasks += user_tasks(log, job.output, {"reputation": published, "votes": counts})
+    written, *_ = log.runner.run("write", tasks)
+    log.tally.save_examples(job.output)
+    if settings.csv:
+        write_csv(log.runner, job.output, ["items"])
+
+    ranking = VoteRanking(prior=final.before.precision / fit.VOTE_INFORMATION, **written.leaders)
+    random, careless, careful = raw.before.shares
+    return PairsSummary(
+        run=job.record(),
+        input=log.record,
+        method="weighted" if weighs else "plain",
+        convergence=raw.convergence,
+        harmonization=harmonized.record if harmonized else None,
+        ranking=ranking,
+        side=side,
+        kinds=RaterKinds(random=random, careless=careless, careful=careful) if weighs else None,
+        ties=found.record[1].sum() // 2,
+        component_count=len(found.sizes),
+        components=_components(Run(job.output), found),
+        attributes=describe_reputations(log, settings.attributes, reputations, harmonized, counts),
+        certainty=measure_certainty(scored, ranking.top, alpha=None),
+        changes=written.changes,
+        history=history_of(job.earlier(HISTORY_RUNS), PairsSummary),
+        newest_rating=newest,
+    )
+
+
+def _scored_items(
+    plain: Fitted[Strengths], raw: Fitted[Strengths], final: Fitted[Strengths]
+) -> tuple[ScoredItems, SideBias]:
+    estimate, scores, raw_scores = final.before, _rounded(final), _rounded(raw)
+    components, (losses, ties, wins) = estimate.survey.components, estimate.survey.record
+    margin = margins(final, Order.of(scores, final.log.items.as_given(), components).codes)
+    columns = {
+        "low": scores - margin.scores,
+        "high": scores + margin.scores,
+        "score_raw": raw_scores,
+        "score_plain": _rounded(plain),
+        "votes": wins + ties + losses,
+        "wins": wins,
+        "ties": ties,
+        "losses": losses,
+        "component": components + 1,
+    }
+    side = estimate.side
+    interval = (side - margin.side, side + margin.side) if estimate.fits_side else None
+    return (
+        ScoredItems(
+            scores, margin.scores, columns, None if final is raw else raw_scores, components
+        ),
+        SideBias(value=side, interval=interval),
+    )
+
+
+def _rounded(fitted: Fitted[Strengths]) -> Floats:
+    return np.round(fitted.before.scores, _DECIMALS) + 0.0  # Adding 0 turns −0 into 0.
+
+
+def _components(draft: Run, found: Survey) -> list[Component]:
+    sizes = found.sizes[:_LISTED_COMPONENTS].tolist()
+    firsts = islice(rows_where(draft, "rank", lambda ranks: values_of(ranks) == 1), len(sizes))
+    return [
+        Component(items=size, first=row.get("title") or str(row["item"]))
+        for size, row in zip(sizes, firsts, strict=True)
+    ]

@@ -1,0 +1,79 @@
+"""What `distrep pairs` finds."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from distrep.ranking.results import Leaders, PlacedItem, RankingSummary
+from distrep.runtime.records import Record
+from distrep.runtime.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class VotedItem(PlacedItem):
+    score_raw: float
+    score_plain: float
+    wins: int
+    ties: int
+    losses: int
+
+
+class VoteRanking(Leaders):
+    prior: float
+    """The pull towards a component's mean score, in votes between equals."""
+    top: list[VotedItem]
+    """Of the first component."""
+    movers: list[VotedItem]
+
+
+class SideBias(Record):
+    """Towards the left, in log-odds. The scores are free of it."""
+
+    value: float
+    interval: tuple[float, float] | None
+    """95%. `None` if it was given, or if the log cannot show it and it was taken as 0."""
+
+
+class RaterKinds(Record):
+    """The estimated shares of raters whose k is 0, ½ and 1."""
+
+    random: float
+    careless: float
+    careful: float
+
+
+class Component(Record):
+    """Items that a chain of votes joins."""
+
+    items: int
+    first: str
+    """The title or id of the item that leads it."""
+
+
+class PairsSummary(RankingSummary):
+    command: str = "pairs"
+    ranking: VoteRanking
+    side: SideBias
+    kinds: RaterKinds | None
+    """`None` if all votes count alike."""
+    ties: int
+    component_count: int
+    components: list[Component]
+    """The first few, in the order of their numbers."""
+
+
+class PairsResult(Run):
+    @cached_property
+    def summary(self) -> PairsSummary:
+        return PairsSummary.model_validate(self.stored_summary())
+
+    @cached_property
+    def items(self) -> "pd.DataFrame":
+        """The rows of `items.parquet`: by component, and from first to last within each."""
+        return self.table("items").to_pandas()
+
+    @cached_property
+    def users(self) -> "pd.DataFrame":
+        """user, reputation and votes, if the log names its raters. This loads every user."""
+        return self.table("users").to_pandas()

@@ -1,0 +1,246 @@
+"""Finds the scores, the side bias and the shares of the kinds of rater that best explain the votes.
+
+It maximizes the likelihood of `kernels`, in which each rater's kind is summed out, less
+
+    λ · Σ x² / 2  +  side² / (2 · 0.5²)  −  Σ α · log(share of a kind)
+
+λ is the precision of the scores' prior. Unless it is given, it is estimated (MacKay 1992).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from distrep.arrays import Floats, frozen
+from distrep.blocks.log import Log
+from distrep.blocks.stored import Stored
+from distrep.errors import ResultRejected
+from distrep.models.ascent import REMEMBERED, Ascent
+from distrep.models.loop import REPUTATION, Columns, Fitted, Part, Pass, Sums, iterate
+from distrep.models.votes.kernels import KINDS, Terms, add_to_items, weighed_votes
+from distrep.models.votes.survey import Survey
+
+TOLERANCE = 1e-5
+"""In log-odds. An interval is a hundred times as wide even with a million votes for an item."""
+BYTES_PER_ITEM = 8 * (2 * REMEMBERED + 24)
+"""What the calling process holds: the optimizer's memory, and some two dozen vectors beside it."""
+VOTE_INFORMATION = 0.25
+"""Of one vote between equals. It turns λ into a number of votes."""
+SIDE_PRECISION = 1 / 0.5**2
+"""People and models favour a side by a few tenths in log-odds."""
+
+_BELIEFS = "beliefs"
+# α: imaginary raters of each kind. Most are careful, so that a small crowd is trusted by default.
+_IMAGINARY_RATERS = np.array([0.5, 0.5, 5.0])
+# Imaginary items with scores of ±1, so that a few close items are not all pulled to 0.
+_IMAGINARY_ITEMS = 2
+# Imaginary votes that are no ties, so that a few ties do not make every score look exact.
+_IMAGINARY_VOTES = 10
+# The prior's deviation stays between 0.1 and 10, for logs of pure noise and for those with none.
+_PRECISIONS = (0.01, 100.0)
+# λ is estimated once the typical score is this near its place, and followed to within this share.
+_NEARLY_THERE, _CLOSE_ENOUGH = 0.05, 0.02
+# A starting point need only lean the right way.
+_ROUGHLY = 0.05
+
+
+class Options(NamedTuple):
+    side: float | None
+    prior: float | None
+    """In votes. This and `side` are estimated where they are `None`."""
+    most_passes: int
+
+
+class Measured(NamedTuple):
+    """The sums of a pass."""
+
+    by_item: Floats
+    """Each item's slope and information."""
+    totals: Floats
+    """As `weighed_votes` gives them."""
+    kinds: Floats
+    """The sums over raters of their beliefs, and of the squared gaps of those to the shares."""
+
+    @property
+    def dispersion(self) -> float:
+        """A vote's variance, as a share of what it would be if there were no ties."""
+        information = self.by_item[:, 1].sum() / 2 + _IMAGINARY_VOTES * VOTE_INFORMATION
+        return float(1 - self.totals[3] / information)
+
+
+@dataclass(frozen=True)
+class Strengths:
+    """An estimate. Its parameters are the scores, `side`, and the log-odds of the first two kinds
+    of rater against the careful one."""
+
+    survey: Survey
+    options: Options
+    ascent: Ascent
+    precision: float
+    judges: bool = False
+    most_votes: float = np.inf
+    remaining: float = np.inf
+    """The furthest that a score or `side` seems to be from its place."""
+
+    @cached_property
+    def _parameters(self) -> Floats:
+        return self.ascent.trial
+
+    @property
+    def scores(self) -> Floats:
+        return self._parameters[:-3]
+
+    @property
+    def side(self) -> float:
+        return float(self._parameters[-3])
+
+    @property
+    def fits_side(self) -> bool:
+        return self.options.side is None and self.survey.shows_side
+
+    @property
+    def shares(self) -> Floats:
+        odds = np.exp(np.r_[self._parameters[-2:], 0])
+        return odds / odds.sum()
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.side, tuple(np.log(self.shares).tolist()), self.judges, self.most_votes)
+
+    @property
+    def items(self) -> Floats:
+        return np.stack([self.scores, np.exp(self.scores / 2)], axis=1)
+
+    def next_pass(self) -> Pass:
+        return Pass(partial(_visit, self.terms), [self.items])
+
+    def updated(self, sums: Sums, /) -> Self:
+        measured = Measured(*sums)
+        height, gradient, guess = self._posterior(measured)
+        if not self.ascent.accepts(height):
+            return replace(self, ascent=self.ascent.shortened())
+        ascent, estimate, rough = self.ascent.remembering(gradient), self, guess(gradient)
+        if self.options.prior is None and rough[:-3].std() < _NEARLY_THERE:
+            precision = self._likeliest_precision(measured)
+            if abs(precision / self.precision - 1) > _CLOSE_ENOUGH:
+                estimate = replace(self, precision=precision)
+                height, gradient, guess = estimate._posterior(measured)
+        ascent = ascent.onward(height, gradient, guess)
+        remaining = max(np.abs(ascent.step[:-2]).max(), np.abs(rough[:-2]).max())
+        return replace(estimate, ascent=ascent, remaining=float(remaining))
+
+    def _posterior(self, measured: Measured) -> tuple[float, Floats, "partial[Floats]"]:
+        """Its logarithm and gradient, and what turns a gradient into a step of Newton's size."""
+        scores, side, shares = self.scores, self.side, self.shares
+        height, side_slope, side_information, _ = measured.totals
+        height -= (self.precision * (scores @ scores) + SIDE_PRECISION * side**2) / 2
+        height += _IMAGINARY_RATERS @ np.log(shares)
+        raters = measured.kinds[0] + _IMAGINARY_RATERS
+        slopes, information = measured.by_item.T
+        gradient = np.r_[
+            slopes - self.precision * scores,
+            (side_slope - SIDE_PRECISION * side) * self.fits_side,
+            (raters - shares * raters.sum())[:2] * self.judges,
+        ]
+        curvature = np.r_[
+            information + self.precision,
+            side_information + SIDE_PRECISION,
+            (measured.kinds[1] + _IMAGINARY_RATERS.sum() * shares * (1 - shares))[:2],
+        ]
+        return float(height), gradient, partial(self._rough_step, curvature)
+
+    def _rough_step(self, curvature: Floats, gradient: Floats) -> Floats:
+        """Only the prior says where a component's mean lies, and that is at 0, so keep it there."""
+        step = gradient / curvature
+        step[:-3] = self.survey.centred(step[:-3])
+        return step
+
+    def _likeliest_precision(self, measured: Measured) -> float:
+        """λ = dispersion · (the number of scores that the votes determine) / Σ x²."""
+        information, survey = measured.by_item[:, 1], self.survey
+        determined = np.bincount(survey.components, information / (information + self.precision))
+        count = determined @ (1 - 1 / survey.sizes) + _IMAGINARY_ITEMS
+        squares = self.scores @ self.scores + _IMAGINARY_ITEMS
+        return float(np.clip(measured.dispersion * count / squares, *_PRECISIONS))
+
+    def restarted(self, judges: bool = False, most_votes: float = np.inf) -> Self:
+        """From the same place, to climb another function."""
+        return replace(
+            self, ascent=Ascent.at(self._parameters), judges=judges, most_votes=most_votes
+        )
+
+
+def fit_plain(log: Log, survey: Survey, options: Options) -> Fitted[Strengths]:
+    """Every rater is careful, which is Bradley and Terry's model."""
+    kinds = np.log(_IMAGINARY_RATERS[:2] / _IMAGINARY_RATERS[2])
+    start = Ascent.at(np.r_[np.zeros(log.items.count), options.side or 0.0, kinds])
+    precision = 1.0 if options.prior is None else options.prior * VOTE_INFORMATION
+    return _climb(log, Strengths(survey, options, start, precision))
+
+
+def fit_reputations(log: Log, plain: Strengths) -> Fitted[Strengths]:
+    """Raters are judged by the scores, so the first scores must not be those of one busy rater."""
+    start = plain
+    if np.isfinite(most_votes := plain.survey.most_votes):
+        start = _climb(log, plain.restarted(most_votes=most_votes), tolerance=_ROUGHLY).before
+    return _climb(log, start.restarted(judges=True))
+
+
+def fit_harmonized(fitted: Fitted[Strengths], reputations: Sequence[Stored]) -> Fitted[Strengths]:
+    """The scores that other reputations give, under the same prior."""
+    log, start = fitted.log, fitted.before
+    own = zip(fitted.columns[_BELIEFS], reputations, strict=True)
+    beliefs = log.runner.run("shift beliefs", [partial(_shifted, *stored) for stored in own])
+    options = start.options._replace(prior=start.precision / VOTE_INFORMATION)
+    return _climb(log, replace(start.restarted(), options=options), {_BELIEFS: beliefs})
+
+
+def _climb(
+    log: Log, start: Strengths, given: Columns | None = None, tolerance: float = TOLERANCE
+) -> Fitted[Strengths]:
+    """The result's `before` is the answer: the last pass measured it, and judged raters by it."""
+    passes = start.options.most_passes
+    fitted = iterate(log, start, passes, tolerance, given=given, distance=lambda _, e: e.remaining)
+    if not fitted.convergence.converged:
+        raise ResultRejected(
+            f"The scores did not settle in {passes:,} passes: one is still about "
+            f"{fitted.estimate.remaining:.2g} from its place. Nothing was published. Raise "
+            "--max-iterations, or steady the scores with a larger --prior."
+        )
+    return fitted
+
+
+def beliefs_of(part: Part) -> Floats:
+    """Those that the part was given, or else that every rater is careful."""
+    given = part.load(_BELIEFS)
+    return np.tile([0.0, 0.0, 1.0], (part.file.users, 1)) if given is None else given.copy()
+
+
+def _visit(terms: Terms, parts: list[Part], items: Floats) -> Measured:
+    sums = Measured(np.zeros(items.shape), np.zeros(4), np.zeros((2, len(KINDS))))
+    for part in parts:
+        beliefs = beliefs_of(part)
+        for _, votes in weighed_votes(part.file, frozen(items), terms, beliefs, sums.totals):
+            add_to_items(votes, sums.by_item)
+        if terms.judges:
+            gaps = beliefs - np.exp(terms.log_shares)
+            sums.kinds[:] += np.einsum("uk->k", beliefs), np.einsum("uk,uk->k", gaps, gaps)
+            part.keep(beliefs=beliefs)
+        if part.wants(REPUTATION):
+            part.keep(reputation=np.minimum(beliefs @ KINDS, 1))
+    return sums
+
+
+def _shifted(beliefs: Stored, reputations: Stored) -> Stored:
+    """Mix each rater's beliefs with the careful or the random kind, to reach a given mean."""
+    before, wanted = beliefs.load(), reputations.load()
+    mean = before @ KINDS
+    rises = wanted > mean
+    room = np.where(rises, 1 - mean, mean)
+    mixed = np.divide(np.abs(wanted - mean), room, out=np.zeros(len(mean)), where=room > 0)
+    after = before * (1 - mixed)[:, None]
+    after[np.arange(len(after)), np.where(rises, len(KINDS) - 1, 0)] += mixed
+    return Stored.save(beliefs.scratch, _BELIEFS, after)
