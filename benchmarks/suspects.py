@@ -44,9 +44,14 @@ def read(folder: Path) -> pd.DataFrame:
 
 
 def suspicion(log: pd.DataFrame) -> pd.Series:
-    """By user, worst first."""
+    """Of every lead, by user, worst first."""
     scale = log["rating"].min(), log["rating"].max()
-    return distrep.suspects(log, scale=scale).suspects.set_index("user")["suspicion"]
+    leads = distrep.suspects(log, scale=scale, min_suspicion=0).suspects
+    return leads.set_index("user")["suspicion"]
+
+
+def by_default(leads: pd.Series) -> pd.Index:
+    return leads.index[leads >= SuspectsSettings.model_fields["min_suspicion"].default]
 
 
 def auc(labels: pd.DataFrame, scores: pd.Series) -> float:
@@ -78,7 +83,7 @@ def labelled(data: Path) -> dict[str, bool]:
             parts["held out"] = labels[labels["user"] % 2 == 1]
         for part, some in parts.items():
             best = max(theirs, key=lambda n: auc(some, theirs[n]))
-            listed = some[some["user"].isin(ours.index)]
+            listed = some[some["user"].isin(by_default(ours))]
             print(
                 f"{name}, {part}: AUC {auc(some, ours):.3f}; of {len(listed):,} labelled users "
                 f"listed {listed['fraud'].mean():.0%} are fraudulent, which is "
@@ -163,14 +168,15 @@ def ring(log: pd.DataFrame, own: int, seed: int) -> Iterator[tuple]:
 
 def catch(log: pd.DataFrame, before: pd.Index, rows: Iterator[tuple]) -> dict[str, int]:
     planted = pd.DataFrame(rows, columns=COLUMNS).astype(log.dtypes)
-    listed, users = suspicion(pd.concat([log, planted])).index, planted["user"].unique()
+    leads, users = suspicion(pd.concat([log, planted])), planted["user"].unique()
+    listed = by_default(leads)
     added = listed.isin(users) | ~listed.isin(before)
     return {
         "planted": len(users),
         "caught": listed.isin(users).sum(),
         "listed": len(listed),
         "added": added.sum(),
-        "on top": listed[: len(users)].isin(users).sum(),
+        "leads": leads.index.isin(users).sum(),
     }
 
 
@@ -178,14 +184,14 @@ def shares(counts: pd.DataFrame) -> pd.DataFrame:
     """`precision` leaves out those listed before anyone was planted, and `whole list` does not."""
     parts = {"recall": "planted", "precision": "added", "whole list": "listed"}
     table = pd.DataFrame({name: counts["caught"] / counts[of] for name, of in parts.items()})
-    return table.assign(**{"top of list": counts["on top"] / counts["planted"]})
+    return table.assign(**{"recall of all leads": counts["leads"] / counts["planted"]})
 
 
 def planted(data: Path, seeds: range, names: tuple[str, ...] = TIMED_LOGS) -> dict[str, bool]:
     targets = {}
     for name in names:
         log = read(data / name)
-        before = suspicion(log).index
+        before = by_default(suspicion(log))
         print(f"\n{name}: {len(before):,} of {log['user'].nunique():,} accounts listed as it is")
         counts = pd.DataFrame(
             {"style": style, **catch(log, before, throwaways(log, style, bomb, seed))}

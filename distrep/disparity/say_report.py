@@ -33,7 +33,7 @@ def losses(name: str, attribute: RaterAttribute) -> Iterator[Finding]:
     detail = f"After every step, one of their ratings weighs {in_all} of another class’s."
     if say.taken_by == "caps":
         detail += (
-            " They may be a community with its own taste, or attackers who declare that class. If "
+            " They may be a community with its own taste, or only claim to be of that class. If "
             f"the site verifies it, --screen-within {clip(name, 40)} judges each class by itself."
         )
     if more := sum(one.taken_by is not None for one in attribute.say) - 1:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import chain, compress
 from typing import Any
 
@@ -17,6 +17,7 @@ from distrep.arrays import Ints
 from distrep.blocks.log import Log
 from distrep.errors import InputError
 from distrep.io.arrow import among, contiguous, filled, from_numpy, from_texts, is_bytes
+from distrep.io.meanings.times import to_ticks
 from distrep.io.schema import NO_TIME
 from distrep.io.side_tables import read_side_table
 from distrep.runtime.layout import REJECTED, RUNS
@@ -30,7 +31,6 @@ from distrep.screening.settings import ScreenSettings
 
 logger = logging.getLogger(__name__)
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ID = re.compile(r"inc-[0-9a-f]{10}")
 _COLUMNS = ["incident", "item", "direction", "start", "end", "ratings", "lowest", "highest"]
 _LAST_TICK = -(NO_TIME + 1)
@@ -228,11 +228,7 @@ def codes_of(log: Log, items: list[str]) -> Ints:
 
 def ticks_of(start: datetime | None, end: datetime | None, per_second: int) -> tuple[int, int]:
     """The first and the last tick of a span, which holds the whole of its last microsecond."""
-
-    def ticks(time: datetime | None, microseconds: int, unbounded: int) -> int:
-        if time is None or not per_second:
-            return unbounded
-        since = (time - EPOCH) // timedelta(microseconds=1) + microseconds
-        return max(min(-(-since * per_second // 10**6) - microseconds, _LAST_TICK), NO_TIME + 1)
-
-    return ticks(start, 0, NO_TIME), ticks(end, 1, _LAST_TICK)
+    if not per_second:
+        return NO_TIME, _LAST_TICK
+    first = to_ticks(start, per_second) if start else NO_TIME
+    return first, to_ticks(end, per_second) + (per_second - 1) // 10**6 if end else _LAST_TICK

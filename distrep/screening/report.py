@@ -73,7 +73,7 @@ def _topics(screening: Screening) -> Iterator[Topic]:
         "open": (
             f"These ratings were too many and too one-sided to be ordinary, and {fate}. A real "
             "complaint looks the same, so a person should decide: give an incident’s id to "
-            "--cleared if it is genuine, or to --confirmed if not. The first moves the top most."
+            "--cleared if it is genuine, or to --confirmed if not. The weightiest come first."
         ),
         "confirmed": (
             f"Later raters or a moderator have confirmed these as attacks, and they {fate}."
@@ -87,7 +87,7 @@ def _topics(screening: Screening) -> Iterator[Topic]:
         note = f"incidents.parquet lists {more:,} more." if more else ""
         charted = [_chart(one, one.timeline) for one in listed if one.timeline]
         if listed:
-            table = Panel("", _table(listed), note, brief=_BRIEF)
+            table = Panel("", _table(listed), note, brief=_BRIEF * (status == "open"))
             yield Topic(f"{status.capitalize()} incidents", lead, [table, *charted])
     if screening.ended:
         rows: list[Row] = [
@@ -116,7 +116,7 @@ def _table(listed: list[Incident]) -> Table:
         for one in listed
     ]
     heads = [Cell(name, style="words") for name in ("Item", "For the cap", "Against it")]
-    return Table([*heads, Cell("Rank, score", "capped / in full")], rows, "stories")
+    return Table([*heads, Cell("Rank, score", "capped / in full")], rows, "queue")
 
 
 def _label(incident: Incident) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -15,13 +15,14 @@ from distrep.blocks.kernels.block import Packed, integer_at
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.log import Log, add_each
 from distrep.blocks.profiles import Members
+from distrep.io.meanings.times import DAY, from_ticks
 from distrep.screening import marks
 from distrep.screening.cohorts import Matcher
-from distrep.screening.decisions import EPOCH, ticks_of
+from distrep.screening.decisions import ticks_of
 from distrep.screening.incidents import Incidents
 from distrep.screening.listing import Listing
 from distrep.screening.results import Timeline
-from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
+from distrep.screening.screen import ticks_per_second
 
 # A chart has this many bars, of which this many show what came before the incident.
 _PERIODS, _PERIODS_BEFORE = 60, 40
@@ -93,14 +94,14 @@ def survey(
     if not matcher or not (per_second or log.attributes):
         return Survey(*np.zeros((2, len(found)), np.int64), [None] * len(found), {})
     axes = {row: _axis(listing, row) for row in charted if listing.starts[row]}
-    per_day = SECONDS_A_DAY * per_second
+    per_day = DAY * per_second
     charts = [
         (found.items[row], row, first * per_day, days * per_day)
         for row, (first, days) in axes.items()
     ]
     recent = 1, 0
     if since and newest and per_second:
-        recent = ticks_of(since + timedelta(microseconds=1), newest, per_second)
+        recent = ticks_of(None, since, per_second)[1] + 1, ticks_of(None, newest, per_second)[1]
     attributes = log.attributes.values()
     firsts = starts_of(np.array([len(one.classes.names) for one in attributes], np.int64))
     visit = _Pass(
@@ -148,7 +149,7 @@ def _mostly_from(log: Log, sizes: Ints, by_class: Any) -> list[str | None]:
 
 def _axis(listing: Listing, row: int) -> tuple[int, int]:
     """The first day and the days in a period, so that the incident takes a sixth at most."""
-    first, last = (int(t[row]) // (SECONDS_A_DAY * 10**6) for t in (listing.starts, listing.ends))
+    first, last = (int(t[row]) // (DAY * 10**6) for t in (listing.starts, listing.ends))
     days = max(ceil((min(last, marks.PLACES) + 1 - first) * 6 / _PERIODS), 1)
     return max(min(first, marks.PLACES) - _PERIODS_BEFORE * days, 1), days
 
@@ -158,7 +159,7 @@ def _timeline(first: int, days: int, counts: Ints) -> Timeline:
     used = np.flatnonzero(counts.any(axis=1))
     start, stop = (int(used[0]), int(used[-1]) + 1) if len(used) else (0, 1)
     others, in_incident = counts[start:stop].T.tolist()
-    time = EPOCH + timedelta(days=first + start * days)
+    time = from_ticks((first + start * days) * DAY, 1)
     return Timeline(start=time, period_days=days, others=others, in_incident=in_incident)
 
 

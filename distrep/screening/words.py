@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from distrep.report.words import amount, counted, decimal, listing, quoted
+from distrep.report.words import amount, counted, decimal, quoted
 from distrep.screening.results import Ending, Incident, Screening
 
 NO_TIMES = "The ratings have no certain dates, so the screen could find no bursts."
@@ -10,9 +10,9 @@ NO_TIMES = "The ratings have no certain dates, so the screen could find no burst
 _RECENT_DAYS = 14
 _ENDINGS: dict[Ending, str] = {
     "cleared": "cleared by a moderator",
-    "merged": "merged into another",
-    "removed": "gone with ratings that left the log",
-    "faded": "no longer standing out",
+    "merged": "merged into another incident",
+    "removed": "its item lost ratings",
+    "faded": "no longer stands out",
 }
 
 
@@ -49,11 +49,11 @@ def waiting(screening: Screening) -> str:
 def endings(screening: Screening) -> tuple[str, str]:
     """How many incidents have ended, and why."""
     whys = Counter(one.why for one in screening.ended)
-    reasons = listing([f"{count:,} {_ENDINGS[why]}" for why, count in whys.most_common()])
-    some = f"Of the {len(screening.ended):,} largest: " * (screening.ended_count > whys.total())
+    reasons = "; ".join(f"{_ENDINGS[why]} ({count:,})" for why, count in whys.most_common())
+    some = f", of the {len(screening.ended):,} largest" * (screening.ended_count > whys.total())
     return (
         f"{counted(screening.ended_count, 'incident')} ended since the last run.",
-        f"{some}{reasons}.",
+        f"Why{some}: {reasons}.",
     )
 
 
@@ -85,7 +85,7 @@ def event(incident: Incident) -> str:
         )
     told = f"{name} got {incident.ratings:,} unusually {side} ratings{source}{dated}."
     if incident.is_new and (age := incident.age_days or 0) > _RECENT_DAYS:
-        return f"{told} It is newly found, but its last rating is {_span(age)} old."
+        return f"{told} It is newly found, but ended {_span(age)} before the log’s newest rating."
     return told
 
 
@@ -97,11 +97,11 @@ def _span(days: int) -> str:
 
 def grounds(incident: Incident) -> list[str]:
     """What speaks for the cap."""
-    found = []
+    found, later = [], counted(incident.later, "rating")
     if incident.by_moderator:
         found.append("A moderator confirmed it.")
     if incident.later_raters == "return":
-        found.append(f"{counted(incident.later, 'later rating')} went back to the earlier level.")
+        found.append(f"Later raters return to the earlier level ({later}).")
     if incident.usual is not None:
         found.append(f"Ordinary traffic explains {amount(incident.usual, 1)}.")
     if 2 * incident.first_timers > incident.ratings:
@@ -115,7 +115,7 @@ def doubts(incident: Incident) -> list[str]:
         return []
     found = []
     if incident.later_raters == "agree":
-        found.append(f"{counted(incident.later, 'later rating')} side with it.")
+        found.append(f"Later raters side with it ({counted(incident.later, 'rating')}).")
     elif not incident.later_raters and incident.end:
         later = counted(incident.later, "later rating")
         found.append(

@@ -35,7 +35,7 @@ def test_an_incident_is_open_until_later_raters_return_and_open_ones_come_first(
     assert result.items.query("open_incidents > 0")["item"].tolist() == [0]
     assert result.summary.screening.open == 1
     assert "No later rating can settle it yet." in page(result)
-    assert "later ratings went back to the earlier level." in page(result)
+    assert "Later raters return to the earlier level" in page(result)
 
 
 @pytest.mark.parametrize("screen", ["cap", "report"])
@@ -86,8 +86,8 @@ def test_the_queue_is_in_order_of_effect_on_the_top():
 
 def test_an_incident_that_is_found_late_says_how_old_it_is():
     old, fresh = (findings(distrep.rank(joined(LOG, b)).summary)[0] for b in (LONG_AGO, TONIGHT))
-    assert "its last rating is 5 months old" in old
-    assert " old" not in fresh
+    assert "ended 5 months before" in old
+    assert "newly found" not in fresh
 
 
 def test_growth_counts_only_ratings_that_the_last_run_lacked(tmp_path):
