@@ -40,7 +40,8 @@ class Numbering:
                 # The more often the rows so far repeat a key, the fewer new ones the rest bring.
                 wanted = max(self.count * (32 if 3 * fresh > 2 * row else 8), _FIRST_SLOTS)
                 met = [column[first_rows[:fresh]] for column in columns]
-                self._grow(min(wanted, 2 * (before + rows)), met)
+                # These rows fill no more than half of this, and later calls find some room.
+                self._grow(min(wanted, 3 * before + 2 * rows), met)
             row, self.count = _fill(*keys, self._slots, row, self.count, codes, first_rows[fresh:])
         first_rows = first_rows[: self.count - before]
         self._known.append([column.take(first_rows) for column in columns])
@@ -55,9 +56,10 @@ class Numbering:
     def _grow(self, size: int, fresh: list[Ints]) -> None:
         """A larger table starts by learning the known keys again, which get their old codes."""
         width = 2 if len(fresh) == 1 else 3
+        del self._slots  # Its memory can then serve the new table.
         self._slots = pooled(width * max(size, 2), np.int64).reshape(-1, width)
         self._slots.fill(0)
-        known = [np.concatenate(parts) for parts in zip(*self._known, fresh, strict=True)]
+        known = [joined(list(parts)) for parts in zip(*self._known, fresh, strict=True)]
         codes, first_rows = pooled(len(known[0]), np.int32), pooled(len(known[0]), np.int64)
         _fill(*_arguments(known), self._slots, 0, 0, codes, first_rows)
 
