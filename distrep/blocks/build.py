@@ -1,26 +1,28 @@
 """Turns a bucket of routed rows into blocks: the rows that count, user by user."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Codes, Ints
+from distrep.arrays import Codes, Ints, starts_of
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.items import Items
 from distrep.blocks.kernels import ids
-from distrep.blocks.kernels.latest import Latest, RatingRows, keep_latest
+from distrep.blocks.kernels.latest import Latest, RatingRows
 from distrep.blocks.placeholders import Repeater, find_repeaters
 from distrep.blocks.profiles import Cells, Vocabulary, join_values
+from distrep.blocks.repeats import Rules
 from distrep.blocks.shuffle import Delivery, Parcel
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
 from distrep.io.meanings.ids import IdType
-from distrep.io.schema import COLUMNS, OTHER_TIME, TIME, WEIGHT
+from distrep.io.schema import COLUMNS, OTHER_TIME, PLAIN, RATING, ROWS, TIME, WEIGHT
 from distrep.runtime.storage import Folder
 
 
@@ -36,8 +38,7 @@ class BuildPlan:
     item_columns: Sequence[str]
     kept: Sequence[str]
     """The columns that go into the blocks, beside the first item column."""
-    key: tuple[str, ...]
-    """Of repeats. It is the user and the item, or nothing."""
+    rules: Rules
     categories: Mapping[str, Vocabulary]
     ambiguity: str
     least_superseded: float
@@ -58,38 +59,52 @@ class Bucket:
     integer_like: bool
     has_profiles: bool
     repeaters: Sequence[Repeater] = ()
+    rows: Stored | None = None
+    """Under `--repeats all`, each user's rows in the log."""
 
 
 def build_bucket(
     plan: BuildPlan, ratings: list[Parcel], item_codes: list[list[Parcel]], profiles: list[Parcel]
-) -> Bucket:
-    """`item_codes` are by item column."""
+) -> tuple[Bucket | None, Counter[str]]:
+    """`item_codes` are by item column. Also returns the rows left out, apart from repeats.
+
+    There is no bucket if no row is left.
+    """
     scratch = plan.scratch
     rounds = [_Rounds(plan, parcels) for parcels in (ratings, *item_codes)]
     profile_rounds = _Rounds(plan, profiles)
     sizes = np.sum([parcel.counts for parcel in ratings], axis=0)
-    users, counts, joins, repeaters = [], [], [], []
+    users, counts, rows, joins, repeaters = [], [], [], [], []
+    rules, skipped = plan.rules, Counter[str]()
 
     def blocks() -> Iterator[Columns]:
         for group in np.flatnonzero(sizes).tolist():
-            read = partial(_read, plan, group, rounds)
-            latest = _fold(read(), TIME.name if plan.key else None)
-            if plan.key and OTHER_TIME.name in plan.routed:
-                _require_same(latest, _fold(read(), OTHER_TIME.name), plan.ambiguity)
+            read = partial(rules.rows, partial(_read, plan, group, rounds))
+            latest = rules.fold(read(TIME.name, skipped), TIME.name)
+            if rules.repeats and OTHER_TIME.name in plan.routed:
+                other = rules.fold(read(OTHER_TIME.name, Counter()), OTHER_TIME.name)
+                _require_same(latest, other, plan.ambiguity)
+            if latest is None:
+                continue
             if sizes[group] - len(latest.item) >= plan.least_superseded:
-                repeaters.extend(find_repeaters(latest, read, plan.least_superseded))
+                again = partial(read, TIME.name, Counter())
+                repeaters.extend(find_repeaters(latest, again, plan.least_superseded))
             users.append(latest.users)
             counts.append(latest.counts)
             joins.append(join_values(latest.users, group, profile_rounds, plan.vocabularies))
             columns = {name: latest.column(name) for name in plan.kept}
             if plan.categories:
                 columns[WEIGHT.name] = latest.weights()
+            if ROWS.name in columns:
+                rows.append(np.add.reduceat(columns[ROWS.name], starts_of(latest.counts)[:-1]))
             yield {COUNTS: latest.counts, ITEM: latest.item, **columns}
 
     block_file = BlockFile.write(scratch, blocks())
+    if not users:
+        return None, skipped
     all_users = ids.to_arrow(ids.concatenate(users))
     values = np.concatenate([values for values, _ in joins], axis=1)
-    return Bucket(
+    bucket = Bucket(
         block_file,
         StoredColumn.save(scratch, "users", all_users),
         Stored.save(scratch, "counts", np.concatenate(counts, dtype=np.int32, casting="same_kind")),
@@ -97,7 +112,16 @@ def build_bucket(
         integer_like=plan.user_type.integer_like(all_users),
         has_profiles=any(matched for _, matched in joins),
         repeaters=repeaters,
+        rows=Stored.save(scratch, "rows", np.concatenate(rows).astype(int)) if rows else None,
     )
+    return bucket, skipped
+
+
+def count_distinct(plan: BuildPlan, ratings: list[Parcel], item_codes: list[list[Parcel]]) -> int:
+    """The rows that `build_bucket` chose among, without exact copies."""
+    rounds = [_Rounds(plan, parcels) for parcels in (ratings, *item_codes)]
+    groups = np.flatnonzero(np.sum([parcel.counts for parcel in ratings], axis=0)).tolist()
+    return sum(plan.rules.count_distinct(partial(_read, plan, group, rounds)) for group in groups)
 
 
 def join_numbered(
@@ -146,19 +170,18 @@ def _read(plan: BuildPlan, group: int, rounds: Sequence[_Rounds]) -> Iterator[Ra
             columns[name] = codes.astype(np.int64)
         item, *others = (delivery.integers(0, group) for delivery in coded)
         columns.update(zip(plan.item_columns[1:], others, strict=True))
+        if ROWS.name in plan.kept:
+            columns.setdefault(WEIGHT.name, np.ones(len(item)))
+        if PLAIN.name in plan.kept:
+            columns[PLAIN.name] = columns[RATING.name].copy()
         yield RatingRows(ratings.ids(group), item, columns, np.ones(len(item)))
 
 
-def _fold(rounds: Iterable[RatingRows], by: str | None) -> Latest:
-    """Between rounds only the rows that count are kept, so a user costs at most a row per item."""
-    latest = None
-    for rows in rounds:
-        latest = keep_latest(latest.rows().followed_by(rows) if latest else rows, by)
-    return cast(Latest, latest)
-
-
-def _require_same(latest: Latest, other: Latest, message: str) -> None:
+def _require_same(latest: Latest | None, other: Latest | None, message: str) -> None:
     """An open order of day and month is harmless if the same ratings count either way."""
-    judged = [name for name in latest.source.columns if COLUMNS[name].ties != "first"]
-    if not np.array_equal(latest.column(judged[0]), other.column(judged[0])):
+    if latest and other:
+        judged = next(name for name in latest.source.columns if COLUMNS[name].ties != "first")
+        if np.array_equal(latest.column(judged), other.column(judged)):
+            return
+    if latest or other:
         raise InputError(message)

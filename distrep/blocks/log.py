@@ -17,7 +17,7 @@ from distrep.blocks.sizing import TaskSizes, even_runs
 from distrep.blocks.stored import Stored
 from distrep.blocks.titles import Titles, find_titles
 from distrep.io.log import LogInput
-from distrep.io.schema import WEIGHT
+from distrep.io.schema import PLAIN, RATING, ROWS, WEIGHT
 from distrep.io.tally import Tally
 from distrep.runtime.records import LogRecord
 from distrep.runtime.runner import Runner
@@ -58,6 +58,11 @@ class Log:
         return [bucket.blocks for bucket in self.buckets]
 
     @property
+    def size(self) -> int:
+        """The rows of the blocks. Under `--repeats all`, each may stand for several of the log."""
+        return sum(file.ratings for file in self.files)
+
+    @property
     def scale(self) -> tuple[float, float]:
         return self.record.scale
 
@@ -85,6 +90,17 @@ class Log:
 
     def unweighted(self) -> Self:
         return self.with_files([file.without(WEIGHT.name) for file in self.files])
+
+    def row_by_row(self) -> Self:
+        """As `unweighted`, but under `--repeats all` each row of the log weighs 1."""
+        if not self.has(ROWS.name):
+            return self.unweighted()
+        files = []
+        for file in self.files:
+            rating = file.columns.get(PLAIN.name, file.columns[RATING.name])
+            plain = {RATING.name: rating, WEIGHT.name: file.columns[ROWS.name]}
+            files.append(replace(file, columns={**file.columns, **plain}))
+        return self.with_files(files)
 
     def sweep(
         self, stage: str, visit: Callable[..., T], merge: Callable[[T, T], T], *aligned: Sequence

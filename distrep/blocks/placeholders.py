@@ -13,14 +13,17 @@ from distrep.blocks.kernels.latest import Latest, RatingRows
 from distrep.errors import InputError
 from distrep.io.schema import RATING
 
+# Fewer superseded ratings than either of these are too few to be worth stopping a run for.
 _FEWEST_SUPERSEDED, _SHARE_OF_ROWS = 10, 0.001
+# One person may well change a rating a few times.
 _FEWEST_CONFLICTS = 5
+# A shared id stands out: it holds much of what is superseded, and far more than the usual user.
 _SHARE_OF_SUPERSEDED = 0.25
 _TIMES_THE_OTHERS = 10
 
 
 class Repeater(NamedTuple):
-    """A user who gave several items several different ratings each."""
+    """A user who gave each of their items several different ratings."""
 
     user: int | str
     superseded: int
@@ -28,7 +31,6 @@ class Repeater(NamedTuple):
 
 
 def least_superseded(rows: int) -> int:
-    """Fewer superseded ratings than this are too few to be worth stopping a run for."""
     return max(_FEWEST_SUPERSEDED, int(_SHARE_OF_ROWS * rows))
 
 
@@ -52,7 +54,7 @@ def find_repeaters(
             differs = np.abs(rows.columns[RATING.name][theirs] - counted[place]) > 1e-9
             conflicts += np.bincount(place, differs, len(own))
         disputed = np.count_nonzero(conflicts)
-        if disputed >= 2 and conflicts.sum() >= max(_FEWEST_CONFLICTS, 2 * disputed):
+        if conflicts.sum() >= max(_FEWEST_CONFLICTS, 2 * disputed):
             name = ids.to_arrow(user_id)[0].as_py()
             repeaters.append(Repeater(name, int(superseded[user]), len(own)))
     return repeaters
@@ -71,7 +73,8 @@ def refuse_placeholders(
             name = repr(one.user)
             raise InputError(
                 f"The user {name} gave {one.superseded + one.items:,} ratings to {one.items:,} "
-                "items, many of them conflicting, so the id may stand for many people. Give "
+                f"item{'s' * (one.items > 1)}, many of them conflicting, so the id may stand for "
+                "many people. Give "
                 f"--anonymous-user {name} to count each of its rows as a rater of its own, or "
                 f"--single-user {name} to count only its latest rating of each item.",
                 user_ids=(name,),

@@ -1,5 +1,6 @@
 """From input files to blocks: the one regrouping of the log that all later passes build on."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,14 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from distrep.blocks.build import Bucket, BuildPlan, build_bucket, join_numbered
+from distrep.blocks.build import Bucket, BuildPlan, build_bucket, count_distinct, join_numbered
 from distrep.blocks.exclusions import Exclusion, read_exclusions, settle_exclusions
 from distrep.blocks.items import Items, number_items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
 from distrep.blocks.placeholders import least_superseded, refuse_placeholders
 from distrep.blocks.profiles import Attribute, Cells, Vocabulary
+from distrep.blocks.questions import account_for_repeats
 from distrep.blocks.regroup import Regrouped, regroup
+from distrep.blocks.renumbering import merge_items, without_unused
+from distrep.blocks.repeats import Rules
 from distrep.blocks.route import Routed, RoutedRatings, nothing_routed, route
 from distrep.blocks.shuffle import Delivery, Parcel, signed
 from distrep.blocks.sizing import (
@@ -31,7 +35,7 @@ from distrep.io.formats.source import Split
 from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.log import LogInput, open_log
 from distrep.io.meanings.classes import MAX_CATEGORIES, too_many_categories
-from distrep.io.schema import COLUMNS, ITEM, OTHER_ITEM, OTHER_TIME
+from distrep.io.schema import COLUMNS, ITEM, OTHER_ITEM
 from distrep.io.settings import ClassSettings, JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
@@ -135,20 +139,28 @@ class Preparation:
         needed = items.count * bytes_per_item(item_bytes)
         self.job.require(replace(self.plan, memory_bytes=needed, scratch_bytes=0))
 
-        routed = rated.ratings[0].columns
+        merged = None
+        if log.merged_type and log.titles:
+            merging = partial(merge_items, scratch, log.titles, items, log.merged_type)
+            [(items, merged)] = runner.with_room_for(needed).run("merge items", [merging])
+
+        routed, tally = rated.ratings[0].columns, rated.tally
         item_columns = [ITEM.name, OTHER_ITEM.name][: len(item_codes) // len(ratings)]
-        rows = sum(int(parcel.counts.sum()) for parcel in ratings)
+        rows = tally.rows - sum(tally.skipped.values())
+        has_blanks = sum(int(parcel.counts.sum()) for parcel in ratings) > rows
+        rules = Rules.of(self.settings, log, has_blanks, merged)
+        asks_of_ids = rules.repeats == "latest" and not log.by_item
         plan = BuildPlan(
             scratch=scratch,
             most_rows=sizes.bucket_rows,
             user_type=user_type,
             routed=routed,
             item_columns=item_columns,
-            kept=[n for n in (*routed, *item_columns[1:]) if n not in (OTHER_TIME.name, *unused)],
-            key=log.kind.key,
+            kept=[n for n in (*rules.columns(routed), *item_columns[1:]) if n not in unused],
+            rules=rules,
             categories=categories,
             ambiguity=log.ambiguity,
-            least_superseded=np.inf if log.by_item else least_superseded(rows),
+            least_superseded=least_superseded(rows) if asks_of_ids else np.inf,
             vocabularies=[vocabulary.without_values() for vocabulary in vocabularies.values()],
             attributes={name: [*map(columns.index, parts)] for name, parts in named.items()},
         )
@@ -159,10 +171,17 @@ class Preparation:
         people = regrouped(signed([part.parcel for part in profiles])) if profiles else None
         if log.by_item:
             unjoined = replace(plan, vocabularies=[], attributes={})
-            buckets = _build(runner, unjoined, rows_by_user, codes, None)
+            buckets, skipped = _build(runner, unjoined, rows_by_user, codes, None)
+        else:
+            buckets, skipped = _build(runner, plan, rows_by_user, codes, people)
+        kept = sum(bucket.blocks.ratings for bucket in buckets)
+        distinct = partial(_count_distinct, runner, plan, rows_by_user, codes)
+        dropped = account_for_repeats(self.settings, log, rows, kept, skipped, distinct)
+        if has_blanks or dropped.get("merged_with_rival"):
+            buckets, items = without_unused(runner, scratch, buckets, items, item_columns)
+        if log.by_item:
             cells = _join_numbered(runner, plan, items, people)
         else:
-            buckets = _build(runner, plan, rows_by_user, codes, people)
             is_matched = any(bucket.has_profiles for bucket in buckets)
             cells = {n: [bucket.cells[n] for bucket in buckets] for n in named if is_matched}
         if columns and not cells:
@@ -176,16 +195,14 @@ class Preparation:
             name: Attribute.pooled(name, cells[name], [vocabularies[c] for c in parts], minimum)
             for name, parts in named.items()
         }
-        record = _account(log, rated.tally, buckets, items, scale)
+        record = _account(log, tally, dropped, buckets, items, scale)
         log.check_order(record.users, record.items)
         repeaters = (one for bucket in buckets for one in bucket.repeaters)
-        superseded = record.skipped["superseded"]
+        superseded = dropped.get("superseded", 0)
         refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
         values = {name: vocabulary.values for name, vocabulary in categories.items()}
         roomy = runner.with_room_for(needed)
-        built = Log(
-            roomy, scratch, sizes, log, buckets, items, attributes, record, rated.tally, values
-        )
+        built = Log(roomy, scratch, sizes, log, buckets, items, attributes, record, tally, values)
         return settle_exclusions(built, self.exclusions, self.settings.exact_ids)
 
 
@@ -215,7 +232,7 @@ def _build(
     ratings: Regrouped,
     item_codes: list[Regrouped],
     profiles: Regrouped | None,
-) -> list[Bucket]:
+) -> tuple[list[Bucket], Counter[str]]:
     sizes = np.maximum(ratings.sizes, profiles.sizes if profiles else 0)
     tasks = [
         partial(
@@ -228,7 +245,19 @@ def _build(
         for share in ratings.shares(runner.slots, plan.most_rows, sizes)
         if ratings.sizes[share].any()
     ]
-    return runner.run("build", tasks)
+    buckets, skipped = zip(*runner.run("build", tasks), strict=True)
+    return list(filter(None, buckets)), sum(skipped, Counter())
+
+
+def _count_distinct(
+    runner: Runner, plan: BuildPlan, ratings: Regrouped, item_codes: list[Regrouped]
+) -> int:
+    tasks = [
+        partial(count_distinct, plan, ratings[share], [codes[share] for codes in item_codes])
+        for share in ratings.shares(runner.slots, plan.most_rows)
+        if ratings.sizes[share].any()
+    ]
+    return sum(runner.run("count repeats", tasks))
 
 
 def _categories(routed: Sequence[RoutedRatings]) -> dict[str, Vocabulary]:
@@ -259,15 +288,19 @@ def _join_numbered(
 
 
 def _account(
-    log: LogInput, tally: Tally, buckets: list[Bucket], items: Items, scale: tuple[float, float]
+    log: LogInput,
+    tally: Tally,
+    dropped: dict[str, int],
+    buckets: list[Bucket],
+    items: Items,
+    scale: tuple[float, float],
 ) -> LogRecord:
-    used = sum(bucket.blocks.ratings for bucket in buckets)
-    superseded = tally.rows - sum(tally.skipped.values()) - used
+    skipped = dropped | dict(sorted(tally.skipped.items()))
     grouped, numbered = sum(bucket.blocks.users for bucket in buckets), items.count
     return LogRecord(
         rows=tally.rows,
-        used=used,
-        skipped={"superseded": superseded, **dict(sorted(tally.skipped.items()))},
+        used=tally.rows - sum(skipped.values()),
+        skipped=skipped,
         sources=log.records,
         users=numbered if log.by_item else grouped * log.has_users,
         items=grouped if log.by_item else numbered,

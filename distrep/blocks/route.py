@@ -3,20 +3,25 @@
 In a log that is grouped by item, users and items change places from here on.
 """
 
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from distrep.arrays import Ints
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.numbering import tally
 from distrep.blocks.shuffle import Parcel, send
 from distrep.blocks.sizing import TaskSizes
+from distrep.io.arrow import as_text
 from distrep.io.formats.source import Split
 from distrep.io.log import RatingBatch
 from distrep.io.meanings.classes import ClassColumn
+from distrep.io.schema import DETAILS
 from distrep.io.side_tables import ProfileBatch
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
@@ -97,6 +102,8 @@ class _Router:
 
     def send(self, batch: RatingBatch | ProfileBatch) -> None:
         self.tally += batch.tally
+        if isinstance(batch, RatingBatch) and batch.blanks:
+            self.send(batch.blanks)
         if not len(batch.user):
             return
         if batch.attributes:
@@ -114,6 +121,8 @@ class _Router:
     def _send_ratings(self, batch: RatingBatch) -> None:
         key, *coded = (batch.item, batch.user) if self._by_item else (batch.user, *batch.items)
         columns = batch.columns | {name: one.codes for name, one in batch.categories.items()}
+        if batch.details is not None:
+            columns[DETAILS.name] = _hashed(batch.details, len(key))
         users = ids.from_arrow(key)
         by_user = self._sender(users)
         self._columns = tuple(columns)
@@ -143,6 +152,12 @@ class _Router:
                 )
             )
             self._ratings, self._item_codes, self._spellings = [], [], []
+
+
+def _hashed(cells: Mapping[str, pa.Array], rows: int) -> Ints:
+    """The same in any order of the columns."""
+    hashes = (ids.hashes(as_text(one), zlib.crc32(name.encode())) for name, one in cells.items())
+    return sum(hashes, np.zeros(rows, np.int64))
 
 
 def _count(columns: Mapping[str, ClassColumn]) -> Spellings:

@@ -21,7 +21,7 @@ from distrep.runtime.storage import Folder
 
 CHUNK_BYTES = 16 * 2**20
 """Of titles that are held at once."""
-_BATCH_ROWS = 170_000
+BATCH_ROWS = 170_000
 """A batch of titles is copied several times, so it stays near `CHUNK_BYTES`."""
 
 
@@ -62,7 +62,7 @@ def find_titles(
 def _match(scratch: Folder, split: Split[TitleBatch], items: Items, rows: int) -> list[_Match]:
     rated, matches = ids.Dictionary(), []
     rated.encode(ids.from_arrow(items.as_read()))
-    for batch in split.read(min(rows, _BATCH_ROWS)):
+    for batch in split.read(min(rows, BATCH_ROWS)):
         codes = rated.encode(ids.from_arrow(batch.item))
         lengths = filled(pc.binary_length(batch.title).cast(pa.int64()), -1)
         found = np.flatnonzero((codes < items.count) & (lengths >= 0))

@@ -24,7 +24,7 @@ from distrep.io.meanings.roles import find_meanings
 from distrep.io.meanings.scale import Levels
 from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
 from distrep.io.meanings.where import ConditionReader, warn_of_unmet
-from distrep.io.schema import RATING, TIME
+from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
 from distrep.io.settings import JudgementSettings
 from distrep.io.side_tables import (
     ProfileBatch,
@@ -32,6 +32,7 @@ from distrep.io.side_tables import (
     RowFilter,
     TitleBatch,
     TitleDecoder,
+    merged_type,
 )
 from distrep.io.tally import INVALID, Tally
 from distrep.runtime.storage import Folder
@@ -54,6 +55,10 @@ class RatingBatch:
     categories: dict[str, ClassColumn]
     attributes: dict[str, ClassColumn]
     tally: Tally
+    details: dict[str, pa.Array] | None = None
+    """The rows' other cells, where a second trial must be told from a copy of the first."""
+    blanks: "RatingBatch | None" = None
+    """The timed rows with no value. They are counted as skipped, but withdraw earlier rows."""
 
     @property
     def item(self) -> pa.Array:
@@ -78,7 +83,13 @@ class RatingDecoder:
         self.classes = [ClassReader(columns, name, settings) for name in names]
         plain = (*found.values(), *(reader.column for reader in self.optional))
         coded = tuple(r.column for r in self.classes + self.conditions if r.column not in plain)
-        self.request = Request(plain + coded, coded + self.values.coded)
+        is_ordered = self.times is not None and bool(log.kind.key)
+        self.withdraws = is_ordered and settings.withdrawals != "off"
+        self.details = None
+        if is_ordered and settings.repeats in ("mean", "all"):
+            others = (name for name in columns.layout.names if name not in plain)
+            self.details = tuple(name for name in others if _is_simple(columns.kind(name)))
+        self.request = Request(plain + coded + (self.details or ()), coded + self.values.coded)
         self.taken = found | {one.name: one.column for one in self.optional}
         self.taken |= {one.name: one.column for one in self.classes}
 
@@ -94,32 +105,50 @@ class RatingDecoder:
         rows.skip("missing_user", no_user, self.taken.get("user", ""))
         for reader, no_item in zip(self.items, no_items, strict=True):
             rows.skip("missing_item", no_item, reader.column)
+        earlier = rows.dropped
         found = self.values(rows, user, items) | times
+        has_blanks = self.withdraws and rows.dropped is not earlier
         if self.times:
             rows.skip("unreadable_time", times[TIME.name] == UNREADABLE, self.times.column)
         found |= {reader.name: reader(rows) for reader in self.optional}
+        user = self._separated(user, rows.serial) if self.anonymous else user
         attributes, tally = read_classes(rows, self.classes), rows.tally
+        if RATING.name in found:
+            for file, ratings in rows.by_file(rows.kept(found[RATING.name])):
+                levels = Levels.of(ratings)
+                extent = len(ratings), levels.lowest, levels.highest
+                tally += Tally(ratings=levels, files={file: extent})
+        batch = replace(self._kept(rows, user, items, found), attributes=attributes, tally=tally)
+        if not has_blanks:
+            return batch
+        values = {name: getattr(column, "codes", column) for name, column in found.items()}
+        is_timed = (found[TIME.name] != NO_TIME) & (found[TIME.name] != UNREADABLE)
+        rows.dropped = ~(blank_rows(values) & is_timed) | (False if earlier is None else earlier)
+        return replace(batch, blanks=self._kept(rows, user, items, found))
+
+    def _kept(
+        self, rows: Rows, user: pa.Array, items: Sequence[pa.Array], found: Mapping[str, Any]
+    ) -> RatingBatch:
         columns, categories = {}, {}
         for name, values in found.items():
             if isinstance(values, ClassColumn):
                 categories[name] = replace(values, codes=rows.kept(values.codes))
             else:
-                columns[name] = rows.kept(values)
-        if RATING.name in columns:
-            for file, ratings in rows.by_file(columns[RATING.name]):
-                levels = Levels.of(ratings)
-                extent = len(ratings), levels.lowest, levels.highest
-                tally += Tally(ratings=levels, files={file: extent})
-            columns[RATING.name] = columns[RATING.name].astype(np.float64, copy=False)
-        user = self._separated(user, rows.serial) if self.anonymous else user
+                kind = np.float64 if COLUMNS[name].is_float else np.int64
+                columns[name] = rows.kept(values).astype(kind, copy=False)
+        details = None if self.details is None else {n: rows.kept(rows[n]) for n in self.details}
         kept_items = list(map(rows.kept, items))
-        return RatingBatch(rows.kept(user), kept_items, columns, categories, attributes, tally)
+        return RatingBatch(rows.kept(user), kept_items, columns, categories, {}, Tally(), details)
 
     def _separated(self, users: pa.Array, batch: str) -> pa.Array:
         """Each row of an anonymous user gets an id of its own."""
         places = arrow.as_text(arrow.from_numpy(np.arange(len(users))))
         own = pc.binary_join_element_wise(users, places, arrow.from_texts([f" #{batch}."])[0])
         return pc.if_else(arrow.from_numpy(arrow.among(users, self.anonymous)), own, users)
+
+
+def _is_simple(kind: pa.DataType) -> bool:
+    return arrow.is_text(kind) or pa.types.is_primitive(kind)
 
 
 def _stand_ins(rows: Rows) -> pa.Array:
@@ -135,6 +164,8 @@ class LogInput:
     profiles: Source[ProfileBatch] | None = None
     """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
     titles: Source[TitleBatch] | None = None
+    merged_type: IdType | None = None
+    """Under `--merge-by`, that of the ids which are ranked."""
     filters: list[RowFilter]
     """Shared with the decoders. Whoever reads the log adds its lists of exclusions."""
 
@@ -180,9 +211,16 @@ class LogInput:
         if "items" in beside:
             items = _open_items(beside["items"], settings, store, item_columns)
             item = decoders[0].items[0]
-            titles = [TitleDecoder(group, settings, item, item_columns) for group in items.groups]
+            if settings.merge_by:
+                self.merged_type = merged_type(items.groups, settings.merge_by, item.type)
+            titles = [
+                TitleDecoder(group, settings, item, item_columns, self.merged_type)
+                for group in items.groups
+            ]
             self.titles = items.source(titles)
             self.records.append(items.record([one.taken for one in titles]))
+        elif settings.merge_by:
+            raise InputError("--merge-by names a column of the items table. Give one with --items.")
 
     @property
     def ticks_per_second(self) -> int | None:
@@ -280,7 +318,7 @@ def _locate(
 def _open_items(
     given: Any, settings: JudgementSettings, store: Store, names: Sequence[str]
 ) -> InputTable:
-    given_names = (settings.item_column, settings.title_column, "id", *names)
+    given_names = (settings.item_column, settings.title_column, settings.merge_by, "id", *names)
     known = vocabulary(["item", "title"], given_names)
     return InputTable("items", [given], Hints.beside(settings, known), store)
 

@@ -3,9 +3,11 @@
 They travel by name from the reader, through the shuffle, to the blocks.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 NO_TIME = int(np.iinfo(np.int64).min)
 
@@ -37,10 +39,33 @@ TIME = Column("time", NO_TIME)
 OTHER_TIME = Column("other_time", NO_TIME)
 """Where no row settles the order of day and month, the time under the other order."""
 WEIGHT = Column("weight", 1.0, lowest=0, ties="mean")
+DETAILS = Column("details", 0)
+"""A hash of a row's other cells, which tells a second trial from a copy of the first."""
+ROWS = Column("rows", 1.0)
+"""Under `--repeats all`, how many rows of the log a user's one row for an item stands for."""
+PLAIN = Column("plain", float("nan"), ties="mean")
+"""The mean of those rows without their weights."""
 CAP = Column("cap", 1.0)
 """The factor by which the screen has lowered a rating's weight."""
 
 COLUMNS = {
     column.name: column
-    for column in (ITEM, OTHER_ITEM, RATING, LABEL, TIME, OTHER_TIME, WEIGHT, CAP)
+    for column in (
+        ITEM,
+        OTHER_ITEM,
+        RATING,
+        LABEL,
+        TIME,
+        OTHER_TIME,
+        WEIGHT,
+        DETAILS,
+        ROWS,
+        PLAIN,
+        CAP,
+    )
 }
+
+
+def blank_rows(columns: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
+    """Those with no label or no rating."""
+    return columns[LABEL.name] < 0 if LABEL.name in columns else np.isnan(columns[RATING.name])

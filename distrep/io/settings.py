@@ -169,6 +169,13 @@ class JudgementSettings(TableSettings):
     exclude_items: Input = option(None, "Items, one a line, to leave out of the log.", "FILE")
     exclude_ratings: Input = option(None, "A table of user and item pairs to leave out.", "FILE")
     exact_ids: bool = option(False, EXACT_IDS_HELP)
+    withdrawals: Literal["on", "off"] | None = option(
+        None, "Whether a later blank row deletes a rating. Default: on, if few do."
+    )
+    merge_by: str | None = option(None, "Rank the values of this column of --items.", "COL")
+    repeats: Literal["latest", "mean", "all"] | None = option(
+        None, "Which of a user's rows for an item count. Default: latest, if few repeat."
+    )
     anonymous_user: Repeated = option((), "Count each row of this id as its own rater.", "ID")
     single_user: Repeated = option((), "Accept this id as one rater, whatever it holds.", "ID")
 
@@ -177,6 +184,11 @@ class JudgementSettings(TableSettings):
         """For each optional column of `schema`, its name in the log and any numbers for values."""
         asked = {"weight": (self.weight_column, self.weights)}
         return {name: (column, values) for name, (column, values) in asked.items() if column}
+
+    @property
+    def halvings_per_second(self) -> float:
+        """How fast a row's weight fades."""
+        return 0.0
 
     @property
     def conditions(self) -> list[Condition]:

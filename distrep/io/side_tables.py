@@ -4,15 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.errors import InputError
 from distrep.io import arrow
+from distrep.io.arrow import Mask
 from distrep.io.formats.source import Request, Rows
 from distrep.io.formats.table import InputTable, Store
+from distrep.io.lists import spellings
 from distrep.io.meanings.classes import ClassColumn, ClassReader, read_classes
 from distrep.io.meanings.columns import Columns, Hints, vocabulary
-from distrep.io.meanings.ids import IdReader
+from distrep.io.meanings.ids import IdReader, IdType
 from distrep.io.settings import JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
@@ -59,38 +63,76 @@ class ProfileDecoder:
 @dataclass(frozen=True)
 class TitleBatch:
     item: pa.Array
+    """The id that the row's item is ranked under."""
     title: pa.Array
-    """Null where there is none."""
+    """Null where there is none. An item that is merged into another gives it no title."""
     columns: dict[str, pa.Array]
     """The `item_columns` that were asked for, each as text or as lists of text."""
+    variant: pa.Array
+    """The item's own id."""
+    is_merged: Mask
 
 
 class TitleDecoder:
     def __init__(
-        self, columns: Columns, settings: JudgementSettings, item: IdReader, wanted: Sequence[str]
+        self,
+        columns: Columns,
+        settings: JudgementSettings,
+        item: IdReader,
+        wanted: Sequence[str],
+        merged: IdType | None,
     ) -> None:
         layout, option, given = columns.layout, "--title-column", settings.title_column
         key = _key(columns, "item", item.column, "a header that names one item") or layout.names[0]
-        self.item = IdReader(columns, key, item.type)
+        self.item, self.parent = IdReader(columns, key, item.type), None
         self.columns = {name: columns.named(name, "--lists-by") for name in wanted}
-        others = (name for name in layout.names if name not in (key, *self.columns.values()))
-        texts = [name for name in others if arrow.is_text(columns.kind(name))]
+        self.taken = {"item": key}
+        if merged and settings.merge_by:
+            self.parent = IdReader(columns, columns.named(settings.merge_by, "--merge-by"), merged)
+            self.taken["merged by"] = self.parent.column
+        used = (*self.taken.values(), *self.columns.values())
+        texts = [n for n in layout.names if n not in used and arrow.is_text(columns.kind(n))]
         self.title = (
             columns.named(given, option) if given else columns.usual("title", option, [key])
         )
         if not self.title and texts and (len(texts) == 1 or not layout.named):
             self.title = texts[0]
-        if not self.title and not wanted:
+        if not (self.title or wanted or merged or getattr(settings, "listed_only", False)):
             raise columns.missing("with a usual name for the title", f"Name it with {option}.")
-        self.taken = {"item": key} | ({"title": self.title} if self.title else {})
+        self.taken |= {"title": self.title} if self.title else {}
         self.request = Request((*self.taken.values(), *self.columns.values()))
 
     def __call__(self, rows: Rows) -> TitleBatch:
-        item, unusable = self.item(rows)
+        own, unusable = self.item(rows)
         rows.skip("no_such_item", unusable)
-        title = rows[self.title] if self.title else pa.nulls(len(item))
+        item = own = rows.kept(own)
+        title = arrow.as_text(rows.kept(rows[self.title]) if self.title else pa.nulls(len(own)))
         found = {name: _as_texts(rows.kept(rows[column])) for name, column in self.columns.items()}
-        return TitleBatch(rows.kept(item), arrow.as_text(rows.kept(title)), found)
+        is_merged = np.zeros(len(own), bool)
+        if self.parent:
+            parent, no_parent = self.parent(rows)
+            parent = parent if no_parent is None else arrow.null_where(no_parent, parent)
+            itself = as_merged(own, self.item.type, self.parent.type)
+            item = pc.coalesce(rows.kept(parent), itself)
+            is_merged = arrow.mask_of(pc.not_equal(item, itself))
+        return TitleBatch(item, arrow.null_where(is_merged, title), found, own, is_merged)
+
+
+def merged_type(groups: Sequence[Columns], column: str, items: IdType) -> IdType:
+    """One that holds the values of `--merge-by`, and the ids of the items that have none."""
+    kinds = [one.layout.type_of(one.named(column, "--merge-by")) for one in groups]
+    parents = IdType.shared_by(kinds, "merged ids")
+    if (
+        parents.is_integer and items.is_integer
+    ) or parents.original == items.original != pa.string():
+        return IdType.shared_by([parents.original, items.original], parents.role)
+    return IdType(pa.string(), parents.from_text or parents.is_integer, parents.numbered)
+
+
+def as_merged(ids: pa.Array, own: IdType, merged: IdType) -> pa.Array:
+    """From the engine's type for items to its type for merged ones."""
+    is_same = own.original == merged.original or merged.is_integer
+    return ids if is_same else spellings(ids, own)[0]
 
 
 def read_side_table(

@@ -27,7 +27,9 @@ def measure_certainty(
     ends = np.array([(item.low, item.high) for item in top], np.float64)
     # The end of the scale may have cut one side of an interval short.
     margins = np.abs(ends - rank_scores[:, None]).max(axis=1)
-    rivals = slice(None) if scored.components is None else scored.components == 0
+    rivals = np.ones(len(scored.margins), bool) if scored.placed is None else scored.placed
+    if scored.components is not None:
+        rivals = rivals & (scored.components == scored.components[rivals].min())
     chosen = np.c_[rank_scores, margins]
     ranges = place_ranges(scored.rank_scores[rivals], scored.margins[rivals], chosen)
     return Certainty(alpha=alpha, ranks=ranges)

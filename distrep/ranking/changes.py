@@ -92,7 +92,10 @@ def _move(basis: Basis, old: Row | None, new: Row | None) -> Move:
     change, reason = None, basis.entered if new else f"it has no {basis.counts} now"
     if old and new:
         change = basis.parts_of(new) - basis.parts_of(old)
-        reason = _reason(basis, change, added, rose=new["rank"] < old["rank"])
+        if old["rank"] and new["rank"]:
+            reason = _reason(basis, change, added, rose=new["rank"] < old["rank"])
+        else:
+            reason = f"it {'now' if new['rank'] else 'no longer'} qualifies for a place"
     return Move(
         item=str(row["item"]),
         title=row.get("title"),

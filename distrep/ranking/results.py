@@ -29,6 +29,8 @@ class Leaders(Record):
     """Of the first thousand, the items that harmonization moved furthest."""
     items_moved: int
     """How many items harmonization gave another rank."""
+    unplaced: int = 0
+    """How many items are scored but have no rank, under `--min-ratings` or `--listed-only`."""
 
 
 class Certainty(Record):
@@ -64,7 +66,7 @@ class Move(Record):
     item: str
     title: str | None
     rank: int | None
-    """`None` if it has no rating any more."""
+    """`None` if it has no rating or no place any more."""
     previous_rank: int | None
     """`None` if it had none then."""
     new_ratings: int

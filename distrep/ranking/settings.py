@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from distrep.disparity.settings import HarmonizeSettings
 from distrep.io.settings import LogSettings
-from distrep.options import option
+from distrep.options import Settings, option
 from distrep.outputs.settings import AgeGate, ClassGates, ShrinkGate
 from distrep.runtime.settings import Seconds
 from distrep.screening.settings import ScreenSettings
@@ -22,6 +22,13 @@ def _unambiguous(value: Any) -> Any:
 
 
 HalfLife = Annotated[Seconds, BeforeValidator(_unambiguous)]
+
+
+class PlaceSettings(Settings):
+    heading = "Scoring"
+
+    min_ratings: int = option(0, "Give no rank to items with fewer ratings.", "N", ge=0)
+    listed_only: bool = option(False, "Give no rank to items that --items lacks.")
 
 
 class GateSettings(ClassGates, AgeGate, ShrinkGate):
@@ -46,6 +53,10 @@ class ScoringSettings(ScreenSettings, HarmonizeSettings, LogSettings):
     half_life: HalfLife | None = option(
         None, "Halve a rating's weight at this age, such as 365d.", "TIME", gt=0
     )
+
+    @property
+    def halvings_per_second(self) -> float:
+        return 1 / self.half_life if self.half_life else 0.0
 
     @property
     def needs_dates(self) -> bool:

@@ -43,6 +43,7 @@ class ItemsWriter:
     columns: Mapping[str, Stored]
     raw_rank_scores: Stored | None
     components: Stored | None
+    placed: Stored | None
     titles: Titles | None
     previous: Previous | None
     churn_top: int
@@ -64,15 +65,17 @@ class ItemsWriter:
         shared = {key: log.share(array) for key, array in distinct.items()}
         stored = {name: shared[id(array)] for name, array in columns.items()}
         raw, components = shared.get(id(scored.raw_rank_scores)), shared.get(id(scored.components))
-        return cls(output, log.items, stored, raw, components, titles, previous, churn_top)
+        placed = None if scored.placed is None else log.share(scored.placed)
+        return cls(output, log.items, stored, raw, components, placed, titles, previous, churn_top)
 
     def __call__(self) -> Written:
         ids = self.items.as_given()
         values = {name: stored.load() for name, stored in self.columns.items()}
         components = self.components.load() if self.components else None
-        order = raw_order = Order.of(values["rank_score"], ids, components)
+        placed = self.placed.load() if self.placed else None
+        order = raw_order = Order.of(values["rank_score"], ids, components, placed)
         if self.raw_rank_scores:
-            raw_order = Order.of(self.raw_rank_scores.load(), ids, components)
+            raw_order = Order.of(self.raw_rank_scores.load(), ids, components, placed)
         titles = self.titles.load() if self.titles else None
         places = self.previous.load() if self.previous else None
         table = _Table(order, ids, values, titles, places)
@@ -96,12 +99,12 @@ class _Table:
     def take(self, rows: Ints | slice) -> pa.Table:
         codes = self.order.codes[rows]
         columns = {"item": self.ids.take(from_numpy(codes))}
-        columns["rank"] = from_numpy(self.order.ranks[rows])
+        columns["rank"] = _null_at_zero(self.order.ranks[rows])
         columns |= {name: from_numpy(column.take(codes)) for name, column in self.values.items()}
         columns["previous_rank"] = pa.nulls(len(codes), pa.int64())
         if self.previous:
             ranks = self.previous.ranks.take(self.previous.rows.take(codes))
-            columns["previous_rank"] = null_where(ranks == 0, from_numpy(ranks))
+            columns["previous_rank"] = _null_at_zero(ranks)
         if self.titles is not None:
             columns["title"] = self.titles.take(from_numpy(codes)).cast(pa.string())
         return pa.Table.from_arrays(list(columns.values()), list(columns))
@@ -127,6 +130,10 @@ class _Table:
                 writer.write_table(self.take(slice(start, start + group_rows)))
 
 
+def _null_at_zero(ranks: Ints) -> pa.Array:
+    return null_where(ranks == 0, from_numpy(ranks))
+
+
 def _leaders(table: _Table, raw_order: Order) -> dict[str, Any]:
     order = table.order
     ranks, codes = order.ranks[:_MOVERS_AMONG], order.codes[:_MOVERS_AMONG]
@@ -142,5 +149,11 @@ def _leaders(table: _Table, raw_order: Order) -> dict[str, Any]:
             for row, before in zip(table.rows(rows), raw_ranks[rows].tolist(), strict=True)
         ]
 
-    moved = int(np.count_nonzero(order.codes != raw_order.codes))
-    return {"top": listed(top), "movers": listed(movers), "items_moved": moved}
+    moved = int(np.count_nonzero((order.codes != raw_order.codes) & (order.ranks > 0)))
+    unplaced = int(np.count_nonzero(order.ranks == 0))
+    return {
+        "top": listed(top),
+        "movers": listed(movers),
+        "items_moved": moved,
+        "unplaced": unplaced,
+    }

@@ -75,7 +75,7 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
                 "rating has faded away. Give an earlier --as-of, or a longer --half-life."
             )
     weigher = _Weigher(
-        factor=log.record.used / total,
+        factor=log.size / total,
         now=now if settings.as_of or newest == NO_TIME else newest,
         halvings_per_tick=1 / (settings.half_life * per_second) if settings.half_life else 0.0,
     )

@@ -8,7 +8,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from distrep.arrays import DECIMALS, Floats, Ints
-from distrep.io.arrow import contiguous, from_numpy, from_texts, mask_of, null_where, values_of
+from distrep.io.arrow import (
+    Mask,
+    contiguous,
+    from_numpy,
+    from_texts,
+    mask_of,
+    null_where,
+    values_of,
+)
 from distrep.runtime.storage import Folder
 from distrep.screening.incidents import Incidents
 from distrep.screening.news import LastRun, arrivals, ended
@@ -38,6 +46,9 @@ class Outcomes(NamedTuple):
     titles: pa.Array | None
     newest: datetime | None
     """The time of the log's newest rating."""
+    ratings: Floats
+    """As published. Under `--repeats all` these count rows, and `counts` raters."""
+    placed: Mask | None
 
 
 def open_incidents(incidents: Incidents) -> Ints:
@@ -56,6 +67,8 @@ def publish_incidents(
     found, table = incidents.screened.cohorts, incidents.table
     items, sizes = found.items, found.sizes
     published = (outcomes.capped if mode == "cap" else outcomes.uncapped).rank_scores
+    if outcomes.placed is not None:
+        published = np.where(outcomes.placed, published, -np.inf)
     both = [one.rank_scores[items] for one in (outcomes.capped, outcomes.uncapped)]
     ranks = [_ranks(published, items, rank_scores) for rank_scores in both]
     order = _queue(incidents, ranks, np.abs(both[0] - both[1]))
@@ -66,7 +79,7 @@ def publish_incidents(
     charted = larger[:CHARTED] if len(larger) else order[:1]
     seen = survey(incidents, charted.tolist(), last and last.newest, outcomes.newest)
     if last:
-        added = arrivals(added, seen, outcomes.counts[items] - last.counts()[items])
+        added = arrivals(added, seen, outcomes.ratings[items] - last.counts()[items])
     growing = ~is_new & has_grown(sizes, sizes - added)
 
     baselines, effects = _effects(incidents, outcomes)
@@ -103,7 +116,7 @@ def publish_incidents(
             shown.tolist(), table.take(from_numpy(shown)).to_pylist(), strict=True
         )
     ]
-    gone, ended_count = ended(incidents, last, outcomes.counts) if last else ([], 0)
+    gone, ended_count = ended(incidents, last, outcomes.ratings) if last else ([], 0)
     return Screening(
         mode=mode,
         timed=bool(ticks_per_second(incidents.log)),

@@ -38,6 +38,11 @@ def concatenate(parts: list[Ids]) -> Ids:
     return texts[0] if len(texts) == 1 else Keys.joined(texts)
 
 
+def words(ids: Ids) -> tuple[Ints, ...]:
+    """Columns that are equal for equal ids, and all but surely differ for others."""
+    return ids.columns(seed=0) if isinstance(ids, Keys) else (ids,)
+
+
 def groups_of(ids: Ids, groups: int) -> Codes:
     """Equal ids get the same group, in every process."""
     return spread(ids.columns(seed=0) if isinstance(ids, Keys) else ids, groups)

@@ -1,9 +1,10 @@
 """Puts rows user by user, and keeps the latest of each user's rows for an item.
 
-Rows that tie for latest are merged, by each column's rule in `io.schema`.
+Rows that tie for latest are merged, by each column's rule in `io.schema`. Under `--repeats mean`
+and `all`, all of a user's rows for an item tie. So whatever counts a block's rows counts raters.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,12 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.ids import Ids
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import tally
-from distrep.io.schema import COLUMNS, WEIGHT
+from distrep.io.schema import COLUMNS, RATING, ROWS, WEIGHT
+
+Repeats = Literal["latest", "mean", "all"]
+
+_LEAST_WEIGHT = 2.0**-500
+"""Stands for zero, so that rows which all weigh nothing still have a mean."""
 
 
 class RatingRows(NamedTuple):
@@ -24,6 +30,14 @@ class RatingRows(NamedTuple):
     columns: dict[str, NDArray[Any]]
     copies: Floats
     """How many ratings of the log each row is the mean of."""
+
+    def where(self, mask: NDArray[np.bool_]) -> "RatingRows":
+        if mask.all():
+            return self
+        rows = np.flatnonzero(mask)
+        columns = {name: _taken(values, rows) for name, values in self.columns.items()}
+        item, copies = _taken(self.item, rows), _taken(self.copies, rows)
+        return RatingRows(self.user.take(rows), item, columns, copies)
 
     def followed_by(self, more: "RatingRows") -> "RatingRows":
         return RatingRows(
@@ -47,10 +61,8 @@ class Latest(NamedTuple):
     """Where tied rows differ in a category, each row's share of its user's vote on the item."""
 
     def column(self, name: str) -> NDArray[Any]:
-        values = self.source.columns[name]
-        taken = pooled(len(self.kept), values.dtype)
-        _take(values.view(np.int64), self.kept, taken.view(np.int64))
-        return taken
+        source = self.source
+        return _taken(source.copies if name == ROWS.name else source.columns[name], self.kept)
 
     def weights(self) -> Floats:
         """The weight column, times `shares`."""
@@ -65,11 +77,13 @@ class Latest(NamedTuple):
         return RatingRows(user, self.item, columns, self.source.copies.take(self.kept))
 
 
-def keep_latest(rows: RatingRows, by: str | None) -> Latest:
+def keep_latest(
+    rows: RatingRows, by: str, repeats: Repeats | None = "latest", halvings: float = 0.0
+) -> Latest:
     """`by` names the column of times; if the rows lack it, all of a pair's ratings tie.
 
-    With `None`, every row is kept. Where ratings tie, `rows.copies` and the columns that are
-    averaged are overwritten.
+    Without `repeats`, every row is kept. Under `all`, a weight is halved `halvings` times for each
+    tick that its row is older than its pair's latest. Where ratings tie, `rows` are overwritten.
     """
     codes, users = ids.encode(rows.user)
     counts = tally(codes, ids.size(users))
@@ -81,26 +95,49 @@ def keep_latest(rows: RatingRows, by: str | None) -> Latest:
     entries, ties = pooled(len(codes), np.int64), np.zeros(0, np.int64)
     _sort_by_user(codes, rows.item, cursors, entries)
 
-    if by is not None:
+    if repeats:
         slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
-        time = rows.columns[by] if by in rows.columns else np.zeros(len(codes), np.int64)
+        time = (
+            rows.columns[by]
+            if by in rows.columns and repeats == "latest"
+            else np.zeros(len(codes), np.int64)
+        )
         ties = pooled(len(codes), np.int64)
         kept, tied = _fold(entries, counts, slots, time, ties)
         entries, ties = entries[:kept], ties[:tied]
     item = pooled(len(entries), np.int64)
     _split(entries, item)
     latest = Latest(users.take(order), counts, item, entries, rows)
-    return _merge_ties(latest, ties) if len(ties) else latest
+    if len(ties) and repeats != "latest" and by in rows.columns:
+        _move_to_latest(rows, ties, rows.columns[by], halvings * (repeats == "all"))
+    return _merge_ties(latest, ties, repeats == "all") if len(ties) else latest
 
 
-def _merge_ties(latest: Latest, ties: Ints) -> Latest:
+def _move_to_latest(rows: RatingRows, ties: Ints, time: Ints, halvings: float) -> None:
+    """Give rows that tie the latest of their times, and the weights that they have by then."""
+    kept, merged, own = ties >> 32, ties & 0xFFFFFFFF, time.copy()
+    np.maximum.at(time, kept, own[merged])
+    time[merged] = time[kept]
+    for some in (kept, merged) if halvings else ():
+        age = time[some].astype(np.float64) - own[some]
+        rows.columns[WEIGHT.name][some] *= np.exp2(-halvings * age)
+
+
+def _merge_ties(latest: Latest, ties: Ints, adds_up: bool) -> Latest:
+    """With `adds_up`, the weights are summed and the ratings averaged by weight."""
     rows, votes = latest.source, None
     for name in (name for name in rows.columns if COLUMNS[name].ties == "share"):
         latest, ties, votes = _keep_each_value(latest, ties, rows.columns[name])
     shares = _merge_copies(ties, rows.copies)
-    for name in (name for name in rows.columns if COLUMNS[name].ties == "mean"):
-        _average(ties, shares, rows.columns[name])
-    if votes is None:
+    averaged = {name: shares for name in rows.columns if COLUMNS[name].ties == "mean"}
+    if adds_up:
+        weights = rows.columns[WEIGHT.name]
+        np.maximum(weights, _LEAST_WEIGHT, out=weights)
+        averaged[RATING.name] = _merge_copies(ties, weights)
+        del averaged[WEIGHT.name]
+    for name in averaged.keys() & rows.columns.keys():
+        _average(ties, averaged[name], rows.columns[name])
+    if votes is None or adds_up:
         return latest
     copies = rows.copies[latest.kept]
     return latest._replace(shares=copies / np.bincount(votes, copies)[votes])
@@ -121,6 +158,12 @@ def _keep_each_value(latest: Latest, ties: Ints, codes: Ints) -> tuple[Latest, I
     counts = np.diff(np.searchsorted(votes, np.cumsum(latest.counts)), prepend=0)
     latest = latest._replace(counts=counts, item=latest.item[votes], kept=kept)
     return latest, (kept[same] << 32 | rows)[kept[same] != rows], votes
+
+
+def _taken(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    taken = pooled(len(rows), values.dtype)
+    _take(values.view(np.int64), rows, taken.view(np.int64))
+    return taken
 
 
 @kernel

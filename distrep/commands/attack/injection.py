@@ -21,7 +21,7 @@ from distrep.classes import Cell, pool
 from distrep.commands.attack.campaigns import DIRECTIONS, Campaign, uniforms
 from distrep.commands.attack.settings import Profile
 from distrep.commands.attack.targets import UserBlock, UserReader
-from distrep.io.schema import RATING, TIME, WEIGHT
+from distrep.io.schema import PLAIN, RATING, ROWS, TIME, WEIGHT
 from distrep.runtime.storage import Folder
 
 OWN_CLASS = "(attackers)"
@@ -50,12 +50,13 @@ def inject(log: Log, campaign: Campaign, weight: float) -> Attacked:
         sum(getattr(file, size) for file in attacked.files) for size in ("ratings", "users")
     )
     record = log.record.model_copy(update={"used": used, "users": users, "items": items.count})
-    return Attacked(replace(attacked, items=items, record=record), accounts, used - log.record.used)
+    return Attacked(replace(attacked, items=items, record=record), accounts, used - log.size)
 
 
 def _columns(items: Ints, ratings: Floats, times: Ints, weight: float) -> Columns:
     weights = np.full(len(items), weight)
-    return {ITEM: items, RATING.name: ratings, TIME.name: times, WEIGHT.name: weights}
+    once = {ROWS.name: np.ones(len(items)), PLAIN.name: ratings}
+    return {ITEM: items, RATING.name: ratings, TIME.name: times, WEIGHT.name: weights, **once}
 
 
 def _add_accounts(log: Log, campaign: Campaign, weight: float) -> tuple[Log, int]:

@@ -76,7 +76,7 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
 
 def mean_weight(log: Log) -> float:
     """That of the weight column, which simulated ratings are given."""
-    return log.sweep("sum the weights", _total_weight, add) / log.record.used
+    return log.sweep("sum the weights", _total_weight, add) / log.size
 
 
 def _target_key(scenario: Scenario) -> tuple[TargetKind, Direction]:

@@ -24,4 +24,5 @@ class LabelSettings(
 
     # The items of a log of labels are never in one place, so there is no table of them to join.
     items: ClassVar[None] = None  # type: ignore[misc]
+    merge_by: ClassVar[None] = None  # type: ignore[misc]
     title_column: ClassVar[None] = None  # type: ignore[misc]

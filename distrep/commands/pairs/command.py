@@ -37,6 +37,7 @@ from distrep.outputs.users import user_tasks
 from distrep.ranking.certainty import measure_certainty
 from distrep.ranking.changes import HISTORY_RUNS, history_of
 from distrep.ranking.gates import failed_gates
+from distrep.ranking.places import find_placed
 from distrep.ranking.previous import find_previous
 from distrep.ranking.published import rows_where
 from distrep.ranking.scored import Order, ScoredItems
@@ -76,6 +77,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
     newest = newest_time(log, settings.as_of) if settings.max_age else None
 
     found = survey(log)
+    placed = find_placed(log, found.record.sum(axis=0), settings)
     options = fit.Options(settings.side, settings.prior, settings.max_iterations)
     plain = raw = fit.fit_plain(log, found, options)
     if weighs := settings.method == "weighted" and log.record.users > 1:
@@ -85,6 +87,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
         harmonized = harmonize(log, settings.harmonized, reputations, settings.harmonize_by)
         final = fit.fit_harmonized(raw, harmonized.reputations)
     scored, side = _scored_items(plain, raw, final)
+    scored = replace(scored, placed=placed)
 
     previous, counts = find_previous(log, job.previous), [bucket.counts for bucket in log.buckets]
     tasks: list[Callable[[], Any]] = [

@@ -1,6 +1,6 @@
 """Options of `distrep pairs`."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
@@ -8,11 +8,13 @@ from distrep.disparity.settings import HarmonizeSettings
 from distrep.io.settings import JudgementSettings
 from distrep.options import CommaList, Inputs, option
 from distrep.outputs.settings import CsvSettings
-from distrep.ranking.settings import GateSettings
+from distrep.ranking.settings import GateSettings, PlaceSettings
 from distrep.runtime.settings import RunSettings
 
 
-class PairsSettings(CsvSettings, GateSettings, RunSettings, HarmonizeSettings, JudgementSettings):
+class PairsSettings(
+    CsvSettings, GateSettings, RunSettings, PlaceSettings, HarmonizeSettings, JudgementSettings
+):
     votes: Inputs = option((), "Files, folders, globs or URLs that hold the votes.")
     left_column: str | None = option(None, "The column of left items.", "COL")
     right_column: str | None = option(None, "The column of right items.", "COL")
@@ -34,6 +36,10 @@ class PairsSettings(CsvSettings, GateSettings, RunSettings, HarmonizeSettings, J
         None, "The bias towards the left, in log-odds. Default: estimated.", "X", ge=-10, le=10
     )
     max_iterations: int = option(1000, "Give up on a fit after this many passes.", "N", ge=1)
+
+    # A rater may meet the same two items any number of times, so no vote replaces another.
+    repeats: ClassVar[None] = None  # type: ignore[misc]
+    withdrawals: ClassVar[None] = None  # type: ignore[misc]
 
     @model_validator(mode="after")
     def _check_harmonize(self) -> Self:

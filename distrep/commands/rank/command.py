@@ -19,6 +19,7 @@ from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_attributes
 from distrep.disparity.results import Step
 from distrep.disparity.say import with_say
+from distrep.io.arrow import Mask
 from distrep.io.schema import WEIGHT
 from distrep.models.intervals import krippendorff_alpha
 from distrep.models.passes import Means, item_means
@@ -29,6 +30,7 @@ from distrep.ranking.certainty import measure_certainty
 from distrep.ranking.changes import HISTORY_RUNS, history_of
 from distrep.ranking.gates import failed_gates
 from distrep.ranking.kendall import kendall_taus
+from distrep.ranking.places import find_placed
 from distrep.ranking.previous import find_previous
 from distrep.ranking.scored import ScoredItems
 from distrep.ranking.scoring import Scoring, warn_of_idle_options
@@ -64,6 +66,8 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     newest = newest_rating(log, settings)
     read = log
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
+    every_row = item_means(log.row_by_row()) if settings.repeats == "all" else plain
+    placed = find_placed(log, every_row.counts, settings)
     incidents = find_incidents(job, weighed, settings)
     log = incidents.screened.log
     raw, other = _fit_with_and_without_caps(weighed, incidents, plain, settings)
@@ -77,17 +81,19 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         more["mean_weighted"] = (raw.weighted if log is weighed else item_means(weighed)).means
     if log is not weighed:
         more["cap_effect"] = capped.scores - uncapped.scores
-    scored, titles = _scored_items(raw, final, more), log.stored_titles()
+    scored, titles = _scored_items(raw, final, every_row, placed, more), log.stored_titles()
     scored = _with_open_incidents(scored, incidents, capped, uncapped)
     previous = find_previous(log, job.previous)
     writer = ItemsWriter.of(log, job.output, scored, titles, previous, settings.churn_top)
     # The tables come first, so that the disk takes them while the classes are compared.
     written, taus = _write_tables(log, writer, final)
-    listed = list_writer.write(log, final, titles, job.output)
+    listed = list_writer.write(log, final, every_row.counts, placed, titles, job.output)
     screening = None
     if settings.screen != "off":
         texts = titles and titles.load()
-        outcomes = Outcomes(capped, uncapped, plain.counts, plain.means, texts, newest)
+        outcomes = Outcomes(
+            capped, uncapped, plain.counts, plain.means, texts, newest, every_row.counts, placed
+        )
         last = previous and LastRun.of(previous.run, previous.ratings)
         screening = publish_incidents(incidents, outcomes, last, settings.screen, job.output)
 
@@ -152,18 +158,20 @@ def _steps(
     return logs, reputations
 
 
-def _scored_items(raw: Scoring, final: Scoring, more: Mapping[str, Floats]) -> ScoredItems:
+def _scored_items(
+    raw: Scoring, final: Scoring, plain: Means, placed: Mask | None, more: Mapping[str, Floats]
+) -> ScoredItems:
     columns = {
         "score": final.scores.values,
         "score_raw": raw.scores.values,
-        "mean": final.plain.means,
-        "ratings": final.plain.counts.astype(np.int64),
+        "mean": plain.means,
+        "ratings": plain.counts.astype(np.int64),
         "counted": final.scores.counted,
         **final.item_columns,
         **more,
     }
     raw_rank_scores = raw.rank_scores if final.harmonized else None
-    return ScoredItems(final.rank_scores, final.margins, columns, raw_rank_scores)
+    return ScoredItems(final.rank_scores, final.margins, columns, raw_rank_scores, placed=placed)
 
 
 def _with_open_incidents(
@@ -185,7 +193,7 @@ def _write_tables(
     """Kendall's τ, before and after any harmonization, is measured while the tables are written."""
     names = ["score_raw", "score"] if final.harmonized else ["score"]
     compared = [items.columns[name] for name in names]
-    counts = [bucket.counts for bucket in log.buckets]
+    counts = [bucket.rows or bucket.counts for bucket in log.buckets]
     by_user = {"reputation": final.reputations, "ratings": counts, **final.fit.user_columns}
     tasks: list[Callable[[], Any]] = [
         items,

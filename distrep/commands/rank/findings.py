@@ -41,7 +41,7 @@ def _first_place(summary: RankSummary) -> Finding:
     first = summary.ranking.top[0]
     name = item_name(first.item, first.title)
     return Finding(
-        f"{name} ranks first of {counted(summary.input.items, 'item')}.",
+        f"{name} ranks first of {counted(summary.input.items - summary.ranking.unplaced, 'item')}.",
         f"It scores {decimal(first.score, 2)} from {counted(first.ratings, 'rating')}, whose plain "
         f"mean is {decimal(first.mean, 2)}. Over all items, agreement with plain means "
         f"(Kendall’s τ, 1 at most) is {decimal(summary.kendall_tau.before, 4)}.",

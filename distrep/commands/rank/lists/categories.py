@@ -141,6 +141,7 @@ def _write(
     keys = (delivery.integers(0) - first) << 32 | places[delivery.integers(1)]
     keys.sort()
     keys = keys[np.diff(keys, prepend=-1) > 0]  # An item may name a category twice.
+    keys = keys[keys & 0xFFFFFFFF < overall.placed]
     by_place = np.empty_like(places)
     by_place[places] = np.arange(len(places))
     items, sizes = by_place[keys & 0xFFFFFFFF], np.bincount(keys >> 32, minlength=len(names))

@@ -182,4 +182,5 @@ def _lists(scorer: _Scorer, classes: list[tuple[str, _Cells]]) -> Iterator[Entri
         rounded = to_steps(pulled.clip(low, high), 10.0**-decimals).round(decimals)
         counts = sums[:, cells.RATERS].astype(np.int64) // minimum * minimum
         order = np.lexsort((places[items], -rounded))
+        order = order[places[items[order]] < overall.placed]
         yield Entries([name], np.array([len(order)]), items[order], rounded[order], counts[order])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.titles import Titles
 from distrep.commands.rank.lists.categories import Categories, read_categories, write_category_lists
@@ -12,6 +13,7 @@ from distrep.commands.rank.lists.results import Lists
 from distrep.commands.rank.lists.table import ListTable, Overall
 from distrep.commands.rank.settings import RankSettings
 from distrep.errors import InputError
+from distrep.io.arrow import Mask
 from distrep.io.log import find_item_columns
 from distrep.io.settings import columns_of
 from distrep.ranking.scoring import Scoring
@@ -61,13 +63,19 @@ class ListWriter:
     prior: float | None
 
     def write(
-        self, log: Log, scoring: Scoring, titles: Titles | None, output: Folder
+        self,
+        log: Log,
+        scoring: Scoring,
+        counts: Floats,
+        placed: Mask | None,
+        titles: Titles | None,
+        output: Folder,
     ) -> dict[str, Lists]:
         if not self.sources:
             return {}
         folder, records = output / "lists.parquet", {}
         folder.make()
-        overall = Overall.of(log, scoring.rank_scores, scoring.plain.counts)
+        overall = Overall.of(log, scoring.rank_scores, counts, placed)
         for index, (name, source) in enumerate(self.sources.items()):
             table = ListTable(folder, f"part-{index:03}", name, overall)
             if isinstance(source, Categories):

@@ -16,8 +16,8 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.blocks.titles import Titles
 from distrep.commands.rank.lists.results import ListLeader, ListPreview, Lists
-from distrep.io.arrow import from_numpy, from_texts
-from distrep.models.order import rank_order
+from distrep.io.arrow import Mask, from_numpy, from_texts
+from distrep.ranking.scored import Order
 from distrep.runtime.storage import Folder
 
 PREVIEWED_LISTS = 24
@@ -35,18 +35,22 @@ class Overall:
     """From 0."""
     rank_scores: Stored
     ratings: Stored
+    placed: int
+    """How many items take a place. They come first, and only they are in any list."""
 
     @classmethod
-    def of(cls, log: Log, rank_scores: Floats, counts: Floats) -> Self:
-        shared = log.share(rank_scores)
-        [(ids, places)] = log.runner.run("order items", [partial(_order, log.items, shared)])
-        return cls(ids, places, shared, log.share(counts.astype(np.int64)))
+    def of(cls, log: Log, rank_scores: Floats, counts: Floats, placed: Mask | None) -> Self:
+        shared, mask = log.share(rank_scores), None if placed is None else log.share(placed)
+        [(ids, places)] = log.runner.run("order items", [partial(_order, log.items, shared, mask)])
+        count = log.items.count if placed is None else int(placed.sum())
+        return cls(ids, places, shared, log.share(counts.astype(np.int64)), count)
 
 
-def _order(items: Items, rank_scores: Stored) -> tuple[StoredColumn, Stored]:
-    ids, scratch, places = items.as_given(), rank_scores.scratch, np.empty(items.count, np.int64)
-    places[rank_order(rank_scores.load(), ids)] = np.arange(items.count)
-    return StoredColumn.save(scratch, "items", ids), Stored.save(scratch, "places", places)
+def _order(items: Items, rank_scores: Stored, placed: Stored | None) -> tuple[StoredColumn, Stored]:
+    ids, scratch = items.as_given(), rank_scores.scratch
+    order = Order.of(rank_scores.load(), ids, None, placed.load() if placed else None)
+    places = Stored.save(scratch, "places", order.rows_by_code())
+    return StoredColumn.save(scratch, "items", ids), places
 
 
 class Entries(NamedTuple):
