@@ -56,6 +56,9 @@ def rank(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -70,6 +73,8 @@ def rank(
     lambda_: float | None = 0.5,
     prior: float | None = None,
     half_life: float | str | timedelta | None = None,
+    min_ratings: int | None = 0,
+    listed_only: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -134,6 +139,9 @@ def rank(
         exclude_items: Items, one a line, to leave out of the log.
         exclude_ratings: A table of user and item pairs to leave out.
         exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        withdrawals: Whether a later blank row deletes a rating. Default: on, if few do.
+        merge_by: Rank the values of this column of --items.
+        repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -148,6 +156,8 @@ def rank(
         lambda_: How much disagreement costs a rater.
         prior: Ratings' worth of pull towards the mean score. Default: estimated.
         half_life: Halve a rating's weight at this age, such as 365d.
+        min_ratings: Give no rank to items with fewer ratings.
+        listed_only: Give no rank to items that --items lacks.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
         share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
@@ -211,6 +221,9 @@ def rank(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -225,6 +238,8 @@ def rank(
     lambda_: float | None = 0.5,
     prior: float | None = None,
     half_life: float | str | timedelta | None = None,
+    min_ratings: int | None = 0,
+    listed_only: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -288,6 +303,9 @@ def rank(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -302,6 +320,8 @@ def rank(
     lambda_: float | None = 0.5,
     prior: float | None = None,
     half_life: float | str | timedelta | None = None,
+    min_ratings: int | None = 0,
+    listed_only: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -363,6 +383,8 @@ def label(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     harmonize: str | None = None,
@@ -427,6 +449,8 @@ def label(
         exclude_items: Items, one a line, to leave out of the log.
         exclude_ratings: A table of user and item pairs to leave out.
         exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        withdrawals: Whether a later blank row deletes a rating. Default: on, if few do.
+        repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         harmonize: Harmonize, and measure, this attribute.
@@ -490,6 +514,8 @@ def label(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     harmonize: str | None = None,
@@ -553,6 +579,8 @@ def label(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     harmonize: str | None = None,
@@ -618,10 +646,13 @@ def pairs(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    merge_by: str | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    min_ratings: int | None = 0,
+    listed_only: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -691,10 +722,13 @@ def pairs(
         exclude_items: Items, one a line, to leave out of the log.
         exclude_ratings: A table of user and item pairs to leave out.
         exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        merge_by: Rank the values of this column of --items.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         harmonize: Harmonize, and measure, this attribute.
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
+        min_ratings: Give no rank to items with fewer ratings.
+        listed_only: Give no rank to items that --items lacks.
         out: Folder or URL to publish runs in.
         keep: Keep only the newest N runs. Default: all.
         share_personal_tables: Let others read tables with a row per person, as they can the rest of a run.
@@ -763,10 +797,13 @@ def pairs(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    merge_by: str | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    min_ratings: int | None = 0,
+    listed_only: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -835,10 +872,13 @@ def pairs(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    merge_by: str | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
+    min_ratings: int | None = 0,
+    listed_only: bool | None = False,
     out: str | PathLike[str] | None = None,
     keep: int | None = None,
     share_personal_tables: bool | None = False,
@@ -925,6 +965,9 @@ def suspects(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -987,6 +1030,9 @@ def suspects(
         exclude_items: Items, one a line, to leave out of the log.
         exclude_ratings: A table of user and item pairs to leave out.
         exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        withdrawals: Whether a later blank row deletes a rating. Default: on, if few do.
+        merge_by: Rank the values of this column of --items.
+        repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -1048,6 +1094,9 @@ def suspects(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1109,6 +1158,9 @@ def suspects(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1202,6 +1254,9 @@ def evaluate(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1273,6 +1328,9 @@ def evaluate(
         exclude_items: Items, one a line, to leave out of the log.
         exclude_ratings: A table of user and item pairs to leave out.
         exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        withdrawals: Whether a later blank row deletes a rating. Default: on, if few do.
+        merge_by: Rank the values of this column of --items.
+        repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -1343,6 +1401,9 @@ def evaluate(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1413,6 +1474,9 @@ def evaluate(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1483,6 +1547,9 @@ def attack(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1558,6 +1625,9 @@ def attack(
         exclude_items: Items, one a line, to leave out of the log.
         exclude_ratings: A table of user and item pairs to leave out.
         exact_ids: Go on where a listed id that matches nothing may be misspelled.
+        withdrawals: Whether a later blank row deletes a rating. Default: on, if few do.
+        merge_by: Rank the values of this column of --items.
+        repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
         rating_column: The column of ratings.
@@ -1632,6 +1702,9 @@ def attack(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,
@@ -1706,6 +1779,9 @@ def attack(
     exclude_items: Any = None,
     exclude_ratings: Any = None,
     exact_ids: bool | None = False,
+    withdrawals: Literal["on", "off"] | None = None,
+    merge_by: str | None = None,
+    repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
     rating_column: str | None = None,

@@ -22,20 +22,20 @@ def reviews(anonymous, name="A shopper", others=30):
 def test_a_placeholder_is_named_with_both_options(anonymous, others, timed):
     log = reviews(anonymous, others=others)
     with pytest.raises(distrep.InputError, match=r"'A shopper'.*--anonymous-user.*--single-user"):
-        distrep.rank(log if timed else log.drop(columns="time"))
+        distrep.rank(log if timed else log.drop(columns="time"), repeats="latest")
 
 
 def test_either_option_settles_it():
     log = reviews(200)
     apart = distrep.rank(log, anonymous_user="A shopper", screen="off").items.set_index("item")
     assert apart["mean"].to_dict() == pytest.approx(log.groupby("item")["rating"].mean().to_dict())
-    assert distrep.rank(log, single_user="A shopper").summary.input.used == 32
+    assert distrep.rank(log, single_user="A shopper", repeats="latest").summary.input.used == 32
 
 
 def test_a_second_placeholder_is_named_once_the_first_is_accepted():
     log = pd.concat([reviews(900), reviews(100, "Anonymous")])
     with pytest.raises(distrep.InputError, match="'Anonymous'"):
-        distrep.rank(log, single_user="A shopper")
+        distrep.rank(log, single_user="A shopper", repeats="latest")
 
 
 def test_a_panel_whose_raters_all_repeat_themselves_is_ranked():

@@ -3,6 +3,7 @@
 import pickle
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import cycle, islice, product
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -26,15 +27,16 @@ class Rating(NamedTuple):
 def make_ratings(count=60, items=("Amélie", "Brazil", "Casablanca", "Dune")):
     """With many pairs rated twice, so that a misread time changes the scores."""
     draw = random.Random(0)
+    pairs = list(product(range(101, 109), items))
+    draw.shuffle(pairs)
     start = datetime(2025, 1, 1, tzinfo=UTC)
     return [
         Rating(
-            draw.randrange(101, 109),
-            draw.choice(items),
+            *pair,
             draw.choice([1, 2, 2.5, 3, 3.5, 4, 5]),
             start + timedelta(seconds=draw.randrange(300 * 86400)),
         )
-        for _ in range(count)
+        for pair in islice(cycle(pairs), count)
     ]
 
 

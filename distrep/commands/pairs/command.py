@@ -24,7 +24,7 @@ from distrep.commands.pairs.settings import PairsSettings
 from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_reputations
 from distrep.disparity.harmonize import harmonize
-from distrep.io.arrow import values_of
+from distrep.io.arrow import filled
 from distrep.io.schema import TIME
 from distrep.models.loop import REPUTATION, Fitted
 from distrep.models.votes import fit
@@ -155,9 +155,10 @@ def _rounded(fitted: Fitted[Strengths]) -> Floats:
 
 
 def _components(draft: Run, found: Survey) -> list[Component]:
-    sizes = found.sizes[:_LISTED_COMPONENTS].tolist()
-    firsts = islice(rows_where(draft, "rank", lambda ranks: values_of(ranks) == 1), len(sizes))
+    firsts = rows_where(draft, "rank", lambda ranks: filled(ranks, 0) == 1)
     return [
-        Component(items=size, first=row.get("title") or str(row["item"]))
-        for size, row in zip(sizes, firsts, strict=True)
+        Component(
+            items=found.sizes[row["component"] - 1], first=row.get("title") or str(row["item"])
+        )
+        for row in islice(firsts, _LISTED_COMPONENTS)
     ]
