@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from distrep.arrays import DECIMALS
-from distrep.commands.explain.lookup import find_item, find_other, find_run, find_title, rank_at
+from distrep.commands.explain.lookup import (
+    find_item,
+    find_other,
+    find_run,
+    find_title,
+    rank_at,
+    rivals_of,
+)
 from distrep.commands.explain.results import Change, Explanation, Standing
 from distrep.commands.explain.settings import ExplainSettings
 from distrep.errors import InputError
@@ -19,8 +26,8 @@ from distrep.screening.results import spelled, stored_incidents
 def explain(settings: ExplainSettings) -> Explanation:
     """Split an `item`'s rank score, and its change since another run, into parts that add up.
 
-    `out` and `against` are each a folder that `rank` has published in, the folder of a run, or a
-    result of `rank`. `against` may also be a run's id, and by default is the run before.
+    `out` and `against` are each a folder that `rank` or `pairs` has published in, the folder of a
+    run, or a result. `against` may also be a run's id, and by default is the run before.
     """
     item = str(settings.item)
     run = find_run(settings.out, settings.storage_options)
@@ -44,7 +51,7 @@ def explain(settings: ExplainSettings) -> Explanation:
         now=now,
         against=other.id if other else None,
         before=before,
-        change=_change(run, before, now) if before else None,
+        change=_change(run, row, before, now) if before else None,
         incidents=_incidents(run, item),
         changed_settings=_changed_settings(other, run) if other else {},
         changed_lists=dict(_changed_lists(other, run)) if other else {},
@@ -52,11 +59,14 @@ def explain(settings: ExplainSettings) -> Explanation:
 
 
 def _standing(run: Run, row: Row) -> Standing:
-    basis = BASES[run.command]
+    basis, rivals = BASES[run.command], rivals_of(run, row)
     return Standing(
         run=run.id,
         rank=row["rank"],
-        items=run.stored_summary()["input"]["items"],
+        items=rivals.stop - rivals.start,
+        component=row.get("component")
+        if run.stored_summary().get("component_count", 1) > 1
+        else None,
         rank_score=row["rank_score"],
         score=row[basis.score_column],
         mean=row[basis.plain_column],
@@ -65,10 +75,10 @@ def _standing(run: Run, row: Row) -> Standing:
     )
 
 
-def _change(run: Run, before: Standing, now: Standing) -> Change:
+def _change(run: Run, row: Row, before: Standing, now: Standing) -> Change:
     parts = now.parts - before.parts
     undone = parts.weights + parts.weighting + parts.cap
-    standing_still = rank_at(run, now.rank, before.rank_score)
+    standing_still = rank_at(run, rivals_of(run, row), now.rank, before.rank_score)
     return Change(
         rank=now.rank - before.rank,
         own_places=now.rank - standing_still,

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -28,13 +28,14 @@ _BACKSLASH = "\\"
 
 
 def find_run(where: Any, storage_options: Mapping[str, Any]) -> Run:
-    """A result of `rank`, the folder of a run, or the latest ranking published in a folder."""
+    """A result of `rank` or `pairs`, the folder of a run, or the latest ranking published in a folder."""
     run = where if isinstance(where, Run) else _run_at(Folder.at(str(where), storage_options))
     if not run.is_readable:
         raise InputError(f"The summary of {run.folder} cannot be read. Name another run.")
     if run.command not in BASES:
         raise InputError(
-            f"{run.folder} is a run of `distrep {run.command}`. Name a run of `distrep rank`."
+            f"{run.folder} is a run of `distrep {run.command}`. Name a run of `distrep rank` or "
+            "`distrep pairs`."
         )
     return run
 
@@ -45,21 +46,27 @@ def find_other(run: Run, where: Any, storage_options: Mapping[str, Any]) -> Run 
     if where is None:
         return run.before("items.parquet")
     if where == LINK:
-        where = _run_at(runs.parent)
+        where = _run_at(runs.parent, [run.command])
     elif isinstance(where, str) and RUN_ID.fullmatch(name := where.removeprefix(f"{RUNS}/")):
         where = _run_at(runs / name)
-    return find_run(where, storage_options)
+    if (other := find_run(where, storage_options)).command != run.command:
+        raise InputError(
+            f"The scores of `distrep {other.command}` are on another scale. Give --against a run "
+            f"of `distrep {run.command}`."
+        )
+    return other
 
 
-def _run_at(folder: Folder) -> Run:
+def _run_at(folder: Folder, commands: Iterable[str] = BASES) -> Run:
     if folder.has(SUMMARY):  # `latest` is a link to a run, and a run is known by its own name.
         return Run(
             replace(folder, path=os.path.realpath(folder.path)) if folder.is_local else folder
         )
-    if run := Run.current(folder, "rank") or Run.latest(folder):
+    current = filter(None, (Run.current(folder, command) for command in commands))
+    if run := next(current, None) or Run.latest(folder):
         return run
     raise InputError(
-        f"There is no published run at {folder}. Name the --out of `distrep rank`, or a run in it."
+        f"There is no published run at {folder}. Name the --out of a ranking, or a run in it."
     )
 
 
@@ -93,15 +100,26 @@ def _matches(patterns: list[str], titles: pa.Array) -> Mask:
     return np.all([mask_of(one) for one in found], axis=0)
 
 
-def rank_at(run: Run, rank: int, rank_score: float) -> int:
+def rivals_of(run: Run, row: Row) -> slice:
+    """The rows that an item is ranked among: those of its component, or else all."""
+    with open_items(run) as file:
+        if "component" not in row:
+            return slice(0, file.metadata.num_rows)
+        components = values_of(contiguous(file.read(["component"])["component"]))
+    return slice(*np.searchsorted(components, [row["component"], row["component"] + 1]).tolist())
+
+
+def rank_at(run: Run, rivals: slice, rank: int, rank_score: float) -> int:
     """The rank that the item at `rank` would have with another rank score. Ties go by id."""
     with open_items(run) as file:
-        scores = values_of(contiguous(file.read(["rank_score"])["rank_score"])).round(DECIMALS)
+        scores = values_of(contiguous(file.read(["rank_score"])["rank_score"]))[rivals].round(
+            DECIMALS
+        )
         level, own = np.round(rank_score, DECIMALS), rank - 1
         higher, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
         ahead = higher - (scores[own] > level)
         if tied:
-            ids = contiguous(file.read(["item"])["item"])
+            ids = contiguous(file.read(["item"])["item"])[rivals]
             ids = getattr(ids, "storage", ids)  # Arrow compares a UUID only as its bytes.
             ahead += pc.sum(pc.less(ids.slice(higher, tied), ids[own])).as_py()
     return int(ahead) + 1

@@ -17,7 +17,8 @@ _DIGITS = 4
 def body(result: Explanation) -> Body:
     now, table = result.now, _table(result)
     name = f"{result.title} (item {result.item})" if result.title else f"Item {result.item}"
-    standing = f"{clip(name, 300)} has rank {now.rank:,} of {now.items:,}."
+    within = f" in component {now.component:,}" if now.component else ""
+    standing = f"{clip(name, 300)} has rank {now.rank:,} of {now.items:,}{within}."
     topic = Topic("How the rank score is made up", "", [Panel("", table, brief=len(table.rows))])
     return Body(
         "Explanation",
@@ -37,6 +38,8 @@ def _table(result: Explanation) -> Table:
     unused = {
         "+ weights and age": not any(parts.weights for parts in runs),
         "+ cap on incidents": not any(parts.cap for parts in runs),
+        # Where the prior is a part of the fit, the score is the rank score.
+        **dict.fromkeys(["= score", "+ prior"], BASES[result.command].score_column == "rank_score"),
     }
     labels = [label for label in columns["Now"] if not unused.get(label)]
     rows = [[label, *(cells[label] for cells in columns.values())] for label in labels]

@@ -12,11 +12,14 @@ class Standing(Record):
     run: str
     rank: int
     items: int
-    """How many items the run ranked."""
+    """How many items the run ranked, or the item's component holds."""
+    component: int | None = None
+    """Only where votes join the items into several."""
     rank_score: float
     score: float
     mean: float
     ratings: int
+    """For `pairs`, `mean` is the plain score and these are votes."""
     parts: Parts
 
 

@@ -9,7 +9,7 @@ from distrep.runtime.settings import StorageOptions
 
 
 class ExplainSettings(Settings):
-    out: Input = option(None, "A folder that `rank` has published in, or one of its runs.", "DIR")
+    out: Input = option(None, "A folder of rankings, or one of its runs.", "DIR")
     item: Annotated[str | None, BeforeValidator(str)] = option(
         None, "The item's id, or its title.", "ID"
     )

@@ -1,0 +1,81 @@
+"""The model of votes in plain Python, one parameter at a time.
+
+A vote is (user, left, right, outcome, weight), and its outcome is the left item's share of the win.
+"""
+
+from collections import defaultdict
+from math import exp, log
+
+KINDS = (0, 0.5, 1)
+IMAGINARY_RATERS = (0.5, 0.5, 5)
+CAREFUL = (0, 0, 1)
+SIDE_PRECISION = 4
+
+
+def chance(kind, scores, side, left, right):
+    return 1 / (1 + exp(-kind * (scores[left] - scores[right]) - side))
+
+
+def judge(votes, scores, side, shares):
+    """Each rater's chance of being of each kind."""
+    logs = defaultdict(lambda: [log(share) for share in shares])
+    for user, left, right, outcome, weight in votes:
+        for place, kind in enumerate(KINDS):
+            p = chance(kind, scores, side, left, right)
+            logs[user][place] += weight * (outcome * log(p) + (1 - outcome) * log(1 - p))
+    odds = {user: [exp(value - max(own)) for value in own] for user, own in logs.items()}
+    return {user: [value / sum(own) for value in own] for user, own in odds.items()}
+
+
+def newton_step(votes, beliefs, scores, side, item, precision):
+    """For an item's score or, if `item` is None, for the side bias."""
+    slope, curvature = -precision * (side if item is None else scores[item]), precision
+    for user, left, right, outcome, weight in votes:
+        if item in (None, left, right):
+            for kind, belief in zip(KINDS, beliefs[user], strict=True):
+                p = chance(kind, scores, side, left, right)
+                factor = 1 if item is None else kind if item == left else -kind
+                slope += weight * belief * factor * (outcome - p)
+                curvature += weight * belief * factor**2 / 4
+    return slope / curvature
+
+
+def fit(votes, prior, fits_side=True, judges=False, beliefs=None, start=None):
+    """The scores, the side bias and each rater's beliefs, by expectation and maximization."""
+    scores, side = start or ({item: 0.0 for vote in votes for item in vote[1:3]}, 0.0)
+    scores, beliefs = dict(scores), beliefs or {vote[0]: CAREFUL for vote in votes}
+    shares = [count / sum(IMAGINARY_RATERS) for count in IMAGINARY_RATERS]
+    moved = 1
+    while moved > 1e-8:
+        if judges:
+            beliefs = judge(votes, scores, side, shares)
+            counts = [sum(kind) for kind in zip(IMAGINARY_RATERS, *beliefs.values(), strict=True)]
+            shares = [count / sum(counts) for count in counts]
+        moved = newton_step(votes, beliefs, scores, side, None, SIDE_PRECISION) * fits_side
+        side, moved = side + moved, abs(moved)
+        for item in scores:
+            step = newton_step(votes, beliefs, scores, side, item, prior / 4)
+            scores[item] += step
+            moved = max(moved, abs(step))
+    return scores, side, beliefs
+
+
+def reputation(beliefs):
+    return sum(kind * belief for kind, belief in zip(KINDS, beliefs, strict=True))
+
+
+def shifted(beliefs, wanted):
+    """Beliefs with a given reputation: a mixture of these and of the careful or the random kind."""
+    now = reputation(beliefs)
+    other = CAREFUL if wanted > now else (1, 0, 0)
+    share = (wanted - now) / (reputation(other) - now) if wanted != now else 0
+    return [(1 - share) * own + share * new for own, new in zip(beliefs, other, strict=True)]
+
+
+def components(votes):
+    """Sets of items, the largest first, and then by their first id."""
+    found = []
+    for _, left, right, *_ in votes:
+        joined = {left, right}.union(*(one for one in found if {left, right} & one))
+        found = [one for one in found if not one & joined] + [joined]
+    return sorted(found, key=lambda one: (-len(one), min(one)))

@@ -1,0 +1,98 @@
+"""`distrep pairs` against the plain-Python oracle."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import distrep
+from tests.pairs import oracle
+from tests.pairs.logs import backwards, by_item, generated
+
+OUTCOMES = {"left": 1, "tie": 0.5, "right": 0}
+CLOSE = {"abs": 1e-4}
+
+
+def votes_of(log):
+    rows = log.assign(winner=log["winner"].map(OUTCOMES), count=log.get("count", 1))
+    return list(rows[["user", "left", "right", "winner", "count"]].itertuples(index=False))
+
+
+@pytest.fixture(scope="module")
+def log():
+    log = backwards(generated(items=6, raters=12, votes=300, side=0.3, ties=0.2)[0], [0, 1])
+    counts = np.random.default_rng(0).choice([1, 1, 1, 0.5, 2], len(log))
+    return log.assign(count=counts, team=np.where(log["user"] < 5, "a", "b"))
+
+
+def test_both_methods_and_harmonization(log):
+    options = {"weight_column": "count", "min_class_size": 1}
+    plain = distrep.pairs(log, method="plain", **options)
+    prior, votes = plain.summary.ranking.prior, votes_of(log)
+    scores, side, _ = oracle.fit(votes, prior)
+    assert by_item(plain).to_dict() == pytest.approx(scores, **CLOSE)
+    assert plain.summary.side.value == pytest.approx(side, **CLOSE)
+    assert set(plain.users["reputation"]) == {1}
+
+    weighted = distrep.pairs(log, **options)
+    prior = weighted.summary.ranking.prior
+    scores, side, beliefs = oracle.fit(votes, prior, judges=True, start=(scores, side))
+    reputations = {user: oracle.reputation(own) for user, own in beliefs.items()}
+    assert by_item(weighted).to_dict() == pytest.approx(scores, **CLOSE)
+    assert by_item(weighted, "score_plain").equals(by_item(plain))
+    assert dict(weighted.users[["user", "reputation"]].values) == pytest.approx(
+        reputations, **CLOSE
+    )
+
+    harmonized = distrep.pairs(log, harmonize="team", **options)
+    wanted = dict(harmonized.users[["user", "reputation"]].values)
+    beliefs = {user: oracle.shifted(own, wanted[user]) for user, own in beliefs.items()}
+    scores, *_ = oracle.fit(votes, prior, beliefs=beliefs)
+    assert by_item(harmonized).to_dict() == pytest.approx(scores, **CLOSE)
+    assert by_item(harmonized, "score_raw").equals(by_item(weighted))
+    (pair,) = harmonized.summary.attributes["team"].pairs
+    means = pd.Series(reputations).groupby(lambda user: user < 5).mean()
+    assert pair.before.dr == pytest.approx(means[True] - means[False], **CLOSE)
+    assert abs(pair.after.dr) < abs(pair.before.dr) / 5
+
+
+VOTE = st.tuples(*[st.integers(0, 8)] * 3, st.sampled_from(list(OUTCOMES)))
+
+
+@settings(max_examples=25)
+@given(st.lists(VOTE.filter(lambda vote: vote[1] != vote[2]), min_size=1, max_size=14))
+def test_any_small_log(rows):
+    log = pd.DataFrame(rows, columns=["user", "left", "right", "winner"])
+    result, votes = distrep.pairs(log, method="plain", prior=2), votes_of(log)
+
+    # The side bias can be told apart if its column is no combination of the items' columns.
+    design = np.eye(9)[log["left"]] - np.eye(9)[log["right"]]
+    is_apart = np.linalg.matrix_rank(np.c_[design, np.ones(len(log))]) > np.linalg.matrix_rank(
+        design
+    )
+    fits_side = is_apart and {"left", "right"} <= set(log["winner"])
+    assert (result.summary.side.interval is not None) == fits_side
+    assert by_item(result).to_dict() == pytest.approx(oracle.fit(votes, 2, fits_side)[0], **CLOSE)
+    parts = [part for _, part in result.items.groupby("component")]
+    assert [set(part["item"]) for part in parts] == oracle.components(votes)
+    for part in parts:
+        assert part["rank"].tolist() == list(range(1, len(part) + 1))
+        assert part["rank_score"].is_monotonic_decreasing
+    for row in result.items.itertuples():
+        own = [v.winner for v in votes if v.left == row.item]
+        own += [1 - v.winner for v in votes if v.right == row.item]
+        assert (row.wins, row.ties, row.losses) == tuple(map(own.count, (1, 0.5, 0)))
+
+
+def test_intervals_without_raters_are_those_of_the_inverse_information():
+    log = generated(items=8, votes=400, side=0.2)[0].drop(columns="user")
+    log = log[(log["left"] - log["right"]).abs() < 3]
+    result = distrep.pairs(log, prior=1)
+    design = np.c_[np.eye(8)[log["left"]] - np.eye(8)[log["right"]], np.ones(len(log))]
+    chance = 1 / (1 + np.exp(-design @ np.r_[by_item(result), result.summary.side.value]))
+    information = design.T * (chance * (1 - chance)) @ design + np.diag([0.25] * 8 + [4])
+    centring = np.eye(8) - 1 / 8
+    variances = np.diag(centring @ np.linalg.inv(information)[:8, :8] @ centring)
+    margins = by_item(result, "high") - by_item(result)
+    assert margins.to_numpy() == pytest.approx(1.96 * np.sqrt(variances), rel=1e-3)
