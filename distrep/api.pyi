@@ -681,7 +681,7 @@ def pairs(
     loser_column: str | None = None,
     outcomes: str | Sequence[str] | None = None,
     method: Literal["weighted", "plain"] | None = "weighted",
-    prior: float | None = None,
+    prior: float | None = 4,
     side: float | None = None,
     max_iterations: int | None = 1000,
 ) -> results.PairsResult:
@@ -757,7 +757,7 @@ def pairs(
         loser_column: The column of losing items.
         outcomes: The values for a left win, a right win and any ties, as in 1,2,0.
         method: Weigh raters by reputation, or all alike.
-        prior: Votes' worth of pull towards the mean score. Default: estimated.
+        prior: Votes' worth of pull towards the mean score. It fades as votes come.
         side: The bias towards the left, in log-odds. Default: estimated.
         max_iterations: Give up on a fit after this many passes.
     """
@@ -832,7 +832,7 @@ def pairs(
     loser_column: str | None = None,
     outcomes: str | Sequence[str] | None = None,
     method: Literal["weighted", "plain"] | None = "weighted",
-    prior: float | None = None,
+    prior: float | None = 4,
     side: float | None = None,
     max_iterations: int | None = 1000,
 ) -> results.Plan: ...
@@ -907,7 +907,7 @@ def pairs(
     loser_column: str | None = None,
     outcomes: str | Sequence[str] | None = None,
     method: Literal["weighted", "plain"] | None = "weighted",
-    prior: float | None = None,
+    prior: float | None = 4,
     side: float | None = None,
     max_iterations: int | None = 1000,
 ) -> results.PairsResult | results.Plan: ...
@@ -924,7 +924,7 @@ def explain(
     A result of `rank` may stand in place of a folder or a run.
 
     Args:
-        out: A folder that `rank` has published in, or one of its runs.
+        out: A folder of rankings, or one of its runs.
         item: The item's id, or its title.
         against: The run to compare with, by id or folder. Default: the one before.
         storage_options: An fsspec option for URLs.

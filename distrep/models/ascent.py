@@ -21,6 +21,9 @@ _RETREAT = 0.3
 # A sum of millions of terms is no more exact than this share of itself.
 _ROUNDING = 1e-12
 
+_Memory = tuple[tuple[Floats, Floats, float], ...]
+"""Earlier steps, each with the fall of the gradient along it, and the product of the two."""
+
 
 @dataclass(frozen=True)
 class Ascent:
@@ -29,8 +32,7 @@ class Ascent:
     height: float = -np.inf
     gradient: Floats | None = None
     """This and `height` are those at `origin`, once that has been tried."""
-    memory: tuple[tuple[Floats, Floats, float], ...] = ()
-    """Earlier steps, each with the fall of the gradient along it, and the product of the two."""
+    memory: _Memory = ()
 
     @classmethod
     def at(cls, start: Floats) -> Self:
@@ -47,26 +49,26 @@ class Ascent:
     def shortened(self) -> Self:
         return replace(self, step=self.step * _RETREAT)
 
-    def remembering(self, gradient: Floats) -> Self:
-        """Learn the curvature along the step, from the gradient at `trial`."""
-        if self.gradient is None:
-            return self
-        fall = self.gradient - gradient
-        if (product := float(fall @ self.step)) <= 0:
-            return replace(self, memory=())  # The function is not concave here, so start afresh.
-        return replace(self, memory=(*self.memory, (self.step, fall, product))[-REMEMBERED:])
-
     def onward(self, height: float, gradient: Floats, guess: Callable[[Floats], Floats]) -> Self:
         """Move to `trial`, and plan the next step. `guess` turns a gradient into a rough step."""
-        step, shares = gradient.copy(), []
-        for earlier, fall, product in reversed(self.memory):
+        step, shares, memory = gradient.copy(), [], self._memory_with(gradient)
+        for earlier, fall, product in reversed(memory):
             shares.append(earlier @ step / product)
             step -= shares[-1] * fall
         step = guess(step)
-        if self.memory:
-            _, fall, product = self.memory[-1]
+        if memory:
+            _, fall, product = memory[-1]
             step *= product / (fall @ guess(fall))
-        for (earlier, fall, product), share in zip(self.memory, reversed(shares), strict=True):
+        for (earlier, fall, product), share in zip(memory, reversed(shares), strict=True):
             step += (share - fall @ step / product) * earlier
         step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
-        return replace(self, origin=self.trial, step=step, height=height, gradient=gradient)
+        return type(self)(self.trial, step, height, gradient, memory)
+
+    def _memory_with(self, gradient: Floats) -> _Memory:
+        """With the curvature along the latest step, which the gradient at its end shows."""
+        if self.gradient is None:
+            return ()
+        fall = self.gradient - gradient
+        if (product := float(fall @ self.step)) <= 0:
+            return ()  # The function is not concave here, so start afresh.
+        return (*self.memory, (self.step, fall, product))[-REMEMBERED:]

@@ -5,6 +5,7 @@ A vote is (user, left, right, outcome, weight), and its outcome is the left item
 
 from collections import defaultdict
 from math import exp, log
+from statistics import fmean
 
 KINDS = (0, 0.5, 1)
 IMAGINARY_RATERS = (0.5, 0.5, 5)
@@ -27,9 +28,8 @@ def judge(votes, scores, side, shares):
     return {user: [value / sum(own) for value in own] for user, own in odds.items()}
 
 
-def newton_step(votes, beliefs, scores, side, item, precision):
-    """For an item's score or, if `item` is None, for the side bias."""
-    slope, curvature = -precision * (side if item is None else scores[item]), precision
+def newton_step(votes, beliefs, scores, side, item, slope, curvature):
+    """For an item's score or, if `item` is None, for the side bias, from the prior's terms."""
     for user, left, right, outcome, weight in votes:
         if item in (None, left, right):
             for kind, belief in zip(KINDS, beliefs[user], strict=True):
@@ -45,18 +45,27 @@ def fit(votes, prior, fits_side=True, judges=False, beliefs=None, start=None):
     scores, side = start or ({item: 0.0 for vote in votes for item in vote[1:3]}, 0.0)
     scores, beliefs = dict(scores), beliefs or {vote[0]: CAREFUL for vote in votes}
     shares = [count / sum(IMAGINARY_RATERS) for count in IMAGINARY_RATERS]
+    counts = {item: sum(vote[4] for vote in votes if item in vote[1:3]) for item in scores}
+    precisions = {item: prior / 4 / (1 + count / 20) for item, count in counts.items()}
     moved = 1
-    while moved > 1e-8:
+    while moved > 1e-7:
         if judges:
             beliefs = judge(votes, scores, side, shares)
             counts = [sum(kind) for kind in zip(IMAGINARY_RATERS, *beliefs.values(), strict=True)]
             shares = [count / sum(counts) for count in counts]
-        moved = newton_step(votes, beliefs, scores, side, None, SIDE_PRECISION) * fits_side
+        prior_terms = -SIDE_PRECISION * side, SIDE_PRECISION
+        moved = newton_step(votes, beliefs, scores, side, None, *prior_terms) * fits_side
         side, moved = side + moved, abs(moved)
-        for item in scores:
-            step = newton_step(votes, beliefs, scores, side, item, prior / 4)
-            scores[item] += step
-            moved = max(moved, abs(step))
+        for part in components(votes):
+            for item in part:
+                mean = fmean(scores[one] for one in part)
+                pulls = {one: precisions[one] * (scores[one] - mean) for one in part}
+                prior_terms = fmean(pulls.values()) - pulls[item], max(precisions.values())
+                step = newton_step(votes, beliefs, scores, side, item, *prior_terms)
+                scores[item] += step
+                moved = max(moved, abs(step))
+            mean = fmean(scores[one] for one in part)
+            scores.update({one: scores[one] - mean for one in part})
     return scores, side, beliefs
 
 

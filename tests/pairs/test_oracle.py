@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -29,14 +30,13 @@ def log():
 def test_both_methods_and_harmonization(log):
     options = {"weight_column": "count", "min_class_size": 1}
     plain = distrep.pairs(log, method="plain", **options)
-    prior, votes = plain.summary.ranking.prior, votes_of(log)
+    prior, votes = 4, votes_of(log)
     scores, side, _ = oracle.fit(votes, prior)
     assert by_item(plain).to_dict() == pytest.approx(scores, **CLOSE)
     assert plain.summary.side.value == pytest.approx(side, **CLOSE)
     assert set(plain.users["reputation"]) == {1}
 
     weighted = distrep.pairs(log, **options)
-    prior = weighted.summary.ranking.prior
     scores, side, beliefs = oracle.fit(votes, prior, judges=True, start=(scores, side))
     reputations = {user: oracle.reputation(own) for user, own in beliefs.items()}
     assert by_item(weighted).to_dict() == pytest.approx(scores, **CLOSE)
@@ -91,8 +91,9 @@ def test_intervals_without_raters_are_those_of_the_inverse_information():
     result = distrep.pairs(log, prior=1)
     design = np.c_[np.eye(8)[log["left"]] - np.eye(8)[log["right"]], np.ones(len(log))]
     chance = 1 / (1 + np.exp(-design @ np.r_[by_item(result), result.summary.side.value]))
-    information = design.T * (chance * (1 - chance)) @ design + np.diag([0.25] * 8 + [4])
-    centring = np.eye(8) - 1 / 8
-    variances = np.diag(centring @ np.linalg.inv(information)[:8, :8] @ centring)
+    precisions = 0.25 / (1 + by_item(result, "votes") / 20)
+    information = design.T * (chance * (1 - chance)) @ design + np.diag([*precisions, 4])
+    centred = scipy.linalg.null_space([[1] * 8 + [0]])
+    variances = np.diag(centred @ np.linalg.inv(centred.T @ information @ centred) @ centred.T)[:8]
     margins = by_item(result, "high") - by_item(result)
     assert margins.to_numpy() == pytest.approx(1.96 * np.sqrt(variances), rel=1e-3)

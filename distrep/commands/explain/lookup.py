@@ -28,7 +28,7 @@ _BACKSLASH = "\\"
 
 
 def find_run(where: Any, storage_options: Mapping[str, Any]) -> Run:
-    """A result of `rank` or `pairs`, the folder of a run, or the latest ranking published in a folder."""
+    """A result, the folder of a run, or the latest ranking published in a folder."""
     run = where if isinstance(where, Run) else _run_at(Folder.at(str(where), storage_options))
     if not run.is_readable:
         raise InputError(f"The summary of {run.folder} cannot be read. Name another run.")

@@ -101,7 +101,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
     if settings.csv:
         write_csv(log.runner, job.output, ["items"])
 
-    ranking = VoteRanking(prior=final.before.precision / fit.VOTE_INFORMATION, **written.leaders)
+    ranking = VoteRanking(prior=settings.prior, **written.leaders)
     random, careless, careful = raw.before.shares
     return PairsSummary(
         run=job.record(),

@@ -139,8 +139,8 @@ def _chance(log_odds: float) -> str:
 def _ranking(summary: PairsSummary) -> Iterator[Topic]:
     lead = (
         "Scores are log-odds, with a mean of 0: a careful rater prefers an item that is ahead by 1 "
-        f"in {_chance(1)} of votes. Each is pulled towards 0 with the force of "
-        f"{decimal(summary.ranking.prior, 1)} votes, so that a few votes cannot put an item first."
+        f"in {_chance(1)} of votes. A new item is pulled towards 0 with the force of "
+        f"{summary.ranking.prior:g} votes, so that a few votes cannot put an item first."
     ) + " These are the items of the largest component." * (summary.component_count > 1)
     columns = ["Rank score", "Plain score", "Wins", "Ties", "Losses"]
     yield leader_report.top(summary, lead, columns, _figures)

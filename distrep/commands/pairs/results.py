@@ -21,7 +21,7 @@ class VotedItem(PlacedItem):
 
 class VoteRanking(Leaders):
     prior: float
-    """The pull towards a component's mean score, in votes between equals."""
+    """The pull towards the mean score on an item with few votes, in votes."""
     top: list[VotedItem]
     """Of the first component."""
     movers: list[VotedItem]

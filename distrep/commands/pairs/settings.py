@@ -29,8 +29,8 @@ class PairsSettings(
     method: Literal["weighted", "plain"] = option(
         "weighted", "Weigh raters by reputation, or all alike."
     )
-    prior: float | None = option(
-        None, "Votes' worth of pull towards the mean score. Default: estimated.", "M", ge=1e-6
+    prior: float = option(
+        4, "Votes' worth of pull towards the mean score. It fades as votes come.", "M", ge=1e-6
     )
     side: float | None = option(
         None, "The bias towards the left, in log-odds. Default: estimated.", "X", ge=-10, le=10

@@ -2,9 +2,11 @@
 
 It maximizes the likelihood of `kernels`, in which each rater's kind is summed out, less
 
-    λ · Σ x² / 2  +  side² / (2 · 0.5²)  −  Σ α · log(share of a kind)
+    Σ λ · x² / 2  +  side² / (2 · 0.5²)  −  Σ α · log(share of a kind)
 
-λ is the precision of the scores' prior. Unless it is given, it is estimated (MacKay 1992).
+while each component's mean score stays at 0. An item with n votes has λ = (m / 4) / (1 + n / 20),
+which is a pull of m votes at first. The pull must fade: where items meet only close rivals, the
+pulls on all the items of a chain add up, and would flatten it.
 """
 
 from collections.abc import Sequence
@@ -27,30 +29,27 @@ TOLERANCE = 1e-5
 """In log-odds. An interval is a hundred times as wide even with a million votes for an item."""
 BYTES_PER_ITEM = 8 * (2 * REMEMBERED + 24)
 """What the calling process holds: the optimizer's memory, and some two dozen vectors beside it."""
-VOTE_INFORMATION = 0.25
-"""Of one vote between equals. It turns λ into a number of votes."""
 SIDE_PRECISION = 1 / 0.5**2
 """People and models favour a side by a few tenths in log-odds."""
 
 _BELIEFS = "beliefs"
 # α: imaginary raters of each kind. Most are careful, so that a small crowd is trusted by default.
 _IMAGINARY_RATERS = np.array([0.5, 0.5, 5.0])
-# Imaginary items with scores of ±1, so that a few close items are not all pulled to 0.
-_IMAGINARY_ITEMS = 2
+# The information in one vote between equals.
+_VOTE_INFORMATION = 0.25
+# With this many votes, an item's score has an error of about a half, and needs half the pull.
+_FADING_VOTES = 20
 # Imaginary votes that are no ties, so that a few ties do not make every score look exact.
 _IMAGINARY_VOTES = 10
-# The prior's deviation stays between 0.1 and 10, for logs of pure noise and for those with none.
-_PRECISIONS = (0.01, 100.0)
-# λ is estimated once the typical score is this near its place, and followed to within this share.
-_NEARLY_THERE, _CLOSE_ENOUGH = 0.05, 0.02
 # A starting point need only lean the right way.
 _ROUGHLY = 0.05
 
 
 class Options(NamedTuple):
     side: float | None
-    prior: float | None
-    """In votes. This and `side` are estimated where they are `None`."""
+    """`None` to estimate it."""
+    prior: float
+    """m."""
     most_passes: int
 
 
@@ -67,7 +66,7 @@ class Measured(NamedTuple):
     @property
     def dispersion(self) -> float:
         """A vote's variance, as a share of what it would be if there were no ties."""
-        information = self.by_item[:, 1].sum() / 2 + _IMAGINARY_VOTES * VOTE_INFORMATION
+        information = self.by_item[:, 1].sum() / 2 + _IMAGINARY_VOTES * _VOTE_INFORMATION
         return float(1 - self.totals[3] / information)
 
 
@@ -79,7 +78,8 @@ class Strengths:
     survey: Survey
     options: Options
     ascent: Ascent
-    precision: float
+    precisions: Floats
+    """λ, by item."""
     judges: bool = False
     most_votes: float = np.inf
     remaining: float = np.inf
@@ -118,53 +118,40 @@ class Strengths:
         return Pass(partial(_visit, self.terms), [self.items])
 
     def updated(self, sums: Sums, /) -> Self:
-        measured = Measured(*sums)
-        height, gradient, guess = self._posterior(measured)
+        height, gradient, curvature = self._posterior(Measured(*sums))
         if not self.ascent.accepts(height):
             return replace(self, ascent=self.ascent.shortened())
-        ascent, estimate, rough = self.ascent.remembering(gradient), self, guess(gradient)
-        if self.options.prior is None and rough[:-3].std() < _NEARLY_THERE:
-            precision = self._likeliest_precision(measured)
-            if abs(precision / self.precision - 1) > _CLOSE_ENOUGH:
-                estimate = replace(self, precision=precision)
-                height, gradient, guess = estimate._posterior(measured)
-        ascent = ascent.onward(height, gradient, guess)
-        remaining = max(np.abs(ascent.step[:-2]).max(), np.abs(rough[:-2]).max())
-        return replace(estimate, ascent=ascent, remaining=float(remaining))
+        guess = partial(self._rough_step, 1 / curvature)
+        ascent = self.ascent.onward(height, gradient, guess)
+        remaining = max(np.abs(ascent.step[:-2]).max(), np.abs(guess(gradient)[:-2]).max())
+        return replace(self, ascent=ascent, remaining=float(remaining))
 
-    def _posterior(self, measured: Measured) -> tuple[float, Floats, "partial[Floats]"]:
-        """Its logarithm and gradient, and what turns a gradient into a step of Newton's size."""
-        scores, side, shares = self.scores, self.side, self.shares
+    def _posterior(self, measured: Measured) -> tuple[float, Floats, Floats]:
+        """Its logarithm, its gradient, and roughly how it curves along each parameter."""
+        pulls, side, shares = self.precisions * self.scores, self.side, self.shares
         height, side_slope, side_information, _ = measured.totals
-        height -= (self.precision * (scores @ scores) + SIDE_PRECISION * side**2) / 2
+        height -= (pulls @ self.scores + SIDE_PRECISION * side**2) / 2
         height += _IMAGINARY_RATERS @ np.log(shares)
         raters = measured.kinds[0] + _IMAGINARY_RATERS
         slopes, information = measured.by_item.T
         gradient = np.r_[
-            slopes - self.precision * scores,
+            slopes - pulls,
             (side_slope - SIDE_PRECISION * side) * self.fits_side,
             (raters - shares * raters.sum())[:2] * self.judges,
         ]
         curvature = np.r_[
-            information + self.precision,
+            information + self.precisions,
             side_information + SIDE_PRECISION,
             (measured.kinds[1] + _IMAGINARY_RATERS.sum() * shares * (1 - shares))[:2],
         ]
-        return float(height), gradient, partial(self._rough_step, curvature)
+        return float(height), gradient, curvature
 
-    def _rough_step(self, curvature: Floats, gradient: Floats) -> Floats:
-        """Only the prior says where a component's mean lies, and that is at 0, so keep it there."""
-        step = gradient / curvature
-        step[:-3] = self.survey.centred(step[:-3])
+    def _rough_step(self, reach: Floats, gradient: Floats) -> Floats:
+        """Newton's step for each parameter alone, less what would move a component's mean."""
+        step, components = gradient * reach, self.survey.components
+        drift = np.bincount(components, step[:-3]) / np.bincount(components, reach[:-3])
+        step[:-3] -= reach[:-3] * drift[components]
         return step
-
-    def _likeliest_precision(self, measured: Measured) -> float:
-        """λ = dispersion · (the number of scores that the votes determine) / Σ x²."""
-        information, survey = measured.by_item[:, 1], self.survey
-        determined = np.bincount(survey.components, information / (information + self.precision))
-        count = determined @ (1 - 1 / survey.sizes) + _IMAGINARY_ITEMS
-        squares = self.scores @ self.scores + _IMAGINARY_ITEMS
-        return float(np.clip(measured.dispersion * count / squares, *_PRECISIONS))
 
     def restarted(self, judges: bool = False, most_votes: float = np.inf) -> Self:
         """From the same place, to climb another function."""
@@ -177,8 +164,8 @@ def fit_plain(log: Log, survey: Survey, options: Options) -> Fitted[Strengths]:
     """Every rater is careful, which is Bradley and Terry's model."""
     kinds = np.log(_IMAGINARY_RATERS[:2] / _IMAGINARY_RATERS[2])
     start = Ascent.at(np.r_[np.zeros(log.items.count), options.side or 0.0, kinds])
-    precision = 1.0 if options.prior is None else options.prior * VOTE_INFORMATION
-    return _climb(log, Strengths(survey, options, start, precision))
+    precisions = options.prior * _VOTE_INFORMATION / (1 + survey.weights / _FADING_VOTES)
+    return _climb(log, Strengths(survey, options, start, precisions))
 
 
 def fit_reputations(log: Log, plain: Strengths) -> Fitted[Strengths]:
@@ -190,12 +177,11 @@ def fit_reputations(log: Log, plain: Strengths) -> Fitted[Strengths]:
 
 
 def fit_harmonized(fitted: Fitted[Strengths], reputations: Sequence[Stored]) -> Fitted[Strengths]:
-    """The scores that other reputations give, under the same prior."""
+    """The scores that other reputations give."""
     log, start = fitted.log, fitted.before
     own = zip(fitted.columns[_BELIEFS], reputations, strict=True)
     beliefs = log.runner.run("shift beliefs", [partial(_shifted, *stored) for stored in own])
-    options = start.options._replace(prior=start.precision / VOTE_INFORMATION)
-    return _climb(log, replace(start.restarted(), options=options), {_BELIEFS: beliefs})
+    return _climb(log, start.restarted(), {_BELIEFS: beliefs})
 
 
 def _climb(

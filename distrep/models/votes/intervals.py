@@ -1,6 +1,6 @@
 """How sure the scores are. The intervals count raters, since one rater's votes share their taste.
 
-    variance = v · (φ + t · Σ h² / (Σ h + λ))
+    variance = v · (φ · Σ h + λ + t · Σ h²) / (Σ h + λ)
 
 v is the item's entry in the inverse of the information matrix, and φ the dispersion that ties
 leave. h is the information that one rater gives on the item, and t is the variance of raters' own
@@ -28,6 +28,8 @@ from distrep.models.votes.kernels import Terms, Votes, weighed_votes
 _GROUPS = 500
 # The taste that is estimated from all items counts as this many raters of each.
 _POOLED_RATERS = 10
+# Far below the square of one vote's information.
+_NEGLIGIBLE = 1e-12
 # An item's row: one rater's g and h so far, then Σ g², Σ h² and Σ h³ over raters, and its group.
 _SLOPE, _INFORMATION, _SLOPES_2, _INFORMATION_2, _INFORMATION_3, _GROUP = range(6)
 _OVER_RATERS = slice(_SLOPES_2, _GROUP)
@@ -43,14 +45,13 @@ class Margins(NamedTuple):
 def margins(fitted: Fitted[Strengths], order: Ints) -> Margins:
     """`order` holds the item codes by component, and within it by score."""
     estimate, measured = fitted.before, Measured(*fitted.sums)
-    groups, prior = _groups(estimate, order), estimate.precision
+    groups, prior = _groups(estimate, order), estimate.precisions
     step = Pass(partial(_visit, estimate.terms), [estimate.items, groups])
     by_rater, links = sweep(fitted.log, "intervals", step, fitted.columns).sums
     information, dispersion = measured.by_item[:, 1], measured.dispersion
     inverse, side_inverse = _inverse_diagonal(estimate, information, groups, links)
     if fitted.log.record.users < 2:
-        factor = Z_95 * np.sqrt(dispersion)
-        return Margins(factor * np.sqrt(inverse), float(factor * np.sqrt(side_inverse)))
+        by_rater = np.zeros(by_rater.shape)  # Raters' tastes cannot be seen, so count the votes.
     of_items = _factors(information, by_rater[:-1], prior, dispersion)
     (of_side,) = _factors(links.sum().reshape(1), by_rater[-1:], SIDE_PRECISION, dispersion)
     return Margins(of_items * np.sqrt(inverse), float(of_side * np.sqrt(side_inverse)))
@@ -74,36 +75,47 @@ def _inverse_diagonal(
 
     `links` holds the information of the votes between each group on the left and each on the right.
     """
-    prior, components = estimate.precision, estimate.survey.components
+    prior, components = estimate.precisions, estimate.survey.components
     on_left, on_right = links.sum(axis=1), links.sum(axis=0)
-    matrix = np.diag(on_left + on_right + prior * np.maximum(np.bincount(groups), 1))
-    matrix -= links + links.T
+    matrix = np.diag(on_left + on_right + np.bincount(groups, prior)) - links - links.T
+    matrix[0, 0] = 1  # Group 0 is linked to no other, and its variance is not used.
     lean = (on_left - on_right) * estimate.fits_side
     matrix = np.block([[matrix, lean[:, None]], [lean, links.sum() + SIDE_PRECISION]])
-    *between, of_side = np.diag(np.linalg.inv(matrix))
-    # Scores are measured from their component's mean, so take away the variance of that mean.
-    between = np.take(between, groups) - 1 / (prior * estimate.survey.sizes[components])
+    # Each component's mean is fixed, which borders the matrix with a row of its groups' sizes.
+    grouped = np.flatnonzero(groups)
+    sizes = np.zeros((components[grouped].max(initial=-1) + 1, len(matrix)))
+    np.add.at(sizes, (components[grouped], groups[grouped]), 1)
+    bordered = np.block([[matrix, sizes.T], [sizes, np.zeros((len(sizes),) * 2)]])
+    between = np.diag(np.linalg.inv(bordered))
     own, cells = information + prior, np.where(groups, groups, len(links) + components)
     within = 1 / own - 1 / np.bincount(cells, own)[cells]
-    return np.maximum(within + np.where(groups, between, 0), 0), float(of_side)
+    return within + np.where(groups, between[groups], 0), float(between[len(links)])
 
 
-def _factors(information: Floats, by_rater: Floats, prior: float, dispersion: float) -> Floats:
+def _factors(
+    information: Floats, by_rater: Floats, prior: Floats | float, dispersion: float
+) -> Floats:
     """What multiplies √v. Fitting a score shrinks the sums g, the more so for a dominant rater:
 
     E Σ g² = φ · (Σ h − Σ h² / D) + t · (Σ h² − 2 Σ h³ / D + (Σ h² / D)²), with D = Σ h + λ.
     """
     (slopes, squares, cubes), total = by_rater.T, information + prior
     excess = slopes - dispersion * (information - squares / total)
-    room = np.maximum(squares - 2 * cubes / total + (squares / total) ** 2, np.finfo(float).tiny)
+    room = squares - 2 * cubes / total + (squares / total) ** 2
     # Each item's effective number of raters, less the one that its score takes up.
-    freedom = np.maximum(information**2 / np.maximum(squares, np.finfo(float).tiny) - 1, 0)
-    pooled = max((excess / total).sum() / (room / total).sum(), 0)
+    freedom = np.maximum(_ratio(information**2, squares) - 1, 0)
+    pooled = max(_ratio(excess @ (1 / total), room @ (1 / total)), 0)
     own_share = freedom / (freedom + _POOLED_RATERS)
-    taste = np.maximum(own_share * excess / room + (1 - own_share) * pooled, 0)
+    taste = np.maximum(own_share * _ratio(excess, room) + (1 - own_share) * pooled, 0)
     # Each vote is counted for two items.
     quantile = t_quantile(freedom.sum() / min(len(freedom), 2) + 1)
-    return np.sqrt(Z_95**2 * dispersion + quantile**2 * taste * squares / total)
+    by_chance = Z_95**2 * (dispersion * information + prior)
+    return np.sqrt((by_chance + quantile**2 * taste * squares) / total)
+
+
+def _ratio(top: Floats, bottom: Floats) -> Floats:
+    """0 where there is next to nothing to divide by, as for an item whose raters have no say."""
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > _NEGLIGIBLE)
 
 
 def _visit(terms: Terms, parts: list[Part], items: Floats, groups: Ints) -> Sums:

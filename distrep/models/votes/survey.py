@@ -15,8 +15,9 @@ from distrep.blocks.log import Log
 from distrep.models.order import rank_order
 from distrep.models.votes.kernels import blocks_of
 
-# An item's row: its parent in a union-find forest, its level above that parent, and its record.
-_PARENT, _LEVEL, _LOSSES, _TIES, _WINS = range(5)
+# An item's row: its parent in a union-find forest, its level above that parent, its record, and
+# the weight of its votes. The last is a float, which shares the row so as to share its cache line.
+_PARENT, _LEVEL, _LOSSES, _TIES, _WINS, _WEIGHT = range(6)
 _BUSIEST = 10
 """The fit starts from scores in which no rater has more than one part in this many of the say."""
 
@@ -27,6 +28,8 @@ class Survey:
 
     record: Ints
     """Losses, ties and wins."""
+    weights: Floats
+    """Of its votes, together."""
     components: Ints
     """Of items that a chain of votes joins. They are numbered from 0, the largest first."""
     shows_side: bool
@@ -38,12 +41,6 @@ class Survey:
     def sizes(self) -> Ints:
         """By component."""
         return np.bincount(self.components)
-
-    def centred(self, scores: Floats) -> Floats:
-        """With a mean of 0 in each component."""
-        if len(self.sizes) == 1:
-            return scores - scores.mean()
-        return scores - (np.bincount(self.components, scores) / self.sizes)[self.components]
 
 
 class _Found(NamedTuple):
@@ -61,7 +58,8 @@ class _Found(NamedTuple):
 
     def merge(self, other: "_Found") -> "_Found":
         rows = self.rows.copy()
-        rows[:, _LOSSES:] += other.rows[:, _LOSSES:]
+        rows[:, _LOSSES:_WEIGHT] += other.rows[:, _LOSSES:_WEIGHT]
+        rows.view(np.float64)[:, _WEIGHT] += other.rows.view(np.float64)[:, _WEIGHT]
         crossed = _join_forests(rows, other.rows.copy()) or self.crossed or other.crossed
         busiest = _highest(np.r_[self.busiest, other.busiest])
         return _Found(rows, crossed, self.outcomes + other.outcomes, busiest)
@@ -73,11 +71,12 @@ def survey(log: Log) -> Survey:
     # A side that never wins means that the log was saved with the winner in a fixed place.
     shows_side = found.crossed and bool(found.outcomes[0] and found.outcomes[2])
     most_votes = _cap(found.busiest, found.outcomes.sum()) if log.record.users > 1 else np.inf
-    return Survey(rows[:, _LOSSES:].T.copy(), _numbered(log, _roots(rows)), shows_side, most_votes)
+    record, weights = rows[:, _LOSSES:_WEIGHT].T.copy(), rows.view(np.float64)[:, _WEIGHT].copy()
+    return Survey(record, weights, _numbered(log, _roots(rows)), shows_side, most_votes)
 
 
 def _visit(items: int, files: list[BlockFile]) -> _Found:
-    rows, outcomes = np.zeros((items, _WINS + 1), np.int64), np.zeros(3)
+    rows, outcomes = np.zeros((items, _WEIGHT + 1), np.int64), np.zeros(3)
     rows[:, _PARENT] = np.arange(items)
     crossed, busiest = False, np.zeros(0)
     for file in files:
@@ -113,6 +112,7 @@ def _numbered(log: Log, roots: Ints) -> Ints:
 @kernel
 def _add_votes(block: Block, right: Block, rows: Ints, outcomes: Floats, cast: Floats) -> bool:
     crossed, stop, row_bytes = False, 0, np.uint64(rows.strides[0])
+    floats = rows.view(np.float64)
     for user in range(block.users):
         start, stop = stop, stop + count_of(block, user)
         for row in range(start, stop):
@@ -122,6 +122,8 @@ def _add_votes(block: Block, right: Block, rows: Ints, outcomes: Floats, cast: F
             outcome, weight = int(2 * rating_at(block, row)), weight_at(block, row)
             rows[first, _LOSSES + outcome] += 1
             rows[second, _WINS - outcome] += 1
+            floats[first, _WEIGHT] += weight
+            floats[second, _WEIGHT] += weight
             outcomes[outcome] += weight
             cast[user] += weight
             # Once a cycle has crossed the levels, items with one parent have nothing to add.
