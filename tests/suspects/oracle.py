@@ -102,7 +102,9 @@ def blames(votes, scale, incidents, times):
     found, met = defaultdict(dict), Counter(r.user for own, *_ in incidents.values() for r in own)
     for incident, (ratings, row) in incidents.items():
         others = sum(item == row["item"] for _, item in times) - len(ratings)
-        is_attested = (row["kind"], row["later_raters"]) == ("burst", "return") and others >= 30
+        seconds = [times[r.user, r.item] for r in ratings]
+        is_short = max(seconds) - min(seconds) <= 14 * 86_400
+        is_attested = is_short and row["later_raters"] == "return" and others >= 30
         is_thin = row["is_thin"] and len(ratings) > others * (5 if is_attested else 1)
         if is_thin or row["later_raters"] == "agree":
             continue
@@ -112,10 +114,9 @@ def blames(votes, scale, incidents, times):
         spread = min(mean(values) - min(values), max(values) - mean(values)) / (scale[1] - scale[0])
         if spread > 0.15 + 1e-9:
             continue
-        seconds = [times[r.user, r.item] for r in ratings]
         is_extreme = any(all(r.rating == end for r in ratings) for end in scale)
         is_strong = abs(mean(values) - scale[upward]) <= (scale[1] - scale[0]) / 4 + 1e-9
-        is_sharp = is_extreme or max(seconds) - min(seconds) <= 14 * 86_400
+        is_sharp = is_extreme or is_short
         counts, excess = Counter(history[user] for user in raters), max(len(raters) - e, 0)
         for user in raters:
             q = usual[history[user]] / sum(usual[present] for present in counts)

@@ -59,7 +59,7 @@ def find_members(log: Log, incidents: Incidents) -> IncidentRaters:
         (np.array(ratings) - low) / (high - low or 1), days, found.is_down
     )
     shares[found.by_moderator] = 0
-    shares[suspicion.is_doubtful(found)] = np.inf
+    shares[suspicion.is_doubtful(found, days)] = np.inf
     files = zip(log.buckets, first_accounts(log), strict=False)
     tasks = [partial(_members, matcher, *file) for file in files]
     parts, usual = zip(*log.runner.run("find raters", tasks), strict=True)

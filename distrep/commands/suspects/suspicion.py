@@ -105,13 +105,13 @@ def by_chance(found: Verdicts) -> Floats:
     return np.maximum(_UNDERSTATED * found.usual, ~found.is_thin * found.sizes * found.caps)
 
 
-def is_doubtful(found: Verdicts) -> Mask:
+def is_doubtful(found: Verdicts, days: Floats) -> Mask:
     """Whether an incident may well be its item's honest raters, so that nobody is behind it.
 
-    Later raters may side with it, or it may outnumber the baseline that it is judged by. A burst
-    may do so up to a point, if a fair number of raters both before and after it disagree.
+    Later raters may side with it, or it may outnumber the baseline that it is judged by. A short
+    one may do so up to a point, if a fair number of raters both before and after it disagree.
     """
-    is_attested = found.is_burst & found.returned & (found.baseline >= _FAIR_BASELINE)
+    is_attested = (days <= _LONGEST_SHORT) & found.returned & (found.baseline >= _FAIR_BASELINE)
     most = found.baseline * np.where(is_attested, _OUTNUMBERED, 1)
     return (found.is_backed | found.is_thin & (found.sizes > most)) & ~found.by_moderator
 
