@@ -19,6 +19,7 @@ from distrep.blocks.kernels.jit import kernel
 # An item's row holds two figures that a pass reads and two sums that it adds to. They lie side by
 # side so that each rating touches one cache line.
 SCORE, PREVIOUS, RESIDUAL, WEIGHT = range(4)
+FEEDBACK = PREVIOUS
 _ROW_BYTES = 32
 
 
@@ -43,21 +44,26 @@ def span(scale: tuple[float, float]) -> float:
     return scale[1] - min(scale[0], 0) or 1.0
 
 
-def weighted_scores(scores: Floats, sums: Floats) -> Floats:
+def weighted_scores(scores: Floats, sums: Floats, stretch: Floats | float = 1.0) -> Floats:
+    """The weighted means or, with a `stretch`, that many times the way to them."""
     updated = sums[0] / sums[1]
+    updated *= stretch
     updated += scores
     return updated
 
 
 @kernel
-def iterate(block: Block, rows: Floats, penalty: float, reputations: Floats) -> tuple[float, float]:
+def iterate(
+    block: Block, rows: Floats, penalty: float, is_first: bool, reputations: Floats
+) -> float:
     """Add each user's ratings at the reputation that the scores give, with `penalty` = λ / D.
 
-    Returns the largest move from the reputation that the previous scores gave, and from 1.
+    Returns the largest move from the reputation that the previous scores gave. The first pass has
+    none, so it measures from 1, and uses their place to sum each item's `FEEDBACK`.
     """
     # One user's items and errors are kept, so that adding them unpacks nothing a second time.
     items, errors = np.empty(block.ratings, np.uint64), np.empty(block.ratings)
-    start, moved, lowest = 0, 0.0, 1.0
+    start, moved = 0, 0.0
     for user in range(block.users):
         count, error, previous_error = count_of(block, user), 0.0, 0.0
         for place in range(count):
@@ -68,12 +74,14 @@ def iterate(block: Block, rows: Floats, penalty: float, reputations: Floats) -> 
             previous_error += abs(rating - _figure(rows, item, PREVIOUS))
         share = penalty / count
         reputation = reputations[user] = 1 - share * error
-        moved, lowest = max(moved, share * abs(error - previous_error)), min(lowest, reputation)
+        moved = max(moved, share * (error if is_first else abs(error - previous_error)))
         for place in range(count):
-            weight = reputation * weight_at(block, start + place)
-            add_to_item(rows, items[place], weight, errors[place])
+            weight = weight_at(block, start + place)
+            add_to_item(rows, items[place], reputation * weight, errors[place])
+            if is_first:
+                rows[items[place], FEEDBACK] += share * weight * abs(errors[place])
         start += count
-    return moved, 1 - lowest
+    return moved
 
 
 @kernel

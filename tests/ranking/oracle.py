@@ -44,6 +44,8 @@ def means(ratings):
 def reputations(ratings, scale, method="weighted", strictness=0.5, weights=None):
     span = scale[1] - min(scale[0], 0)
     by_user = grouped(ratings, 0)
+    # distrep takes a shorter way to where `weighted` settles, so this must go all the way there.
+    tolerance = 1e-13 if method == "weighted" else 1e-9
     reputation = dict.fromkeys(by_user, 1.0)
     while True:
         score = scores(ratings, reputation, scale, method, weights)
@@ -52,7 +54,7 @@ def reputations(ratings, scale, method="weighted", strictness=0.5, weights=None)
             user: 1 - strictness * fmean(abs(r - score[i]) for i, r in rated.items()) / span
             for user, rated in by_user.items()
         }
-        if max(abs(reputation[user] - last[user]) for user in last) < 1e-9:
+        if max(abs(reputation[user] - last[user]) for user in last) < tolerance:
             return reputation
 
 

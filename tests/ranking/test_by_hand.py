@@ -5,6 +5,7 @@ import pytest
 
 import distrep
 from distrep.models import weighted
+from tests.ranking import oracle
 
 
 def log(*rows, columns=("user", "item", "rating", "kind")):
@@ -75,3 +76,11 @@ def test_converged_means_that_reputations_stopped_moving(method, caplog):
     runs_until_settled = method in ("weighted", "li")
     assert convergence.converged == (convergence.changes[-1] < 1e-9) == runs_until_settled
     assert ("--lambda has no effect" in caplog.text) != runs_until_settled
+
+
+def test_an_item_of_one_off_raters_settles_sooner_than_by_plain_iteration():
+    ratings = {(user, "x"): rating for user, rating in enumerate([1, 1, 4, 5, 5, 5, 5])}
+    result = distrep.rank(log(*[(*pair, rating) for pair, rating in ratings.items()]), scale="1:5")
+    expected = oracle.scores(ratings, oracle.reputations(ratings, (1, 5)), (1, 5))
+    assert result.items["score"].item() == pytest.approx(expected["x"], abs=1e-10)
+    assert result.summary.convergence.iterations <= 7  # Plain iteration takes 12.
