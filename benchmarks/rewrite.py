@@ -49,6 +49,16 @@ def half_rerated(table: pa.Table) -> pa.Table:
     return table
 
 
+def with_deletions(table: pa.Table) -> pa.Table:
+    """Each row has an aspect, and the last 1% are blank rows that withdraw the first 1%."""
+    place, kept = np.arange(len(table)), len(table) * 99 // 100
+    for name in ("user", "item"):
+        table = replaced(table, name, table[name].take(place % kept))
+    table = replaced(table, "rating", pc.if_else(place < kept, table["rating"], None))
+    aspects = pa.array(["overall", "delivery"]).take((random.random(len(table)) < 0.1) * 1)
+    return table.append_column("aspect", aspects)
+
+
 def dominated(name: str, value: pa.Scalar) -> Callable[[pa.Table], pa.Table]:
     return lambda t: replaced(t, name, pc.if_else(np.arange(len(t)) % 2 == 0, value, t[name]))
 
@@ -76,6 +86,7 @@ def rewrite(shape: str, log: Path, out: Path) -> None:
             "trust", pa.array(1 + random.integers(3, size=len(table), dtype="i1"))
         ),
         "half-rerated": half_rerated,
+        "deletions": with_deletions,
         "one-user-has-half": dominated("user", first["user"][0]),
         "one-item-has-half": dominated("item", first["item"][0]),
     }
