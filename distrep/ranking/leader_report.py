@@ -1,6 +1,6 @@
 """The first items of a ranking, and those that harmonization moved, as the report tells of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from distrep.ranking.change_report import places
@@ -74,3 +74,12 @@ def harmonized(summary: RankingSummary, more: str) -> Finding:
 def _name(item: PlacedItem) -> Cell:
     note = f"id {clip(item.item)}" if item.title else ""
     return Cell(clip(item.title or item.item), note, "words")
+
+
+def unplaced(summary: RankingSummary) -> Iterator[Finding]:
+    if count := summary.ranking.unplaced:
+        yield Finding(
+            f"No rank is given to {counted(count, 'item')}.",
+            "Items that fail --min-ratings or --listed-only are scored, and come last in "
+            "items.parquet.",
+        )

@@ -13,6 +13,7 @@ from distrep.commands.explain.lookup import (
     rivals_of,
 )
 from distrep.commands.explain.results import Change, Explanation, Standing
+from distrep.commands.explain.rules import rules_of, why_absent
 from distrep.commands.explain.settings import ExplainSettings
 from distrep.errors import InputError
 from distrep.io.arrow import among, contiguous, from_numpy
@@ -38,10 +39,12 @@ def explain(settings: ExplainSettings) -> Explanation:
         old_row = find_item(other, item) if other else None
     before = _standing(other, old_row) if other and old_row else None
     if not row:
-        history = f" It had rank {before.rank:,} in run {before.run}." if before else ""
+        history = (
+            f" It had rank {before.rank:,} in run {before.run}." if before and before.rank else ""
+        )
         raise InputError(
-            f"Run {run.id} has no item {item!r}.{history} Give --item the id of a rated item, "
-            "spelled as in items.parquet, or its title."
+            f"Run {run.id} has no item {item!r}.{history}{why_absent(run)} Give --item the id "
+            "of a rated item, spelled as in items.parquet, or its title."
         )
     now = _standing(run, row)
     return Explanation(
@@ -52,6 +55,7 @@ def explain(settings: ExplainSettings) -> Explanation:
         against=other.id if other else None,
         before=before,
         change=_change(run, row, before, now) if before else None,
+        rules=list(rules_of(run, now)),
         incidents=_incidents(run, item),
         changed_settings=_changed_settings(other, run) if other else {},
         changed_lists=dict(_changed_lists(other, run)) if other else {},
@@ -78,11 +82,15 @@ def _standing(run: Run, row: Row) -> Standing:
 def _change(run: Run, row: Row, before: Standing, now: Standing) -> Change:
     parts = now.parts - before.parts
     undone = parts.weights + parts.weighting + parts.cap
-    standing_still = rank_at(run, rivals_of(run, row), now.rank, before.rank_score)
+    places = own = others = None
+    if now.rank and before.rank:
+        standing_still = rank_at(run, rivals_of(run, row), now.rank, before.rank_score)
+        places, own = now.rank - before.rank, now.rank - standing_still
+        others = standing_still - before.rank
     return Change(
-        rank=now.rank - before.rank,
-        own_places=now.rank - standing_still,
-        others_places=standing_still - before.rank,
+        rank=places,
+        own_places=own,
+        others_places=others,
         rank_score=now.rank_score - before.rank_score,
         score=now.score - before.score,
         ratings=now.ratings - before.ratings,
@@ -123,6 +131,9 @@ def _changed_lists(other: Run, run: Run) -> Iterator[tuple[str, str]]:
                 yield source["role"], f"went from {was.get('listed')} to {source['listed']} entries"
             elif was["fingerprint"] != source["fingerprint"]:
                 yield source["role"], "was saved again, with as many entries"
+        decides = any(now["run"]["settings"].get(name) for name in ("merge_by", "listed_only"))
+        if source["role"] == "items" and decides and source != earlier.get("items", source):
+            yield "items", "was saved again"
 
 
 def _changed_settings(other: Run, run: Run) -> dict[str, tuple[Any, Any]]:

@@ -101,11 +101,12 @@ def _matches(patterns: list[str], titles: pa.Array) -> Mask:
 
 
 def rivals_of(run: Run, row: Row) -> slice:
-    """The rows that an item is ranked among: those of its component, or else all."""
+    """The rows that an item is ranked among: those of its component, or else all with a place."""
     with open_items(run) as file:
+        placed = file.metadata.num_rows - run.stored_summary()["ranking"].get("unplaced", 0)
         if "component" not in row:
-            return slice(0, file.metadata.num_rows)
-        components = values_of(contiguous(file.read(["component"])["component"]))
+            return slice(0, placed)
+        components = values_of(contiguous(file.read(["component"])["component"]))[:placed]
     return slice(*np.searchsorted(components, [row["component"], row["component"] + 1]).tolist())
 
 

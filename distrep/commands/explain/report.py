@@ -18,7 +18,8 @@ def body(result: Explanation) -> Body:
     now, table = result.now, _table(result)
     name = f"{result.title} (item {result.item})" if result.title else f"Item {result.item}"
     within = f" in component {now.component:,}" if now.component else ""
-    standing = f"{clip(name, 300)} has rank {now.rank:,} of {now.items:,}{within}."
+    place = f"rank {now.rank:,} of {now.items:,}{within}" if now.rank else "a score, but no rank"
+    standing = f"{clip(name, 300)} has {place}."
     topic = Topic("How the rank score is made up", "", [Panel("", table, brief=len(table.rows))])
     return Body(
         "Explanation",
@@ -59,12 +60,13 @@ def _cells(basis: Basis, figures: Standing | Change) -> dict[str, str]:
         "+ prior": f"{parts.prior:+z.{_DIGITS}f}",
         "= rank score": f"{figures.rank_score:{sign}z.{_DIGITS}f}",
         basis.counts.capitalize(): f"{figures.ratings:{sign},}",
-        "Rank": f"{figures.rank:{sign},}",
+        "Rank": "none" if figures.rank is None else f"{figures.rank:{sign},}",
     }
 
 
 def _findings(result: Explanation) -> Iterator[str]:
     basis = BASES[result.command]
+    yield from result.rules
     if result.incidents:
         yield f"Its incidents, as in incidents.parquet: {', '.join(result.incidents)}."
     if result.change:
@@ -82,7 +84,8 @@ def _findings(result: Explanation) -> Iterator[str]:
 
 
 def _moves(basis: Basis, change: Change) -> Iterator[str]:
-    yield f"Its score {_shift(change.score)}, and its rank {_places(change.rank)}."
+    rank = "" if change.rank is None else f", and its rank {_places(change.rank)}"
+    yield f"Its score {_shift(change.score)}{rank}."
     if change.others_places:
         yield (
             f"It {_places(change.others_places)} as other items moved, and "
@@ -103,7 +106,7 @@ def _shift(value: float) -> str:
     return f"{'rose' if value > 0 else 'fell'} by {abs(value):.{_DIGITS}f}"
 
 
-def _places(places: int) -> str:
+def _places(places: int | None) -> str:
     if not places:
         return "held"
     return f"{'fell' if places > 0 else 'rose'} {abs(places):,} place{'s' * (abs(places) > 1)}"

@@ -10,7 +10,8 @@ class Standing(Record):
     """Where an item stands in one run."""
 
     run: str
-    rank: int
+    rank: int | None
+    """`None` for an item that is scored but takes no place."""
     items: int
     """How many items the run ranked, or the item's component holds."""
     component: int | None = None
@@ -24,12 +25,15 @@ class Standing(Record):
 
 
 class Change(Record):
-    """Now, less before. A positive number of places is a fall."""
+    """Now, less before. A positive number of places is a fall.
 
-    rank: int
-    own_places: int
+    The places are `None` unless the item has a rank in both runs.
+    """
+
+    rank: int | None
+    own_places: int | None
     """The places due to the item's own rank score."""
-    others_places: int
+    others_places: int | None
     """The places that it would have moved at its old rank score, as others moved, came or went."""
     rank_score: float
     score: float
@@ -50,6 +54,8 @@ class Explanation(Record):
     before: Standing | None
     """`None` also for an item that the other run does not have."""
     change: Change | None
+    rules: list[str]
+    """What the catalogue options did to the rows that count and to the places, in words."""
     incidents: list[str]
     """The ids of the item's incidents."""
     changed_settings: dict[str, tuple[Any, Any]]

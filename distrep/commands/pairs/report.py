@@ -87,6 +87,7 @@ def _find(summary: PairsSummary) -> Iterator[Finding]:
         yield from class_findings(summary.attributes, summary.harmonization)
     if summary.harmonization:
         yield leader_report.harmonized(summary, "")
+    yield from leader_report.unplaced(summary)
     yield from certainty_findings(summary.certainty, has_alpha=False)
     yield _raters(summary)
     yield from _side(summary)

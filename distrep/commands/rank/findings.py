@@ -20,6 +20,7 @@ def find(summary: RankSummary) -> Iterator[Finding]:
         yield _ranking_moved(summary)
     elif summary.ranking.top:
         yield _first_place(summary)
+    yield from leader_report.unplaced(summary)
     yield from certainty_findings(summary.certainty)
     if summary.attributes:
         yield Finding(coverage_line(summary.attributes))
