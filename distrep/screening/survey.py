@@ -92,7 +92,9 @@ def survey(
     log, found, matcher = incidents.log, incidents.screened.cohorts, incidents.screened.matcher
     per_second, listing = ticks_per_second(log), Listing.of(incidents.table)
     if not matcher or not (per_second or log.attributes):
-        return Survey(*np.zeros((2, len(found)), np.int64), [None] * len(found), {})
+        return Survey(
+            np.zeros_like(found.sizes), np.zeros_like(found.sizes), [None] * len(found), {}
+        )
     axes = {row: _axis(listing, row) for row in charted if listing.starts[row]}
     per_day = DAY * per_second
     charts = [

@@ -42,8 +42,9 @@ _RATING_BYTES, _ACCOUNT_BYTES = 28, 80
 def attack(settings: AttackSettings, client: "Client | None" = None) -> AttackResult | Plan:
     if settings.attribute:
         logger.warning("--attribute has no effect on an attack. `distrep rank` measures classes.")
-    if settings.cleared is not None:
-        logger.warning("--cleared has no effect on an attack, which screens every rating afresh.")
+    for name in ("cleared", "confirmed"):
+        if getattr(settings, name) is not None:
+            logger.warning("--%s has no effect on an attack, which screens afresh.", name)
     with open_job("attack", settings, client) as job:
         preparation = Preparation.of(job, settings)
         if settings.dry_run:

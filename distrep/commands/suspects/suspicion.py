@@ -130,7 +130,7 @@ def least_shares(ratings: Floats, days: Floats, is_down: Mask) -> Floats:
         (np.isnan(days), _THROWAWAY_SHARE),
         (np.where(is_down, mean, 1 - mean).round(9) <= _NEAR_THE_END, _THROWAWAY_SHARE),
     ]
-    return np.select(*zip(*rules, strict=True), np.inf)
+    return np.select([holds for holds, _ in rules], [share for _, share in rules], np.inf)
 
 
 def involvement(account: Ints, blame: Floats, ratings: Ints) -> Floats:

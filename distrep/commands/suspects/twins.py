@@ -45,7 +45,7 @@ def redundant_items(log: Log, voters: Codes, hashes: Ints) -> Mask:
     """By item code: all but one of each family that the design explains. `hashes` break ties."""
     per_second = log.input.ticks_per_second or 1
     visit = partial(_sketch_items, log.items.count, log.scale, per_second, log.input.user_type)
-    sketches = log.sweep("sketch items", visit, np.minimum, log.buckets)
+    sketches: Sketches = log.sweep("sketch items", visit, np.minimum, log.buckets)
     liked, counts = voters[1::2], voters[::2] + voters[1::2]
     first, second = _twins(sketches, np.flatnonzero(counts > 1))
     redundant = np.zeros(log.items.count, bool)
