@@ -61,6 +61,7 @@ def rank(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -144,6 +145,7 @@ def rank(
         repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        wide: A row for each rater and a column for each item; items is the transpose.
         rating_column: The column of ratings.
         scale: The rating scale. Default: read from the data.
         unrated: A value that means 'no rating'.
@@ -226,6 +228,7 @@ def rank(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -308,6 +311,7 @@ def rank(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -387,6 +391,7 @@ def label(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     out: str | PathLike[str] | None = None,
@@ -453,6 +458,7 @@ def label(
         repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        wide: A row for each rater and a column for each item; items is the transpose.
         harmonize: Harmonize, and measure, this attribute.
         harmonize_by: Match the classes' whole distributions, or their means and deviations.
         out: Folder or URL to publish runs in.
@@ -518,6 +524,7 @@ def label(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     out: str | PathLike[str] | None = None,
@@ -583,6 +590,7 @@ def label(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     harmonize: str | None = None,
     harmonize_by: Literal["quantile", "moments"] | None = "quantile",
     out: str | PathLike[str] | None = None,
@@ -970,6 +978,7 @@ def suspects(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1035,6 +1044,7 @@ def suspects(
         repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        wide: A row for each rater and a column for each item; items is the transpose.
         rating_column: The column of ratings.
         scale: The rating scale. Default: read from the data.
         unrated: A value that means 'no rating'.
@@ -1099,6 +1109,7 @@ def suspects(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1163,6 +1174,7 @@ def suspects(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1259,6 +1271,7 @@ def evaluate(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1333,6 +1346,7 @@ def evaluate(
         repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        wide: A row for each rater and a column for each item; items is the transpose.
         rating_column: The column of ratings.
         scale: The rating scale. Default: read from the data.
         unrated: A value that means 'no rating'.
@@ -1406,6 +1420,7 @@ def evaluate(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1479,6 +1494,7 @@ def evaluate(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1552,6 +1568,7 @@ def attack(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1630,6 +1647,7 @@ def attack(
         repeats: Which of a user's rows for an item count. Default: latest, if few repeat.
         anonymous_user: Count each row of this id as its own rater.
         single_user: Accept this id as one rater, whatever it holds.
+        wide: A row for each rater and a column for each item; items is the transpose.
         rating_column: The column of ratings.
         scale: The rating scale. Default: read from the data.
         unrated: A value that means 'no rating'.
@@ -1707,6 +1725,7 @@ def attack(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,
@@ -1784,6 +1803,7 @@ def attack(
     repeats: Literal["latest", "mean", "all"] | None = None,
     anonymous_user: str | float | Sequence[str | float] | None = ...,
     single_user: str | float | Sequence[str | float] | None = ...,
+    wide: bool | Literal["users", "items"] | None = False,
     rating_column: str | None = None,
     scale: Sequence[float | str] | str | None = None,
     unrated: str | float | Sequence[str | float] | None = ...,

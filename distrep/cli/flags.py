@@ -2,12 +2,14 @@
 
 import tomllib
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
 from pydantic.fields import FieldInfo
 
+from distrep.cli.commands import COMMANDS
 from distrep.errors import InputError
 from distrep.options import Settings, as_list, flag_of
 
@@ -29,6 +31,13 @@ class SettingsCommand(click.Command):
         params.append(click.Option(["--config"], metavar="FILE.toml", help=job_file))
         super().__init__(params=params, **details)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--wide` may stand alone, and must not take a file that follows it for its value."""
+        for place, (word, after) in enumerate(pairwise([*args, ""])):
+            if word == "--wide" and after not in ("users", "items"):
+                args[place] = "--wide=users"
+        return super().parse_args(ctx, args)
+
     def sections(self, ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
         """Each flag and its help, under its heading. The command's own flags come first."""
         headings = self.settings.headings()
@@ -47,15 +56,20 @@ class SettingsCommand(click.Command):
 
 
 def with_job_file(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The job file's options, with the flags that were given laid over them."""
+    """The job file's options for this command, with the flags that were given laid over them."""
     given = {name: value for name, value in arguments.items() if value not in (None, ())}
     path = given.pop("config", None)
     try:
         filed = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
     except (OSError, ValueError) as error:
         raise InputError(f"The job file {path} cannot be read: {error}. Check --config.") from None
-    overridden = set(map(flag_of, given))
-    return {key: value for key, value in filed.items() if flag_of(key) not in overridden} | given
+    foreign = set(map(flag_of, filed)) - set(map(flag_of, arguments))
+    if foreign:  # One job file serves every command. A key that none knows stays, to be refused.
+        foreign &= {
+            flag_of(key) for one in COMMANDS.values() for key in one.settings().model_fields
+        }
+    unused = foreign.union(map(flag_of, given))
+    return {key: value for key, value in filed.items() if flag_of(key) not in unused} | given
 
 
 def _argument(name: str, field: FieldInfo) -> click.Argument:

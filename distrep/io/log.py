@@ -25,7 +25,7 @@ from distrep.io.meanings.scale import Levels
 from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
 from distrep.io.meanings.where import ConditionReader, warn_of_unmet
 from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
-from distrep.io.settings import JudgementSettings
+from distrep.io.settings import JudgementSettings, WideSettings
 from distrep.io.side_tables import (
     ProfileBatch,
     ProfileDecoder,
@@ -35,6 +35,7 @@ from distrep.io.side_tables import (
     merged_type,
 )
 from distrep.io.tally import INVALID, Tally
+from distrep.io.wide import melt
 from distrep.runtime.storage import Folder
 
 logger = logging.getLogger(__name__)
@@ -176,8 +177,13 @@ class LogInput:
         inputs, beside = _locate(settings, store, kind)
         meanings = (*kind.meanings, "time")
         known = vocabulary(meanings, (getattr(settings, f"{key}_column") for key in meanings))
-        table = InputTable(kind.plural, inputs, Hints.of(settings, known), store)
-        found = find_meanings(table.groups, settings, kind)
+        if isinstance(settings, WideSettings) and settings.wide:
+            hints = replace(Hints.of(settings, known | {"id"}), is_wide=True)
+            table = InputTable(kind.plural, inputs, hints, store)
+            table.groups = list(found := melt(table.groups, settings, kind))
+        else:
+            table = InputTable(kind.plural, inputs, Hints.of(settings, known), store)
+            found = find_meanings(table.groups, settings, kind)
         self.kind, self.by_item = kind, kind.grouped_by == "item"
         self.has_users = "user" in found[table.groups[0]]
 

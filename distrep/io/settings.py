@@ -241,7 +241,17 @@ class JudgementSettings(TableSettings):
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-class LogSettings(JudgementSettings):
+class WideSettings(JudgementSettings):
+    """For a log whose rows each concern one user and one item."""
+
+    heading = "Reading the input"
+
+    wide: bool | Literal["users", "items"] = option(
+        False, "A row for each rater and a column for each item; items is the transpose.", "[items]"
+    )
+
+
+class LogSettings(WideSettings):
     """For a log of ratings."""
 
     heading = "Reading the input"

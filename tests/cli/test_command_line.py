@@ -33,6 +33,28 @@ def test_the_demo_finds_a_gap_and_closes_it(run, tmp_path):
     assert min(pair["after"]["p"] for pair in pairs) > 0.5
 
 
+@pytest.mark.parametrize("command", ["suspects", "explain --item 1"])
+def test_one_job_file_serves_every_command(run, tmp_path, command):
+    job = 'ratings = "log.csv"\nout = "out"\nmethod = "li"\nmax-churn = 0.3\nkeep = 1\n'
+    (tmp_path / "job.toml").write_text(job)
+    assert run("rank", "--config", "job.toml").exit_code == 0
+    ranking = summary_in(tmp_path / "out")
+    assert run(*command.split(), "--config", "job.toml").exit_code == 0
+    assert summary_in(tmp_path / "out") == ranking
+    (tmp_path / "job.toml").write_text(job + "max-churns = 0.3\n")
+    assert run(*command.split(), "--config", "job.toml").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "items"), [("--wide t.csv", 3), ("t.csv --wide", 3), ("--wide items t.csv", 2)]
+)
+def test_wide_may_stand_alone(run, tmp_path, words, items):
+    (tmp_path / "t.csv").write_text("id,Pie,pie,Tart\nann,1,2,3\nbob,3,4,5\n")
+    result = run("rank", "--out", "out", *words.split())
+    assert summary_in(tmp_path / "out")["input"]["items"] == items
+    assert ("differ only in case" in result.stdout) == (items == 3)
+
+
 def test_flags_override_a_job_file(run, tmp_path):
     job = 'ratings = ["log.csv"]\nout = "out"\nlambda = 0.2\nmin_class_size = 3\nmethod = "li"\n'
     (tmp_path / "job.toml").write_text(job)

@@ -119,8 +119,6 @@ def test_comments_above_a_small_log_with_no_header(tmp_path, separator):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("user,Dune,Heat,Jaws\n1,5,,3\n2,4,2,\n", "one column for each item"),
-        ("1,5,99,3,-2.5\n2,4,2,99,1\n", "one column for each item"),
         ("7:\n11,3,2005-09-06\n12,5,2005-05-13\n8:\n11,1,2005-01-01\n", "'2005-01-01'"),
         ("{'user': 'p1', 'item': '10', 'rating': 5}\n", "{'xxxx': 'x9'"),
         ('user,item,rating\n1,7,"[{""stars"": 5}]"\n', '[{"stars": 5}]'),

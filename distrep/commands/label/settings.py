@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 from pydantic import BeforeValidator
 
 from distrep.disparity.settings import HarmonizeSettings
-from distrep.io.settings import JudgementSettings
+from distrep.io.settings import WideSettings
 from distrep.options import Input, Inputs, as_list, option
 from distrep.outputs.settings import AgeGate, ClassGates, CsvSettings, ShrinkGate
 from distrep.runtime.settings import RunSettings
@@ -14,7 +14,7 @@ _Values = Annotated[tuple[str, ...], BeforeValidator(lambda given: list(map(str,
 
 
 class LabelSettings(
-    CsvSettings, ClassGates, AgeGate, ShrinkGate, RunSettings, HarmonizeSettings, JudgementSettings
+    CsvSettings, ClassGates, AgeGate, ShrinkGate, RunSettings, HarmonizeSettings, WideSettings
 ):
     labels: Inputs = option((), "Files, folders, globs or URLs that hold the labels.")
     label_column: str | None = option(None, "The column of labels.", "COL")

@@ -41,6 +41,8 @@ HEAD_ROWS = 100
 """How far down a header is sought, below titles and comments."""
 SAMPLE_ROWS = 2000
 """Quick to read, and enough to show what a column holds."""
+_SAMPLE_BATCHES = 100
+"""How far to look for a first value. An empty column must not cost a pass over the whole log."""
 NULL_MARKERS = ("", "NULL", "NaN", "N/A", "#N/A", "\\N")
 """Cells that hold nothing, whatever their column means."""
 _LIKE_A_RATING = re.compile(
@@ -66,6 +68,8 @@ class Hints:
     """The encoding of the ratings, which a table beside them may not share."""
     sheet: str | None = None
     short_rows: bool = False
+    is_wide: bool = False
+    """Whether a header may hold numbers, since it names items."""
     is_list: bool = False
     """Whether every line is a value, down to any header of several columns."""
 
@@ -167,16 +171,15 @@ class Columns:
         """Read here and now, for a question that must be settled before the job."""
         return read_rows(self.parts, Request(columns, rows=rows))
 
-    def sample(self, column: str) -> pa.Array:
+    def sample(self, column: str, batches: int | None = _SAMPLE_BATCHES) -> pa.Array:
         """The values in the first rows that have any, without nulls."""
-        found = (decoded(rows[column]).drop_null() for rows in self.scan(column, rows=SAMPLE_ROWS))
-        # An empty column with no name comes from a separator at the end of each line.
-        found = islice(found, 1 if column.startswith("column ") else None)
+        scanned = islice(self.scan(column, rows=SAMPLE_ROWS), batches)
+        found = (decoded(rows[column]).drop_null() for rows in scanned)
         return next(filter(len, found), pa.nulls(0, pa.string()))
 
-    def texts(self, column: str) -> list[str]:
+    def texts(self, column: str, batches: int | None = _SAMPLE_BATCHES) -> list[str]:
         """The distinct values of the sample."""
-        return [text.strip() for text in as_text(self.sample(column)).unique().to_pylist()]
+        return [text.strip() for text in as_text(self.sample(column, batches)).unique().to_pylist()]
 
 
 @lru_cache(1 << 12)
@@ -210,14 +213,15 @@ def all_match(pattern: str, texts: Collection[str]) -> bool:
 def find_header(rows: Sequence[Row], hints: Hints) -> Header:
     """Among the first rows of a text file or a sheet, whose cells are trimmed and not all blank."""
     known = hints.known | {key_of(name) for name in hints.header or ()}
-    place = _likeliest(rows, known, least=2 if hints.header else 1)
+    place = _likeliest(rows, known, 2 if hints.header else 1, hints.is_wide)
     start = _below_titles(rows) if place is None else place + 1
     if place is None:
-        first, below = rows[start], rows[start + 1 :]
+        first, below = rows[start], list(filter(any, rows[start + 1 :]))
         # pandas heads unnamed columns 0, 1, 2, 3, and its index with a blank.
         numbered = len(first) > 3 and "".join(first) in ("0123", "012")
         worded = all(first[1:3]) and not (_is_data(first) or hints.header)
-        if numbered or (worded and 2 * sum(map(_is_data, below)) > len(below)):
+        is_pivot = hints.is_wide and not first[0] and all(first[1:])
+        if numbered or is_pivot or (worded and 2 * sum(map(_is_data, below)) > len(below)):
             place, start = start, start + 1
         if numbered and first[0] and not hints.header:
             return Header(tuple(first), False, start)
@@ -243,7 +247,7 @@ def find_header(rows: Sequence[Row], hints: Hints) -> Header:
     return Header(unique_names(names), bool(hints.header) or place is not None, start)
 
 
-def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> int | None:
+def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int, is_wide: bool) -> int | None:
     """The first row with the most known names, above the data."""
     best, most, records, width = None, least - 1, 0, _width(rows)
     for place, row in enumerate(rows):
@@ -251,7 +255,7 @@ def _likeliest(rows: Sequence[Row], known: frozenset[str], least: int) -> int | 
         hits = 0 if all(map(str.isdigit, found)) else len(found)
         filled = 0 if is_comment(row) else sum(map(bool, row))
         is_title = filled < min(len(row), 2)
-        if hits > most and (hits > 1 or not (is_title or _is_data(row))):
+        if hits > most and (hits > 1 or not (is_title or (_is_data(row) and not is_wide))):
             best, most = place, hits
         records += filled > 2 and _is_data(row)
         has_id = filled > 1 and row[0].isdigit() and not all_match(r"(19|20)\d\d|", row)

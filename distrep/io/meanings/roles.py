@@ -10,6 +10,7 @@ from distrep.io.arrow import is_text
 from distrep.io.kinds import LogKind
 from distrep.io.meanings.columns import Columns, all_match, key_of, vocabulary
 from distrep.io.meanings.dates import parse_moment
+from distrep.io.meanings.numbers import NO_VALUE
 from distrep.io.settings import JudgementSettings
 
 _COMMANDS = {
@@ -26,7 +27,9 @@ _LIKE_A_DATE = re.compile(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D
 """dateutil also reads plain numbers and short codes as dates."""
 _TIME_OF_DAY = re.compile(r"\d\d?:[\d:.,]+[\sapm.]*", re.IGNORECASE)
 _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
-_LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
+"""From 1998 to 2033, in seconds or a finer unit."""
+LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
+"""A number that could be a rating."""
 
 
 def find_meanings(
@@ -82,7 +85,7 @@ def _meanings(columns: Columns, settings: JudgementSettings, kind: LogKind) -> d
         choices = ", or ".join(" and ".join(f"--{m}-column" for m in one) for one in kind.items)
         raise columns.missing("with a usual name for each item", f"Name them with {choices}.")
     if "time" in given and "time" not in found:
-        found |= _time(columns, found.values())
+        found |= find_time(columns, found.values())
     return {key: found[key] for key in (*given, "time of day") if key in found}
 
 
@@ -94,7 +97,7 @@ def _other_command(columns: Columns, kind: LogKind) -> str:
     return ""
 
 
-def _time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
+def find_time(columns: Columns, taken: Collection[str]) -> dict[str, str]:
     """Find the time column. Without it, repeated ratings are averaged."""
     time = columns.usual("time", "--time-column", taken)
     if time not in columns.layout.names:  # The file's own times come before a folder's.
@@ -126,9 +129,12 @@ def _holds_dates(columns: Columns, name: str) -> bool:
     kind, is_named = columns.kind(name), key_of(name).endswith(("timestamp", "datetime"))
     if is_named or pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return True
-    if _LIKE_A_TIME.search(key_of(name)) and all_match(_EPOCH, columns.texts(name)):
-        return True
-    texts = columns.texts(name)[:20] if is_text(kind) else []
+    if _LIKE_A_TIME.search(key_of(name)):
+        texts = columns.texts(name, batches=None)[:20]
+        if all_match(_EPOCH, texts):
+            return True
+    else:
+        texts = columns.texts(name)[:20] if is_text(kind) else []
     likely = (text for text in texts if len(text) < 80 and _LIKE_A_DATE.search(text))
     dates = [text for text in likely if parse_moment(text, "dmy") or parse_moment(text, "mdy")]
     return 2 * len(dates) > len(texts)
@@ -140,11 +146,9 @@ def _by_place(columns: Columns, given: dict[str, str | None], kind: LogKind) -> 
         names.pop()
     is_doubtful = len(names) not in (3, 4) or any(key_of(given[key] or key) != key for key in given)
     if len(names) == 4:
-        third, fourth = map(columns.texts, names[2:])
-        # Either the rating is last, after a row number, or an unquoted 3,5 has become two cells.
-        is_doubtful |= 1 < len(fourth) <= 21 < len(third) and all_match(_LEVEL, fourth)
-        if ("delimiter", ",") in columns.layout.dialect and {"5", "50"} & set(fourth):
-            is_doubtful |= all_match("00?|25|50?|75", fourth)
+        # A few small numbers are no times. They may be ratings, or decimals after a bare comma.
+        fourth = columns.texts(names[3])
+        is_doubtful |= len(fourth) < len(columns.sample(names[3])) and all_match(LEVEL, fourth)
     if is_doubtful or kind.optional:
         _refuse_matrix(columns, kind)
         raise columns.missing(f"that is known to hold the {kind.noun}", "")
@@ -152,15 +156,18 @@ def _by_place(columns: Columns, given: dict[str, str | None], kind: LogKind) -> 
 
 
 def _refuse_matrix(columns: Columns, kind: LogKind) -> None:
-    """No option can read a table that has a row for each user and a column for each item."""
-    first, *rest = columns.layout.names or ("",)
-    names = set(map(key_of, rest)) & vocabulary((*kind.meanings, "time"), ())
-    fewest = 3 if key_of(first) in vocabulary(["user"], ["id"]) else 4
-    if len(rest) < fewest or names or _spare(columns, [first]) != rest:
+    """Advice to name the column of items would mislead, where each item has a column."""
+    first, *rest = columns.layout.names[:30] or ("",)
+    if kind.optional or vocabulary(kind.meanings, ()) & set(map(key_of, rest)):
         return
-    is_graded = all(all_match(_LEVEL, columns.texts(name) or ["0"]) for name in rest[:20])
-    if is_graded and 1 < len(users := columns.sample(first)) == len(users.unique()):
-        raise InputError(
-            f"{columns.file} seems to have one column for each item. Reshape it to one row for "
-            f"each {kind.noun}, with the columns user, item and {kind.noun}."
-        )
+    plain = [name for name in rest if not pa.types.is_nested(columns.kind(name))]
+    texts = [set(map(str.lower, columns.texts(name, batches=1))) - NO_VALUE for name in plain]
+    graded, ids = sum(all_match(LEVEL, some) for some in texts), columns.sample(first)
+    if graded > 1 and (1 < len(ids) == len(ids.unique()) or graded == len(rest) > 3):
+        across, wide = "item", "--wide"
+        if key_of(first) in vocabulary(["item"], ()):
+            across, wide = "user", "--wide items"
+        remedy = f"Give {wide}."
+        if not columns.layout.named:
+            remedy = f"Name its columns with --header, and give {wide} if that is so."
+        raise InputError(f"{columns.file} seems to have one column for each {across}. {remedy}")

@@ -1,0 +1,158 @@
+"""`--wide`: a table with a column for each item, or each user, read as one row for each cell."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from distrep.errors import InputError
+from distrep.io import arrow
+from distrep.io.formats.source import Chunk, Part, Request
+from distrep.io.kinds import RATINGS, LogKind
+from distrep.io.meanings.columns import Columns, all_match
+from distrep.io.meanings.numbers import NO_VALUE
+from distrep.io.meanings.roles import LEVEL, find_time
+from distrep.io.settings import WideSettings, columns_of
+
+ROW, HEAD, CELL = "(row number)", "(column name)", "(cell)"
+"""The columns that melting adds."""
+_ROWS_A_FILE = 10**9
+"""Each file's rows are numbered from a multiple of this, so that no two files share a number."""
+_MOST_LEVELS = 11
+"""A first column with more values, none of them repeated, is more likely ids than ratings."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeltedPart(Part):
+    table: Part
+    heads: tuple[str, ...]
+    """The columns of `table` whose cells become rows."""
+    first_row: int
+
+    def cut(self, rows: int) -> Sequence[Part]:
+        if ROW in self.layout.names:  # Rows can only be numbered from the top.
+            return [self]
+        parts = self.table.cut(max(rows // len(self.heads), 1))
+        return [replace(self, table=part, rows=part.rows * len(self.heads)) for part in parts]
+
+    def read(self, request: Request) -> Iterator[Chunk]:
+        carried = [name for name in request.columns if name not in (ROW, HEAD, CELL)]
+        width, first = len(self.heads), self.first_row
+        wanted = Request((*carried, *self.heads), rows=request.rows // width + 1, size=request.size)
+        for table, ragged in self.table.read(wanted):
+            row, head = np.divmod(np.arange(len(table) * width, dtype=np.int32), width)
+            cells = pa.concat_arrays([self._cells(table[name]) for name in self.heads])
+            melted = {
+                ROW: arrow.from_numpy(row + np.int64(first)),
+                HEAD: arrow.from_texts(self.heads).take(arrow.from_numpy(head)),
+                CELL: cells.take(arrow.from_numpy(head * len(table) + row)),
+            }
+            others = arrow.without_views(table.select(carried))
+            melted |= {name: others[name].take(arrow.from_numpy(row)) for name in carried}
+            first, lost = first + len(table), ragged.rows * width
+            ragged = replace(ragged, rows=lost, skipped={"ragged_row": lost})
+            yield Chunk(pa.table(melted).select(request.columns), ragged)
+
+    def _cells(self, column: pa.ChunkedArray) -> pa.Array:
+        cells, kind = arrow.contiguous(column), self.layout.type_of(CELL) or pa.string()
+        return arrow.as_text(cells) if kind == pa.string() else arrow.decoded(cells).cast(kind)
+
+
+def melt(
+    groups: Sequence[Columns], settings: WideSettings, kind: LogKind
+) -> dict[Columns, dict[str, str]]:
+    """Each group as a log with one row for each cell, and the column for each of its meanings."""
+    down, across = ("item", "user") if settings.wide == "items" else ("user", "item")
+    melted, files = {}, 0
+    for columns in groups:
+        found, heads = _divide(columns, settings, kind, down, across)
+        kinds = {columns.layout.type_of(name) for name in heads} - {pa.null()}
+        are_numbers = all(one and pa.types.is_primitive(one) for one in kinds)
+        cell = kinds.pop() if len(kinds) == 1 else pa.float64() if are_numbers else None
+        types = {n: columns.layout.type_of(n) for n in columns.layout.names if n not in heads}
+        types |= {HEAD: None, CELL: cell} | ({} if down in found else {ROW: pa.int64()})
+        in_folders = map(columns.layout.type_of, columns.layout.keys)
+        layout = replace(columns.layout, names=(*types,), types=(*types.values(), *in_folders))
+        parts = [
+            MeltedPart(
+                name=part.name,
+                layout=replace(layout, named=True),
+                rows=part.rows * len(heads),
+                file=part.file,
+                keys=part.keys,
+                table=part,
+                heads=heads,
+                first_row=number * _ROWS_A_FILE + 1,
+            )
+            for number, part in enumerate(columns.parts, files)
+        ]
+        files += len(parts)
+        group = replace(columns, layout=parts[0].layout, parts=parts)
+        melted[group] = {down: ROW, across: HEAD, kind.noun: CELL} | found
+    return melted
+
+
+def _divide(
+    columns: Columns, settings: WideSettings, kind: LogKind, down: str, across: str
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The columns that describe a row, by their meanings, and those that hold its cells."""
+    names, option = columns.layout.names, f"--{down}-column"
+    if not columns.layout.named and columns.layout.format in ("text", "workbook"):
+        raise InputError(
+            f"{columns.file} seems to have no header. {columns.first_row()} Name every column with "
+            f"--header or, if the first line is a header, the column of {down}s with {option}."
+        )
+    first = next(columns.scan(*names, rows=100), None)
+    plain = (name for name in names if first and not pa.types.is_nested(columns.kind(name)))
+    sample = {name: arrow.as_text(first[name]).drop_null().to_pylist() for name in plain if first}
+    gaps = NO_VALUE.union(map(str.lower, getattr(settings, "unrated", ())))
+    texts = {
+        name: [one for one in sample.get(name, ()) if one.lower() not in gaps] for name in names
+    }
+    graded = [name for name in names if all_match(LEVEL, texts[name] or ["0"])]
+    # An attribute is no item, even for a command that does not read it.
+    asked = [*settings.attribute_columns, *settings.bins, *(c.column for c in settings.conditions)]
+    asked += (name for attribute in settings.attribute for name in columns_of(attribute))
+    taken = {columns.find(name) for name in (*asked, settings.weight_column or "")}
+
+    found = {}
+    if settings.time_column != "none":
+        given = settings.time_column and {
+            "time": columns.named(settings.time_column, "--time-column")
+        }
+        found = given or find_time(columns, [*graded, *filter(None, taken)])
+    spare = [name for name in names if name not in {*taken, *found.values()}]
+    if (key := getattr(settings, f"{down}_column")) not in (None, "none"):
+        found[down] = columns.named(key, option)
+    elif not key and (key := columns.usual(down, option) or columns.find("id")):
+        found[down] = key
+    elif not key and spare and _holds_ids(columns, spare[0], texts[spare[0]], option):
+        found[down] = spare[0]
+
+    heads = tuple(name for name in spare if name != found.get(down))
+    if not heads:
+        raise InputError(f"{columns.file} has no column left to be an {across}. Leave out --wide.")
+    for name in heads:
+        columns.require(name, kind.plural, "time", "date", "duration")
+    worded = [name for name in heads if all_match(r"(?s)\D+|.*[^\W\d]{3}.*", texts[name])]
+    if (
+        kind == RATINGS
+        and 0 < len(worded) < len(heads)
+        and not getattr(settings, f"exclude_{across}s")
+    ):
+        raise InputError(
+            f"{columns.where(worded[0])} holds words, where --wide expects ratings. Name it with "
+            f"{option} or --attribute, or list it in a file for --exclude-{across}s."
+        )
+    return found, heads
+
+
+def _holds_ids(columns: Columns, name: str, texts: list[str], option: str) -> bool:
+    """Whether a first column with no usual name tells the rows apart."""
+    is_unique = len(set(texts)) == len(texts) > 1
+    if name == "column 1" or (is_unique and any(map(str.isalpha, "".join(texts)))):
+        return True  # pandas writes its index under no name.
+    if is_unique and len(texts) > _MOST_LEVELS:
+        raise InputError(f"{columns.where(name)} may hold ids. Give {option} that name, or none.")
+    return False
