@@ -9,7 +9,11 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import dag, task
-from airflow.sdk.exceptions import AirflowFailException
+
+try:
+    from airflow.sdk.exceptions import AirflowFailException
+except ImportError:  # Before Airflow 3.2. Later versions deprecate this place.
+    from airflow.exceptions import AirflowFailException
 
 DISTREP = os.environ.get("DISTREP_COMMAND", "/opt/distrep/bin/distrep")
 FOLDER = os.environ.get("DISTREP_FOLDER", "/var/lib/distrep")

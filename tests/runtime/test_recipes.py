@@ -41,9 +41,9 @@ class FailWithoutRetry(Exception):
     pass
 
 
-@pytest.fixture
-def airflow_task(tmp_path, monkeypatch):
-    """The DAG's one task, as a function of the logical date."""
+@pytest.fixture(params=["airflow.sdk.exceptions", "airflow.exceptions"])
+def airflow_task(request, tmp_path, monkeypatch):
+    """The DAG's one task, as a function of the logical date, from Airflow 3.2 on and before."""
     tasks = []
 
     def task(**_):
@@ -52,8 +52,9 @@ def airflow_task(tmp_path, monkeypatch):
     modules = {
         "airflow": SimpleNamespace(),
         "airflow.sdk": SimpleNamespace(dag=lambda **_: lambda function: function, task=task),
-        "airflow.sdk.exceptions": SimpleNamespace(AirflowFailException=FailWithoutRetry),
+        "airflow.sdk.exceptions": SimpleNamespace(),
     }
+    modules[request.param] = SimpleNamespace(AirflowFailException=FailWithoutRetry)
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)
     monkeypatch.setenv("DISTREP_COMMAND", str(Path(sys.executable).with_name("distrep")))
