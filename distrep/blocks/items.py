@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.arrays import starts_of
 from distrep.blocks.kernels import ids
@@ -14,6 +15,7 @@ from distrep.blocks.route import RoutedRatings
 from distrep.blocks.shuffle import Delivery, Parcel, send, signed, translate
 from distrep.blocks.sizing import TaskSizes
 from distrep.blocks.stored import StoredColumn, discard
+from distrep.io.arrow import bytes_of
 from distrep.io.meanings.ids import IdType
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
@@ -35,6 +37,17 @@ class Items:
     def as_given(self) -> pa.Array:
         """In the type that they have in the input."""
         return self.id_type.restore(self.as_read(), self.integer_like)
+
+    def case_twins(self) -> int:
+        """How many ids differ from an earlier one only in case."""
+        if self.id_type.is_integer or self.integer_like:
+            return 0
+        text = bytes_of(given := self.as_read().cast(pa.string()))[0]
+        has_case = [((text >= ord(a)) & (text <= ord(z))).any() for a, z in ("az", "AZ")]
+        if not all(has_case) and text.min() >= 0:  # ASCII in one case, as in UUIDs and ASINs.
+            return 0
+        hashes = np.sort(ids.hashes(pc.utf8_lower(given)))
+        return int(np.count_nonzero(hashes[1:] == hashes[:-1]))
 
 
 @dataclass(frozen=True)

@@ -305,6 +305,7 @@ def _account(
         users=numbered if log.by_item else grouped * log.has_users,
         items=grouped if log.by_item else numbered,
         scale=scale,
+        case_twins=0 if log.by_item else items.case_twins(),
     )
 
 

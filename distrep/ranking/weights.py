@@ -7,7 +7,7 @@ Age runs back from `--as-of`, or else from the newest rating that is not in the 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
@@ -15,15 +15,17 @@ import numpy as np
 from distrep.blocks.files import BlockFile, Columns
 from distrep.blocks.log import Log, add_each
 from distrep.errors import InputError
+from distrep.io.meanings.times import from_ticks, to_ticks
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.ranking.settings import ScoringSettings
 from distrep.screening.screen import ticks_per_second
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LEAST_WEIGHT = 2.0**-200
 """Stands for zero, so that an item whose ratings all weigh nothing still has a score."""
 _MOST_HALVINGS = 20
 """Beyond this the prior outweighs all ratings, until every item ties."""
+_MOST_STRAYS = 100
+"""So few fresh ratings, if also under 5% of the log, are stray rows and cannot rank it."""
 # A weight keeps 36 bits of its mantissa, and so packs into six bytes. Results move by 1e-11.
 _KEPT_BITS = np.int64(-1 << 16)
 
@@ -43,21 +45,23 @@ def newest_rating(log: Log, settings: ScoringSettings) -> datetime | None:
 def newest_time(log: Log, as_of: datetime | None) -> datetime | None:
     """That of the newest row, of any kind of log, that is not in the future."""
     per_second = _require_dates(log, "--max-age")
-    newest = _newest_tick(log, _ticks(as_of or datetime.now(UTC), per_second))
+    newest = _newest_tick(log, to_ticks(as_of or datetime.now(UTC), per_second))
     if newest == NO_TIME:
         return None
-    return _EPOCH + timedelta(microseconds=newest * 10**6 // per_second)
+    return from_ticks(newest, per_second)
 
 
 def weigh(log: Log, settings: ScoringSettings) -> Log:
     if not settings.half_life and not log.has(WEIGHT.name):
         return log
     per_second = _require_dates(log, "--half-life") if settings.half_life else 0
-    now = _ticks(settings.as_of or datetime.now(UTC), per_second)
-    total, untimed = log.runner.reduce(
-        "survey weights", [partial(_survey, f) for f in log.files], add_each
-    )
-    newest = _newest_tick(log, now) if settings.half_life else NO_TIME
+    now = to_ticks(settings.as_of or datetime.now(UTC), per_second)
+    if settings.half_life and not settings.as_of:
+        newest = _newest_tick(log, now)
+        now = now if newest == NO_TIME else newest
+    faded = max(now - int(_MOST_HALVINGS * (settings.half_life or 0) * per_second), NO_TIME)
+    surveys = [partial(_survey, file, faded) for file in log.files]
+    total, untimed, fresh = log.runner.reduce("survey weights", surveys, add_each)
     if not total:
         raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
     if not 1e-250 < total < 1e250:
@@ -67,16 +71,15 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
             f"--half-life cannot tell the age of {untimed:,} ratings that have no time. "
             "Give them one, or leave them out of the input."
         )
-    if settings.half_life and settings.as_of:
-        halvings = (now - newest) / (settings.half_life * per_second)
-        if halvings > _MOST_HALVINGS:
-            raise InputError(
-                f"The newest rating is {halvings:,.0f} half-lives older than --as-of, so every "
-                "rating has faded away. Give an earlier --as-of, or a longer --half-life."
-            )
+    if settings.half_life and fresh <= min(_MOST_STRAYS, log.size // 20):
+        raise InputError(
+            f"Only {fresh:,} of {log.size:,} ratings are within {_MOST_HALVINGS} half-lives of "
+            f"{from_ticks(now, per_second):%Y-%m-%d}, so the others have faded away. Give an "
+            "earlier --as-of, or a longer --half-life."
+        )
     weigher = _Weigher(
         factor=log.size / total,
-        now=now if settings.as_of or newest == NO_TIME else newest,
+        now=now,
         halvings_per_tick=1 / (settings.half_life * per_second) if settings.half_life else 0.0,
     )
     return log.with_files(log.runner.run("weigh", [partial(weigher, f) for f in log.files]))
@@ -98,11 +101,6 @@ def _newest_tick(log: Log, now: int) -> int:
     )
 
 
-def _ticks(time: datetime, per_second: int) -> int:
-    since = time - _EPOCH
-    return min(since // timedelta(microseconds=1) * per_second // 10**6, -(NO_TIME + 1))
-
-
 def _newest(file: BlockFile, now: int) -> int:
     newest = NO_TIME
     for block in file.arrays(TIME.name):
@@ -112,14 +110,15 @@ def _newest(file: BlockFile, now: int) -> int:
     return int(newest)
 
 
-def _survey(file: BlockFile) -> tuple[float, int]:
-    """The sum of the column's weights, and the number of ratings with no time."""
-    total, untimed = 0.0, 0
+def _survey(file: BlockFile, faded: int) -> tuple[float, int, int]:
+    """The sum of the column's weights, the ratings with no time, and those from `faded` on."""
+    total, untimed, fresh = 0.0, 0, 0
     for block in file.arrays(WEIGHT.name, TIME.name):
         with np.errstate(over="ignore"):
             total += float(block[WEIGHT.name].sum())
         untimed += int(np.count_nonzero(block[TIME.name] == NO_TIME))
-    return total, untimed
+        fresh += int(np.count_nonzero(block[TIME.name] >= faded))
+    return total, untimed, fresh
 
 
 @dataclass(frozen=True)

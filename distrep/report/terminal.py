@@ -108,10 +108,16 @@ def show_ending(read: InputRecord, run: Run, console: Console) -> None:
     lines = [
         *(line for source in read.sources for line in _reading(source)),
         f"{used}. Skipped: {skipped or 'none'}.",
+        *_case_twins(read),
         f"Published in {run.folder}",
         f"Report: {run.folder / REPORT}",
     ]
     console.print(*map(plain, lines), sep="\n", soft_wrap=True)
+
+
+def _case_twins(read: InputRecord) -> Iterator[str]:
+    if isinstance(read, LogRecord) and read.case_twins:
+        yield f"Pairs of item ids that differ only in case, and count as two: {read.case_twins:,}."
 
 
 def _reading(source: SourceRecord) -> Iterator[str]:

@@ -74,6 +74,8 @@ class LogRecord(InputRecord):
     users: int
     items: int
     scale: tuple[float, float]
+    case_twins: int = 0
+    """Pairs of item ids that differ only in case, and count as two items."""
 
 
 class RunRecord(Record):

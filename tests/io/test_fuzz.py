@@ -4,7 +4,7 @@ import csv
 import io
 import random
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import reduce
 from operator import add
 
@@ -18,8 +18,9 @@ from distrep.errors import InputError
 from distrep.io.meanings.ids import IdType
 from distrep.io.meanings.numbers import parse_numbers
 from distrep.io.meanings.scale import Levels
-from distrep.io.meanings.times import TimeFormat
-from tests.io.logs import batches, opened, read, write
+from distrep.io.meanings.times import UNREADABLE, TimeFormat
+from distrep.io.schema import NO_TIME
+from tests.io.logs import read, write
 
 NASTY = st.text("a1,;\"\n \\'|", max_size=12)
 
@@ -74,12 +75,28 @@ STARTS = [
 ]
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max_size=25))
-def test_noise_is_read_or_refused_and_every_row_is_accounted_for(path, start, pieces):
+def test_noise_is_read_or_refused(path, start, pieces):
     with suppress(InputError):
-        for batch in batches(opened(write(path, start + b"".join(pieces))).ratings, 3):
-            assert batch.tally.rows == len(batch.user) + sum(batch.tally.skipped.values())
+        found, tally = read(write(path, start + b"".join(pieces)), 3)
+        assert tally.rows == len(found) + sum(tally.skipped.values())
+
+
+CELLS = ["1", "2.5", "x", "é", " ", "'", "\\", "::", ";", "NULL", "03/04/2025", "{", "#", ""]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.lists(st.sampled_from(CELLS), max_size=5), max_size=12))
+def test_every_line_of_the_file_is_used_or_skipped(path, rows):
+    lines = ["user,item,rating", *["7,a,3"] * 15, *map(",".join, rows)]
+    filled = [row for row in rows if "".join(row).strip()]
+    found, tally = read(write(path, "\n".join(lines)), 3)
+    assert tally.rows == 15 + len(filled)
+    assert tally.skipped.get("ragged_row", 0) == sum(len(row) != 3 for row in filled)
+    whole = ([cell.strip() for cell in row] for row in filled if len(row) == 3)
+    usable = [row for row in whole if row[2] in ("1", "2.5") and not {"", "NULL"} & set(row)]
+    assert found[15:] == [(user, item, float(rating)) for user, item, rating in usable]
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False)), st.sampled_from(".,"))
@@ -110,9 +127,16 @@ def test_dates_are_read_back(written):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.text("0129/-:.+ TZeMay", max_size=24), max_size=4))
-def test_any_text_is_a_time_or_is_marked(texts):
-    assert len(TimeFormat(10**9, "mdy")(pa.array(texts, pa.string()), set())) == len(texts)
+@given(st.lists(st.text("0129/-:.+ TZeMay", max_size=24), max_size=4), MOMENTS)
+def test_a_time_is_read_alike_whatever_stands_beside_it(texts, moment):
+    def ticks(cells):
+        return TimeFormat(10**6, "mdy")(pa.array(cells, pa.string()), set()).tolist()
+
+    *noise, last = ticks([*texts, moment.isoformat()])
+    assert last == (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1)
+    assert noise == pytest.approx([ticks([text])[0] for text in texts], rel=1e-15)
+    for text, tick in zip(texts, noise, strict=True):
+        assert tick in (NO_TIME, UNREADABLE) or any(map(str.isdigit, text))
 
 
 @given(st.lists(st.lists(st.integers(-200, 200)), min_size=1))

@@ -60,7 +60,7 @@ def open_frame(table: Any, name: str, scratch: Folder | None) -> list[Part]:
         return list(dask.compute(*tasks, scheduler=client))
     if _is_pandas(table) or isinstance(table, pa.Table) or hasattr(table, "iter_slices"):
         return [_held(name, table)]
-    table = table.collect_batches() if hasattr(table, "collect_batches") else table
+    table = _exportable(table).collect_batches() if hasattr(table, "collect_batches") else table
     try:
         stream = pa.RecordBatchReader.from_stream(table)
     except (TypeError, pa.ArrowInvalid):
@@ -92,7 +92,7 @@ def _stored(name: str, scratch: Folder | None, key: str, frame: Any) -> Part:
 
 def _held(name: str, frame: Any) -> FramePart:
     if not _is_pandas(frame):
-        schema = pa.table(frame[:0]).schema
+        schema = pa.table(_exportable(frame[:0])).schema
         layout = Layout("Arrow table", unique_names(schema.names), tuple(schema.types))
         return FramePart(name=name, layout=layout, rows=len(frame), frame=frame)
     if frame.index.dtype.kind == "M" and not frame.index.name:
@@ -103,6 +103,15 @@ def _held(name: str, frame: Any) -> FramePart:
     types = tuple(_from_pandas(c if c.dtype == object else c[:0]).type for _, c in frame.items())
     layout = Layout("pandas table", unique_names([*map(str, frame.columns)]), types, named)
     return FramePart(name=name, layout=layout, rows=len(frame), frame=frame)
+
+
+def _exportable(frame: Any) -> Any:
+    """Arrow has no integers of 128 bits, so those of Polars become text, or nulls if nested."""
+    kinds = frame.collect_schema() if hasattr(frame, "collect_schema") else {}
+    for name in (name for name in kinds if "Int128" in str(kinds[name])):
+        is_flat = kinds[name].is_integer()
+        frame = frame.cast({name: str}) if is_flat else frame.with_columns(**{name: None})
+    return frame
 
 
 def _is_pandas(frame: Any) -> bool:
@@ -117,8 +126,10 @@ def _as_arrow(frame: Any, layout: Layout, request: Request) -> pa.Table:
     places = map(layout.names.index, request.columns)
     if _is_pandas(frame):
         columns = [_from_pandas(frame.iloc[:, place], layout.types[place]) for place in places]
+    elif isinstance(frame, pa.Table):
+        columns = frame.select(list(places)).columns
     else:
-        columns = pa.table(frame).select(list(places)).columns
+        columns = pa.table(_exportable(frame[:, list(places)])).columns
     return pa.table(columns, list(request.columns))
 
 

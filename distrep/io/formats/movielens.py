@@ -1,8 +1,15 @@
 """The MovieLens downloads, as they unpack: which file is which, and what their codes mean."""
 
 import re
+from dataclasses import replace
+from itertools import compress
 
+import pyarrow as pa
+
+from distrep.io import arrow
 from distrep.io.formats.files import Listing
+from distrep.io.formats.frames import FramePart
+from distrep.io.formats.source import Part, Request
 from distrep.io.meanings.columns import Hints
 
 _AGES = {"1": "<18", "18": "18-24", "25": "25-34", "35": "35-44", "45": "45-49", "50": "50-55"}
@@ -17,10 +24,14 @@ LABELS = {
     "occupation": {str(code): name for code, name in enumerate(_JOBS.split(","))},
 }
 """The codes in the `users.dat` of MovieLens 1M."""
+_GENRES = (
+    "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|"
+    "Film-Noir|Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
+)
 _HEADERS = {
     "u.data": "user\titem\trating\ttimestamp",
     "u.user": "user|age|gender|occupation|zip",
-    "u.item": "item|title" + "|" * 22,
+    "u.item": f"item|title|released|video|url|{_GENRES}",
     "ratings.dat": "user::item::rating::timestamp",
     "users.dat": "user::gender::age::occupation::zip",
     "movies.dat": "item::title::genres",
@@ -56,6 +67,18 @@ def find_movielens(listing: object) -> dict[str, Listing]:
             tables["ratings"].passed_over.extend(rest)
             return tables
     return {}
+
+
+def with_genres(part: Part) -> Part:
+    """MovieLens 100K has a flag for each genre. They become one column, as in later editions."""
+    if "|".join(names := part.layout.names[5:]) != _GENRES:
+        return part
+    table = pa.concat_tables(chunk.table for chunk in part.read(Request(part.layout.names)))
+    rows = zip(*(arrow.among(arrow.contiguous(table[name]), "1") for name in names), strict=True)
+    genres = arrow.from_texts("|".join(compress(names, flags)) for flags in rows)
+    table = table.select(["item", "title"]).append_column("genres", genres)
+    layout = replace(part.layout, names=tuple(table.column_names))
+    return FramePart(name=part.name, layout=layout, rows=len(table), file=part.file, frame=table)
 
 
 def fixed_hints(name: str, head: bytes) -> Hints | None:

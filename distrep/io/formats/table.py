@@ -13,7 +13,7 @@ from distrep.io.formats.delimited import open_delimited
 from distrep.io.formats.files import File, Listing, list_files, printable, with_tails
 from distrep.io.formats.frames import open_frame
 from distrep.io.formats.json_lines import open_json
-from distrep.io.formats.movielens import fixed_hints
+from distrep.io.formats.movielens import fixed_hints, with_genres
 from distrep.io.formats.source import Layout, Part, Source
 from distrep.io.formats.workbook import open_workbook
 from distrep.io.meanings.columns import Columns, Hints, key_of
@@ -152,7 +152,7 @@ def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]
     whole, head = text.open_text(file, head, hints)
     if _JSON.match(head):
         return [open_json(whole, head, tail, hints)]
-    return open_delimited(whole, head, hints)
+    return list(map(with_genres, open_delimited(whole, head, hints)))
 
 
 def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
