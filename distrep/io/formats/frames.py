@@ -64,7 +64,8 @@ def open_frame(table: Any, name: str, scratch: Folder | None) -> list[Part]:
     try:
         stream = pa.RecordBatchReader.from_stream(table)
     except (TypeError, pa.ArrowInvalid):
-        raise InputError(f"{name.capitalize()} cannot be read. Give a path or a table.") from None
+        remedy = "Give a path or a table. A LazyFrame needs Polars 1.38 or later."
+        raise InputError(f"{name.capitalize()} cannot be read. {remedy}") from None
     tables = enumerate(_joined(stream))
     return [_stored(name, scratch, f"{key}-{number}", some) for number, some in tables]
 
