@@ -8,6 +8,7 @@ one section from some parcels, and sends it on in narrower sections, or at last 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -36,13 +37,18 @@ class Regrouped:
     def _span(self) -> int:
         return len(self.sections[0][0].counts)
 
-    def shares(self, slots: int, limit: int, sizes: Ints | None = None) -> list[slice]:
-        """Even runs of groups for tasks to receive, as `even_runs` cuts them."""
-        sizes, slots = self.sizes if sizes is None else sizes, ceil(slots / len(self.sections))
+    def shares(
+        self, slots: int, limit: int, sizes: Ints | None = None, among: range | None = None
+    ) -> list[slice]:
+        """Even runs of all groups, or of those `among`, for tasks to receive."""
+        sizes = self.sizes if sizes is None else sizes
+        among = among or range(len(sizes))
+        inner = range((among.start // self._span + 1) * self._span, among.stop, self._span)
+        slots = ceil(slots / (len(inner) + 1))
         return [
             slice(first + run.start, first + run.stop)
-            for first in range(0, len(sizes), self._span)
-            for run in even_runs(sizes[first : first + self._span], slots, limit)
+            for first, end in pairwise([among.start, *inner, among.stop])
+            for run in even_runs(sizes[first:end], slots, limit)
         ]
 
     def __getitem__(self, groups: slice | int) -> list[Parcel]:

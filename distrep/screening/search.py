@@ -15,8 +15,8 @@ import numpy as np
 from distrep.arrays import Floats, Ints, frozen, pooled, starts_of
 from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
-from distrep.blocks.sizing import even_runs
+from distrep.blocks.regroup import regroup
+from distrep.blocks.shuffle import Delivery, Parcel, send
 from distrep.blocks.stored import Stored, discard
 from distrep.errors import InputError
 from distrep.io.arrow import Mask
@@ -68,6 +68,18 @@ class _Found(NamedTuple):
     launches: Ints
 
 
+class _SharedUsual(NamedTuple):
+    """`Usual` with its megabyte of traffic in scratch, so that the graph stays small."""
+
+    traffic: Stored
+    levels: Ints
+    shares: Floats
+    bar: float
+
+    def load(self) -> Usual:
+        return Usual(self.traffic.load(), frozen(self.levels), frozen(self.shares), self.bar)
+
+
 @dataclass(frozen=True)
 class _Share:
     """The groups that one task receives, all of one class."""
@@ -80,8 +92,8 @@ class _Share:
     group_bits: int
     item_bits: int
 
-    def scan(self, usual: Usual) -> _Found:
-        usual = Usual(frozen(usual.traffic), frozen(usual.levels), frozen(usual.shares), usual.bar)
+    def scan(self, shared: _SharedUsual) -> _Found:
+        usual = shared.load()
         launches, tables, expected, kept = np.zeros((HISTORIES, LEVELS), np.int64), [], [], []
         for group, entries in self._groups():
             table, sizes, own = scan.scan_group(entries, self.item_bits, usual, launches)
@@ -114,25 +126,29 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
     least_bits = code_bits + marks.MARK_BITS - 63
     group_bits = min(max((log.task_sizes.user_groups - 1).bit_length(), least_bits), code_bits)
     bits = group_bits, code_bits - group_bits
-    senders = [partial(_send, marker, *bits, file) for file in log.files]
+    most_rows, spans = (
+        log.task_sizes.bucket_rows,
+        log.task_sizes.spans(marker.classes << group_bits),
+    )
+    senders = [partial(_send, marker, *bits, spans, file) for file in log.files]
     sent = log.runner.reduce("group by item", senders, _Sent.merge)
-    sizes = np.sum([parcel.counts for parcel in sent.parcels], axis=0).reshape(marker.classes, -1)
+    by_item = regroup(log.runner, log.scratch, sent.parcels, most_rows)
+    sizes = by_item.sizes.reshape(marker.classes, -1)
     runner = _with_room_for(log.runner, int(sizes.max()))
 
     tables, numbers, verdicts = [], [], list[Verdict]()
     for class_ in np.flatnonzero(sizes.any(axis=1)).tolist():
-        groups = slice(class_ << group_bits, class_ + 1 << group_bits)
-        parcels = addressed(sent.parcels, groups)
+        groups = range(class_ << group_bits, class_ + 1 << group_bits)
         shares = [
-            _Share(log.scratch, addressed(parcels, run), class_, run.start, *bits)
-            for run in even_runs(sizes[class_], runner.slots, log.task_sizes.bucket_rows)
-            if sizes[class_, run].any()
+            _Share(log.scratch, by_item[run], class_, run.start - groups.start, *bits)
+            for run in by_item.shares(runner.slots, most_rows, among=groups)
+            if by_item.sizes[run].any()
         ]
         table, owners, own = _search_class(log, runner, shares, sent.counts_of(class_))
         tables.append(table)
         numbers.append(np.where(owners < 0, -1, owners + len(verdicts)))
         verdicts += own
-    discard(log.scratch, [parcel.name for parcel in sent.parcels])
+    by_item.discard()
     if not verdicts:
         return Verdicts.of([]), None
 
@@ -147,14 +163,16 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
     )
 
 
-def _send(marker: Marker, group_bits: int, item_bits: int, file: BlockFile) -> _Sent:
+def _send(
+    marker: Marker, group_bits: int, item_bits: int, spans: tuple[int, ...], file: BlockFile
+) -> _Sent:
     counts = np.zeros((marker.classes, *_COUNTED), np.int64)
     groups, entries, start = pooled(file.ratings, np.int32), pooled(file.ratings, np.int64), 0
     for marked in marker.read(file):
         rows = slice(start, start := start + marked.block.ratings)
         marks.address(marked.items, marked.marks, group_bits, item_bits, counts)
         groups[rows], entries[rows] = marked.items, marked.marks
-    parcel = send(file.scratch, "marks", [entries], groups, marker.classes << group_bits)
+    parcel = send(file.scratch, "marks", [entries], groups, marker.classes << group_bits, spans)
     cells = np.flatnonzero(counts)
     return _Sent([parcel], cells, counts.ravel()[cells])
 
@@ -173,7 +191,7 @@ def _search_class(
     log: Log, runner: Runner, shares: list[_Share], counts: Ints
 ) -> tuple[Ints, Ints, list[Verdict]]:
     """The class's cohorts, the place of each one's incident or −1, and those incidents."""
-    usual = _usual(counts, scan.BAR + natural_log(log.record.used))
+    usual = _usual(log, counts)
     found, kept = _scan_all(runner, shares, usual)
     table, ratings = np.concatenate([one.cohorts for one in found]), int(counts[BY_LEVEL].sum())
     if _is_flooded(table[np.concatenate(kept)], ratings, log.items.count):
@@ -196,7 +214,7 @@ def _search_class(
     return table, owners, judge(supports, ratings, first_timers, int(counts[HISTORY, 1]))
 
 
-def _usual(counts: Ints, bar: float) -> Usual:
+def _usual(log: Log, counts: Ints) -> _SharedUsual:
     traffic, levels = counts[:BY_LEVEL], counts[BY_LEVEL, : 2 * LEVELS].reshape(2, -1).sum(axis=0)
     # On the axis of history, place 0 holds all established raters, and few places are in use.
     padded = traffic + 1
@@ -206,11 +224,12 @@ def _usual(counts: Ints, bar: float) -> Usual:
         padded[axis, : used.min(initial=PLACES)] = padded[axis, used.max(initial=0) + 1 :] = 0
     before = np.stack([starts_of(row) for row in padded])
     occurring = np.flatnonzero(levels)
-    return Usual(before, occurring, np.cumsum(levels[occurring]) / levels.sum(), bar)
+    shares, bar = levels[occurring].cumsum() / levels.sum(), scan.BAR + natural_log(log.record.used)
+    return _SharedUsual(log.share(before), occurring, shares, bar)
 
 
 def _scan_all(
-    runner: Runner, shares: list[_Share], usual: Usual
+    runner: Runner, shares: list[_Share], usual: _SharedUsual
 ) -> tuple[list[_Found], list[Mask]]:
     """What each task set aside, and which of those cohorts are more than an ordinary launch."""
     found = runner.run("screen", [partial(share.scan, usual) for share in shares])
@@ -228,9 +247,10 @@ def _is_flooded(cohorts: Ints, ratings: int, items: int) -> bool:
     return cohorts[:, SIZE].sum() > _FLOOD_SHARE * ratings or attacked > _FLOOD_SHARE * items
 
 
-def _weigh(usual: Usual, found: _Found, kept: Mask, first: int) -> list[Support]:
+def _weigh(shared: _SharedUsual, found: _Found, kept: Mask, first: int) -> list[Support]:
     """`first` is the number of the task's first cohort among all of its class."""
     assert found.marks
+    usual = shared.load()
     by_item = np.split(found.marks.load(), found.lengths.cumsum()[:-1])
     runs = np.split(np.arange(len(kept)), np.flatnonzero(np.diff(found.cohorts[:, ITEM])) + 1)
     return [

@@ -35,7 +35,8 @@ def attacked_logs(draw):
     log = log.sample(frac=1, random_state=random).astype({"time": "Int64"})
     log.loc[random.random(len(log)) < draw(st.sampled_from([0, 0, 0.1])), "time"] = None
     groups = st.sampled_from([1, 2, 3, 8, 129])
-    return log, TaskSizes(200, draw(st.sampled_from([100, 1000])), draw(groups), draw(groups))
+    rows, buckets = draw(st.sampled_from([100, 1000])), draw(st.sampled_from([1, 4]))
+    return log, TaskSizes(200, rows, draw(groups), draw(groups), buckets, fan_out=2)
 
 
 def check(log, sizes, **where):
