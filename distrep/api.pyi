@@ -15,7 +15,7 @@ def demo(
     *,
     out: str | PathLike[str] | None = "distrep-demo",
 ) -> results.RankResult:
-    """Rank, harmonize and report a generated log of film ratings.
+    """Rank, harmonize and report a generated log.
 
     Args:
         out: Folder to publish the run in.
@@ -103,7 +103,7 @@ def rank(
     method: Literal["weighted", "li", "robust", "calibrated"] | None = "weighted",
     liked_from: float | None = None,
 ) -> results.RankResult:
-    """Rank the items of a log by reputation-weighted ratings, and compare its raters' classes.
+    """Rank items by reputation-weighted ratings.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -419,7 +419,7 @@ def label(
     gold: Any = None,
     truth: Any = None,
 ) -> results.LabelResult:
-    """Find the consensus of categorical labels, the raters of no use, and whose are overruled.
+    """Find the consensus of categorical labels.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -693,7 +693,7 @@ def pairs(
     side: float | None = None,
     max_iterations: int | None = 1000,
 ) -> results.PairsResult:
-    """Rank items by votes between two at a time, and weigh the raters by reputation.
+    """Rank items by votes between two at a time.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -927,9 +927,9 @@ def explain(
     against: Any = None,
     storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
 ) -> results.Explanation:
-    """Split an item's rank score, and its change since another run, into parts that add up.
+    """Say why an item stands where it does, and why it moved.
 
-    A result of `rank` may stand in place of a folder or a run.
+    A result may stand in place of a folder or a run.
 
     Args:
         out: A folder of rankings, or one of its runs.
@@ -1002,7 +1002,7 @@ def suspects(
     dry_run: Literal[False] | None = False,
     min_suspicion: float | None = 0.6,
 ) -> results.SuspectsResult:
-    """Find the accounts behind incidents, and rings of accounts that rate in lockstep.
+    """List the accounts behind incidents, and rings that rate in lockstep.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -1213,7 +1213,7 @@ def erase(
     storage_options: Mapping[Any, Any] | str | Sequence[str] | None = ...,
     log_format: Literal["auto", "text", "json"] | None = "auto",
 ) -> results.Erasure:
-    """Remove users from the personal tables of the runs in a folder.
+    """Remove users from the tables of published and rejected runs.
 
     `exclude_users` is a file of ids, or the ids themselves.
 
@@ -1304,7 +1304,7 @@ def evaluate(
     fit_share: float | None = 0.25,
     seed: int | None = 0,
 ) -> results.EvaluateResult:
-    """Hold out users, and measure each method against the plain mean and a Bayesian average.
+    """Find which method ranks your own log most accurately.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -1605,7 +1605,7 @@ def attack(
     profile: Literal["none", "largest", "smallest", "own"] | str | Sequence[Literal["none", "largest", "smallest", "own"] | str] | None = ...,
     seed: int | None = 0,
 ) -> results.AttackResult:
-    """Bomb and boost a log's popular items, and measure how much each method lets through.
+    """Try each method under each attack, on your own log.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -1886,7 +1886,7 @@ def audit(
     search: str | Sequence[str] | None = ...,
     fail_on_flag: bool | None = False,
 ) -> results.AuditResult:
-    """Compare a classifier's predictions, and its errors, between classes of people.
+    """Audit a classifier's predictions, class by class.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 
@@ -2067,7 +2067,7 @@ def complete(
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.CompleteResult:
-    """Fill a table until every combination of class and outcome has as many rows.
+    """Fill a table until its combinations are even.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 

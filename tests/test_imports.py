@@ -8,5 +8,5 @@ import grimp
 def test_no_modules_import_each_other_even_inside_a_function():
     graph = grimp.build_graph("distrep", exclude_type_checking_imports=True, cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
-    assert "distrep.commands.rank.command" in imports["distrep.api"]  # A late import.
+    assert "distrep.cli.flags" in imports["distrep.cli.main"]  # A late import.
     TopologicalSorter(imports).prepare()  # Raises an error that names any cycle.

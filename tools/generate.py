@@ -22,9 +22,9 @@ import click
 from pydantic import BeforeValidator, ByteSize
 
 from distrep import api
-from distrep.cli.commands import COMMANDS
 from distrep.cli.flags import SettingsCommand
 from distrep.cli.main import main
+from distrep.commands.registry import COMMANDS
 from distrep.options import Settings, path_as_text
 from distrep.runtime.plan import Plan
 from distrep.runtime.records import Record

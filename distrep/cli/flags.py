@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from distrep.cli.commands import COMMANDS
+from distrep.commands.registry import COMMANDS
 from distrep.errors import InputError
 from distrep.options import Settings, as_list, flag_of
 

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 import distrep
-from distrep.cli.commands import COMMANDS, Subcommand
+from distrep.commands.registry import COMMANDS, Subcommand
 from distrep.errors import DistrepError, InputError
 
 _EXIT_CODES = (

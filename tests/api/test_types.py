@@ -1,6 +1,7 @@
 """What a type checker, an editor and a notebook see of the public functions."""
 
 import inspect
+import pickle
 import re
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 from pydantic import BaseModel, PositiveInt
 
 import distrep
-from distrep.cli.commands import COMMANDS
+from distrep.commands.registry import COMMANDS
 from distrep.options import Settings, option
 from tools import generate
 
@@ -114,6 +115,16 @@ def test_every_part_of_a_summary_is_in_distrep_results():
 def test_a_misspelt_keyword_is_explained_when_it_runs():
     with pytest.raises(distrep.InputError, match="Did you mean 'harmonize'"):
         distrep.rank("log.csv", harmonise="age")
+
+
+def test_a_function_is_called_and_pickled_like_any_other():
+    assert pickle.loads(pickle.dumps(distrep.rank)) is distrep.rank
+    with pytest.raises(distrep.InputError, match=r"absent\.csv"):
+        distrep.rank(ratings="absent.csv")
+    with pytest.raises(TypeError, match="too many positional"):
+        distrep.rank("log.csv", "users.csv")
+    with pytest.raises(TypeError, match="multiple values"):
+        distrep.rank("log.csv", ratings="other.csv")
 
 
 def test_importing_the_package_loads_no_library():

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from distrep.cli.commands import COMMANDS
 from distrep.cli.main import main
+from distrep.commands.registry import COMMANDS
 
 
 @pytest.fixture

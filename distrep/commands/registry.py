@@ -1,4 +1,4 @@
-"""The subcommands, each of which is a package of `distrep.commands`.
+"""The commands, as the command line and the API find them. Each is a package beside this file.
 
 The package of `rank` has `settings.RankSettings`, the function `command.rank` from those to a
 result, and `report.body`, which describes that result's summary. The others are named likewise.
@@ -29,7 +29,7 @@ class Subcommand(NamedTuple):
     def settings(self) -> "type[Settings]":
         return self._find("settings", f"{self.name.title()}Settings")
 
-    def function(self) -> Callable[[Any], Any]:
+    def function(self) -> Callable[..., Any]:
         return self._find(self.name if self.package else "command", self.name)
 
     def describe(self, result: Any) -> "Body":
