@@ -31,6 +31,8 @@ _HEX = (
     r"(?i)\{?[0-9a-f]{8}(-[0-9a-f]{4}){4}[0-9a-f]{8}\}?"
     rf"|(0x|\\x)?[0-9a-f]{{{_FEWEST_HEX_DIGITS},}}"
 )
+_INT64_DIGITS = 18
+"""Any number of this many digits fits."""
 _COPIES_OF_TEXT, _BYTES_PER_ID = 5, 100
 """The peak while a list is indexed: its text as read, joined, respelled, numbered and sorted, and
 a dozen words for each id."""
@@ -215,12 +217,11 @@ def _sketches(ids: pa.Array) -> Ints:
 
 def _as_integers(texts: pa.Array, id_type: IdType) -> pa.Array:
     """Where ids are stored as numbers, 007 can only mean 7."""
-    numbers = (
-        arrow.parsed(texts, pa.int64()) if pc.all(pc.ascii_is_decimal(texts)).as_py() else texts
-    )
-    if not pa.types.is_integer(numbers.type):
-        numbers = pc.replace_substring_regex(_canonical(texts), r"^0+(\d)", r"\1")
-    return id_type.read(numbers, "the list")[0]
+    is_short = arrow.filled(pc.binary_length(texts), 0) <= _INT64_DIGITS
+    odd = ~(is_short & arrow.mask_of(pc.ascii_is_decimal(texts)))
+    others = pc.replace_substring_regex(_canonical(arrow.where(odd, texts)), r"^0+(\d)", r"\1")
+    plain = arrow.null_where(odd, texts).cast(pa.int64())
+    return arrow.replaced(plain, odd, id_type.read(others, "the list")[0])
 
 
 def _is_odd_number(texts: pa.Array, among: Mask) -> Mask:

@@ -144,11 +144,17 @@ class _Copies:
     """Tells the rows that equal an earlier one by a 63-bit hash, over any number of rounds."""
 
     def __init__(self) -> None:
-        self._seen = Numbering()
+        self._seen, self._unnumbered = Numbering(), list[Ints]()
 
     def among(self, rows: RatingRows) -> Mask:
         values = (column.view(np.int64) for column in rows.columns.values())
-        _, first_rows = self._seen.add(combine([*ids.words(rows.user), rows.item, *values]))
-        is_copy = np.ones(len(rows.item), bool)
-        is_copy[first_rows] = False
+        keys = combine([*ids.words(rows.user), rows.item, *values])
+        # Most groups take one round and hold no copy, which sorting shows five times faster.
+        if not self._seen.count and not self._unnumbered and np.diff(np.sort(keys)).all():
+            self._unnumbered.append(keys)
+            return np.zeros(len(keys), bool)
+        if self._unnumbered:
+            self._seen.add(self._unnumbered.pop())
+        is_copy = np.ones(len(keys), bool)
+        is_copy[self._seen.add(keys)[1]] = False
         return is_copy

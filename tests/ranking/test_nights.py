@@ -31,6 +31,7 @@ def play(source, folder):
         today = log["timestamp"].between(midnight - DAY if night else 0, midnight - 1)
         log[today].to_parquet(folder / f"data/ratings/{night:02}.parquet", index=False)
         options = ["--scale", "0.5:5", "--items", source / "movies.csv", "--as-of", midnight]
+        options += ["--users", "data/users.parquet", "--harmonize", "gender", "--max-dr", 0.01]
         ran = CliRunner().invoke(main, ["rank", "--config", *map(str, [JOB, *options])])
         assert ran.exit_code == 0, ran.output
         yield json.loads((folder / "out/nightly/latest/summary.json").read_text())

@@ -23,7 +23,7 @@ def test_a_dry_run_then_a_nightly_run_then_a_backfill(tmp_path, monkeypatch, exp
     write_log(tmp_path / "data")
     assert "20,000" in run_job("nightly.toml", "--dry-run")
     assert not (tmp_path / "out").exists()
-    run_job("nightly.toml")
+    run_job("nightly.toml", "--users=data/users.parquet", "--harmonize=gender")
     run_job("backfill.toml", "--as-of=2020-07-01")
     backfill, nightly = Run.history(Folder.at("out/nightly"))
     assert Run.latest(Folder.at("out/nightly")) == nightly
