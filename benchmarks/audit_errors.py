@@ -9,6 +9,7 @@ import pyarrow as pa
 import distrep
 from distrep.classes import pool
 from distrep.commands.audit.figures.impact import Screen
+from distrep.commands.audit.figures.rule import Rule
 from distrep.fairness import rates
 from distrep.fairness.rates import Rate, effective_size
 
@@ -55,7 +56,7 @@ def false_flags(classes: int, each: int, trials: int, seed: int) -> float:
     random, rows = np.random.default_rng(seed), np.full(classes, each)
     named = pool("", {(str(k),): each for k in range(classes)}, 10)
     draws = (Rate(random.binomial(rows, 0.4), rows, rows) for _ in range(trials))
-    screens = (Screen.of(named, rate, rows, {}) for rate in draws)
+    screens = (Screen.of(named, rate, rows, {}, Rule()) for rate in draws)
     return np.mean(
         [any(s.fields(k)["verdict"] == "flagged" for k in range(classes)) for s in screens]
     )

@@ -1879,12 +1879,19 @@ def audit(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[False] | None = False,
     favorable: int | None = None,
-    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
     weight_column: str | None = None,
+    csv: bool | None = False,
+    kind: Literal["binary", "multiclass", "regression"] | None = "binary",
+    favorable_value: str | float | Sequence[str | float] | None = ...,
+    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
     score: str | Sequence[str] | None = ...,
     control: str | None = None,
     search: str | Sequence[str] | None = ...,
     fail_on_flag: bool | None = False,
+    min_ratio: float | None = 0.8,
+    max_gap: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    rule: Literal["four-fifths", "interval"] | None = "four-fifths",
+    period: str | float | None = None,
 ) -> results.AuditResult:
     """Audit a classifier's predictions, class by class.
 
@@ -1926,12 +1933,19 @@ def audit(
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
         favorable: The prediction that is good for the person. Default: 1, but an audit of a score needs it.
-        reference: The class that an attribute's ratios are set against, as in sex=Male.
         weight_column: A weight for each row, as in a survey.
+        csv: Also write the tables that hold no personal data as CSV.
+        kind: What the model predicts: yes or no, a category, or an amount.
+        favorable_value: A multi-class outcome that is good to get.
+        reference: The class that an attribute's ratios are set against, as in sex=Male.
         score: A score to examine, higher where 1 is more likely.
         control: Also compare classes within this column's values.
         search: Look for the worst-treated subgroups among these columns.
         fail_on_flag: Exit with code 3 if a class is flagged.
+        min_ratio: The lowest impact ratio allowed.
+        max_gap: The bound on a metric's gap between classes, as in tpr=0.05.
+        rule: With interval, a flag needs the whole interval past the bound.
+        period: The period of the data, such as 2026-11.
     """
 
 @overload
@@ -1972,12 +1986,19 @@ def audit(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[True],
     favorable: int | None = None,
-    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
     weight_column: str | None = None,
+    csv: bool | None = False,
+    kind: Literal["binary", "multiclass", "regression"] | None = "binary",
+    favorable_value: str | float | Sequence[str | float] | None = ...,
+    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
     score: str | Sequence[str] | None = ...,
     control: str | None = None,
     search: str | Sequence[str] | None = ...,
     fail_on_flag: bool | None = False,
+    min_ratio: float | None = 0.8,
+    max_gap: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    rule: Literal["four-fifths", "interval"] | None = "four-fifths",
+    period: str | float | None = None,
 ) -> results.Plan: ...
 
 @overload
@@ -2018,12 +2039,19 @@ def audit(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: bool,
     favorable: int | None = None,
-    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
     weight_column: str | None = None,
+    csv: bool | None = False,
+    kind: Literal["binary", "multiclass", "regression"] | None = "binary",
+    favorable_value: str | float | Sequence[str | float] | None = ...,
+    reference: Mapping[Any, str | float] | str | Sequence[str] | None = ...,
     score: str | Sequence[str] | None = ...,
     control: str | None = None,
     search: str | Sequence[str] | None = ...,
     fail_on_flag: bool | None = False,
+    min_ratio: float | None = 0.8,
+    max_gap: Mapping[Any, float | str] | str | Sequence[str] | None = ...,
+    rule: Literal["four-fifths", "interval"] | None = "four-fifths",
+    period: str | float | None = None,
 ) -> results.AuditResult | results.Plan: ...
 
 @overload
@@ -2064,6 +2092,7 @@ def complete(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[False] | None = False,
     favorable: int | None = None,
+    weight_column: str | None = None,
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.CompleteResult:
@@ -2107,6 +2136,7 @@ def complete(
         log_format: Progress bars on a terminal and text elsewhere, always text, or JSON lines.
         dry_run: Print the plan, and run nothing.
         favorable: The prediction that is good for the person. Default: 1, but an audit of a score needs it.
+        weight_column: A weight for each row, as in a survey.
         train: Retrain on these columns at each step, and measure on held-out rows.
         seed: Decides which rows start, are held out and are copied.
     """
@@ -2149,6 +2179,7 @@ def complete(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: Literal[True],
     favorable: int | None = None,
+    weight_column: str | None = None,
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.Plan: ...
@@ -2191,6 +2222,7 @@ def complete(
     log_format: Literal["auto", "text", "json"] | None = "auto",
     dry_run: bool,
     favorable: int | None = None,
+    weight_column: str | None = None,
     train: str | Sequence[str] | None = ...,
     seed: int | None = 0,
 ) -> results.CompleteResult | results.Plan: ...

@@ -20,7 +20,10 @@ from distrep.commands.audit.results import AuditSummary
 from distrep.commands.audit.results import AuditedAttribute
 from distrep.commands.audit.results import AuditedClass
 from distrep.commands.audit.results import Band
+from distrep.commands.audit.results import Check
 from distrep.commands.audit.results import ClassScores
+from distrep.commands.audit.results import Gap
+from distrep.commands.audit.results import Period
 from distrep.commands.audit.results import PreviousAudit
 from distrep.commands.audit.results import PreviousClass
 from distrep.commands.audit.results import Score
@@ -79,7 +82,7 @@ from distrep.commands.suspects.results import SuspectsResult
 from distrep.commands.suspects.results import SuspectsSummary
 from distrep.disparity.results import ClassOffset
 from distrep.disparity.results import DivisiveItem
-from distrep.disparity.results import Gap
+from distrep.disparity.results import Gap as DisparityGap
 from distrep.disparity.results import Harmonization
 from distrep.disparity.results import Opinions
 from distrep.disparity.results import Pair
@@ -140,6 +143,7 @@ __all__ = [
     "Certainty",
     "Change",
     "Changes",
+    "Check",
     "ClassIndices",
     "ClassOffset",
     "ClassScores",
@@ -155,6 +159,7 @@ __all__ = [
     "Damage",
     "Decisions",
     "Differences",
+    "DisparityGap",
     "DividedItem",
     "DivisiveItem",
     "DoubtfulItem",
@@ -195,6 +200,7 @@ __all__ = [
     "PairsResult",
     "PairsSummary",
     "Parts",
+    "Period",
     "PlacedItem",
     "Plan",
     "PreviousAudit",

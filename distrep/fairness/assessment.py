@@ -1,6 +1,6 @@
 """From a table of outcomes by class to the records that audits and rankings share."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,23 +26,24 @@ def assess(
     hidden: Mapping[int, str],
     why_no_errors: str | None = None,
     grouped: bool = True,
+    unlabelled: Mapping[int, str] | None = None,
 ) -> Assessment:
     """Describe each class, and compare them. `sums` is shaped [class, outcome].
 
     The `hidden` classes enter no figure, and each has the reason. `why_no_errors` is given if no
-    prediction can be held against a label.
+    prediction can be held against a label, and `unlabelled` gives that reason for single classes.
     """
     described = [
         ClassIndices(
             name=name, rows=sums.rows[i].sum(), undefined=dict.fromkeys(METRICS, hidden[i])
         )
         if i in hidden
-        else _describe_class(classes, i, sums[i], why_no_errors)
+        else _describe_class(classes, i, sums[i], why_no_errors or (unlabelled or {}).get(i))
         for i, name in enumerate(classes.names)
     ]
     compared = [index for index in classes.compared if index not in hidden]
     labelled = [index for index in compared if "tp" in described[index].counts]
-    gaps, why_no_gap = _gaps([described[index] for index in compared], why_no_errors)
+    gaps, why_no_gap = distances([described[i] for i in compared], METRICS, why_no_errors)
     information, why_no_information = _information(sums, compared, labelled, why_no_errors)
     undefined = why_no_gap | why_no_information
     groups: list[list[str]] = []
@@ -95,17 +96,18 @@ def _describe_class(
     )
 
 
-def _gaps(
-    compared: list[ClassIndices], why_no_errors: str | None
+def distances(
+    compared: list[ClassIndices], keys: Collection[str], why_no_errors: str | None = None
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    gaps: dict[str, Any] = {method: dict.fromkeys(METRICS) for method in synthetic.GAPS}
+    """The synthetic indices of each figure, and why those that are undefined are so."""
+    gaps: dict[str, Any] = {method: dict.fromkeys(keys) for method in synthetic.GAPS}
     undefined = {}
-    for key, metric in METRICS.items():
+    for key in keys:
         values = np.array([one.rate(key) for one in compared if key not in one.undefined])
         for method, gap in synthetic.GAPS.items():
             if len(values) >= 2:
                 gaps[method][key] = gap(values)
-            elif metric.needs_label and why_no_errors:
+            elif why_no_errors and METRICS[key].needs_label:
                 undefined[f"{method}.{key}"] = why_no_errors
             else:
                 undefined[f"{method}.{key}"] = "fewer than two classes have this rate"

@@ -22,12 +22,13 @@ class Metric:
 
     title: str
     heading: str
-    """At most four characters, for a terminal."""
+    """Short enough to head a narrow column."""
     phrase: str
     """Completes "40% of"."""
     part: tuple[str, ...]
     whole: tuple[str, ...]
     why_undefined: str = "no rows"
+    lower_is_better: bool = False
 
     @property
     def needs_label(self) -> bool:
@@ -53,6 +54,7 @@ METRICS = {
         part=("fp",),
         whole=("fp", "tn"),
         why_undefined="no negative labels",
+        lower_is_better=True,
     ),
     "ppv": Metric(
         "Positive predictive value",

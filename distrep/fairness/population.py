@@ -52,16 +52,19 @@ def describe_population(cell_sizes: Mapping[Cell, int]) -> Completeness:
     return describe_coverage(sizes, combinations, unknown=sum(occupied.values()) - sizes.sum())
 
 
-def describe_coverage(sizes: Ints, combinations: int, unknown: int) -> Completeness:
-    """`sizes` holds the people in some of the possible combinations; the others are empty."""
+def describe_coverage(
+    people: Ints, combinations: int, unknown: int, mean_weights: Floats | float = 1
+) -> Completeness:
+    """`people` holds those in some of the possible combinations; the others are empty."""
+    sizes = people * mean_weights
     sizes = sizes[sizes > 0]
     return Completeness(
         min=minimum_completeness(sizes, combinations) if len(sizes) else None,
         max=maximum_completeness(sizes, combinations) if len(sizes) else None,
         combinations=combinations,
         occupied=len(sizes),
-        fullest=sizes.max(initial=0),
-        people=sizes.sum(),
+        fullest=people.max(initial=0),
+        people=people.sum(),
         unknown=unknown,
         balance=Balance(**balance(sizes)) if len(sizes) >= 2 else Balance(),
     )
@@ -72,17 +75,17 @@ def values_of_each_column(cells: Collection[Cell]) -> list[set[str]]:
     return [{value for value in column if value is not None} for column in zip(*cells, strict=True)]
 
 
-def minimum_completeness(sizes: Ints, combinations: int) -> float:
+def minimum_completeness(sizes: NDArray, combinations: int) -> float:
     """C_MIN = occupied combinations / K, the number of possible ones."""
     return int(np.count_nonzero(sizes)) / combinations
 
 
-def maximum_completeness(sizes: Ints, combinations: int) -> float:
+def maximum_completeness(sizes: NDArray, combinations: int) -> float:
     """C_MAX = N / (K · M), for N rows of which the fullest combination holds M."""
-    return int(sizes.sum()) / (combinations * int(sizes.max()))
+    return float(sizes.sum()) / (combinations * float(sizes.max())) if sizes.any() else 0
 
 
-def balance(sizes: Ints) -> dict[str, float]:
+def balance(sizes: NDArray) -> dict[str, float]:
     """Four measures, each 1 when all is even, for m ≥ 2 classes with shares f > 0.
 
     gini             m / (m − 1) · (1 − Σf²)

@@ -54,6 +54,20 @@ class Rate(NamedTuple):
     def at(self, index: Any) -> "Rate":
         return Rate(self.part[index], self.whole[index], self.size[index])
 
+    def pooled(self, factor: Any = 1) -> "Rate":
+        """Over the first axis, with the weights of each entry multiplied by `factor`."""
+        part, whole = np.sum(self.part * factor, axis=0), self.whole * factor
+        squares = np.nansum(whole * share(whole, self.size), axis=0)
+        return Rate(part, whole.sum(axis=0), effective_size(whole.sum(axis=0), squares))
+
+    def p_against(self, other: "Rate") -> Any:
+        """The two-sided p-value of equal rates, by Pearson's χ² test with Yates's correction."""
+        common = (self.value * self.size + other.value * other.size) / (self.size + other.size)
+        spread = 1 / self.size + 1 / other.size
+        gap = np.maximum(np.abs(self.value - other.value) - spread / 2, 0)
+        z = share(gap, np.sqrt(np.maximum(common * (1 - common), 0) * spread))
+        return np.vectorize(p_of, otypes=[float])(np.nan_to_num(z))[()]
+
 
 def ratio_interval(top: Rate, bottom: Rate) -> Interval:
     """The interval of a ratio, from the Wilson intervals of its two rates (Donner and Zou 2012).
@@ -69,20 +83,12 @@ def ratio_interval(top: Rate, bottom: Rate) -> Interval:
     return float(low), float(high)
 
 
-def difference_interval(a: float, a_ends: Interval, b: float, b_ends: Interval) -> Interval:
-    """The interval of a − b, from those of two independent rates (Newcombe 1998)."""
+def difference_interval(a: Any, a_ends: tuple, b: Any, b_ends: tuple) -> tuple[Any, Any]:
+    """The interval of a − b, from those of two independent figures (Newcombe 1998)."""
     return (
-        a - b - math.hypot(a - a_ends[0], b_ends[1] - b),
-        a - b + math.hypot(a_ends[1] - a, b - b_ends[0]),
+        a - b - np.hypot(a - a_ends[0], b_ends[1] - b),
+        a - b + np.hypot(a_ends[1] - a, b - b_ends[0]),
     )
-
-
-def p_of_equal_rates(a: Rate, b: Rate) -> float:
-    """The two-sided p-value of Pearson's χ² test, with Yates's correction."""
-    pooled = (a.value * a.size + b.value * b.size) / (a.size + b.size)
-    spread = 1 / a.size + 1 / b.size
-    gap = abs(a.value - b.value) - spread / 2
-    return p_of(gap / math.sqrt(pooled * (1 - pooled) * spread)) if gap > 0 else 1.0
 
 
 def p_of(z: float) -> float:
@@ -111,7 +117,7 @@ def mantel_haenszel(top: Rate, bottom: Rate) -> tuple[float, Interval, float] | 
         weight = n * m / t
         sizes = (effective_size(weight.sum(), np.sum(weight**2 / rows)) for rows in (n, m))
         none, some = map(Rate, (0, np.sum(c * n / t)), (weight.sum(),) * 2, sizes)
-        return 0.0, ratio_interval(none, some), p_of_equal_rates(none, some)
+        return 0.0, ratio_interval(none, some), none.p_against(some)
     variance = np.sum(((a + c) * n * m - a * c * t) / t**2) / np.sum(a * m / t) / np.sum(c * n / t)
     # Where every row has the outcome the formula gives 0, although one more row might lack it.
     error = max(math.sqrt(max(variance, 0)), 1 / (1 + np.sum(n * m / t)))

@@ -136,7 +136,7 @@ class CaseDecoder:
             if all(role != one.role for one in table.outcomes)
         }
         for one in self.amounts.values():
-            if self.kind == "regression" and (one.is_yes_or_no or one.share_of_words > 0.5):
+            if self.kind == "regression" and one.words(columns)[1] > 0.5:
                 raise InputError(f"{one.where} holds categories, not amounts. Change --kind.")
         self.numbers = [
             OptionalColumn(columns, *pair, settings.decimal, {}) for pair in table.numbers.items()

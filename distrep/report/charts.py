@@ -118,6 +118,39 @@ def curves(
     return _on_axes(_lines(known), points, x, y, height, f"{y.title} against {x.title}")
 
 
+def periods(
+    series: Mapping[str, Sequence[tuple[float, float | None]]],
+    labels: Sequence[str],
+    y: Axis,
+    shaded: Sequence[int],
+    rule: float | None,
+) -> Chart:
+    """One line for each style over named periods, of which period k lies at x = k."""
+    known = {style: [(a, b) for a, b in line if b is not None] for style, line in series.items()}
+    x = Axis("Period", -0.4, len(labels) - 0.6)
+    y = y.including(value for line in known.values() for _, value in line)
+    # Only about four labels fit side by side, and the last must be one of them.
+    marked = list(range(len(labels)))[:: -((len(labels) + 3) // 4)]
+    bands = [(k - 0.4, k + 0.4, *y.limits) for k in shaded]
+    names = [literal(clip(labels[k], 12)) for k in marked]
+    features = [
+        *_layer(lp.geom_rect, _RECTANGLE, bands, fill="#fdf1e5", size=0),
+        *_layer(
+            lp.geom_hline,
+            ("yintercept",),
+            [(rule,)] if rule else [],
+            color=SOFT,
+            linetype="dashed",
+            size=0.6,
+        ),
+        *_lines(known),
+        lp.scale_x_continuous(**x.scale_options(), breaks=marked, labels=names),
+        lp.scale_y_continuous(**y.scale_options()),
+        *_frame(x.limits, y.limits),
+    ]
+    return chart(features, f"{y.title} in each period", 250, x, y)
+
+
 def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Chart:
     """Named points. A name that would cover an earlier one is left out."""
     named = [(across, up, clip(name, 2 * _NAME_WIDTH)) for name, (across, up) in points.items()]

@@ -20,7 +20,8 @@ class Cell:
 
 
 Row = Sequence[str | Cell]
-Width = Literal["half", "full", "folded"]
+Width = Literal["half", "full", "folded", "signed"]
+"""A signed panel has a line to write on for each of its facts."""
 
 TOO_FEW = Cell("too few to describe", style="rest")
 """Fills the rest of the row of a pool that is under the minimum size."""
@@ -69,6 +70,9 @@ class Topic:
 class Section:
     title: str
     topics: Sequence[Topic]
+    place: Literal["sheet", "body", "appendix"] = "body"
+    """A sheet comes before the findings, and ends the first printed page. An appendix is folded,
+    and takes the settings and the method with it."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ def render(results: Summary, body: Any, find: Any = None) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
     if find:
         body = replace(body(results), findings=list(find(results)))
-    sections = [*body.sections, _provenance(results)]
+    has_appendix = any(section.place == "appendix" for section in body.sections)
+    provenance = replace(_provenance(results), place="appendix" if has_appendix else "body")
+    sections = [*body.sections, provenance]
     page = _templates().get_template("page.html")
     return page.render(
         command=results.command,

@@ -81,8 +81,15 @@ class Job:
     def record(self) -> RunRecord:
         return run_record(self.id, self.started, self.settings)
 
-    def publish(self, summary: S, draw: Callable[[S], str], failures: Sequence[str] = ()) -> Run:
-        """`draw` makes the report. `failures` name the gates that the run failed, if any."""
+    def publish(
+        self,
+        summary: S,
+        draw: Callable[[S], str],
+        failures: Sequence[str] = (),
+        backfill: bool = False,
+    ) -> Run:
+        """`draw` makes the report. `failures` name the gates that the run failed, if any. A
+        `backfill` is of older data than the current run, although their times do not show it."""
         declared = personal.take_declared(self.output)
         outcome = {"failed_gates": list(failures), "personal_tables": declared}
         summary = publishable(summary).model_copy(update=outcome)
@@ -93,7 +100,7 @@ class Job:
         current = run = self.draft.finish(text, draw_report, private)
         self.published = True
         if self.pointers:
-            current = self.pointers.advance(run)
+            current = self.previous if backfill and self.previous else self.pointers.advance(run)
             _announce(run, current, summary)
         # The run is published, and the exit code must say so whatever fails from here on.
         with _warning_on_failure("Could not write the metrics"):

@@ -12,8 +12,9 @@ from scipy.stats import entropy
 from sklearn.metrics import accuracy_score, mutual_info_score, precision_score
 
 import distrep
-from distrep.commands.audit.terminal import show
+from distrep.commands.audit.report import body
 from distrep.fairness.cases import counting
+from distrep.report.terminal import show_run
 from tests.audit.oracle import (
     COLUMNS,
     findings,
@@ -44,7 +45,7 @@ def audit_counts(counts, **options):
 
 def printed(result):
     console = Console(record=True, width=80)
-    show(result, console)
+    show_run(body(result.summary), result, console)
     return console.export_text()
 
 
@@ -219,7 +220,7 @@ def test_spellings_are_unified_and_the_unknown_are_described_but_not_compared():
 def test_nobody_with_a_class_gives_nulls():
     result = audit(from_counts({"?": (5, 5, 5, 5)}).assign(sex="F"), attribute="group+sex")
     assert result.summary.attributes["group+sex"].completeness.max is None
-    assert "cannot tell" in printed(result)
+    assert "cannot be told" in printed(result)
 
 
 @pytest.mark.parametrize(("values", "each"), [(300, 10), (3000, 10), (100_001, 1)])
@@ -238,7 +239,7 @@ def test_a_missing_option_is_named(missing):
 def test_the_terminal_keeps_names_as_text_and_passes_no_judgement():
     text = printed(audit(from_counts({"[red]a\x1b": (0, 0, 5, 15), "b": (6, 4, 3, 7)})))
     assert "[red]a\\x1b" in text
-    assert "favourable prediction is 1" in text
+    assert "1 is the favourable prediction" in text
     assert not re.search(r"\b(un)?fair\b|compliant", text, re.IGNORECASE)
 
 

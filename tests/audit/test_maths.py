@@ -1,4 +1,5 @@
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -114,7 +115,7 @@ def test_copies_reach_the_target_as_evenly_as_can_be(copies, size, target):
 def test_steps_only_add_rows_and_end_with_every_occupied_combination_full(seed):
     random = np.random.default_rng(seed)
     sizes = random.integers(0, 40, (6, 2)) ** 2
-    steps = completion.steps(sizes, random)
+    steps = completion.Filling(SimpleNamespace(known=np.ones(6, bool)), sizes).steps(random)
     assert len(steps) == 21
     assert steps[0].sum() == sizes.sum() // 2
     assert (steps[0] <= sizes).all()

@@ -6,7 +6,8 @@ import pytest
 from rich.console import Console
 
 import distrep
-from distrep.commands.audit.terminal import show
+from distrep.commands.audit.report import body
+from distrep.report.terminal import show_run
 from tests.audit.oracle import report_of
 
 
@@ -36,7 +37,7 @@ def test_an_odd_table_is_audited_or_refused(seed):
     except distrep.InputError as refusal:
         message = str(refusal)
     else:
-        show(result, Console(quiet=True))
+        show_run(body(result.summary), result, Console(quiet=True))
         assert result.classes.query("attribute == 'g'").rows.sum() == len(table)
         assert " nan" not in report_of(result).lower()
         return

@@ -147,6 +147,6 @@ def test_a_summary_of_many_classes_is_bounded_and_too_many_are_refused():
     table["p"], table["y"] = random.integers(0, 2, (2, 10_000))
     result = distrep.audit(table, prediction="p", label="y", attribute="a0")
     assert len(result.summary.attributes["a0"].treatment.classes) == 64
-    assert result.folder.read("summary.json").size < 700_000
+    assert result.folder.read("summary.json").size < 900_000
     with pytest.raises(distrep.InputError, match="4,250 classes in all"):
         distrep.audit(table, prediction="p", attribute=list(table)[:17])

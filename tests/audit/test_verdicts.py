@@ -1,5 +1,7 @@
 """Who is the reference, who is flagged, and what the gate and the next audit make of it."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,6 +240,7 @@ def test_the_gate_keeps_the_report_and_the_next_audit_tells_the_change(tmp_path)
         screen(worse, out=tmp_path, fail_on_flag=True)
     assert rejected.value.exit_code == 3
     assert len(list(tmp_path.glob("rejected/*/report.html"))) == 1
+    shutil.rmtree(tmp_path / "rejected")
     result = screen(worse, out=tmp_path)
     then = classes_of(result, "group")["b"].previous
     assert (result.summary.previous.run, then.impact_ratio) == (first.id, 0.98)

@@ -10,8 +10,9 @@ from rich.console import Console
 
 import distrep
 from distrep.commands.complete import classifier, ordering, resampling, retraining
-from distrep.commands.complete.terminal import show
+from distrep.commands.complete.report import body
 from distrep.fairness.cases import counting
+from distrep.report.terminal import show_run
 from tests.audit.oracle import COLUMNS, findings, from_counts, generated, write_parts
 
 
@@ -21,7 +22,7 @@ def complete(table, **options):
 
 def printed(result):
     console = Console(record=True, width=200)
-    show(result, console)
+    show_run(body(result.summary), result, console)
     return console.export_text()
 
 

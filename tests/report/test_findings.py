@@ -128,7 +128,7 @@ def test_compas_by_race(shared_data):
         favorable=0,
     )
     found = " ".join(findings(run.summary))
-    assert "“African-American” gets the favourable prediction (0) in 42.4% of 3,175 cases" in found
+    assert "“African-American” gets the favourable prediction (under 5) in 42.4% of 3,175" in found
     assert "2 treatment groups" in found
 
 

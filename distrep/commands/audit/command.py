@@ -1,35 +1,52 @@
-"""`distrep audit`: how a classifier's predictions, its scores or its labels treat each class."""
+"""`distrep audit`: how a model's predictions, its scores or a table's labels treat each class."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from math import sqrt
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from distrep.arrays import Ints
+from distrep.commands.audit.checks import refuse_unusable
 from distrep.commands.audit.figures.attributes import AttributeAudit
-from distrep.commands.audit.figures.privacy import Protected, withhold
+from distrep.commands.audit.figures.kinds import favorable_places
+from distrep.commands.audit.figures.publication import Publication
+from distrep.commands.audit.figures.rule import Rule
 from distrep.commands.audit.figures.scores import describe_score
-from distrep.commands.audit.history import with_previous
-from distrep.commands.audit.passes.measuring import Measures, Measuring
-from distrep.commands.audit.passes.subgroups import SubgroupSearch, harms_of, levels_to_search
+from distrep.commands.audit.history import is_backfill, with_history
+from distrep.commands.audit.measures import figures_of, measure_name
+from distrep.commands.audit.passes import census
+from distrep.commands.audit.passes.measuring import MOST_STRATA_SHOWN, Measures, Measuring
+from distrep.commands.audit.passes.protected import Protected
+from distrep.commands.audit.passes.ranges import find_ranges
+from distrep.commands.audit.passes.subgroups import (
+    Found,
+    SubgroupSearch,
+    harms_of,
+    levels_to_search,
+)
 from distrep.commands.audit.report import draw
-from distrep.commands.audit.results import AuditResult, AuditSummary, Search, many_set_aside
+from distrep.commands.audit.results import AuditResult, AuditSummary, many_set_aside
 from distrep.commands.audit.settings import AuditSettings
-from distrep.errors import InputError
-from distrep.fairness.cases.counting import SCORE, WEIGHT, Counting, Counts, account_for_rows
-from distrep.fairness.cases.crosstab import ABSENT, Crosstab
-from distrep.io.predictions import open_predictions
+from distrep.commands.audit.table import write_classes
+from distrep.fairness.cases.binning import Levels, ScoreBins, bins_for
+from distrep.fairness.cases.counting import (
+    SCORE,
+    WEIGHT,
+    Counting,
+    Counts,
+    account_for_rows,
+    values_met,
+)
+from distrep.fairness.cases.crosstab import ABSENT, Crosstab, Outcomes
+from distrep.fairness.privacy import Census
+from distrep.io.predictions import Predictions, open_predictions
+from distrep.outputs.spreadsheet import write_csv
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 
 if TYPE_CHECKING:
     from distributed import Client
 
-MOST_CLASSES_IN_ALL = 4096
-"""Over all attributes, and counted once more for each score."""
-_BYTES_PER_CLASS = 30_000
-"""To build one class's part of the summary and of the report."""
 _FLAGS_NAMED = 10
+"""In the error of a rejected run. The report has them all."""
 
 
 def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResult | Plan:
@@ -38,43 +55,126 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
     categories, minimum = settings.categories, settings.min_class_size
     with open_job("audit", settings, client) as job:
         predictions = open_predictions(
-            settings,
-            settings.storage_options,
-            numbers=numbers,
-            categories=categories,
-            scratch=job.scratch,
+            settings, settings.storage_options, numbers, categories, job.scratch, kind=settings.kind
         )
-        counting = Counting.prepare(
-            job.runner, predictions, settings.attributes, minimum, categories, len(numbers)
-        )
+
+        def prepare() -> Counting:
+            return Counting.prepare(
+                job.runner, predictions, settings.attributes, minimum, categories, len(numbers)
+            )
+
+        counting = prepare()
         job.require(counting.plan, probes=[split.probe for split in counting.splits])
         if settings.dry_run:
             return counting.plan
-        counts, crosstabs = counting.run(job.runner)
-        _refuse_unusable(job, settings, counts, crosstabs)
-        unlabelled = counts.states.reshape(3, 3)[ABSENT].sum() if settings.label else 0
-        # A plain audit of one attribute gives no total that its named classes could be taken from.
-        has_totals = len(crosstabs) > 1 or settings.search or settings.score or unlabelled
-        protected = Protected.of(settings.attributes, crosstabs) if has_totals else Protected()
-        figures: dict[str, Any] = {"unlabelled": unlabelled, "attributes": {}}
-        if crosstabs:
-            figures = _measure(job, settings, counting, counts, crosstabs, protected)
+        if ranges := find_ranges(job.runner, predictions, settings):
+            predictions.read_with(settings.model_copy(update={"bins": settings.bins | ranges}))
+            counting = prepare()
+        counts, outcomes, crosstabs = counting.run(job.runner)
+        refuse_unusable(settings, counts, outcomes, crosstabs, job.runner.driver_memory)
         summary = AuditSummary(
             input=account_for_rows(job, counts.tally, predictions),
-            favorable=settings.favorable_value,
+            kind=settings.kind,
+            outcomes=outcomes.names if settings.kind == "multiclass" else [],
+            favorable=settings.favored,
+            favorable_values=_favorable_values(settings, predictions, counts, outcomes),
+            rule=settings.rule,
+            min_ratio=settings.min_ratio,
+            max_gaps=settings.bounds,
+            period=settings.period,
             has_label=bool(settings.label),
             has_prediction=bool(settings.prediction),
             min_class_size=minimum,
             weight_column=settings.weight_column,
             control=settings.control,
-            **figures,
-            search=_search(job, settings, counting, counts, protected),
+            **_figures(job, settings, counting, counts, outcomes, crosstabs),
             run=job.record(),
         )
-        if job.previous:
-            summary = with_previous(summary, AuditResult.of(job.previous).summary)
         failures = list(_flags(summary)) if settings.fail_on_flag else []
-        return AuditResult.of(job.publish(summary, draw, failures))
+        summary = with_history(summary, job.out, rejected=bool(failures))
+        write_classes(summary, job.output)
+        if settings.csv:
+            write_csv(job.runner, job.output, ["classes"])
+        run = job.publish(summary, draw, failures, is_backfill(summary, job.previous))
+        return AuditResult.of(run)
+
+
+def _figures(
+    job: Job,
+    settings: AuditSettings,
+    counting: Counting,
+    counts: Counts,
+    outcomes: Outcomes,
+    crosstabs: Mapping[str, Crosstab],
+) -> dict[str, Any]:
+    """The summary's fields on attributes, scores and subgroups."""
+    measuring = _plan_measuring(job, settings, counting, counts, outcomes, crosstabs)
+    measures, censuses = _measure(job, settings, counting, counts, crosstabs, measuring)
+    publication = Publication(
+        censuses, settings.min_class_size, bool(settings.prediction), settings.score
+    )
+    rule = rule_of(settings, outcomes, many_set_aside(counts.tally.rows, counts.tally.skipped))
+    audits = [
+        AttributeAudit(name, settings, crosstabs, sums, measuring, rule, publication)
+        for name, sums in sorted(measures.items(), key=lambda one: len(settings.attributes[one[0]]))
+    ]
+    # The privacy rule withholds what comes last, so figures are offered in the order of their use.
+    for one in audits:
+        one.admit_classes()
+    search = publication.search(measuring.found) if settings.search else None
+    if measuring.strata and len(audits) > 1:
+        publication.reserve_totals(min(len(measuring.strata.names), MOST_STRATA_SHOWN))
+    for one in audits:
+        one.admit_strata()
+    records = {one.name: one.record() for one in audits}
+    counted = censuses[0]
+    return {
+        "attributes": {name: records[name] for name in settings.attributes},
+        "scores": {
+            column: describe_score(bins, audits[0].measures.scores[column])
+            for column, bins in measuring.scores.items()
+        },
+        "search": search,
+        "protected": measuring.rows - counted.people.sum(),
+        "unlabelled": counted.among({census.LABELLED: 0}).people.sum() if settings.label else 0,
+    }
+
+
+def _plan_measuring(
+    job: Job,
+    settings: AuditSettings,
+    counting: Counting,
+    counts: Counts,
+    outcomes: Outcomes,
+    crosstabs: Mapping[str, Crosstab],
+) -> Measuring:
+    """Settle what the second pass tells apart, which includes searching for subgroups."""
+    table, minimum = counts.table(outcomes), settings.min_class_size
+    unlabelled = settings.label and table[ABSENT].any()
+    # A plain audit of one attribute gives no total that its named classes could be taken from.
+    has_totals = len(crosstabs) > 1 or settings.search or settings.score or unlabelled
+    protected = Protected.of(settings.attributes, crosstabs) if has_totals else Protected()
+    found = Found()
+    if settings.search:
+        columns = {name: levels_to_search(counts.values[name], minimum) for name in settings.search}
+        harms = harms_of(settings.favored, bool(settings.prediction and settings.label))
+        search = SubgroupSearch(columns, bool(settings.prediction), minimum, protected)
+        found = search.run(job, counting, harms)
+    sizes = {name: len(crosstab.classes.names) for name, crosstab in crosstabs.items()}
+    most_bins = bins_for(max(sum(sizes.values()), 1), int(table.sum()))
+    return Measuring(
+        kind=settings.kind,
+        outcomes=outcomes,
+        attributes=settings.attributes,
+        class_of={name: crosstab.class_of_spelling for name, crosstab in crosstabs.items()},
+        sizes=sizes,
+        control=settings.control,
+        strata=Levels.of(counts.values[settings.control]) if settings.control else None,
+        scores={name: ScoreBins.of(counts.scores[name], most_bins) for name in settings.score},
+        protected=protected,
+        found=found,
+        rows=int(table.sum()),
+    )
 
 
 def _measure(
@@ -83,87 +183,43 @@ def _measure(
     counting: Counting,
     counts: Counts,
     crosstabs: Mapping[str, Crosstab],
-    protected: Protected,
-) -> dict[str, Any]:
-    """The summary's fields on attributes and scores. A plain audit reads the table no further."""
-    attributes, rows = settings.attributes, int(counts.states.sum())
-    measuring = Measuring.prepare(attributes, crosstabs, counts, settings.control, protected)
-    if settings.weight_column or settings.control or settings.score or protected.most_rows:
-        measures = measuring.run(job, counting, rows)
-    else:
-        measures = {name: Measures.counted(crosstab) for name, crosstab in crosstabs.items()}
-    bins = {column: measuring.scores[column] for column in settings.score}
-    set_aside = many_set_aside(counts.tally.rows, counts.tally.skipped)
-    audits = [
-        AttributeAudit(name, settings, crosstabs, measures[name], measuring.strata, bins, set_aside)
-        for name in attributes
-    ]
-    references = {one.name: one.screen.reference for one in audits}
-    audits = [
-        replace(one, withheld=withhold(one.name, attributes, crosstabs, protected, references))
-        for one in audits
-    ]
-    whole = next(iter(measures.values()))
-    by_label = whole.states[..., 0].reshape(-1, 3, 3).sum(axis=(0, 2))
-    return {
-        "attributes": {one.name: one.record() for one in audits},
-        "scores": {column: describe_score(bins[column], whole.scores[column]) for column in bins},
-        "protected": rows - by_label.sum(),
-        "unlabelled": by_label[ABSENT] if settings.label else 0,
-    }
+    measuring: Measuring,
+) -> tuple[dict[str, Measures], list[Census]]:
+    """A plain audit needs only the first pass's counts, and reads the table no further."""
+    more = settings.weight_column, settings.control, settings.score, settings.search
+    if not (any(more) or settings.kind == "regression" or measuring.protected.most_rows):
+        groups = measuring.census_columns
+        if censuses := census.from_first_pass(groups, settings.attributes, crosstabs, counts):
+            return {name: Measures.counted(one) for name, one in crosstabs.items()}, censuses
+    return measuring.run(job, counting)
 
 
-def _search(
-    job: Job, settings: AuditSettings, counting: Counting, counts: Counts, protected: Protected
-) -> Search | None:
-    if not settings.search:
-        return None
-    minimum = settings.min_class_size
-    columns = {name: levels_to_search(counts.values[name], minimum) for name in settings.search}
-    harms = harms_of(settings.favorable_value, bool(settings.prediction and settings.label))
-    search = SubgroupSearch(columns, bool(settings.prediction), minimum, protected)
-    return search.run(job, counting, harms)
+def rule_of(settings: AuditSettings, outcomes: Outcomes, set_aside: int = 0) -> Rule:
+    by_interval = settings.rule == "interval"
+    rates = bool(settings.favorable_value)
+    rates |= settings.kind == "binary" and bool(settings.prediction or settings.label)
+    bounds = settings.bounds
+    gaps = sum(measure_name(key) in bounds for key in figures_of(settings.kind, outcomes.names))
+    each = (rates + gaps) * (2 if settings.control else 1) + len(settings.score)
+    # The interval rule is already far stricter than the level asks, so it shares none of it out.
+    families = 1 if by_interval else each * len(settings.attributes)
+    return Rule(Fraction(str(settings.min_ratio)), by_interval, families, set_aside)
 
 
-def _refuse_unusable(
-    job: Job, settings: AuditSettings, counts: Counts, crosstabs: Mapping[str, Crosstab]
-) -> None:
-    for column in settings.score:
-        if not len(counts.scores[column].hashes):
-            raise InputError(f"The column {column!r} holds no score. Check --score.")
-    states = counts.states.reshape(3, 3)
-    if settings.label and not settings.prediction and not states[:ABSENT].any():
-        raise InputError(f"The column {settings.label!r} holds no label. Check --label.")
-    if not settings.label_positive and _looks_reversed(states):
-        accuracy = states[:ABSENT, :ABSENT].trace() / states[:ABSENT].sum()
-        raise InputError(
-            f"The predictions in {settings.prediction!r} match the labels in {settings.label!r} "
-            f"in only {accuracy:.0%} of cases. Do the two mean opposite things, as 'approved' and "
-            "'defaulted' do? Give --label-positive the label that a positive prediction foretells."
-        )
-    classes = sum(len(crosstab.classes.names) for crosstab in crosstabs.values())
-    limit = min(MOST_CLASSES_IN_ALL, job.runner.driver_memory // _BYTES_PER_CLASS)
-    if classes > (limit := limit // (1 + len(settings.score))):
-        raise InputError(
-            f"The attributes have {classes:,} classes in all, and this audit has room for "
-            f"{limit:,}. Audit fewer attributes or scores at once, or raise --min-class-size."
-        )
-
-
-def _looks_reversed(states: Ints) -> bool:
-    """Whether accuracy is far under chance, from rows by [label, prediction]."""
-    (tn, fp), (fn, tp) = states[:ABSENT, :ABSENT].tolist()
-    rows = tn + fp + fn + tp
-    # Predictions that never vary say nothing of which way round they are.
-    if rows < 20 or not states[:, :ABSENT].any(axis=0).all():
-        return False
-    accuracy, margins = (tn + tp) / rows, (tn + fp) * (fn + tp) * (tn + fn) * (fp + tp)
-    # There is no correlation where only one prediction leads to a label, as with approved loans.
-    correlation = (tp * tn - fp * fn) / sqrt(margins) if margins else 0
-    if accuracy < 0.25 and rows >= 50:
-        # A screen for something rare can rightly be this inaccurate, but then it points that way.
-        return correlation < 2 / sqrt(rows)
-    return accuracy < 0.4 and correlation < -max(0.1, 4 / sqrt(rows))
+def _favorable_values(
+    settings: AuditSettings, predictions: Predictions, counts: Counts, outcomes: Outcomes
+) -> list[str]:
+    if settings.kind != "binary":
+        return [outcomes.names[k] for k in favorable_places(outcomes.names, settings)]
+    if settings.threshold is not None:
+        return [f"{'at least' if settings.favored else 'under'} {settings.threshold:g}"]
+    for outcome in predictions.outcomes[:1]:
+        met = sorted(values_met(counts.tally, outcome.role).values())
+        if good := [value for value in met if outcome.is_positive(value) == settings.favored]:
+            return good
+        if outcome.positive:
+            return [f"{'' if settings.favored else 'not '}{' or '.join(sorted(outcome.positive))}"]
+    return []
 
 
 def _flags(summary: AuditSummary) -> Iterator[str]:

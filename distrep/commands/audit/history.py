@@ -1,14 +1,28 @@
-"""What has changed since the previous audit."""
+"""What has changed since earlier audits in the same folder, rejected ones included."""
 
+from collections.abc import Iterator
+from itertools import islice
+
+from distrep.classes import natural_order
 from distrep.commands.audit.results import (
     AuditedAttribute,
     AuditedClass,
+    AuditResult,
     AuditSummary,
+    Period,
     PreviousAudit,
     PreviousClass,
 )
 from distrep.fairness import rates
 from distrep.fairness.results import Interval
+from distrep.runtime.layout import REJECTED, RUNS
+from distrep.runtime.run import Run
+from distrep.runtime.storage import Folder
+
+PERIODS = 12
+"""A year of monthly audits."""
+_RUNS_READ = 36
+"""With `--period`, runs come in any order. Each carries its own trend, which reaches further."""
 
 _DECIDE_A_RATE = (
     "prediction",
@@ -24,33 +38,91 @@ _DECIDE_A_RATE = (
 )
 
 
-def with_previous(now: AuditSummary, then: AuditSummary) -> AuditSummary:
+def with_history(now: AuditSummary, out: Folder | None, rejected: bool) -> AuditSummary:
+    others = sorted(_comparable(now, out), key=lambda one: one.run.started) if out else []
+    points = [p for one in others for p in one.trend or [_point(one, bool(one.failed_gates))]]
+    own = _point(now, rejected)
+    # Of two audits of one period, the one that ran last stands.
+    latest = {p.label: p for p in sorted(points, key=lambda point: point.started)}
+    kept = [p for p in latest.values() if bool(p.period) == bool(now.period)]
+    kept = [p for p in kept if natural_order(p.label) < natural_order(own.label)]
+    trend = sorted([*kept, own], key=lambda point: natural_order(point.label))[-PERIODS:]
+    now = now.model_copy(update={"trend": trend if kept else []})
+    if now.period:
+        earlier = [one for one in others if _order(one) < _order(now)]
+        others = sorted(earlier, key=_order)
+    return _with_previous(now, others[-1]) if others else now
+
+
+def is_backfill(now: AuditSummary, current: Run | None) -> bool:
+    """Whether the folder's current audit is of a later period, and so stays current."""
+    if not (now.period and current):
+        return False
+    return _order(AuditResult.of(current).summary) > _order(now)
+
+
+def _order(summary: AuditSummary) -> tuple[object, ...]:
+    """An audit without a period comes before any that has one."""
+    return natural_order(summary.period) if summary.period else ()
+
+
+def _comparable(now: AuditSummary, out: Folder) -> Iterator[AuditSummary]:
     """Rates of different things are not compared, such as approvals with refusals."""
-    if (now.favorable, now.has_prediction) != (then.favorable, then.has_prediction):
-        return now
-    if not now.attributes.keys() & then.attributes.keys():
-        return now
+
+    def subject(one: AuditSummary) -> tuple[object, ...]:
+        good = {value.casefold() for value in one.favorable_values if one.kind != "binary"}
+        return one.kind, one.favorable, one.has_prediction, one.headline, good
+
+    for folder in (RUNS, REJECTED):
+        runs = AuditResult.newest_first(out / folder, "audit")
+        for then in (run.summary for run in islice(runs, _RUNS_READ if now.period else 1)):
+            if subject(then) == subject(now) and now.attributes.keys() & then.attributes.keys():
+                yield then
+
+
+def _point(summary: AuditSummary, rejected: bool) -> Period:
+    key = summary.headline
+    return Period(
+        period=summary.period,
+        started=summary.run.started,
+        rejected=rejected,
+        flags=len(list(summary.flags())),
+        values={
+            name: {c.name: value for c in attribute.classes if (value := c.rate(key)) is not None}
+            for name, attribute in summary.attributes.items()
+        },
+    )
+
+
+def _with_previous(now: AuditSummary, then: AuditSummary) -> AuditSummary:
     attributes = {
         name: _attribute(attribute, then.attributes[name]) if name in then.attributes else attribute
         for name, attribute in now.attributes.items()
     }
     changed = [key for key in _DECIDE_A_RATE if _setting(now, key) != _setting(then, key)]
-    flags, earlier = _flags(now), _flags(then)
-    flagged = {key[:2] for key in flags}
-    lifted = [v for k, v in earlier.items() if k[0] in now.attributes and k[:2] not in flagged]
+    changed += [key for key in ("rule", "min_ratio") if getattr(now, key) != getattr(then, key)]
+    changed += ["max_gap"] * (now.max_gaps != then.max_gaps)
+    flags, earlier = _checks(now, "flagged"), _checks(then, "flagged")
+    passed, still_flagged = _checks(now, "not flagged"), {key[:2] for key in flags}
+    gone = {key: name for key, name in earlier.items() if key[:2] not in still_flagged}
+    unjudged = {key[:2] for key in gone if key not in passed}
     previous = PreviousAudit(
         run=then.run.id,
         started=then.run.started,
+        period=then.period,
+        rejected=bool(then.failed_gates),
         changed_settings=changed,
         raised=list(dict.fromkeys(name for key, name in flags.items() if key not in earlier)),
-        lifted=list(dict.fromkeys(lifted)),
+        lifted=list(dict.fromkeys(name for key, name in gone.items() if key[:2] not in unjudged)),
+        unjudged=list(dict.fromkeys(name for key, name in gone.items() if key[:2] in unjudged)),
     )
     return now.model_copy(update={"attributes": attributes, "previous": previous})
 
 
-def _flags(summary: AuditSummary) -> dict[tuple[str, str, str], str]:
-    """Each flag's class. Its commonest spelling may differ from one table to the next."""
-    return {(by, name.casefold(), rate): name for by, name, rate in summary.flags()}
+def _checks(summary: AuditSummary, verdict: str) -> dict[tuple[str, str, str], str]:
+    """The class of each. Its commonest spelling may differ from one table to the next."""
+    found = (one for one in summary.checks() if one.verdict == verdict)
+    return {(one.attribute, one.name.casefold(), one.compared): one.name for one in found}
 
 
 def _setting(summary: AuditSummary, key: str) -> object:

@@ -1,54 +1,48 @@
-"""The page of `distrep audit`."""
+"""What `distrep audit` says of a result: a sheet to sign, the findings, and a folded appendix."""
 
-import math
 from collections.abc import Iterator, Sequence
 
-from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary
-from distrep.commands.audit.wording.findings import error_rates, example, find, is_judged, screened
+from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Check
+from distrep.commands.audit.wording import gaps
+from distrep.commands.audit.wording.appendix import appendix_topics
+from distrep.commands.audit.wording.findings import bound_name, error_rates, example, find
 from distrep.commands.audit.wording.impact_panels import (
     change_topics,
     control_topic,
     impact_topic,
     search_topic,
+    trend_topics,
 )
-from distrep.commands.audit.wording.score_panels import reweighing_topics, score_topics
+from distrep.commands.audit.wording.sheet import sheet
 from distrep.commands.audit.wording.table_findings import changes, subgroups
 from distrep.fairness.index_findings import clearest_gap, who
-from distrep.fairness.index_panels import (
-    METHOD,
-    completeness_facts,
-    group_topics,
-    index_table,
-    information_table,
-    synthetic_table,
-)
-from distrep.fairness.metrics import METRICS
-from distrep.report import charts, page
-from distrep.report.charts import Estimate
-from distrep.report.layout import Answer, Body, Panel, Section, Topic, Width
-from distrep.report.plot import Axis
+from distrep.fairness.index_panels import METHOD
+from distrep.report import page
+from distrep.report.layout import Answer, Body, Section, Topic
 from distrep.report.rows import MOST_ROWS, choose, drawable, omission, undrawn
 from distrep.report.words import clip, counted
-
-MOST_POINTS = 64
 
 _SUBGROUPS = "Subgroups"
 _METHOD = {
     "Terms": (
         "A case is one row of the table. An attribute is a column such as sex, and a class is "
         "everyone with one value of it. The prediction is what was decided, and the label is what "
-        "turned out to be true. Each is positive (yes, or 1) or negative (no, or 0), and a "
-        "“positive case” has a positive label. A 95% interval is the range of true values that "
-        "fit the figures, allowing for chance."
+        "turned out to be true. Where there are two outcomes, each is positive (yes, or 1) or "
+        "negative (no, or 0), and a “positive case” has a positive label. A 95% interval is the "
+        "range of true values that fit the figures, allowing for chance."
     ),
-    "The four-fifths screen": (
-        "Unless one is named, the reference is the class with the highest rate among those that "
-        "hold 2% of the rows or more, or else the largest. A pool, or people who gave no answer, "
-        "is never picked. A ratio’s interval is Donner and Zou’s, and its p-value is that of the "
-        "χ² test with Yates’s correction. A flag needs the whole interval under 0.8, and a p-value "
-        "under 0.05 after Bonferroni’s adjustment for the pairs of classes. With weights, both use "
-        "Kish’s effective number of rows. Ratios within a control are Mantel and Haenszel’s. "
-        "This page is no legal opinion, and shows compliance with no law."
+    "Verdicts": (
+        "A class is not flagged if its whole interval is within the bound. If it is neither that "
+        "nor flagged, the audit cannot tell. Unless one is named, the reference is the class with "
+        "the highest rate among those that hold 2% of the rows or more, or else the largest. A "
+        "pool, or people who gave no answer, is never picked. This page is no legal opinion, and "
+        "shows compliance with no law."
+    ),
+    "Statistics": (
+        "A rate’s interval is Wilson’s, a ratio’s is Donner and Zou’s, and a mean’s is Hall’s. "
+        "Rates are compared by the χ² test with Yates’s correction and means by a t test, with "
+        "Bonferroni’s adjustment. With weights, Kish’s effective number of rows is used. "
+        "Comparisons within a control have Mantel and Haenszel’s weights."
     ),
     "The clearest gap": (
         "It lies between the two classes whose 95% intervals are furthest apart. It “could be "
@@ -58,29 +52,47 @@ _METHOD = {
 
 
 def draw(summary: AuditSummary) -> str:
-    return page.render(summary, body, find)
+    return page.render(summary, body(summary))
 
 
 def body(summary: AuditSummary) -> Body:
-    drawn = drawable(summary.attributes)
-    sections = [
-        Section(f"By {clip(name)}", list(_topics(attribute, summary)))
-        for name, attribute in sorted(drawn.items(), key=lambda pair: len(pair[1].columns))
-    ]
+    sections, appendix = [sheet(summary)], []
+    attributes = sorted(drawable(summary.attributes).items(), key=lambda one: len(one[1].columns))
+    for name, attribute in attributes:
+        drawn, omitted = _drawn(attribute)
+        if topics := list(_topics(name, attribute, drawn, summary, omitted)):
+            sections.append(Section(f"By {clip(name)}", topics))
+        topics = list(appendix_topics(attribute, drawn, summary, omitted))
+        appendix.append(Section(f"More by {clip(name)}", topics, place="appendix"))
     if summary.search:
         sections.append(Section(_SUBGROUPS, [search_topic(summary.search, summary.subject)]))
-    figures = {
-        "cases": f"{summary.input.used:,}",
-        f"is the favourable {summary.subject}": summary.favorable_name,
-        "is the minimum class size": f"{summary.min_class_size:,}",
-    }
-    answers, note = list(_answers(summary)), undrawn(summary.attributes)
-    return Body("Audit", figures, sections, answers, note=note, method=_METHOD | METHOD)
+    figures = {"cases": f"{summary.input.used:,}"}
+    if summary.has_selection:
+        figures[f"is the favourable {summary.subject}"] = clip(summary.favorable_name, 40)
+    elif summary.kind == "regression":
+        figures["predictions are favourable"] = "higher" if summary.favorable else "lower"
+    figures["is the minimum class size"] = f"{summary.min_class_size:,}"
+    return Body(
+        "Audit",
+        figures,
+        sections + appendix,
+        list(_answers(summary)),
+        note=undrawn(summary.attributes),
+        method=_METHOD | METHOD,
+        findings=list(find(summary)),
+    )
 
 
 def _answers(summary: AuditSummary) -> Iterator[Answer]:
-    if summary.attributes:
-        yield _is_flagged(summary)
+    checks = list(summary.checks())
+    if summary.attributes and (summary.has_selection or summary.scores):
+        question = f"Does any class succeed less than {bound_name(summary)} as often as another?"
+        ratios = [check for check in checks if not check.is_gap]
+        answer = _answer(question, ratios, summary)
+        yield answer if answer.tone == "alert" else _behind(question, summary) or answer
+    if summary.attributes and summary.max_gaps:
+        question = "Does any class get much worse predictions than another?"
+        yield _answer(question, [check for check in checks if check.is_gap], summary)
     if summary.search:
         question, lead = "Is any subgroup treated worse?", next(subgroups(summary)).lead
         yield Answer(question, lead, "alert" if summary.search.subgroups else "unknown", _SUBGROUPS)
@@ -88,114 +100,60 @@ def _answers(summary: AuditSummary) -> Iterator[Answer]:
         yield Answer("What has changed?", change.lead, "unknown")
 
 
-def _is_flagged(summary: AuditSummary) -> Answer:
-    question = "Does any class succeed less than four-fifths as often as another?"
-    if flags := list(summary.flags()):
-        first = min(
-            (name for name, _, _ in flags), key=lambda k: len(summary.attributes[k].columns)
-        )
-        classes = list(dict.fromkeys(one for name, one, _ in flags if name == first))
-        more = len({name for name, _, _ in flags}) - 1
-        rest = f" So do classes of {counted(more, 'more attribute')}." if more else ""
-        return Answer(
-            question, f"Yes. By {clip(first)}: {who(classes)}.{rest}", "alert", f"By {clip(first)}"
-        )
-    classes_of = {name: attribute.classes for name, attribute in summary.attributes.items()}
-    judged = {
-        name: [one for c in members for one in (c, *c.scores.values()) if is_judged(one)]
-        for name, members in classes_of.items()
-    }
-    for name, members in classes_of.items():
-        ahead = [c.name for c in members if any(x.clearly_favored for x in (c, *c.scores.values()))]
-        if ahead:
-            answer = f"By {clip(name)}, the reference class does, against {who(ahead)}."
-            return Answer(question, answer, "alert", f"By {clip(name)}")
-    verdicts = {one.verdict for members in judged.values() for one in members}
-    verdicts |= {c.controlled_verdict or "not flagged" for m in classes_of.values() for c in m}
-    if verdicts == {"not flagged"} and all(judged.values()):
+def _answer(question: str, checks: Sequence[Check], summary: AuditSummary) -> Answer:
+    if flags := [check for check in checks if check.verdict == "flagged"]:
+        attributes = list(dict.fromkeys(check.attribute for check in flags))
+        first = min(attributes, key=lambda name: len(summary.attributes[name].columns))
+        classes = list(dict.fromkeys(check.name for check in flags if check.attribute == first))
+        more = counted(len(attributes) - 1, "more attribute")
+        answer = f"Yes. By {clip(first)}: {who(classes)}."
+        answer += f" Classes of {more} are flagged too." * (len(attributes) > 1)
+        return Answer(question, answer, "alert", f"By {clip(first)}")
+    all_judged = {check.attribute for check in checks} == summary.attributes.keys()
+    if all_judged and all(check.verdict == "not flagged" for check in checks):
         return Answer(question, "None of the classes that could be compared does.")
     return Answer(question, "None is shown to, but for some it cannot be told.", "unknown")
 
 
-def _topics(attribute: AuditedAttribute, summary: AuditSummary) -> Iterator[Topic]:
+def _behind(question: str, summary: AuditSummary) -> Answer | None:
+    """No class is flagged against a reference that is itself far behind another."""
+    for name, attribute in summary.attributes.items():
+        classes = attribute.classes
+        ahead = [c.name for c in classes if any(x.clearly_favored for x in (c, *c.scores.values()))]
+        if ahead:
+            answer = f"By {clip(name)}, the reference class does, against {who(ahead)}."
+            return Answer(question, answer, "alert", f"By {clip(name)}")
+    return None
+
+
+def _drawn(attribute: AuditedAttribute) -> tuple[list[AuditedClass], str]:
+    """The classes that charts show, and a note on the others."""
     described = {c.name: c for c in attribute.classes if c.counts}
-    notable = [example(attribute), *screened(attribute, "flagged")[: MOST_ROWS // 2]]
+    flagged = [
+        c
+        for c in sorted(described.values(), key=lambda c: -c.rows)
+        if "flagged" in (c.verdict, *(gap.verdict for gap in c.gaps.values()))
+    ]
+    notable = [example(attribute), *flagged[: MOST_ROWS // 2]]
     named = [attribute.reference, *(c.name for c in notable if c)]
     if gap := clearest_gap(attribute.classes, error_rates()):
         named += [gap.low.name, gap.high.name]
     sizes = {name: c.rows for name, c in described.items()}
     drawn = [described[name] for name in choose(sizes, MOST_ROWS, set(filter(None, named)))]
-    omitted = omission(len(drawn), len(described))
+    return drawn, omission(len(drawn), len(described))
+
+
+def _topics(
+    name: str,
+    attribute: AuditedAttribute,
+    drawn: Sequence[AuditedClass],
+    summary: AuditSummary,
+    omitted: str,
+) -> Iterator[Topic]:
     if attribute.reference is not None:
         yield impact_topic(attribute, drawn, summary, omitted)
         if summary.control:
             yield control_topic(attribute, summary.control)
+    yield from gaps.gap_topics(name, attribute, drawn, summary)
     yield from change_topics(attribute, summary)
-    yield from score_topics(attribute, summary)
-    if summary.has_prediction:
-        indices = [key for key in METRICS if summary.has_label or key not in error_rates()]
-        yield _indices(attribute, drawn, indices, omitted)
-        yield from group_topics(attribute, sizes)
-        yield _synthetic(attribute, indices)
-    yield from reweighing_topics(attribute)
-    yield _completeness(attribute)
-
-
-def _indices(
-    attribute: AuditedAttribute, drawn: Sequence[AuditedClass], indices: list[str], omitted: str
-) -> Topic:
-    panels = []
-    for index in indices if drawn else []:
-        rows = {c.name: [Estimate(c.rate(index), c.intervals.get(index))] for c in drawn}
-        chart = charts.estimates(rows, Axis.shares(METRICS[index].title))
-        panels.append(Panel(f"How often {METRICS[index].phrase}", chart, "", "half"))
-    table = index_table(attribute.classes, "Rows", indices)
-    width: Width = "folded" if len(drawn) > MOST_ROWS // 2 else "full" if indices[1:] else "half"
-    panels.append(Panel("Every class, with its size and 95% intervals", table, "", width))
-    lead = (
-        "Equal positive rates mean independence; equal true and false positive rates, separation; "
-        "equal predictive values, sufficiency. Lines are 95% Wilson intervals."
-    )
-    if any("unlabelled" in key for c in attribute.classes for key in c.counts):
-        lead += " Only the positive rate counts the cases that have no label."
-    return Topic("The indices", lead + omitted, panels)
-
-
-def _synthetic(attribute: AuditedAttribute, indices: list[str]) -> Topic:
-    panels = [
-        Panel("Distance between classes", synthetic_table(attribute, indices), "", "half"),
-        Panel("Mutual information with the class", information_table(attribute), "", "half"),
-    ]
-    lead = (
-        "One number for the whole attribute, where 0 means that its classes do not differ. The "
-        "distances count a small class as much as a large one; mutual information weighs by size."
-    )
-    return Topic("Synthetic indices", lead, panels)
-
-
-def _scatter(classes: Sequence[AuditedClass]) -> Iterator[Panel]:
-    largest = sorted(classes, key=lambda c: -c.rows)[:MOST_POINTS]
-    points = {
-        c.name: (math.log10(c.completeness), c.mean_index)
-        for c in largest
-        if c.completeness and c.mean_index is not None
-    }
-    if not points:
-        return
-    powers, means = zip(*points.values(), strict=True)
-    x = Axis.logarithmic("Completeness, on a log scale", [-1, 0, *powers], lambda p: f"{10**p:g}")
-    y = Axis.covering("Mean index", [min(means) - 0.02, max(means) + 0.02])
-    note = "Names are shown where they fit." + omission(len(largest), len(classes), "")
-    yield Panel("Mean index against completeness", charts.scatter(points, x, y), note, "half")
-
-
-def _completeness(attribute: AuditedAttribute) -> Topic:
-    panels = list(_scatter(attribute.classes))
-    facts = completeness_facts(attribute.completeness, "Rows")
-    panels.append(Panel("The table as a whole", facts, "", "half" if panels else "full"))
-    lead = (
-        "A class’s completeness is its size against the fullest class’s. Its mean index averages "
-        "its six indices, the negative predictive value counted as its complement. Each measure "
-        "of the whole is 1 when classes are equal in size."
-    )
-    return Topic("Completeness", lead, panels)
+    yield from trend_topics(name, summary)

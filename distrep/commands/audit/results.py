@@ -1,12 +1,14 @@
 """What `distrep audit` finds. The conventions of `fairness/results.py` hold here too."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import Field
 
+from distrep.commands.audit.measures import REGRESSION, Kind, Measure, figures_of
+from distrep.fairness.metrics import METRICS
 from distrep.fairness.results import (
     ClassIndices,
     Completeness,
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 Verdict = Literal["flagged", "not flagged", "cannot tell"]
 
 _FEW_SET_ASIDE = 0.001
+"""The default of `--max-invalid`."""
 
 
 def many_set_aside(rows: int, skipped: Mapping[str, int]) -> int:
@@ -44,11 +47,36 @@ class Screened(Figures):
     p: float | None = None
     """Of the hypothesis that this class and the reference have the same rate."""
     p_adjusted: float | None = None
-    """`p`, times the number of comparisons that the attribute allows."""
+    """`p`, allowing for all the comparisons of the audit."""
     verdict: Verdict = "cannot tell"
-    """Where the ratio's whole interval lies. A flag also needs `p_adjusted` under 0.05."""
+    reason: str | None = None
+    """Why the verdict cannot be told, where there is a ratio."""
     clearly_favored: bool = False
     """The reference would be flagged against this class."""
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.undefined.get("impact_ratio", "").startswith("withheld")
+
+    @property
+    def judged(self) -> Verdict | None:
+        """The verdict, if the class was set against a reference."""
+        is_hidden = "withheld" in self.undefined.get("impact_ratio", "")
+        return self.verdict if self.impact_ratio is not None or is_hidden else None
+
+
+class Gap(Record):
+    """How much worse one figure of a class is than a better class's. It may be a verdict alone."""
+
+    verdict: Verdict
+    against: str | None = None
+    gap: float | None = None
+    interval: Interval | None = None
+    bound: float | None = None
+    """The widest gap allowed, in the figure's own unit."""
+    p_adjusted: float | None = None
+    reason: str | None = None
+    """Why the verdict cannot be told."""
 
 
 class Band(Record):
@@ -66,6 +94,7 @@ class AtThreshold(Record):
     threshold: float
     independence: float
     tpr: float | None
+    """Like `fpr`, it is `None` if it is undefined or withheld."""
     fpr: float | None
 
 
@@ -104,6 +133,21 @@ class PreviousClass(Record):
 
 
 class AuditedClass(Screened, ClassIndices):
+    """In a multi-class audit, it also has `rate[V]`, `recall[V]` and `precision[V]` for each
+    outcome V, which `rate(key)` gives."""
+
+    mean_prediction: float | None = None
+    bias: float | None = None
+    """The mean of the prediction less the label."""
+    relative_bias: float | None = None
+    """`bias` over the class's mean label."""
+    mae: float | None = None
+    rmse: float | None = None
+    confusion: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """In a multi-class audit, the rows by label and then by prediction."""
+    gaps: dict[str, Gap] = Field(default_factory=dict)
+    """For each figure that has a bound."""
+    controlled_gaps: dict[str, Gap] = Field(default_factory=dict)
     completeness: float | None = None
     """Its rows, over the rows it would have if all its combinations were as full as the fullest."""
     effective_rows: float | None = None
@@ -156,11 +200,12 @@ class Subgroup(Record):
 
     harm: str
     conditions: dict[str, str]
-    rows: int
-    rate: float
-    interval: Interval
-    rate_of_rest: float
-    p_adjusted: float
+    rows: int | None = None
+    """This and the figures below are `None` where the privacy rule withholds them."""
+    rate: float | None = None
+    interval: Interval | None = None
+    rate_of_rest: float | None = None
+    p_adjusted: float | None = None
 
 
 class Search(Record):
@@ -173,17 +218,58 @@ class Search(Record):
 class PreviousAudit(Record):
     run: str
     started: datetime
+    period: str | None = None
+    rejected: bool = False
     changed_settings: list[str]
     """The options, among those that decide a rate, that had another value then."""
     raised: list[str] = Field(default_factory=list)
     """The classes that have a flag which they did not have then."""
     lifted: list[str] = Field(default_factory=list)
-    """The classes that had a flag then, and have none now."""
+    """The classes that had flags then, and now pass on each of those figures."""
+    unjudged: list[str] = Field(default_factory=list)
+    """The classes that had a flag then, and have none now only because it cannot be told."""
+
+
+class Period(Record):
+    """One audit in the history of a folder."""
+
+    period: str | None
+    started: datetime
+    rejected: bool
+    flags: int
+    values: dict[str, dict[str, float]]
+    """The summary's `headline` figure, by attribute and class."""
+
+    @property
+    def label(self) -> str:
+        return self.period or f"{self.started:%Y-%m-%d}"
+
+
+class Check(NamedTuple):
+    """One verdict."""
+
+    attribute: str
+    name: str
+    compared: str
+    verdict: Verdict
+    is_gap: bool
+    """False for an impact ratio."""
 
 
 class AuditSummary(Summary):
     command: str = "audit"
+    kind: Kind = "binary"
+    outcomes: list[str] = Field(default_factory=list)
+    """The values of a multi-class model."""
     favorable: int
+    favorable_values: list[str] = Field(default_factory=list)
+    """The outcomes that are good for the person, as the table spells them."""
+    rule: Literal["four-fifths", "interval"] = "interval"
+    """Runs that do not name their rule had only this one."""
+    min_ratio: float = 0.8
+    max_gaps: dict[str, float] = Field(default_factory=dict)
+    """The bounds that were applied, as `--max-gap` takes them."""
+    period: str | None = None
     has_label: bool
     has_prediction: bool = True
     """Without one, the favourable rates and impact ratios are those of the labels."""
@@ -198,6 +284,8 @@ class AuditSummary(Summary):
     scores: dict[str, Score] = Field(default_factory=dict)
     search: Search | None = None
     previous: PreviousAudit | None = None
+    trend: list[Period] = Field(default_factory=list)
+    """The last twelve periods, ending with this one. It is empty if there is no earlier one."""
 
     @property
     def subject(self) -> str:
@@ -206,25 +294,63 @@ class AuditSummary(Summary):
 
     @property
     def favorable_name(self) -> str:
-        """Where options say which values are positive, a 1 or a 0 could be taken for a value."""
-        if self.run.settings.get("positive") or self.run.settings.get("label_positive"):
-            return "positive" if self.favorable else "negative"
-        return str(self.favorable)
+        return " or ".join(self.favorable_values) or str(self.favorable)
+
+    @property
+    def has_selection(self) -> bool:
+        """Whether there are selection rates, and so impact ratios."""
+        if self.kind == "binary":
+            return self.has_prediction or self.has_label
+        return bool(self.favorable_values)
+
+    @property
+    def figures(self) -> dict[str, Measure]:
+        """Those that the classes have beside their selection rates, by key."""
+        known = figures_of(self.kind, self.outcomes) if self.has_prediction else {}
+        return {key: one for key, one in known.items() if self.has_label or not one.needs_label}
+
+    @property
+    def headline(self) -> str:
+        """The key of the figure that is followed over time."""
+        if self.has_selection or not self.figures:
+            return "impact_ratio"
+        return "bias" if "bias" in self.figures else next(iter(self.figures))
 
     def metrics(self) -> list[Metric]:
-        flags = Metric("flags", "Flags raised by the four-fifths screen.", len(list(self.flags())))
+        flags = Metric("flags", "Flags that the audit raised.", len(list(self.flags())))
         return [*super().metrics(), flags]
 
-    def flags(self) -> Iterator[tuple[str, str, str]]:
-        """Each flag, as its attribute, its class and what was compared."""
+    def checks(self) -> Iterator[Check]:
+        """The verdicts of every class but those that are compared with nobody."""
+        titles = {key: one.title[0].lower() + one.title[1:] for key, one in self.figures.items()}
         for name, attribute in self.attributes.items():
             for one in attribute.classes:
                 verdicts = {
-                    f"its rate of the favourable {self.subject}": one.verdict,
+                    f"its rate of the favourable {self.subject}": one.judged,
                     f"that rate within {self.control}": one.controlled_verdict,
                 }
-                verdicts |= {f"its scoring rate by {k}": s.verdict for k, s in one.scores.items()}
-                yield from ((name, one.name, k) for k, v in verdicts.items() if v == "flagged")
+                verdicts |= {f"its scoring rate by {k}": s.judged for k, s in one.scores.items()}
+                yield from (Check(name, one.name, k, v, False) for k, v in verdicts.items() if v)
+                for gaps, where in (
+                    (one.gaps, ""),
+                    (one.controlled_gaps, f" within {self.control}"),
+                ):
+                    for key, gap in gaps.items():
+                        yield Check(name, one.name, f"its {titles[key]}{where}", gap.verdict, True)
+
+    def flags(self) -> Iterator[tuple[str, str, str]]:
+        """Each flag, as its attribute, its class and what was compared."""
+        return (check[:3] for check in self.checks() if check.verdict == "flagged")
+
+    def class_rows(self) -> list[dict[str, Any]]:
+        """One flat row for each class of each attribute."""
+        others = {*REGRESSION, *METRICS, "mean_index"} - figures_of(self.kind, self.outcomes).keys()
+        others -= {"mean_index"} if self.kind == "binary" else set()
+        return [
+            {"attribute": name, "class": one.name, **_flat(one, others), **one.counts, **_gaps(one)}
+            for name, attribute in self.attributes.items()
+            for one in attribute.classes
+        ]
 
 
 class AuditResult(Run):
@@ -235,11 +361,7 @@ class AuditResult(Run):
     @property
     def classes(self) -> "pd.DataFrame":
         """One row for each class of each attribute, with counts, and intervals as in `tpr_low`."""
-        return _frame(
-            {"attribute": name, "class": one.name, **_flat(one), **one.counts}
-            for name, attribute in self.summary.attributes.items()
-            for one in attribute.classes
-        )
+        return _frame(self.summary.class_rows())
 
     @property
     def scores(self) -> "pd.DataFrame":
@@ -258,15 +380,22 @@ class AuditResult(Run):
         return _frame(subgroup.model_dump() for subgroup in found)
 
 
-def _flat(record: Figures) -> dict[str, Any]:
-    nested = {"intervals", "undefined", "counts", "strata", "scores", "previous"}
-    flat = record.model_dump(exclude=nested | {"calibration", "thresholds", "training_weights"})
+def _flat(record: Figures, left_out: Set[str] = frozenset()) -> dict[str, Any]:
+    nested = {"intervals", "undefined", "counts", "strata", "scores", "previous", "confusion"}
+    nested |= {"calibration", "thresholds", "training_weights", "gaps", "controlled_gaps"}
+    flat = record.model_dump(exclude=nested | left_out)
     for key, (low, high) in record.intervals.items():
         flat |= {f"{key}_low": low, f"{key}_high": high}
     return flat
 
 
-def _frame(rows: Iterator[dict[str, Any]]) -> "pd.DataFrame":
+def _gaps(one: AuditedClass) -> dict[str, Any]:
+    gaps = one.gaps | {f"controlled_{key}": gap for key, gap in one.controlled_gaps.items()}
+    parts = ("against", "gap", "verdict")
+    return {f"{key}_{part}": getattr(gap, part) for key, gap in gaps.items() for part in parts}
+
+
+def _frame(rows: Iterable[dict[str, Any]]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(rows)

@@ -1,26 +1,62 @@
 """Options of `distrep audit`."""
 
-from typing import Any, Self
+import re
+from typing import Any, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import NonNegativeFloat, field_validator, model_validator
 
+from distrep.commands.audit.measures import DEFAULT_GAPS, Kind, measures_of
 from distrep.fairness.cases.settings import OutcomeSettings
-from distrep.options import Repeated, as_list, option, split_commas
+from distrep.options import Repeated, as_list, flag_of, option, split_commas
+from distrep.outputs.settings import CsvSettings
 
 MOST_SEARCHED = 20
+"""The search keeps a table for every three columns, and twenty make 1,140."""
+_PERIOD = r"[A-Za-z]{0,2}\d{4}([-/. ]?[A-Za-z]?\d+)*"
+"""Labels that begin with the year sort by time."""
 
 
-class AuditSettings(OutcomeSettings):
+class AuditSettings(CsvSettings, OutcomeSettings):
+    kind: Kind = option("binary", "What the model predicts: yes or no, a category, or an amount.")
+    favorable_value: Repeated = option((), "A multi-class outcome that is good to get.", "VALUE")
     reference: dict[str, str] = option(
         {}, "The class that an attribute's ratios are set against, as in sex=Male.", "NAME=CLASS"
     )
-    weight_column: str | None = option(None, "A weight for each row, as in a survey.", "COL")
     score: Repeated = option((), "A score to examine, higher where 1 is more likely.", "COL")
     control: str | None = option(None, "Also compare classes within this column's values.", "COL")
     search: Repeated = option(
         (), "Look for the worst-treated subgroups among these columns.", "A,B,C"
     )
     fail_on_flag: bool = option(False, "Exit with code 3 if a class is flagged.")
+    min_ratio: float = option(0.8, "The lowest impact ratio allowed.", "X", gt=0, le=1)
+    max_gap: dict[str, NonNegativeFloat] = option(
+        {}, "The bound on a metric's gap between classes, as in tpr=0.05.", "METRIC=X"
+    )
+    rule: Literal["four-fifths", "interval"] = option(
+        "four-fifths", "With interval, a flag needs the whole interval past the bound."
+    )
+    period: str | None = option(None, "The period of the data, such as 2026-11.", "LABEL")
+
+    @field_validator("favorable_value", mode="before")
+    @classmethod
+    def _as_texts(cls, values: Any) -> list[str]:
+        return list(map(str, as_list(values)))
+
+    @field_validator("period", mode="before")
+    @classmethod
+    def _check_period(cls, period: Any) -> str:
+        if not re.fullmatch(_PERIOD, str(period)):
+            raise ValueError("write it in figures, the year first, such as 2026-11 or 2026-Q4")
+        return str(period)
+
+    @field_validator("max_gap", mode="before")
+    @classmethod
+    def _parse_gaps(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            if not all(isinstance(entry, str) and "=" in entry for entry in as_list(value)):
+                raise ValueError("write it as METRIC=X, such as tpr=0.05")
+            value = dict(entry.split("=", 1) for entry in as_list(value))
+        return {str(name).strip().lower(): bound for name, bound in value.items()}
 
     @field_validator("reference", mode="before")
     @classmethod
@@ -49,6 +85,43 @@ class AuditSettings(OutcomeSettings):
         return tuple(filter(None, columns.values()))
 
     @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.favorable_value and self.kind != "multiclass":
+            raise ValueError(
+                "--favorable-value needs --kind multiclass. Of two outcomes, --positive names one, "
+                "and --favorable says whether it is the good one."
+            )
+        if self.kind == "binary":
+            return self
+        if not self.prediction:
+            raise ValueError(f"--kind {self.kind} needs --prediction.")
+        unused = ["threshold", "positive", "label_positive", "rest_negative", "score", "search"]
+        for name in unused + ["favorable"] * (self.kind == "multiclass"):
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{flag_of(name)} does not apply to --kind {self.kind}.")
+        if not self.favorable_value and (self.reference or self.min_ratio != 0.8):
+            raise ValueError(
+                "--reference and --min-ratio are for impact ratios, which need a binary model or "
+                "--kind multiclass with --favorable-value."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_gaps(self) -> Self:
+        known = measures_of(self.kind)
+        for name, bound in self.max_gap.items():
+            if name not in known:
+                raise ValueError(f"--max-gap names {name!r}. Choose among: {', '.join(known)}.")
+            if name not in self.bounds:
+                needed = "--label" if self.prediction else "--prediction"
+                raise ValueError(f"--max-gap {name} needs {needed}.")
+            if known[name].unit == "times" and bound < 1:
+                raise ValueError(f"--max-gap {name} is a ratio to the lowest, such as 1.25.")
+            if known[name].unit != "times" and bound > 1:
+                raise ValueError(f"--max-gap {name} is a share from 0 to 1, such as 0.05.")
+        return self
+
+    @model_validator(mode="after")
     def _check_columns(self) -> Self:
         has_outcome = self.prediction or self.label
         if not has_outcome and (self.search or self.control or not self.score):
@@ -72,6 +145,16 @@ class AuditSettings(OutcomeSettings):
                     f"--attribute {name}."
                 )
         return self
+
+    @property
+    def bounds(self) -> dict[str, float]:
+        """The bound on the gap in each metric that has one, and that the table can give."""
+        known = measures_of(self.kind)
+        return {
+            name: bound
+            for name, bound in (DEFAULT_GAPS[self.kind] | self.max_gap).items()
+            if self.prediction and (self.label or not known[name].needs_label)
+        }
 
     @property
     def categories(self) -> tuple[str, ...]:

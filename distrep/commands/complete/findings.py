@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator
 
-from distrep.commands.complete.results import COPIES, REWEIGHING, CompleteSummary, Training
+from distrep.commands.complete.results import (
+    COPIES,
+    REWEIGHING,
+    CompleteSummary,
+    Training,
+    verdict_on_gap,
+)
 from distrep.fairness.remedies import AS_IT_IS, EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
 from distrep.report.findings import Finding
 from distrep.report.words import clip, counted, decimal, listing, percent, quoted
@@ -11,15 +17,17 @@ from distrep.report.words import clip, counted, decimal, listing, percent, quote
 def find(summary: CompleteSummary) -> Iterator[Finding]:
     yield _filled(summary)
     if summary.training:
-        yield _retrained(summary, summary.training)
+        yield from _retrained(summary, summary.training)
         yield from _remedies(summary.training)
     else:
         yield from _by_construction(summary)
     if summary.empty_combinations:
         yield Finding(
             f"{counted(summary.empty_combinations, 'combination')} could not be filled.",
-            "A combination with no row has nothing to copy, so C_MAX stays under 1.",
+            f"Having nothing to copy in {summary.empty_combinations:,} of the "
+            f"{summary.before.combinations:,} combinations keeps C_MAX under 1.",
             open=True,
+            brief=True,
         )
 
 
@@ -29,6 +37,7 @@ def _filled(summary: CompleteSummary) -> Finding:
         f"{counted(summary.added_rows, 'row')}, and took completeness (C_MAX) from "
         f"{decimal(summary.before.max)} to {decimal(summary.after.max)}."
     )
+    lead += " That is by weight." * bool(summary.weight_column)
     if not summary.added_rows:
         return Finding(lead)
     detail = (
@@ -58,6 +67,7 @@ def _by_construction(summary: CompleteSummary) -> Iterator[Finding]:
         f"The widest gap between classes in the positive rate went {_gap(summary)}.",
         "That is measured on the table itself, where filling every combination closes the gap "
         "by construction.",
+        brief=True,
     )
     yield Finding(
         "Whether a model trained on this table would treat the classes more alike was not tested.",
@@ -66,18 +76,34 @@ def _by_construction(summary: CompleteSummary) -> Iterator[Finding]:
     )
 
 
-def _retrained(summary: CompleteSummary, training: Training) -> Finding:
+def _retrained(summary: CompleteSummary, training: Training) -> Iterator[Finding]:
     low, high = training.change_interval or (None, None)
     first, last = summary.curve[0].accuracy, summary.curve[-1].accuracy
     lead = f"Retraining on the completed rows {training.verdict} the gap between classes."
     if training.verdict == "cannot tell":
         lead = "Retraining on the completed rows did not clearly narrow or widen the gap."
-    return Finding(
-        lead,
-        f"On {training.held_out:,} held-out rows, the widest gap in the positive rate went "
-        f"{_gap(summary)}; the 95% interval of the change runs from {_points(low, signed=True)} "
-        f"to {_points(high, signed=True)}. Accuracy went from {percent(first)} to {percent(last)}.",
+    in_points = (
+        f"Over the steps, the widest gap in the positive rate went {_gap(summary)}; the 95% "
+        f"interval of the change runs from {_points(low, signed=True)} to "
+        f"{_points(high, signed=True)}. Accuracy went from {percent(first)} to {percent(last)}."
     )
+    if training.ratio_change_interval is None:
+        yield Finding(lead, in_points, brief=True)
+        return
+    before, after = (decimal(way.impact_ratio, 2) for way in training.remedies[:2])
+    ends = " to ".join(decimal(end, 2, signed=True) for end in training.ratio_change_interval)
+    detail = (
+        f"On {training.held_out:,} held-out rows, the impact ratio went from {before} to {after}; "
+        f"the 95% interval of the change runs from {ends}."
+    )
+    other = verdict_on_gap(training.change_interval)
+    if other in (training.verdict, "cannot tell"):
+        yield Finding(lead, f"{detail} {in_points}", brief=True)
+        return
+    yield Finding(lead, detail, brief=True)
+    why = "The two can disagree when all classes’ rates rise or fall together."
+    lead = f"Measured as a difference and not as a ratio, the gap {other}."
+    yield Finding(lead, f"{in_points} {why}", brief=True)
 
 
 def _remedies(training: Training) -> Iterator[Finding]:

@@ -26,35 +26,49 @@ from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
 SCRATCH_BYTES_PER_ROW = 24
+"""A key, its count and its place."""
 _HASH_BITS = 44
+"""The rest of a key numbers the combination."""
 _RANGE_KEYS = 1 << 23
+"""Sorting more keys than this in one task would leave the other workers waiting."""
 _BYTES_TO_SORT_A_KEY = 96
+"""The key, its count, its order and its place, with NumPy's temporary copies."""
 
 
 @dataclass(frozen=True)
-class Keys:
-    """Turns rows into sort keys. Combination 2i + outcome belongs to cell i."""
+class Combinations:
+    """Numbers each row's combination: 2i + outcome for cell i."""
 
     columns: tuple[str, ...]
     position: Mapping[Cell, int]
     outcome: str
     no_outcome: int
     """The last combination, which holds the rows that have no outcome."""
-    seed: int
-    batch_rows: int
-    row_bytes: int
 
-    def read(self, split: Split[CaseBatch]) -> Iterator[tuple[pa.Table, Ints]]:
-        batches = split.read(self.batch_rows, self.row_bytes)
-        return ((batch.rows, self._of(batch)) for batch in batches if batch.rows)
-
-    def _of(self, batch: CaseBatch) -> Ints:
+    def of(self, batch: CaseBatch) -> Ints:
         cells = look_up(batch, self.columns, self.position).astype(np.int64)
         combinations = 2 * cells + getattr(batch, self.outcome)
         if self.outcome == "label" and batch.labelled is not None:
             combinations[~batch.labelled] = self.no_outcome
+        return combinations
+
+
+@dataclass(frozen=True)
+class Keys:
+    """Turns rows into sort keys."""
+
+    combinations: Combinations
+    seed: int
+    batch_rows: int
+    row_bytes: int
+
+    def read(self, split: Split[CaseBatch]) -> Iterator[tuple[CaseBatch, Ints]]:
+        batches = split.read(self.batch_rows, self.row_bytes)
+        return ((batch, self._of(batch)) for batch in batches if batch.rows)
+
+    def _of(self, batch: CaseBatch) -> Ints:
         hashes = _hash_rows(batch.rows, self.seed) >> np.uint64(64 - _HASH_BITS)
-        return combinations << _HASH_BITS | hashes.view(np.int64)
+        return self.combinations.of(batch) << _HASH_BITS | hashes.view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,7 @@ class OrderedSplit:
     places: list[Parcel]
     """From each range of keys, with a group for each batch: the first place of each key's rows."""
 
-    def read(self) -> Iterator[tuple[pa.Table, Ints]]:
+    def read(self) -> Iterator[tuple[CaseBatch, Ints]]:
         """Batches of rows, each with the rows' places in the whole table."""
         checksums = iter(self.checksums)
         for batch, (rows, keys) in enumerate(self.keys.read(self.split)):

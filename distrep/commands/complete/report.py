@@ -1,6 +1,7 @@
 """The page of `distrep complete`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from distrep.commands.complete.findings import find
 from distrep.commands.complete.results import CompleteSummary, Training
@@ -11,7 +12,10 @@ from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Tabl
 from distrep.report.plot import Axis
 from distrep.report.words import clip, decimal, listing, percent
 
-MOST_OPEN_ROWS = 32
+_MOST_OPEN_ROWS = 32
+"""A longer table would fill more than a screen, so it is folded."""
+_ROWS_ON_TERMINAL = 8
+"""The largest shortfalls, which come first."""
 
 _METHODS = {
     "maxmin": ("MaxMin", "blue"),
@@ -22,7 +26,7 @@ _METHODS = {
 
 
 def draw(summary: CompleteSummary) -> str:
-    return page.render(summary, body, find)
+    return page.render(summary, body(summary))
 
 
 def body(summary: CompleteSummary) -> Body:
@@ -37,7 +41,7 @@ def body(summary: CompleteSummary) -> Body:
     ]
     if summary.training and summary.training.remedies:
         sections.insert(0, Section("Remedies compared", [_remedies(summary.training)]))
-    return Body("Completion", figures, sections, method=METHOD)
+    return Body("Completion", figures, sections, method=METHOD, findings=list(find(summary)))
 
 
 def _remedies(training: Training) -> Topic:
@@ -46,7 +50,9 @@ def _remedies(training: Training) -> Topic:
         "held-out rows. Reweighing gives rare combinations more weight instead of copies. "
         f"Thresholds by class leave the model as it is, and move the line for each class. {COSTS}"
     )
-    panel = Panel("", cost_table(training.remedies), THRESHOLDS_AND_THE_LAW)
+    panel = Panel(
+        "", cost_table(training.remedies), THRESHOLDS_AND_THE_LAW, brief=len(training.remedies)
+    )
     return Topic("Closing the gap, and what it costs", lead, [panel])
 
 
@@ -109,15 +115,15 @@ def _shortfalls(summary: CompleteSummary) -> Topic:
             *(f"{count:,}" for count in (s.outcome, s.rows, s.lacks)),
             Cell(f"{s.added:,}", f"{s.empty:,} empty" if s.empty else ""),
         ]
-        for s in summary.shortfalls
+        for s in sorted(summary.shortfalls, key=lambda s: -s.lacks)
     ]
     table = Table(["Class", summary.outcome.capitalize(), "Rows", "Lacks", "Copies added"], rows)
-    panel = Panel("", table)
-    if len(rows) > MOST_OPEN_ROWS:
-        panel = Panel(f"All {len(rows)} combinations", table, "", "folded")
+    panel = Panel("", table, brief=_ROWS_ON_TERMINAL)
+    if len(rows) > _MOST_OPEN_ROWS:
+        panel = replace(panel, title=f"All {len(rows)} combinations", width="folded")
     lead = (
         f"How far each combination of {clip(summary.attribute)} and {summary.outcome} falls short "
-        f"of the fullest, which has {summary.before.fullest:,} rows."
+        f"of the fullest{' by weight' if summary.weight_column else ''}."
     )
     return Topic("What was lacking", lead, [panel])
 

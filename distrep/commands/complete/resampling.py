@@ -12,14 +12,20 @@ import pyarrow.parquet as pq
 from distrep.arrays import Ints, starts_of
 from distrep.commands.complete.filling import spread_copies
 from distrep.commands.complete.ordering import OrderedSplit
+from distrep.fairness.cases.counting import WEIGHT
 from distrep.io.formats.source import Split
 from distrep.io.predictions import CaseBatch
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
+ROW_WEIGHT = "\0weight"
+"""The column of the sample that holds `--weight-column` as numbers. No table has such a name."""
 _BATCH_ROWS = 1 << 19
+"""A batch becomes a row group, and larger ones make Parquet no smaller."""
 _WORKING_BYTES_PER_ROW = 200
+"""For a row's key, order, place and number of copies."""
 _COPIES_HELD = 8
+"""Of a batch, between reading it and encoding it again."""
 _CHUNKS_PER_FILE = 4096
 """A Parquet writer holds a record of each column of each row group until its file is closed."""
 
@@ -71,10 +77,14 @@ class Resampling:
         drawn = []
 
         def completed() -> Iterator[pa.Table]:
-            for rows, places in split.read():
+            for batch, places in split.read():
+                rows = batch.rows
+                assert rows is not None
                 if self.features:
                     taken = np.flatnonzero(self._copies(places, self.sampled))
-                    drawn.append((rows.select(self.features).take(taken), places[taken]))
+                    weights = pa.array(batch.numbers.get(WEIGHT, np.ones(len(rows)))[taken])
+                    sample = rows.select(self.features).take(taken)
+                    drawn.append((sample.append_column(ROW_WEIGHT, weights), places[taken]))
                 yield from _repeated(
                     rows, self._copies(places, self.targets), split.keys.batch_rows
                 )

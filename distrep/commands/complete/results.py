@@ -16,6 +16,15 @@ if TYPE_CHECKING:
 COPIES = "retrained on the completed table"
 REWEIGHING = "retrained with reweighing"
 
+Change = Literal["narrowed", "widened", "cannot tell"]
+
+
+def verdict_on_gap(interval: Interval | None) -> Change:
+    """From the interval of the change in a gap."""
+    if interval is None or interval[0] <= 0 <= interval[1]:
+        return "cannot tell"
+    return "narrowed" if interval[1] < 0 else "widened"
+
 
 class Step(Record):
     """Independence after one step, by three methods. `None` with under two classes to compare."""
@@ -60,7 +69,11 @@ class Training(Record):
     change: float | None
     """`maxmin` at the last step, less that at the first."""
     change_interval: Interval | None
-    verdict: Literal["narrowed", "widened", "cannot tell"]
+    ratio_change: float | None = None
+    """The impact ratio after retraining on the completed table, less that with no remedy."""
+    ratio_change_interval: Interval | None = None
+    verdict: Change
+    """Of the gap as the impact ratio measures it or, where there is no `ratio_change`, `maxmin`."""
     remedies: list[Remedy] = Field(default_factory=list)
     """The same classifier and held-out rows with no remedy, copies, reweighing and thresholds."""
 
@@ -71,6 +84,8 @@ class CompleteSummary(Summary):
     outcome: Literal["prediction", "label"]
     """What the attribute is crossed with."""
     min_class_size: int
+    weight_column: str | None = None
+    """With one, completeness and every rate are weighted, and counts of rows are not."""
     before: Completeness
     """Of the input, over attribute × outcome."""
     after: Completeness

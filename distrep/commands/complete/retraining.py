@@ -5,29 +5,36 @@ treats new people more alike.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
-from typing import Literal
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from distrep.arrays import Ints
+from distrep.arrays import Floats, Ints
 from distrep.commands.complete import filling as completion
 from distrep.commands.complete.filling import Filling
-from distrep.commands.complete.results import COPIES, REWEIGHING, Step, Training
+from distrep.commands.complete.resampling import ROW_WEIGHT
+from distrep.commands.complete.results import COPIES, REWEIGHING, Step, Training, verdict_on_gap
 from distrep.errors import InputError
 from distrep.fairness import remedies
 from distrep.fairness.cases.binning import bins_for
 from distrep.fairness.cases.crosstab import Crosstab
-from distrep.fairness.results import Interval, Remedy
+from distrep.fairness.rates import effective_size
+from distrep.fairness.results import Remedy
 from distrep.io.formats.source import Layout
 from distrep.io.meanings.columns import Columns
 from distrep.runtime.resources import memory_to_ask_for
 
 SAMPLE_ROWS = 100_000
+"""Enough to settle a logistic regression, and few enough to fit it at every step."""
 HELD_OUT_SHARE = 0.3
+"""The customary share."""
 _BYTES_PER_VALUE = 64
+"""As read, in pandas, and encoded."""
 
 
 def require_scikit_learn() -> None:
@@ -69,36 +76,39 @@ def retrain(
     from distrep.commands.complete import classifier
 
     crosstab, sizes, generator = sample.crosstab, sample.sizes, np.random.default_rng(seed)
+    # With a mean of 1, the weights leave the classifier's regularization as it is.
+    weights = features[ROW_WEIGHT].to_numpy()
+    weights, features = weights / (weights.mean() or 1), features.drop_columns(ROW_WEIGHT)
     combination = np.repeat(np.arange(sizes.size), sizes.ravel())
     position = np.concatenate([generator.permutation(size) for size in sizes.ravel()])
-    kept = sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64)
-    size = kept.ravel()[combination]
+    kept = replace(sample, rows=sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64))
+    size = kept.sizes.ravel()[combination]
     training, labels = position < size, combination % 2
-    steps = completion.steps(kept, generator)
-    if training.all() or not steps[0].any(axis=0).all():
+    steps = kept.steps(generator)
+    copies = (completion.nested_copies(position, size, step.ravel()[combination]) for step in steps)
+    first = next(copies)
+    trained_on = labels[first * weights * training > 0]
+    if not weights[~training].any() or len(np.unique(trained_on)) < 2:
         raise InputError("There are too few rows to train on. --train needs several of each label.")
 
     matrix = classifier.encode(features, training)
 
-    def scores_after(weights: NDArray) -> NDArray:
-        return classifier.fit_and_score(matrix, labels, weights * training)
+    def scores_after(copies: NDArray) -> NDArray:
+        return classifier.fit_and_score(matrix, labels, copies * weights * training)
 
-    copies = (completion.nested_copies(position, size, step.ravel()[combination]) for step in steps)
-    predictions = [_predicted(scores_after(weights)[~training]) for weights in copies]
+    predictions = [_predicted(scores_after(one)[~training]) for one in chain([first], copies)]
     class_of_row = crosstab.class_of[combination // 2]
-    held_out = _HeldOut(crosstab, class_of_row[~training])
+    held_out = _HeldOut(crosstab, class_of_row[~training], weights[~training])
     curve = [
         Step(
-            **completion.progress(step, kept, sample.combinations),
+            **kept.progress(step),
             **completion.independence(held_out.count(predicted)),
-            accuracy=np.mean(predicted == labels[~training]),
+            accuracy=np.average(predicted == labels[~training], weights=weights[~training]),
         )
         for step, predicted in zip(steps, predictions, strict=True)
     ]
-    paired = held_out.count(predictions[0], predictions[-1])
-    change, interval = completion.maxmin_change(paired, generator) or (None, None)
     plain = scores_after(np.ones(len(labels)))
-    reweighed = scores_after(np.nan_to_num(remedies.reweighing(kept)).ravel()[combination])
+    reweighed = scores_after(np.nan_to_num(remedies.reweighing(kept.weights)).ravel()[combination])
     ways = {
         remedies.AS_IT_IS: _predicted(plain[~training]),
         COPIES: predictions[-1],
@@ -108,7 +118,15 @@ def retrain(
         remedies.costs(name, held_out.outcomes(labels[~training], predicted), favorable)
         for name, predicted in ways.items()
     ]
-    compared += _thresholds(plain, class_of_row, labels, training, held_out.compared, favorable)
+    compared += _thresholds(
+        plain, class_of_row, labels, weights, training, held_out.compared, favorable
+    )
+    ends = held_out.count(predictions[0], predictions[-1])
+    change, interval = completion.change_in(completion.widest_gap, ends, held_out.rows, generator)
+    favoured = held_out.count(
+        *(1 * (ways[way] == favorable) for way in (remedies.AS_IT_IS, COPIES))
+    )
+    rise, reach = completion.change_in(completion.lowest_ratio, favoured, held_out.rows, generator)
     return curve, Training(
         classifier=classifier.NAME,
         features=features.column_names,
@@ -117,7 +135,9 @@ def retrain(
         classes=[crosstab.classes.names[index] for index in held_out.compared],
         change=change,
         change_interval=interval,
-        verdict=_verdict(interval),
+        ratio_change=rise,
+        ratio_change_interval=reach,
+        verdict=verdict_on_gap(reach and (-reach[1], -reach[0])),
         remedies=compared if len(held_out.compared) > 1 else [],
     )
 
@@ -130,6 +150,7 @@ def _thresholds(
     scores: NDArray,
     classes: Ints,
     labels: Ints,
+    weights: Floats,
     training: NDArray[np.bool_],
     compared: list[int],
     favorable: int,
@@ -144,7 +165,11 @@ def _thresholds(
     def histogram(rows: NDArray[np.bool_]) -> NDArray:
         rows = rows & np.isin(classes, compared)
         counts = np.zeros((len(edges), len(compared), 3))
-        np.add.at(counts, (bins[rows], np.searchsorted(compared, classes[rows]), labels[rows]), 1)
+        np.add.at(
+            counts,
+            (bins[rows], np.searchsorted(compared, classes[rows]), labels[rows]),
+            weights[rows],
+        )
         return counts
 
     unseen = histogram(~training)
@@ -156,23 +181,20 @@ def _thresholds(
 class _HeldOut:
     """The classes of the held-out rows. A class needs the minimum size here too to be compared."""
 
-    def __init__(self, crosstab: Crosstab, class_of_row: Ints) -> None:
-        self._classes, self._class_of_row = crosstab.classes, class_of_row
-        rows = np.bincount(class_of_row, minlength=len(self._classes.names))
+    def __init__(self, crosstab: Crosstab, class_of_row: Ints, weights: Floats) -> None:
+        self._classes, self._class_of_row, self._weights = crosstab.classes, class_of_row, weights
+        count = partial(np.bincount, class_of_row, minlength=len(self._classes.names))
+        rows = count(weights > 0)
         self.compared = [i for i in self._classes.compared if rows[i] >= self._classes.minimum]
+        sizes = effective_size(count(weights), count(weights**2))
+        self.rows = sizes[self.compared].round().astype(np.int64)
 
-    def count(self, *predictions: NDArray) -> Ints:
+    def count(self, *predictions: NDArray) -> Floats:
         """Shaped [compared class], then one axis for each classifier's predictions."""
-        counts = np.zeros((len(self._classes.names), *[2] * len(predictions)), dtype=np.int64)
-        np.add.at(counts, (self._class_of_row, *predictions), 1)
+        counts = np.zeros((len(self._classes.names), *[2] * len(predictions)))
+        np.add.at(counts, (self._class_of_row, *predictions), self._weights)
         return counts[self.compared]
 
-    def outcomes(self, labels: Ints, predictions: Ints) -> Ints:
+    def outcomes(self, labels: Ints, predictions: Ints) -> Floats:
         """Shaped [compared class, outcome]. Every held-out row has a label."""
         return np.pad(self.count(labels, predictions).reshape(-1, 4), [(0, 0), (0, 2)])
-
-
-def _verdict(interval: Interval | None) -> Literal["narrowed", "widened", "cannot tell"]:
-    if interval is None or interval[0] <= 0 <= interval[1]:
-        return "cannot tell"
-    return "narrowed" if interval[1] < 0 else "widened"

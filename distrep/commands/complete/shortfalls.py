@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from distrep.classes import OTHER, natural_order
-from distrep.commands.complete.filling import Filling, filled
+from distrep.commands.complete.filling import Filling
 from distrep.commands.complete.results import Shortfall
 from distrep.fairness.population import values_of_each_column
 from distrep.fairness.remedies import reweighing
@@ -15,7 +15,7 @@ from distrep.fairness.remedies import reweighing
 def list_shortfalls(filling: Filling) -> list[Shortfall]:
     """Cells that nobody is in count towards `(other)`."""
     crosstab, sizes, classes = filling.crosstab, filling.sizes, filling.crosstab.classes
-    added, empty = filled(sizes) - sizes, (sizes == 0) & crosstab.known[:, None]
+    added, empty = filling.filled - sizes, (filling.weights == 0) & crosstab.known[:, None]
     by_class = crosstab.by_class(np.stack([sizes, added, empty], axis=-1))
     totals = {name: its for name, its in zip(classes.names, by_class, strict=True) if its.any()}
     if vacant := crosstab.combinations - np.count_nonzero(crosstab.known):
@@ -41,18 +41,21 @@ def list_shortfalls(filling: Filling) -> list[Shortfall]:
 
 def tabulate_combinations(filling: Filling, columns: tuple[str, ...], outcome: str) -> pa.Table:
     """One row for every possible combination, the small and the empty ones too."""
-    crosstab, sizes = filling.crosstab, filling.sizes
+    crosstab = filling.crosstab
     values = [sorted(seen, key=natural_order) for seen in values_of_each_column(crosstab.cells)]
     cells = list(product(*values))
     place = {cell: index for index, cell in enumerate(crosstab.cells)}
-    with_vacant = np.vstack([sizes, [0, 0]])
-    rows = with_vacant[[place.get(cell, -1) for cell in cells]].ravel()
+    places = [place.get(cell, -1) for cell in cells]
+    rows, filled, weights = (
+        np.vstack([table, [0, 0]])[places].ravel()
+        for table in (filling.sizes, filling.filled, filling.weights)
+    )
     figures = {
         outcome: np.tile([0, 1], len(cells)),
         "rows": rows,
-        "lacks": rows.max() - rows,
-        "added": filled(rows) - rows,
-        "weight": pa.array(reweighing(rows.reshape(-1, 2)).ravel(), from_pandas=True),
+        "lacks": np.where(weights > 0, filled - rows, rows.max()),
+        "added": filled - rows,
+        "weight": pa.array(reweighing(weights.reshape(-1, 2)).ravel(), from_pandas=True),
     }
     classes = {
         f"{name}_class" if name in figures else name: np.repeat(np.array(column, dtype=object), 2)

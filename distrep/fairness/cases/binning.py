@@ -12,12 +12,15 @@ from distrep.arrays import Floats
 from distrep.classes import UNKNOWN, Cell, natural_order, unify_spellings
 
 MOST_BINS = 1 << 16
+"""With this many, counting the scores of one bin as tied moves an AUC by under 0.00002."""
 _MOST_CELLS = 1 << 20
 """Bins times classes, which bounds the size of a histogram."""
 _MANY_ROWS, _BINS_FOR_MANY_ROWS = 1 << 23, 1 << 12
 """A long table is much faster with a histogram that stays in the processor's cache."""
 _FEW_VALUES = 12
+"""A score with no more values than this, such as a decile, gets a band for each."""
 _MIXER = 0x9E3779B97F4A7C15
+"""2⁶⁴ over the golden ratio. It is odd, so multiplying by it can be undone."""
 
 
 def bins_for(classes: int, rows: int) -> int:
@@ -92,7 +95,7 @@ class ScoreBins:
         elif is_probability and sample.high - sample.low > 0.5:
             thresholds = np.arange(1, 10) / 10
         else:
-            thresholds = _rounded(np.quantile(values, np.arange(1, 10) / 10))
+            thresholds = rounded_apart(np.quantile(values, np.arange(1, 10) / 10))
         with np.errstate(over="ignore"):
             if (values.astype(np.float32) == values).all():  # So that a float32 0.7 reaches 0.7.
                 thresholds = thresholds.astype(np.float32).astype(np.float64)
@@ -109,7 +112,7 @@ class ScoreBins:
         return np.searchsorted(self.thresholds, self.edges, side="right")
 
 
-def _rounded(ascending: Floats) -> Floats:
+def rounded_apart(ascending: Floats) -> Floats:
     """To the fewest significant digits, from two, that keep the numbers apart."""
     for digits in range(2, 17):
         rounded = np.array([float(f"{number:.{digits}g}") for number in ascending])

@@ -4,23 +4,24 @@ A plain audit needs no other. For the rest, it settles the classes and the score
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Bytes, Codes, Ints
-from distrep.classes import Cell
+from distrep.arrays import Codes, Ints
+from distrep.classes import Cell, natural_order
 from distrep.errors import InputError, RunFailed
 from distrep.fairness.cases import crosstab
 from distrep.fairness.cases.binning import ValueSample
-from distrep.fairness.cases.crosstab import ABSENT, MAX_CELLS, STATES, CellCounts, Crosstab
+from distrep.fairness.cases.crosstab import MAX_CELLS, CellCounts, Crosstab, Outcomes, Pair, Value
 from distrep.io.formats.source import Source, Split
 from distrep.io.meanings.classes import ClassColumn
-from distrep.io.predictions import CaseBatch, Predictions
+from distrep.io.predictions import CaseBatch, Kind, Predictions, canonical
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan
@@ -35,11 +36,20 @@ WEIGHT, SCORE = "weight", "score "
 
 TABLE_CHANGED = "The table changed between two passes over it. Run again once it has settled."
 
+MOST_OUTCOMES = 50
+"""Of a multi-class model. Each class's table of labels by predictions grows with its square."""
+
 _BATCH_ROWS = 1 << 18
-_LEAST_SPLIT_ROWS = 1 << 18
-_MOST_SPLIT_ROWS = 1 << 24
+"""Long enough to spread the cost of Python, and short enough to stay in the processor's cache."""
+_LEAST_SPLIT_ROWS, _MOST_SPLIT_ROWS = 1 << 18, 1 << 24
+"""A task is at least one batch, and at most about a second's work."""
 _BYTES_PER_VALUE = 64
+"""To read and decode one cell."""
 _BYTES_PER_COUNT = 400
+"""For one entry of a `Counter` whose keys are tuples of text."""
+_DENSE_KEYS = 1 << 20
+"""Up to this many possible keys, counting them in an array is faster than sorting them."""
+_FIXED_VALUES = {"binary": (0, 1), "regression": (0,), "multiclass": ()}
 
 
 @dataclass
@@ -47,12 +57,15 @@ class Counts:
     """What some rows hold. The parts of a table merge with `+`."""
 
     tally: Tally = field(default_factory=Tally)
-    states: Ints = field(default_factory=lambda: np.zeros(STATES, np.int64))
+    joint: CellCounts = field(default_factory=Counter)
+    """By the columns of all attributes at once, for as long as their combinations are few."""
     cells: dict[str, CellCounts] = field(default_factory=dict)
-    """By attribute."""
+    """The other rows, by attribute."""
     values: dict[str, Counter[str | None]] = field(default_factory=dict)
     """The rows that have each value of a column that is searched or controlled for."""
     scores: dict[str, ValueSample] = field(default_factory=dict)
+    amounts: set[str] = field(default_factory=set)
+    """In a regression, whether the prediction and the label have a value other than 0 and 1."""
 
     def __add__(self, other: "Counts") -> "Counts":
         def merged(ours: dict, theirs: dict) -> dict:
@@ -60,17 +73,36 @@ class Counts:
 
         return Counts(
             self.tally + other.tally,
-            self.states + other.states,
+            self.joint + other.joint,
             merged(self.cells, other.cells),
             merged(self.values, other.values),
             merged(self.scores, other.scores),
+            self.amounts | other.amounts,
         )
+
+    def by_attribute(self, attributes: Attributes) -> dict[str, CellCounts]:
+        columns, found = columns_of(attributes), {}
+        for name, own in attributes.items():
+            places = [columns.index(column) for column in own]
+            found[name] = counts = self.cells.get(name, Counter()).copy()
+            for (cell, pair), rows in self.joint.items():
+                counts[tuple(cell[place] for place in places), pair] += rows
+        return found
+
+    def table(self, outcomes: Outcomes) -> Ints:
+        """All rows, shaped [label, prediction]."""
+        rows = np.zeros(outcomes.places**2, np.int64)
+        for counts in (self.joint, *list(self.cells.values())[:1]):
+            for (_, pair), count in counts.items():
+                rows[outcomes.state_of(pair)] += count
+        return rows.reshape(outcomes.places, -1)
 
 
 @dataclass(frozen=True)
 class _Counter:
     """What each task of the pass does."""
 
+    kind: Kind
     attributes: Attributes
     categories: tuple[str, ...]
     minimum: int
@@ -83,23 +115,39 @@ class _Counter:
             counts.tally += batch.tally
             if not batch.attributes or not rows_in(batch):
                 continue
-            by_attribute, states = _count_cells(batch, self.attributes)
-            counts.states += states
-            for name, found in by_attribute.items():
-                counts.cells.setdefault(name, Counter()).update(found)
+            self._count_cells(counts, batch)
             for name in self.categories:
                 counts.values.setdefault(name, Counter()).update(_rows_by(batch.attributes[name]))
             for name in batch.numbers.keys() - {WEIGHT}:
                 sample = counts.scores.get(column := name.removeprefix(SCORE), ValueSample())
                 counts.scores[column] = sample.fed(batch.numbers[name])
-            self._refuse_too_many(counts)
+            for role in {"prediction", "label"} - counts.amounts:
+                if self.kind == "regression" and (amounts := getattr(batch, role)) is not None:
+                    counts.amounts |= (
+                        {role} if (np.abs(amounts * (amounts - 1)) > 0).any() else set()
+                    )
+            self._keep_small(counts)
         return counts
 
     def merge(self, left: Counts, right: Counts) -> Counts:
-        self._refuse_too_many(counts := left + right)
+        self._keep_small(counts := left + right)
         return counts
 
-    def _refuse_too_many(self, counts: Counts) -> None:
+    def _count_cells(self, counts: Counts, batch: CaseBatch) -> None:
+        """Attributes with few classes are counted together, as one crossing."""
+        codes, pairs = pairs_of(batch, self.kind)
+        columns = [batch.attributes[name] for name in columns_of(self.attributes)]
+        if prod(len(column.spellings) + 1 for column in columns) <= crosstab.DENSE_CELLS:
+            _add_cells(counts.joint, columns, codes, pairs)
+            return
+        for name, own in self.attributes.items():
+            cells = counts.cells.setdefault(name, Counter())
+            _add_cells(cells, [batch.attributes[column] for column in own], codes, pairs)
+
+    def _keep_small(self, counts: Counts) -> None:
+        """Take the joint counts apart if they are too many, and refuse what is past a limit."""
+        if len(counts.joint) > MAX_CELLS:
+            counts.cells, counts.joint = counts.by_attribute(self.attributes), Counter()
         for name, cells in counts.cells.items():
             crosstab.refuse_too_many(name, cells, self.minimum)
         for name, values in counts.values.items():
@@ -108,7 +156,9 @@ class _Counter:
                     f"The column {name!r} takes over {MAX_CELLS:,} different values, which is the "
                     "limit. Cut a number into ranges with --bins, or choose a coarser column."
                 )
-        held = sum(map(len, counts.cells.values())) + sum(map(len, counts.values.values()))
+        if self.kind == "multiclass" and len(counts.tally.seen) > MOST_OUTCOMES:
+            _outcomes_met(counts.tally)
+        held = sum(map(len, [counts.joint, *counts.cells.values(), *counts.values.values()]))
         if held * _BYTES_PER_COUNT > self.memory:
             raise InputError(
                 "The attributes take too many different values to be counted within --memory. "
@@ -135,11 +185,13 @@ class Counting:
         categories: tuple[str, ...] = (),
         numbers: int = 0,
     ) -> "Counting":
-        columns = 2 + len(_columns_of(attributes)) + len(categories) + numbers
+        columns = 2 + len(columns_of(attributes)) + len(categories) + numbers
         row_bytes = _BYTES_PER_VALUE * columns
         # The other half of a task's memory is for what it adds up.
         batch_rows = max(1024, min(_BATCH_ROWS, runner.task_memory // 2 // row_bytes))
-        counter = _Counter(attributes, categories, minimum, batch_rows, runner.task_memory)
+        counter = _Counter(
+            predictions.kind, attributes, categories, minimum, batch_rows, runner.task_memory
+        )
         return cls(predictions, split_table(runner, predictions.cases), row_bytes, counter)
 
     @property
@@ -156,14 +208,18 @@ class Counting:
             details={"attributes": ", ".join(self.counter.attributes)},
         )
 
-    def run(self, runner: Runner) -> tuple[Counts, dict[str, Crosstab]]:
+    def run(self, runner: Runner) -> tuple[Counts, Outcomes, dict[str, Crosstab]]:
         tasks = [partial(self.counter.count, split) for split in self.splits]
         counts = runner.reduce("count", tasks, self.counter.merge)
         self.predictions.check(counts.tally)
-        return counts, {
-            name: Crosstab.of(name, counts.cells[name], self.counter.minimum)
-            for name in self.counter.attributes
+        outcomes = crosstab.BINARY if self.predictions.kind == "binary" else crosstab.AMOUNTS
+        if self.predictions.kind == "multiclass":
+            outcomes = _outcomes_met(counts.tally)
+        crosstabs = {
+            name: Crosstab.of(name, cells, self.counter.minimum, outcomes)
+            for name, cells in counts.by_attribute(self.counter.attributes).items()
         }
+        return counts, outcomes, crosstabs
 
 
 def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputRecord:
@@ -185,14 +241,32 @@ def rows_in(batch: CaseBatch) -> int:
     return len(next(iter(batch.attributes.values())).codes)
 
 
-def states_of(batch: CaseBatch) -> Bytes:
-    states = np.zeros(rows_in(batch), np.uint8)
-    states += ABSENT if batch.label is None else batch.label.view(np.uint8)
-    if batch.labelled is not None:
-        states[~batch.labelled] = ABSENT
-    states *= 3
-    states += ABSENT if batch.prediction is None else batch.prediction.view(np.uint8)
-    return states
+def pairs_of(batch: CaseBatch, kind: Kind) -> tuple[NDArray, list[Pair]]:
+    """A code for each row's label and prediction, and the pair that each code stands for."""
+    states = np.zeros(rows_in(batch), np.int32 if kind == "multiclass" else np.uint8)
+    axes: list[list[Value]] = []
+    for role, codes in (("label", batch.label), ("prediction", batch.prediction)):
+        values: list[Value] = [*batch.values.get(role, _FIXED_VALUES[kind]), None]
+        axes.append(values)
+        states *= len(values)
+        if codes is None:
+            states += len(values) - 1
+        elif kind != "regression":
+            states += codes.view(states.dtype)
+        if role == "label" and batch.labelled is not None:
+            states[~batch.labelled] = len(values) - 1
+    return states, list(product(axes[0], axes[1]))
+
+
+def states_of(batch: CaseBatch, kind: Kind, outcomes: Outcomes) -> NDArray:
+    """In a later pass: each row's place in the flattened table of [label, prediction]."""
+    codes, pairs = pairs_of(batch, kind)
+    if kind != "multiclass":
+        return codes
+    try:
+        return np.array(list(map(outcomes.state_of, pairs)), np.int32).take(codes)
+    except KeyError:
+        raise RunFailed(TABLE_CHANGED) from None
 
 
 def look_up(batch: CaseBatch, columns: Sequence[str], index_of: Mapping[Cell, int]) -> Codes:
@@ -206,27 +280,48 @@ def look_up(batch: CaseBatch, columns: Sequence[str], index_of: Mapping[Cell, in
     return indices
 
 
-def _count_cells(batch: CaseBatch, attributes: Attributes) -> tuple[dict[str, CellCounts], Ints]:
-    """Attributes with few classes are counted together, as one crossing, and then summed apart."""
-    states = states_of(batch)
-    if not attributes:
-        return {}, np.bincount(states, minlength=STATES)
-    sizes = (len(batch.attributes[name].spellings) + 1 for name in _columns_of(attributes))
-    together = prod(sizes) <= crosstab.DENSE_CELLS
-    counts = {}
-    for group in [attributes] if together else [{name: attributes[name]} for name in attributes]:
-        names = _columns_of(group)
-        numbers, meanings = _number_cells([batch.attributes[name] for name in names])
-        numbers *= STATES
-        numbers += states
-        rows = np.bincount(numbers)
-        found = np.flatnonzero(rows)
-        number, state = np.divmod(found, STATES)
-        for attribute, columns in group.items():
-            codes = meanings[number][:, [names.index(name) for name in columns]]
-            cells = crosstab.spell(codes, [batch.attributes[name].spellings for name in columns])
-            counts[attribute] = _sum_by(zip(cells, state.tolist(), strict=True), rows[found])
-    return counts, np.bincount(state, rows[found], STATES).astype(np.int64)
+def count_keys(keys: NDArray, possible: int) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and how often each occurs."""
+    if possible > _DENSE_KEYS:
+        return np.unique(keys, return_counts=True)
+    rows = np.bincount(keys)
+    found = np.flatnonzero(rows)
+    return found, rows[found]
+
+
+def _add_cells(
+    counts: CellCounts, columns: Sequence[ClassColumn], codes: NDArray, pairs: list[Pair]
+) -> None:
+    numbers, meanings = _number_cells(columns) if columns else (np.zeros(len(codes), int), [()])
+    possible = len(meanings) * len(pairs)
+    keys = numbers if possible <= _DENSE_KEYS else numbers.astype(np.int64)
+    keys *= len(pairs)
+    keys += codes
+    keys, rows = count_keys(keys, possible)
+    occupied, places = np.unique(keys // len(pairs), return_inverse=True)
+    spellings = [column.spellings for column in columns]
+    cells = crosstab.spell(np.asarray(meanings)[occupied], spellings) or [()]
+    for place, pair, count in np.column_stack([places, keys % len(pairs), rows]).tolist():
+        counts[cells[place], pairs[pair]] += count
+
+
+def values_met(tally: Tally, *roles: str) -> dict[str, str]:
+    """Each outcome's canonical form, with the shortest of the spellings that the table has."""
+    met = sorted((text for role, text in tally.seen if role in roles), key=lambda t: (len(t), t))
+    return {canonical(text): text for text in reversed(met)}
+
+
+def _outcomes_met(tally: Tally) -> Outcomes:
+    spelled = values_met(tally, "prediction", "label")
+    if len(spelled) > MOST_OUTCOMES:
+        raise InputError(
+            f"The predictions and labels take {len(spelled):,} values or more, and the limit of "
+            f"--kind multiclass is {MOST_OUTCOMES}. Group them or, for amounts, give --kind "
+            "regression."
+        )
+    names = sorted(spelled.values(), key=natural_order)
+    places = {text: names.index(spelled[canonical(text)]) for _, text in tally.seen}
+    return Outcomes(tuple(names), places)
 
 
 def _rows_by(column: ClassColumn) -> dict[str | None, int]:
@@ -234,17 +329,10 @@ def _rows_by(column: ClassColumn) -> dict[str | None, int]:
     return {value: n for value, n in zip([None, *column.spellings], rows, strict=False) if n}
 
 
-def _sum_by(keys: Iterable[tuple[Cell, int]], rows: NDArray) -> CellCounts:
-    sums: CellCounts = Counter()
-    for key, count in zip(keys, rows.tolist(), strict=True):
-        sums[key] += count
-    return sums
-
-
 def _number_cells(columns: Sequence[ClassColumn]) -> tuple[NDArray, NDArray]:
     sizes = [len(column.spellings) for column in columns]
     return crosstab.number_combinations([column.codes for column in columns], sizes)
 
 
-def _columns_of(attributes: Attributes) -> list[str]:
+def columns_of(attributes: Attributes) -> list[str]:
     return list(dict.fromkeys(name for columns in attributes.values() for name in columns))

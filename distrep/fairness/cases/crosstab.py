@@ -1,7 +1,7 @@
 """Rows counted by cell, label and prediction: the one table that an audit needs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Self
@@ -20,13 +20,39 @@ MAX_CELLS = 100_000
 DENSE_CELLS = 1 << 14
 """Up to this many, every possible combination gets a number, which spares a sort."""
 
-ABSENT = 2
-"""A row's label and its prediction are each 0, 1 or this."""
-STATES = 9
-"""A row's state is 3 · label + prediction."""
+ABSENT = -1
+"""Along an axis of labels or of predictions, the last place holds the rows that have none."""
 
-CellCounts = Counter[tuple[Cell, int]]
-"""Rows by cell, as spelled, and by state. Parts merge with `+`."""
+Value = int | str | None
+"""A label or a prediction: 0 or 1, an outcome as it is spelled, or `None` if there is none. Every
+amount counts as 0."""
+Pair = tuple[Value, Value]
+"""A label and a prediction."""
+
+CellCounts = Counter[tuple[Cell, Pair]]
+"""Rows by cell, as spelled, and by label and prediction. Parts merge with `+`."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The values that labels and predictions take in the whole table."""
+
+    names: tuple[str, ...]
+    index_of: Mapping[Value, int]
+
+    @property
+    def places(self) -> int:
+        """The length of an axis of labels or of predictions."""
+        return len(self.names) + 1
+
+    def state_of(self, pair: Pair) -> int:
+        """Its place in a flattened table of [label, prediction]."""
+        label, prediction = (len(self.names) if one is None else self.index_of[one] for one in pair)
+        return label * self.places + prediction
+
+
+BINARY = Outcomes(("0", "1"), {0: 0, 1: 1})
+AMOUNTS = Outcomes(("amount",), {0: 0})
 
 
 def number_combinations(codes: Sequence[NDArray], sizes: Sequence[int]) -> tuple[NDArray, NDArray]:
@@ -58,26 +84,33 @@ def spell(meanings: NDArray, spellings: Sequence[Sequence[str]]) -> list[Cell]:
     return list(zip(*columns, strict=True))
 
 
-def outcomes_of(states: NDArray, has_prediction: bool) -> NDArray:
-    """From states to `metrics.OUTCOMES`, along the last axis. Without predictions, the labels
-    stand in for them, and there is nothing to hold them against."""
-    table = states.reshape(*states.shape[:-1], 3, 3)
+def outcomes_of(table: NDArray, has_prediction: bool) -> NDArray:
+    """From a binary table of [..., label, prediction] to one of [..., `metrics.OUTCOMES`].
+
+    Without predictions, the labels stand in for them, and there is nothing to hold them against.
+    """
     if has_prediction:
-        return table[..., :ABSENT].reshape(*states.shape[:-1], -1)
+        return table[..., :ABSENT].reshape(*table.shape[:-2], -1)
     labels = table[..., :ABSENT, ABSENT]
     return np.concatenate([np.zeros_like(labels), np.zeros_like(labels), labels], axis=-1)
 
 
 def refuse_too_many(attribute: str, counts: CellCounts, minimum: int) -> None:
     """Counts only grow, so a part of a table can show that the whole is past a limit."""
-    if len(counts) > MAX_CELLS and len({cell for cell, _ in counts}) > MAX_CELLS:
+    if len(counts) <= MAX_CLASSES:
+        return
+    sizes: Counter[Cell] = Counter()
+    for (cell, _), rows in counts.items():
+        sizes[cell] += rows
+    if len(sizes) > MAX_CELLS:
         raise InputError(
             f"The attribute {attribute!r} takes over {MAX_CELLS:,} different values, which is the "
             "limit. Cut a number into ranges with --bins, or cross fewer columns."
         )
-    # A cell has up to six states. The full check runs only once it is likely to refuse.
-    if sum(rows >= minimum for rows in counts.values()) > 6 * MAX_CLASSES:
-        Crosstab.of(attribute, counts, minimum)
+    # Spellings may yet merge into one class, so only a clear excess is worth the full check.
+    if sum(rows >= minimum for rows in sizes.values()) > 2 * MAX_CLASSES:
+        unsplit: CellCounts = Counter({(cell, (None, None)): rows for cell, rows in sizes.items()})
+        Crosstab.of(attribute, unsplit, minimum, AMOUNTS)
 
 
 @dataclass(frozen=True)
@@ -92,16 +125,17 @@ class Crosstab:
     """Where each cell, in any of its spellings, is in `cells`."""
 
     @classmethod
-    def of(cls, attribute: str, spelled: CellCounts, minimum: int) -> Self:
+    def of(cls, attribute: str, spelled: CellCounts, minimum: int, outcomes: Outcomes) -> Self:
         unified = _unify(spelled)
         cells = sorted(set(unified.values()), key=repr)
         place = {cell: index for index, cell in enumerate(cells)}
         position = {spelling: place[cell] for spelling, cell in unified.items()}
-        counts = np.zeros((len(cells), STATES), dtype=np.int64)
-        for (cell, state), rows in spelled.items():
-            counts[position[cell], state] += rows
+        counts = np.zeros((len(cells), outcomes.places**2), dtype=np.int64)
+        for (cell, pair), rows in spelled.items():
+            counts[position[cell], outcomes.state_of(pair)] += rows
         sizes = dict(zip(cells, counts.sum(axis=1).tolist(), strict=True))
-        return cls(cells, counts.reshape(-1, 3, 3), pool(attribute, sizes, minimum), position)
+        table = counts.reshape(-1, outcomes.places, outcomes.places)
+        return cls(cells, table, pool(attribute, sizes, minimum), position)
 
     @property
     def sizes(self) -> dict[Cell, int]:
@@ -131,9 +165,11 @@ class Crosstab:
         class_of = self.class_of.tolist()
         return {cell: class_of[place] for cell, place in self.position.items()}
 
-    def by_class(self, by_cell: NDArray) -> Ints:
+    def by_class(self, by_cell: NDArray) -> NDArray:
         """Sum an array with one entry per cell into one with an entry per class."""
-        sums = np.zeros((len(self.classes.names), *by_cell.shape[1:]), dtype=np.int64)
+        sums = np.zeros(
+            (len(self.classes.names), *by_cell.shape[1:]), np.result_type(by_cell, np.int64)
+        )
         np.add.at(sums, self.class_of, by_cell)
         return sums
 

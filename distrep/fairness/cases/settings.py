@@ -13,7 +13,8 @@ class OutcomeSettings(RunSettings, PredictionSettings):
         ge=0,
         le=1,
     )
+    weight_column: str | None = option(None, "A weight for each row, as in a survey.", "COL")
 
     @property
-    def favorable_value(self) -> int:
+    def favored(self) -> int:
         return 1 if self.favorable is None else self.favorable

@@ -1,64 +1,99 @@
 """Puts together everything that an audit says of one attribute."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from distrep.classes import OTHER, UNKNOWN, Classes
-from distrep.commands.audit.figures import scores
+from distrep.commands.audit.figures import kinds, scores
 from distrep.commands.audit.figures.control import Control
-from distrep.commands.audit.figures.impact import WITHHELD, Screen
-from distrep.commands.audit.figures.privacy import strata_to_show
-from distrep.commands.audit.passes.measuring import Measures
-from distrep.commands.audit.results import (
-    AttributeScores,
-    AuditedAttribute,
-    AuditedClass,
-    Stratum,
-)
+from distrep.commands.audit.figures.gaps import Gaps
+from distrep.commands.audit.figures.impact import Screen
+from distrep.commands.audit.figures.publication import Publication, Strata
+from distrep.commands.audit.figures.rule import Rule, is_an_answer
+from distrep.commands.audit.measures import figures_of, measure_name
+from distrep.commands.audit.passes.measuring import MOST_STRATA_SHOWN, Measures, Measuring
+from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
 from distrep.commands.audit.settings import AuditSettings
 from distrep.errors import InputError
 from distrep.fairness import remedies
-from distrep.fairness.assessment import NO_LABEL, TOO_SMALL, assess
-from distrep.fairness.cases.binning import Levels, ScoreBins
-from distrep.fairness.cases.crosstab import ABSENT, Crosstab, outcomes_of
-from distrep.fairness.metrics import Sums, favorable_outcomes, total
+from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL
+from distrep.fairness.cases.crosstab import ABSENT, Crosstab
 from distrep.fairness.population import describe_population
 from distrep.fairness.results import ClassIndices, Remedy
 
-NO_PREDICTION = "no prediction was given"
-MOST_STRATA_SHOWN = 24
 
-
-@dataclass(frozen=True)
+@dataclass
 class AttributeAudit:
+    """Call `admit_classes` for every attribute, then `admit_strata`, and only then `record`."""
+
     name: str
     settings: AuditSettings
     crosstabs: Mapping[str, Crosstab]
     measures: Measures
-    strata: Levels | None
-    bins: Mapping[str, ScoreBins]
-    """For each score, under the name that it has in `measures`."""
-    set_aside: int
-    withheld: Set[int] = frozenset()
+    measuring: Measuring
+    rule: Rule
+    publication: Publication
+    hidden: dict[int, str] = field(default_factory=dict)
+    """The classes that get no figure of their predictions, each with the reason."""
+    no_labels: dict[int, str] = field(default_factory=dict)
+    """The same for figures of their labels."""
+    no_scores: dict[str, dict[int, str]] = field(default_factory=dict)
+    strata: dict[int, dict[str, Stratum]] = field(default_factory=dict)
+    """For each class, its rate at each value of the control that may be shown."""
+
+    def admit_classes(self) -> None:
+        """Offer the classes to the privacy rule: the reference, then by size, and pools last."""
+        small = self._too_few(self.measures.rows, TOO_SMALL)
+        self.hidden = self._too_few(self.tables.rows.sum(axis=0), FEW_LABELS) | small
+        reference = screen.reference if (screen := self._screen()) else None
+        names, sizes = self.classes.names, self.classes.sizes
+        order = sorted(
+            range(len(names)), key=lambda i: (i != reference, not is_an_answer(names[i]), -sizes[i])
+        )
+        self.hidden |= self.publication.withhold_outcomes(self.name, order, self.hidden)
+        self.no_labels = self.hidden | self._too_few(self.tables.labelled, FEW_LABELS) | small
+        self.no_labels |= self.publication.withhold_labels(self.name, order, self.no_labels)
+        for score, sums in self.measures.scores.items():
+            few = self._too_few(sums.rows, "too few of its rows have a score") | small
+            self.no_scores[score] = few | self.publication.withhold_scores(
+                score, self.name, order, few
+            )
+
+    def admit_strata(self) -> None:
+        rows, selection, levels = self.tables.rows, self.tables.selection, self.measuring.strata
+        if not (levels and selection) or max(rows.shape) > MOST_STRATA_SHOWN:
+            return
+        rate, admitted = selection.value, []
+        for k, i in sorted(np.argwhere(~np.isnan(rate)).tolist(), key=lambda at: -rows[*at]):
+            if i not in self.hidden and self.publication.admit_stratum(self.name, i, k):
+                admitted.append((k, i))
+        for k, i in sorted(admitted):
+            stratum = Stratum(rows=rows[k, i], favorable_rate=rate[k, i])
+            self.strata.setdefault(i, {})[levels.names[k]] = stratum
 
     def record(self) -> AuditedAttribute:
         crosstab, columns = self.crosstabs[self.name], self.settings.attributes[self.name]
-        why_no_errors = NO_LABEL if not self.settings.label else None
-        why_no_errors = NO_PREDICTION if not self.settings.prediction else why_no_errors
-        assessment = assess(self.classes, self.sums, self.undecided, why_no_errors)
+        assessment = kinds.assess(
+            self.tables, self.settings, self.classes, self.hidden, self.no_labels
+        )
         population = describe_population(crosstab.sizes)
         capacities = crosstab.combinations_by_class * population.fullest
-        screens = {name: self._screen_scores(name) for name in self.bins}
-        weighted, sums = bool(self.settings.weight_column), self.measures.scores
-        counted = self.measures.rows
+        screens = {name: self._screen_scores(name) for name in self.measuring.scores}
         by_score = {
-            name: scores.describe_classes(bins, sums[name], screens[name], counted, weighted)
-            for name, bins in self.bins.items()
+            name: scores.describe_classes(
+                bins,
+                self.measures.scores[name],
+                screens[name],
+                self.measures.rows,
+                bool(self.settings.weight_column),
+                partial(self.publication.admit_bands, name, self.name),
+            )
+            for name, bins in self.measuring.scores.items()
         }
         classes = [
             AuditedClass(
@@ -70,7 +105,7 @@ class AttributeAudit:
         return AuditedAttribute(
             **dict(assessment, classes=classes),
             columns=list(columns),
-            reference=self.screen.reference_name,
+            reference=self.screen.reference_name if self.screen else None,
             reference_chosen=self.chosen is not None,
             completeness=population,
             part_completeness={
@@ -93,31 +128,8 @@ class AttributeAudit:
         return self.crosstabs[self.name].classes
 
     @cached_property
-    def by_stratum(self) -> Sums:
-        """Shaped [stratum, class, outcome]."""
-        states = np.moveaxis(self.measures.states, -1, 0)
-        return Sums(*outcomes_of(states, bool(self.settings.prediction)))
-
-    @cached_property
-    def sums(self) -> Sums:
-        return self.by_stratum.sum(axis=0)
-
-    @cached_property
-    def hidden(self) -> dict[int, str]:
-        """The classes that get no figure, each with the reason."""
-        small = np.flatnonzero(self.measures.rows < self.classes.minimum).tolist()
-        return dict.fromkeys(self.withheld, WITHHELD) | dict.fromkeys(small, TOO_SMALL)
-
-    @cached_property
-    def undecided(self) -> dict[int, str]:
-        """Those, and the classes with too few predictions or, where there are none, labels."""
-        few = np.flatnonzero(self.sums.rows.sum(axis=1) < self.classes.minimum).tolist()
-        reason = "too few of its rows have a label" if self.settings.label else NO_PREDICTION
-        return self._hiding(few, reason)
-
-    def _hiding(self, few: list[int], reason: str) -> dict[int, str]:
-        """The hidden classes, and those of which a figure would count too few rows."""
-        return self.hidden | {i: reason for i in few if self.hidden.get(i) != TOO_SMALL}
+    def tables(self) -> kinds.Tables:
+        return kinds.tables_of(self.measures, self.settings, self.measuring.outcomes)
 
     @cached_property
     def chosen(self) -> int | None:
@@ -129,7 +141,7 @@ class AttributeAudit:
         allowed = {
             self.classes.names[i].casefold(): i
             for i in self.classes.compared
-            if i not in self.hidden and self.classes.names[i] != OTHER
+            if self.measures.rows[i] >= self.classes.minimum and self.classes.names[i] != OTHER
         }
         if wanted is not None and wanted.casefold() not in allowed:
             some = ", ".join(repr(self.classes.names[i]) for i in list(allowed.values())[:12])
@@ -140,74 +152,96 @@ class AttributeAudit:
         return allowed.get((wanted or inherited or "").casefold())
 
     @cached_property
-    def favorable(self) -> tuple[str, ...]:
-        return favorable_outcomes(self.settings.favorable_value)
+    def screen(self) -> Screen | None:
+        return self._screen()
 
     @cached_property
-    def screen(self) -> Screen:
-        rate, rows = self.sums.rate(self.favorable), self.sums.rows.sum(axis=1)
-        return Screen.of(self.classes, rate, rows, self.undecided, self.chosen, self.set_aside)
+    def control(self) -> Control | None:
+        if not (self.measuring.strata and self.screen and self.tables.selection):
+            return None
+        shown = partial(Strata.of, self.tables.rows, self.classes.minimum)
+        return Control(self.screen, self.tables.selection, shown)
 
     @cached_property
-    def control(self) -> Control:
-        return Control(self.screen, self.by_stratum.rate(self.favorable))
-
-    @cached_property
-    def shown_strata(self) -> dict[int, dict[str, Stratum]]:
-        """For each class, its rate at each value of the control, where a table of them fits."""
-        rows, rate = self.by_stratum.rows.sum(axis=2), self.control.rate.value
-        found: dict[int, dict[str, Stratum]] = {}
-        if self.strata and max(rows.shape) <= MOST_STRATA_SHOWN:
-            crossed = len(self.settings.attributes[self.name]) > 1
-            alone = len(self.crosstabs) == 1 and not self.settings.search
-            minimum = self.classes.minimum
-            shown = strata_to_show(rows, self.undecided, minimum, alone=alone, crossed=crossed)
-            for k, i in np.argwhere(shown & ~np.isnan(rate)).tolist():
-                stratum = Stratum(rows=rows[k, i], favorable_rate=rate[k, i])
-                found.setdefault(i, {})[self.strata.names[k]] = stratum
+    def gaps(self) -> dict[str, Gaps]:
+        bounds, found = self.settings.bounds, {}
+        for key, measure in figures_of(self.settings.kind, self.measuring.outcomes.names).items():
+            if (bound := bounds.get(measure_name(key))) is not None:
+                hidden = self.no_labels if measure.needs_label else self.hidden
+                rows = self.tables.labelled_by_stratum if measure.needs_label else self.tables.rows
+                if measure.unit == "labels":
+                    bound *= self.tables.mean_label(hidden)
+                higher = {"higher": 1, "lower": 0, "favorable": self.settings.favored}[
+                    measure.better
+                ]
+                figure = self.tables.estimates[key]
+                is_ratio = measure.unit == "times"
+                found[key] = Gaps(
+                    self.classes, figure, rows, hidden, self.rule, bound, bool(higher), is_ratio
+                )
         return found
 
     @cached_property
     def training_weights(self) -> dict[int, tuple[float | None, ...]]:
-        by_label = self.measures.states[..., 1].sum(axis=0).reshape(-1, 3, 3).sum(axis=2)
-        labelled = self.measures.states[:, :, : 3 * ABSENT, 0].sum(axis=(0, 2))
-        shown = [i for i in self.classes.described if labelled[i] >= self.classes.minimum]
-        shown = [i for i in shown if i not in self.hidden]
+        if self.settings.kind != "binary":
+            return {}
+        by_label = self.measures.states[..., 1].sum(axis=(0, 3))
+        shown = [i for i in self.classes.described if i not in self.no_labels]
         weights = remedies.reweighing(by_label[shown, :ABSENT])
         pairs = np.where(np.isnan(weights), np.array(None), weights).tolist()
         return dict(zip(shown, map(tuple, pairs), strict=True))
 
+    def _too_few(self, rows: np.ndarray, reason: str) -> dict[int, str]:
+        return dict.fromkeys(np.flatnonzero(rows < self.classes.minimum).tolist(), reason)
+
+    def _screen(self) -> Screen | None:
+        if self.tables.selection is None:
+            return None
+        rate, rows = self.tables.selection.pooled(), self.tables.rows.sum(axis=0)
+        return Screen.of(self.classes, rate, rows, dict(self.hidden), self.rule, self.chosen)
+
     def _fields(self, index: int, indices: ClassIndices, capacity: int) -> dict[str, Any]:
-        fields, impact = indices.model_dump(), self.screen.fields(index)
-        fields["intervals"] |= impact.pop("intervals")
-        fields["undefined"] |= impact.pop("undefined")
-        fields |= impact | {"rows": self.classes.sizes[index]}
+        fields = indices.model_dump() | {"rows": self.classes.sizes[index]}
+        if self.screen:
+            impact = self.screen.fields(index)
+            fields["intervals"] |= impact.pop("intervals")
+            fields["undefined"] |= impact.pop("undefined")
+            fields |= impact
+        else:
+            fields["undefined"]["impact_ratio"] = "no outcome is named as favourable"
         if fields["rows"] >= self.classes.minimum and indices.name != UNKNOWN:
             fields["completeness"] = fields["rows"] / capacity
-        if self.strata:
+        judged = {key: gaps for key, gaps in self.gaps.items() if gaps.judges(index)}
+        fields["gaps"] = {key: gaps.overall(index) for key, gaps in judged.items()}
+        if self.measuring.strata:
+            fields["controlled_gaps"] = {k: gaps.within_strata(index) for k, gaps in judged.items()}
+        if self.control:
             self.control.add_to(fields, index)
-            fields["strata"] = self.shown_strata.get(index, {})
-        if index in self.undecided:
+            fields["strata"] = self.strata.get(index, {})
+        if index in self.hidden:
             return fields
-        fields["favorable_rows"] = total(self.sums.rows[index], self.favorable)
+        if self.tables.favorable_rows is not None:
+            fields["favorable_rows"] = self.tables.favorable_rows[index]
         fields["training_weights"] = self.training_weights.get(index)
         if self.settings.weight_column:
-            fields["effective_rows"] = self.screen.rate.size[index]
+            fields["effective_rows"] = self.tables.effective_rows[index]
         return fields
 
     def _screen_scores(self, name: str) -> Screen:
-        sums, favorable = self.measures.scores[name], self.settings.favorable_value
-        rate, rows = scores.scoring_rates(self.bins[name], sums, favorable), sums.rows
-        few = np.flatnonzero(rows < self.classes.minimum).tolist()
-        hidden = self._hiding(few, "too few of its rows have a score")
-        return Screen.of(self.classes, rate, rows, hidden, self.chosen, self.set_aside)
+        sums = self.measures.scores[name]
+        rate = scores.scoring_rates(self.measuring.scores[name], sums, self.settings.favored)
+        return Screen.of(
+            self.classes, rate, sums.rows, self.no_scores[name], self.rule, self.chosen
+        )
 
     def _remedies(self, name: str) -> list[Remedy]:
-        sums, favorable = self.measures.scores[name], self.settings.favorable_value
+        sums, favorable = self.measures.scores[name], self.settings.favored
         labelled = sums.bands[:, :, :ABSENT, 0].sum(axis=(0, 2))
         least = max(scores.CURVE_ROWS, self.classes.minimum)
-        large = [i for i in self.classes.compared if labelled[i] >= least and i not in self.hidden]
-        large = [i for i in large if sums.bands[:, i, :, 1].any()]
+        large = [
+            i for i in self.classes.compared if labelled[i] >= least and i not in self.no_labels
+        ]
+        large = [i for i in large if sums.bands[:, i, :, 1].any() and i not in self.no_scores[name]]
         if len(large) < 2:
             return []
         names, histogram = [self.classes.names[i] for i in large], sums.bins[:, large]
@@ -216,12 +250,14 @@ class AttributeAudit:
                 fitted.name,
                 fitted.outcomes(histogram),
                 favorable,
-                cutoffs=fitted.cutoffs(names, self.bins[name].edges),
+                cutoffs=fitted.cutoffs(names, self.measuring.scores[name].edges),
             )
             for fitted in remedies.fit_thresholds(histogram, favorable)
         ]
-        if self.settings.prediction:
-            found.insert(0, remedies.costs(remedies.AS_IT_IS, self.sums.weights[large], favorable))
+        if self.settings.prediction and self.tables.outcomes:
+            found.insert(
+                0, remedies.costs(remedies.AS_IT_IS, self.tables.outcomes.weights[large], favorable)
+            )
         return found
 
 

@@ -1,10 +1,12 @@
 """The four-fifths screen among cases that share a value of the control column."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from distrep.commands.audit.figures.impact import Screen
+from distrep.commands.audit.figures.publication import FEW_SHARED, Strata
 from distrep.fairness import rates
 from distrep.fairness.rates import Rate
 from distrep.fairness.results import Interval
@@ -17,6 +19,8 @@ class Control:
     screen: Screen
     rate: Rate
     """Shaped [stratum, class]."""
+    shown: Callable[[int, int], Strata]
+    """How much the privacy rule lets a comparison of two classes show."""
 
     def add_to(self, fields: dict[str, Any], index: int) -> None:
         """Extend the fields that the screen gave a class. Without a ratio, only by a verdict."""
@@ -25,17 +29,21 @@ class Control:
             undefined["controlled_ratio"] = undefined["impact_ratio"]
         if reference is None or self.screen.why_no_ratios or index not in self.screen.judged:
             return
-        found = self._compare(index, reference)
+        found, shown = self._compare(index, reference), self.shown(index, reference)
         fields["controlled_verdict"] = "cannot tell"
-        if found is None:
-            undefined.setdefault("controlled_ratio", NOTHING_SHARED)
+        if found is None or shown.too_few:
+            undefined.setdefault("controlled_ratio", FEW_SHARED if found else NOTHING_SHARED)
         else:
-            fields["controlled_verdict"] = self.screen.verdict(index, *found[1:])
+            fields["controlled_verdict"] = self.screen.verdict(index, *found)[0]
             if "impact_ratio" in fields:
-                fields["controlled_ratio"], fields["intervals"]["controlled_ratio"], _ = found
+                ratio, interval = shown.figure(*found[:2])
+                fields["controlled_ratio"], fields["intervals"]["controlled_ratio"] = (
+                    ratio,
+                    interval,
+                )
         if fields["controlled_verdict"] != "flagged" and self._leader is not None:
-            found = self._compare(index, self._leader)
-            if found and self.screen.verdict(index, *found[1:]) == "flagged":
+            found, shown = self._compare(index, self._leader), self.shown(index, self._leader)
+            if found and not shown.too_few and self.screen.verdict(index, *found)[0] == "flagged":
                 fields["controlled_verdict"] = "flagged"
                 fields["controlled_against"] = self.screen.classes.names[self._leader]
 

@@ -1,43 +1,28 @@
 """The four-fifths screen: which class is the reference, and how each other class compares."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from math import comb
 from typing import Any
 
 from numpy.typing import NDArray
 
-from distrep.classes import OTHER, UNKNOWN, Classes
+from distrep.classes import UNKNOWN, Classes
+from distrep.commands.audit.figures.rule import (
+    FOUR_FIFTHS,
+    Rule,
+    is_an_answer,
+    judged_classes,
+    large,
+    verdict_of,
+)
 from distrep.commands.audit.results import Verdict
 from distrep.fairness import rates
 from distrep.fairness.rates import Rate
 from distrep.fairness.results import Interval
 
-FOUR_FIFTHS = Fraction(4, 5)
-LEVEL = 0.05
-REFERENCE_SHARE = Fraction(2, 100)
-"""A class with a smaller share of the rows is judged, but is not picked as the reference."""
-
-WITHHELD = "withheld, since subtraction would reveal a smaller class"
 REFERENCE_WITHHELD = "the reference’s figures are withheld"
-
-_NO_ANSWER = re.compile(
-    r"(i(['’]d)? )?((prefer(s|red)?|(would )?rather|choose|chose) not"
-    r"|(do not|don['’]?t) (wish|want|know))\b.*"
-    r"|(i )?(decline[sd]?|refuse[sd]?)( to .*)?"
-    r"|(.* )?(not|un) ?(disclosed?|stated?|specif(y|ied)|answer(ed)?|provided?|reported|recorded"
-    r"|known|given|available|applicable)"
-    r"|no (answer|response)|information not provided.*|missing|withheld|opt(ed)? out"
-)
-
-
-def is_an_answer(name: str) -> bool:
-    """False for a pool, and for people who did not say, in any column of a crossing."""
-    parts = (re.sub(r"[\s_-]+", " ", part).strip(" .()") for part in name.casefold().split("+"))
-    return name not in (OTHER, UNKNOWN) and not any(map(_NO_ANSWER.fullmatch, parts))
 
 
 @dataclass(frozen=True)
@@ -53,8 +38,7 @@ class Screen:
     judged: list[int]
     candidates: list[int]
     """The classes that could be the reference."""
-    set_aside: int
-    """Rows that could not be read, and that may be of any class and any outcome."""
+    rule: Rule
 
     @classmethod
     def of(
@@ -63,19 +47,17 @@ class Screen:
         rate: Rate,
         rows: NDArray,
         hidden: Mapping[int, str],
+        rule: Rule,
         chosen: int | None = None,
-        set_aside: int = 0,
     ) -> "Screen":
-        # Of a few rows, even a verdict would tell what happened to them.
-        counted = [i for i in classes.compared if hidden.get(i, WITHHELD) == WITHHELD]
-        judged = [i for i in counted if rate.whole[i] > 0]
+        judged = judged_classes(classes, rate.whole, hidden)
         answers = [i for i in judged if is_an_answer(classes.names[i])]
-        candidates = _large(answers, rows) if chosen is None else [chosen]
-        screen = cls(classes, rate, rows, hidden, judged, candidates, set_aside)
+        candidates = large(answers, rows) if chosen is None else [chosen]
+        screen = cls(classes, rate, rows, hidden, judged, candidates, rule)
         if chosen is None and screen.reference in hidden:
             # A withheld reference allows no ratios, so another serves unless it would hide a flag.
             shown = [i for i in answers if i not in hidden]
-            other = replace(screen, candidates=_large(shown, rows))
+            other = replace(screen, candidates=large(shown, rows))
             if screen.flagged <= other.flagged:
                 return other
         return screen
@@ -106,16 +88,14 @@ class Screen:
         return self.classes.names[self.reference]
 
     def adjusted(self, p: float) -> float:
-        """Bonferroni's bound. Any candidate might have come out highest, so all its pairs count."""
-        pairs = comb(len(self.judged), 2) - comb(len(self.judged) - len(self.candidates), 2)
-        return min(1.0, p * pairs)
+        return float(self.rule.adjusted(p, len(self.judged), len(self.candidates)))
 
-    def verdict(self, index: int, interval: Interval, p: float) -> Verdict:
-        if interval[1] < FOUR_FIFTHS and self.adjusted(p) < LEVEL:
-            return "flagged"
-        return (
-            "not flagged" if interval[0] * self._at_worst(index) >= FOUR_FIFTHS else "cannot tell"
-        )
+    def verdict(
+        self, index: int, ratio: float | Fraction, interval: Interval, p: float
+    ) -> tuple[Verdict, str | None]:
+        bound, (low, high) = self.rule.min_ratio, map(float, interval)
+        flagged = self.rule.flags(ratio < bound, high < bound, self.adjusted(p))
+        return verdict_of(flagged, high < bound, low >= bound, low * self._at_worst(index) >= bound)
 
     def fields(self, index: int) -> dict[str, Any]:
         """One class's part of a `Screened` record. Of a hidden class, only the verdict."""
@@ -143,14 +123,19 @@ class Screen:
         ratio, interval, p = _exact(own) / _exact(reference), (1.0, 1.0), 1.0
         if index != self.reference:
             interval = rates.ratio_interval(own, reference)
-            p = rates.p_of_equal_rates(own, reference)
+            p = own.p_against(reference)
             figures |= {"p": p, "p_adjusted": self.adjusted(p)}
         figures["intervals"]["impact_ratio"] = interval
+        verdict, reason = self.verdict(index, ratio, interval, p)
+        inverse = 1 / self.rule.min_ratio
         return figures | {
             "impact_ratio": float(ratio),
             "below_four_fifths": ratio < FOUR_FIFTHS,
-            "verdict": self.verdict(index, interval, p),
-            "clearly_favored": interval[0] > 1 / FOUR_FIFTHS and self.adjusted(p) < LEVEL,
+            "verdict": verdict,
+            "reason": reason,
+            "clearly_favored": self.rule.flags(
+                ratio > inverse, interval[0] > inverse, self.adjusted(p)
+            ),
             "undefined": {},
         }
 
@@ -159,18 +144,12 @@ class Screen:
 
         They may be its own and unfavourable, or the reference's and favourable.
         """
-        if not self.set_aside or index == self.reference:
+        if not (lost := self.rule.set_aside) or index == self.reference:
             return 1
         own, theirs = self.rows[index], self.rows[self.reference]
         rate = self.rate.at(self.reference).value
-        highest = (rate * theirs + self.set_aside) / (theirs + self.set_aside)
-        return float(own / (own + self.set_aside) * rate / highest)
-
-
-def _large(classes: list[int], rows: NDArray) -> list[int]:
-    """Those with enough of the rows to be the reference, or else the largest."""
-    large = [i for i in classes if int(rows[i]) >= REFERENCE_SHARE * int(rows.sum())]
-    return large or sorted(classes, key=lambda i: -rows[i])[:1]
+        highest = (rate * theirs + lost) / (theirs + lost)
+        return float(own / (own + lost) * rate / highest)
 
 
 def _exact(rate: Rate) -> Fraction:

@@ -1,14 +1,18 @@
 """What a score says of each class, from its histograms by class and label."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from distrep.arrays import Floats
 from distrep.commands.audit.figures.impact import Screen
+from distrep.commands.audit.figures.rule import WITHHELD
 from distrep.commands.audit.passes.measuring import ScoreSums
 from distrep.commands.audit.results import AtThreshold, Band, ClassScores, Score
 from distrep.fairness import rates
+from distrep.fairness.assessment import FEW_LABELS
 from distrep.fairness.cases.binning import ScoreBins
 from distrep.fairness.cases.crosstab import ABSENT
 from distrep.fairness.rates import Rate, effective_size
@@ -17,6 +21,7 @@ from distrep.fairness.results import Interval
 CURVE_ROWS = 100
 """A smaller class gets no calibration curve, no rates across thresholds and no cut-off."""
 MOST_CURVES = 24
+"""Keeps the summary of an attribute with hundreds of classes small."""
 
 
 def median_of(bins: ScoreBins, weights: Floats) -> tuple[float, slice, slice]:
@@ -63,66 +68,81 @@ def scoring_rates(bins: ScoreBins, sums: ScoreSums, favorable: int) -> Rate:
 
 
 def describe_classes(
-    bins: ScoreBins, sums: ScoreSums, screen: Screen, counted: Floats, weighted: bool
+    bins: ScoreBins,
+    sums: ScoreSums,
+    screen: Screen,
+    counted: Floats,
+    weighted: bool,
+    may_show: Callable[[int, range], bool],
 ) -> list[ClassScores]:
-    """`counted` holds the rows of each class, with a score or without."""
-    rows = sums.rows
-    large = [i for i in np.argsort(-rows, kind="stable") if rows[i] >= CURVE_ROWS][:MOST_CURVES]
-    described = []
-    for index in range(len(rows)):
+    """`counted` holds the rows of each class, with a score or without. `may_show` asks the privacy
+    rule for the labels of one class in a run of bands."""
+    rows, minimum = sums.rows, screen.classes.minimum
+    by_size = np.argsort(-rows, kind="stable").tolist()
+    large, described = [i for i in by_size if rows[i] >= CURVE_ROWS][:MOST_CURVES], {}
+    for index in by_size:
         fields, bands = screen.fields(index), sums.bands[:, index]
-        if counted[index] >= screen.classes.minimum:
+        shows = partial(may_show, index)
+        if counted[index] >= minimum:
             fields["unscored"] = counted[index] - rows[index]
         if "favorable_rate" in fields:
             fields["favorable_rows"] = None if weighted else screen.rate.part[index]
             fields["mean"] = bands[..., 3].sum() / bands[..., 1].sum()
-            _add_label_figures(fields, bins, sums.bins[:, index], bands, screen.classes.minimum)
+            has_labels = shows(range(len(bands)))
+            _add_label_figures(fields, bins, sums.bins[:, index], bands, minimum, has_labels)
             if index in large:
-                fields["calibration"] = _calibration(bands, screen.classes.minimum)
-                fields["thresholds"] = _across_thresholds(bins.thresholds, bands[..., 1])
-        described.append(ClassScores(rows=rows[index], **fields))
-    return described
+                fields["calibration"] = _calibration(bands, shows)
+                fields["thresholds"] = _across_thresholds(bins, bands[..., 1], shows, has_labels)
+        described[index] = ClassScores(rows=rows[index], **fields)
+    return [described[index] for index in range(len(rows))]
 
 
 def _add_label_figures(
-    fields: dict[str, Any], bins: ScoreBins, histogram: Floats, bands: Floats, minimum: int
+    fields: dict[str, Any],
+    bins: ScoreBins,
+    histogram: Floats,
+    bands: Floats,
+    minimum: int,
+    has_labels: bool,
 ) -> None:
     rows, weights, squares, scores, squared_scores = bands[:, :ABSENT].sum(axis=0).T
     if rows.sum() < minimum or not weights.any():
-        fields["undefined"]["auc"] = "too few of its rows have a label"
+        fields["undefined"]["auc"] = FEW_LABELS
         return
     if weights.all():
         area = auc(histogram[:, 0], histogram[:, 1], effective_size(weights, squares))
         fields["auc"], fields["intervals"]["auc"] = area
     else:
-        fields["undefined"]["auc"] = "all its labels are the same"
-    if bins.is_probability:
+        fields["undefined"]["auc"] = "all its labels are the same" if has_labels else WITHHELD
+    if bins.is_probability and has_labels:
         fields["calibration_gap"] = (scores.sum() - weights[1]) / weights.sum()
         fields["brier"] = (squared_scores.sum() - 2 * scores[1] + weights[1]) / weights.sum()
+    elif bins.is_probability:
+        fields["undefined"] |= dict.fromkeys(("calibration_gap", "brier"), WITHHELD)
 
 
-def _calibration(bands: Floats, minimum: int) -> list[Band]:
-    found = []
-    for band in bands[:, :ABSENT]:
-        rows, weight, squares, scores, _ = band.sum(axis=0)
-        if rows >= minimum and weight:
-            rate = Rate(band[1, 1], weight, effective_size(weight, squares))
+def _calibration(bands: Floats, shows: Callable[[range], bool]) -> list[Band]:
+    found, sums = {}, bands[:, :ABSENT].sum(axis=1)
+    for k in np.argsort(-sums[:, 0], kind="stable").tolist():
+        rows, weight, squares, scores, _ = sums[k]
+        if weight and shows(range(k, k + 1)):
+            rate = Rate(bands[k, 1, 1], weight, effective_size(weight, squares))
             mean = scores / weight
-            found.append(
-                Band(rows=rows, mean_score=mean, positive_rate=rate.value, interval=rate.interval)
+            found[k] = Band(
+                rows=rows, mean_score=mean, positive_rate=rate.value, interval=rate.interval
             )
-    return found
+    return [found[k] for k in sorted(found)]
 
 
-def _across_thresholds(thresholds: Floats, weights: Floats) -> list[AtThreshold]:
+def _across_thresholds(
+    bins: ScoreBins, weights: Floats, shows: Callable[[range], bool], has_labels: bool
+) -> list[AtThreshold]:
     """`weights` is shaped [band, label]."""
     whole, *above = np.cumsum(weights[::-1], axis=0)[::-1]
-    return [
-        AtThreshold(
-            threshold=threshold,
-            independence=positive.sum() / whole.sum(),
-            tpr=positive[1] / whole[1] if whole[1] else None,
-            fpr=positive[0] / whole[0] if whole[0] else None,
-        )
-        for threshold, positive in zip(thresholds, above, strict=True)
-    ]
+    found = []
+    for k, (threshold, positive) in enumerate(zip(bins.thresholds, above, strict=True), 1):
+        shown = has_labels and shows(range(k, len(weights)))
+        fpr, tpr = (positive[y] / whole[y] if shown and whole[y] else None for y in (0, 1))
+        share = positive.sum() / whole.sum()
+        found.append(AtThreshold(threshold=threshold, independence=share, tpr=tpr, fpr=fpr))
+    return found

@@ -1,16 +1,17 @@
 """The loops of the second pass. Each adds a batch's rows to the sums of their classes."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrep.arrays import Bytes, Codes, Floats
 from distrep.blocks.kernels.jit import inlined, kernel
 
 
 @kernel
-def add_rows(sums: Floats, classes: Codes, strata: Codes, states: Bytes, weights: Floats) -> None:
+def add_rows(sums: Floats, classes: Codes, strata: Codes, states: NDArray, weights: Floats) -> None:
     """`sums` is [stratum, class, state, (1, w, w²)]."""
     for row in range(len(states)):
-        weight, state = weights[row], states[row]
+        weight, state = weights[row], np.uint32(states[row])
         stratum, class_ = np.uint32(strata[row]), np.uint32(classes[row])
         sums[stratum, class_, state, 0] += 1
         sums[stratum, class_, state, 1] += weight
@@ -84,3 +85,33 @@ def add_to_bands(
             sums[band, class_, label, 2] += weight * weight
             sums[band, class_, label, 3] += weight * score
             sums[band, class_, label, 4] += weight * score * score
+
+
+@kernel
+def add_amounts(
+    sums: Floats, classes: Codes, strata: Codes, predicted: Floats, labels: Floats, weights: Floats
+) -> None:
+    """`sums` is [stratum, class, figure, moment], for the figures of `measures.REGRESSION` and
+    then the size of the label. A label is NaN where there is none."""
+    for row in range(len(weights)):
+        own = sums[np.uint32(strata[row]), np.uint32(classes[row])]
+        weight, label = weights[row], labels[row]
+        _add_moments(own, 0, weight * predicted[row], weight)
+        if not np.isnan(label):
+            error = predicted[row] - label
+            _add_moments(own, 1, weight * error, weight)
+            _add_moments(own, 2, weight * error, weight * label)
+            _add_moments(own, 3, weight * abs(error), weight)
+            _add_moments(own, 4, weight * error * error, weight)
+        # Without labels, the predictions give the scale.
+        own[5, 0] += weight * abs(predicted[row] if np.isnan(label) else label)
+        own[5, 1] += weight
+
+
+@inlined
+def _add_moments(sums: Floats, figure: int, a: float, b: float) -> None:
+    """In the order of `means.Mean.moments`."""
+    aa, ab, bb = a * a, a * b, b * b
+    powers = (a, b, aa, ab, bb, aa * a, aa * b, a * bb, b * bb)
+    for place, power in enumerate((*powers, aa * aa, aa * ab, aa * bb, ab * bb, bb * bb)):
+        sums[figure, place] += power

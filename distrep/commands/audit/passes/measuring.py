@@ -1,37 +1,46 @@
-"""The second pass of an audit, which adds up weights, strata and scores by class."""
+"""The second pass of an audit, which adds up weights, amounts, strata and scores by class."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
+from operator import add
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Floats, frozen
 from distrep.classes import Cell
-from distrep.commands.audit.figures.privacy import Protected
+from distrep.commands.audit.measures import REGRESSION
+from distrep.commands.audit.passes import census
+from distrep.commands.audit.passes.census import CensusCount
+from distrep.commands.audit.passes.protected import Protected
+from distrep.commands.audit.passes.subgroups import Found
 from distrep.errors import InputError, RunFailed
-from distrep.fairness.cases.binning import Levels, ScoreBins, bins_for
+from distrep.fairness.cases.binning import Levels, ScoreBins
 from distrep.fairness.cases.counting import (
     SCORE,
     TABLE_CHANGED,
     WEIGHT,
     Attributes,
     Counting,
-    Counts,
     look_up,
     rows_in,
     states_of,
 )
-from distrep.fairness.cases.crosstab import STATES, Crosstab
+from distrep.fairness.cases.crosstab import Crosstab, Outcomes
+from distrep.fairness.means import MOMENTS
+from distrep.fairness.privacy import Census
 from distrep.io.formats.source import Split
-from distrep.io.predictions import CaseBatch
+from distrep.io.predictions import CaseBatch, Kind
 from distrep.runtime.job import Job
 
+MOST_STRATA_SHOWN = 24
+"""A table of rates by class and stratum is given up to this many of either."""
 _SUMS_HELD = 3
 """A task's own, and those that wait to be merged."""
-_CROSSED_SUMS = 4096
-"""Up to this many combinations of classes and strata, their sums stay in the processor's cache."""
+_CROSSED_SUMS = 1 << 17
+"""Up to this many sums for all combinations of classes and strata stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -52,29 +61,36 @@ class Measures:
     """The sums of some classes. The parts of a table merge with `+`."""
 
     states: Floats
-    """Shaped [stratum, class, state, sum]: the sums of 1, w and w²."""
-    scores: dict[str, ScoreSums]
+    """Shaped [stratum, class, label, prediction, sum]: the sums of 1, w and w²."""
+    amounts: Floats = field(default_factory=lambda: np.empty(0))
+    """In a regression, what `kernels.add_amounts` gives."""
+    scores: dict[str, ScoreSums] = field(default_factory=dict)
 
     @classmethod
     def counted(cls, crosstab: Crosstab) -> "Measures":
         """What the second pass would give for a plain audit."""
-        rows = crosstab.by_class(crosstab.counts).reshape(1, -1, STATES, 1)
-        return cls(rows.repeat(3, axis=-1).astype(np.float64), {})
+        rows = crosstab.by_class(crosstab.counts)[None, ..., None]
+        return cls(rows.repeat(3, axis=-1).astype(np.float64))
 
     @property
     def rows(self) -> Floats:
-        return self.states[..., 0].sum(axis=(0, 2))
+        return self.states[..., 0].sum(axis=(0, 2, 3))
 
     def __add__(self, other: "Measures") -> "Measures":
         scores = {
             name: ScoreSums(sums.bins + theirs.bins, sums.bands + theirs.bands)
             for (name, sums), theirs in zip(self.scores.items(), other.scores.values(), strict=True)
         }
-        return Measures(self.states + other.states, scores)
+        return Measures(self.states + other.states, self.amounts + other.amounts, scores)
+
+
+_Part = tuple[dict[str, Measures], list[CensusCount]]
 
 
 @dataclass(frozen=True)
 class Measuring:
+    kind: Kind
+    outcomes: Outcomes
     attributes: Attributes
     class_of: dict[str, dict[Cell, int]]
     sizes: dict[str, int]
@@ -83,51 +99,56 @@ class Measuring:
     strata: Levels | None
     scores: dict[str, ScoreBins]
     protected: Protected
+    found: Found
+    rows: int
+    """How many the first pass used."""
 
-    @classmethod
-    def prepare(
-        cls,
-        attributes: Attributes,
-        crosstabs: Mapping[str, Crosstab],
-        counts: Counts,
-        control: str | None,
-        protected: Protected,
-    ) -> "Measuring":
-        class_of = {name: crosstab.class_of_spelling for name, crosstab in crosstabs.items()}
-        sizes = {name: len(crosstab.classes.names) for name, crosstab in crosstabs.items()}
-        most = bins_for(sum(sizes.values()), int(counts.states.sum()))
-        scores = {name: ScoreBins.of(sample, most) for name, sample in counts.scores.items()}
-        strata = Levels.of(counts.values[control]) if control else None
-        return cls(attributes, class_of, sizes, control, strata, scores, protected)
+    @property
+    def census_columns(self) -> list[census.Sizes]:
+        sizes: census.Sizes = {(census.CLASS, name): size for name, size in self.sizes.items()}
+        sizes |= {(census.BAND, k): len(bins.thresholds) + 2 for k, bins in self.scores.items()}
+        sizes |= {(census.SUBGROUP, k): 2 for k in range(len(self.found.subgroups))}
+        if self.strata and len(self.strata.names) <= MOST_STRATA_SHOWN:
+            sizes[census.STRATUM] = len(self.strata.names)
+        return census.group_columns(sizes | {census.LABELLED: 2}, self.attributes, self.rows)
 
-    def run(self, job: Job, counting: Counting, rows: int) -> dict[str, Measures]:
-        """`rows` is how many the first pass used."""
+    def run(self, job: Job, counting: Counting) -> tuple[dict[str, Measures], list[Census]]:
         fine = sum(3 * len(bins.edges) for bins in self.scores.values())
         sums_bytes = 8 * sum(self.sizes.values()) * (fine + sum(map(prod, self._shapes(1))))
         plan = replace(counting.plan, memory_bytes=_SUMS_HELD * sums_bytes)
         job.require(plan)
         runner = job.runner.with_room_for(plan.memory_bytes + counting.plan.memory_bytes)
         tasks = [partial(self._measure, counting.batch_rows, split) for split in counting.splits]
-        measures = runner.reduce("measure", tasks, _merged)
-        whole = next(iter(measures.values())).states.sum(axis=(0, 1, 2))
-        if not rows - self.protected.most_rows <= whole[0] <= rows:
+        measures, counts = runner.reduce("measure", tasks, _merged)
+        if not self.rows - self.protected.most_rows <= counts[0].people.sum() <= self.rows:
             raise RunFailed(TABLE_CHANGED)
-        if whole[0] and not 0 < whole[2] < np.inf:
-            raise InputError("The weights are all 0, or out of all range. Check --weight-column.")
-        return measures
+        for one in measures.values():
+            if one.rows.any() and not 0 < one.states[..., 2].sum() < np.inf:
+                raise InputError(
+                    "The weights are all 0, or out of all range. Check --weight-column."
+                )
+            if not np.isfinite(one.amounts).all():
+                raise InputError(
+                    "Some amounts are too large to sum. Check --prediction and --label for a code "
+                    "that means 'missing', or write them in a larger unit."
+                )
+        return measures, [count.census() for count in counts]
 
     @property
     def _crossings(self) -> list[tuple[str, ...]]:
         """Attributes with few classes are summed as one crossing, and taken apart at the end."""
-        together = prod(self.sizes.values()) * self._shapes(1)[0][0] <= _CROSSED_SUMS
+        sums = sum(map(prod, self._shapes(prod(self.sizes.values()))[:2]))
+        together = self.sizes and sums <= _CROSSED_SUMS
         return [tuple(self.sizes)] if together else [(name,) for name in self.sizes]
 
     def _shapes(self, classes: int) -> list[tuple[int, ...]]:
-        """Of the sums by stratum, and then of each score's sums by band."""
+        """Of the sums by state, of the amounts, and then of each score's sums by band."""
+        cells = (len(self.strata.names) if self.strata else 1, classes)
+        figures = len(REGRESSION) + 1 if self.kind == "regression" else 0
         bands = [(len(bins.thresholds) + 1, classes, 3, 5) for bins in self.scores.values()]
-        return [(len(self.strata.names) if self.strata else 1, classes, STATES, 3), *bands]
+        return [(*cells, self.outcomes.places**2, 3), (*cells, figures, MOMENTS), *bands]
 
-    def _measure(self, batch_rows: int, split: Split[CaseBatch]) -> dict[str, Measures]:
+    def _measure(self, batch_rows: int, split: Split[CaseBatch]) -> _Part:
         # Numba is slow to import for a plain audit.
         from distrep.commands.audit.passes import kernels
 
@@ -142,28 +163,41 @@ class Measuring:
         edges = [frozen(bins.edges) for bins in self.scores.values()]
         guides = [kernels.guide_to(one) for one in edges]
         bands = [bins.band_of_bin.astype(np.uint8) for bins in self.scores.values()]
+        counts = list(map(CensusCount.of, self.census_columns))
         for batch in filter(rows_in, split.read(batch_rows)):
             kept = self.protected.others(batch)
             classes = {k: look_up(batch, self.attributes[k], self.class_of[k])[kept] for k in fine}
             crossed = {names: self._cross(classes, names) for names in wide}
-            states, strata = states_of(batch)[kept], self._strata(batch)[kept]
-            given = batch.numbers[WEIGHT][kept] if WEIGHT in batch.numbers else np.ones(len(states))
-            weights, labels = _floats(given), states // 3
+            states = states_of(batch, self.kind, self.outcomes)[kept]
+            strata, labels = self._strata(batch)[kept], states // self.outcomes.places
+            weights = _floats(batch.numbers.get(WEIGHT), kept, 1, len(states))
+            codes: dict[Hashable, NDArray] = {(census.CLASS, k): c for k, c in classes.items()}
+            codes |= {census.STRATUM: strata, census.LABELLED: labels < len(self.outcomes.names)}
+            codes |= {
+                (census.SUBGROUP, k): m[kept] for k, m in enumerate(self.found.members(batch))
+            }
             for names, sums in wide.items():
                 kernels.add_rows(sums[0], crossed[names], strata, states, weights)
+                if self.kind == "regression":
+                    columns = batch.prediction, batch.label
+                    predicted, true = (_floats(one, kept, np.nan, len(states)) for one in columns)
+                    kernels.add_amounts(sums[1], crossed[names], strata, predicted, true, weights)
             for k, column in enumerate(self.scores):
-                scores = _floats(batch.numbers[SCORE + column][kept])
+                scores = _floats(batch.numbers[SCORE + column], kept, np.nan, len(states))
                 bins = kernels.find_bins(scores, edges[k], guides[k])
+                codes[census.BAND, column] = np.append(bands[k] + 1, np.uint8(0)).take(bins)
                 for name, histograms in fine.items():
                     kernels.add_to_bins(histograms[k], bins, classes[name], labels, weights)
                 for names, sums in wide.items():
                     rows = scores, crossed[names], labels, weights
-                    kernels.add_to_bands(sums[k + 1], bins, bands[k], *rows)
-        return {
+                    kernels.add_to_bands(sums[k + 2], bins, bands[k], *rows)
+            counts = [count + CensusCount.of(count.sizes, codes) for count in counts]
+        measures = {
             name: self._take_apart(name, names, sums, fine[name])
             for names, sums in wide.items()
             for name in names
         }
+        return measures, counts
 
     def _cross(self, classes: Mapping[str, Codes], names: tuple[str, ...]) -> Codes:
         crossed = classes[names[0]].copy()
@@ -176,11 +210,14 @@ class Measuring:
         self, name: str, names: tuple[str, ...], wide: list[Floats], fine: list[Floats]
     ) -> Measures:
         """One attribute's measures, from the sums of the crossing of `names`."""
-        sizes = [self.sizes[one] for one in names]
+        sizes, places = [self.sizes[one] for one in names], self.outcomes.places
         others = tuple(axis for axis, one in enumerate(names, 1) if one != name)
-        states, *bands = (s.reshape(len(s), *sizes, *s.shape[2:]).sum(others) for s in wide)
+        states, amounts, *bands = (
+            s.reshape(len(s), *sizes, *s.shape[2:]).sum(others) for s in wide
+        )
         scores = map(ScoreSums, (np.moveaxis(bins, 2, 0) for bins in fine), bands)
-        return Measures(states, dict(zip(self.scores, scores, strict=True)))
+        states = states.reshape(*states.shape[:2], places, places, 3)
+        return Measures(states, amounts, dict(zip(self.scores, scores, strict=True)))
 
     def _strata(self, batch: CaseBatch) -> Codes:
         if self.control and self.strata:
@@ -188,9 +225,12 @@ class Measuring:
         return np.zeros(rows_in(batch), np.int32)
 
 
-def _merged(left: dict[str, Measures], right: dict[str, Measures]) -> dict[str, Measures]:
-    return {name: measures + right[name] for name, measures in left.items()}
+def _merged(left: _Part, right: _Part) -> _Part:
+    measures = {name: sums + right[0][name] for name, sums in left[0].items()}
+    return measures, list(map(add, left[1], right[1]))
 
 
-def _floats(values: np.ndarray) -> Floats:
+def _floats(column: NDArray | None, kept: NDArray | slice, otherwise: float, rows: int) -> Floats:
+    """Of one type, so that each kernel is compiled once."""
+    values = np.full(rows, otherwise, np.float64) if column is None else column[kept]
     return frozen(np.ascontiguousarray(values, np.float64))

@@ -9,7 +9,7 @@ that overlaps it would otherwise be reported too.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
 from math import log, prod
@@ -21,26 +21,29 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Ints, starts_of
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.figures.impact import LEVEL
-from distrep.commands.audit.figures.privacy import Protected
-from distrep.commands.audit.results import Search, Subgroup
+from distrep.commands.audit.figures.rule import LEVEL
+from distrep.commands.audit.passes.protected import Protected
 from distrep.fairness.cases.binning import Levels
 from distrep.fairness.cases.counting import Counting, look_up, rows_in, states_of
-from distrep.fairness.cases.crosstab import STATES, outcomes_of
+from distrep.fairness.cases.crosstab import BINARY, outcomes_of
 from distrep.fairness.metrics import LABELLED, OUTCOMES, favorable_outcomes, total
-from distrep.fairness.rates import Rate
 from distrep.io.formats.source import Split
 from distrep.io.meanings.classes import bin_labels
 from distrep.io.predictions import CaseBatch
 from distrep.runtime.job import Job
 
 MOST_CONDITIONS = 3
+"""With more, the tests are so many that only a huge gap could pass them."""
 MOST_FOUND = 3
-"""For each harm."""
+"""For each harm. Each takes one more pass over the table."""
 MOST_LEVELS = 32
+"""Of a column of words. The tables grow with the cube of this."""
+RANGE_SHARES = np.arange(1, 5) / 5
+"""Where a column of numbers is cut. Fifths are large enough to combine with other columns."""
 _FEW_NUMBERS = 12
-_RANGES = 5
+"""A column with no more numbers than this, such as months, is taken to hold codes."""
 _TABLES_HELD = 4
+"""A task's own, a batch's, and those that wait to be merged."""
 
 Conditions = Mapping[int, int]
 """A level for each of some columns."""
@@ -50,6 +53,10 @@ class Harm(NamedTuple):
     name: str
     harmed: tuple[str, ...]
     exposed: tuple[str, ...]
+
+    @property
+    def needs_label(self) -> bool:
+        return self.exposed != OUTCOMES
 
 
 def harms_of(favorable: int, has_errors: bool) -> list[Harm]:
@@ -68,8 +75,8 @@ def levels_to_search(counts: Mapping[str | None, int], minimum: int) -> Levels:
     except ValueError:
         numbers = {}
     if len(numbers) > _FEW_NUMBERS and np.isfinite(values := list(numbers.values())).all():
-        shares, rows = np.arange(1, _RANGES) / _RANGES, [counts[value] for value in numbers]
-        cuts = np.quantile(values, shares, weights=rows, method="inverted_cdf")
+        rows = [counts[value] for value in numbers]
+        cuts = np.quantile(values, RANGE_SHARES, weights=rows, method="inverted_cdf")
         # Each range ends at its cut, so that a very common value can have a range to itself.
         ordered = np.unique(values)
         edges = np.unique(ordered[np.searchsorted(ordered[:-2], cuts) + 1])
@@ -83,6 +90,36 @@ def levels_to_search(counts: Mapping[str | None, int], minimum: int) -> Levels:
     return Levels.named(counts, {v: names.get(levels.index_of[(v,)], OTHER) for v in counts})
 
 
+class Candidate(NamedTuple):
+    """A subgroup that is harmed beyond chance, before the privacy rule has seen its figures."""
+
+    harm: Harm
+    conditions: Conditions
+    inside: Ints
+    """Its rows that are spared, and those that are harmed."""
+    rest: Ints
+    p_adjusted: float
+
+
+@dataclass(frozen=True)
+class Found:
+    columns: Mapping[str, Levels] = field(default_factory=dict)
+    tested: int = 0
+    subgroups: Sequence[Candidate] = ()
+
+    def members(self, batch: CaseBatch) -> Iterator[NDArray[np.bool_]]:
+        """For each subgroup, the rows that meet its conditions."""
+        columns = list(self.columns.items())
+        needed = {k for one in self.subgroups for k in one.conditions}
+        codes = {k: look_up(batch, [columns[k][0]], columns[k][1].index_of) for k in needed}
+        for one in self.subgroups:
+            yield np.all([codes[k] == level for k, level in one.conditions.items()], axis=0)
+
+    def named(self, conditions: Conditions) -> dict[str, str]:
+        columns = list(self.columns.items())
+        return {columns[k][0]: columns[k][1].names[level] for k, level in conditions.items()}
+
+
 @dataclass(frozen=True)
 class SubgroupSearch:
     columns: dict[str, Levels]
@@ -90,13 +127,13 @@ class SubgroupSearch:
     minimum: int
     protected: Protected
 
-    def run(self, job: Job, counting: Counting, harms: Sequence[Harm]) -> Search:
+    def run(self, job: Job, counting: Counting, harms: Sequence[Harm]) -> Found:
         table_bytes = 8 * len(harms) * int(self._starts[-1])
         plan = replace(counting.plan, memory_bytes=_TABLES_HELD * table_bytes)
         job.require(plan)
         runner = job.runner.with_room_for(plan.memory_bytes + counting.plan.memory_bytes)
         set_aside: dict[Harm, list[Conditions]] = {harm: [] for harm in harms}
-        subgroups: list[Subgroup] = []
+        subgroups: list[Candidate] = []
         tested = 0
         for _ in range(MOST_FOUND):
             count = partial(self._count, dict(set_aside), counting.batch_rows)
@@ -105,14 +142,14 @@ class SubgroupSearch:
             tested = max(tested, sum(candidates for candidates, _ in best))
             for harm, (_, worst) in zip(list(set_aside), best, strict=True):
                 earlier = set_aside.pop(harm)
-                if worst and (found := self._test(harm, *worst, tested)):
+                if worst and (found := _test(harm, *worst, tested)):
                     subgroups.append(found)
                     set_aside[harm] = [*earlier, worst[0]]
             if not set_aside:
                 break
         order = [harm.name for harm in harms]
-        subgroups.sort(key=lambda subgroup: order.index(subgroup.harm))
-        return Search(columns=list(self.columns), tested=tested, subgroups=subgroups)
+        subgroups.sort(key=lambda subgroup: order.index(subgroup.harm.name))
+        return Found(self.columns, tested, subgroups)
 
     @property
     def _shapes(self) -> dict[tuple[int, ...], tuple[int, ...]]:
@@ -136,11 +173,11 @@ class SubgroupSearch:
         self, set_aside: Mapping[Harm, list[Conditions]], batch_rows: int, split: Split[CaseBatch]
     ) -> Ints:
         counts = np.zeros((len(set_aside), self._starts[-1]), np.int64)
-        outcomes = outcomes_of(np.eye(STATES, dtype=np.int64), self.has_prediction)
+        outcomes = outcomes_of(np.eye(9, dtype=np.int64).reshape(-1, 3, 3), self.has_prediction)
         for batch in filter(rows_in, split.read(batch_rows)):
             kept = self.protected.others(batch)
             found = [look_up(batch, [k], levels.index_of) for k, levels in self.columns.items()]
-            codes, states = np.stack(found)[:, kept], states_of(batch)[kept]
+            codes, states = np.stack(found)[:, kept], states_of(batch, "binary", BINARY)[kept]
             for row, (harm, earlier) in zip(counts, set_aside.items(), strict=True):
                 counted = total(outcomes, harm.exposed)[states] > 0
                 for conditions in earlier:
@@ -171,10 +208,7 @@ class SubgroupSearch:
     def _candidates(
         self, tables: Mapping[tuple[int, ...], Ints]
     ) -> Iterator[tuple[tuple[int, ...], Ints]]:
-        """Subgroups of the minimum size, each of whose conditions also rules out that many rows.
-
-        A subgroup could otherwise be subtracted from a class, and leave a few people.
-        """
+        """Subgroups of the minimum size, each of whose conditions also rules out that many rows."""
         named = [np.array(levels.names, object) != OTHER for levels in self.columns.values()]
         for chosen, table in tables.items():
             rows = table.sum(axis=-1)
@@ -185,25 +219,14 @@ class SubgroupSearch:
             if chosen and allowed.any():
                 yield chosen, np.argwhere(allowed)
 
-    def _test(
-        self, harm: Harm, conditions: Conditions, inside: Ints, whole: Ints, tested: int
-    ) -> Subgroup | None:
-        from scipy.stats import hypergeom
 
-        rows, rest = inside.sum(), whole - inside
-        p_adjusted = tested * hypergeom.sf(inside[1] - 1, whole.sum(), whole[1], rows)
-        if not p_adjusted < LEVEL:
-            return None
-        columns, rate = list(self.columns.items()), Rate(inside[1], rows, rows)
-        return Subgroup(
-            harm=harm.name,
-            conditions={columns[k][0]: columns[k][1].names[at] for k, at in conditions.items()},
-            rows=rows,
-            rate=rate.value,
-            interval=rate.interval,
-            rate_of_rest=rest[1] / rest.sum(),
-            p_adjusted=p_adjusted,
-        )
+def _test(
+    harm: Harm, found: Conditions, inside: Ints, whole: Ints, tested: int
+) -> Candidate | None:
+    from scipy.stats import hypergeom
+
+    p = tested * hypergeom.sf(inside[1] - 1, whole.sum(), whole[1], inside.sum())
+    return Candidate(harm, found, inside, whole - inside, p) if p < LEVEL else None
 
 
 def _add_rows(tables: Mapping[tuple[int, ...], Ints], codes: NDArray, harmed: Ints) -> None:

@@ -1,18 +1,18 @@
 """The sentences that open an audit's report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.figures.impact import REFERENCE_WITHHELD, WITHHELD
 from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Screened
+from distrep.commands.audit.wording import gaps
 from distrep.commands.audit.wording.table_findings import changes, rows_left_out, subgroups
 from distrep.fairness.index_findings import IndexGap, clearest_gap, grouping, who
 from distrep.fairness.metrics import METRICS
 from distrep.fairness.remedies import EQUAL_SELECTION, THRESHOLDS_AND_THE_LAW
 from distrep.fairness.results import Interval
 from distrep.report.findings import Finding, unseen_classes
-from distrep.report.words import clip, decimal, names, p_value, percent, quoted
+from distrep.report.words import clip, decimal, names, p_value, percent, quoted, short_percent
 
 STEADY = 0.8
 """A treatment group that resampling finds again less often than this is called uncertain."""
@@ -29,10 +29,11 @@ def find(summary: AuditSummary) -> Iterator[Finding]:
     )
     for position, key in enumerate(order):
         name, attribute = clip(key), summary.attributes[key]
-        if summary.has_prediction or summary.has_label:
+        if summary.has_selection:
             yield from _outcomes(name, attribute, summary, position == 0, key in flagged)
+        yield from gaps.flags(name, attribute, summary)
         for k, column in enumerate(summary.scores):
-            yield from _scoring_rates(name, attribute, column)
+            yield from _scoring_rates(name, attribute, column, summary)
             yield from _scores(name, attribute, column, at_length=position == k == 0)
         yield from _withheld(name, attribute)
         yield from unseen_classes(name, {c.name: c.rows for c in attribute.classes}, "rows")
@@ -47,18 +48,9 @@ def error_rates() -> list[str]:
 
 def screened(attribute: AuditedAttribute, verdict: str | None = None) -> list[AuditedClass]:
     """The classes that are judged against the reference, largest first."""
-    judged = [c for c in attribute.classes if is_judged(c)]
+    judged = [c for c in attribute.classes if c.judged]
     found = [c for c in judged if c.name != attribute.reference and verdict in (None, c.verdict)]
     return sorted(found, key=lambda c: -c.rows)
-
-
-def is_judged(figures: Screened) -> bool:
-    reason = figures.undefined.get("impact_ratio")
-    return figures.impact_ratio is not None or reason in (WITHHELD, REFERENCE_WITHHELD)
-
-
-def is_withheld(figures: Screened) -> bool:
-    return figures.undefined.get("impact_ratio") == WITHHELD
 
 
 def example(attribute: AuditedAttribute) -> AuditedClass | None:
@@ -67,9 +59,18 @@ def example(attribute: AuditedAttribute) -> AuditedClass | None:
     return next((c for c in shown if c.verdict == "flagged"), _lowest(shown))
 
 
-def _ratio(ratio: float | None, interval: Interval) -> str:
-    # Two digits would show a ratio just under four-fifths as 0.80.
-    digits = 3 if any(0.795 <= (one or 0) < 0.8 for one in (ratio, *interval)) else 2
+def bound_name(summary: AuditSummary) -> str:
+    return "four-fifths" if summary.min_ratio == 0.8 else short_percent(summary.min_ratio)
+
+
+def ratio_digits(ratios: Sequence[float | None], bound: float, least: int = 2) -> int:
+    """Enough digits that a ratio just under the bound is not written as the bound."""
+    under = [ratio for ratio in ratios if ratio is not None and ratio < bound]
+    return next((k for k in range(least, 6) if all(round(one, k) < bound for one in under)), 6)
+
+
+def _ratio(ratio: float | None, interval: Interval, summary: AuditSummary) -> str:
+    digits = ratio_digits([ratio, *interval], summary.min_ratio)
     low, high = (decimal(end, digits) for end in interval)
     return f"{decimal(ratio, digits)}, with a 95% interval from {low} to {high}"
 
@@ -81,32 +82,33 @@ def _verb(classes: Sequence[object], verb: str) -> str:
 def _outcomes(
     name: str, attribute: AuditedAttribute, summary: AuditSummary, at_length: bool, flagged: bool
 ) -> Iterator[Finding]:
-    impact, errors = _impact(name, attribute, summary), _errors(attribute, flagged)
+    impact = _impact(name, attribute, summary)
+    errors = _errors(attribute, flagged) if summary.kind == "binary" else None
     if errors and at_length:
         yield from (impact, Finding(f"By {name}, {errors.lead}", errors.detail))
     elif errors:
         yield replace(impact, detail=f"{impact.detail} As for errors, {errors.lead}".strip())
     else:
         yield impact
-    yield from favored(name, attribute, summary.subject)
-    yield from controlled(name, attribute, summary.control)
+    yield from _favored(name, attribute, summary)
+    yield from _controlled(name, attribute, summary)
     if errors and at_length and clearest_gap(attribute.classes, METRICS):
         yield from _groups(name, attribute)
-    if unsure := [c.name for c in screened(attribute, "cannot tell")]:
-        yield _unsure(name, unsure, "")
-    partial = [c.name for c in attribute.classes if c.counts and METRICS.keys() & c.undefined]
-    if summary.has_label and summary.has_prediction and partial:
+    yield from _unsure(name, {c.name: c for c in screened(attribute, "cannot tell")}, "")
+    partial = [
+        c.name for c in attribute.classes if "tp" in c.counts and METRICS.keys() & c.undefined
+    ]
+    if summary.has_label and summary.has_prediction and summary.kind == "binary" and partial:
         detail = "There are too few cases of the kind that those rates count."
         yield Finding(f"By {name}, some rates are undefined for {who(partial)}.", detail, open=True)
 
 
-def _unsure(name: str, classes: list[str], rate: str) -> Finding:
-    return Finding(
-        f"By {name}, the screen cannot tell for {who(classes)}{rate}.",
-        "Chance, or rows that were left out, could explain which side of four-fifths the ratio is "
-        "on. The more classes are compared, the more evidence each one needs.",
-        open=True,
-    )
+def _unsure(name: str, classes: Mapping[str, Screened], rate: str) -> Iterator[Finding]:
+    """One finding for each reason. A class whose figures are withheld has none."""
+    for reason in dict.fromkeys(one.reason for one in classes.values()):
+        named = [k for k, one in classes.items() if one.reason == reason]
+        lead = f"By {name}, the screen cannot tell for {who(named)}{rate}."
+        yield Finding(lead, gaps.why_unsure({reason}), open=True)
 
 
 def _impact(name: str, attribute: AuditedAttribute, summary: AuditSummary) -> Finding:
@@ -124,45 +126,46 @@ def _impact(name: str, attribute: AuditedAttribute, summary: AuditSummary) -> Fi
             f"{percent(shown.favorable_rate)} of {_cases(shown)} cases, and "
             f"{quoted(reference.name)} in {percent(reference.favorable_rate)} of "
             f"{_cases(reference)}: a ratio of "
-            f"{_ratio(shown.impact_ratio, shown.intervals['impact_ratio'])}"
+            f"{_ratio(shown.impact_ratio, shown.intervals['impact_ratio'], summary)}"
             f"{'' if shown.p is None else f' ({p_value(shown.p)})'}."
         )
         detail += " These rates are weighted." * bool(summary.weight_column)
     if flagged:
         lead = (
             f"{who(flagged)} {_verb(flagged, 'get')} the favourable "
-            f"{summary.subject} less than four-fifths as often as {quoted(reference.name)}."
+            f"{summary.subject} less than {bound_name(summary)} as often as "
+            f"{quoted(reference.name)}."
         )
         return Finding(f"By {name}, {lead}", detail)
     outcome = "is inconclusive" if screened(attribute, "cannot tell") else "flags no class"
     if any(attribute is summary.attributes[key] for key, _, _ in summary.flags()):
         return Finding(f"By {name}, the overall rates alone do not show the gap below.", detail)
     if any(c.clearly_favored for c in attribute.classes):
-        lead = f"no class is shown to fall under four-fifths of {quoted(reference.name)}"
+        lead = f"no class is shown to fall under {bound_name(summary)} of {quoted(reference.name)}"
         return Finding(f"By {name}, {lead}, but another does far better than it.", detail)
     detail = detail and f"At the lowest, {detail}"
-    return Finding(f"By {name}, the four-fifths screen {outcome}.", detail)
+    return Finding(f"By {name}, the {bound_name(summary)} screen {outcome}.", detail)
 
 
 def _cases(one: AuditedClass) -> str:
     return f"{sum(one.counts.values()):,}"
 
 
-def favored(name: str, attribute: AuditedAttribute, subject: str) -> Iterator[Finding]:
+def _favored(name: str, attribute: AuditedAttribute, summary: AuditSummary) -> Iterator[Finding]:
     if ahead := [c for c in screened(attribute) if c.clearly_favored]:
         first = ahead[0]
         yield Finding(
             f"By {name}, {who([c.name for c in ahead])} {'is' if len(ahead) == 1 else 'are'} "
             f"clearly favoured over {quoted(attribute.reference or '')}.",
-            f"{quoted(first.name)} gets the favourable {subject} in "
+            f"{quoted(first.name)} gets the favourable {summary.subject} in "
             f"{percent(first.favorable_rate)} of {_cases(first)} cases: a ratio of "
-            f"{_ratio(first.impact_ratio, first.intervals['impact_ratio'])}. "
+            f"{_ratio(first.impact_ratio, first.intervals['impact_ratio'], summary)}. "
             "--reference sets the other classes against it.",
         )
 
 
-def controlled(name: str, attribute: AuditedAttribute, control: str | None) -> Iterator[Finding]:
-    if not control or attribute.reference is None:
+def _controlled(name: str, attribute: AuditedAttribute, summary: AuditSummary) -> Iterator[Finding]:
+    if not (control := summary.control) or attribute.reference is None:
         return
     lead, column = f"By {name}, comparing only cases with the same {clip(control)},", clip(control)
     known = [c for c in screened(attribute) if c.controlled_ratio is not None]
@@ -173,12 +176,12 @@ def controlled(name: str, attribute: AuditedAttribute, control: str | None) -> I
         detail = (
             f"Against {quoted(attribute.reference)}, the ratio of {quoted(shown.name)} goes from "
             f"{decimal(shown.impact_ratio, 2)} overall to "
-            f"{_ratio(shown.controlled_ratio, shown.intervals['controlled_ratio'])}."
+            f"{_ratio(shown.controlled_ratio, shown.intervals['controlled_ratio'], summary)}."
         )
     if flagged:
         named = [c.name for c in flagged]
         against = names(sorted({c.controlled_against or attribute.reference for c in flagged}))
-        outcome = f"{who(named)} {_verb(named, 'fall')} under four-fifths of {against}"
+        outcome = f"{who(named)} {_verb(named, 'fall')} under {bound_name(summary)} of {against}"
         yield Finding(f"{lead} {outcome}.", detail)
     elif shown:
         yield Finding(
@@ -237,7 +240,9 @@ def _groups(name: str, attribute: AuditedAttribute) -> Iterator[Finding]:
         )
 
 
-def _scoring_rates(name: str, attribute: AuditedAttribute, column: str) -> Iterator[Finding]:
+def _scoring_rates(
+    name: str, attribute: AuditedAttribute, column: str, summary: AuditSummary
+) -> Iterator[Finding]:
     scores = {c.name: c.scores[column] for c in attribute.classes if c.name != UNKNOWN}
     reference, score = attribute.scores[column].reference or "", clip(column)
     flagged = [k for k, one in scores.items() if one.verdict == "flagged"]
@@ -249,12 +254,12 @@ def _scoring_rates(name: str, attribute: AuditedAttribute, column: str) -> Itera
         detail = (
             f"{percent(one.favorable_rate)} of {quoted(lowest)} score on the favourable side of "
             f"the median, and {percent(scores[reference].favorable_rate)} of {quoted(reference)}: "
-            f"a ratio of {_ratio(one.impact_ratio, one.intervals['impact_ratio'])}."
+            f"a ratio of {_ratio(one.impact_ratio, one.intervals['impact_ratio'], summary)}."
         )
     if flagged:
         yield Finding(
             f"By {name}, {who(flagged)} {_verb(flagged, 'get')} a better-than-median {score} less "
-            f"than four-fifths as often as {quoted(reference)}.",
+            f"than {bound_name(summary)} as often as {quoted(reference)}.",
             detail,
         )
     elif shown:
@@ -263,9 +268,9 @@ def _scoring_rates(name: str, attribute: AuditedAttribute, column: str) -> Itera
     elif not reference:
         detail = "They need two classes with scores, and some on the favourable side of the median."
         yield Finding(f"By {name}, there are no ratios of scoring rates for {score}.", detail, True)
-    unsure = [k for k, one in scores.items() if is_judged(one) and one.verdict == "cannot tell"]
-    if unsure and reference and not flagged:
-        yield _unsure(name, unsure, f" in {score}")
+    unsure = {k: one for k, one in scores.items() if one.judged == "cannot tell"}
+    if reference and not flagged:
+        yield from _unsure(name, unsure, f" in {score}")
     unscored = {k: n / (n + one.rows) for k, one in scores.items() if (n := one.unscored)}
     if unscored and unscored[most := max(unscored, key=unscored.__getitem__)] >= MANY_UNSCORED:
         yield Finding(
@@ -305,11 +310,17 @@ def _scores(
         )
 
 
+def _is_withheld(c: AuditedClass) -> bool:
+    return any(reason.startswith("withheld") for reason in c.undefined.values())
+
+
 def _withheld(name: str, attribute: AuditedAttribute) -> Iterator[Finding]:
-    if withheld := [c.name for c in attribute.classes if is_withheld(c) and c.name != OTHER]:
+    if withheld := [
+        c.name for c in attribute.classes if _is_withheld(c) and c.name not in (OTHER, UNKNOWN)
+    ]:
         yield Finding(
             f"By {name}, only the verdict is given for {who(withheld)}.",
-            "Subtracting their figures from those of a larger class would reveal what happened to "
+            "Subtracting their figures from others would reveal what happened to "
             "a few people. --min-class-size 1 shows every figure.",
             open=True,
         )

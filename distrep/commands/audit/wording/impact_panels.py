@@ -9,23 +9,22 @@ from distrep.commands.audit.results import (
     AuditSummary,
     Screened,
     Search,
+    Subgroup,
 )
-from distrep.commands.audit.wording.findings import is_judged, is_withheld
-from distrep.commands.audit.wording.table_findings import HARMS, conditions
+from distrep.commands.audit.wording.findings import bound_name
+from distrep.commands.audit.wording.gaps import VERDICTS, width_for, written
+from distrep.commands.audit.wording.table_findings import HARMS, conditions, earlier_audit
 from distrep.fairness.index_panels import no_figures
 from distrep.fairness.results import Interval
 from distrep.report import charts
 from distrep.report.charts import Estimate
 from distrep.report.layout import Cell, Panel, Row, Table, Topic, Width
 from distrep.report.plot import Axis
-from distrep.report.rows import MOST_ROWS
+from distrep.report.rows import omission
 from distrep.report.words import UNDEFINED, clip, decimal, listing, p_value, percent, quoted
 
-VERDICTS = {"flagged": "red", "cannot tell": "grey hollow", "not flagged": "blue"}
-
-
-def width_for(rows: int) -> Width:
-    return "full" if rows <= MOST_ROWS else "folded"
+COLOURS = ("blue", "red", "green", "orange", "purple", "sky")
+"""For lines by class. More could not be told apart."""
 
 
 def with_interval(value: float | None, interval: Interval | None, digits: int = 3) -> Cell:
@@ -42,12 +41,12 @@ def screen_table(
         reason = one.undefined.get("impact_ratio")
         verdict = Cell("reference" if name == reference else one.verdict, "", VERDICTS[one.verdict])
         cells: list[str | Cell] = [no_figures(reason)]
-        if is_withheld(one):
+        if one.is_withheld:
             cells = [*["withheld"] * 4, verdict]
         elif one.favorable_rate is not None:
             selected = "weighted" if one.favorable_rows is None else f"{one.favorable_rows:,}"
             cells = [selected, percent(one.favorable_rate), Cell(f"none: {reason}", style="rest")]
-            if is_judged(one):
+            if one.judged:
                 cells[2:] = ["withheld", "withheld", verdict]
         if one.impact_ratio is not None:
             interval = None if name == reference else one.intervals["impact_ratio"]
@@ -74,36 +73,31 @@ def impact_topic(
 
     ordered = sorted((c for c in drawn if c.name != UNKNOWN), key=lambda c: c.impact_ratio or 0)
     axis = Axis.covering("Impact ratio", [0, 1, *(c.impact_ratio or 0 for c in ordered)])
-    chart = charts.estimates({c.name: [estimate(c)] for c in ordered}, axis, rule=0.8)
+    chart = charts.estimates({c.name: [estimate(c)] for c in ordered}, axis, rule=summary.min_ratio)
     legend = {f"dot {style}": verdict for verdict, style in VERDICTS.items()}
-    legend |= {"dot ink": "reference", "line rule": "four-fifths"}
-    classes = {c.name: (c.rows, c) for c in attribute.classes}
-    table = screen_table(classes, attribute.reference, "Favourable", "Selection rate")
-    note = ""
-    if summary.weight_column:
-        note = f"Rates are weighted by {clip(summary.weight_column)}, and counts are not."
+    legend |= {"dot ink": "reference", "line rule": bound_name(summary)}
     why = "--reference names it"
     if not attribute.reference_chosen:
         why = "it has the highest rate, leaving aside very small classes and non-answers"
-    facts = {
-        "Flagged": "The ratio is under 0.8, by more than chance explains.",
-        "Not flagged": "The ratio is 0.8 or more, by more than chance explains.",
-        "Cannot tell": "Chance could explain which side of 0.8 the ratio is on.",
-        "p-value": "How often two classes with the same true rate would differ this much.",
-        "Adjusted": "The same, allowing for all the classes compared. A flag needs under 0.05.",
-    }
-    panels = [
-        Panel("Impact ratio, with its 95% interval", chart, "", "half", legend),
-        Panel("How to read it", facts, "", "half"),
-        Panel("Selection rates and impact ratios", table, note, width_for(len(classes))),
-    ]
+    lead = (
+        f"Each class’s selection rate is divided by that of {quoted(attribute.reference or '')}, "
+        f"which is the reference because {why}."
+    )
+    panel = Panel("Impact ratio, with its 95% interval", chart, "", "half", legend)
+    return Topic("Impact ratios", lead + omitted, [panel])
+
+
+def evidence_topic(attribute: AuditedAttribute, summary: AuditSummary) -> Topic:
+    classes = {c.name: (c.rows, c) for c in attribute.classes}
+    table = screen_table(classes, attribute.reference, "Favourable", "Selection rate")
     lead = (
         f"A class’s selection rate is how often it gets the favourable {summary.subject} "
-        f"({summary.favorable_name}). Its impact ratio is that rate divided by the rate of "
-        f"{quoted(attribute.reference or '')}, which is the reference because {why}. Four-fifths "
-        "is a rule of thumb: a flag does not prove discrimination, and its absence proves nothing."
+        f"({clip(summary.favorable_name)}). The p-value is how often two classes with the same "
+        "true rate would differ this much. The adjusted one allows for all the audit’s tests."
     )
-    return Topic("Impact ratios", lead + omitted, panels)
+    if summary.weight_column:
+        lead += f" Rates are weighted by {clip(summary.weight_column)}, and counts are not."
+    return Topic("Selection rates", lead, [Panel("", table, "", width_for(len(classes)))])
 
 
 def control_topic(attribute: AuditedAttribute, control: str) -> Topic:
@@ -163,14 +157,63 @@ def change_topics(attribute: AuditedAttribute, summary: AuditSummary) -> Iterato
         return
     change = Cell("Change in points", "95% interval")
     table = Table(["Class", "Rate then", "Rate now", change, "Ratio then", "Ratio now"], rows)
-    started = summary.previous.started
-    lead = (
-        f"Against the audit of {started.day} {started:%B %Y}, the last one published in this "
-        "folder. The intervals take the two tables to hold different cases."
-    )
+    lead = f"Against {earlier_audit(summary.previous)}. "
+    lead += "The intervals take the two tables to hold different cases."
     if attribute.previous_reference != attribute.reference:
         lead += f" The reference then was {quoted(attribute.previous_reference or UNDEFINED)}."
     yield Topic("Since the previous audit", lead, [Panel("", table, "", width_for(len(rows)))])
+
+
+def trend_topics(name: str, summary: AuditSummary) -> Iterator[Topic]:
+    key, periods = summary.headline, summary.trend
+    by_period = [{k.casefold(): v for k, v in p.values.get(name, {}).items()} for p in periods]
+    flagged = {one for by, one, _ in summary.flags() if by == name}
+    lines = {
+        c.name: [values.get(c.name.casefold()) for values in by_period]
+        for c in sorted(
+            summary.attributes[name].classes, key=lambda c: (c.name not in flagged, -c.rows)
+        )
+    }
+    lines = {k: values for k, values in lines.items() if any(v is not None for v in values[:-1])}
+    if not lines:
+        return
+    is_ratio = key == "impact_ratio"
+    title = "Impact ratio" if is_ratio else clip(summary.figures[key].title, 50)
+    series = {
+        colour: list(enumerate(values))
+        for colour, values in zip(COLOURS, lines.values(), strict=False)
+    }
+    legend = {f"line {colour}": clip(k, 40) for colour, k in zip(COLOURS, lines, strict=False)}
+    rejected = [k for k, period in enumerate(periods) if period.rejected]
+    legend |= {"line rule": bound_name(summary)} if is_ratio else {}
+    legend |= {"cell shaded": "rejected"} if rejected else {}
+    y = Axis.covering(title, [0, 1 if is_ratio else 0])
+    labels = [period.label for period in periods]
+    chart = charts.periods(series, labels, y, rejected, summary.min_ratio if is_ratio else None)
+    heads = [Cell(p.label, "rejected" * p.rejected) for p in periods]
+    rows: list[Row] = [
+        [
+            clip(k),
+            *("" if v is None else decimal(v, 2) if is_ratio else written(key, v) for v in values),
+        ]
+        for k, values in lines.items()
+    ]
+    note = omission(len(series), len(lines), " and the flagged").strip()
+    panels = [
+        Panel("", chart, note, "half", legend),
+        Panel("The figures", Table(["Class", *heads], rows), "", "folded"),
+    ]
+    yield Topic(f"{title} over time", "", panels)
+
+
+def _subgroup_figures(found: Subgroup) -> list[str | Cell]:
+    if found.interval is None:
+        return [Cell("withheld", style="rest")]
+    own: list[str | Cell] = [f"{found.rows:,}"]
+    own.append(Cell(percent(found.rate), " to ".join(map(percent, found.interval))))
+    if found.p_adjusted is None:
+        return [*own, Cell("withheld", style="rest")]
+    return [*own, percent(found.rate_of_rest), p_value(found.p_adjusted)]
 
 
 def search_topic(search: Search, subject: str) -> Topic:
@@ -179,10 +222,7 @@ def search_topic(search: Search, subject: str) -> Topic:
         rows: list[Row] = [
             [
                 Cell(conditions(found), style="words"),
-                f"{found.rows:,}",
-                Cell(percent(found.rate), " to ".join(map(percent, found.interval))),
-                percent(found.rate_of_rest),
-                p_value(found.p_adjusted),
+                *_subgroup_figures(found),
             ]
             for found in search.subgroups
             if found.harm == harm

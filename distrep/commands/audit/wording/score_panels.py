@@ -7,7 +7,8 @@ from distrep.commands.audit.results import (
     AuditSummary,
     ClassScores,
 )
-from distrep.commands.audit.wording.impact_panels import screen_table, width_for, with_interval
+from distrep.commands.audit.wording.gaps import width_for
+from distrep.commands.audit.wording.impact_panels import COLOURS, screen_table, with_interval
 from distrep.fairness.index_panels import COSTS, cost_table
 from distrep.fairness.remedies import ONE_THRESHOLD, THRESHOLDS_AND_THE_LAW
 from distrep.fairness.results import Cutoff
@@ -16,8 +17,8 @@ from distrep.report.layout import Cell, Panel, Row, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import UNDEFINED, clip, decimal, percent
 
-_COLOURS = ("blue", "red", "green", "orange", "purple", "sky")
 _SCORES_DRAWN = 2
+"""Curves for more scores would take a page past two megabytes."""
 
 
 def score_topics(attribute: AuditedAttribute, summary: AuditSummary) -> Iterator[Topic]:
@@ -76,8 +77,8 @@ def _curves(attribute: AuditedAttribute, column: str, is_probability: bool) -> I
     if not scores:
         return
     largest = sorted(scores, key=lambda name: -scores[name].rows)
-    drawn = {colour: scores[name] for colour, name in zip(_COLOURS, largest, strict=False)}
-    legend = {f"line {c}": clip(name, 40) for c, name in zip(_COLOURS, largest, strict=False)}
+    drawn = {colour: scores[name] for colour, name in zip(COLOURS, largest, strict=False)}
+    legend = {f"line {c}": clip(name, 40) for c, name in zip(COLOURS, largest, strict=False)}
     thresholds = [at.threshold for at in scores[largest[0]].thresholds]
     selected = {
         c: [(at.threshold, at.independence) for at in s.thresholds] for c, s in drawn.items()
@@ -104,9 +105,13 @@ def _curves(attribute: AuditedAttribute, column: str, is_probability: bool) -> I
     yield Topic(f"{clip(column)} across its range", lead, panels, legend)
 
 
+def _shown(rate: float | None) -> str:
+    return "not shown" if rate is None else percent(rate)
+
+
 def _threshold_table(scores: Mapping[str, ClassScores]) -> Table:
     rows: list[Row] = [
-        [clip(name), f"{at.threshold:.6g}", *map(percent, (at.independence, at.tpr, at.fpr))]
+        [clip(name), f"{at.threshold:.6g}", *map(_shown, (at.independence, at.tpr, at.fpr))]
         for name, one in scores.items()
         for at in one.thresholds
     ]

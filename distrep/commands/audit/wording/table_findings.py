@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from distrep.classes import UNKNOWN
-from distrep.commands.audit.results import AuditSummary, Subgroup, many_set_aside
+from distrep.commands.audit.results import AuditSummary, PreviousAudit, Subgroup, many_set_aside
 from distrep.fairness.index_findings import who
 from distrep.options import flag_of
 from distrep.report.findings import Finding
@@ -28,9 +28,14 @@ def subgroups(summary: AuditSummary) -> Iterator[Finding]:
         if all(subgroup.conditions != told.conditions for told in worst.values()):
             worst.setdefault(subgroup.harm, subgroup)
     for found in worst.values():
+        lead = f"Cases where {conditions(found)} {HARMS[found.harm].format(summary.subject)}"
+        if found.p_adjusted is None:
+            detail = "The gap is beyond chance. Its figures would reveal a few people’s outcomes."
+            yield Finding(f"{lead} more often than others.", detail)
+            continue
         yield Finding(
-            f"Cases where {conditions(found)} {HARMS[found.harm].format(summary.subject)} "
-            f"{percent(found.rate)} of the time, against {percent(found.rate_of_rest)} for others.",
+            f"{lead} {percent(found.rate)} of the time, against {percent(found.rate_of_rest)} for "
+            "others.",
             f"There are {found.rows:,} of them. The gap is beyond chance, even allowing for the "
             f"{search.tested:,} tests of the search ({p_value(found.p_adjusted)}). The search does "
             "not say why it is there.",
@@ -44,6 +49,11 @@ def subgroups(summary: AuditSummary) -> Iterator[Finding]:
         )
 
 
+def earlier_audit(previous: PreviousAudit) -> str:
+    when = previous.period or f"{previous.started.day} {previous.started:%B %Y}"
+    return f"the {'rejected ' * previous.rejected}audit of {when}"
+
+
 def changes(summary: AuditSummary) -> Iterator[Finding]:
     if (previous := summary.previous) is None:
         return
@@ -53,9 +63,11 @@ def changes(summary: AuditSummary) -> Iterator[Finding]:
         for c in attribute.classes
         if c.previous and c.name != UNKNOWN
     ]
-    since = f"Since the audit of {previous.started.day} {previous.started:%B %Y}"
+    since = f"Since {earlier_audit(previous)}"
     news = [f"a flag was raised for {who(previous.raised)}"] if previous.raised else []
     news += [f"the flag is gone for {who(previous.lifted)}"] if previous.lifted else []
+    if previous.unjudged:
+        news.append(f"{who(previous.unjudged)}, flagged then, can no longer be judged")
     detail = "No class’s favourable rate has moved beyond its 95% interval." if pairs else ""
     pairs.sort(key=lambda p: -max(p[2].change_interval[0], -p[2].change_interval[1]))
     for name, moved, then in pairs[:1]:
@@ -78,11 +90,12 @@ def rows_left_out(summary: AuditSummary) -> Iterator[Finding]:
             "A class passes only if it would still pass with all of them counted against it. If "
             "an empty prediction means a refusal, write the refusals in.",
             open=True,
+            brief=True,
         )
     if summary.unlabelled:
         share = percent(summary.unlabelled / summary.input.used)
-        detail = "They enter no rate of the labels."
-        if summary.has_prediction:
+        detail = "They enter no figure that needs a label."
+        if summary.has_prediction and summary.has_selection:
             detail = (
                 "They count towards selection rates and impact ratios. Error rates use only the "
                 "labelled rows, which need not be typical: if only accepted cases get a label, "
@@ -100,6 +113,10 @@ def rows_left_out(summary: AuditSummary) -> Iterator[Finding]:
     if summary.has_prediction and not summary.has_label:
         yield Finding(
             "Whether the predictions are right could not be measured.",
-            "Error rates and treatment groups need the true outcome: name it with --label.",
+            "Errors need the true outcome: name it with --label.",
             open=True,
+            brief=True,
         )
+    if summary.kind == "multiclass" and not summary.has_selection:
+        detail = "Name each outcome that is good to get with --favorable-value."
+        yield Finding("No impact ratio was measured.", detail, open=True, brief=True)

@@ -1,0 +1,31 @@
+"""Writes `classes.parquet`: one row for each class of each attribute."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from distrep.commands.audit.results import AuditSummary
+from distrep.io import arrow
+from distrep.runtime.storage import Folder
+
+_TEXT = ("attribute", "class", "verdict", "reason", "against")
+"""How the names of the columns of text end. An empty column must keep its type."""
+
+
+def write_classes(summary: AuditSummary, output: Folder) -> None:
+    rows = summary.class_rows()
+    names = list(dict.fromkeys(["attribute", "class", *(name for row in rows for name in row)]))
+    columns = [_column(name, [row.get(name) for row in rows]) for name in names]
+    with output.create("classes.parquet") as file:
+        pq.write_table(pa.Table.from_arrays(columns, names), file)
+
+
+def _column(name: str, values: list[Any]) -> pa.Array:
+    """Not `pa.array`, which imports pandas and would slow a small audit by half."""
+    missing = np.array([value is None for value in values], bool)
+    if name.endswith(_TEXT):
+        return arrow.null_where(missing, arrow.from_texts(value or "" for value in values))
+    kind = next((type(value) for value in values if value is not None), float)
+    return arrow.null_where(missing, arrow.from_numpy(np.array([v or 0 for v in values], kind)))
