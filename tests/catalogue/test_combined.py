@@ -32,6 +32,18 @@ def messy_log(random, user, item):
     return pd.concat([log, viewer, log.sample(30, random_state=random)], ignore_index=True)
 
 
+def as_survey(log):
+    """A table with a column for each item, and the log that it melts to."""
+    keys = ["user", "time", "weight", "aspect"]
+    table = log.assign(
+        weight=log.user.factorize()[0] % 3 + 1.0, aspect=log.aspect[log.time.dt.day].values
+    )
+    table = table.pivot_table("rating", keys, "item", "first").reset_index()
+    table = pd.concat([table, table[:5]], ignore_index=True)
+    melted = table.melt(keys, value_name="rating").infer_objects()
+    return table.rename(columns=str), melted
+
+
 def some_options(random, log, item):
     items = pd.DataFrame({"item": map(item, range(1, 11)), "title": "A title"})
     parents = [None, None, item(1), item(1), item(50), item(50), item(9), None, None, item(60)]
@@ -71,11 +83,14 @@ def test_the_result_is_that_of_a_log_cleaned_in_pandas(tmp_path, seed):
     random = np.random.default_rng(seed)
     user, item = (random.choice([int, f"{name} {{}}".format]) for name in ("user", "item"))
     log = messy_log(random, user, item)
+    table, log = as_survey(log) if seed % 5 == 0 else (log, log)
     options = some_options(random, log, item)
+    if table is not log:  # Any column that no option names would be an item.
+        options |= {"wide": True, "weight_column": "weight", "where": "aspect!=staff"}
     # With the smallest sizes a group takes several rounds, and some are left with no row.
     sizes = [TaskSizes(25, 30, 2, 2), TaskSizes(60, 1000, 16, 3)][seed % 2]
     with patch.object(TaskSizes, "of", return_value=sizes):
-        result = distrep.rank(saved(random, log, tmp_path), **options, **PLAIN)
+        result = distrep.rank(saved(random, table, tmp_path), **options, **PLAIN)
 
     rows, skipped = clean(log, options)
     account, expected = result.summary.input, by_item(rows, options)

@@ -101,7 +101,7 @@ def means(result):
 
 
 def assert_ranks_as(source, ratings=RATINGS, **options):
-    result = distrep.rank(source, **options)
+    result = distrep.rank(source, **{"repeats": "latest", **options})
     assert means(result) == pytest.approx(latest_means(ratings))
     assert set(result.table("users")["user"].to_pylist()) == {r.user for r in ratings}
     assert result.summary.input.rows == len(ratings)

@@ -84,7 +84,8 @@ def test_a_column_may_be_all_null_in_one_part(tmp_path, kind, column):
     table = TABLE.append_column("group", [["F"] * len(TABLE)])
     save(tmp_path / "a.parquet", having(table[:5], **{column: pa.nulls(5, kind)}))
     save(tmp_path / "b.parquet", table)
-    result = distrep.rank(tmp_path, attribute="group", min_class_size=1)
+    options = {"repeats": "latest", "withdrawals": "off"}
+    result = distrep.rank(tmp_path, attribute="group", min_class_size=1, **options)
     assert result.items.equals(distrep.rank(TABLE).items)
 
 

@@ -49,7 +49,7 @@ def test_a_numbered_id_is_one_id_however_it_was_saved(tmp_path, spelling, rows_a
 @pytest.mark.parametrize("gap", ["NA", "None", "nan", "null", "<NA>", "Average", "TOTAL"])
 def test_a_gap_among_numbered_ids_is_nobody(tmp_path, gap):
     path = write(tmp_path / "r.csv", as_text(MANY) + f"{gap},Dune,1,1\n")
-    result = distrep.rank(path)
+    result = distrep.rank(path, repeats="latest")
     assert result.summary.input.skipped["missing_user"] == 1
     assert set(result.users.user) == {rating.user for rating in MANY}
 

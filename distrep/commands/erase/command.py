@@ -71,7 +71,9 @@ def erase(settings: EraseSettings) -> Erasure:
             _require_clear(listed, found)
         done = [one for one in found if one.rows]
         if own and done:
-            disk = own if own.is_local else stack.enter_context(_workspace(places[-1])).folder
+            disk = own
+            if not own.is_local:
+                disk = stack.enter_context(_workspace(Folder.at(temporary_folder()))).folder
             done = runner.run("erase", [partial(clean, disk, one.file) for one in done])
         _require_cleaned(found + done)
 
@@ -134,9 +136,11 @@ def _require_cleaned(outcomes: list[_Outcome]) -> None:
 
 
 def _scratch_folders(settings: EraseSettings) -> list[Folder]:
-    """Where runs keep working files outside the output. The last is on a local disk."""
-    given = [Folder.at(settings.scratch, settings.storage_options)] if settings.scratch else []
-    return [*given, Folder.at(temporary_folder())]
+    """Where runs keep working files outside the output."""
+    folders = [Folder.at(settings.scratch, settings.storage_options)] if settings.scratch else []
+    with suppress(InputError):  # No temporary folder is on a disk, so no run has used one.
+        folders.append(Folder.at(temporary_folder()))
+    return folders
 
 
 def _left_in(folders: list[Folder], run_ids: Collection[str]) -> dict[str, Folder]:
