@@ -262,7 +262,12 @@ def without_headers(table: pa.Table, known: frozenset[str], file: str) -> pa.Tab
 def _trimmed(table: pa.Table) -> pa.Table:
     """Cells lose the spaces round them, and quotes that follow a space or Excel's `=`."""
     for place, cells in enumerate(map(arrow.contiguous, table.columns)):
-        if (data := arrow.bytes_of(cells)[0]).min(initial=127) <= ord('"'):
+        data, offsets = arrow.bytes_of(cells)
+        if data.min(initial=127) > ord('"'):
+            continue
+        # Most spaces are within a cell, as in a time, so look at the ends before copying.
+        lasts = data.take(offsets[1:] - offsets[0] - 1, mode="clip")
+        if min(data.take(offsets[:-1] - offsets[0], mode="clip").min(), lasts.min()) <= ord('"'):
             if (data == ord('"')).any():
                 cells = pc.replace_substring_regex(cells, '^(?:=| +)"(.*)" *$', r"\1")
             cells = pc.utf8_trim_whitespace(cells)

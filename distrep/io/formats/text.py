@@ -16,6 +16,8 @@ from distrep.io.meanings.columns import Hints
 
 HEAD_BYTES = 1 << 17
 """Enough for a title, a header of thousands of columns and some rows."""
+_BLOCK_BYTES = 2 << 20
+"""Larger blocks fall out of the cache, and smaller ones cost more calls."""
 MAX_RECORD = 8 << 20
 """A longer record is far more likely to be an unclosed quote than data."""
 MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
@@ -59,7 +61,7 @@ class TextPart(Part):
 
     def blocks(self, request: Request) -> Iterator[tuple[bytes, bool]]:
         """Each block, and whether it is the last of this part."""
-        size = min(max(request.rows * max(32, 2 * len(self.layout.names)), 1 << 16), 4 << 20)
+        size = min(max(request.rows * max(32, 2 * len(self.layout.names)), 1 << 16), _BLOCK_BYTES)
         place, held, is_last = self.start, b"", False
         with self.file.open() as handle:
             stream = _transcoded(handle, self.encoding)
