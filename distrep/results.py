@@ -4,248 +4,124 @@
 # fmt: off
 # ruff: noqa
 
-from distrep.commands.attack.results import AttackResult
-from distrep.commands.attack.results import AttackSummary
-from distrep.commands.attack.results import Damage
-from distrep.commands.attack.results import MethodDamage
-from distrep.commands.attack.results import Outcome
-from distrep.commands.attack.results import Shift
-from distrep.commands.attack.results import SizeDamage
-from distrep.commands.attack.results import Target
-from distrep.commands.attack.results import Trial
-from distrep.commands.audit.results import AtThreshold
-from distrep.commands.audit.results import AttributeScores
-from distrep.commands.audit.results import AuditResult
-from distrep.commands.audit.results import AuditSummary
-from distrep.commands.audit.results import AuditedAttribute
-from distrep.commands.audit.results import AuditedClass
-from distrep.commands.audit.results import Band
-from distrep.commands.audit.results import Check
-from distrep.commands.audit.results import ClassScores
-from distrep.commands.audit.results import Gap
-from distrep.commands.audit.results import Period
-from distrep.commands.audit.results import PreviousAudit
-from distrep.commands.audit.results import PreviousClass
-from distrep.commands.audit.results import Score
-from distrep.commands.audit.results import Screened
-from distrep.commands.audit.results import Search
-from distrep.commands.audit.results import Stratum
-from distrep.commands.audit.results import Subgroup
-from distrep.commands.complete.results import CompleteResult
-from distrep.commands.complete.results import CompleteSummary
-from distrep.commands.complete.results import Shortfall
-from distrep.commands.complete.results import Step
-from distrep.commands.complete.results import Training
-from distrep.commands.erase.results import Erasure
-from distrep.commands.erase.results import NotCleaned
-from distrep.commands.evaluate.results import CurvePoint
-from distrep.commands.evaluate.results import EvaluateResult
-from distrep.commands.evaluate.results import EvaluateSummary
-from distrep.commands.evaluate.results import Gain
-from distrep.commands.evaluate.results import Holdout
-from distrep.commands.evaluate.results import MethodAccuracy
-from distrep.commands.evaluate.results import TruthAccuracy
-from distrep.commands.explain.results import Change
-from distrep.commands.explain.results import Explanation
-from distrep.commands.explain.results import Standing
-from distrep.commands.label.results import Category
-from distrep.commands.label.results import Consensus
-from distrep.commands.label.results import DividedItem
-from distrep.commands.label.results import DoubtfulItem
-from distrep.commands.label.results import FlaggedRaters
-from distrep.commands.label.results import LabelAttribute
-from distrep.commands.label.results import LabelResult
-from distrep.commands.label.results import LabelSummary
-from distrep.commands.label.results import LabelsRecord
-from distrep.commands.label.results import Overruled
-from distrep.commands.label.results import TruthScore
-from distrep.commands.pairs.results import Component
-from distrep.commands.pairs.results import PairsResult
-from distrep.commands.pairs.results import PairsSummary
-from distrep.commands.pairs.results import RaterKinds
-from distrep.commands.pairs.results import SideBias
-from distrep.commands.pairs.results import VoteRanking
-from distrep.commands.pairs.results import VotedItem
-from distrep.commands.rank.lists.results import ListLeader
-from distrep.commands.rank.lists.results import ListPreview
-from distrep.commands.rank.lists.results import Lists
-from distrep.commands.rank.results import KendallTau
-from distrep.commands.rank.results import ListedItem
-from distrep.commands.rank.results import RankResult
-from distrep.commands.rank.results import RankSummary
-from distrep.commands.rank.results import Ranking
-from distrep.commands.suspects.results import BlamedIncident
-from distrep.commands.suspects.results import Ring
-from distrep.commands.suspects.results import ScreenOutcome
-from distrep.commands.suspects.results import Suspects
-from distrep.commands.suspects.results import SuspectsResult
-from distrep.commands.suspects.results import SuspectsSummary
-from distrep.disparity.results import ClassOffset
-from distrep.disparity.results import DivisiveItem
-from distrep.disparity.results import Gap as DisparityGap
-from distrep.disparity.results import Harmonization
-from distrep.disparity.results import Opinions
-from distrep.disparity.results import Pair
-from distrep.disparity.results import PairCounts
-from distrep.disparity.results import RaterAttribute
-from distrep.disparity.results import RaterClass
-from distrep.disparity.results import Say
-from distrep.disparity.results import Spread
-from distrep.fairness.results import Assessment
-from distrep.fairness.results import Balance
-from distrep.fairness.results import ClassIndices
-from distrep.fairness.results import Completeness
-from distrep.fairness.results import Cutoff
-from distrep.fairness.results import Differences
-from distrep.fairness.results import Figures
-from distrep.fairness.results import Remedy
-from distrep.fairness.results import Service
-from distrep.fairness.results import SyntheticIndices
-from distrep.fairness.results import Treatment
-from distrep.models.results import Convergence
-from distrep.ranking.results import Certainty
-from distrep.ranking.results import Changes
-from distrep.ranking.results import EarlierRun
-from distrep.ranking.results import Leaders
-from distrep.ranking.results import Move
-from distrep.ranking.results import Parts
-from distrep.ranking.results import PlacedItem
-from distrep.ranking.results import RankingSummary
-from distrep.runtime.plan import Plan
-from distrep.runtime.records import InputRecord
-from distrep.runtime.records import LogRecord
-from distrep.runtime.records import Record
-from distrep.runtime.records import RunRecord
-from distrep.runtime.records import SourceRecord
-from distrep.runtime.records import Summary
-from distrep.runtime.run import Run
-from distrep.screening.results import Clearance
-from distrep.screening.results import Decisions
-from distrep.screening.results import Ended
-from distrep.screening.results import Incident
-from distrep.screening.results import Screening
-from distrep.screening.results import Timeline
-
-__all__ = [
-    "Assessment",
-    "AtThreshold",
-    "AttackResult",
-    "AttackSummary",
-    "AttributeScores",
-    "AuditResult",
-    "AuditSummary",
-    "AuditedAttribute",
-    "AuditedClass",
-    "Balance",
-    "Band",
-    "BlamedIncident",
-    "Category",
-    "Certainty",
-    "Change",
-    "Changes",
-    "Check",
-    "ClassIndices",
-    "ClassOffset",
-    "ClassScores",
-    "Clearance",
-    "CompleteResult",
-    "CompleteSummary",
-    "Completeness",
-    "Component",
-    "Consensus",
-    "Convergence",
-    "CurvePoint",
-    "Cutoff",
-    "Damage",
-    "Decisions",
-    "Differences",
-    "DisparityGap",
-    "DividedItem",
-    "DivisiveItem",
-    "DoubtfulItem",
-    "EarlierRun",
-    "Ended",
-    "Erasure",
-    "EvaluateResult",
-    "EvaluateSummary",
-    "Explanation",
-    "Figures",
-    "FlaggedRaters",
-    "Gain",
-    "Gap",
-    "Harmonization",
-    "Holdout",
-    "Incident",
-    "InputRecord",
-    "KendallTau",
-    "LabelAttribute",
-    "LabelResult",
-    "LabelSummary",
-    "LabelsRecord",
-    "Leaders",
-    "ListLeader",
-    "ListPreview",
-    "ListedItem",
-    "Lists",
-    "LogRecord",
-    "MethodAccuracy",
-    "MethodDamage",
-    "Move",
-    "NotCleaned",
-    "Opinions",
-    "Outcome",
-    "Overruled",
-    "Pair",
-    "PairCounts",
-    "PairsResult",
-    "PairsSummary",
-    "Parts",
-    "Period",
-    "PlacedItem",
-    "Plan",
-    "PreviousAudit",
-    "PreviousClass",
-    "RankResult",
-    "RankSummary",
-    "Ranking",
-    "RankingSummary",
-    "RaterAttribute",
-    "RaterClass",
-    "RaterKinds",
-    "Record",
-    "Remedy",
-    "Ring",
-    "Run",
-    "RunRecord",
-    "Say",
-    "Score",
-    "ScreenOutcome",
-    "Screened",
-    "Screening",
-    "Search",
-    "Service",
-    "Shift",
-    "Shortfall",
-    "SideBias",
-    "SizeDamage",
-    "SourceRecord",
-    "Spread",
-    "Standing",
-    "Step",
-    "Stratum",
-    "Subgroup",
-    "Summary",
-    "Suspects",
-    "SuspectsResult",
-    "SuspectsSummary",
-    "SyntheticIndices",
-    "Target",
-    "Timeline",
-    "Training",
-    "Treatment",
-    "Trial",
-    "TruthAccuracy",
-    "TruthScore",
-    "VoteRanking",
-    "VotedItem",
-]
+from distrep.commands.attack.results import AttackResult as AttackResult
+from distrep.commands.attack.results import AttackSummary as AttackSummary
+from distrep.commands.attack.results import Damage as Damage
+from distrep.commands.attack.results import MethodDamage as MethodDamage
+from distrep.commands.attack.results import Outcome as Outcome
+from distrep.commands.attack.results import Shift as Shift
+from distrep.commands.attack.results import SizeDamage as SizeDamage
+from distrep.commands.attack.results import Target as Target
+from distrep.commands.attack.results import Trial as Trial
+from distrep.commands.audit.results import AtThreshold as AtThreshold
+from distrep.commands.audit.results import AttributeScores as AttributeScores
+from distrep.commands.audit.results import AuditResult as AuditResult
+from distrep.commands.audit.results import AuditSummary as AuditSummary
+from distrep.commands.audit.results import AuditedAttribute as AuditedAttribute
+from distrep.commands.audit.results import AuditedClass as AuditedClass
+from distrep.commands.audit.results import Band as Band
+from distrep.commands.audit.results import Check as Check
+from distrep.commands.audit.results import ClassScores as ClassScores
+from distrep.commands.audit.results import JudgedGap as JudgedGap
+from distrep.commands.audit.results import Period as Period
+from distrep.commands.audit.results import PreviousAudit as PreviousAudit
+from distrep.commands.audit.results import PreviousClass as PreviousClass
+from distrep.commands.audit.results import Score as Score
+from distrep.commands.audit.results import Screened as Screened
+from distrep.commands.audit.results import Search as Search
+from distrep.commands.audit.results import Stratum as Stratum
+from distrep.commands.audit.results import Subgroup as Subgroup
+from distrep.commands.complete.results import CompleteResult as CompleteResult
+from distrep.commands.complete.results import CompleteSummary as CompleteSummary
+from distrep.commands.complete.results import Shortfall as Shortfall
+from distrep.commands.complete.results import Step as Step
+from distrep.commands.complete.results import Training as Training
+from distrep.commands.erase.results import Erasure as Erasure
+from distrep.commands.erase.results import NotCleaned as NotCleaned
+from distrep.commands.evaluate.results import CurvePoint as CurvePoint
+from distrep.commands.evaluate.results import EvaluateResult as EvaluateResult
+from distrep.commands.evaluate.results import EvaluateSummary as EvaluateSummary
+from distrep.commands.evaluate.results import Gain as Gain
+from distrep.commands.evaluate.results import Holdout as Holdout
+from distrep.commands.evaluate.results import MethodAccuracy as MethodAccuracy
+from distrep.commands.evaluate.results import TruthAccuracy as TruthAccuracy
+from distrep.commands.explain.results import Change as Change
+from distrep.commands.explain.results import Explanation as Explanation
+from distrep.commands.explain.results import Standing as Standing
+from distrep.commands.label.results import Category as Category
+from distrep.commands.label.results import Consensus as Consensus
+from distrep.commands.label.results import DividedItem as DividedItem
+from distrep.commands.label.results import DoubtfulItem as DoubtfulItem
+from distrep.commands.label.results import FlaggedRaters as FlaggedRaters
+from distrep.commands.label.results import LabelAttribute as LabelAttribute
+from distrep.commands.label.results import LabelResult as LabelResult
+from distrep.commands.label.results import LabelSummary as LabelSummary
+from distrep.commands.label.results import LabelsRecord as LabelsRecord
+from distrep.commands.label.results import Overruled as Overruled
+from distrep.commands.label.results import TruthScore as TruthScore
+from distrep.commands.pairs.results import Component as Component
+from distrep.commands.pairs.results import PairsResult as PairsResult
+from distrep.commands.pairs.results import PairsSummary as PairsSummary
+from distrep.commands.pairs.results import RaterKinds as RaterKinds
+from distrep.commands.pairs.results import SideBias as SideBias
+from distrep.commands.pairs.results import VoteRanking as VoteRanking
+from distrep.commands.pairs.results import VotedItem as VotedItem
+from distrep.commands.rank.lists.results import ListLeader as ListLeader
+from distrep.commands.rank.lists.results import ListPreview as ListPreview
+from distrep.commands.rank.lists.results import Lists as Lists
+from distrep.commands.rank.results import KendallTau as KendallTau
+from distrep.commands.rank.results import ListedItem as ListedItem
+from distrep.commands.rank.results import RankResult as RankResult
+from distrep.commands.rank.results import RankSummary as RankSummary
+from distrep.commands.rank.results import Ranking as Ranking
+from distrep.commands.suspects.results import BlamedIncident as BlamedIncident
+from distrep.commands.suspects.results import Ring as Ring
+from distrep.commands.suspects.results import ScreenOutcome as ScreenOutcome
+from distrep.commands.suspects.results import Suspects as Suspects
+from distrep.commands.suspects.results import SuspectsResult as SuspectsResult
+from distrep.commands.suspects.results import SuspectsSummary as SuspectsSummary
+from distrep.disparity.results import ClassOffset as ClassOffset
+from distrep.disparity.results import DivisiveItem as DivisiveItem
+from distrep.disparity.results import Gap as Gap
+from distrep.disparity.results import Harmonization as Harmonization
+from distrep.disparity.results import Opinions as Opinions
+from distrep.disparity.results import Pair as Pair
+from distrep.disparity.results import PairCounts as PairCounts
+from distrep.disparity.results import RaterAttribute as RaterAttribute
+from distrep.disparity.results import RaterClass as RaterClass
+from distrep.disparity.results import Say as Say
+from distrep.disparity.results import Spread as Spread
+from distrep.fairness.results import Assessment as Assessment
+from distrep.fairness.results import Balance as Balance
+from distrep.fairness.results import ClassIndices as ClassIndices
+from distrep.fairness.results import Completeness as Completeness
+from distrep.fairness.results import Cutoff as Cutoff
+from distrep.fairness.results import Differences as Differences
+from distrep.fairness.results import Figures as Figures
+from distrep.fairness.results import Remedy as Remedy
+from distrep.fairness.results import Service as Service
+from distrep.fairness.results import SyntheticIndices as SyntheticIndices
+from distrep.fairness.results import Treatment as Treatment
+from distrep.models.results import Convergence as Convergence
+from distrep.ranking.results import Certainty as Certainty
+from distrep.ranking.results import Changes as Changes
+from distrep.ranking.results import EarlierRun as EarlierRun
+from distrep.ranking.results import Leaders as Leaders
+from distrep.ranking.results import Move as Move
+from distrep.ranking.results import Parts as Parts
+from distrep.ranking.results import PlacedItem as PlacedItem
+from distrep.ranking.results import RankingSummary as RankingSummary
+from distrep.runtime.plan import Plan as Plan
+from distrep.runtime.records import InputRecord as InputRecord
+from distrep.runtime.records import LogRecord as LogRecord
+from distrep.runtime.records import Record as Record
+from distrep.runtime.records import RunRecord as RunRecord
+from distrep.runtime.records import SourceRecord as SourceRecord
+from distrep.runtime.records import Summary as Summary
+from distrep.runtime.run import Run as Run
+from distrep.screening.results import Clearance as Clearance
+from distrep.screening.results import Decisions as Decisions
+from distrep.screening.results import Ended as Ended
+from distrep.screening.results import Incident as Incident
+from distrep.screening.results import Screening as Screening
+from distrep.screening.results import Timeline as Timeline

@@ -162,15 +162,13 @@ def union(forms: Sequence[str]) -> str:
 
 
 def results_module() -> str:
-    """Of two classes with one name, the later takes its package's name in front."""
+    """`import X as X` tells type checkers that the name is public."""
+    kinds = sorted(result_classes(), key=lambda kind: (kind.__module__, kind.__name__))
     names: dict[str, type] = {}
-    for kind in sorted(result_classes(), key=lambda kind: (kind.__module__, kind.__name__)):
-        package = kind.__module__.split(".")[1].title()
-        names[package * (kind.__name__ in names) + kind.__name__] = kind
-    imports = [
-        f"from {kind.__module__} import {kind.__name__}" + f" as {name}" * (name != kind.__name__)
-        for name, kind in names.items()
-    ]
+    for kind in kinds:
+        if (other := names.setdefault(kind.__name__, kind)) is not kind:
+            raise SystemExit(f"{other} and {kind} have one name. Rename the newer one.")
+    imports = [f"from {kind.__module__} import {name} as {name}" for name, kind in names.items()]
     lines = [
         '"""What each command returns, and the `summary.json` of its runs, as typed classes."""',
         "",
@@ -179,10 +177,6 @@ def results_module() -> str:
         "# ruff: noqa",
         "",
         *imports,
-        "",
-        "__all__ = [",
-        *(f'    "{name}",' for name in sorted(names)),
-        "]",
     ]
     return "\n".join(lines) + "\n"
 

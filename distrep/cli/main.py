@@ -5,8 +5,6 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -107,8 +105,6 @@ def _print(subcommand: Subcommand, result: Any, needed: bool) -> None:
     with console.capture() as shown:
         if isinstance(result, Plan):
             terminal.show_plan(result, console)
-        elif find_spec(own := f"distrep.commands.{subcommand.package or subcommand.name}.terminal"):
-            import_module(own).show(result, console)
         elif isinstance(result, Run):
             terminal.show_run(subcommand.describe(result), result, console)
         else:

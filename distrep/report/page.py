@@ -12,16 +12,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from distrep.report.findings import in_order
-from distrep.report.layout import Panel, Section, Table, Topic
+from distrep.report.layout import Body, Panel, Section, Table, Topic
 from distrep.report.plot import COLOURS
 from distrep.report.words import byte_size, clip, counted, inert, moment
 from distrep.runtime.records import LogRecord, SourceRecord, Summary
 
 
-def render(results: Summary, body: Any, find: Any = None) -> str:
+def render(results: Summary, body: Body) -> str:
     """The report as one HTML document, with no script, that needs no other file or network."""
-    if find:
-        body = replace(body(results), findings=list(find(results)))
     has_appendix = any(section.place == "appendix" for section in body.sections)
     provenance = replace(_provenance(results), place="appendix" if has_appendix else "body")
     sections = [*body.sections, provenance]

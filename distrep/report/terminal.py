@@ -22,20 +22,20 @@ def show(body: Body, console: Console) -> None:
     """The answers, then the panels that are marked `brief`, then the findings' leads."""
     for card in body.answers:
         style = "bold" if card.tone == "alert" else ""
-        console.print(plain(_answer(card, body.findings), style), soft_wrap=True)
+        console.print(_text(_answer(card, body.findings), style), soft_wrap=True)
     for title, panel in _brief_panels(body):
         console.print("", *_drawn(title, panel), sep="\n")
     answered = " ".join(card.answer for card in body.answers)
     findings = sorted(body.findings, key=lambda finding: finding.open)
     if lines := [f"{f.lead} {_detail(f)}".strip() for f in findings if f.lead not in answered]:
-        console.print("", *map(plain, lines), sep="\n", soft_wrap=True)
+        console.print("", *map(_text, lines), sep="\n", soft_wrap=True)
 
 
 def show_run(body: Body, run: Any, console: Console) -> None:
     show(body, console)
     figures = ", ".join(f"{value} {name}" for name, value in body.figures.items())
-    console.print("", plain(f"{body.title}: {figures}."), sep="\n", soft_wrap=True)
-    show_ending(run.summary.input, run, console)
+    console.print("", _text(f"{body.title}: {figures}."), sep="\n", soft_wrap=True)
+    _show_ending(run.summary.input, run, console)
 
 
 def show_plan(plan: Plan, console: Console) -> None:
@@ -80,11 +80,11 @@ def _drawn(title: str, panel: Panel) -> Iterator[RenderableType]:
         table, rows = Table(box=None, show_header=False, pad_edge=False), list(content.items())
     for row in rows[: panel.brief]:
         table.add_row(*map(_cell, row))
-    yield plain(title, "italic")
+    yield _text(title, "italic")
     yield table
     more = len(rows) - panel.brief
     if notes := [f"The report has {more:,} more."] * (more > 0) + [panel.note] * bool(panel.note):
-        yield plain(" ".join(notes), "dim")
+        yield _text(" ".join(notes), "dim")
 
 
 def _column(table: layout.Table, place: int) -> Column:
@@ -96,11 +96,11 @@ def _column(table: layout.Table, place: int) -> Column:
 
 def _cell(cell: str | Cell) -> Text:
     if isinstance(cell, str):
-        return plain(cell)
-    return plain(cell.text) + plain(f" ({cell.note})" if cell.note else "", "dim")
+        return _text(cell)
+    return _text(cell.text) + _text(f" ({cell.note})" if cell.note else "", "dim")
 
 
-def show_ending(read: InputRecord, run: Run, console: Console) -> None:
+def _show_ending(read: InputRecord, run: Run, console: Console) -> None:
     skipped = ", ".join(f"{count:,} {reason}" for reason, count in read.skipped.items() if count)
     used = f"Used {read.used:,} of {read.rows:,} rows"
     if isinstance(read, LogRecord):
@@ -112,7 +112,7 @@ def show_ending(read: InputRecord, run: Run, console: Console) -> None:
         f"Published in {run.folder}",
         f"Report: {run.folder / REPORT}",
     ]
-    console.print(*map(plain, lines), sep="\n", soft_wrap=True)
+    console.print(*map(_text, lines), sep="\n", soft_wrap=True)
 
 
 def _case_twins(read: InputRecord) -> Iterator[str]:
@@ -134,17 +134,6 @@ def _reading(source: SourceRecord) -> Iterator[str]:
         yield f"Of the ids to exclude, {source.matched:,} of {source.listed:,} are in the log."
 
 
-def titled_table(title: str, *columns: Column | str) -> Table:
-    return Table(
-        *columns,
-        title=title,
-        title_justify="left",
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-    )
-
-
-def plain(text: object, style: str = "") -> Text:
+def _text(text: object, style: str = "") -> Text:
     """The text as written: no markup, and control characters, line breaks too, shown as escapes."""
     return Text(inert(str(text)), style)

@@ -105,11 +105,11 @@ def test_a_new_kind_of_option_gets_a_type_and_a_heading():
 
 
 def test_every_part_of_a_summary_is_in_distrep_results():
-    exported = [getattr(distrep.results, name) for name in distrep.results.__all__]
-    assert distrep.results.RankSummary in exported
-    for kind in exported:
+    exported = dict(inspect.getmembers(distrep.results, inspect.isclass))
+    assert "RankSummary" in exported
+    for kind in exported.values():
         if issubclass(kind, BaseModel):
-            assert kind.model_json_schema().get("$defs", {}).keys() <= set(distrep.results.__all__)
+            assert kind.model_json_schema().get("$defs", {}).keys() <= exported.keys()
 
 
 def test_a_misspelt_keyword_is_explained_when_it_runs():

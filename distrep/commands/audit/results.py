@@ -65,7 +65,7 @@ class Screened(Figures):
         return self.verdict if self.impact_ratio is not None or is_hidden else None
 
 
-class Gap(Record):
+class JudgedGap(Record):
     """How much worse one figure of a class is than a better class's. It may be a verdict alone."""
 
     verdict: Verdict
@@ -145,9 +145,9 @@ class AuditedClass(Screened, ClassIndices):
     rmse: float | None = None
     confusion: dict[str, dict[str, int]] = Field(default_factory=dict)
     """In a multi-class audit, the rows by label and then by prediction."""
-    gaps: dict[str, Gap] = Field(default_factory=dict)
+    gaps: dict[str, JudgedGap] = Field(default_factory=dict)
     """For each figure that has a bound."""
-    controlled_gaps: dict[str, Gap] = Field(default_factory=dict)
+    controlled_gaps: dict[str, JudgedGap] = Field(default_factory=dict)
     completeness: float | None = None
     """Its rows, over the rows it would have if all its combinations were as full as the fullest."""
     effective_rows: float | None = None

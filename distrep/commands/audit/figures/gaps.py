@@ -16,7 +16,7 @@ from distrep.commands.audit.figures.rule import (
     large,
     verdict_of,
 )
-from distrep.commands.audit.results import Gap
+from distrep.commands.audit.results import JudgedGap
 from distrep.fairness.means import Mean
 from distrep.fairness.rates import Rate, difference_interval, share
 
@@ -41,18 +41,18 @@ class Gaps:
     def judges(self, index: int) -> bool:
         return index in self._judged and len(self._judged) > 1 and bool(self._candidates)
 
-    def overall(self, index: int) -> Gap:
+    def overall(self, index: int) -> JudgedGap:
         others = self._candidates
         return self._judge(index, others, *map(self._pooled.at, ([index] * len(others), others)))
 
-    def within_strata(self, index: int) -> Gap:
+    def within_strata(self, index: int) -> JudgedGap:
         """Both classes are standardized to Mantel and Haenszel's weights, n m / (n + m)."""
         strata = {i: Strata.of(self.rows, self.classes.minimum, index, i) for i in self._candidates}
         counted = self.figure.whole > 0
         shared = (counted & counted[:, [index]]).any(axis=0)
         others = [i for i in self._candidates if shared[i] and not strata[i].too_few]
         if others in ([], [index]) and self._candidates != [index]:
-            return Gap(verdict="cannot tell", reason=FEW_SHARED)
+            return JudgedGap(verdict="cannot tell", reason=FEW_SHARED)
         own, theirs = (self.figure.at((slice(None), i)) for i in ([index] * len(others), others))
         weight = np.nan_to_num(share(own.whole * theirs.whole, own.whole + theirs.whole))
         pair = (one.pooled(np.nan_to_num(share(weight, one.whole))) for one in (own, theirs))
@@ -78,7 +78,7 @@ class Gaps:
         own: Estimate,
         theirs: Estimate,
         strata: Mapping[int, Strata] | None = None,
-    ) -> Gap:
+    ) -> JudgedGap:
         """`own` and `theirs` have an entry for each of `others`."""
         upper, lower = (theirs, own) if self.higher_is_better else (own, theirs)
         gap = upper.value - lower.value
@@ -104,14 +104,14 @@ class Gaps:
         )
         against = None if k is None else self.classes.names[others[k]]
         if index in self.hidden or (k is not None and others[k] in self.hidden):
-            return Gap(verdict=verdict, against=against if flagged.any() else None)
+            return JudgedGap(verdict=verdict, against=against if flagged.any() else None)
         if k is None:
-            return Gap(verdict=verdict, gap=0, reason=reason)
+            return JudgedGap(verdict=verdict, gap=0, reason=reason)
         value, interval = gap[k], (low[k], high[k])
         is_blurred = bool(strata and strata[others[k]].has_thin)
         if strata:
             value, interval = strata[others[k]].figure(value, interval)
-        return Gap(
+        return JudgedGap(
             verdict=verdict,
             against=against,
             gap=value,

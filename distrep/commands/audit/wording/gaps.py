@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import floor, log10
 
 from distrep.commands.audit.measures import REGRESSION, measure_name, measures_of
-from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Gap
+from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, JudgedGap
 from distrep.fairness.index_findings import who
 from distrep.fairness.index_panels import no_figures
 from distrep.fairness.metrics import METRICS
@@ -174,7 +174,7 @@ def figure_cell(c: AuditedClass, key: str) -> Cell:
     return verdict_cell(text, c.gaps[key].verdict if key in c.gaps else None)
 
 
-def _gap_cell(key: str, gap: Gap | None) -> Cell:
+def _gap_cell(key: str, gap: JudgedGap | None) -> Cell:
     size = "" if gap is None or gap.gap is None else _size(key, gap.gap)
     return verdict_cell(size, gap and gap.verdict)
 
