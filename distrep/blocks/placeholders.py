@@ -35,7 +35,7 @@ def least_superseded(rows: int) -> int:
 
 
 def find_repeaters(
-    latest: Latest, read: Callable[[], Iterable[RatingRows]], least: int
+    latest: Latest, read: Callable[[], Iterable[RatingRows]], least: float
 ) -> list[Repeater]:
     """`read` gives all the rows that `latest` was made from, in parts."""
     users = len(latest.counts)

@@ -45,12 +45,6 @@ def class_findings(
         yield from _agreement(name, attribute)
     for name, attribute in attributes.items():
         yield from _unseen(clip(name), attribute)
-    if not attributes:
-        yield Finding(
-            "Whether any class of raters gets less say was not measured.",
-            "Name an attribute with --attribute, or even it out with --harmonize.",
-            open=True,
-        )
 
 
 def coverage_line(attributes: Mapping[str, RaterAttribute]) -> str:

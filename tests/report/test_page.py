@@ -99,7 +99,7 @@ def uniform_cases(**columns):
 
 
 DEGENERATE = {
-    "no attribute": (lambda: distrep.rank(one_rating(), scale="1:5"), "was not measured"),
+    "no attribute": (lambda: distrep.rank(one_rating(), scale="1:5"), "ranks first"),
     "one rater": (
         lambda: distrep.rank(one_rating(), scale="1:5", attribute="kind"),
         "nobody could be compared",

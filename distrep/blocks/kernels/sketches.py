@@ -12,7 +12,7 @@ _ODD = np.uint64(0xD1B54A32D192ED03)
 """Any large odd number spreads the bytes over the word."""
 _FILTER_BITS = 4
 """The filter has 2^4 bits for each key, so it passes 1 in 16 other rows and stays in the cache."""
-_ZERO, _POINT, _X = ord("0"), ord("."), ord("x")
+_ZERO, _POINT, _X = b"0.x"
 _FOLDED = np.array(
     [ord(chr(b).lower()) * chr(b).isalnum() if b < 128 else b for b in range(256)], np.uint8
 )
@@ -54,7 +54,8 @@ class KeyIndex(NamedTuple):
         """The rows whose key is there, and the first place of each one's key."""
         rows, places = pooled(len(wanted) + 1, np.int64), pooled(len(wanted), np.int64)
         shift = 63 - len(self.keys).bit_length()
-        count = _find(wanted, *map(frozen, self), shift, rows, places)
+        keys, starts, bits = frozen(self.keys), frozen(self.starts), frozen(self.filter)
+        count = _find(wanted, keys, starts, bits, shift, rows, places)
         return rows[:count], places[:count]
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import partial
 
+from distrep.arrays import DECIMALS
 from distrep.commands.explain.results import Change, Explanation, Standing
 from distrep.ranking.published import BASES, Basis
 from distrep.report.findings import Finding
@@ -37,7 +38,7 @@ def _table(result: Explanation) -> Table:
         columns = {"Before": cells_of(result.before), **columns, "Change": cells_of(result.change)}
     runs = [standing.parts for standing in (result.now, result.before) if standing]
     unused = {
-        "+ weights and age": not any(parts.weights for parts in runs),
+        "+ weights and age": not any(round(parts.weights, DECIMALS) for parts in runs),
         "+ cap on incidents": not any(parts.cap for parts in runs),
         # Where the prior is a part of the fit, the score is the rank score.
         **dict.fromkeys(["= score", "+ prior"], BASES[result.command].score_column == "rank_score"),

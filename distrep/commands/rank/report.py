@@ -49,7 +49,8 @@ def body(summary: RankSummary) -> Body:
     read, liked_from = summary.input, summary.ranking.liked_from
     by_attribute = class_sections(summary.attributes, liked_from)
     figures = {"rating": read.used, "rater": read.users, "item": read.items}
-    answers = [_on_top(summary), change_report.answer(summary), unfairness(summary.attributes)]
+    answers = [_on_top(summary), change_report.answer(summary)]
+    answers += [unfairness(summary.attributes)] if summary.attributes else []
     verdict, incidents = screening.answer(summary.screening), screening.sections(summary.screening)
     is_due = screening.opens_the_page(summary.screening)
     movers = leader_report.movers(summary, ["Score", "Ratings"], _moved)
