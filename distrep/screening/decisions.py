@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, datetime
 from itertools import chain, compress
@@ -123,27 +122,9 @@ def on_record(out: Folder | None, wanted: Set[str]) -> Iterator[Clearance]:
 
 def clearances_of(incidents: pa.Table, wanted: Set[str]) -> Iterator[Clearance]:
     """For the wanted ones among the incidents of one run."""
-    items = spelled(contiguous(incidents["item"]))
-    is_wanted = from_numpy(among(contiguous(incidents["incident"]), wanted))
-    table = incidents.select(_COLUMNS).set_column(1, "item", items)
-    alike = defaultdict(list)
-    for row in table.filter(pc.is_in(items, items.filter(is_wanted))).to_pylist():
-        alike[row["item"], row["direction"]].append(row)
-    for rows in alike.values():
-        for row in (row for row in rows if row["incident"] in wanted):
-            within = {o["incident"]: (o["start"], o["end"]) for o in rows if _lies_within(o, row)}
-            yield Clearance.model_validate(row | {"apart_from": within})
-
-
-def _lies_within(other: Row, row: Row) -> bool:
-    """A stored run may list a burst apart from the longer crowd that it overlaps."""
-    return bool(
-        other["start"]
-        and row["start"]
-        and other["start"] <= row["end"]
-        and row["start"] <= other["end"]
-        and other["end"] - other["start"] < row["end"] - row["start"]
-    )
+    is_wanted = among(contiguous(incidents["incident"]), wanted)
+    for row in incidents.select(_COLUMNS).filter(from_numpy(is_wanted)).to_pylist():
+        yield Clearance.model_validate(row | {"item": str(row["item"])})
 
 
 def resolve(rows: Sequence[Row], known: Iterable[Clearance]) -> tuple[list[Clearance], list[Row]]:

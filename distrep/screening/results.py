@@ -39,7 +39,7 @@ class Clearance(Record):
     lowest: float | None = None
     highest: float | None = None
     apart_from: dict[str, tuple[datetime, datetime]] = Field(default_factory=dict)
-    """Other incidents within its times, with their own. The decision does not cover them."""
+    """From stored runs: other incidents within its times, which the decision does not cover."""
 
 
 class Decisions(Record):

@@ -1,5 +1,8 @@
 """What a moderator works through: statuses, decisions, growth, age and endings."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +13,7 @@ import distrep
 from distrep.io.arrow import from_texts
 from distrep.screening.listing import Listing
 from tests.report.sentences import findings
-from tests.screening.logs import brigade, honest, joined, newcomers, planted
+from tests.screening.logs import DAY, START, brigade, honest, joined, newcomers, planted
 
 LOG = honest()
 TONIGHT = planted(newcomers(60), 0, 1, 200, 2)
@@ -153,6 +156,19 @@ def test_no_class_is_named_for_fewer_raters_than_the_minimum():
     log["kind"] = np.where((log["user"] >= 10_000) | (log["user"] < 30), "new", "old")
     result = distrep.rank(log, attribute="kind", min_class_size=70)
     assert result.incidents["mostly_from"].isna().all()
+
+
+def test_a_burst_that_a_stored_decision_left_out_stays_capped(tmp_path):
+    log = joined(
+        LOG, planted(newcomers(60), 0, 1, 20, 170), planted(brigade(LOG, 0, 50), 0, 1, 100, 1)
+    )
+    ids = distrep.rank(log).incidents["incident"]
+    path = Path(distrep.rank(log, out=tmp_path, cleared=ids).folder.path_of("summary.json"))
+    summary = json.loads(path.read_text())
+    burst = [START + 100 * DAY, START + 101 * DAY]
+    summary["screening"]["cleared"][0]["apart_from"] = {"inc-0123456789": burst}
+    path.write_text(json.dumps(summary))
+    assert 50 <= distrep.rank(log, out=tmp_path, cleared=ids).incidents["ratings"].item() < 55
 
 
 def test_explain_says_when_a_list_changed(tmp_path):
