@@ -15,8 +15,8 @@ from distrep.blocks.kernels.jit import kernel
 
 Singles = NDArray[np.float32]
 
-# Labels between asking for a rater's row and using it, which covers a wait for main memory.
-_AHEAD = 12
+AHEAD = 24
+"""Labels between asking for a rater's row and using it, which covers a wait for main memory."""
 
 
 class Labels(NamedTuple):
@@ -68,10 +68,10 @@ def count_votes(labels: Labels, categories: int) -> Floats:
 
 
 @kernel
-def _fetch_ahead(table: NDArray[np.floating], rows: Ints, at: int) -> None:
-    address = table.ctypes.data + rows[min(at + _AHEAD, len(rows) - 1)] * table.strides[0]
-    prefetch(address)
-    prefetch(address + table.strides[0] - 1)
+def fetch_row(address: int, row: int, size: int) -> None:
+    """Ask for both ends of a row of `size` bytes, in the table at `address`."""
+    prefetch(address + row * size)
+    prefetch(address + row * size + size - 1)
 
 
 @kernel
@@ -79,26 +79,27 @@ def weigh_evidence(
     labels: Labels, rows: Ints, end_of_busy: int, table: Singles, boosts: Floats, prior: Floats
 ) -> Floats:
     """The log of each item's posterior over its states, less the largest."""
-    states = np.uint64(len(prior))
-    logs = np.empty((len(labels.starts) - 1, len(prior)))
+    starts, raters, given, weights = labels
+    size, last, address = np.uint64(len(prior) // 2), len(rows) - 1, table.ctypes.data
+    logs = np.empty((len(starts) - 1, len(prior)))
     for item in range(len(logs)):
-        for state in range(states):
+        for state in range(size + size):
             logs[item, state] = prior[state]
-        for at in range(labels.starts[item], labels.starts[item + 1]):
-            _fetch_ahead(table, rows, at)
-            row, weight = np.uint64(rows[at]), labels.weight[at]
-            for state in range(states):
+        for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+            fetch_row(address, rows[min(np.int64(at) + AHEAD, last)], table.strides[0])
+            row, weight = np.uint64(rows[at]), weights[at]
+            for state in range(size + size):
                 logs[item, state] += weight * table[row, state]
             if rows[at] >= end_of_busy:
-                label, boost = labels.label[at], weight * boosts[labels.rater[at]]
-                for state in range(states):
-                    logs[item, state] += weight * table[np.uint64(label), state]
+                label, boost = np.uint64(given[at]), weight * boosts[raters[at]]
+                for state in range(size + size):
+                    logs[item, state] += weight * table[label, state]
                 logs[item, label] += boost
-                logs[item, label + len(prior) // 2] += boost
+                logs[item, label + size] += boost
         largest = logs[item, 0]
-        for state in range(states):
+        for state in range(size + size):
             largest = max(largest, logs[item, state])
-        for state in range(states):
+        for state in range(size + size):
             logs[item, state] -= largest
     return logs
 
@@ -117,28 +118,25 @@ def add_counts(
 
     `agreed` is kept only for the raters who have one row.
     """
-    states, posterior = np.uint64(len(items)), np.empty(len(items))
+    starts, raters, given, weights = labels
+    size, last, address = np.uint64(len(items) // 2), len(rows) - 1, counts.ctypes.data
     for item in range(len(odds)):
         total = 0.0
-        for state in range(states):
+        for state in range(size + size):
             total += odds[item, state]
-        if not total:
-            continue
-        factor = 1 / total
-        for state in range(states):
-            posterior[state] = odds[item, state] * factor
-            items[state] += posterior[state]
-        for at in range(labels.starts[item], labels.starts[item + 1]):
-            _fetch_ahead(counts, rows, at)
-            row, weight = np.uint64(rows[at]), labels.weight[at]
-            for state in range(states):
-                counts[row, state] += weight * posterior[state]
+        factor = 1 / total if total else 0.0
+        for state in range(size + size):
+            items[state] += factor * odds[item, state]
+        for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+            fetch_row(address, rows[min(np.int64(at) + AHEAD, last)], counts.strides[0])
+            row, weight = np.uint64(rows[at]), factor * weights[at]
+            for state in range(size + size):
+                counts[row, state] += weight * odds[item, state]
             if rows[at] >= end_of_busy:
-                label = labels.label[at]
-                for state in range(states):
-                    counts[np.uint64(label), state] += weight * posterior[state]
-                right = posterior[label] + posterior[label + len(items) // 2]
-                agreed[labels.rater[at]] += weight * right
+                label = np.uint64(given[at])
+                for state in range(size + size):
+                    counts[label, state] += weight * odds[item, state]
+                agreed[raters[at]] += weight * (odds[item, label] + odds[item, label + size])
 
 
 @kernel

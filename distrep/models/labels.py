@@ -176,6 +176,18 @@ class Raters(NamedTuple):
             logs[known] = allowed - allowed.max(axis=1, keepdims=True)
         return logs
 
+    def without_subtypes(self) -> "Raters":
+        """With P(l | category) in both states of each category, and no prior.
+
+        This is the evidence that reputation measures. More of it always favours what the rater
+        means, where more evidence of a subtype may only show that the item is contested.
+        """
+        states = np.exp(self.prior).reshape(2, -1)
+        shares = (states / states.sum(axis=0)).astype(np.float32)
+        clear, contested = np.hsplit(np.exp(self.table), 2)
+        table = np.tile(np.log(shares[0] * clear + shares[1] * contested), 2)
+        return Raters(self.first, frozen(table), self.boosts, frozen(np.zeros_like(self.prior)))
+
 
 @dataclass(frozen=True)
 class LabelModel:

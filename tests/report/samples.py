@@ -41,6 +41,14 @@ def log(classes=HOSTILE_CLASSES, each=60, items=60):
     }
 
 
+def labels():
+    """The ratings of `log` as categories, of which the commonest has a hostile name."""
+    inputs = log()
+    rows = inputs["ratings"].to_pandas()
+    rows["label"] = rows.pop("rating").map({1: "1", 2: "2", 3: HOSTILE_TITLE, 4: "4", 5: "5"})
+    return {"labels": rows, "users": inputs["users"]}
+
+
 def cases(classes=HOSTILE_CLASSES, each=300):
     """The first class is predicted positive far less often than the others."""
     random = np.random.default_rng(0)

@@ -8,6 +8,8 @@ from distrep.commands.complete import report as complete
 from distrep.commands.complete.results import CompleteSummary
 from distrep.commands.evaluate import report as evaluate
 from distrep.commands.evaluate.results import EvaluateSummary
+from distrep.commands.label import report as label
+from distrep.commands.label.results import LabelSummary
 from distrep.commands.rank import report as rank
 from distrep.commands.rank.results import RankSummary
 from distrep.commands.suspects import report as suspects
@@ -17,6 +19,7 @@ from distrep.report.words import inert
 
 COMMANDS = {
     "rank": (rank, RankSummary),
+    "label": (label, LabelSummary),
     "audit": (audit, AuditSummary),
     "complete": (complete, CompleteSummary),
     "attack": (attack, AttackSummary),

@@ -10,7 +10,7 @@ from distrep.blocks.stored import Stored
 from distrep.commands.label.classes import describe_labels
 from distrep.commands.label.consensus import decide
 from distrep.commands.label.raters import write_users
-from distrep.commands.label.reading import LABELS, Known, categories_of
+from distrep.commands.label.reading import LABELS, categories_of, known_categories
 from distrep.commands.label.report import draw
 from distrep.commands.label.results import LabelResult, LabelsRecord, LabelSummary
 from distrep.commands.label.settings import LabelSettings
@@ -23,7 +23,7 @@ from distrep.models import labels
 from distrep.models.labels import GOLD, Census
 from distrep.outputs.gates import check_class_gates, class_failures, shrinkage, staleness
 from distrep.outputs.spreadsheet import write_csv
-from distrep.ranking.weights import newest_rating
+from distrep.ranking.weights import newest_time
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 
@@ -40,15 +40,10 @@ def label(settings: LabelSettings, client: "Client | None" = None) -> LabelResul
     settings.warn_if_idle()
     with open_job("label", settings, client) as job:
         preparation = Preparation.of(job, settings, kind=LABELS)
-        known = {
-            role: Known.read(given, role, preparation.input, settings.storage_options)
-            for role, given in ((GOLD, settings.gold), ("truth", settings.truth))
-            if given is not None
-        }
         if settings.dry_run:
             return preparation.plan
         log = preparation.run([] if settings.max_age else [TIME.name])
-        summary = _label(job, log, settings, known, preparation.plan)
+        summary = _label(job, log, settings, preparation.plan)
         failures = [
             *class_failures(settings, summary.attributes, summary.harmonization, job.previous),
             *staleness(settings, summary.newest_label, settings.as_of or job.started, "label"),
@@ -57,9 +52,7 @@ def label(settings: LabelSettings, client: "Client | None" = None) -> LabelResul
         return LabelResult.of(job.publish(summary, draw, failures))
 
 
-def _label(
-    job: Job, log: Log, settings: LabelSettings, known: dict[str, Known], plan: Plan
-) -> LabelSummary:
+def _label(job: Job, log: Log, settings: LabelSettings, plan: Plan) -> LabelSummary:
     def with_room(memory: int) -> Log:
         job.require(replace(plan, memory_bytes=memory, scratch_bytes=0))
         return replace(log, runner=log.runner.with_room_for(memory))
@@ -67,8 +60,12 @@ def _label(
     categories = categories_of(log)
     classes = {name: log.attributes[name].classes for name in settings.attributes}
     require_comparable(classes, settings.harmonized)
-    newest = newest_rating(log, settings.as_of) if settings.max_age else None
-    columns = {role: one.by_bucket(log, may_be_new=role != GOLD) for role, one in known.items()}
+    newest = newest_time(log, settings.as_of) if settings.max_age else None
+    columns, sources = {}, list(log.record.sources)
+    for role, given in ((GOLD, settings.gold), ("truth", settings.truth)):
+        if given is not None:
+            columns[role], record = known_categories(given, role, log, settings.storage_options)
+            sources.append(record)
     gold = {GOLD: columns[GOLD]} if GOLD in columns else {}
     census = Census.of(with_room(labels.census_bytes(log)), gold)
     if not census.given.any():
@@ -95,7 +92,6 @@ def _label(
     log.tally.save_examples(job.output)
     if settings.csv:
         write_csv(log.runner, job.output, ["items"])
-    sources = [*log.record.sources, *(one.record for one in known.values())]
     return LabelSummary(
         run=job.record(),
         input=LabelsRecord(**log.record.model_dump(exclude={"scale", "sources"}), sources=sources),

@@ -184,10 +184,8 @@ class _Judge:
 
     def __call__(self, files: list[BlockFile], parts: list[_Part]) -> tuple[Floats, Floats, Counts]:
         raters, size = Raters(*(stored.load() for stored in self.raters)), len(self.categories)
-        layout, factors = (
-            Layout(raters.first, self.end_of_busy),
-            self.factors and self.factors.load(),
-        )
+        layout = Layout(raters.first, self.end_of_busy)
+        more = (raters.without_subtypes(), self.factors.load()) if self.factors else None
         against = np.zeros((table_rows(layout), size))
         agreed = np.zeros((len(raters.first), len(Agreed._fields)))
         counts = Counts(np.zeros(size, np.int64))
@@ -197,7 +195,7 @@ class _Judge:
             gold, truth = (stored and stored.load() for stored in (part.gold, part.truth))
             for chunk in chunks(file, size, gold):
                 rows = rows_of(chunk.labels, layout)
-                found = self._verdicts(chunk, rows, raters, factors)
+                found = self._verdicts(chunk, rows, raters, more)
                 verdicts = found.label, found.unharmonized, chunk.gold, chunk.compared, found.votes
                 add_agreement(chunk.labels, rows, self.end_of_busy, *verdicts, against, agreed)
                 own = ids.slice(chunk.items[0], len(chunk.items))
@@ -211,21 +209,22 @@ class _Judge:
         return against, agreed, counts
 
     def _verdicts(
-        self, chunk: Chunk, rows: Ints, raters: Raters, factors: Floats | None
+        self, chunk: Chunk, rows: Ints, raters: Raters, more: tuple[Raters, Floats] | None
     ) -> _Verdicts:
+        """`more` holds the evidence that harmonization scales, and each rater's factor."""
         votes = count_votes(chunk.labels, len(self.categories))
         voters = np.einsum("ik->i", votes)
-
-        def posterior(weights: Floats) -> Floats:
-            weighed = chunk._replace(labels=chunk.labels._replace(weight=weights))
-            logs = raters.log_posteriors(weighed, rows, self.end_of_busy)
-            return probabilities(logs, voters, self.correlation)
-
-        found = posterior(chunk.labels.weight)
+        logs = raters.log_posteriors(chunk, rows, self.end_of_busy)
+        found = probabilities(logs, voters, self.correlation)
         label, runner_up = top_two(found, self.preference)
         unharmonized = label
-        if factors is not None:
-            found = posterior(chunk.labels.weight * factors[chunk.labels.rater])
+        if more:
+            plain, factors = more
+            extra = chunk.labels.weight * (factors[chunk.labels.rater] - 1)
+            added = chunk._replace(labels=chunk.labels._replace(weight=extra))
+            logs += plain.log_posteriors(added, rows, self.end_of_busy)
+            logs -= logs.max(axis=1, keepdims=True)
+            found = probabilities(logs, voters, self.correlation)
             label, runner_up = top_two(found, self.preference)
         majority, _ = top_two(votes, self.preference)
         confidence = _pick(found, label)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
 from distrep.blocks.kernels.jit import kernel
-from distrep.models.label_kernels import Labels
+from distrep.models.label_kernels import AHEAD, Labels, fetch_row
 
 TIE = 1e-9
 """Votes or probabilities within this share of each other tie. Rounding errors are far smaller."""
@@ -42,21 +42,26 @@ def add_agreement(
     agreed: Floats,
 ) -> None:
     """Add the labels of the compared items to `Decided.against` and to the fields of `Agreed`."""
+    starts, raters, given, weights = labels
+    last, addresses = len(rows) - 1, (against.ctypes.data, agreed.ctypes.data)
     for item in range(len(consensus)):
-        if not compared[item]:
-            continue
         most, tied = 0.0, 0
         for column in range(votes.shape[1]):
             most = max(most, votes[item, column] * (1 - TIE))
         for column in range(votes.shape[1]):
             tied += votes[item, column] >= most
-        for at in range(labels.starts[item], labels.starts[item + 1]):
-            rater, label, weight = labels.rater[at], labels.label[at], labels.weight[at]
-            against[rows[at], consensus[item]] += weight
+        chosen, before, known, share = consensus[item], unharmonized[item], gold[item], 1 / tied
+        for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
+            coming = min(np.int64(at) + AHEAD, last)
+            fetch_row(addresses[0], rows[coming], against.strides[0])
+            fetch_row(addresses[1], raters[coming], agreed.strides[0])
+            rater, label, weight = np.uint64(raters[at]), given[at], weights[at] * compared[item]
+            against[np.uint64(rows[at]), np.uint64(chosen)] += weight
             if rows[at] >= end_of_busy:
-                against[label, consensus[item]] += weight
-            agreed[rater, 0] += weight * (label == consensus[item])
-            agreed[rater, 1] += weight * (label == unharmonized[item])
-            agreed[rater, 2] += weight * (votes[item, label] >= most) / tied
-            agreed[rater, 3] += weight * (label == gold[item])
-            agreed[rater, 4] += weight * (gold[item] >= 0)
+                against[label, chosen] += weight
+            agreed[rater, 0] += weight * (label == chosen)
+            agreed[rater, 1] += weight * (label == before)
+            agreed[rater, 2] += weight * share * (votes[item, np.uint64(label)] >= most)
+            if known >= 0:
+                agreed[rater, 3] += weight * (label == known)
+                agreed[rater, 4] += weight

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +22,7 @@ from distrep.io.meanings.classes import MAX_CATEGORIES, ClassReader, too_many_ca
 from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.ids import IdType
 from distrep.io.schema import LABEL
+from distrep.models.labels import GOLD
 from distrep.report.words import names, quoted
 from distrep.runtime.records import SourceRecord
 
@@ -90,51 +90,38 @@ def _readers(log: LogInput) -> dict[Layout, Any]:
     return {layout: decoder.values for layout, decoder in decoders.items()}
 
 
-@dataclass(frozen=True)
-class Known:
-    """The categories that `--gold` or `--truth` gives some items."""
+def known_categories(
+    given: Any, role: str, log: Log, storage_options: Mapping[str, Any]
+) -> tuple[list[Stored], SourceRecord]:
+    """By bucket and item, the code that `--gold` or `--truth` gives, or −1.
 
-    option: str
-    items: pa.Array
-    codes: np.ndarray
-    spellings: list[str]
-    record: SourceRecord
-
-    @classmethod
-    def read(cls, given: Any, role: str, log: LogInput, storage: Mapping[str, Any]) -> Self:
-        """A row with no id or no value is left out."""
-        reader = next(iter(_readers(log).values())).classes
-        items, values, record = read_known(
-            given, role, log, storage, lambda cells: reader.spelled(cells).codes >= 0
+    A truth that no rater gave has the code after the last. Gold must be among their categories.
+    """
+    reader, found = next(iter(_readers(log.input).values())).classes, log.categories[LABEL.name]
+    items, cells, record = read_known(
+        given, role, log.input, storage_options, lambda cells: reader.spelled(cells).codes >= 0
+    )
+    column = reader.spelled(cells)
+    code_of = {name.casefold(): code for code, name in enumerate(found)}
+    code_of |= {name: code for code, name in enumerate(found)}
+    table = [code_of.get(one, code_of.get(one.casefold(), len(found))) for one in column.spellings]
+    codes = np.array(table, np.int16)[column.codes]
+    # If most truths are new, they are the same categories in another coding.
+    if len(new := np.flatnonzero(codes == len(found))) > (role != GOLD) * len(codes) // 2:
+        raise InputError(
+            f"--{role} has the category {quoted(column.spellings[column.codes[new[0]]])}, which "
+            f"no rater gave. They gave {names(found, 8)}. Spell them alike."
         )
-        column = reader.spelled(values)
-        return cls(f"--{role}", items, column.codes, column.spellings, record)
-
-    def by_bucket(self, log: Log, may_be_new: bool) -> list[Stored]:
-        """Each item's code, or −1. A category that no rater gave has the code after the last."""
-        found = log.categories[LABEL.name]
-        code_of = {name.casefold(): code for code, name in enumerate(found)}
-        code_of |= {name: code for code, name in enumerate(found)}
-        table = [
-            code_of.get(one, code_of.get(one.casefold(), len(found))) for one in self.spellings
-        ]
-        codes = np.array(table, np.int16)[self.codes]
-        # Mostly new categories are another coding of the same ones, which would all score as wrong.
-        if np.count_nonzero(codes == len(found)) > may_be_new * len(codes) // 2:
-            raise InputError(
-                f"{self.option} has the category {quoted(self.spellings[table.index(len(found))])}"
-                f", which no rater gave. They gave {names(found, 8)}. Spell them alike."
-            )
-        stored = StoredColumn.save(log.scratch, "known", self.items), log.share(codes)
-        tasks = [partial(_look_up, bucket.users, *stored) for bucket in log.buckets]
-        columns, matched = zip(*log.runner.run("find known items", tasks), strict=True)
-        if not sum(matched):
-            example = quoted(str(log.buckets[0].users.load()[0].as_py()))
-            raise InputError(
-                f"{self.option} covers none of the log's items, which have ids such as {example}. "
-                "Check that they match."
-            )
-        return list(columns)
+    stored = StoredColumn.save(log.scratch, "known", items), log.share(codes)
+    tasks = [partial(_look_up, bucket.users, *stored) for bucket in log.buckets]
+    columns, matched = zip(*log.runner.run("find known items", tasks), strict=True)
+    if not sum(matched):
+        example = quoted(str(log.buckets[0].users.load()[0].as_py()))
+        raise InputError(
+            f"--{role} covers none of the log's items, which have ids such as {example}. Check "
+            "that they match."
+        )
+    return list(columns), record
 
 
 def _look_up(items: StoredColumn, known: StoredColumn, codes: Stored) -> tuple[Stored, int]:

@@ -1,0 +1,148 @@
+"""The model of labels as its formulas state it, in plain Python, with a matrix for every rater."""
+
+from collections import Counter, defaultdict
+from itertools import product
+from math import exp, log, prod
+
+from distrep.models.labels import Constants
+
+CLEAR, CONTESTED = SUBTYPES = ("clear", "contested")
+
+
+def shares(weights):
+    total = sum(weights.values())
+    return {key: weight / total for key, weight in weights.items()}
+
+
+class Model:
+    def __init__(self, rows, gold=None):
+        """`rows` are (user, item, label). A user's several labels of an item share a vote."""
+        self.constants, self.gold = Constants(), gold or {}
+        self.categories = sorted({label for _, _, label in rows})
+        self.states = list(product(self.categories, SUBTYPES))
+        votes = Counter((user, item) for user, item, _ in rows)
+        self.by_item, self.by_user = defaultdict(list), defaultdict(list)
+        for (user, item, label), copies in Counter(rows).items():
+            self.by_item[item].append((user, label, copies / votes[user, item]))
+            self.by_user[user].append((item, label, copies / votes[user, item]))
+        self.compared = {i for i, own in self.by_item.items() if len(own) > 1 or i in self.gold}
+        posterior = {item: self.start(item) for item in self.compared}
+        for _ in range(self.constants.rounds):
+            self.maximize(posterior)
+            posterior = {item: self.expect(item) for item in self.compared}
+
+    def start(self, item):
+        votes = dict.fromkeys(self.categories, 0)
+        for _, label, weight in self.by_item[item]:
+            votes[label] += weight
+        odds = {}
+        for category, share in shares(votes).items():
+            clear = 1 / (1 + exp(30 * (self.constants.clear_from - share)))
+            own = share**3 if item not in self.gold else category == self.gold[item]
+            odds |= {(category, CLEAR): own * clear, (category, CONTESTED): own * (1 - clear)}
+        return shares(odds)
+
+    def expect(self, item):
+        return shares(
+            {
+                state: self.prior[state]
+                * prod(self.gives[user][state][label] ** w for user, label, w in self.by_item[item])
+                * (self.gold.get(item, state[0]) == state[0])
+                for state in self.states
+            }
+        )
+
+    def maximize(self, posterior):
+        self.prior = shares({s: 0.1 + sum(p[s] for p in posterior.values()) for s in self.states})
+        counts = {user: defaultdict(float) for user in self.by_user}
+        for item, state in product(self.compared, self.states):
+            for user, label, weight in self.by_item[item]:
+                counts[user][state, label] += weight * posterior[item][state]
+        crowd, usual = self.crowd(counts)
+        self.gives = {user: self.rater(user, own, crowd, usual) for user, own in counts.items()}
+
+    def crowd(self, counts):
+        others, pooling = len(self.categories) - 1, self.constants.pooling
+        pooled = {
+            state: {
+                label: sum(own[state, label] for own in counts.values())
+                + (1 if label == state[0] else 1 / others)
+                for label in self.categories
+            }
+            for state in self.states
+        }
+
+        def accuracy(subtypes):
+            rows = {state: row for state, row in pooled.items() if state[1] in subtypes}
+            right = sum(row[state[0]] for state, row in rows.items())
+            return right / sum(sum(row.values()) for row in rows.values())
+
+        crowd = {}
+        for state, row in pooled.items():
+            right = accuracy([state[1]])
+            crowd[state] = {
+                label: pooling * share
+                + (1 - pooling) * (right if label == state[0] else (1 - right) / others)
+                for label, share in shares(row).items()
+            }
+        return crowd, accuracy(SUBTYPES)
+
+    def rater(self, user, counts, crowd, usual):
+        priors, categories = self.constants.priors, self.categories
+        seen = {state: sum(counts[state, label] for label in categories) for state in self.states}
+        right = sum(counts[state, state[0]] for state in self.states)
+        accuracy = (right + priors.accuracy * usual) / (sum(seen.values()) + priors.accuracy)
+        ratio = accuracy / (1 - accuracy) / (usual / (1 - usual))
+        skilled = {
+            state: shares({k: p * (ratio if k == state[0] else 1) for k, p in row.items()})
+            for state, row in crowd.items()
+        }
+        imagined = priors.leaning / len(categories)
+        leaning = {
+            k: (sum(counts[state, k] for state in self.states) + imagined)
+            / (sum(seen[state] * skilled[state][k] for state in self.states) + imagined)
+            for k in categories
+        }
+        base = {s: shares({k: skilled[s][k] * leaning[k] for k in categories}) for s in self.states}
+        if len(self.by_user[user]) < 4 * len(categories):
+            return base
+        return {
+            s: shares({k: counts[s, k] + priors.confusion * base[s][k] for k in categories})
+            for s in self.states
+        }
+
+    def share_of(self, category):
+        return sum(self.prior[category, subtype] for subtype in SUBTYPES)
+
+    def chance_of(self, user, label, category):
+        both = (self.prior[category, s] * self.gives[user][category, s][label] for s in SUBTYPES)
+        return sum(both) / self.share_of(category)
+
+    def probabilities(self, item, factors=None):
+        """`factors` are those of harmonization, by user."""
+        posterior, own = self.expect(item), self.by_item[item]
+        power = 1 / (1 + self.constants.correlation * (sum(weight for *_, weight in own) - 1))
+        odds = {k: posterior[k, CLEAR] + posterior[k, CONTESTED] for k in self.categories}
+        for (user, label, weight), k in product(own if factors else [], self.categories):
+            odds[k] *= self.chance_of(user, label, k) ** (weight * (factors[user] - 1))
+        return shares({k: value**power for k, value in odds.items()})
+
+    def reputation(self, user):
+        information = 0
+        for label in self.categories:
+            joint = {k: self.share_of(k) * self.chance_of(user, label, k) for k in self.categories}
+            gives = sum(joint.values())
+            information += sum(p * log(p / gives / self.share_of(k)) for k, p in joint.items())
+        return information / -sum(self.share_of(k) * log(self.share_of(k)) for k in self.categories)
+
+
+def alpha(rows):
+    """Krippendorff's, from all ordered pairs of labels. No user may label an item twice."""
+    by_item = defaultdict(list)
+    for _, item, label in rows:
+        by_item[item].append(label)
+    units = [labels for labels in by_item.values() if len(labels) > 1]
+    values = [label for labels in units for label in labels]
+    within = sum(sum(a != b for a in own for b in own) / (len(own) - 1) for own in units)
+    overall = sum(a != b for a in values for b in values) / (len(values) - 1)
+    return 1 - within / overall
