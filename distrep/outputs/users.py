@@ -15,7 +15,7 @@ from distrep.runtime.storage import Folder
 
 
 def user_tasks(
-    log: Log, output: Folder, columns: Mapping[str, Sequence[Stored]]
+    log: Log, output: Folder, columns: Mapping[str, Sequence[Stored | StoredColumn]]
 ) -> Iterator[Callable[[], None]]:
     """`columns` follow `user` in the order given. Each holds one array for each bucket."""
     folder = personal.declare(output, "users.parquet")
@@ -31,16 +31,21 @@ def _write_part(
     name: str,
     users: StoredColumn,
     restore: Callable[[pa.Array], pa.Array],
-    stored: Mapping[str, Stored],
+    stored: Mapping[str, Stored | StoredColumn],
 ) -> None:
-    counts = [column for column, values in stored.items() if values.dtype.kind in "iu"]
-    columns = {"user": restore(users.load())}
+    columns, coded = {"user": restore(users.load())}, []
     for column, values in stored.items():
-        loaded = values.load()
-        columns[column] = from_numpy(loaded.astype(np.int64) if column in counts else loaded)
+        if isinstance(values, StoredColumn):
+            columns[column] = values.load()
+        else:
+            is_count = values.dtype.kind in "iu"
+            columns[column] = from_numpy(
+                values.load().astype(np.int64) if is_count else values.load()
+            )
+        coded += [] if pa.types.is_floating(columns[column].type) else [column]
     table = pa.Table.from_arrays(list(columns.values()), list(columns))
     with folder.create_lasting(name) as file:
         # Ids and floats seldom repeat, so compressing them costs much and saves little.
         pq.write_table(
-            table, file, write_statistics=False, use_dictionary=counts, compression="none"
+            table, file, write_statistics=False, use_dictionary=coded, compression="none"
         )

@@ -12,6 +12,7 @@ from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import Stored
 from distrep.commands.rank.lists.plan import ListPlan
+from distrep.commands.rank.reasons import rating_reasons
 from distrep.commands.rank.report import draw
 from distrep.commands.rank.results import KendallTau, Ranking, RankResult, RankSummary
 from distrep.commands.rank.settings import RankSettings
@@ -86,7 +87,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     previous = find_previous(log, job.previous)
     writer = ItemsWriter.of(log, job.output, scored, titles, previous, settings.churn_top)
     # The tables come first, so that the disk takes them while the classes are compared.
-    written, taus = _write_tables(log, writer, final)
+    written, taus = _write_tables(log, writer, final, settings.method)
     listed = list_writer.write(log, final, every_row.counts, placed, titles, job.output)
     screening = None
     if settings.screen != "off":
@@ -188,17 +189,18 @@ def _with_open_incidents(
 
 
 def _write_tables(
-    log: Log, items: ItemsWriter, final: Scoring
+    log: Log, items: ItemsWriter, final: Scoring, method: str
 ) -> tuple[Written, list[float | None]]:
     """Kendall's τ, before and after any harmonization, is measured while the tables are written."""
     names = ["score_raw", "score"] if final.harmonized else ["score"]
     compared = [items.columns[name] for name in names]
     counts = [bucket.rows or bucket.counts for bucket in log.buckets]
     by_user = {"reputation": final.reputations, "ratings": counts, **final.fit.user_columns}
+    reasons = {"reason": rating_reasons(log, final.plain)} if method == "calibrated" else {}
     tasks: list[Callable[[], Any]] = [
         items,
         partial(_taus, items.columns["mean"], compared),
-        *user_tasks(log, items.output, by_user),
+        *user_tasks(log, items.output, {**by_user, **reasons}),
     ]
     written, taus, *_ = log.runner.run("write", tasks)
     return written, taus
