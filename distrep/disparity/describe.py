@@ -39,9 +39,9 @@ from distrep.report.heat import MOST_CLASSES
 # Pairs, and the matrices behind treatment groups, grow with the square of the number of classes.
 MOST_PAIRS = 5_000
 """Over all attributes, of which each gets an equal share."""
-FEWEST_PAIRS = 100
-MOST_GROUPED_CLASSES = 32
-MOST_DIVISIVE = 10
+FEWEST_PAIRS = 100  # Room for all pairs among the classes that a page draws.
+MOST_GROUPED_CLASSES = 32  # Bounds those matrices.
+MOST_DIVISIVE = 10  # As many as a table on the page shows.
 
 
 def describe_attributes(

@@ -9,7 +9,7 @@ from distrep.arrays import Floats, Ints
 from distrep.disparity.moments import Moments
 from distrep.disparity.ranks import RankSums
 
-ALPHA = 0.05
+ALPHA = 0.05  # The customary level of significance.
 
 
 class Gaps(NamedTuple):

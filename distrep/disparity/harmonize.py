@@ -20,7 +20,7 @@ from distrep.disparity.quantiles import Segment, add_quantiles, shares_of
 from distrep.disparity.ranks import sort_keys
 from distrep.disparity.results import Harmonization
 
-LOWEST = 1e-6
+LOWEST = 1e-6  # Above 0, so that every item keeps some weight and has a score.
 
 
 @dataclass(frozen=True)

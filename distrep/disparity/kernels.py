@@ -19,7 +19,7 @@ is its row among the examined items, from 1. All other items share row 0, which 
 
 NEGLIGIBLE = 1e-9
 """A rating of no more weight than this does not count towards a minimum of raters."""
-_TIE = 1e-12
+_TIE = 1e-12  # Rounding errors must not decide whether a value reaches a threshold.
 
 
 class RatingScale(NamedTuple):

@@ -61,7 +61,7 @@ def _accumulate(values: Floats, classes: Codes, centres: Floats, sums: Floats) -
         sums[2, member_of] += deviation * deviation
 
 
-_TIE = 1e-12
+_TIE = 1e-12  # A smaller deviation is a rounding error.
 
 
 class LinearMap(NamedTuple):

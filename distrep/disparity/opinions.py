@@ -28,7 +28,7 @@ from distrep.disparity.gaps import ALPHA
 
 LEAST_DIFFERENCE = 0.05
 """As a share of the scale. Among millions of ratings, any difference is significant."""
-_TINY = 1e-12
+_TINY = 1e-12  # Keeps divisors above 0.
 
 
 class CellSums(NamedTuple):

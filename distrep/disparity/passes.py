@@ -21,7 +21,7 @@ from distrep.disparity.kernels import RatingScale, RatingSums
 from distrep.disparity.opinions import OffsetFit, RaterSums
 from distrep.io.arrow import from_numpy, values_of
 
-MOST_ITEMS = 5_000
+MOST_ITEMS = 5_000  # An item's row must fit in the 14 spare bits of its mark.
 MOST_CELLS = 100_000
 """Opinions are compared on the most rated items, up to so many items, and items times classes."""
 

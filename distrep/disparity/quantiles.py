@@ -12,7 +12,7 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.kernels.jit import kernel
 from distrep.disparity.ranks import CLASS_BITS, KeyCounts, tie_end
 
-PERCENTILES = (5, 25, 50, 75, 95)
+PERCENTILES = (5, 25, 50, 75, 95)  # What a box and its whiskers show.
 
 
 class Segment(NamedTuple):

@@ -12,9 +12,9 @@ import numpy as np
 from distrep.arrays import Codes, Floats, Ints, pooled
 from distrep.blocks.kernels.jit import inlined, kernel
 
-CLASS_BITS = 9
+CLASS_BITS = 9  # Room for 256 named classes and the pools.
 _CLASS_MASK = (1 << CLASS_BITS) - 1
-_STEPS = 1e12
+_STEPS = 1e12  # Reputations that agree to twelve decimals are ties.
 
 
 def sort_keys(reputations: Floats, classes: Codes | int) -> Ints:

@@ -28,7 +28,7 @@ from distrep.report.words import (
     short_percent,
 )
 
-MOST_PAIRS = 30
+MOST_PAIRS = 30  # About a screenful of rows.
 
 # The values that take the deepest colour. They are fixed, so that a tiny gap never looks alarming.
 FULL_DR = 0.02

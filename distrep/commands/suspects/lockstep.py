@@ -50,6 +50,7 @@ _NEARLY_CERTAIN = 0.99
 _SURPRISE_SLACK = 3.5
 _LEAST_SIMILARITY, _PER_POPULARITY, _ENOUGH_SIMILARITY = 0.14, 2.0, 0.6
 
+# An entry holds a level in its five lowest bits, and the vote above them.
 _TOP_LEVEL, _LEVEL_BITS, _LEVEL_MASK = LEVELS - 1, 5, 31
 _KEYS_BY_SIZE = np.array([comb(size, FEWEST_SHARED) for size in range(SKETCH + 1)])
 # Keys that agree by accident cost only a comparison, and six bytes make that rare.

@@ -35,10 +35,10 @@ from distrep.commands.suspects.lockstep import FEWEST_SHARED, LEADERS, component
 from distrep.io.arrow import Mask
 from distrep.screening.limits import Verdicts
 
-SMALLEST_RING = LEADERS + 1
+SMALLEST_RING = LEADERS + 1  # An account and the partners that its lockstep is taken over.
 HISTORIES = 9
 """The last holds all accounts with 256 ratings or more."""
-LEAST_BLAME = 0.5
+LEAST_BLAME = 0.5  # More likely by design than by chance.
 _LARGE_RING = 20  # Chance links chain up in a large log, so more accounts than this prove no more.
 _IMAGINARY = 2.0  # Few enough that five alike accounts outweigh them.
 _ESTABLISHED = 0.7  # A brigade's long histories put it below throwaways, yet on the default list.

@@ -34,7 +34,7 @@ Sketches = NDArray[np.uint32]
 
 _SLOTS = 8  # Half a cache line for each item.
 _EMPTY = np.iinfo(np.uint32).max
-_HOW_BITS, _HOW_MASK = 8, 255
+_HOW_BITS, _HOW_MASK = 8, 255  # Two different ratings then seldom look alike.
 _NEARLY_ALL = 0.75  # Copies that were exported at different times differ in a few raters.
 # Without times, the items of a small ring that gives the same ratings would pass for copies.
 _FEWEST_UNDATED_RATERS = 20
