@@ -1,14 +1,13 @@
 """Leaves the listed users, items and ratings out of a log while it is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import pyarrow as pa
 
 from distrep.blocks.kernels.sketches import KeyIndex
-from distrep.blocks.log import Log
 from distrep.blocks.matching import IdList, Matcher
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
@@ -77,21 +76,13 @@ class Exclusion:
             rows.tally += Tally(met={self.record.role: met})
             rows.skip(f"excluded_{self.noun}", found)
 
-    def settle(self, log: Log, exact: bool) -> SourceRecord:
+    def settle(self, tally: Tally, exact: bool) -> SourceRecord:
         """Judge the list against the whole log."""
-        optional, crowded = (mask.load() for mask in self.flags)
-        listed = IdList(
-            self.record.location, [ids.load() for ids in self.listed], optional, crowded
-        )
-        met = log.tally.met[self.record.role]
+        ids, masks = [ids.load() for ids in self.listed], (mask.load() for mask in self.flags)
+        listed, met = IdList(self.record.location, ids, *masks), tally.met.get(self.record.role, 0)
         if not exact:
-            like = [log.users_are_integer_like, log.items.integer_like]
-            by_meaning = dict(
-                zip(_LISTS["rating"], like[::-1] if log.input.by_item else like, strict=True)
-            )
-            pairs = zip(_LISTS[self.noun], self.types, strict=True)
             listed.require_no_near_miss(met)
-            listed.require_plain(met, [by_meaning[m] or kind.is_integer for m, kind in pairs])
+            listed.require_plain(met, [id_type.numbered for id_type in self.types])
         count, matched = listed.count(met)
         return self.record.model_copy(update={"listed": count, "matched": matched})
 
@@ -99,9 +90,3 @@ class Exclusion:
 def read_exclusions(job: Job, settings: JudgementSettings, log: LogInput) -> list[Exclusion]:
     given = [noun for noun in _LISTS if getattr(settings, f"exclude_{noun}s") is not None]
     return [Exclusion.of(job, settings, log, noun) for noun in given]
-
-
-def settle_exclusions(log: Log, exclusions: Sequence[Exclusion], exact: bool) -> Log:
-    """The log with a record of each list, unless one of them is in doubt."""
-    sources = [*log.record.sources, *(one.settle(log, exact) for one in exclusions)]
-    return replace(log, record=log.record.model_copy(update={"sources": sources}))

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from distrep.blocks.build import Bucket, BuildPlan, build_bucket, count_distinct, join_numbered
-from distrep.blocks.exclusions import Exclusion, read_exclusions, settle_exclusions
+from distrep.blocks.exclusions import Exclusion, read_exclusions
 from distrep.blocks.items import Items, number_items
 from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
@@ -115,6 +115,7 @@ class Preparation:
         while log.learn(rated.tally, listed.tally):  # Later rows have refuted the first ones.
             _discard(scratch, rated + listed)
             rated, listed = _read(runner, scratch, log, sizes, self.id_bytes)
+        log.records += [one.settle(rated.tally, self.settings.exact_ids) for one in self.exclusions]
         scale = log.settle_scale(rated.tally)
         _require_workable(scale)
         log.check_profiles(listed.tally)
@@ -202,8 +203,7 @@ class Preparation:
         refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
         values = {name: vocabulary.values for name, vocabulary in categories.items()}
         roomy = runner.with_room_for(needed)
-        built = Log(roomy, scratch, sizes, log, buckets, items, attributes, record, tally, values)
-        return settle_exclusions(built, self.exclusions, self.settings.exact_ids)
+        return Log(roomy, scratch, sizes, log, buckets, items, attributes, record, tally, values)
 
 
 def _read(

@@ -126,7 +126,9 @@ def test_merged_ids_keep_their_type(tmp_path, item, parents, expected, as_csv):
     items = pd.DataFrame({"item": map(item, range(8)), "seller": parents})
     items.to_csv(tmp_path / "items.csv", index=False)
     given = tmp_path / "items.csv" if as_csv else items
-    result = distrep.rank(log, items=given, merge_by="seller", repeats="mean")
+    result = distrep.rank(
+        log, items=given, merge_by="seller", repeats="mean", exclude_items=[item(99)]
+    )
     assert sorted(result.items["item"]) == expected
 
 
