@@ -18,7 +18,6 @@ from distrep.errors import InputError
 from distrep.io.meanings.times import from_ticks, to_ticks
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.ranking.settings import ScoringSettings
-from distrep.screening.screen import ticks_per_second
 
 LEAST_WEIGHT = 2.0**-200
 """Stands for zero, so that an item whose ratings all weigh nothing still has a score."""
@@ -33,13 +32,6 @@ _KEPT_BITS = np.int64(-1 << 16)
 def unused_columns(settings: ScoringSettings) -> list[str]:
     """Those that the blocks can do without."""
     return [TIME.name] if settings.screen == "off" and not settings.needs_dates else []
-
-
-def newest_rating(log: Log, settings: ScoringSettings) -> datetime | None:
-    """The time of the newest rating that is not in the future, if a gate or the screen needs it."""
-    if not settings.max_age and (settings.screen == "off" or not ticks_per_second(log)):
-        return None
-    return newest_time(log, settings.as_of)
 
 
 def newest_time(log: Log, as_of: datetime | None) -> datetime | None:

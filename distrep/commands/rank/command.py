@@ -36,12 +36,13 @@ from distrep.ranking.previous import find_previous
 from distrep.ranking.scored import ScoredItems
 from distrep.ranking.scoring import Scoring, warn_of_idle_options
 from distrep.ranking.tables import ItemsWriter, Written
-from distrep.ranking.weights import newest_rating, unused_columns, weigh
+from distrep.ranking.weights import newest_time, unused_columns, weigh
 from distrep.runtime.job import Job, open_job
 from distrep.runtime.plan import Plan
 from distrep.screening.effects import ItemScores, Outcomes, open_incidents, publish_incidents
 from distrep.screening.incidents import Incidents, find_incidents
 from distrep.screening.news import LastRun
+from distrep.screening.screen import ticks_per_second
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -64,7 +65,9 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     classes = {name: log.attributes[name].classes for name in settings.attributes}
     require_comparable(classes, settings.harmonized)
     list_writer = lists.read(log)
-    newest = newest_rating(log, settings)
+    # The next run's screen needs it too, to tell which ratings are new.
+    is_wanted = settings.max_age or (settings.screen != "off" and ticks_per_second(log))
+    newest = newest_time(log, settings.as_of) if is_wanted else None
     read = log
     plain, weighed = item_means(log.unweighted()), weigh(log, settings)
     every_row = item_means(log.row_by_row()) if settings.repeats == "all" else plain
@@ -95,7 +98,7 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
         outcomes = Outcomes(
             capped, uncapped, plain.counts, plain.means, texts, newest, every_row.counts, placed
         )
-        last = previous and LastRun.of(previous.run, previous.ratings)
+        last = LastRun.of(previous.run, previous.ratings) if previous else None
         screening = publish_incidents(incidents, outcomes, last, settings.screen, job.output)
 
     mean_rating = plain.mean_rating
