@@ -126,7 +126,7 @@ def parsed(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
     """The texts as the first of these types that they all fit, or else as they are."""
     for kind in kinds if is_text(texts.type) else ():
         try:
-            texts[:20].cast(kind)  # A long cast that fails is slow.
+            texts[:20].cast(kind)  # Try a few first, since a long cast is slow to fail.
             return texts.cast(kind)
         except pa.ArrowInvalid:
             continue

@@ -51,7 +51,7 @@ class Survey:
                 self.types.setdefault(field, []).append(group.layout.type_of(name))
 
     def open_columns(self, group: Columns) -> dict[str, str]:
-        """Those whose type only their values can settle."""
+        """The columns that are untyped, or whose types differ between parts."""
         types = self.types.items()
         unsettled = {field for field, kinds in types if None in kinds or len(set(kinds)) > 1}
         return {field: name for field, name in self.columns[group].items() if field in unsettled}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,17 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats.source import Chunk, Part, Request
 from distrep.io.kinds import RATINGS, LogKind
-from distrep.io.meanings.columns import Columns, all_match
+from distrep.io.meanings.columns import Columns, all_match, key_of
 from distrep.io.meanings.numbers import NO_VALUE
 from distrep.io.meanings.roles import LEVEL, find_time
 from distrep.io.settings import WideSettings, columns_of
 
 ROW, HEAD, CELL = "(row number)", "(column name)", "(cell)"
 """The columns that melting adds."""
+_INDEX = "column 1"
+"""A first column with no name, as pandas and R write their index."""
+_FIRST_ROWS = 100
+"""Enough to tell ids from ratings, and few, since rows may be very long."""
 _ROWS_A_FILE = 10**9
 """Each file's rows are numbered from a multiple of this, so that no two files share a number."""
 _MOST_LEVELS = 11
@@ -74,10 +79,11 @@ def melt(
         types |= {HEAD: None, CELL: cell} | ({} if down in found else {ROW: pa.int64()})
         in_folders = map(columns.layout.type_of, columns.layout.keys)
         layout = replace(columns.layout, names=(*types,), types=(*types.values(), *in_folders))
+        layout = replace(layout, named=True)
         parts = [
             MeltedPart(
                 name=part.name,
-                layout=replace(layout, named=True),
+                layout=layout,
                 rows=part.rows * len(heads),
                 file=part.file,
                 keys=part.keys,
@@ -88,7 +94,7 @@ def melt(
             for number, part in enumerate(columns.parts, files)
         ]
         files += len(parts)
-        group = replace(columns, layout=parts[0].layout, parts=parts)
+        group = replace(columns, layout=layout, parts=parts)
         melted[group] = {down: ROW, across: HEAD, kind.noun: CELL} | found
     return melted
 
@@ -97,32 +103,25 @@ def _divide(
     columns: Columns, settings: WideSettings, kind: LogKind, down: str, across: str
 ) -> tuple[dict[str, str], tuple[str, ...]]:
     """The columns that describe a row, by their meanings, and those that hold its cells."""
-    names, option = columns.layout.names, f"--{down}-column"
+    option = f"--{down}-column"
     if not columns.layout.named and columns.layout.format in ("text", "workbook"):
         raise InputError(
             f"{columns.file} seems to have no header. {columns.first_row()} Name every column with "
             f"--header or, if the first line is a header, the column of {down}s with {option}."
         )
-    first = next(columns.scan(*names, rows=100), None)
-    plain = (name for name in names if first and not pa.types.is_nested(columns.kind(name)))
-    sample = {name: arrow.as_text(first[name]).drop_null().to_pylist() for name in plain if first}
-    gaps = NO_VALUE.union(map(str.lower, getattr(settings, "unrated", ())))
-    texts = {
-        name: [one for one in sample.get(name, ()) if one.lower() not in gaps] for name in names
-    }
-    graded = [name for name in names if all_match(LEVEL, texts[name] or ["0"])]
+    texts = _first_values(columns, getattr(settings, "unrated", ()))
     # An attribute is no item, even for a command that does not read it.
     asked = [*settings.attribute_columns, *settings.bins, *(c.column for c in settings.conditions)]
     asked += (name for attribute in settings.attribute for name in columns_of(attribute))
-    taken = {columns.find(name) for name in (*asked, settings.weight_column or "")}
+    taken = set(filter(None, map(columns.find, [*asked, settings.weight_column or ""])))
 
     found = {}
-    if settings.time_column != "none":
-        given = settings.time_column and {
-            "time": columns.named(settings.time_column, "--time-column")
-        }
-        found = given or find_time(columns, [*graded, *filter(None, taken)])
-    spare = [name for name in names if name not in {*taken, *found.values()}]
+    if not settings.time_column:  # An item may be called Time or Date.
+        graded = (name for name in texts if all_match(LEVEL, texts[name] or ["0"]))
+        found = find_time(columns, {one for one in graded if key_of(one) != "timestamp"} | taken)
+    elif settings.time_column != "none":
+        found = {"time": columns.named(settings.time_column, "--time-column")}
+    spare = [name for name in texts if name not in {*taken, *found.values()}]
     if (key := getattr(settings, f"{down}_column")) not in (None, "none"):
         found[down] = columns.named(key, option)
     elif not key and (key := columns.usual(down, option) or columns.find("id")):
@@ -130,17 +129,14 @@ def _divide(
     elif not key and spare and _holds_ids(columns, spare[0], texts[spare[0]], option):
         found[down] = spare[0]
 
-    heads = tuple(name for name in spare if name != found.get(down))
-    if not heads:
-        raise InputError(f"{columns.file} has no column left to be an {across}. Leave out --wide.")
+    heads = tuple(name for name in spare if name not in (found.get(down), _INDEX))
+    if not heads or kind.noun in map(key_of, heads):
+        raise InputError(f"{columns.file} has no column for each {across}. Leave out --wide.")
     for name in heads:
         columns.require(name, kind.plural, "time", "date", "duration")
-    worded = [name for name in heads if all_match(r"(?s)\D+|.*[^\W\d]{3}.*", texts[name])]
-    if (
-        kind == RATINGS
-        and 0 < len(worded) < len(heads)
-        and not getattr(settings, f"exclude_{across}s")
-    ):
+    worded = [name for name in heads if all_match(r"(?s).*[^\W\d]{2}.*", texts[name])]
+    is_settled = kind != RATINGS or getattr(settings, f"exclude_{across}s") is not None
+    if 0 < len(worded) < len(heads) and not is_settled:
         raise InputError(
             f"{columns.where(worded[0])} holds words, where --wide expects ratings. Name it with "
             f"{option} or --attribute, or list it in a file for --exclude-{across}s."
@@ -148,11 +144,22 @@ def _divide(
     return found, heads
 
 
+def _first_values(columns: Columns, unrated: Sequence[str]) -> dict[str, list[str]]:
+    """Those of every column, from one read, since there may be thousands of columns."""
+    names, gaps = columns.layout.names, NO_VALUE.union(map(str.lower, unrated))
+    values: dict[str, list[str]] = {name: [] for name in names}
+    for rows in islice(columns.scan(*names, rows=_FIRST_ROWS), 1):
+        for name in (name for name in names if not pa.types.is_nested(columns.kind(name))):
+            cells = arrow.as_text(rows[name]).drop_null().to_pylist()
+            values[name] = [cell for cell in cells if cell.lower() not in gaps]
+    return values
+
+
 def _holds_ids(columns: Columns, name: str, texts: list[str], option: str) -> bool:
     """Whether a first column with no usual name tells the rows apart."""
     is_unique = len(set(texts)) == len(texts) > 1
-    if name == "column 1" or (is_unique and any(map(str.isalpha, "".join(texts)))):
-        return True  # pandas writes its index under no name.
+    if name == _INDEX or (is_unique and any(map(str.isalpha, "".join(texts)))):
+        return True
     if is_unique and len(texts) > _MOST_LEVELS:
         raise InputError(f"{columns.where(name)} may hold ids. Give {option} that name, or none.")
     return False

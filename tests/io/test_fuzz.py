@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import reduce
@@ -120,7 +121,7 @@ MOMENTS = st.datetimes(datetime(1990, 1, 1), datetime(2040, 1, 1))
 @given(st.lists(st.tuples(MOMENTS, st.sampled_from(DATES)), min_size=1, max_size=6))
 def test_dates_are_read_back(written):
     ticks = TimeFormat(1, "dmy")(
-        pa.array([moment.strftime(form) for moment, form in written]), set()
+        pa.array([moment.strftime(form) for moment, form in written]), Counter()
     )
     expected = [moment.replace(microsecond=0) for moment, _ in written]
     assert ticks.astype("datetime64[s]").tolist() == expected
@@ -130,7 +131,7 @@ def test_dates_are_read_back(written):
 @given(st.lists(st.text("0129/-:.+ TZeMay", max_size=24), max_size=4), MOMENTS)
 def test_a_time_is_read_alike_whatever_stands_beside_it(texts, moment):
     def ticks(cells):
-        return TimeFormat(10**6, "mdy")(pa.array(cells, pa.string()), set()).tolist()
+        return TimeFormat(10**6, "mdy")(pa.array(cells, pa.string()), Counter()).tolist()
 
     *noise, last = ticks([*texts, moment.isoformat()])
     assert last == (moment - datetime(1970, 1, 1)) // timedelta(microseconds=1)

@@ -112,6 +112,15 @@ def test_a_column_that_is_no_item_is_named():
     assert set(means(distrep.rank(commented, wide=True, exclude_items=["Comment"]))) == set(DISHES)
 
 
+def test_an_index_beside_the_users_is_no_item_and_a_long_table_is_not_wide(tmp_path):
+    table = grid(6).assign(user=[f"u{n}" for n in range(30)])
+    assert set(means(distrep.rank(write(tmp_path / "t.csv", table.to_csv()), wide=True))) == set(
+        DISHES
+    )
+    long = pd.DataFrame({"user": [1, 2], "item": [1, 2], "rating": [3, 4]})
+    assert "Leave out --wide" in refusal(long, wide=True)
+
+
 def test_labels_with_a_column_for_each_rater():
     draw = np.random.default_rng(5)
     table = pd.DataFrame(draw.choice(["cat", "dog"], (40, 3)), columns=["ann", "bob", "cy"])

@@ -25,8 +25,9 @@ from distrep.runtime.redaction import without_secrets
 from distrep.runtime.storage import Folder
 
 SMALL_FILE = 1 << 20
-"""Up to this size, a remote file is fetched whole."""
+"""Up to this size, a remote file is fetched whole, since a request costs more than the bytes."""
 TAIL_BYTES = 1 << 16
+"""Most Parquet footers fit in this, so one request opens such a file."""
 _TAGS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
 _NOT_DATA = re.compile(
@@ -48,9 +49,9 @@ class File:
     size: int
     tag: str
     real: str
-    """The same for every name by which links reach the file."""
+    """The path with links resolved, by which a file that is reached twice is noticed."""
     member: zipfile.ZipInfo | None = None
-    """Where the file is a zip, the one in it that is meant."""
+    """If the file is a zip, the member to read."""
     compression: str | None = None
 
     @classmethod
@@ -79,7 +80,7 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
-        """The content, unpacked. If the file has changed, that is the failure, whatever else is."""
+        """The content, unpacked. If the file has changed, that error replaces any other."""
         with explained(self.name), refusing_damage(self) if self.is_packed else nullcontext():
             try:
                 with self._stored() as stored, self._unpacked(stored) as stream:
@@ -172,7 +173,7 @@ def with_tails(files: list[File]) -> Iterator[tuple[File, bytes]]:
 
 
 def _read_from(path: str, start: int) -> bytes:
-    """Five times as quick as fsspec."""
+    """For local files, which fsspec reads five times as slowly."""
     with explained(path), open(path, "rb") as file:
         file.seek(start)
         return file.read(TAIL_BYTES + 1)
@@ -206,7 +207,7 @@ def list_files(location: str, storage_options: Mapping[str, Any]) -> Listing:
 
 @contextmanager
 def explained(name: str) -> Iterator[None]:
-    """Tells a wrong path or key from a store that is failing. HTTP reports both as a status."""
+    """A wrong path or key is bad input. A store that is failing is worth a retry."""
     try:
         yield
     except Exception as error:
@@ -224,7 +225,7 @@ def explained(name: str) -> Iterator[None]:
 
 @contextmanager
 def refusing_damage(file: File, kind: str = "damaged") -> Iterator[None]:
-    """Blames the content, unless the disk or the network is at fault."""
+    """Report an error in decoding as a damaged file. Errors of the disk or network pass through."""
     try:
         yield
     except (*_DAMAGE, pa.ArrowInvalid) as error:
@@ -266,7 +267,7 @@ def _matching(fs: AbstractFileSystem, pattern: str) -> Iterator[File]:
 
 
 def _is_output(file: File) -> bool:
-    """An --out inside the input, as in `rank . --out out`, is no part of the next run's input."""
+    """Whether an earlier run wrote this file, as after `rank . --out out`. A pointer is tiny."""
     out = file.size < 200 and re.fullmatch(rf"(.*)/{LINK}(-\w+)?\.json", file.path)
     return bool(_RUN.search(file.real) or (out and file.fs.isdir(f"{out[1]}/{RUNS}")))
 

@@ -30,7 +30,7 @@ class FramePart(Part):
             yield Chunk(_as_arrow(_slice(self.frame, start, request.rows), self.layout, request))
 
     def __getstate__(self) -> dict[str, Any]:
-        """A slice of an Arrow table would take along all the buffers that it is a view of."""
+        """Copy the slice, since pickling it would send the whole table that it is a view of."""
         if not isinstance(self.frame, pa.Table) or not self.rows:
             return vars(self)
         copies = [pa.concat_batches([batch]) for batch in self.frame.to_batches()]
@@ -97,7 +97,7 @@ def _held(name: str, frame: Any) -> FramePart:
         layout = Layout("Arrow table", unique_names(schema.names), tuple(schema.types))
         return FramePart(name=name, layout=layout, rows=len(frame), frame=frame)
     if frame.index.dtype.kind == "M" and not frame.index.name:
-        frame = frame.rename_axis("index")  # Unlike row numbers, times are data.
+        frame = frame.rename_axis("index")  # An index of times is a column, even with no name.
     levels = [level for level in frame.index.names if level and level not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
     named = not all(isinstance(label, int) for label in frame.columns)

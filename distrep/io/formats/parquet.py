@@ -16,6 +16,7 @@ from distrep.io.formats.source import Chunk, Layout, Part, Request, packed
 MAGIC = b"PAR1"
 _DAMAGED = "not valid Parquet"
 _HARMLESS = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "variantType"}
+"""Features of Delta that do not change which rows a file holds."""
 _S3_OPTIONS = {"key": "access_key_id", "secret": "secret_access_key", "region_name": "region"}
 
 
@@ -115,7 +116,7 @@ def _delta_options(storage_options: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _row_bytes(group: pq.RowGroupMetaData, request: Request) -> int:
-    """A guess from the footer. Repeated text is stored once, so its extremes stand for it."""
+    """Estimated from the footer. Repeated text is stored once, so use its min and max values."""
     total = 1
     for column in map(group.column, range(group.num_columns)):
         if column.path_in_schema.partition(".")[0] in request.columns:

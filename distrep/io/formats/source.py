@@ -46,7 +46,7 @@ class Request(NamedTuple):
     """Columns with few distinct values, which are best read as dictionaries."""
     rows: int = 1 << 18
     size: int = 1 << 24
-    """A batch ends at `rows` rows or at `size` bytes."""
+    """A batch ends at `rows` rows or at `size` bytes. The defaults suit a scan in one thread."""
 
 
 class Chunk(NamedTuple):
@@ -87,15 +87,17 @@ class Rows:
         self.tally = sum(ragged, Tally(len(self.table)))
         self.dropped: Mask | None = None
         self.layout, self.serial = layout, ""
-        """`serial` differs between all the batches of an input."""
+        """`serial` is different for each batch of an input."""
         chunks.clear()
 
     def __getitem__(self, column: str) -> pa.Array:
         return contiguous(self.table[column])
 
     def skip(self, reason: str, where: Mask | None, column: str = "", words: bool = False) -> None:
-        """Set rows aside, unless an earlier reason has. Examples give the shape of the cell in
-        `column`, or the cell itself if it is a word and `words` are known to be no user ids."""
+        """Set rows aside under `reason`, unless they have been set aside already.
+
+        Saved examples mask the cell in `column`. With `words`, a plain word is kept as it is.
+        """
         if where is None or not where.any():
             return
         places = np.flatnonzero(where if self.dropped is None else where & ~self.dropped)
@@ -108,9 +110,9 @@ class Rows:
             examples.append(Example(reason, file, f"{column}={saved!r}", f"{column}={cell!r}"))
         self.tally += Tally(0, {reason: len(places)}, tuple(examples))
 
-    def note(self, subject: str, facts: Iterable[str]) -> None:
-        """Record how a column is written, for a judgement that waits for all rows."""
-        self.tally += Tally(facts=frozenset((subject, fact) for fact in facts))
+    def note(self, subject: str, facts: Mapping[str, object]) -> None:
+        """Record the facts that are true of how a column is written, to be judged at the end."""
+        self.tally += Tally(facts=frozenset((subject, fact) for fact in facts if facts[fact]))
 
     def by_file(self, kept: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Values of the rows that are left, in runs that each come from one file."""

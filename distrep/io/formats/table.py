@@ -139,6 +139,7 @@ def _name_of(given: Any) -> str:
 
 
 def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]:
+    # Text has next to no control characters, and binary data has about 3%.
     controls = len(re.findall(rb"[\2-\10]", head[:4096]))
     is_binary = controls > max(2, len(head[:4096]) // 100) and not head.startswith(text.WIDE_MARKS)
     if is_binary or _OTHER_FORMAT.match(head) or head.startswith((_ZIP, *_COMPRESSIONS)):
@@ -156,7 +157,7 @@ def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]
 
 
 def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
-    """With its folder keys, and with the header of the first piece if a file was cut in pieces."""
+    """Add its folder keys. A part with no header gets that of the others, as after `split`."""
     layout = part.layout
     if not layout.named and (fitting := [h for h in headers if len(h) == len(layout.names)]):
         if len({tuple(map(key_of, names)) for names in fitting}) > 1:

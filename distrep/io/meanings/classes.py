@@ -14,15 +14,17 @@ from distrep.errors import InputError
 from distrep.io.arrow import as_text, distinct
 from distrep.io.formats.source import Rows
 from distrep.io.meanings.columns import Columns, key_of
-from distrep.io.meanings.numbers import MISSING, UNSEEN, NumberReader
+from distrep.io.meanings.numbers import MISSING, NumberReader
 from distrep.io.meanings.scale import Levels
 from distrep.io.settings import JudgementSettings, TableSettings
 from distrep.io.tally import Tally
 
 MAX_RAW_VALUES, MAX_CLASS_LENGTH = 100_000, 1000
+"""Each distinct value passes through Python. More or longer ones are free text, not classes."""
 MAX_CATEGORIES = 256
 """Of labels, so that a code fits in one byte."""
-_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | UNSEEN
+_PLAIN: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN |= {0: None, 0x200B: None, 0xFEFF: None, 0xA0: 0x20}
 """Full-width letters become ASCII, and characters of no width go."""
 _NO_ANSWER = ["unknown", "(unknown)", "missing", "not stated", "refused", "prefer not to say"]
 

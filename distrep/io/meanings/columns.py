@@ -65,7 +65,7 @@ class Hints:
     quote: str | None = None
     encoding: str | None = None
     code_page: str | None = None
-    """The encoding of the ratings, which a table beside them may not share."""
+    """The encoding of the log. A table beside it has this too, unless it is in Unicode."""
     sheet: str | None = None
     short_rows: bool = False
     is_wide: bool = False
@@ -274,7 +274,7 @@ def find_list_header(rows: Sequence[Row], hints: Hints) -> Header | None:
 
 
 def _below_titles(rows: Sequence[Row]) -> int:
-    """A title is a comment, one cell, or words that do not divide as the rows do."""
+    """The first row that is no title: no comment, not one cell, and about as wide as the rest."""
     rows = [() if is_comment(row) else row for row in rows]
     width = _width(rows)
     filled = (place for place, row in enumerate(rows) if sum(map(bool, row)) >= min(width, 2))
@@ -282,7 +282,7 @@ def _below_titles(rows: Sequence[Row]) -> int:
 
 
 def is_comment(row: Row) -> bool:
-    """`#7` is an id, and so is `#ann` beside a value."""
+    """A row that begins with `#`, unless that starts an id such as `#7`, or a row of data."""
     if not row or not row[0].startswith("#"):
         return False
     return bool(re.match(r"#+(\s|$)", row[0])) or not (re.match(r"#\S*\d", row[0]) or _is_data(row))

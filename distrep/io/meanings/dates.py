@@ -18,6 +18,7 @@ or reverses the sign of GMT+0100 as POSIX does."""
 _HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2}
 _HOURS |= {"EEST": 3, "JST": 9, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
 _HOURS |= {"PST": -8, "PDT": -7}
+"""Common names of zones. Others, such as IST, have several meanings and are not read."""
 
 
 @lru_cache(1 << 14)
@@ -33,6 +34,7 @@ def parse_moment(text: str, order: str) -> datetime | None:
     text = _BESIDE_THE_OFFSET.sub(" ", text[:100])
     try:
         text = NUMERIC_DATE.sub(as_iso, text)
+        # If two defaults give two results, the text lacks a year or a month.
         defaults = datetime(2000, 1, 1), datetime(2004, 3, 1)
         first, second = (parse(text, default=default, tzinfos=_offset) for default in defaults)
         moment = first.astimezone(UTC) if first.tzinfo else first.replace(tzinfo=UTC)

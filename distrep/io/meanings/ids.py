@@ -137,7 +137,7 @@ class IdReader:
             facts = {"7": (is_number & ~is_scaled).any(), "7.000": is_scaled.any()}
             facts["name"] = is_number.sum() + digits.null_count < len(digits)
             facts["respelled"] = not digits.equals(cells)
-        rows.note(self.type.role, filter(facts.get, facts))
+        rows.note(self.type.role, facts)
         return digits
 
 

@@ -19,8 +19,6 @@ MISSING = frozenset({"", "null", "nan", "n/a", "#n/a", "?", "\\n", "<na>"})
 NO_VALUE = MISSING | {"na", "none", "nat", "-", "."}
 """Where a number, a time or a label is expected, these too mean that there is none."""
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-UNSEEN = {0: None, 0x200B: None, 0xFEFF: None, 0xA0: 0x20}
-"""Takes out characters of no width, and makes a no-break space a plain one."""
 _YES = ("true", "yes", "up", "like", "liked", "upvote", "thumbs up", "t", "y")
 _NO = ("false", "no", "down", "dislike", "disliked", "downvote", "thumbs down", "f", "n")
 _GROUPED = r"[-+]?[1-9]\d{0,2}([%s]\d{3})+([%s]\d*)?"
@@ -60,10 +58,10 @@ def _plain(values: pa.Array) -> pa.Array:
     return pc.replace_substring(pc.utf8_lower(text), "−", "-")
 
 
-def _marks(cells: pa.Array) -> list[str]:
+def _marks(cells: pa.Array) -> dict[str, object]:
     """Which marks some numbers in text have, for `Tally.check` to judge over the whole column."""
     data, offsets = arrow.bytes_of(cells)
-    facts = {"point": (data == ord(".")).any()}
+    facts: dict[str, object] = {"point": (data == ord(".")).any()}
     if facts["point"] and np.diff(offsets).max() >= len("1.250"):
         facts["1.250"] = arrow.matches(cells, _DOUBTFUL % ".").any()
     if (data == ord(",")).any():
@@ -71,7 +69,7 @@ def _marks(cells: pa.Array) -> list[str]:
         facts["1,250"] = is_doubtful.any()
         is_decimal = arrow.matches(values, r"[-+−]?[\d.]*,\d+")
         facts["comma"] = (is_decimal & ~is_doubtful).any()
-    return list(filter(facts.get, facts))
+    return facts
 
 
 class NumberReader:
@@ -114,7 +112,7 @@ class GradeReader(NumberReader):
     def parse(self, cells: pa.Array, rows: Rows) -> np.ndarray:
         numbers = super().parse(cells, rows)
         if self.kind == pa.bool_():
-            rows.note(self.column, ["yes"])
+            rows.note(self.column, {"yes": True})
         if not arrow.is_text(self.kind) or not np.isinf(numbers).any():
             return numbers
         values, places = arrow.distinct(cells)
@@ -123,9 +121,9 @@ class GradeReader(NumberReader):
         is_yes, is_no = arrow.among(text, _YES), arrow.among(text, _NO)
         others = np.select([is_yes, is_no], [1, 0], parse_numbers(above, self.mark))
         others = np.append(np.where(np.isnan(others), np.inf, others), np.inf)[places]
-        tops = (f"out of {top}" for top in below.drop_null().unique().to_pylist())
+        tops = {f"out of {top}": True for top in below.drop_null().unique().to_pylist()}
         is_vote = (is_yes | is_no) & ~arrow.among(text, self.missing)
-        rows.note(self.column, [*tops, *["yes"] * bool(is_vote.any())])
+        rows.note(self.column, tops | {"yes": is_vote.any()})
         return np.where(np.isinf(numbers), others, numbers)
 
 
@@ -165,5 +163,6 @@ def read_numbers(cells: pa.Array) -> np.ndarray:
     """A whole column as `parse_numbers` gives it."""
     if pa.types.is_nested(cells.type) or pa.types.is_temporal(cells.type):
         return np.full(len(cells), np.inf)
-    refuse_doubtful_marks("A column", set(_marks(arrow.as_text(cells))))
+    marks = _marks(arrow.as_text(cells)) if arrow.is_text(arrow.value_type(cells.type)) else {}
+    refuse_doubtful_marks("A column", set(filter(marks.get, marks)))
     return parse_numbers(cells, None).astype(np.float64)

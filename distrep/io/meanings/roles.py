@@ -167,7 +167,8 @@ def _refuse_matrix(columns: Columns, kind: LogKind) -> None:
         across, wide = "item", "--wide"
         if key_of(first) in vocabulary(["item"], ()):
             across, wide = "user", "--wide items"
-        remedy = f"Give {wide}."
-        if not columns.layout.named:
-            remedy = f"Name its columns with --header, and give {wide} if that is so."
-        raise InputError(f"{columns.file} seems to have one column for each {across}. {remedy}")
+        remedy = f"It seems to have one column for each {across}. Give {wide}."
+        if not columns.layout.named or rest == ["0", "1", "2"]:  # As pandas numbers columns.
+            remedy = f"Name its columns with --header, and give {wide} if it has one column for "
+            remedy += f"each {across}."
+        raise InputError(f"{columns.file} has no column of {kind.plural}. {remedy}")

@@ -114,7 +114,7 @@ def _stray(levels: Levels) -> float | None:
     counts = [levels.counts[value] for value in values]
     if _top_is_stray(values, counts):
         return levels.highest
-    if levels.lowest >= 0:  # A low end above zero has no bearing on the result.
+    if levels.lowest >= 0:  # Ratings are measured from zero, so a low value stretches nothing.
         return None
     # A lone -1 under 1 to 5 is a code for 'not rated'; under 0 and 1 it is a vote.
     lone = len(values) > 2 and values[1] >= 0 and values[-1] > -2 * values[0]
@@ -127,11 +127,14 @@ def _top_is_stray(values: list[float], counts: list[int]) -> bool:
     for cut in range(max(len(values) - MAX_STRAY_LEVELS, 1), len(values)):
         body, gap = values[:cut], values[cut] - values[cut - 1]
         reach = max(body[-1], 0) - min(body[0], 0)
+        # A value above any usual scale, and far above the rest, needs no more evidence.
         if len(body) > 1 and values[cut] > 10 and gap > 2 * reach:
             return True
         if len(body) > 2 and (ordinary := sum(counts[:cut])) >= MANY_RATINGS:
             step, rare = np.diff(body).max(), sum(counts[cut:]) <= ordinary / 100
             stepped = len(body) <= 21 and values[-1] not in (5, 10, 100)
+            # Otherwise the gap must be most of the scale, as for 9 above 1 to 5. Or the value
+            # must be rare, skip a level of a scale of up to 21 steps, and be no usual top.
             if gap > 2 * step and gap >= 0.75 * reach:
                 return True
             if stepped and rare and gap >= 2 * step:
@@ -162,6 +165,8 @@ def _are_codes(value: float, codes: list[float], rest: list[float]) -> bool:
     gap, spread = abs(codes[-1] - rest[0]), abs(rest[0] - rest[-1])
     if len(codes) > 1 and (abs(codes[0] - codes[-1]) > 2 or gap <= 1):
         return False
+    # Nines and repeated digits are the usual codes, so a small gap is enough for them.
     is_code = re.fullmatch(r"99|99+[78]|-?(\d)\1\1+", f"{value:.12g}") and gap > spread / 10
     is_flag = value in (*range(-9, 0), -99) and rest[0] >= 0 and rest[-1] > -2 * value
+    # Any other value needs ten levels beside it, and a gap of half their range.
     return bool(is_code) or is_flag or (len(rest) >= 10 and gap > spread / 2)

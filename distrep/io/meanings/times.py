@@ -1,5 +1,6 @@
 """Puts every way of writing a time on one axis. No zone means UTC."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -63,20 +64,19 @@ class TimeFormat:
     dated: bool = True
     """Whether 20250304 and a spreadsheet's 45720 are dates, and other small numbers unreadable."""
 
-    def __call__(self, cells: pa.Array, facts: set[str]) -> np.ndarray:
+    def __call__(self, cells: pa.Array, facts: Counter[str]) -> np.ndarray:
         """Ticks since 1970: `NO_TIME` where there is none, and `UNREADABLE` where it is no time.
 
-        The ways of writing that it meets are added to `facts`.
+        The ways of writing that it meets are counted in `facts`.
         """
         cells = arrow.parsed(arrow.decoded(cells), pa.int64(), *_ISO, pa.float64())
         cells = cells.cast(pa.timestamp("s")) if pa.types.is_date(cells.type) else cells
         if pa.types.is_timestamp(cells.type):
-            facts.update(["written"] * (cells.null_count < len(cells)))
+            facts["written"] += cells.null_count < len(cells)
             return self._rescaled(arrow.filled(cells, NO_TIME), PER_SECOND[cells.type.unit])
         if pa.types.is_integer(cells.type):
-            return self._of_counts(
-                arrow.filled(cells.cast(pa.int64(), safe=False), NO_TIME), 0, facts
-            )
+            whole = arrow.filled(cells.cast(pa.int64(), safe=False), NO_TIME)
+            return self._of_counts(whole, 0, facts)
         if pa.types.is_floating(cells.type):
             return self._of_floats(arrow.filled(cells.cast(pa.float64()), np.nan), facts)
         values, places = arrow.distinct(cells)
@@ -87,34 +87,35 @@ class TimeFormat:
             ticks[written] = self._of_dates(text.filter(arrow.from_numpy(written)), facts)
         return np.append(ticks, NO_TIME)[places]
 
-    def _of_floats(self, numbers: np.ndarray, facts: set[str]) -> np.ndarray:
+    def _of_floats(self, numbers: np.ndarray, facts: Counter[str]) -> np.ndarray:
         is_usable = np.abs(numbers) < _LAST_TICK
-        whole = np.floor(usable := np.where(is_usable, numbers, 0))
-        ticks = self._of_counts(
-            np.where(is_usable, whole.astype(np.int64), NO_TIME), usable - whole, facts
-        )
+        whole, fraction = np.divmod(np.where(is_usable, numbers, 0), 1)
+        ticks = self._of_counts(np.where(is_usable, whole.astype(int), NO_TIME), fraction, facts)
         return np.where(is_usable | np.isnan(numbers), ticks, UNREADABLE)
 
     def _of_counts(
-        self, whole: np.ndarray, fraction: np.ndarray | int, facts: set[str]
+        self, whole: np.ndarray, fraction: np.ndarray | int, facts: Counter[str]
     ) -> np.ndarray:
         """A large number's size tells its unit, so files and even rows may differ."""
         low, high = whole.min(initial=_LAST_TICK), whole.max(initial=NO_TIME)
         low = whole.min(initial=_LAST_TICK, where=whole != NO_TIME) if low == NO_TIME else low
         powers = np.searchsorted(_UNIT_ENDS, [low, high], "right")
         if powers[0] == powers[1]:
-            ticks = self._rescaled(whole, 1000 ** int(powers := powers[0]))
+            powers = powers[:1]
+            ticks = self._rescaled(whole, 1000 ** int(powers[0]))
         else:
             powers = np.searchsorted(_UNIT_ENDS, whole, "right")
             ticks = np.choose(powers, [self._rescaled(whole, one) for one in PER_SECOND.values()])
         if np.any(fraction):
             ticks = ticks + np.rint(fraction * self.per_second / 1000.0**powers).astype(np.int64)
-        facts.update(["large"] * bool(high >= _SEQUENCE_END))
+        facts["large"] += high >= _SEQUENCE_END
         if not self.dated or any(start <= low and high < end for start, end in _PLAIN_EPOCHS):
             return ticks
         return self._with_dates(ticks, whole + np.float64(fraction), facts)
 
-    def _with_dates(self, ticks: np.ndarray, numbers: np.ndarray, facts: set[str]) -> np.ndarray:
+    def _with_dates(
+        self, ticks: np.ndarray, numbers: np.ndarray, facts: Counter[str]
+    ) -> np.ndarray:
         is_day = (_SPREADSHEET_DAYS[0] <= numbers) & (numbers < _SPREADSHEET_DAYS[1])
         days = np.where(is_day, numbers - _SPREADSHEET_1970, 0)
         millis = np.where(is_day, np.rint(days * DAY * 1000).astype(np.int64), NO_TIME)
@@ -126,10 +127,10 @@ class TimeFormat:
             millis[found] = arrow.filled(moments, NO_TIME)
         is_date = millis != NO_TIME
         is_count = ~is_date & (np.abs(numbers) < _COUNTS_END) & ~np.isin(numbers, (0, -1))
-        facts.update(["number date"] * bool(is_date.any()) + ["count"] * bool(is_count.any()))
+        facts.update({"number date": int(is_date.sum()), "count": int(is_count.sum())})
         return np.select([is_date, is_count], [self._rescaled(millis, 1000), UNREADABLE], ticks)
 
-    def _of_dates(self, text: pa.Array, facts: set[str]) -> np.ndarray:
+    def _of_dates(self, text: pa.Array, facts: Counter[str]) -> np.ndarray:
         """dateutil is slow, so it gets few distinct texts: each clock is set back to the first of
         the hours that AM and PM treat alike, and the difference is added again."""
         _, *clock = pc.extract_regex(text, _CLOCK).flatten()
@@ -138,19 +139,17 @@ class TimeFormat:
         for first in np.unique(hour - back).astype(int):
             some = text.filter(arrow.from_numpy(is_alike := hour - back == first))
             texts, places = arrow.distinct(_at_hour(some, first))
-            ticks[is_alike] = np.array([self._of_date(one, facts) for one in texts.to_pylist()])[
-                places
-            ]
+            ticks[is_alike] = np.take([self._of_date(t, facts) for t in texts.to_pylist()], places)
         offsets = np.rint((3600 * back + 60 * minute + second) * self.per_second).astype(np.int64)
         return np.where(ticks == UNREADABLE, ticks, ticks + offsets)
 
-    def _of_date(self, text: str, facts: set[str]) -> int:
+    def _of_date(self, text: str, facts: Counter[str]) -> int:
         needs_order = NUMERIC_DATE.search(text)
         moment = parse_moment(text, self.order) if self.order or not needs_order else None
         if moment:
-            facts.add("written")
+            facts["written"] += 1
         elif needs_order and (parse_moment(text, "dmy") or parse_moment(text, "mdy")):
-            facts.add("other order")
+            facts["other order"] += 1
         return to_ticks(moment, self.per_second) if moment else UNREADABLE
 
     def _rescaled(self, ticks: np.ndarray, per_second: int) -> np.ndarray:
@@ -166,11 +165,17 @@ class TimeFormat:
 
 
 class LogTimes:
-    """How a log's times are read: the unit of its ticks, the order of its dates, and what the
-    rows so far have shown."""
+    """How a log's times are read: the unit of its ticks, and the order of its dates.
+
+    `facts` holds the ways of writing that the rows so far have shown: `written` for a date in
+    text or a typed time, `number date` as in 20250304 or 45720, `count` for any other small number,
+    `large` for one that can be epoch time, `placeholder` as in 1970-01-01, `early` for another
+    time before 1980, and `other order` for a date whose day and month are the other way round.
+    """
 
     def __init__(self, found: Mapping[Columns, str], settings: JudgementSettings) -> None:
         self.is_timed, self.limits = bool(found), (settings.since, settings.as_of)
+        # A limit in 1970 shows that the user takes small numbers for seconds.
         self.in_1970 = any(limit and limit.year == 1970 for limit in self.limits)
         self.facts = {"count"} if self.in_1970 else set()
         self.is_order_given = bool(settings.date_order)
@@ -210,7 +215,7 @@ class LogTimes:
                 "numbers. Name a column of dates or epoch numbers with --time-column."
             )
 
-    def read(self, cells: pa.Array, order: str, facts: set[str]) -> np.ndarray:
+    def read(self, cells: pa.Array, order: str, facts: Counter[str]) -> np.ndarray:
         ticks = TimeFormat(self.per_second, order, self.dated)(cells, facts)
         modern = _MODERN * self.per_second
         if not self.dated or "early" in self.facts or ticks.min(initial=modern) >= modern:
@@ -218,8 +223,7 @@ class LogTimes:
         is_old = (ticks < modern) & (ticks > UNREADABLE)
         seconds = ticks[is_old] // self.per_second
         is_placeholder = (np.abs(seconds) < DAY) | (seconds < _NO_REAL_TIME)
-        facts.update(["placeholder"] * bool(is_placeholder.any()))
-        facts.update(["early"] * (not is_placeholder.all()))
+        facts.update(placeholder=int(is_placeholder.sum()), early=int((~is_placeholder).sum()))
         return np.where(is_old, NO_TIME, ticks) if is_placeholder.all() else ticks
 
 
@@ -236,7 +240,7 @@ class TimeReader:
             days = pc.replace_substring_regex(arrow.as_text(cells), "[T ]00:00:00.*", "")
             hours, space = arrow.as_text(rows[self.time_of_day]), arrow.from_texts(" ")[0]
             cells = pc.binary_join_element_wise(days, hours, space, null_handling="replace")
-        facts: set[str] = set()
+        facts = Counter[str]()
         times = [self.log.read(cells, order, facts) for order in self.log.orders]
         rows.note("times", facts)
         first, *other = map(self._left_out, times)
@@ -278,7 +282,7 @@ def _orders(found: Mapping[Columns, str]) -> tuple[list[str], str]:
         if not dates:
             continue
         firsts, _, lasts = (len(set(numbers)) for numbers in zip(*dates.values(), strict=True))
-        # A first number that takes as many values as days do is not the year.
+        # A first number with 28 values or more is the day, not the year.
         possible = ["mdy", "dmy", "ymd"][: 2 if firsts > 27 else 3]
         fits = [{order for order in possible if parse_moment(date, order)} for date in dates]
         orders = [order for order in possible if all(order in some for some in fits if some)]
