@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from distrep.errors import InputError
@@ -67,8 +68,14 @@ def open_json(whole: text.TextPart, head: bytes, tail: bytes, hints: Hints) -> P
 
 
 def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:
-    columns = (arrow.from_texts([_as_text(one.get(name)) for one in records]) for name in names)
-    return pa.table([arrow.null_where(arrow.among(one, [""]), one) for one in columns], [*names])
+    return pa.table({name: _column([one.get(name) for one in records]) for name in names})
+
+
+def _column(values: list[Any]) -> pa.Array:
+    if set(map(type, values)) == {int} and max(max(values), -min(values)) < 2**63:
+        return arrow.as_text(arrow.from_numpy(np.array(values)))  # Four times as fast.
+    texts = arrow.from_texts(map(_as_text, values))
+    return arrow.null_where(arrow.among(texts, [""]), texts)
 
 
 def _loaded(line: str, kind: type = dict) -> Any:

@@ -30,6 +30,8 @@ _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
 """From 1998 to 2033, in seconds or a finer unit."""
 LEVEL = r"-?(\d\d?([.,]\d+)?|100)"
 """A number that could be a rating."""
+_MOST_LEVELS = 21
+"""As on a scale of 0 to 10 in halves."""
 
 
 def find_meanings(
@@ -148,7 +150,8 @@ def _by_place(columns: Columns, given: dict[str, str | None], kind: LogKind) -> 
     if len(names) == 4:
         # A few small numbers are no times. They may be ratings, or decimals after a bare comma.
         fourth = columns.texts(names[3])
-        is_doubtful |= len(fourth) < len(columns.sample(names[3])) and all_match(LEVEL, fourth)
+        is_few = len(fourth) < min(len(columns.sample(names[3])), _MOST_LEVELS + 1)
+        is_doubtful |= is_few and all_match(LEVEL, fourth)
     if is_doubtful or kind.optional:
         _refuse_matrix(columns, kind)
         raise columns.missing(f"that is known to hold the {kind.noun}", "")

@@ -74,8 +74,8 @@ def read_scale(levels: Levels, location: str, zero_is_settled: bool) -> tuple[fl
     if (stray := _stray(levels)) is not None:
         raise InputError(
             f"The rating {stray:g} in {location} lies far from the others, and would stretch the "
-            f"scale. If it means 'not rated', give --unrated {stray:g}. Otherwise give the true "
-            "scale with --scale LO:HI; ratings outside it then count as invalid."
+            f"scale. If it means 'not rated', add --unrated {stray:g} to any others. Otherwise "
+            "give the true scale with --scale LO:HI; ratings outside it then count as invalid."
         )
     if lowest == 0 and not zero_is_settled:
         raise InputError(
