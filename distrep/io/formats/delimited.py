@@ -232,7 +232,7 @@ def find_dialect(head: bytes, hints: Hints) -> Dialect:
         from clevercsv import Detector
 
         found = Detector().detect("\n".join(lines), delimiters=common)
-        mark = found and found.delimiter
+        mark = found.delimiter if found else None
     mark = mark or (*common, ",")[0]
     if hints.quote is not None:
         return Dialect(mark, hints.quote)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,10 @@ from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 MAX_LIST_BYTES = 32 << 20
 """One list cannot be cut or streamed, and takes about ten times its size in memory."""
 _DECODER = json.JSONDecoder()
-_NESTED = {dict: pa.map_(pa.string(), pa.string()), list: pa.list_(pa.string())}
+_NESTED: dict[type, pa.DataType] = {
+    dict: pa.map_(pa.string(), pa.string()),
+    list: pa.list_(pa.string()),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +67,7 @@ def open_json(whole: text.TextPart, head: bytes, tail: bytes, hints: Hints) -> P
         return FramePart(
             name=whole.name, layout=layout, rows=len(table), file=whole.file, frame=table
         )
-    return JsonLinesPart(**vars(whole) | {"layout": layout}, known=hints.known)
+    return JsonLinesPart(**vars(replace(whole, layout=layout)), known=hints.known)
 
 
 def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:
@@ -73,7 +76,7 @@ def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:
 
 def _column(values: list[Any]) -> pa.Array:
     if set(map(type, values)) == {int} and max(max(values), -min(values)) < 2**63:
-        return arrow.as_text(arrow.from_numpy(np.array(values)))  # Four times as fast.
+        return arrow.as_text(arrow.from_numpy(np.array(values)))  # Twice as fast.
     texts = arrow.from_texts(map(_as_text, values))
     return arrow.null_where(arrow.among(texts, [""]), texts)
 
