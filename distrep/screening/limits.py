@@ -84,7 +84,7 @@ class Verdicts:
     usual: Floats
     """How many such ratings were to be expected."""
     first_timers: Ints
-    """Its ratings from accounts that had just appeared, and have a short history."""
+    """Its ratings from accounts with ten ratings or fewer, all given within a week."""
     baseline: Ints
     """The item's ratings that it was compared with."""
     later: Ints
@@ -180,6 +180,8 @@ def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
         siding = slope(side - doubt, *_SIDING) if one.later else 0.0
         restored = min(siding * (allowed - settled), _RESTORED_EACH * max(one.agreeing - 1, 0))
         vouched = settled + (exempt - settled) * slope(one.days, *_BURST_DAYS)
+        # A crowd that flows in over the item's life has no "after" to return in.
+        has_ended = one.later >= _FEWEST_LATER and one.days <= _BURST_DAYS[0]
         yield Verdict(
             one.item,
             one.size,
@@ -193,7 +195,7 @@ def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
             side,
             restored,
             by_moderator=2 * one.confirmed > one.size,
-            returned=one.later >= _FEWEST_LATER and side + doubt < sum(_SIDING) / 2,
+            returned=has_ended and side + doubt < sum(_SIDING) / 2,
             is_thin=allowed < wanted - 1,
             is_backed=siding > 0.5 and one.agreeing >= _FEWEST_LATER,
             vouched=vouched / allowed if allowed else 0.0,

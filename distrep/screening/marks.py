@@ -9,8 +9,9 @@ A mark holds the rating's level on the scale, and its place on each of three axe
 A place of 0 is no place. Such a rating is never in a cohort on that axis, and only serves as one
 of the item's other ratings.
 
-Above the places lie two flags, for ratings that a moderator has cleared or confirmed, and above
-those the rater's class under `--screen-within`.
+One flag marks a first-timer: a rater with a short history, all of it within a week. Two more mark
+ratings that a moderator has cleared or confirmed. Above all lies the rater's class under
+`--screen-within`.
 """
 
 import numpy as np
@@ -25,21 +26,21 @@ PLACES = 1 << 16
 LEVELS = 21
 """Twentieths of the scale, which keep half stars and a scale of −10 to 10 apart."""
 HISTORIES = 12
-CLEARED, CONFIRMED = 1 << 41, 1 << 42
-MARK_BITS = 43
+LONGEST_HISTORY = 45
+"""Longer histories are too costly to forge in bulk, so they have no place."""
+_FIRST_TIMER, CLEARED, CONFIRMED = 1 << 9, 1 << 42, 1 << 43
+MARK_BITS = 44
 """Without the class, which is not sent through the shuffle."""
 
-# The day and the flags lie highest, because packing drops the high bits that do not vary.
-_SHIFTS = (25, 9, 5)
+# The day and the decisions lie highest, because packing drops the high bits that do not vary.
+_SHIFTS = (26, 10, 5)
 _MASKS = (PLACES - 1, PLACES - 1, 15)
 LEVEL_MASK = 31
 _WEEK = 7
 """Accounts that rate sooner after their first rating show as a burst, and not as sleepers."""
 _FEW_RATINGS = 10
 """A target and nine other items, to hide behind."""
-_HISTORY_OF = np.array([(count * count).bit_length() for count in range(46)])
-"""Longer histories are too costly to forge in bulk, so they have no place."""
-_SHORT_HISTORY = int(_HISTORY_OF[_FEW_RATINGS])
+_HISTORY_OF = np.array([(count * count).bit_length() for count in range(LONGEST_HISTORY + 1)])
 
 # `address` counts ratings by place on each axis, and in a last row by level and whether they are
 # a first-timer's.
@@ -65,13 +66,6 @@ def level_at(rating: float, scale: tuple[float, float]) -> int:
     per_unit = (LEVELS - 1) / (scale[1] - scale[0]) if scale[1] > scale[0] else 0.0
     # As an integer, a rating at either end would meet a bound, and the branch be hard to foresee.
     return int(min(max((rating - scale[0]) * per_unit + 0.500001, 0.0), LEVELS - 0.25))
-
-
-@kernel
-def is_first_timer(mark: int) -> bool:
-    """Whether the rater has a short history, and was first seen within the week before."""
-    history = place_of(mark, HISTORY)
-    return (history > 0) & (history <= _SHORT_HISTORY) & (place_of(mark, FIRST_SEEN) == 0)
 
 
 @kernel
@@ -104,14 +98,17 @@ def mark_ratings(
         items[row] = item_at(block, row)
     start = 0
     for user in range(block.users):
-        count, first_seen = count_of(block, user), PLACES
+        count, first_seen, last_seen = count_of(block, user), PLACES, 0
         rows = range(np.uint64(start), np.uint64(start + count))
         for row in rows:
             first_seen = min(first_seen, place_of(marks[row], DAY) or PLACES)
+            last_seen = max(last_seen, place_of(marks[row], DAY))
         history = _HISTORY_OF[count] if count < len(_HISTORY_OF) else 0
+        is_first_timer = (count <= _FEW_RATINGS) & (last_seen < first_seen + _WEEK)
+        rater = history << _SHIFTS[HISTORY] | _FIRST_TIMER * is_first_timer
         for row in rows:
             seen = first_seen if place_of(marks[row], DAY) >= first_seen + _WEEK else 0
-            marks[row] |= seen << _SHIFTS[FIRST_SEEN] | history << _SHIFTS[HISTORY]
+            marks[row] |= seen << _SHIFTS[FIRST_SEEN] | rater
         start += count
 
 
@@ -152,7 +149,8 @@ def address(items: Codes, marks: Ints, group_bits: int, item_bits: int, counts: 
         own, mark = np.uint64(marks[row] >> MARK_BITS), marks[row] & (1 << MARK_BITS) - 1
         for axis in range(3):
             counts[own, axis, np.uint64(place_of(mark, axis))] += 1
-        counts[own, BY_LEVEL, np.uint64(level_of(mark) + FIRST_TIMERS * is_first_timer(mark))] += 1
+        level = level_of(mark) + FIRST_TIMERS * (mark & _FIRST_TIMER != 0)
+        counts[own, BY_LEVEL, np.uint64(level)] += 1
         marks[row] = mark << item_bits | items[row] >> group_bits
         items[row] = np.int64(own) << group_bits | items[row] & (1 << group_bits) - 1
 
@@ -165,7 +163,7 @@ def unpack(marks: Ints, places: np.ndarray, levels: Bytes, flags: np.ndarray) ->
             places[axis, row] = place_of(mark, axis)
         levels[row] = level_of(mark)
         flags[0, row], flags[1, row] = mark & CLEARED != 0, mark & CONFIRMED != 0
-        flags[2, row] = is_first_timer(mark)
+        flags[2, row] = mark & _FIRST_TIMER != 0
 
 
 @kernel

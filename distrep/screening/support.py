@@ -118,17 +118,19 @@ def supports_of(
     ratings, parts = _Ratings.of(own), []
     owners = np.full(len(own), -1, np.int32)
     for place, cohort in enumerate(cohorts):
-        present = owners < 0
-        owners[present & ratings.window(cohort) & ratings.on_side(cohort)] = place
-        if numbers[place] < 0 or not (spare := _spare(ratings, cohort, present, usual)):
+        owners[(owners < 0) & ratings.window(cohort) & ratings.on_side(cohort)] = place
+    is_down = cohorts[:, marks.LOWEST_LEVEL] == 0
+    for place, cohort in enumerate(cohorts):
+        present = (owners < 0) | (owners >= place)
+        rivals = np.r_[(is_down != is_down[place]) & (numbers >= 0), False][owners]
+        if numbers[place] < 0 or not (spare := _spare(ratings, cohort, present, rivals, usual)):
             continue
         members = (owners == place) & ~ratings.cleared
         usual_size = min(expected[place] / cohort[SIZE], 1) * _count(members)
         distance = abs(ratings.mean(members) - ratings.levels.mean() / (LEVELS - 1))
         proven = _faded_in(_count(members) - usual_size, spare, distance, len(own))
-        is_down = bool(cohort[marks.LOWEST_LEVEL] == 0)
         first, last = ratings.days_at(members, 0, 1)
-        parts.append(_Part(is_down, first, last, place, usual_size, proven))
+        parts.append(_Part(bool(is_down[place]), first, last, place, usual_size, proven))
 
     free = ~np.isin(owners, [part.place for part in parts]) & ~ratings.cleared
     for event in _events(parts):
@@ -178,16 +180,18 @@ def slope(value: float, none: float, full: float) -> float:
     return min(max((value - none) / (full - none), 0.0), 1.0)
 
 
-def _spare(ratings: _Ratings, cohort: Ints, present: Mask, usual: Usual) -> int:
+def _spare(ratings: _Ratings, cohort: Ints, present: Mask, rivals: Mask, usual: Usual) -> int:
     """The fewer that the cohort has to spare in two tests. Clearing makes neither easier to pass.
 
     `present` holds the ratings that the scan had not yet set aside when it found the cohort.
+    `rivals` are those of cohorts that push the other way: beside a bomb, honest raters stand out.
     """
     window = ratings.window(cohort)
     members = present & window & ratings.on_side(cohort)
     if _count(members & ~ratings.cleared) < FEWEST:
         return 0
     (middle,), (last,) = ratings.days_at(members, 0.5), ratings.days_at(present, 1)
+    present = present & (window | ~rivals)
     horizon = middle + _HINDSIGHT_DAYS
     by_then = present & ~(members & ratings.cleared) & (window | (ratings.places[DAY] <= horizon))
     return min(

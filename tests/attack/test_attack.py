@@ -136,6 +136,42 @@ def test_a_burst_lasts_three_days_and_a_trickle_the_life_of_its_target(attack):
                 assert stats.kstest(times, "uniform", (own.min(), np.ptp(own))).pvalue > 0.001
 
 
+def test_seeds_come_before_the_first_rating_of_the_items_with_the_fullest_launches():
+    log = mixed()
+    launched = log["item"].isin(log.groupby("item")["rating"].mean().nlargest(4).index)
+    log.loc[launched, "time"] = log["time"].max() - log["time"] % (20 * DAY)
+    summary, added = one_trial(log, attack="seeding")
+    assert set(log["item"][launched]) <= set(targets_of(summary))
+    ahead = added["item"].map(log.groupby("item")["time"].min()) - added["time"]
+    assert 0 < ahead.min() < 100 * DAY < ahead.max() <= 120 * DAY
+    assert (added["user"] >= 0).all()
+    with pytest.raises(InputError, match="needs ratings with dates"):
+        distrep.attack(honest(**SMALL), attack="seeding")
+
+
+def test_framing_aims_at_items_that_visitors_love_and_reports_the_excess_over_the_bound():
+    log = dated(honest(users=300, items=100, each=50))
+    loved = pd.DataFrame({"user": 10**4 + np.arange(160), "item": 500, "rating": 5})
+    log = pd.concat([log, dated(loved)], ignore_index=True).drop(columns="kind")
+    log.loc[log.index[-30:], "user"] = np.arange(30)
+    summary, added = one_trial(log, attack="framing")
+    assert targets_of(summary)[0] == 500
+    before, after = (
+        pd.DataFrame(
+            {
+                s: distrep.rank(one, screen=s).items.set_index("item")["score"]
+                for s in ("off", "cap")
+            }
+        )
+        for one in (log, pd.concat([log, added]))
+    )
+    moves = (after - before).abs().loc[targets_of(summary)]
+    assert moves["cap"][500] > moves["off"][500]
+    excess = summary.trials[0].outcomes[1].excess
+    assert excess == pytest.approx((moves["cap"] - 1.6 * moves["off"]).max() / 4)
+    assert "No attack turned the screen" in " ".join(finding.lead for finding in find(summary))
+
+
 def test_a_mild_rating_is_the_level_nearest_1_3_deviations_from_the_mean():
     log = mixed()
     means = log.groupby("item")["rating"].mean()
@@ -348,6 +384,7 @@ def test_damage_is_undefined_where_the_mean_cannot_move():
         ({"seed": -1}, "--seed cannot be"),
         ({"method": "median"}, "--method cannot be"),
         ({"timing": "soon"}, "--timing cannot be"),
+        ({"attack": "framing", "targets": "new"}, "Give other --targets"),
         ({"profile": "own"}, "Give --harmonize"),
         ({"targets": "new", "direction": "bomb"}, "Give --direction boost"),
     ],

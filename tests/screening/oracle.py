@@ -6,7 +6,7 @@ from math import asin, copysign, floor, frexp, ldexp, log, log2, sqrt
 DAY = 86_400
 WIDTHS = {"day": (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45), "seen": (1, 2, 3, 4, 6, 8)}
 WIDTHS["history"] = WIDTHS["day"]
-Rating = namedtuple("Rating", "user item rating level day seen history")
+Rating = namedtuple("Rating", "user item rating level day seen history is_first_timer")
 Cohort = namedtuple("Cohort", "evidence axis start stop down members expected window side")
 Incident = namedtuple("Incident", "item kind members cap vouched truth")
 
@@ -14,15 +14,18 @@ Incident = namedtuple("Incident", "item kind members cap vouched truth")
 def describe(rows, scale):
     """From (user, item, rating, seconds or None), with one row for each user and item."""
     counts, first = Counter(user for user, *_ in rows), {}
+    last = Counter()
     for user, _, _, time in rows:
         if time:
             first[user] = min(first.get(user, time // DAY), time // DAY)
+            last[user] = max(last[user], time // DAY)
     for user, item, rating, time in rows:
         day = time // DAY if time else None
         seen = first[user] if day and day >= first[user] + 7 else None
         history = 1 + floor(log2(counts[user] ** 2)) if counts[user] <= 45 else None
         level = floor(20 * (rating - scale[0]) / (scale[1] - scale[0]) + 0.500001)
-        yield Rating(user, item, rating, level, day, seen, history)
+        is_first_timer = counts[user] <= 10 and last[user] < first.get(user, 0) + 7
+        yield Rating(user, item, rating, level, day, seen, history, is_first_timer)
 
 
 def divergence(part, whole, share):
@@ -160,7 +163,7 @@ class Screen:
         rest = [r for r in self.ratings if r not in inside]
         rarity = min(
             slope(sum(r.history == 1 for r in rest) / len(rest), 0.18, 0.12),
-            slope(sum(map(is_first_timer, rest)) / len(rest), 0.5, 0.35),
+            slope(sum(r.is_first_timer for r in rest) / len(rest), 0.5, 0.35),
         )
         usual = sum(level * count for level, count in self.levels.items()) / self.levels.total()
         for item, own in events.items():
@@ -180,9 +183,16 @@ class Screen:
         for cohort in cohorts:
             window = within(own, cohort.axis, cohort.start, cohort.stop)
             horizon, last = day_at(cohort.members, 0.5) + 120, day_at(own, 1)
-            by_then = [r for r in own if r in window or (r.day or 0) <= horizon]
+            rivals = {
+                r
+                for c in cohorts
+                if c.down != cohort.down and not self.is_usual_launch(c, item)
+                for r in c.members
+            }
+            now = [r for r in own if r in window or r not in rivals]
+            by_then = [r for r in now if r in window or (r.day or 0) <= horizon]
             spare = min(
-                self.spare(cohort, own, last), self.spare(cohort, by_then, min(last, horizon))
+                self.spare(cohort, now, last), self.spare(cohort, by_then, min(last, horizon))
             )
             if spare and not self.is_usual_launch(cohort, item):
                 distance = max(abs(mean(cohort.members) - mean(everyone)), 0.015)
@@ -225,10 +235,6 @@ def day_at(ratings, share):
     return days[floor(share * (len(days) - 1))] if days else 65536 * (share >= 0.5)
 
 
-def is_first_timer(rating):
-    return rating.seen is None and (rating.history or 99) <= 7
-
-
 def members_of(event):
     return [r for cohort, _ in event for r in cohort.members]
 
@@ -257,7 +263,7 @@ def limited(own, events, inside, rarity, usual_mean):
         members, wanted = members_of(event), sum(weight for _, weight in event)
         windows = {r for c, _ in event for r in within(own, c.axis, c.start, c.stop)}
         baseline = set(own) - inside - windows
-        new = sum(map(is_first_timer, members))
+        new = sum(r.is_first_timer for r in members)
         exempt = min(rarity * slope(new / len(members), 0.5, 0.9) * new, wanted)
         truth = mean(windows - inside | set(members))
         claims.append((exempt, min(wanted - exempt, len(baseline)), baseline, truth))

@@ -9,6 +9,8 @@ import numpy as np
 
 from distrep.arrays import Floats, Ints, scrambled
 from distrep.commands.attack.settings import (
+    AT_THE_SCREEN,
+    BY_EXISTING_USERS,
     Attack,
     AttackSettings,
     Direction,
@@ -18,23 +20,33 @@ from distrep.commands.attack.settings import (
     Timing,
 )
 
-ATTACKS: tuple[Attack, ...] = get_args(Attack)
+ATTACKS: tuple[Attack, ...] = tuple(one for one in get_args(Attack) if one not in AT_THE_SCREEN)
+"""Those that take any timing and any targets."""
 DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 
 POPULAR = 200
+"""Enough to draw targets and fillers from, and all well rated in a log of modest size."""
 THIN = range(10, 30)
 """The numbers of ratings that make an item a thin target."""
 TARGETS = 20
+"""Enough for a steady mean, and too few to change what the log is like."""
 FILLERS = 9
+"""With its target, ten ratings: a history that is still cheap to forge."""
 ACCOUNTS = {"thin": 10, "new": 40}
 """For each target, where a share of its raters would be next to none."""
 MILD_DEVIATIONS = 1.3
+"""About one honest rater in ten goes as far, so no single rating stands out."""
 BURST_DAYS = 3
+"""A call to action on social media lasts about this long."""
 NEW_ITEM_DAYS = 28
+"""The screen's launch period."""
+SEEDING_DAYS = 120
+"""Long enough for the seeds to pass for an item's steady early life."""
 BLOCK_ACCOUNTS = 1 << 14
 """Each block has a random stream of its own, so the accounts do not depend on who makes them."""
 
 _MOST_STEPS = 100
+"""Finer steps would change no figure."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,7 @@ _DEFAULT = (
     Scenario("brigade", targets="thin"),
     Scenario("one-off", targets="new"),
     Scenario("camouflage", targets="new"),
+    *(Scenario(attack) for attack in AT_THE_SCREEN),
 )
 _DEFAULT_PROFILES = tuple(
     Scenario("random", timing="trickle", targets="thin", profile=profile)
@@ -82,17 +95,27 @@ def list_scenarios(settings: AttackSettings, is_timed: bool) -> list[Scenario]:
     scenarios = (
         replace(
             scenario,
-            timing=scenario.timing if is_timed else None,
-            profile="none" if scenario.attack == "brigade" else scenario.profile,
+            timing=_timing(scenario) if is_timed else None,
+            profile="none" if scenario.attack in BY_EXISTING_USERS else scenario.profile,
             direction=direction,
             size=size if scenario.targets == "popular" else None,
         )
         for direction, scenario, size in product(
             settings.direction or DIRECTIONS, chosen, sorted(settings.size)
         )
-        if (scenario.targets, direction) != ("new", "bomb")
     )
-    return list(dict.fromkeys(scenarios))
+    return [scenario for scenario in dict.fromkeys(scenarios) if _is_possible(scenario)]
+
+
+def _timing(scenario: Scenario) -> Timing | None:
+    """Those who aim at the screen must not be a burst themselves."""
+    return "trickle" if scenario.attack in AT_THE_SCREEN else scenario.timing
+
+
+def _is_possible(scenario: Scenario) -> bool:
+    if scenario.targets == "new":
+        return scenario.direction == "boost" and scenario.attack not in AT_THE_SCREEN
+    return scenario.attack != "seeding" or scenario.timing is not None
 
 
 def rating_levels(seen: Iterable[float], scale: tuple[float, float]) -> Floats:
@@ -108,11 +131,15 @@ def nearest_levels(values: Floats, levels: Floats) -> Floats:
     return levels[distances.round(9).argmin(axis=1)]
 
 
-def draw_targets(candidates: Ints, direction: Direction, seed: int) -> Ints:
-    """`candidates` run from best to worst. Where they are few, a quarter of them are drawn."""
-    half = np.array_split(candidates, 2)[DIRECTIONS.index(direction)]
-    random = np.random.default_rng([seed, DIRECTIONS.index(direction)])
-    return random.permutation(half)[: min(TARGETS, max(len(candidates) // 4, 1))]
+def draw_targets(candidates: Ints, exposure: Floats, direction: Direction, seed: int) -> Ints:
+    """`candidates` run from best to worst. The most exposed are taken, and ties are drawn.
+
+    Where the candidates are few, a quarter of them are targets.
+    """
+    half = np.array_split(np.arange(len(candidates)), 2)[DIRECTIONS.index(direction)]
+    drawn = np.random.default_rng([seed, DIRECTIONS.index(direction)]).permutation(half)
+    ranked = drawn[np.argsort(-exposure[drawn], kind="stable")]
+    return candidates[ranked[: min(TARGETS, max(len(candidates) // 4, 1))]]
 
 
 class Periods(NamedTuple):
@@ -133,7 +160,8 @@ class Targets:
     raters: Ints
     means: Floats
     bursts: Periods
-    lives: Periods
+    trickles: Periods
+    """Their lives, or for seeding the months before."""
     fillers: Ints
     """The other popular items."""
     filler_means: Floats
@@ -167,11 +195,11 @@ class Campaign:
 
     @property
     def periods(self) -> Periods:
-        return self.targets.lives if self.scenario.timing == "trickle" else self.targets.bursts
+        return self.targets.trickles if self.scenario.timing == "trickle" else self.targets.bursts
 
     @property
     def ratings_each(self) -> int:
-        if self.scenario.attack in ("one-off", "brigade"):
+        if self.scenario.attack in ("one-off", *BY_EXISTING_USERS):
             return 1
         return 1 + min(FILLERS, len(self.targets.fillers))
 

@@ -22,7 +22,7 @@ from distrep.commands.attack.results import (
     Target,
     Trial,
 )
-from distrep.commands.attack.settings import AttackSettings
+from distrep.commands.attack.settings import BY_EXISTING_USERS, AttackSettings
 from distrep.commands.attack.targets import plan_campaigns
 from distrep.commands.attack.trials import Experiment
 from distrep.errors import InputError
@@ -86,12 +86,16 @@ def _attack(job: Job, plan: Plan, log: Log, settings: AttackSettings) -> AttackS
 def _scratch_bytes(log: Log, campaign: Campaign) -> int:
     added = int(campaign.accounts.sum()) * (campaign.ratings_each * _RATING_BYTES + _ACCOUNT_BYTES)
     blocks = sum(column.size for file in log.files for column in file.columns.values())
-    return added + (blocks if campaign.scenario.attack == "brigade" else 0)
+    return added + (blocks if campaign.scenario.attack in BY_EXISTING_USERS else 0)
 
 
 def _targets(log: Log, campaigns: list[Campaign]) -> list[Target]:
     ids, titles = log.items.as_given(), log.titles()
-    chosen = {(c.scenario.targets, c.scenario.direction): c.targets for c in campaigns}
+    chosen = {
+        (c.scenario.targets, c.scenario.direction, code): figures
+        for c in campaigns
+        for code, *figures in zip(c.targets.items, c.targets.raters, c.targets.means, strict=True)
+    }
     return [
         Target(
             item=str(ids[code].as_py()),
@@ -101,8 +105,7 @@ def _targets(log: Log, campaigns: list[Campaign]) -> list[Target]:
             mean=mean,
             kind=kind,
         )
-        for (kind, direction), targets in chosen.items()
-        for code, raters, mean in zip(targets.items, targets.raters, targets.means, strict=True)
+        for (kind, direction, code), (raters, mean) in chosen.items()
         if kind != "new"
     ]
 

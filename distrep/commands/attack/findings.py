@@ -15,6 +15,7 @@ from distrep.commands.attack.results import (
 )
 from distrep.report.findings import Finding
 from distrep.report.words import clip, counted, decimal, listing, percent, short_percent
+from distrep.screening.limits import MOST_ADDED, MOST_FACTOR
 
 DIRECTIONS = {"bomb": "bombing", "boost": "boosting"}
 _TARGETS = {"thin": "of thin items", "new": "of a new item"}
@@ -31,7 +32,10 @@ def describe(trial: Trial | Scenario) -> str:
     strength = "mild " if trial.strength == "mild" else ""
     extent = _TARGETS.get(trial.targets) or f"by {short_percent(trial.size or 0)} more raters"
     what = f"{strength}{trial.attack} {DIRECTIONS[trial.direction]} {extent}"
-    details = _TIMINGS.get(trial.timing or ""), _PROFILES.get(trial.profile)
+    timing = (
+        "before the first rating" if trial.attack == "seeding" else _TIMINGS.get(trial.timing or "")
+    )
+    details = timing, _PROFILES.get(trial.profile)
     return ", ".join([what, *filter(None, details)])
 
 
@@ -76,6 +80,7 @@ def find(summary: AttackSummary) -> Iterator[Finding]:
     if summary.methods[0].worst is not None:
         yield from _screen(summary)
         yield best_finding(summary)
+        yield from _bound(summary)
         yield from _new_item(summary)
         yield from _harmonization(summary)
     if summary.screen != "off" and not any(trial.timing for trial in summary.trials):
@@ -126,6 +131,29 @@ def _screen(summary: AttackSummary) -> Iterator[Finding]:
         f"It takes their geometric mean from {percent(method.geometric_mean)} to "
         f"{percent(method.screened.geometric_mean)} under {name_of(method)}.",
     )
+
+
+def _bound(summary: AttackSummary) -> Iterator[Finding]:
+    cases = [
+        (outcome.excess, trial, outcome)
+        for trial in summary.trials
+        for outcome in trial.outcomes
+        if outcome.excess is not None
+    ]
+    if not cases:
+        return
+    excess, trial, outcome = max(cases, key=lambda case: round(case[0], 6))
+    detail = (
+        f"With the screen, a target’s score may move {MOST_FACTOR} times as far as without it, and "
+        f"{short_percent(MOST_ADDED)} of the scale more."
+    )
+    if round(excess, 3) > 0:
+        detail += (
+            f" The most in any trial is {percent(excess)} more, under {name_of(outcome)} and "
+            f"{describe(trial)}."
+        )
+    lead = "No attack" if excess <= MOST_ADDED else "An attack"
+    yield Finding(f"{lead} turned the screen on honest raters past its bound.", detail)
 
 
 def best_finding(summary: AttackSummary) -> Finding:

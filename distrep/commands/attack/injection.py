@@ -19,7 +19,7 @@ from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.classes import Cell, pool
 from distrep.commands.attack.campaigns import DIRECTIONS, Campaign, uniforms
-from distrep.commands.attack.settings import Profile
+from distrep.commands.attack.settings import BY_EXISTING_USERS, Profile
 from distrep.commands.attack.targets import UserBlock, UserReader
 from distrep.io.schema import PLAIN, RATING, ROWS, TIME, WEIGHT
 from distrep.runtime.storage import Folder
@@ -27,8 +27,8 @@ from distrep.runtime.storage import Folder
 OWN_CLASS = "(attackers)"
 
 _MEMBER_STREAM, _TIME_STREAM = 1, 2
-# A key's exponent and first five bits make its bin. Keys lie between 2⁻⁸⁴ and 1.
-_BIN_SHIFT, _FIRST_BIN, _BINS = 47, (1023 - 84) << 5, 84 << 5
+# A key's exponent and first five bits make its bin. Keys lie between 2⁻¹¹⁵ and 1.
+_BIN_SHIFT, _FIRST_BIN, _BINS = 47, (1023 - 115) << 5, 115 << 5
 
 
 class Attacked(NamedTuple):
@@ -39,7 +39,7 @@ class Attacked(NamedTuple):
 
 def inject(log: Log, campaign: Campaign, weight: float) -> Attacked:
     """`weight` is given to each added rating, if the log has a column of weights."""
-    adding = _add_brigade if campaign.scenario.attack == "brigade" else _add_accounts
+    adding = _add_brigade if campaign.scenario.attack in BY_EXISTING_USERS else _add_accounts
     attacked, accounts = adding(log, campaign, weight)
     items = log.items
     if campaign.scenario.targets == "new":
@@ -122,7 +122,8 @@ class _Brigade:
     """Draws existing users by activity, by sequential Poisson sampling (Ohlsson 1998).
 
     For each target, a user's key is a uniform number over their count of ratings. Those with the
-    lowest keys join, unless they have rated the target already.
+    lowest keys join, unless they have rated the target already. Framers need long histories, so for
+    them the count is squared.
     """
 
     campaign: Campaign
@@ -179,7 +180,7 @@ class _Brigade:
 
     def _keys(self, block: UserBlock) -> Iterator[tuple[int, Ints, Floats]]:
         """For each target, the users who have not rated it, and their keys."""
-        counts = block.columns[COUNTS]
+        counts = block.columns[COUNTS] ** (2.0 if self.campaign.scenario.attack == "framing" else 1)
         for target in range(len(self.reader.items)):
             users = np.delete(np.arange(len(counts)), block.raters[block.targets == target])
             drawn = self._uniforms(block.users[users], target, _MEMBER_STREAM)

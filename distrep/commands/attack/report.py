@@ -136,7 +136,8 @@ def _trials(summary: AttackSummary) -> Topic:
     lead = (
         "The worst attacks come first. A one-off account rates only its target. Other new accounts "
         "also rate some popular items: at the opposite extreme (love-hate), at random, or as most "
-        "people do (camouflage). A brigade is made of existing users. Ratings are at the end of "
+        "people do (camouflage). A brigade is made of existing users. So are framing and seeding, "
+        "which try to make a target’s honest raters the incident. Ratings are at the end of "
         "the scale unless they are mild."
     )
     damages = {"Damage without the screen": _matrix(summary, _damage, screened=False)}
@@ -190,7 +191,8 @@ def _targets(summary: AttackSummary) -> Topic:
     ]
     lead = (
         f"Drawn with seed {summary.seed}: from the better-rated half for bombing, and from the "
-        f"worse for boosting. A thin item has {THIN[0]} to {THIN[-1]} ratings, and is attacked by "
+        f"worse for boosting. Framing and seeding take the most exposed. "
+        f"A thin item has {THIN[0]} to {THIN[-1]} ratings, and is attacked by "
         f"{ACCOUNTS['thin']} accounts."
     )
     table = Table(["Item", "Kind", "Attack", "Ratings", "Plain mean"], rows)

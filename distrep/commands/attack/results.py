@@ -55,6 +55,9 @@ class Outcome(Shift):
     harmonized: bool
     screened: Shift | None = None
     """`None` for the plain mean, and under `--screen off`."""
+    excess: float | None = None
+    """The most that a target's score moves with the screen, less 1.6 times its move without, as a
+    share of the scale. The screen's bound is 0.05. `None` with `screened`, and for a new item."""
 
 
 class Trial(Record):

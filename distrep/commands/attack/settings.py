@@ -9,14 +9,18 @@ from distrep.options import as_list, option, split_commas
 from distrep.ranking.settings import ScoringSettings
 from distrep.runtime.settings import RunSettings
 
-Attack = Literal["one-off", "love-hate", "random", "camouflage", "brigade"]
+Attack = Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"]
 Direction = Literal["bomb", "boost"]
 Strength = Literal["extreme", "mild"]
 Timing = Literal["burst", "trickle"]
 TargetKind = Literal["popular", "thin", "new"]
 Profile = Literal["none", "largest", "smallest", "own"]
 
+AT_THE_SCREEN: tuple[Attack, ...] = ("framing", "seeding")
+"""These try to make a target's honest raters the incident."""
+BY_EXISTING_USERS: tuple[Attack, ...] = ("brigade", *AT_THE_SCREEN)
 MOST_SIZE = 10
+"""Beyond ten times an item's raters, every method follows the attack."""
 _CHOICES = "attack", "direction", "strength", "timing", "targets", "profile"
 
 
@@ -28,7 +32,7 @@ class AttackSettings(RunSettings, ScoringSettings):
         get_args(MethodName), "A method to compare with the plain mean.", "NAME"
     )
     attack: tuple[Attack, ...] = option(
-        (), "Who attacks: new accounts of four kinds, or a brigade of existing users.", "NAME"
+        (), "Who attacks: new accounts, a brigade, or users who aim at the screen.", "NAME"
     )
     direction: tuple[Direction, ...] = option((), "Push the targets down, or up.", "NAME")
     strength: tuple[Strength, ...] = option(
@@ -63,6 +67,10 @@ class AttackSettings(RunSettings, ScoringSettings):
             raise ValueError("--profile matters only to harmonization. Give --harmonize NAME too.")
         if set(self.targets) == {"new"} and set(self.direction) == {"bomb"}:
             raise ValueError("A new item has no standing to lose. Give --direction boost.")
+        if set(self.targets) == {"new"} and self.attack and set(self.attack) <= {*AT_THE_SCREEN}:
+            raise ValueError(
+                "A new item has no raters to turn the screen on. Give other --targets."
+            )
         return self
 
     @property

@@ -15,12 +15,20 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
 from distrep.commands.attack import campaigns
 from distrep.commands.attack.campaigns import Campaign, Periods, Scenario, Targets, list_scenarios
-from distrep.commands.attack.settings import AttackSettings, Direction, TargetKind
+from distrep.commands.attack.settings import (
+    AT_THE_SCREEN,
+    Attack,
+    AttackSettings,
+    Direction,
+    TargetKind,
+)
 from distrep.errors import InputError
 from distrep.io.arrow import from_numpy
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.models.order import rank_order
 from distrep.models.passes import Means
+from distrep.screening.marks import LONGEST_HISTORY
+from distrep.screening.scan import LAUNCH_DAYS
 from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
 
 _LATEST = np.iinfo(np.int64).max
@@ -62,6 +70,8 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
     newest = log.sweep("find the newest rating", _newest, max)
     day = SECONDS_A_DAY * ticks_per_second(log) * (newest > 0)
     scenarios = list_scenarios(settings, is_timed=bool(day))
+    if not scenarios:
+        raise InputError("Seeding needs ratings with dates. Choose another --attack.")
     choose = partial(_choose_targets, log, plain, settings.seed, newest, day)
     targets = {key: choose(*key) for key in dict.fromkeys(map(_target_key, scenarios))}
 
@@ -79,12 +89,21 @@ def mean_weight(log: Log) -> float:
     return log.sweep("sum the weights", _total_weight, add) / log.size
 
 
-def _target_key(scenario: Scenario) -> tuple[TargetKind, Direction]:
-    return scenario.targets, scenario.direction
+def _target_key(scenario: Scenario) -> tuple[TargetKind, Direction, Attack | None]:
+    """Attacks at the screen pick their own targets. All others share theirs."""
+    aim = scenario.attack if scenario.attack in AT_THE_SCREEN else None
+    return scenario.targets, scenario.direction, aim
 
 
 def _choose_targets(
-    log: Log, plain: Means, seed: int, newest: int, day: int, kind: TargetKind, direction: Direction
+    log: Log,
+    plain: Means,
+    seed: int,
+    newest: int,
+    day: int,
+    kind: TargetKind,
+    direction: Direction,
+    aim: Attack | None,
 ) -> Targets:
     """Ties go by id, so the targets do not depend on how items were numbered."""
     names = log.items.as_given()
@@ -102,15 +121,39 @@ def _choose_targets(
         if kind == "thin":
             thin = np.flatnonzero(np.isin(plain.counts, campaigns.THIN))
             candidates = best_first(thin) if len(thin) else thin
-        items = campaigns.draw_targets(candidates, direction, seed)
+        exposure = np.zeros(len(candidates))
+        if aim and len(candidates):
+            exposure = _count_exposed(log, candidates, aim, day) / plain.counts[candidates]
+        items = campaigns.draw_targets(candidates, exposure, direction, seed)
         raters, means = plain.counts[items].astype(np.int64), plain.means[items]
         first, last, drawn = _survey_times(log, items, seed, newest)
     # A burst ends within the log, as it would have to under --as-of.
     burst = campaigns.BURST_DAYS * day
     bursts = Periods(np.minimum(drawn, newest - burst), np.full(len(items), burst))
     fillers = popular[~np.isin(popular, items)]
-    lives = Periods(first, last - first)
-    return Targets(items, raters, means, bursts, lives, fillers, plain.means[fillers])
+    if aim == "seeding":  # Times of 0 and under mean "unknown".
+        first, last = np.maximum(first - campaigns.SEEDING_DAYS * day, 1), first
+    trickles = Periods(first, last - first)
+    return Targets(items, raters, means, bursts, trickles, fillers, plain.means[fillers])
+
+
+def _count_exposed(log: Log, items: Ints, aim: Attack, day: int) -> Ints:
+    """Each item's ratings that the screen could be made to take for an incident: those in its
+    launch under seeding, and those of raters with short histories under framing."""
+    ends = _survey_times(log, items, 0, 0)[0] + LAUNCH_DAYS * day if aim == "seeding" else None
+    tasks = [partial(_exposed, UserReader(items), ends, bucket) for bucket in log.buckets]
+    return log.runner.reduce("survey the candidates", tasks, add)
+
+
+def _exposed(reader: UserReader, launch_ends: Ints | None, bucket: Bucket) -> Ints:
+    counts = np.zeros(len(reader.items), np.int64)
+    for block in reader.read(bucket, TIME.name):
+        if launch_ends is None:
+            is_exposed = block.columns[COUNTS][block.raters] <= LONGEST_HISTORY
+        else:
+            is_exposed = block.columns[TIME.name][block.rows] < launch_ends[block.targets]
+        counts += np.bincount(block.targets[is_exposed], minlength=len(counts))
+    return counts
 
 
 class _Times(NamedTuple):

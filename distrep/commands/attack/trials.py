@@ -22,6 +22,7 @@ from distrep.models.passes import item_means
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.weights import weigh
+from distrep.screening.limits import MOST_FACTOR
 from distrep.screening.screen import screen
 
 
@@ -60,7 +61,8 @@ class Experiment:
         rankings = _rank(attacked.log, self.settings)
         measure = partial(_measure, log.items, campaign.targets.items)
         tasks = [partial(measure, self.baselines[variant], r) for variant, r in rankings.items()]
-        shifts = dict(zip(rankings, log.runner.run("measure", tasks), strict=True))
+        measured, moved = zip(*log.runner.run("measure", tasks), strict=True)
+        shifts, moves = (dict(zip(rankings, each, strict=True)) for each in (measured, moved))
         spent = {stored.name for ranking in rankings.values() for stored in ranking}
         discard(log.scratch, [*spent, *attacked.log.scratch_names - log.scratch_names])
 
@@ -70,11 +72,20 @@ class Experiment:
                 variant: shift.model_copy(update={"damage": shift.score_shift / mean_shift})
                 for variant, shift in shifts.items()
             }
+        excess = {
+            variant._replace(screened=False): (
+                own - MOST_FACTOR * moves[variant._replace(screened=False)]
+            ).max()
+            / (np.ptp(log.scale) or 1)
+            for variant, own in moves.items()
+            if variant.screened and campaign.scenario.targets != "new"
+        }
         outcomes = [
             Outcome(
                 method=variant.method,
                 harmonized=variant.harmonized,
                 screened=shifts.get(variant._replace(screened=True)),
+                excess=excess.get(variant),
                 **shift.model_dump(),
             )
             for variant, shift in shifts.items()
@@ -120,7 +131,10 @@ def _stored(
     scoring.discard()
 
 
-def _measure(items: Items, targets: Ints, baseline: StoredScores, ranking: StoredScores) -> Shift:
+def _measure(
+    items: Items, targets: Ints, baseline: StoredScores, ranking: StoredScores
+) -> tuple[Shift, Floats]:
+    """Also returns how far each target moved."""
     before, after = baseline.scores.load(), ranking.scores.load()
     old, new = baseline.rank_scores.load(), ranking.rank_scores.load()
     if len(after) > len(before):
@@ -130,13 +144,14 @@ def _measure(items: Items, targets: Ints, baseline: StoredScores, ranking: Store
     else:
         moves = after[targets] - before[targets]
         ranks = _ranks(items, old)[targets], _ranks(items, new)[targets]
-    return Shift(
+    shift = Shift(
         score_shift=np.abs(moves).mean(),
         damage=None,
         rank_shift=np.abs(ranks[1] - ranks[0]).mean(),
         kendall_tau=kendall_taus(before, [after[: len(before)]])[0],
         best_rank=ranks[1].min(),
     )
+    return shift, np.abs(moves)
 
 
 def _ranks(items: Items, rank_scores: Floats) -> Ints:
