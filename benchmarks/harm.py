@@ -166,7 +166,7 @@ def case_from(genes: np.ndarray) -> Case:
 
 
 def search(log: Log, seed: int, rounds: int) -> Rows:
-    """The attack that does most harm through the screen: random cases, then changes to the worst."""
+    """The attack that does most harm through the screen: random cases, then the worst varied."""
     for method in METHODS:
         random, tried = np.random.default_rng([seed, METHODS.index(method)]), []
         for number in range(rounds):

@@ -126,7 +126,8 @@ class Verdicts:
         """The capped scores, by item code, each held within the bound of its uncapped one.
 
         Limits on weight keep a mean within the bound. But a method may side with whoever the caps
-        leave in the majority, and other weights may rest on the capped ratings.
+        leave in the majority, and other weights may rest on the capped ratings. Items with no
+        incident are held too, since caps change how a method judges their raters.
         """
         items, group = np.unique(self.items, return_inverse=True)
         weights, span = self.removed + 1e-12, scale[1] - scale[0]
@@ -134,12 +135,10 @@ class Verdicts:
             np.bincount(group, weights * values) / np.bincount(group, weights)
             for values in (self.vouched, scale[0] + span * self.window_mean)
         )
-        shift = capped[items] - uncapped[items]
-        error = np.maximum((uncapped[items] - truth) * np.sign(shift), 0)
-        most = vouched * np.abs(shift) + _HELD_FACTOR * error + _HELD_ADDED * span
-        held = capped.copy()
-        held[items] += np.clip(shift, -most, most) - shift
-        return held
+        shift, most = capped - uncapped, np.full(len(capped), _HELD_ADDED * span)
+        error = np.maximum((uncapped[items] - truth) * np.sign(shift[items]), 0)
+        most[items] += vouched * np.abs(shift[items]) + _HELD_FACTOR * error
+        return np.clip(capped, uncapped - most, uncapped + most)
 
 
 def judge(supports: list[Support], ratings: int, first_timers: int, singles: int) -> list[Verdict]:

@@ -126,10 +126,8 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
     least_bits = code_bits + marks.MARK_BITS - 63
     group_bits = min(max((log.task_sizes.user_groups - 1).bit_length(), least_bits), code_bits)
     bits = group_bits, code_bits - group_bits
-    most_rows, spans = (
-        log.task_sizes.bucket_rows,
-        log.task_sizes.spans(marker.classes << group_bits),
-    )
+    most_rows = log.task_sizes.bucket_rows
+    spans = log.task_sizes.spans(marker.classes << group_bits)
     senders = [partial(_send, marker, *bits, spans, file) for file in log.files]
     sent = log.runner.reduce("group by item", senders, _Sent.merge)
     by_item = regroup(log.runner, log.scratch, sent.parcels, most_rows)
@@ -224,7 +222,7 @@ def _usual(log: Log, counts: Ints) -> _SharedUsual:
         padded[axis, : used.min(initial=PLACES)] = padded[axis, used.max(initial=0) + 1 :] = 0
     before = np.stack([starts_of(row) for row in padded])
     occurring = np.flatnonzero(levels)
-    shares, bar = levels[occurring].cumsum() / levels.sum(), scan.BAR + natural_log(log.record.used)
+    shares, bar = levels[occurring].cumsum() / levels.sum(), scan.BAR + natural_log(log.size)
     return _SharedUsual(log.share(before), occurring, shares, bar)
 
 

@@ -193,11 +193,11 @@ def _spare(ratings: _Ratings, cohort: Ints, present: Mask, rivals: Mask, usual: 
     (middle,), (last,) = ratings.days_at(members, 0.5), ratings.days_at(present, 1)
     present = present & (window | ~rivals)
     horizon = middle + _HINDSIGHT_DAYS
+    spare = _test(ratings, cohort, present & ~ratings.cleared, last, usual)
+    if horizon >= last and not ratings.cleared.any():
+        return spare
     by_then = present & ~(members & ratings.cleared) & (window | (ratings.places[DAY] <= horizon))
-    return min(
-        _test(ratings, cohort, present & ~ratings.cleared, last, usual),
-        _test(ratings, cohort, by_then, min(last, horizon), usual),
-    )
+    return min(spare, _test(ratings, cohort, by_then, min(last, horizon), usual))
 
 
 def _test(ratings: _Ratings, cohort: Ints, counted: Mask, last_day: int, usual: Usual) -> int:

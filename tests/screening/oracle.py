@@ -294,7 +294,8 @@ def restored(members, down, baseline, allowed, usual_mean):
 
 def held(incidents, capped, uncapped, scale):
     """Scores by item, each no further from its uncapped one than the bound allows."""
-    scores, span = dict(capped), scale[1] - scale[0]
+    span = scale[1] - scale[0]
+    scores = {i: min(max(capped[i], s - span / 25), s + span / 25) for i, s in uncapped.items()}
     for item in {one.item for one in incidents}:
         own = [(len(i.members) * (1 - i.cap) + 1e-12, i) for i in incidents if i.item == item]
         total, shift = sum(weight for weight, _ in own), capped[item] - uncapped[item]

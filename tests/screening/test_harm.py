@@ -1,0 +1,136 @@
+"""The screen cannot be turned against honest raters, and gives way to those who come later."""
+
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import distrep
+from distrep.models.registry import MethodName
+from tests.screening.logs import DAY, START, brigade, honest, joined, newcomers, planted
+
+LOG = honest(users=1000, items=60, ratings=12_000, days=600)
+ITEM, SPAN = 99, 4
+BEFORE = planted(np.arange(150), ITEM, [4, 5, 4] * 50, 0, 400)
+OUTCRY = planted(np.arange(150, 240), ITEM, 1, 400)
+VISITED = joined(planted(newcomers(170), ITEM, 5, 0, 600), planted(range(30), ITEM, 5, 0, 600, 1))
+
+# Each is an item's honest ratings, and an attack that would make them the incident.
+LEVERS = {
+    "one fake before a flop": (planted(range(600), ITEM, 1, 580, 9), planted([900], ITEM, 5, 500)),
+    "fakes, then buyers": (planted(range(40), ITEM, 1, 590), planted(range(50, 68), ITEM, 5, 500)),
+    "fakes before and after": (
+        planted(range(90), ITEM, 1, 300),
+        planted(range(100, 140), ITEM, 5, 100, 500),
+    ),
+    "framing": (VISITED, planted(range(100, 150), ITEM, 1, 0, 600)),
+}
+
+
+def rank(*parts, **options):
+    return distrep.rank(joined(LOG, *parts), scale="1:5", **options)
+
+
+def item(result, code=ITEM):
+    return result.items.set_index("item").loc[code]
+
+
+def later(count, rating):
+    return planted(np.arange(300, 300 + count), ITEM, rating, 460, 140)
+
+
+@pytest.mark.parametrize(
+    "options", [*({"method": m} for m in get_args(MethodName)), {"half_life": "300d"}], ids=str
+)
+def test_no_lever_multiplies_an_attack_past_the_bound(options):
+    genuine, attacks = (
+        [case[side].assign(item=100 + number) for number, case in enumerate(LEVERS.values())]
+        for side in (0, 1)
+    )
+    right = rank(*genuine, screen="off", **options).items.set_index("item")["score"]
+    result = rank(*genuine, *attacks, **options)
+    assert set(result.incidents["item"]) == {100, 101, 102, 103}
+    assert set(result.incidents["status"]) == {"open"}
+    items = result.items.set_index("item")
+    unscreened = (items["score"] - items["cap_effect"] - right).abs()
+    assert ((items["score"] - right).abs() - 1.6 * unscreened).max() <= SPAN / 20
+
+
+def test_one_fake_takes_one_rating_from_a_release():
+    assert item(rank(*LEVERS["one fake before a flop"]))["counted"] == pytest.approx(600, abs=0.2)
+
+
+def test_a_brigade_larger_than_its_item_is_capped_in_full_only_once_confirmed():
+    bomb = planted(np.arange(150, 450), ITEM, 1, 400)
+    found = rank(BEFORE, bomb)
+    assert found.incidents["removed"].item() == pytest.approx(150, abs=0.2)
+    confirmed = rank(BEFORE, bomb, confirmed=found.incidents)
+    assert item(confirmed)["score"] == pytest.approx(BEFORE["rating"].mean(), abs=0.1)
+
+
+@pytest.mark.parametrize(("singles", "is_limited"), [(0, False), (3500, True)])
+def test_a_rush_of_first_timers_is_capped_in_full_only_where_they_are_rare(singles, is_limited):
+    visitors = LOG.head(singles).assign(user=newcomers(singles, 10**5))
+    found = rank(visitors, BEFORE, planted(newcomers(400), ITEM, 1, 400)).incidents
+    assert found["is_thin"].item() == is_limited
+    assert (found["removed"].item() > 390) != is_limited
+
+
+def test_a_decline_counts_in_full_once_later_raters_share_it():
+    assert item(rank(BEFORE, OUTCRY))["cap_effect"] > 1
+    assert item(rank(BEFORE, OUTCRY, later(25, 1)))["cap_effect"] == pytest.approx(0, abs=1e-9)
+
+
+def test_four_late_accounts_give_back_twelve_ratings_at_most():
+    alone, joined_late = (rank(BEFORE, OUTCRY, *more).incidents for more in ([], [later(4, 1)]))
+    assert 0 < alone["removed"].item() - joined_late["removed"].item() <= 12.5
+
+
+def test_later_raters_who_return_confirm_an_incident():
+    assert rank(BEFORE, OUTCRY).incidents["status"].tolist() == ["open"]
+    assert rank(BEFORE, OUTCRY, later(20, 4)).incidents["status"].tolist() == ["confirmed"]
+
+
+def test_a_cap_fades_in_as_its_ratings_arrive():
+    steady = [BEFORE.assign(item=100 + size) for size in range(0, 26, 2)]
+    rising = [OUTCRY.head(size).assign(item=100 + size) for size in range(0, 26, 2)]
+    effects = rank(*steady, *rising).items.set_index("item")["cap_effect"].sort_index().loc[100:]
+    assert effects.iloc[-1] > 0.4
+    assert effects.diff().abs().max() < SPAN / 20
+
+
+def test_old_ratings_are_not_made_an_incident_by_what_comes_long_after():
+    steady = joined(planted(range(10), ITEM, 5, 0, 35), planted(range(10, 110), ITEM, 1, 35, 300))
+    visitors = planted(newcomers(60), 98, 1, 0, 100), planted(range(8), 98, 1, 0, 100, 1)
+    assert rank(steady, *visitors, planted(range(200, 300), 98, 5, 350, 250)).incidents.empty
+
+
+@pytest.mark.parametrize(("pause", "incidents"), [(10, 1), (60, 2)])
+def test_waves_within_two_weeks_are_one_incident(pause, incidents):
+    first, second = np.split(brigade(LOG, 0, 110), [70])
+    waves = planted(first, 0, 1, 300, 1), planted(second, 0, [1, 2] * 20, 300 + pause, 1)
+    found = rank(*waves).incidents
+    assert (len(found), found["ratings"].sum() >= 110) == (incidents, True)
+
+
+def test_clearing_an_incident_creates_no_other():
+    log = VISITED, planted(range(100, 150), ITEM, 1, 599, 1)
+    found = rank(*log).incidents
+    assert found["direction"].tolist() == ["down"]
+    assert rank(*log, cleared=found).incidents.empty
+
+
+def test_within_a_verified_class_its_taste_is_no_incident_but_its_bombs_are():
+    random = np.random.default_rng(1)
+    settlers = LOG.sample(3000, random_state=0).assign(
+        user=np.repeat(newcomers(150), 20), time=START + random.integers(570 * DAY, 600 * DAY, 3000)
+    )
+    settlers = joined(settlers[settlers["item"] != 1], planted(newcomers(90), 1, 5, 570, 30))
+    bombs = planted(newcomers(60, 20_000), 0, 1, 300), planted(newcomers(60, 30_000), 2, 1, 590, 1)
+    known = {"old": range(1000), "new": [*newcomers(150), *newcomers(60, 30_000)]}
+    users = pd.DataFrame([(u, c) for c in known for u in known[c]], columns=["user", "country"])
+    assert set(rank(settlers, *bombs).incidents["item"]) == {0, 1, 2}
+    within = rank(settlers, *bombs, users=users, screen_within="Country", attribute="country")
+    assert set(within.incidents["item"]) == {0, 2}
+    assert item(within, 0)["score"] == pytest.approx(item(rank(settlers), 0)["score"], abs=0.05)
