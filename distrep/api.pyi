@@ -1597,7 +1597,7 @@ def attack(
     dry_run: Literal[False] | None = False,
     size: float | str | Sequence[float | str] | None = ...,
     method: Literal["weighted", "li", "robust", "calibrated"] | str | Sequence[Literal["weighted", "li", "robust", "calibrated"] | str] | None = ...,
-    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | str | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | str] | None = ...,
+    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"] | str | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"] | str] | None = ...,
     direction: Literal["bomb", "boost"] | str | Sequence[Literal["bomb", "boost"] | str] | None = ...,
     strength: Literal["extreme", "mild"] | str | Sequence[Literal["extreme", "mild"] | str] | None = ...,
     timing: Literal["burst", "trickle"] | str | Sequence[Literal["burst", "trickle"] | str] | None = ...,
@@ -1676,7 +1676,7 @@ def attack(
         dry_run: Print the plan, and run nothing.
         size: Accounts for each popular target, as a share of its raters.
         method: A method to compare with the plain mean.
-        attack: Who attacks: new accounts of four kinds, or a brigade of existing users.
+        attack: Who attacks: new accounts, a brigade, or users who aim at the screen.
         direction: Push the targets down, or up.
         strength: Rate at the end of the scale, or 1.3 deviations from the target's mean.
         timing: Rate within three days, or over the target's whole life.
@@ -1754,7 +1754,7 @@ def attack(
     dry_run: Literal[True],
     size: float | str | Sequence[float | str] | None = ...,
     method: Literal["weighted", "li", "robust", "calibrated"] | str | Sequence[Literal["weighted", "li", "robust", "calibrated"] | str] | None = ...,
-    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | str | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | str] | None = ...,
+    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"] | str | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"] | str] | None = ...,
     direction: Literal["bomb", "boost"] | str | Sequence[Literal["bomb", "boost"] | str] | None = ...,
     strength: Literal["extreme", "mild"] | str | Sequence[Literal["extreme", "mild"] | str] | None = ...,
     timing: Literal["burst", "trickle"] | str | Sequence[Literal["burst", "trickle"] | str] | None = ...,
@@ -1832,7 +1832,7 @@ def attack(
     dry_run: bool,
     size: float | str | Sequence[float | str] | None = ...,
     method: Literal["weighted", "li", "robust", "calibrated"] | str | Sequence[Literal["weighted", "li", "robust", "calibrated"] | str] | None = ...,
-    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | str | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade"] | str] | None = ...,
+    attack: Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"] | str | Sequence[Literal["one-off", "love-hate", "random", "camouflage", "brigade", "framing", "seeding"] | str] | None = ...,
     direction: Literal["bomb", "boost"] | str | Sequence[Literal["bomb", "boost"] | str] | None = ...,
     strength: Literal["extreme", "mild"] | str | Sequence[Literal["extreme", "mild"] | str] | None = ...,
     timing: Literal["burst", "trickle"] | str | Sequence[Literal["burst", "trickle"] | str] | None = ...,

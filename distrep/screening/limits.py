@@ -24,8 +24,8 @@ MOST_FACTOR, MOST_ADDED = 1.6, 0.05
 """The bound: the screen's error is at most this many times the unscreened error, plus this share
 of the scale."""
 _MOST_SHARE = 1 - 1 / MOST_FACTOR
-_HELD_FACTOR, _HELD_ADDED = 0.5, 0.04
-"""What a cap may add to that error. It is a little under the bound, since an incident's mean is
+_HELD_FACTOR, _HELD_ADDED = 0.5, 0.025
+"""What a cap may add to that error. It is under the bound, since an incident's mean is
 only near the score that a method would give its raters."""
 
 # Each pair is a slope: a rule has no force at the first figure, and its full force at the second.

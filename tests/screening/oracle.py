@@ -295,13 +295,13 @@ def restored(members, down, baseline, allowed, usual_mean):
 def held(incidents, capped, uncapped, scale):
     """Scores by item, each no further from its uncapped one than the bound allows."""
     span = scale[1] - scale[0]
-    scores = {i: min(max(capped[i], s - span / 25), s + span / 25) for i, s in uncapped.items()}
+    scores = {i: min(max(capped[i], s - span / 40), s + span / 40) for i, s in uncapped.items()}
     for item in {one.item for one in incidents}:
         own = [(len(i.members) * (1 - i.cap) + 1e-12, i) for i in incidents if i.item == item]
         total, shift = sum(weight for weight, _ in own), capped[item] - uncapped[item]
         truth = scale[0] + span * sum(weight * one.truth for weight, one in own) / total
         vouched = sum(weight * one.vouched for weight, one in own) / total
         error = max(copysign(1, shift) * (uncapped[item] - truth), 0)
-        most = vouched * abs(shift) + error / 2 + span / 25
+        most = vouched * abs(shift) + error / 2 + span / 40
         scores[item] = uncapped[item] + copysign(min(abs(shift), most), shift)
     return scores

@@ -11,20 +11,27 @@ from distrep.models.registry import MethodName
 from tests.screening.logs import DAY, START, brigade, honest, joined, newcomers, planted
 
 LOG = honest(users=1000, items=60, ratings=12_000, days=600)
+USERS = np.random.default_rng(0).permutation(1000)
+SINGLES = (
+    LOG.head(3500).assign(time=LOG["time"].to_numpy()[-3500:]).assign(user=newcomers(3500, 10**5))
+)
 ITEM, SPAN = 99, 4
-BEFORE = planted(np.arange(150), ITEM, [4, 5, 4] * 50, 0, 400)
-OUTCRY = planted(np.arange(150, 240), ITEM, 1, 400)
-VISITED = joined(planted(newcomers(170), ITEM, 5, 0, 600), planted(range(30), ITEM, 5, 0, 600, 1))
+BEFORE = planted(USERS[:150], ITEM, [4, 5, 4] * 50, 0, 400)
+OUTCRY = planted(USERS[150:240], ITEM, 1, 400)
+VISITED = joined(planted(newcomers(170), ITEM, 5, 0, 600), planted(USERS[:30], ITEM, 5, 0, 600, 1))
 
 # Each is an item's honest ratings, and an attack that would make them the incident.
 LEVERS = {
-    "one fake before a flop": (planted(range(600), ITEM, 1, 580, 9), planted([900], ITEM, 5, 500)),
-    "fakes, then buyers": (planted(range(40), ITEM, 1, 590), planted(range(50, 68), ITEM, 5, 500)),
-    "fakes before and after": (
-        planted(range(90), ITEM, 1, 300),
-        planted(range(100, 140), ITEM, 5, 100, 500),
+    "one fake before a flop": (
+        planted(USERS[:600], ITEM, 1, 580, 9),
+        planted(USERS[-1:], ITEM, 5, 500),
     ),
-    "framing": (VISITED, planted(range(100, 150), ITEM, 1, 0, 600)),
+    "fakes, then buyers": (planted(USERS[:40], ITEM, 1, 590), planted(USERS[50:68], ITEM, 5, 500)),
+    "fakes before and after": (
+        planted(USERS[:90], ITEM, 1, 300),
+        planted(USERS[100:140], ITEM, 5, 100, 500),
+    ),
+    "framing": (VISITED, planted(USERS[100:150], ITEM, 1, 0, 600)),
 }
 
 
@@ -37,7 +44,7 @@ def item(result, code=ITEM):
 
 
 def later(count, rating):
-    return planted(np.arange(300, 300 + count), ITEM, rating, 460, 140)
+    return planted(USERS[300 : 300 + count], ITEM, rating, 460, 140)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +69,7 @@ def test_one_fake_takes_one_rating_from_a_release():
 
 
 def test_a_brigade_larger_than_its_item_is_capped_in_full_only_once_confirmed():
-    bomb = planted(np.arange(150, 450), ITEM, 1, 400)
+    bomb = planted(USERS[150:450], ITEM, 1, 400)
     found = rank(BEFORE, bomb)
     assert found.incidents["removed"].item() == pytest.approx(150, abs=0.2)
     confirmed = rank(BEFORE, bomb, confirmed=found.incidents)
@@ -71,8 +78,7 @@ def test_a_brigade_larger_than_its_item_is_capped_in_full_only_once_confirmed():
 
 @pytest.mark.parametrize(("singles", "is_limited"), [(0, False), (3500, True)])
 def test_a_rush_of_first_timers_is_capped_in_full_only_where_they_are_rare(singles, is_limited):
-    visitors = LOG.head(singles).assign(user=newcomers(singles, 10**5))
-    found = rank(visitors, BEFORE, planted(newcomers(400), ITEM, 1, 400)).incidents
+    found = rank(SINGLES.head(singles), BEFORE, planted(newcomers(400), ITEM, 1, 400)).incidents
     assert found["is_thin"].item() == is_limited
     assert (found["removed"].item() > 390) != is_limited
 
@@ -93,17 +99,17 @@ def test_later_raters_who_return_confirm_an_incident():
 
 
 def test_a_cap_fades_in_as_its_ratings_arrive():
-    steady = [BEFORE.assign(item=100 + size) for size in range(0, 26, 2)]
-    rising = [OUTCRY.head(size).assign(item=100 + size) for size in range(0, 26, 2)]
-    effects = rank(*steady, *rising).items.set_index("item")["cap_effect"].sort_index().loc[100:]
-    assert effects.iloc[-1] > 0.4
+    nights = (item(rank(BEFORE, OUTCRY.head(size))) for size in range(2, 16, 2))
+    effects = pd.Series([night.get("cap_effect", 0) for night in nights])
+    assert (effects.iloc[0], effects.iloc[-1] > SPAN / 20) == (0, True)
     assert effects.diff().abs().max() < SPAN / 20
 
 
 def test_old_ratings_are_not_made_an_incident_by_what_comes_long_after():
-    steady = joined(planted(range(10), ITEM, 5, 0, 35), planted(range(10, 110), ITEM, 1, 35, 300))
-    visitors = planted(newcomers(60), 98, 1, 0, 100), planted(range(8), 98, 1, 0, 100, 1)
-    assert rank(steady, *visitors, planted(range(200, 300), 98, 5, 350, 250)).incidents.empty
+    lukewarm = planted(newcomers(60), ITEM, [3, 3, 4] * 20, 0, 100)
+    soon, long_after = (planted(USERS[:150], ITEM, 5, first, 200, 1) for first in (0, 300))
+    assert rank(lukewarm, soon).incidents["ratings"].tolist() == [60]
+    assert rank(lukewarm, long_after).incidents.empty
 
 
 @pytest.mark.parametrize(("pause", "incidents"), [(10, 1), (60, 2)])
@@ -115,7 +121,9 @@ def test_waves_within_two_weeks_are_one_incident(pause, incidents):
 
 
 def test_clearing_an_incident_creates_no_other():
-    log = VISITED, planted(range(100, 150), ITEM, 1, 599, 1)
+    """The complaints would otherwise be the baseline against which the visitors stand out."""
+    visited = VISITED.assign(rating=[4, 5, 5, 3] * 50)
+    log = SINGLES, visited, planted(USERS[100:150], ITEM, 1, 599, 1)
     found = rank(*log).incidents
     assert found["direction"].tolist() == ["down"]
     assert rank(*log, cleared=found).incidents.empty
