@@ -37,7 +37,8 @@ class Bucket:
 
 
 @contextmanager
-def s3_server(folder):
+def s3_server(folder, host="127.0.0.1", inside=(), more=()):
+    """`inside` is a command that runs the server on another test host. `more` are flags."""
     identity = {
         "name": "tests",
         "credentials": [{"accessKey": KEY, "secretKey": SECRET}],
@@ -51,15 +52,16 @@ def s3_server(folder):
     ]
     ports = dict(zip(flags, free_ports(len(flags)), strict=True))
     command = [
-        *("weed", "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."),
+        *inside,
+        *("weed", "server", "-s3", f"-ip={host}", f"-ip.bind={host}", "-dir=.", *more),
         *("-s3.config=s3.json", "-s3.port.iceberg=0", "-master.peers=none"),
         *("-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=32"),
         *("-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
         *(f"-{flag}={port}" for flag, port in ports.items()),
     ]
     with open(folder / "log", "w") as log, started(command, stdout=log, stderr=log, cwd=folder):
-        wait_until(lambda: _listens(ports["s3.port"]), f"SeaweedFS listens; see {log.name}")
-        bucket = Bucket(f"http://127.0.0.1:{ports['s3.port']}", "test")
+        wait_until(lambda: _listens(host, ports["s3.port"]), f"SeaweedFS listens; see {log.name}")
+        bucket = Bucket(f"http://{host}:{ports['s3.port']}", "test")
         bucket.folder.fs.mkdir("test")
         bucket.folder.write("ready", b"yes")
         yield bucket.endpoint
@@ -68,9 +70,9 @@ def s3_server(folder):
             path.unlink()
 
 
-def _listens(port):
+def _listens(host, port):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 class Proxy(ThreadingHTTPServer):
