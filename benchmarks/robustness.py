@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,6 +97,50 @@ def bursts(log: Log, seeds: range) -> Rows:
             "worst is": f"{worst['attack']} {worst['direction']}",
             "met": typical <= most_typical and worst["screened_damage"] <= most_worst,
         }
+
+
+def first_night(log: Log, seeds: range) -> Rows:
+    """Damage of attacks in the log's last three days, which no later rating confirms."""
+    ratings, before = log.ratings, log.items(log.ratings)
+    halves = np.array_split(before.nlargest(200, "ratings").sort_values("mean").index, 2)
+    levels, activity = np.unique(ratings["rating"]), ratings["user"].value_counts()
+    deviation = (ratings["rating"] - ratings["item"].map(before["mean"])).std()
+    for name, reach, most in (
+        ("new accounts", np.ptp(levels), MOST_TYPICAL),
+        ("brigade", np.ptp(levels), MOST_TYPICAL),
+        ("mild brigade", 1.3 * deviation, MOST_MILD),
+    ):
+        damages = []
+        for random, (half, sign) in product(
+            map(np.random.default_rng, seeds), zip(halves, (1, -1), strict=True)
+        ):
+            targets, parts = random.choice(half, 20, replace=False), [ratings]
+            for item in targets:
+                size = round(SIZE * before["ratings"][item])
+                free = activity.drop(ratings["user"][ratings["item"] == item])
+                users = random.choice(free.index, size, replace=False, p=free / free.sum())
+                level = levels[np.abs(levels - before["mean"][item] - sign * reach).argmin()]
+                added = {"user": users, "item": item, "rating": level}
+                if name == "new accounts":
+                    added["user"] = -1 - (item << 20) - np.arange(size)
+                times = ratings["time"].max() - random.integers(3 * DAY, size=size)
+                parts.append(pd.DataFrame(added | {"time": times}))
+            after = log.items(pd.concat(parts))
+            moves = (after[["score", "mean"]] - before[["score", "mean"]]).loc[targets].abs().mean()
+            damages.append(moves["score"] / moves["mean"])
+        typical = gmean(damages)
+        yield {"attack": name, "screened": typical, "worst": max(damages), "met": typical <= most}
+
+
+def limited(log: Log, seeds: range) -> Rows:
+    """Damage of three-day attacks that are large beside their targets: what the bound costs."""
+    options = {"attack": ["one-off", "brigade"], "targets": ["popular", "thin"], "size": [0.6, 2]}
+    found = log.outcomes(seeds[:2], "weighted", **options)
+    for attack, own in found.groupby("attack"):
+        by_size = own.groupby(own["size"].astype(object).fillna("thin"), sort=False)[
+            "screened_damage"
+        ].agg(gmean)
+        yield {"attack": attack, **{str(size): damage for size, damage in by_size.items()}}
 
 
 def throwaways(log: Log, seeds: range) -> Rows:
@@ -224,7 +269,16 @@ def show(title: str, table: pd.DataFrame) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (unattacked, bursts, throwaways, robust, harmonization, remaining)
+    for part in (
+        unattacked,
+        bursts,
+        first_night,
+        limited,
+        throwaways,
+        robust,
+        harmonization,
+        remaining,
+    )
 }
 
 

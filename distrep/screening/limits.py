@@ -24,6 +24,7 @@ MOST_FACTOR, MOST_ADDED = 1.6, 0.05
 """The bound: the screen's error is at most this many times the unscreened error, plus this share
 of the scale."""
 _MOST_SHARE = 1 - 1 / MOST_FACTOR
+"""Three eighths of an item's ratings."""
 _HELD_FACTOR, _HELD_ADDED = 0.5, 0.025
 """What a cap may add to that error. It is under the bound, since an incident's mean is
 only near the score that a method would give its raters."""

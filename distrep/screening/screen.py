@@ -11,6 +11,7 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.files import BlockFile, Columns
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
+from distrep.io.meanings.times import DAY
 from distrep.io.schema import CAP, NO_TIME, TIME, WEIGHT
 from distrep.io.settings import columns_of
 from distrep.screening import marks
@@ -18,8 +19,6 @@ from distrep.screening.cohorts import ByItem, Marked, Marker, Matcher
 from distrep.screening.limits import Verdicts
 from distrep.screening.search import search
 from distrep.screening.settings import ScreenSettings
-
-SECONDS_A_DAY = 86_400
 
 
 class Totals(NamedTuple):
@@ -74,7 +73,7 @@ def screen(
     """A moderator's decisions come as spans of ratings, in the form that `marks.flag` takes."""
     given = {marks.CLEARED: cleared, marks.CONFIRMED: confirmed}
     decided = {bit: spans for bit, spans in given.items() if spans}
-    marker = Marker(log.scale, SECONDS_A_DAY * ticks_per_second(log), decided)
+    marker = Marker(log.scale, DAY * ticks_per_second(log), decided)
     for name in settings.screening_attributes:
         # Another option may have spelled the attribute in another case.
         by_name = {key.casefold(): attribute for key, attribute in log.attributes.items()}

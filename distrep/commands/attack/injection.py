@@ -27,6 +27,7 @@ from distrep.runtime.storage import Folder
 OWN_CLASS = "(attackers)"
 
 _MEMBER_STREAM, _TIME_STREAM = 1, 2
+"""Who joins and when are drawn independently, and apart from the time of the burst."""
 # A key's exponent and first five bits make its bin. Keys lie between 2⁻¹¹⁵ and 1.
 _BIN_SHIFT, _FIRST_BIN, _BINS = 47, (1023 - 115) << 5, 115 << 5
 

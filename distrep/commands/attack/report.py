@@ -22,6 +22,7 @@ from distrep.report.plot import Axis
 from distrep.report.words import UNDEFINED, clip, counted, decimal, short_percent
 
 _ALARMING_DAMAGE = 0.25
+"""The most that the screen should let through of a three-day attack."""
 _FIGURES: dict[str, Callable[[Shift], str]] = {
     "Mean shift of the targets’ scores": lambda shift: decimal(shift.score_shift),
     "Mean places that the targets moved": lambda shift: decimal(shift.rank_shift, 1),

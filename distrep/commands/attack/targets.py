@@ -24,15 +24,17 @@ from distrep.commands.attack.settings import (
 )
 from distrep.errors import InputError
 from distrep.io.arrow import from_numpy
+from distrep.io.meanings.times import DAY
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.models.order import rank_order
 from distrep.models.passes import Means
 from distrep.screening.marks import LONGEST_HISTORY
 from distrep.screening.scan import LAUNCH_DAYS
-from distrep.screening.screen import SECONDS_A_DAY, ticks_per_second
+from distrep.screening.screen import ticks_per_second
 
 _LATEST = np.iinfo(np.int64).max
 _BURST_STREAM = 0
+"""The random stream that `injection` leaves free."""
 
 
 class UserBlock(NamedTuple):
@@ -68,7 +70,7 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
     if log.items.count < 2:
         raise InputError("An attack needs two items or more, and the log has one.")
     newest = log.sweep("find the newest rating", _newest, max)
-    day = SECONDS_A_DAY * ticks_per_second(log) * (newest > 0)
+    day = DAY * ticks_per_second(log) * (newest > 0)
     scenarios = list_scenarios(settings, is_timed=bool(day))
     if not scenarios:
         raise InputError("Seeding needs ratings with dates. Choose another --attack.")

@@ -20,10 +20,10 @@ from distrep.commands.suspects.links import LINK
 from distrep.commands.suspects.suspicion import Rings
 from distrep.io.arrow import contiguous, from_numpy, mask_of, values_of
 from distrep.io.meanings.ids import IdType
+from distrep.io.meanings.times import DAY
 from distrep.screening.cohorts import Matcher
 from distrep.screening.incidents import Incidents
 from distrep.screening.listing import Listing
-from distrep.screening.screen import SECONDS_A_DAY
 
 MEMBER = np.dtype(
     [("account", np.int64), ("incident", np.int64), ("history", np.int64), ("share", np.float64)]
@@ -52,9 +52,7 @@ def find_members(log: Log, incidents: Incidents) -> IncidentRaters:
     ratings = [
         values_of(contiguous(incidents.table[name])) for name in ("lowest", "mean", "highest")
     ]
-    days = np.where(
-        listing.starts, (listing.ends - listing.starts) / (SECONDS_A_DAY * 10**6), np.nan
-    )
+    days = np.where(listing.starts, (listing.ends - listing.starts) / (DAY * 10**6), np.nan)
     shares = suspicion.least_shares(
         (np.array(ratings) - low) / (high - low or 1), days, found.is_down
     )
