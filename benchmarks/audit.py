@@ -14,6 +14,11 @@ CLASSES = {
     "sex": {"Female": 49, "Male": 49, "Other": 2},
     "age": {"18-24": 12, "25-34": 22, "35-44": 21, "45-54": 18, "55-64": 15, "65+": 12},
 }
+GRADES = ["A", "B", "C", "D", "E"]
+KINDS = {
+    "multiclass": ("--prediction=given", "--label=grade", "--favorable-value=A"),
+    "regression": ("--prediction=offer", "--label=salary"),
+}
 ROWS_PER_FILE = 2_500_000
 SCORED = ("--score=score", "--favorable=1")
 EVERYTHING = (*SCORED, "--weight-column=weight", "--control=office")
@@ -40,6 +45,12 @@ def write_table(folder: str, rows: str) -> None:
         columns["office"] = pa.array([f"office {k}" for k in range(12)]).take(
             random.integers(0, 12, size)
         )
+        salary = random.lognormal(11, 0.4, size)
+        columns["salary"] = salary.round()
+        columns["offer"] = (salary * random.lognormal(-tilt / 3, 0.1)).round()
+        grade = random.integers(0, len(GRADES), size)
+        given = np.where(random.random(size) < 0.8 - tilt, grade, np.roll(grade, 1))
+        columns |= {"grade": pa.array(GRADES).take(grade), "given": pa.array(GRADES).take(given)}
         pq.write_table(pa.table(columns), f"{folder}/part-{first:010}.parquet")
     Path(folder, "_SUCCESS").touch()
 
@@ -49,6 +60,24 @@ def polars_counts(folder: str) -> None:
 
     groups = pl.scan_parquet(f"{folder}/*.parquet").group_by(*CLASSES, "label", "prediction")
     print(groups.len().collect(engine="streaming").write_json())
+
+
+def polars_multiclass(folder: str) -> None:
+    import polars as pl
+
+    groups = pl.scan_parquet(f"{folder}/*.parquet").group_by(*CLASSES, "grade", "given")
+    print(groups.len().collect(engine="streaming").write_json())
+
+
+def polars_regression(folder: str) -> None:
+    """The sums behind the five figures. It leaves out those that their intervals need."""
+    import polars as pl
+
+    error = pl.col("offer") - pl.col("salary")
+    sums = {"error": error.sum(), "size": error.abs().sum(), "square": (error * error).sum()}
+    groups = pl.scan_parquet(f"{folder}/*.parquet").group_by(*CLASSES)
+    found = groups.agg(pl.len(), pl.col("offer", "salary").sum(), **sums)
+    print(found.collect(engine="streaming").write_json())
 
 
 def fairlearn_rates(folder: str) -> None:
@@ -92,7 +121,7 @@ def in_own_process(step: str, *values: object) -> Timing:
 
 
 def table_of(folder: Path, rows: int) -> Path:
-    table = folder / f"scored-{rows}"
+    table = folder / f"cases-{rows}"
     if not (table / "_SUCCESS").exists():
         in_own_process("write_table", table, rows)
     return table
@@ -100,7 +129,10 @@ def table_of(folder: Path, rows: int) -> Path:
 
 def audit(table: Path, attributes: list[str], *options: str) -> Timing:
     out = table.with_name("out")
-    flags = ["--prediction=prediction", "--label=label", *(f"--attribute={a}" for a in attributes)]
+    flags = ["--prediction=prediction", "--label=label"] * (
+        not options[:1] or "kind" not in options[0]
+    )
+    flags += [f"--attribute={name}" for name in attributes]
     timing = distrep("audit", out, table, *flags, *options)
     return timing._replace(stdout=json.dumps(summary_of(out)))
 
@@ -140,6 +172,40 @@ def race_polars(table: Path, repeats: int) -> dict[str, bool]:
         "within 1 GB": max(ours.peak_gb, full.peak_gb) <= 1,
         "the same counts on a cluster": same_counts(on_a_cluster(table), polars),
     }
+
+
+def figures_of(kind: str, groups: list[dict]) -> dict[str, float]:
+    """One class's figures, from its groups of the Polars result."""
+    if kind == "multiclass":
+        right = sum(group["len"] for group in groups if group["grade"] == group["given"])
+        return {"accuracy": right / sum(group["len"] for group in groups)}
+    keys = ("len", "offer", "salary", "error", "size", "square")
+    rows, offer, salary, error, size, square = (sum(g[key] for g in groups) for key in keys)
+    figures = {"mean_prediction": offer / rows, "bias": error / rows, "mae": size / rows}
+    return figures | {"relative_bias": error / salary, "rmse": math.sqrt(square / rows)}
+
+
+def race_kinds(table: Path, repeats: int) -> dict[str, bool]:
+    targets = {}
+    for kind, options in KINDS.items():
+        cases = {
+            "ours": partial(
+                audit, table, list(CLASSES), f"--kind={kind}", *options, "--memory=1GB"
+            ),
+            "Polars": partial(in_own_process, f"polars_{kind}", table),
+        }
+        ours, polars = in_turns(cases, repeats).values()
+        print(f"  {kind}: {ours}\n  Polars: {polars}")
+        groups, ratio = json.loads(polars.stdout), ours.seconds / polars.seconds
+        targets[f"{kind}: the same figures as Polars"] = all(
+            math.isclose(one[key], value)
+            for by in CLASSES
+            for name, one in classes_of(ours, by).items()
+            for key, value in figures_of(kind, [g for g in groups if g[by] == name]).items()
+        )
+        targets[f"{kind}: at most 2x Polars ({ratio:.2f}x)"] = ratio <= 2
+        targets[f"{kind}: within 1 GB"] = ours.peak_gb <= 1
+    return targets
 
 
 def on_a_cluster(table: Path) -> Timing:
@@ -182,14 +248,20 @@ def race_thresholds(table: Path, repeats: int) -> dict[str, bool]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    races = {"polars": race_polars, "thresholds": race_thresholds, "rates": race_fairlearn}
+    races = {
+        "polars": race_polars,
+        "kinds": race_kinds,
+        "thresholds": race_thresholds,
+        "rates": race_fairlearn,
+    }
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--only", nargs="+", choices=races, default=list(races))
     options = parser.parse_args()
     audit(table_of(options.folder, 10_000), ["race"], *EVERYTHING)  # Compiles the kernels.
+    audit(table_of(options.folder, 10_000), ["race"], "--kind=regression", *KINDS["regression"])
     targets = {}
     for name in options.only:
-        full_size = 100_000_000 if name == "polars" else 5_000_000
+        full_size = 100_000_000 if name in ("polars", "kinds") else 5_000_000
         rows = round(full_size * options.scale)
         print(f"{rows:,} rows", flush=True)
         targets |= races[name](table_of(options.folder, rows), options.repeats)
@@ -198,7 +270,8 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--step"]:
-        steps = (write_table, polars_counts, fairlearn_rates, fairlearn_thresholds)
+        steps = (write_table, polars_counts, polars_multiclass, polars_regression)
+        steps += (fairlearn_rates, fairlearn_thresholds)
         {step.__name__: step for step in steps}[sys.argv[2]](*sys.argv[3:])
     else:
         main()

@@ -1,16 +1,31 @@
 """Simulate how often an audit's intervals, flags and search for subgroups are wrong."""
 
 import argparse
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import product
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
+from scipy.stats import lognorm
 
 import distrep
-from distrep.classes import pool
-from distrep.commands.audit.figures.impact import Screen
-from distrep.commands.audit.figures.rule import Rule
-from distrep.fairness import rates
+from distrep.arrays import frozen
+from distrep.commands.audit.command import rule_of
+from distrep.commands.audit.figures.attributes import AttributeAudit
+from distrep.commands.audit.figures.publication import Publication
+from distrep.commands.audit.measures import REGRESSION
+from distrep.commands.audit.passes import kernels
+from distrep.commands.audit.passes.measuring import Measures
+from distrep.commands.audit.results import AuditedAttribute, AuditedClass
+from distrep.commands.audit.settings import AuditSettings
+from distrep.fairness import rates, treatment
+from distrep.fairness.cases.binning import Levels
+from distrep.fairness.cases.crosstab import Crosstab, Outcomes
+from distrep.fairness.means import MOMENTS
 from distrep.fairness.rates import Rate, effective_size
 
 DESIGNS = [
@@ -21,6 +36,11 @@ DESIGNS = [
     ((0.02, 1000), (0.03, 3000)),
 ]
 """The true rate and the rows of a class, and of its reference."""
+
+KINDS = ("binary", "multiclass", "regression")
+CLASS_SIZES = [[50] * 2, [200] * 2, [1000, 200, 60, 30, 15], [20] * 20]
+SPREADS = [("multiclass", 0), ("regression", 0.35), ("regression", 0.7)]
+"""Of the logarithm of the labels: salaries in one firm, and in a whole country."""
 
 SEARCHED = {"region": 6, "job": 8, "plan": 3, "device": 2, "channel": 4, "language": 5}
 PLANTED = {"region": "2", "plan": "0", "channel": "3"}
@@ -51,15 +71,107 @@ def controlled_coverage(trials: int, seed: int) -> float:
     return covered / trials
 
 
-def false_flags(classes: int, each: int, trials: int, seed: int) -> float:
-    """The share of tables with a flag, although every class has the same true rate."""
-    random, rows = np.random.default_rng(seed), np.full(classes, each)
-    named = pool("", {(str(k),): each for k in range(classes)}, 10)
-    draws = (Rate(random.binomial(rows, 0.4), rows, rows) for _ in range(trials))
-    screens = (Screen.of(named, rate, rows, {}, Rule()) for rate in draws)
-    return np.mean(
-        [any(s.fields(k)["verdict"] == "flagged" for k in range(classes)) for s in screens]
+def drawn_table(
+    random: np.random.Generator,
+    kind: str,
+    sizes: Sequence[int],
+    weighted: bool,
+    spread: float = 0.5,
+) -> dict[str, np.ndarray]:
+    """Classes that are treated alike. Amounts are log-normal, as salaries are."""
+    rows = sum(sizes)
+    if kind == "regression":
+        label = random.lognormal(11, spread, rows)
+        prediction = label * random.lognormal(-0.05, 0.15, rows)
+    else:
+        outcomes = 2 if kind == "binary" else 3
+        label = random.integers(0, outcomes, rows)
+        prediction = np.where(random.random(rows) < 0.6, label, random.integers(0, outcomes, rows))
+    columns = {"g": np.repeat(np.arange(len(sizes)), sizes), "k": random.integers(0, 3, rows)}
+    weights = random.lognormal(0, 0.6, rows) if weighted else np.ones(rows)
+    return columns | {"y": label, "p": prediction, "w": weights}
+
+
+def audited(table: dict[str, np.ndarray], kind: str, control: bool = False) -> AuditedAttribute:
+    """The audit's own figures and verdicts, without the cost of reading, drawing and publishing."""
+    options = {"kind": kind, "prediction": "p", "label": "y", "attribute": "g"}
+    options |= {"favorable_value": "1"} if kind == "multiclass" else {}
+    settings = AuditSettings.parse(options | {"control": "k" if control else None})
+    names = {"binary": ("0", "1"), "multiclass": ("0", "1", "2"), "regression": ("0",)}[kind]
+    outcomes = Outcomes(names, {})
+    classes, weights = table["g"].astype(np.int32), table["w"]
+    strata, count = table["k"].astype(np.int32) * control, classes.max() + 1
+    shape, coded = (3 if control else 1, count), kind != "regression"
+    states = np.zeros((*shape, outcomes.places, outcomes.places, 3))
+    places = (strata, classes, *((table[column] * coded).astype(int) for column in "yp"))
+    np.add.at(states, places, weights[:, None] ** np.arange(3))
+    amounts = np.zeros((*shape, len(REGRESSION) + 1, MOMENTS))
+    if kind == "regression":
+        kernels.add_amounts(
+            amounts, classes, strata, *map(frozen, (table["p"], table["y"], weights))
+        )
+    sizes = Counter({((str(k),), (None, None)): n for k, n in enumerate(np.bincount(classes))})
+    levels = Levels(list("abc"), [], {}) if control else None
+    measuring = SimpleNamespace(outcomes=outcomes, strata=levels, scores={})
+    crosstabs, nothing_withheld = (
+        {"g": Crosstab.of("g", sizes, 10, outcomes)},
+        Publication([], 10, True, []),
     )
+    rule, measures = rule_of(settings, outcomes), Measures(states, amounts)
+    audit = AttributeAudit("g", settings, crosstabs, measures, measuring, rule, nothing_withheld)
+    audit.admit_classes()
+    # Treatment groups take 500 resamples, and have no verdict.
+    with patch.object(treatment, "RESAMPLES", 25):
+        return audit.record()
+
+
+def is_flagged(one: AuditedClass) -> bool:
+    gaps = (*one.gaps.values(), *one.controlled_gaps.values())
+    return "flagged" in (one.verdict, one.controlled_verdict, *(gap.verdict for gap in gaps))
+
+
+def false_flags(kind: str, sizes: Sequence[int], full: bool, trials: int, seed: int) -> float:
+    """The share of tables with any flag. A `full` audit has weights and a control."""
+    random = np.random.default_rng(seed)
+    found = (audited(drawn_table(random, kind, sizes, full), kind, full) for _ in range(trials))
+    return np.mean([any(map(is_flagged, attribute.classes)) for attribute in found])
+
+
+def power(trials: int, seed: int) -> float:
+    """How often a ratio of 0.7 is flagged, with 1,000 rows a class and a reference rate of 0.4."""
+    random, flagged = np.random.default_rng(seed), 0
+    for _ in range(trials):
+        table = drawn_table(random, "binary", [1000, 1000], weighted=False)
+        table["p"] = 1 * (random.random(2000) < np.where(table["g"], 0.28, 0.4))
+        flagged += audited(table, "binary").classes[1].verdict == "flagged"
+    return flagged / trials
+
+
+def coverage(
+    kind: str, rows: int, weighted: bool, spread: float, trials: int, seed: int
+) -> dict[str, float]:
+    """For each figure, the share of intervals that hold its true value."""
+    random, mean = np.random.default_rng(seed), math.exp(11 + spread**2 / 2)
+    truth = dict.fromkeys(("accuracy", "recall[1]", "precision[1]"), 0.6 + 0.4 / 3) | {
+        "rate[1]": 1 / 3
+    }
+    if kind == "regression":
+        factor = lognorm(0.15, scale=math.exp(-0.05))
+        truth = {"mean_prediction": mean * factor.mean(), "relative_bias": factor.mean() - 1}
+        truth |= {
+            "bias": mean * (factor.mean() - 1),
+            "mae": mean * factor.expect(lambda f: abs(f - 1)),
+        }
+        truth["rmse"] = math.exp(11 + spread**2) * math.sqrt(factor.expect(lambda f: (f - 1) ** 2))
+    tables = (
+        drawn_table(random, kind, [rows] * 100, weighted, spread) for _ in range(trials // 100)
+    )
+    classes = [one for table in tables for one in audited(table, kind).classes]
+    ends = {key: np.array([one.intervals[key] for one in classes]).T for key in truth}
+    return {
+        key: np.mean((low <= truth[key]) & (truth[key] <= high))
+        for key, (low, high) in ends.items()
+    }
 
 
 def searched_table(rows: int, planted: bool, seed: int) -> pa.Table:
@@ -80,28 +192,57 @@ def searches(rows: int, planted: bool, trials: int, seed: int) -> Iterator[list[
         yield [subgroup.conditions for subgroup in result.summary.search.subgroups]
 
 
-def main() -> None:
-    from harness import conclude
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=52_000)
-    seed, targets = parser.parse_args().seed, {}
+def rate_intervals(seed: int) -> dict[str, bool]:
     covered = {
         f"{design}{' weighted' * weighted}": ratio_coverage(design, weighted, 4000, seed)
         for design in DESIGNS
         for weighted in (False, True)
     }
-    covered["within strata"] = controlled_coverage(4000, seed)
-    for name, share in covered.items():
-        targets[f"the interval covers 93% to 97%, {name}: {share:.1%}"] = 0.93 <= share <= 0.97
-    for classes, each in ((3, 20), (10, 30), (40, 20)):
-        share = false_flags(classes, each, 300, seed)
-        targets[f"a flag among {classes} equal classes of {each}: {share:.1%}"] = share <= 0.05
-    share = np.mean([bool(found) for found in searches(20_000, False, 200, seed)])
-    targets[f"a subgroup in at most 5% of 200 tables with none: {share:.1%}"] = share <= 0.05
-    share = np.mean([found[:1] == [PLANTED] for found in searches(20_000, True, 50, seed)])
-    targets[f"the planted subgroup comes first in 90% of 50 tables: {share:.0%}"] = share >= 0.9
-    conclude(targets)
+    return _cover(covered | {"within strata": controlled_coverage(4000, seed)})
+
+
+def kind_intervals(seed: int) -> dict[str, bool]:
+    return _cover(
+        {
+            f"{key}, spread {spread}, {rows} rows{' weighted' * weighted}": share
+            for (kind, spread), rows, weighted in product(SPREADS, (200, 1000), (False, True))
+            for key, share in coverage(kind, rows, weighted, spread, 4000, seed).items()
+        }
+    )
+
+
+def _cover(covered: dict[str, float]) -> dict[str, bool]:
+    return {f"covers 93% to 97%, {k}: {x:.1%}": 0.93 <= x <= 0.97 for k, x in covered.items()}
+
+
+def flags(seed: int) -> dict[str, bool]:
+    targets = {}
+    for kind, sizes, full in product(KINDS, CLASS_SIZES, (False, True)):
+        share = false_flags(kind, sizes, full, max(1000 // len(sizes), 100), seed)
+        name = f"{kind}, {len(sizes)} classes of {sizes[-1]} or more{', in full' * full}"
+        targets[f"any flag in at most 5% of tables, {name}: {share:.1%}"] = share <= 0.05
+    share = power(500, seed)
+    return targets | {f"a ratio of 0.7 is flagged in 90% of tables: {share:.1%}": share >= 0.9}
+
+
+def subgroups(seed: int) -> dict[str, bool]:
+    false = np.mean([bool(found) for found in searches(20_000, False, 200, seed)])
+    true = np.mean([found[:1] == [PLANTED] for found in searches(20_000, True, 50, seed)])
+    return {
+        f"a subgroup in at most 5% of 200 tables with none: {false:.1%}": false <= 0.05,
+        f"the planted subgroup comes first in 90% of 50 tables: {true:.0%}": true >= 0.9,
+    }
+
+
+def main() -> None:
+    from harness import conclude
+
+    parts = {part.__name__: part for part in (rate_intervals, kind_intervals, flags, subgroups)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=52_000)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = parser.parse_args()
+    conclude({k: met for name in options.only for k, met in parts[name](options.seed).items()})
 
 
 if __name__ == "__main__":

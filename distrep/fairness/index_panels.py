@@ -11,6 +11,7 @@ from distrep.report.rows import MOST_ROWS, choose, omission
 from distrep.report.words import UNDEFINED, clip, counted, decimal, listing, percent
 
 MOST_GROUPS = 12
+"""More columns do not fit the UpSet diagram."""
 
 METHOD = {
     "Indices": (

@@ -11,6 +11,7 @@ from distrep.arrays import Floats
 from distrep.fairness.rates import effective_size, share
 
 _DEGREES = np.repeat([1, 2, 3, 4], [2, 3, 4, 5])
+"""Of each moment. The degrees of freedom need the fourth."""
 MOMENTS = len(_DEGREES)
 
 

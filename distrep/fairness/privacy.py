@@ -1,14 +1,11 @@
 """The one rule that decides which figures of an audit are published.
 
-A figure is a sum over a set of people. It is published only if its set can be made exactly by
-adding and subtracting the sets already published, or differs from everything that can be so made
-by the minimum number of people. No sum or difference of published figures then leaves a few
-people. For a set x, published sets A, and cells of n people each, that difference is
+A figure is a sum over a set of people. It is published only if, after that, no linear combination
+of published sums depends on fewer than k people, where k is the minimum class size.
 
-    d = min over β of Σ n |x − Aβ|,  and d must be 0 or over minimum − 1.
-
-Some sums count every person twice, or not at all, and can then be halved. Once a set allows that,
-d must be twice as large.
+The proof is a cover for each cell c of under k people: a share y for each person, under 1/(k − 1)
+in all such cells, with Σ y v = v(c) for every published set v, and so for every combination v.
+If v involved under k people and were largest in size at c, then Σ y v would be under v(c) in size.
 
 Sets are offered in the order of their use to a reader, so where two cannot both be published, the
 later one is withheld.
@@ -29,10 +26,13 @@ Condition = Mapping[Hashable, int | Sequence[int]]
 
 _ROUNDING = 1e-6
 """Well above the rounding error of a projection, and well below any share of one person."""
-_LARGEST_CELL = 100
-"""Times the minimum. Counting a larger cell as this large is safe, and keeps rounding small."""
-_ATTEMPTS = 60
-"""Steps in which to prove that a set is safe. Most need one, and an unproven set is withheld."""
+_LARGE_CELL = 100
+"""Times the minimum: what any large cell weighs in a fit. Covers then lean on the large cells,
+where their shares have no limit."""
+_ATTEMPTS = 50
+"""Steps in which to find a cover. Most need a few, and without one the set is withheld."""
+_MOST_SHARES = 1 << 22
+"""Over all covers, which bounds time and memory. A set that would need more is withheld."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,6 @@ class Disclosure:
     """
 
     def __init__(self, censuses: Sequence[Census], minimum: int) -> None:
-        # Where every cell has the minimum size, so has any difference of sets.
         at_risk = [census for census in censuses if (census.people < minimum).any()]
         self._spans = [(census, _Span(census.people, minimum)) for census in at_risk]
 
@@ -81,64 +80,77 @@ class Disclosure:
 
 
 class _Span:
-    """All that can be made of the published sets, kept as an orthonormal basis A T."""
+    """All that can be made of the published sets A, kept as an orthonormal basis A T.
+
+    A cell needs a cover only once its leverage h reaches 1/(k − 1), since a combination that is
+    largest at the cell involves at least 1/h people.
+    """
 
     def __init__(self, people: Ints, minimum: int) -> None:
-        self._people = np.minimum(people, _LARGEST_CELL * minimum).astype(np.float64)
-        self._too_few = minimum - 1 + _ROUNDING
+        self._is_small = people < minimum
+        self._weights = np.where(self._is_small, people, _LARGE_CELL * minimum).astype(np.float64)
+        self._limit = 1 / (minimum - 1) - _ROUNDING
+        # Between the limit and an even share of k people, so that few later sets undo a cover.
+        self._aim = (1 / minimum + self._limit) / 2
         # A is sparse: each of its ones is a pair of a cell and a set.
         self._cells, self._sets = np.empty((2, 0), np.intp)
         self._basis = np.empty((0, 0))
-        self._parities: dict[int, int] = {}
-        """A basis of the sets modulo 2, with a bit for each cell, by each one's highest bit."""
-        self._can_halve = False
+        self._leverage = np.zeros(len(people))
+        self._covers: dict[int, Floats] = {}
 
     def offer(self, cells: NDArray[np.bool_]) -> Callable[[], None] | None:
         """What publishes the set, or `None` if it must be withheld."""
         residual, coefficients = self._fit(cells.astype(np.float64))
         if np.abs(residual).max() < _ROUNDING:
             return lambda: None
-        parity = int.from_bytes(np.packbits(cells).tobytes())
-        while parity.bit_length() in self._parities:
-            parity ^= self._parities[parity.bit_length()]
-        can_halve = self._can_halve or not parity
-        if not self._is_far(residual, self._too_few * (2 if can_halve else 1)):
+        length = np.sqrt(np.sum(self._weights * residual**2))
+        direction = residual / length
+        leverage = self._leverage + direction**2 * self._is_small
+        exposed = np.flatnonzero(leverage >= self._limit)
+        if len(exposed) * len(cells) > _MOST_SHARES:
             return None
+        covers = {}
+        for cell in exposed[np.argsort(-(direction[exposed] ** 2))].tolist():
+            if (cover := self._cover(cell, direction)) is None:
+                return None
+            covers[cell] = cover
 
         def accept() -> None:
-            length, members = np.sqrt(np.sum(self._people * residual**2)), np.flatnonzero(cells)
+            members = np.flatnonzero(cells)
             self._cells = np.r_[self._cells, members]
             self._sets = np.r_[self._sets, np.full(len(members), len(self._basis))]
             self._basis = np.pad(self._basis, (0, 1))
             self._basis[:, -1] = np.r_[-coefficients, 1] / length
-            self._parities |= {parity.bit_length(): parity} if parity else {}
-            self._can_halve = can_halve
+            self._leverage, self._covers = leverage, covers
 
         return accept
 
     def _fit(self, target: Floats) -> tuple[Floats, Floats]:
         """The residual and the coefficients of a least-squares fit by the published sets."""
-        sums = np.bincount(self._sets, (self._people * target)[self._cells], len(self._basis))
+        sums = np.bincount(self._sets, (self._weights * target)[self._cells], len(self._basis))
         # Not `@`: BLAS would start threads of its own, which crawl on a busy machine.
         coefficients = np.einsum("ij,j", self._basis, np.einsum("ij,i", self._basis, sums))
         fitted = np.bincount(self._cells, coefficients[self._sets], len(target))
         return target - fitted, coefficients
 
-    def _is_far(self, residual: Floats, too_few: float) -> bool:
-        """Whether d is proven to be over `too_few`.
+    def _cover(self, cell: int, direction: Floats) -> Floats | None:
+        """A cell's cover once the basis has one more direction, by Douglas-Rachford splitting."""
 
-        Any y between −1 and 1 that is orthogonal to the published sets proves d ≥ Σ n y x. The
-        search for the best y is by Douglas-Rachford splitting, which also bounds d from above.
-        """
-        point = proof = residual / np.abs(residual).max()
+        def extended(cover: Floats) -> Floats:
+            return cover + direction * (direction[cell] - np.sum(self._weights * direction * cover))
+
+        own = np.zeros(len(direction))
+        own[cell] = 1 / self._weights[cell]
+        cover = self._covers[cell] if cell in self._covers else own - self._fit(own)[0]
+        point = cover = extended(cover)
         for _ in range(_ATTEMPTS):
-            if np.sum(self._people * proof * residual) > too_few * np.abs(proof).max():
-                return True
-            if np.sum(self._people * np.abs(residual + proof - point)) < too_few:
-                return False
-            point = point - proof + np.clip(2 * proof - point + residual, -1, 1)
-            proof, _ = self._fit(point)
-        return False
+            if np.abs(cover).max(where=self._is_small, initial=0) < self._limit:
+                return cover
+            reflected = 2 * cover - point
+            within = np.where(self._is_small, reflected.clip(-self._aim, self._aim), reflected)
+            point = point - cover + within
+            cover = extended(own + self._fit(point - own)[0])
+        return None
 
 
 def blurred(value: float, interval: Interval) -> tuple[float, Interval]:

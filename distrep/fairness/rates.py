@@ -10,6 +10,7 @@ from distrep.arrays import Floats
 from distrep.fairness.results import Interval
 
 Z_95 = 1.959963984540054
+"""The normal quantile of a two-sided 95% interval."""
 
 
 def share(part: NDArray, whole: NDArray) -> Floats:

@@ -22,6 +22,7 @@ THRESHOLDS_AND_THE_LAW = (
 )
 
 _RATES_TRIED = np.linspace(0, 1, 1001)
+"""Steps of a tenth of a point, which is as finely as a report gives a rate."""
 
 
 def reweighing(counts: NDArray) -> Floats:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from distrep.arrays import Floats
 
 DBSCAN_EPS = 0.05
+"""The paper gives none. Rates within five points of each other are taken to be alike."""
 
 
 def maxmin(values: Floats) -> float:

@@ -14,8 +14,11 @@ MOST_CLASSES = 64
 """A group is held as the bits of one word, and the matrices grow with the square of this."""
 
 THRESHOLD = 0.9
+"""The correlation at which the paper puts two classes in one group."""
 RESAMPLES = 500
+"""Enough to give a share to within about two points."""
 _RESAMPLES_AT_ONCE = 25
+"""Keeps the matrices of the largest attribute in the processor's cache."""
 
 _PAPERS_INDICES = ("independence", "tpr", "fpr", "ppv", "npv", "accuracy")
 """Listed here, so that a further metric cannot change the groups."""

@@ -114,7 +114,7 @@ def test_the_interval_within_strata_covers_about_95_percent():
 
 
 def test_many_small_equal_classes_are_seldom_flagged():
-    assert audit_errors.false_flags(40, 20, 40, seed=1) <= 0.05
+    assert audit_errors.false_flags("binary", [20] * 40, False, 20, seed=1) <= 0.05
 
 
 @pytest.mark.parametrize("only_approved", [False, True])

@@ -92,7 +92,7 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
         )
         failures = list(_flags(summary)) if settings.fail_on_flag else []
         summary = with_history(summary, job.out, rejected=bool(failures))
-        write_classes(summary, job.output)
+        write_classes(summary.class_rows(), job.output)
         if settings.csv:
             write_csv(job.runner, job.output, ["classes"])
         run = job.publish(summary, draw, failures, is_backfill(summary, job.previous))

@@ -88,11 +88,16 @@ def _answers(summary: AuditSummary) -> Iterator[Answer]:
     if summary.attributes and (summary.has_selection or summary.scores):
         question = f"Does any class succeed less than {bound_name(summary)} as often as another?"
         ratios = [check for check in checks if not check.is_gap]
-        answer = _answer(question, ratios, summary)
+        answer = _answer(question, "an impact ratio", ratios, summary)
         yield answer if answer.tone == "alert" else _behind(question, summary) or answer
     if summary.attributes and summary.max_gaps:
         question = "Does any class get much worse predictions than another?"
-        yield _answer(question, [check for check in checks if check.is_gap], summary)
+        yield _answer(
+            question,
+            "a gap in errors" if summary.has_label else "a gap",
+            [check for check in checks if check.is_gap],
+            summary,
+        )
     if summary.search:
         question, lead = "Is any subgroup treated worse?", next(subgroups(summary)).lead
         yield Answer(question, lead, "alert" if summary.search.subgroups else "unknown", _SUBGROUPS)
@@ -100,18 +105,18 @@ def _answers(summary: AuditSummary) -> Iterator[Answer]:
         yield Answer("What has changed?", change.lead, "unknown")
 
 
-def _answer(question: str, checks: Sequence[Check], summary: AuditSummary) -> Answer:
+def _answer(question: str, figure: str, checks: Sequence[Check], summary: AuditSummary) -> Answer:
     if flags := [check for check in checks if check.verdict == "flagged"]:
         attributes = list(dict.fromkeys(check.attribute for check in flags))
         first = min(attributes, key=lambda name: len(summary.attributes[name].columns))
         classes = list(dict.fromkeys(check.name for check in flags if check.attribute == first))
         more = counted(len(attributes) - 1, "more attribute")
-        answer = f"Yes. By {clip(first)}: {who(classes)}."
+        answer = f"Yes. By {clip(first)}, {figure} flags {who(classes)}."
         answer += f" Classes of {more} are flagged too." * (len(attributes) > 1)
         return Answer(question, answer, "alert", f"By {clip(first)}")
     all_judged = {check.attribute for check in checks} == summary.attributes.keys()
     if all_judged and all(check.verdict == "not flagged" for check in checks):
-        return Answer(question, "None of the classes that could be compared does.")
+        return Answer(question, f"No class that could be compared is flagged for {figure}.")
     return Answer(question, "None is shown to, but for some it cannot be told.", "unknown")
 
 

@@ -1,6 +1,6 @@
 """What `distrep audit` finds. The conventions of `fairness/results.py` hold here too."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from pydantic import Field
 
 from distrep.commands.audit.measures import REGRESSION, Kind, Measure, figures_of
+from distrep.commands.audit.table import flat
 from distrep.fairness.metrics import METRICS
 from distrep.fairness.results import (
     ClassIndices,
@@ -345,9 +346,12 @@ class AuditSummary(Summary):
     def class_rows(self) -> list[dict[str, Any]]:
         """One flat row for each class of each attribute."""
         others = {*REGRESSION, *METRICS, "mean_index"} - figures_of(self.kind, self.outcomes).keys()
-        others -= {"mean_index"} if self.kind == "binary" else set()
+        if self.kind == "binary":
+            others.remove("mean_index")
+        elif not self.has_selection:
+            others |= {*Screened.model_fields, "controlled_ratio", "controlled_verdict"}
         return [
-            {"attribute": name, "class": one.name, **_flat(one, others), **one.counts, **_gaps(one)}
+            {"attribute": name, "class": one.name, **flat(one, others), **one.counts, **_gaps(one)}
             for name, attribute in self.attributes.items()
             for one in attribute.classes
         ]
@@ -367,7 +371,7 @@ class AuditResult(Run):
     def scores(self) -> "pd.DataFrame":
         """One row for each score in each class."""
         return _frame(
-            {"attribute": name, "class": one.name, "score": column, **_flat(figures)}
+            {"attribute": name, "class": one.name, "score": column, **flat(figures)}
             for name, attribute in self.summary.attributes.items()
             for one in attribute.classes
             for column, figures in one.scores.items()
@@ -378,15 +382,6 @@ class AuditResult(Run):
         """What `search` found."""
         found = self.summary.search.subgroups if self.summary.search else []
         return _frame(subgroup.model_dump() for subgroup in found)
-
-
-def _flat(record: Figures, left_out: Set[str] = frozenset()) -> dict[str, Any]:
-    nested = {"intervals", "undefined", "counts", "strata", "scores", "previous", "confusion"}
-    nested |= {"calibration", "thresholds", "training_weights", "gaps", "controlled_gaps"}
-    flat = record.model_dump(exclude=nested | left_out)
-    for key, (low, high) in record.intervals.items():
-        flat |= {f"{key}_low": low, f"{key}_high": high}
-    return flat
 
 
 def _gaps(one: AuditedClass) -> dict[str, Any]:

@@ -1,12 +1,13 @@
-"""Writes `classes.parquet`: one row for each class of each attribute."""
+"""An audit's records as flat rows, and `classes.parquet`."""
 
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.commands.audit.results import AuditSummary
+from distrep.fairness.results import Figures
 from distrep.io import arrow
 from distrep.runtime.storage import Folder
 
@@ -14,8 +15,16 @@ _TEXT = ("attribute", "class", "verdict", "reason", "against")
 """How the names of the columns of text end. An empty column must keep its type."""
 
 
-def write_classes(summary: AuditSummary, output: Folder) -> None:
-    rows = summary.class_rows()
+def flat(record: Figures, left_out: Set[str] = frozenset()) -> dict[str, Any]:
+    nested = {"intervals", "undefined", "counts", "strata", "scores", "previous", "confusion"}
+    nested |= {"calibration", "thresholds", "training_weights", "gaps", "controlled_gaps"}
+    row = record.model_dump(exclude=nested | left_out)
+    for key, (low, high) in record.intervals.items():
+        row |= {f"{key}_low": low, f"{key}_high": high}
+    return row
+
+
+def write_classes(rows: list[dict[str, Any]], output: Folder) -> None:
     names = list(dict.fromkeys(["attribute", "class", *(name for row in rows for name in row)]))
     columns = [_column(name, [row.get(name) for row in rows]) for name in names]
     with output.create("classes.parquet") as file:

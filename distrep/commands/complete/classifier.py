@@ -17,6 +17,7 @@ from distrep.io.meanings.numbers import parse_numbers
 
 NAME = "logistic regression"
 MAX_CATEGORIES = 50
+"""Rarer ones share a column, so that a column of ids cannot blow up the matrix."""
 
 
 def encode(features: pa.Table, training: NDArray[np.bool_]) -> Any:

@@ -35,6 +35,7 @@ MAX_ROWS = 999_999_999
 MAX_GROWTH = 100
 """How many times its input a completed table may be, once it is past `ALWAYS_ALLOWED_ROWS`."""
 ALWAYS_ALLOWED_ROWS = 10_000_000
+"""A table of this many rows is written in seconds, however small its input."""
 
 
 def complete(settings: CompleteSettings, client: "Client | None" = None) -> CompleteResult | Plan:

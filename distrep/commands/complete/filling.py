@@ -51,7 +51,7 @@ class Filling:
         return int(self.rows.sum() - self.sizes.sum()) + self.without_outcome
 
     @property
-    def weights(self) -> Floats:
+    def weights(self) -> NDArray:
         return self.sizes * self.mean_weights
 
     @property

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from math import prod
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan
 from distrep.runtime.records import InputRecord
 from distrep.runtime.runner import Runner
+
+B = TypeVar("B")
 
 Attributes = Mapping[str, tuple[str, ...]]
 """The columns of each attribute."""
@@ -158,7 +161,8 @@ class _Counter:
                 )
         if self.kind == "multiclass" and len(counts.tally.seen) > MOST_OUTCOMES:
             _outcomes_met(counts.tally)
-        held = sum(map(len, [counts.joint, *counts.cells.values(), *counts.values.values()]))
+        held = len(counts.joint) + sum(map(len, counts.cells.values()))
+        held += sum(map(len, counts.values.values()))
         if held * _BYTES_PER_COUNT > self.memory:
             raise InputError(
                 "The attributes take too many different values to be counted within --memory. "
@@ -231,7 +235,7 @@ def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputR
     )
 
 
-def split_table(runner: Runner, cases: Source[CaseBatch]) -> list[Split[CaseBatch]]:
+def split_table(runner: Runner, cases: Source[B]) -> list[Split[B]]:
     """A few tasks for each slot, so that none waits long for the last."""
     share = cases.estimated_rows // (8 * runner.slots)
     return cases.splits(min(max(share, _LEAST_SPLIT_ROWS), _MOST_SPLIT_ROWS))
@@ -243,7 +247,7 @@ def rows_in(batch: CaseBatch) -> int:
 
 def pairs_of(batch: CaseBatch, kind: Kind) -> tuple[NDArray, list[Pair]]:
     """A code for each row's label and prediction, and the pair that each code stands for."""
-    states = np.zeros(rows_in(batch), np.int32 if kind == "multiclass" else np.uint8)
+    states: NDArray = np.zeros(rows_in(batch), np.int32 if kind == "multiclass" else np.uint8)
     axes: list[list[Value]] = []
     for role, codes in (("label", batch.label), ("prediction", batch.prediction)):
         values: list[Value] = [*batch.values.get(role, _FIXED_VALUES[kind]), None]

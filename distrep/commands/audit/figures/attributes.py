@@ -201,7 +201,7 @@ class AttributeAudit:
         return Screen.of(self.classes, rate, rows, dict(self.hidden), self.rule, self.chosen)
 
     def _fields(self, index: int, indices: ClassIndices, capacity: int) -> dict[str, Any]:
-        fields = indices.model_dump() | {"rows": self.classes.sizes[index]}
+        fields: dict[str, Any] = indices.model_dump() | {"rows": self.classes.sizes[index]}
         if self.screen:
             impact = self.screen.fields(index)
             fields["intervals"] |= impact.pop("intervals")

@@ -43,7 +43,8 @@ class Gaps:
 
     def overall(self, index: int) -> JudgedGap:
         others = self._candidates
-        return self._judge(index, others, *map(self._pooled.at, ([index] * len(others), others)))
+        own, theirs = self._pooled.at([index] * len(others)), self._pooled.at(others)
+        return self._judge(index, others, own, theirs)
 
     def within_strata(self, index: int) -> JudgedGap:
         """Both classes are standardized to Mantel and Haenszel's weights, n m / (n + m)."""
@@ -55,8 +56,8 @@ class Gaps:
             return JudgedGap(verdict="cannot tell", reason=FEW_SHARED)
         own, theirs = (self.figure.at((slice(None), i)) for i in ([index] * len(others), others))
         weight = np.nan_to_num(share(own.whole * theirs.whole, own.whole + theirs.whole))
-        pair = (one.pooled(np.nan_to_num(share(weight, one.whole))) for one in (own, theirs))
-        return self._judge(index, others, *pair, strata=strata)
+        own, theirs = (one.pooled(np.nan_to_num(share(weight, one.whole))) for one in (own, theirs))
+        return self._judge(index, others, own, theirs, strata)
 
     @cached_property
     def _pooled(self) -> Estimate:

@@ -65,12 +65,13 @@ class Publication:
             earlier: Condition = {
                 (SUBGROUP, j): 0 for j in range(k) if found.subgroups[j].harm == one.harm
             }
-            secret = self._labels if one.harm.needs_label else self._outcomes
+            # Two kinds of error together give the sum of the predictions too.
+            secrets = [self._outcomes, *[self._labels] * one.harm.needs_label]
             figures: dict[str, Any] = {}
-            if secret.admit({**earlier, (SUBGROUP, k): 1}):
+            if all(secret.admit({**earlier, (SUBGROUP, k): 1}) for secret in secrets):
                 rate = Rate(one.inside[1], one.inside.sum(), one.inside.sum())
                 figures = {"rows": rate.whole, "rate": rate.value, "interval": rate.interval}
-                if secret.admit({**earlier, (SUBGROUP, k): 0}):
+                if all(secret.admit({**earlier, (SUBGROUP, k): 0}) for secret in secrets):
                     figures["rate_of_rest"] = one.rest[1] / one.rest.sum()
                     figures["p_adjusted"] = one.p_adjusted
             conditions = found.named(one.conditions)

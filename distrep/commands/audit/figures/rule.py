@@ -14,6 +14,7 @@ from distrep.classes import OTHER, UNKNOWN, Classes
 from distrep.commands.audit.results import Verdict
 
 FOUR_FIFTHS = Fraction(4, 5)
+"""The bound of the United States' Uniform Guidelines on Employee Selection Procedures."""
 LEVEL = 0.05
 """The most tables that may get any flag where all classes are treated alike."""
 REFERENCE_SHARE = Fraction(2, 100)

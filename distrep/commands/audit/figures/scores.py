@@ -91,8 +91,8 @@ def describe_classes(
             has_labels = shows(range(len(bands)))
             _add_label_figures(fields, bins, sums.bins[:, index], bands, minimum, has_labels)
             if index in large:
-                fields["calibration"] = _calibration(bands, shows)
                 fields["thresholds"] = _across_thresholds(bins, bands[..., 1], shows, has_labels)
+                fields["calibration"] = _calibration(bands, shows)
         described[index] = ClassScores(rows=rows[index], **fields)
     return [described[index] for index in range(len(rows))]
 
@@ -122,16 +122,16 @@ def _add_label_figures(
 
 
 def _calibration(bands: Floats, shows: Callable[[range], bool]) -> list[Band]:
-    found, sums = {}, bands[:, :ABSENT].sum(axis=1)
-    for k in np.argsort(-sums[:, 0], kind="stable").tolist():
-        rows, weight, squares, scores, _ = sums[k]
+    found = []
+    for k, band in enumerate(bands[:, :ABSENT]):
+        rows, weight, squares, scores, _ = band.sum(axis=0)
         if weight and shows(range(k, k + 1)):
-            rate = Rate(bands[k, 1, 1], weight, effective_size(weight, squares))
+            rate = Rate(band[1, 1], weight, effective_size(weight, squares))
             mean = scores / weight
-            found[k] = Band(
-                rows=rows, mean_score=mean, positive_rate=rate.value, interval=rate.interval
+            found.append(
+                Band(rows=rows, mean_score=mean, positive_rate=rate.value, interval=rate.interval)
             )
-    return [found[k] for k in sorted(found)]
+    return found
 
 
 def _across_thresholds(

@@ -39,7 +39,9 @@ def group_columns(sizes: Sizes, attributes: Attributes, rows: int) -> list[Sizes
     cells = prod(size for column, size in sizes.items() if column not in crossings)
     if min(cells, rows) <= _MOST_CELLS and prod(sizes.values()) < _MOST_KEYS:
         return [sizes]
-    bands = [column for column in sizes if isinstance(column, tuple) and column[0] == BAND]
+    bands: list[Hashable] = [
+        column for column in sizes if isinstance(column, tuple) and column[0] == BAND
+    ]
     shared = sizes.keys() - {*bands, *((CLASS, name) for name in attributes)}
     sets = {name: set(columns) for name, columns in attributes.items()}
     families = [
@@ -67,7 +69,7 @@ class CensusCount:
         if codes is None:
             return cls(sizes, *np.empty((2, 0), np.int64))
         possible = prod(sizes.values())
-        cells = np.zeros(len(codes[LABELLED]), np.int32 if possible < 2**31 else np.int64)
+        cells: NDArray = np.zeros(len(codes[LABELLED]), np.int32 if possible < 2**31 else np.int64)
         for column, size in sizes.items():
             cells *= size
             cells += codes[column]

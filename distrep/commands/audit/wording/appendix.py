@@ -95,7 +95,6 @@ def _completeness(attribute: AuditedAttribute) -> Topic:
     panels.append(Panel("The table as a whole", facts, "", "half" if panels else "full"))
     lead = (
         "A class’s completeness is its size against the fullest class’s. Its mean index averages "
-        "its six indices, the negative predictive value counted as its complement. Each measure "
-        "of the whole is 1 when classes are equal in size."
-    )
+        "its six indices, the negative predictive value counted as its complement. "
+    ) * (len(panels) > 1) + "Each measure of the whole is 1 when classes are equal in size."
     return Topic("Completeness", lead, panels)

@@ -19,6 +19,7 @@ from distrep.report.words import clip, decimal, listing, percent, quoted, short_
 VERDICTS = {"flagged": "red", "cannot tell": "grey hollow", "not flagged": "blue"}
 """The style of each."""
 CLASSES_ON_TERMINAL = 15
+"""More would not fit on one screen with the rest."""
 _MOST_COLUMNS = 6
 """Of figures with verdicts. More do not fit the width of a page."""
 
@@ -176,7 +177,7 @@ def figure_cell(c: AuditedClass, key: str) -> Cell:
 
 def _gap_cell(key: str, gap: JudgedGap | None) -> Cell:
     size = "" if gap is None or gap.gap is None else _size(key, gap.gap)
-    return verdict_cell(size, gap and gap.verdict)
+    return verdict_cell(size, gap.verdict if gap else None)
 
 
 def figure_panels(summary: AuditSummary, key: str, drawn: Sequence[AuditedClass]) -> list[Panel]:

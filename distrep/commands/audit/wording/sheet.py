@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from distrep.classes import UNKNOWN
+from distrep.commands.audit.measures import measure_name
 from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Screened
 from distrep.commands.audit.wording import gaps
 from distrep.commands.audit.wording.findings import ratio_digits
@@ -37,7 +38,8 @@ def sheet(summary: AuditSummary) -> Section:
 def _tables(attributes: dict[str, AuditedAttribute], summary: AuditSummary) -> Iterator[Panel]:
     """Small attributes are shown whole, and the larger ones share the lines that are left."""
     known = {k: [c for c in one.classes if c.name != UNKNOWN] for k, one in attributes.items()}
-    lines, room = _LINES - 2 * len(attributes), {}
+    lines = _LINES - 2 * len(attributes)
+    room: dict[str, int] = {}
     for name in sorted(known, key=lambda name: len(known[name])):
         room[name] = min(len(known[name]), lines // (len(known) - len(room)))
         lines -= room[name]
@@ -61,9 +63,9 @@ def _own_figures(summary: AuditSummary) -> list[str]:
 
 
 def _has_other_flags(summary: AuditSummary) -> bool:
-    if summary.control or len(summary.scores) > 1:
-        return True
-    return bool(summary.max_gaps) and (summary.has_selection or len(summary.outcomes) > 3)
+    shown = set(_own_figures(summary))
+    judged = {key for key in summary.figures if measure_name(key) in summary.max_gaps}
+    return bool(judged - shown or summary.control or len(summary.scores) > 1)
 
 
 def _headings(summary: AuditSummary) -> Row:
@@ -91,7 +93,7 @@ def _row(c: AuditedClass, attribute: AuditedAttribute, summary: AuditSummary) ->
         flags += ["controlled"] * ("flagged" in within)
         flags += [clip(k, 12) for k, s in list(c.scores.items())[1:] if s.verdict == "flagged"]
         text = ", ".join(flags)
-        text = text if len(text) <= 20 else counted(len(flags), "flag")
+        text = text if len(text) <= 24 else counted(len(flags), "flag")
         cells.append(Cell(text or "none", style="red" if flags else ""))
     return cells
 
@@ -117,7 +119,7 @@ def _data(summary: AuditSummary, names: list[str]) -> dict[str, str]:
         "Date of the audit": f"{started.day} {started:%B %Y}",
         "Period of the data": summary.period or "not given",
         "Source": clip(source.location, 48),
-        "Fingerprint": source.fingerprint,
+        "Fingerprint": source.fingerprint if source.files else "none, as it is no file",
         "Cases assessed": f"{summary.input.used:,} of {counted(summary.input.rows, 'row')}",
         "Of unknown class": clip("; ".join(f"{k} {n:,}" for k, n in unknown.items()), 90) or "none",
     }

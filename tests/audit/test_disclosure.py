@@ -1,0 +1,180 @@
+"""The privacy rule, against a reader who has the whole summary and knows who is in which class."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import distrep
+from distrep.fairness.privacy import Census, Disclosure
+from tests.audit.oracle import classes_of, report_of
+
+MINIMUM = 10
+
+
+def solvable(sets, cells):
+    """A group of under ten people whose total follows from those of `sets`, as rows of `cells`.
+
+    Any linear combination counts, and every group of up to three cells is tried.
+    """
+    ids = cells.groupby(list(cells), dropna=False).ngroup().to_numpy()
+    people, first = np.bincount(ids), np.unique(ids, return_index=True)[1]
+    known = np.array(sets, float).reshape(-1, len(cells))[:, first]
+    unknown = np.eye(len(people)) - np.linalg.pinv(known) @ known
+    small = np.flatnonzero(people < MINIMUM)
+    for count in (1, 2, 3):
+        groups = np.array(list(combinations(small, count)), int).reshape(-1, count)
+        groups = groups[people[groups].sum(axis=1) < MINIMUM]
+        least = np.linalg.eigvalsh(unknown[groups[:, :, None], groups[:, None]])[:, 0]
+        if (least < 1e-9).any():
+            return cells.iloc[first[groups[least.argmin()]]]
+    return None
+
+
+def published(summary, table):
+    """The sets of rows whose predictions, and whose labels, the summary adds up."""
+    predictions, labels = [], []
+    for attribute in summary.attributes.values():
+        values = table[attribute.columns].agg("+".join, axis=1)
+        values = values.where(values.isin([c.name for c in attribute.classes]), "(other)")
+        for one in attribute.classes:
+            members = values == one.name
+            predictions += [members] * (one.favorable_rate is not None or bool(one.counts))
+            labels += [members] * ("tp" in one.counts or one.bias is not None)
+            predictions += [members & (table[summary.control] == k) for k in one.strata]
+            for score in one.scores.values():
+                edges = [at.threshold for at in score.thresholds]
+                band = np.searchsorted(edges, table.s, side="right")
+                shown = np.searchsorted(edges, [b.mean_score + 1e-9 for b in score.calibration])
+                labels += [members & (band == k) for k in shown]
+                rated = [at for at in score.thresholds if (at.tpr, at.fpr) != (None, None)]
+                labels += [members & (table.s >= at.threshold) for at in rated]
+    left = {}
+    for found in summary.search.subgroups if summary.search else []:
+        inside = np.all([table[k] == value for k, value in found.conditions.items()], axis=0)
+        rows = left.get(found.harm, np.ones(len(table), bool))
+        sets = [rows & inside] * (found.rate is not None)
+        sets += [rows & ~inside] * (found.rate_of_rest is not None)
+        predictions += sets
+        labels += sets * (found.harm != "unfavourable")
+        left[found.harm] = rows & ~inside
+    return predictions, labels
+
+
+def lopsided(seed):
+    """Large and tiny cells side by side, each with a rate of its own."""
+    random = np.random.default_rng(seed)
+    sizes = random.choice([0, 1, 2, 6, 15, 60, 250], (3, 3, 2))
+    sizes[0, :, 0] += 20
+    sizes[:, 0, 1] += 20
+    cells = [cell for cell, size in np.ndenumerate(sizes) for _ in range(size)]
+    table = pd.DataFrame(cells, columns=["a", "b", "k"])
+    chance = random.choice([0.15, 0.5, 0.5, 0.8], sizes.shape)[table.a, table.b, table.k]
+    table = table.astype(str).assign(p=1 * (random.random(len(table)) < chance))
+    table["y"] = np.where(random.random(len(table)) < 0.8, table.p, 1 - table.p)
+    return table.assign(s=random.choice([0.2, 0.5, 0.9], len(table), p=[0.7, 0.285, 0.015]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_few_people_can_be_solved_for_with_search_thresholds_and_a_control(seed):
+    table = lopsided(seed)
+    options = {"prediction": "p", "label": "y", "score": "s", "favorable": 1, "control": "k"}
+    attribute = "a+b" if seed % 3 else ["a+b", "b+k"]
+    summary = distrep.audit(table, attribute=attribute, search="a,b,k", **options).summary
+    predictions, labels = published(summary, table)
+    assert summary.search.subgroups
+    assert min(len(predictions), len(labels)) > 10
+    assert solvable(predictions, table[["a", "b", "k"]]) is None
+    assert solvable(labels, table[["a", "b", "k", "s"]]) is None
+
+
+def test_the_same_reader_solves_for_them_once_the_rule_is_off():
+    table = lopsided(1)
+    options = {"prediction": "p", "label": "y", "score": "s", "favorable": 1, "control": "k"}
+    summary = distrep.audit(table, attribute="a+b", min_class_size=1, **options).summary
+    predictions, labels = published(summary, table)
+    assert solvable(predictions, table[["a", "b", "k"]]) is not None
+    assert solvable(labels, table[["a", "b", "k", "s"]]) is not None
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_sets_that_the_rule_admits_leave_no_few_people(seed):
+    random = np.random.default_rng(seed)
+    people = random.choice([1, 3, 5, 7, 12, 80], 12)
+    disclosure = Disclosure([Census({"cell": np.arange(12)}, people)], MINIMUM)
+    offered = [np.flatnonzero(random.random(12) < random.choice([0.2, 0.5])) for _ in range(30)]
+    cells = pd.DataFrame({"cell": np.repeat(np.arange(12), people)})
+    admitted = [cells.cell.isin(one) for one in offered if disclosure.admit({"cell": one})]
+    assert admitted
+    assert solvable(admitted, cells) is None
+
+
+def from_cells(cells, columns):
+    rows = [(*cell, int(k < good)) for cell, (size, good) in cells.items() for k in range(size)]
+    return pd.DataFrame(rows, columns=[*columns, "p"])
+
+
+def test_the_search_names_a_withheld_cell_but_gives_no_figure_of_it():
+    cells = {"FA": (400, 200), "MA": (400, 200), "FB": (60, 30), "MB": (1, 1)}
+    table = from_cells(cells | {"FC": (300, 30), "MC": (300, 150)}, ["sex", "race"])
+    result = distrep.audit(table, prediction="p", attribute="sex+race", search="sex,race")
+    found = result.summary.search.subgroups[0]
+    assert (found.conditions, found.rate, found.p_adjusted) == (
+        {"sex": "F", "race": "C"},
+        None,
+        None,
+    )
+    assert "get the unfavourable prediction more often than others" in report_of(result)
+
+
+@pytest.mark.parametrize("score", [0.97, 0.02])
+def test_rates_across_thresholds_do_not_give_the_label_of_one_outlying_person(score):
+    random = np.random.default_rng(0)
+    scores = np.r_[random.uniform(0, 1, 2000), random.uniform(0.3, 0.7, 199), score]
+    table = pd.DataFrame({"g": ["A"] * 2000 + ["B"] * 200, "s": scores})
+    table["y"] = 1 * (random.random(2200) < scores)
+    summary = distrep.audit(table, score="s", label="y", favorable=0, attribute="g").summary
+    assert solvable(published(summary, table)[1], table[["g"]].assign(s=scores // 0.1)) is None
+    rates = [at.tpr for at in summary.attributes["g"].classes[1].scores["s"].thresholds]
+    assert None in rates
+    assert any(rates)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "regression"])
+def test_two_attributes_that_differ_by_one_person_are_not_both_given_in_full(kind):
+    cells = {("Oslo", "no"): (300, 150), ("Lyon", "fr"): (300, 120), ("Oslo", "fr"): (1, 1)}
+    table = from_cells(cells, ["site", "language"]).assign(y=lambda t: t.p)
+    table[["p", "y"]] *= 1 if kind == "binary" else 7
+    options = {"prediction": "p", "label": "y", "attribute": ["site", "language"]}
+    result = distrep.audit(table, kind=kind, **options)
+    assert all(one.counts for one in classes_of(result, "site").values())
+    assert not any(one.counts or one.confusion for one in classes_of(result, "language").values())
+    assert (
+        result.classes.query("attribute == 'language'")
+        .filter(regex="bias$|^rate")
+        .isna()
+        .all(axis=None)
+    )
+
+
+def test_a_small_table_with_several_unrelated_attributes_withholds_nothing():
+    random = np.random.default_rng(0)
+    columns = {"race": [10, 12, 28, 100], "sex": [70, 80], "age": [30] * 5, "site": [15] * 10}
+    table = pd.DataFrame(
+        {k: random.permutation(np.repeat(range(len(n)), n)) for k, n in columns.items()}
+    )
+    result = distrep.audit(table.assign(p=table.index % 2), prediction="p", attribute=list(columns))
+    assert result.classes.favorable_rate.notna().all()
+
+
+def test_a_ratio_within_a_control_is_rounded_where_it_could_isolate_a_thin_stratum():
+    def ratio(outcome):
+        cells = {"Ax": (300, 180), "Ay": (900, 500), "Bx": (400, 170), "By": (1, outcome)}
+        cells["Bx"] = (400, 171 - outcome)  # The class's total stays the same.
+        table = from_cells(cells, ["g", "k"])
+        return classes_of(distrep.audit(table, prediction="p", attribute="g", control="k"), "g")[
+            "B"
+        ]
+
+    assert ratio(0).controlled_ratio == ratio(1).controlled_ratio == 0.71
