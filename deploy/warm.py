@@ -31,6 +31,7 @@ for ids in (int, str):
         distrep.rank(log, items=items, lists_by=["genre", "gender"])
         distrep.suspects(log)
         distrep.evaluate(log)
+    distrep.label(pa.table(columns | {"label": stars}), harmonize="gender")
 distrep.attack(log, harmonize="gender", size=[0.1])
 
 cases = pa.table({"gender": gender, "risk": weight - 1, "outcome": stars > 3, "weight": weight})

@@ -63,6 +63,7 @@ def example_files(tmp_path, monkeypatch):
     Path("data/ratings").mkdir(parents=True)
     for table, names in (
         (ratings, ["ratings", "data/ratings/part"]),
+        (ratings.rename(columns={"rating": "label"}), ["labels"]),
         (users, ["users", "data/users", "cases", "loans"]),
     ):
         for name in names:

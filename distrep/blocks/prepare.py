@@ -263,7 +263,7 @@ def _count_distinct(
 def _categories(routed: Sequence[RoutedRatings]) -> dict[str, Vocabulary]:
     spellings = [batch for listed in routed for batch in listed.spellings]
     names = [name for name in routed[0].columns if COLUMNS[name].kind == "category"]
-    categories = {name: Vocabulary.of(name, spellings) for name in names}
+    categories = {name: Vocabulary.of(name, spellings, letters=True) for name in names}
     for name, vocabulary in categories.items():
         if len(vocabulary.values) > MAX_CATEGORIES:
             raise too_many_categories(f"The column of {name}s", len(vocabulary.values))

@@ -35,11 +35,13 @@ class Vocabulary:
     """Where each batch's code 0 lies in `translation`. Just before it lies the missing value."""
 
     @classmethod
-    def of(cls, column: str, batches: Sequence[Spellings]) -> Self:
+    def of(cls, column: str, batches: Sequence[Spellings], letters: bool = False) -> Self:
+        """With `letters`, `a` and `A` stay apart, as they must where raters read handwriting."""
         rows: Counter[str] = Counter()
         for batch in batches:
             rows.update(batch[column])
         commonest = unify_spellings(+rows)  # The plus drops spellings that no row has.
+        commonest |= {one: one for one in commonest if letters and len(one) == 1}
         values = sorted(set(commonest.values()), key=natural_order)
         place = {value: index for index, value in enumerate(values)}
         code_of = {spelling: place[value] for spelling, value in commonest.items()}

@@ -278,8 +278,8 @@ class LabelFit(NamedTuple):
     constants: Constants
 
 
-def fit(log: Log, census: Census, gold: Columns, constants: Constants | None = None) -> LabelFit:
-    start = LabelModel(constants or Constants(), census.given, census.layout)
+def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
+    start = LabelModel(Constants(), census.given, census.layout)
     log = replace(log, item_width=_cells(census) // log.items.count)
     model = iterate(log, start, start.constants.rounds, given=gold).estimate
     raters, leanings = cast(Raters, model.raters), cast(Floats, model.leanings)

@@ -36,8 +36,8 @@ class Agreement(NamedTuple):
 
     @property
     def is_chance(self) -> Mask:
-        """Short of the crowd, nearer to chance than to it, and not shown to be above chance."""
-        limit = np.clip(SURE * self.error, _NEGLIGIBLE, max(self.usual / 2, _NEGLIGIBLE))
+        """Short of the crowd, under a third of it, and not shown to be above chance."""
+        limit = np.clip(SURE * self.error, _NEGLIGIBLE, max(self.usual / 3, _NEGLIGIBLE))
         return self.is_short & (self.value < limit)
 
 

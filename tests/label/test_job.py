@@ -177,3 +177,10 @@ def test_a_cluster_that_loses_workers_gives_the_same_answer(tmp_path):
     assert (
         result.summary.attributes["team"].divisive == expected.summary.attributes["team"].divisive
     )
+
+
+def test_a_later_blank_withdraws_a_label(labels):
+    timed = labels.assign(timestamp=1)
+    result = distrep.label(pd.concat([timed, timed[:2].assign(label=None, timestamp=2)]))
+    assert_same(result, distrep.label(labels[2:]))
+    assert result.summary.input.skipped["withdrawn"] == 2

@@ -12,7 +12,7 @@ from distrep.report.layout import Answer
 from distrep.report.rows import drawable
 from distrep.report.words import clip, counted, decimal, listing, p_value, percent, quoted
 
-CONSENSUS, RATERS = "The consensus", "The raters"
+CONSENSUS = "The consensus"
 # Krippendorff's own bounds: rely on data from 0.8, and draw only tentative conclusions from 0.667.
 _AGREEMENT = ((0.8, "well"), (0.667, "fairly well"), (-1e9, "poorly"))
 # As for the audit of a ranking, a gap of five points raises the alarm.
@@ -30,9 +30,7 @@ def answers(summary: LabelSummary) -> list[Answer]:
     flagged = _flagged(summary)
     return [
         Answer("How sure is the consensus?", text, "calm", CONSENSUS),
-        Answer(
-            "Is any rater of no use?", flagged.lead, "alert" if flagged.detail else "calm", RATERS
-        ),
+        Answer("Is any rater of no use?", flagged.lead, "alert" if flagged.detail else "calm"),
         _unfairness(summary),
     ]
 
@@ -64,7 +62,7 @@ def find(summary: LabelSummary) -> Iterator[Finding]:
     if (alpha := consensus.alpha) is not None:
         how = next(words for least, words in _AGREEMENT if alpha >= least)
         yield Finding(
-            f"Single labels agree {how}: Krippendorff’s α is {decimal(alpha, 2)}.",
+            f"Raters agree {how}: Krippendorff’s α is {decimal(alpha, 2)}.",
             "It is 1 if raters always agree, and 0 if they do only by chance.",
         )
     if (flagged := _flagged(summary)).detail:
@@ -91,7 +89,11 @@ def _flagged(summary: LabelSummary) -> Finding:
     parts = listing([f"{count:,} for {kind}" for kind, count in kinds.items() if count])
     raters = counted(summary.input.users, "rater")
     lead = f"{total:,} of {raters} {'is' if total == 1 else 'are'} flagged"
-    return Finding(f"{lead}: {parts}.", "users.parquet gives each one’s reason.")
+    detail = (
+        "users.parquet gives each one’s reason. The consensus already discounts guesses, and reads "
+        "a swap the right way round. Look at their labels before acting on a reason."
+    )
+    return Finding(f"{lead}: {parts}.", detail)
 
 
 def _extremes(attribute: LabelAttribute) -> tuple[Overruled, Overruled] | None:
@@ -165,8 +167,9 @@ def _divided(name: str, attribute: LabelAttribute) -> Iterator[Finding]:
         yield Finding(
             f"By {clip(name)}, the classes’ majorities differ on {attribute.divisive_count:,} of "
             f"{counted(attribute.searched, 'item')}.",
-            f"Raters in {quoted(first.name)} call {quoted(first.item)} {quoted(first.label)}, and "
-            f"the others {quoted(first.others_label)} ({p_value(first.p_adjusted)}){caveat}.",
+            f"Raters in {quoted(first.name)} label item {quoted(first.item)} "
+            f"{quoted(first.label)}, and the others "
+            f"{quoted(first.others_label)} ({p_value(first.p_adjusted)}){caveat}.",
         )
     elif attribute.pairs and not attribute.searched:
         lead = f"By {clip(name)}, which items divide the classes was not measured."

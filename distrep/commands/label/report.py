@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from distrep.commands.label.findings import CONSENSUS, RATERS, answers, find
+from distrep.commands.label.findings import CONSENSUS, answers, find
 from distrep.commands.label.results import Consensus, LabelAttribute, LabelSummary, Overruled
 from distrep.disparity.findings import section_title
 from distrep.disparity.report import reputation_topics
@@ -12,7 +12,7 @@ from distrep.report.charts import Estimate
 from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.rows import MOST_ROWS, choose, drawable, omission, undrawn
-from distrep.report.words import clip, decimal, p_value, percent, short_percent
+from distrep.report.words import clip, p_value, percent, short_percent
 
 # Rows that a terminal shows.
 _BRIEF = 10
@@ -58,7 +58,6 @@ def body(summary: LabelSummary) -> Body:
             Section(
                 CONSENSUS, [_categories(summary), _confusion(consensus), *_doubtful(consensus)]
             ),
-            Section(RATERS, [_raters(summary)]),
             *widest_gaps(summary.attributes, summary.harmonization is not None),
             *by_attribute,
         ],
@@ -129,32 +128,16 @@ def _doubtful(consensus: Consensus) -> Iterator[Topic]:
         [
             clip(one.item),
             _words(one.label),
-            percent(one.confidence),
             _words(one.runner_up),
+            percent(one.confidence),
             f"{one.labels:,}",
         ]
         for one in consensus.worth_another_label
     ]
-    columns: Row = ["Item", _words("Label"), "Confidence", _words("Runner-up"), "Labels"]
+    columns: Row = ["Item", _words("Label"), _words("Runner-up"), "Confidence", "Labels"]
     lead = "These have the most doubt for each label that they have had."
     if rows:
         yield Topic("Items most worth another label", lead, [Panel("", Table(columns, rows))])
-
-
-def _raters(summary: LabelSummary) -> Topic:
-    flagged = summary.flagged
-    facts = {
-        "Give one answer": f"{flagged.one_answer:,}",
-        "No better than chance": f"{flagged.chance:,}",
-        "Swap two categories": f"{flagged.swaps:,}",
-        "Krippendorff’s α": decimal(summary.consensus.alpha),
-    }
-    lead = (
-        "This page names no rater. users.parquet lists them from the lowest reputation up, each "
-        "with any reason. The consensus already discounts a rater who guesses, and reads a swap "
-        "the right way round. Look at their labels before acting on a reason."
-    )
-    return Topic("Raters with a reason", lead, [Panel("", facts)])
 
 
 def _class_topics(attribute: LabelAttribute) -> Iterator[Topic]:
