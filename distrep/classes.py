@@ -9,6 +9,7 @@ from distrep.errors import InputError
 
 OTHER = "(other)"
 UNKNOWN = "(unknown)"
+# Every pair of classes is compared, so the work grows with the square of their number.
 MAX_CLASSES = 256
 
 Cell = tuple[str | None, ...]

@@ -173,6 +173,7 @@ class Units(NamedTuple):
         return self.origin + self.unit * scores
 
 
+# Those before the first round.
 UNCHANGED_UNITS = Units(0.0, 1.0)
 
 

@@ -24,6 +24,7 @@ T = TypeVar("T")
 Workers = dict[str, dict[str, Any]]
 """What the scheduler knows of each worker, by its address."""
 
+# Often enough to show progress and notice lost workers, without loading the scheduler.
 POLL_SECONDS = 0.25
 STRANDED_SECONDS = 2.0
 """How long an unfinished stage may have no task on any worker, after one was lost."""

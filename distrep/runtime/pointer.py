@@ -15,8 +15,10 @@ from distrep.runtime.layout import LOCK, POINTER, RANK, RUNS, pointer_of
 from distrep.runtime.run import UNKNOWN_TIME, Run
 from distrep.runtime.storage import Folder
 
+# A swap fails when another run has just published, which seldom happens twice in a row.
 ATTEMPTS = 20
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+# The HTTP statuses with which stores answer a conditional write.
 CONDITION_FAILED = (409, 412)
 CONDITION_UNSUPPORTED = (400, 501)
 

@@ -12,6 +12,7 @@ from distrep.runtime.resources import memory_to_ask_for
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
+# A few files show whether a worker sees the input, and trying all of them could take minutes.
 PROBES_PER_WORKER = 8
 
 

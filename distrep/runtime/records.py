@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from distrep.runtime.redaction import without_secrets
 from distrep.runtime.settings import RunSettings
 
+# Of a published run. It rises only with a change that would mislead a reader of older runs.
 FORMAT = 1
 PACKAGES = (
     "distrep",

@@ -18,6 +18,7 @@ LIBRARIES = 300 * MB
 """What the interpreter and the libraries hold before any task runs."""
 ROOMY_TASK = 200 * MB
 """Below this, fewer threads with more memory each do better."""
+# With less, a task could hardly hold one batch of input.
 LEAST_TASK = 50 * MB
 WORKER_SHARE = 0.75
 """Of its memory limit, since Dask pauses a worker that reaches 80%."""

@@ -26,6 +26,7 @@ from distrep.runtime.records import RunRecord, Summary
 from distrep.runtime.storage import Folder, temporary_folder
 from distrep.runtime.workspace import Workspace
 
+# A run's id gives its start to the millisecond.
 ID_PRECISION = timedelta(milliseconds=1)
 UNKNOWN_TIME = datetime.min.replace(tzinfo=UTC)
 

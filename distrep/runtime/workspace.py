@@ -19,6 +19,7 @@ from distrep.runtime.layout import REJECTED, RUN_ID, RUNS, SUMMARY, start_of
 from distrep.runtime.storage import Folder
 
 LEASE = "lease"
+# Many renewals long, so that a live run is not taken for dead over a short outage of storage.
 LEASE_TERM = timedelta(minutes=15)
 RENEW_SECONDS = 60.0
 

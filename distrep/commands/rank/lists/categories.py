@@ -24,6 +24,7 @@ from distrep.io.formats.source import Split
 from distrep.io.side_tables import TitleBatch
 from distrep.runtime.storage import Folder
 
+# A column with more values than this holds ids or free text, and not categories.
 MOST_CATEGORIES = 100_000
 SEPARATOR = "|"
 # A cell can hold many categories, and a title can be long, so few items are read at once.

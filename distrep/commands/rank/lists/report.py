@@ -7,6 +7,7 @@ from distrep.commands.rank.lists.results import ListPreview, Lists
 from distrep.report.layout import Cell, Panel, Row, Section, Table, Topic
 from distrep.report.words import clip, counted, decimal, names
 
+# More tables of lists than this would crowd out the rest of the page.
 MOST_TOPICS = 8
 
 _LEADS = {

@@ -20,8 +20,10 @@ from distrep.io.arrow import Mask, from_numpy, from_texts
 from distrep.ranking.scored import Order
 from distrep.runtime.storage import Folder
 
+# As many as fill one screen of the report. The table has them all.
 PREVIEWED_LISTS = 24
 PREVIEWED_ITEMS = 3
+# Rows written at a time, which bounds the memory that their ids take.
 _ROW_GROUP = 100_000
 _ENCODING = {"use_dictionary": ["by", "list", "ratings"], "compression": {"rank": "snappy"}}
 
