@@ -72,8 +72,11 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True)
 class Strengths:
-    """An estimate. Its parameters are the scores, `side`, and the log-odds of the first two kinds
-    of rater against the careful one."""
+    """An estimate. Its parameters are the scores, `side`, and the square roots of the odds of the
+    first two kinds of rater against the careful one.
+
+    A kind is often absent. A root reaches 0 in a step or two, where a logarithm takes many.
+    """
 
     survey: Survey
     options: Options
@@ -103,7 +106,7 @@ class Strengths:
 
     @property
     def shares(self) -> Floats:
-        odds = np.exp(np.r_[self._parameters[-2:], 0])
+        odds = np.r_[self._parameters[-2:] ** 2, 1]
         return odds / odds.sum()
 
     @property
@@ -132,17 +135,19 @@ class Strengths:
         height, side_slope, side_information, _ = measured.totals
         height -= (pulls @ self.scores + SIDE_PRECISION * side**2) / 2
         height += _IMAGINARY_RATERS @ np.log(shares)
-        raters = measured.kinds[0] + _IMAGINARY_RATERS
+        raters, squared_gaps = measured.kinds + _IMAGINARY_RATERS
+        # The kinds' terms are found in log-odds, and then turned into those of the roots.
+        surplus, per_root = (raters - shares * raters.sum())[:2], 2 / self._parameters[-2:]
         slopes, information = measured.by_item.T
         gradient = np.r_[
             slopes - pulls,
             (side_slope - SIDE_PRECISION * side) * self.fits_side,
-            (raters - shares * raters.sum())[:2] * self.judges,
+            surplus * per_root * self.judges,
         ]
         curvature = np.r_[
             information + self.precisions,
             side_information + SIDE_PRECISION,
-            (measured.kinds[1] + _IMAGINARY_RATERS.sum() * shares * (1 - shares))[:2],
+            (squared_gaps[:2] + np.abs(surplus)) * per_root**2,
         ]
         return float(height), gradient, curvature
 
@@ -162,7 +167,7 @@ class Strengths:
 
 def fit_plain(log: Log, survey: Survey, options: Options) -> Fitted[Strengths]:
     """Every rater is careful, which is Bradley and Terry's model."""
-    kinds = np.log(_IMAGINARY_RATERS[:2] / _IMAGINARY_RATERS[2])
+    kinds = np.sqrt(_IMAGINARY_RATERS[:2] / _IMAGINARY_RATERS[2])
     start = Ascent.at(np.r_[np.zeros(log.items.count), options.side or 0.0, kinds])
     precisions = options.prior * _VOTE_INFORMATION / (1 + survey.weights / _FADING_VOTES)
     return _climb(log, Strengths(survey, options, start, precisions))
