@@ -48,7 +48,7 @@ def _provenance(summary: Summary) -> Section:
     read, run = summary.input, summary.run
     rows = {"Read": f"{read.rows:,}", "Used": f"{read.used:,}"}
     rows |= {f"Skipped: {why.replace('_', ' ')}": f"{n:,}" for why, n in read.skipped.items() if n}
-    if isinstance(read, LogRecord):
+    if isinstance(read, LogRecord) and read.sources[0].role == "ratings":
         rows["Rating scale"] = f"{read.scale[0]:g} to {read.scale[1]:g}"
     inputs = [Panel("Rows", rows), *map(_source, read.sources)]
     settings = {

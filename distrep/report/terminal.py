@@ -103,7 +103,7 @@ def _cell(cell: str | Cell) -> Text:
 def _show_ending(read: InputRecord, run: Run, console: Console) -> None:
     skipped = ", ".join(f"{count:,} {reason}" for reason, count in read.skipped.items() if count)
     used = f"Used {read.used:,} of {read.rows:,} rows"
-    if isinstance(read, LogRecord):
+    if isinstance(read, LogRecord) and read.sources[0].role == "ratings":
         used += f", on a scale of {read.scale[0]:g} to {read.scale[1]:g}"
     lines = [
         *(line for source in read.sources for line in _reading(source)),

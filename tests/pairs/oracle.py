@@ -11,21 +11,33 @@ KINDS = (0, 0.5, 1)
 IMAGINARY_RATERS = (0.5, 0.5, 5)
 CAREFUL = (0, 0, 1)
 SIDE_PRECISION = 4
+GRANTED = 0.1
 
 
 def chance(kind, scores, side, left, right):
     return 1 / (1 + exp(-kind * (scores[left] - scores[right]) - side))
 
 
-def judge(votes, scores, side, shares):
-    """Each rater's chance of being of each kind."""
+def judge(votes, scores, side, shares, grants):
+    """Each rater's chance of being of each kind, as a part of the say that must be earned."""
     logs = defaultdict(lambda: [log(share) for share in shares])
     for user, left, right, outcome, weight in votes:
         for place, kind in enumerate(KINDS):
             p = chance(kind, scores, side, left, right)
             logs[user][place] += weight * (outcome * log(p) + (1 - outcome) * log(1 - p))
     odds = {user: [exp(value - max(own)) for value in own] for user, own in logs.items()}
-    return {user: [value / sum(own) for value in own] for user, own in odds.items()}
+    return {
+        user: [(1 - grants[user]) * value / sum(own) for value in own] for user, own in odds.items()
+    }
+
+
+def grants_of(votes):
+    """It shrinks for raters with more votes than a cap that is a tenth of all capped votes."""
+    cast = {user: sum(vote[4] for vote in votes if vote[0] == user) for user, *_ in votes}
+    cap = max(cast.values())
+    for _ in range(1000):
+        cap = max(sum(min(cap, own) for own in cast.values()) / 10, min(cast.values()))
+    return {user: GRANTED * min(1, cap / own) for user, own in cast.items()}
 
 
 def newton_step(votes, beliefs, scores, side, item, slope, curvature):
@@ -47,12 +59,13 @@ def fit(votes, prior, fits_side=True, judges=False, beliefs=None, start=None):
     shares = [count / sum(IMAGINARY_RATERS) for count in IMAGINARY_RATERS]
     counts = {item: sum(vote[4] for vote in votes if item in vote[1:3]) for item in scores}
     precisions = {item: prior / 4 / (1 + count / 20) for item, count in counts.items()}
-    moved = 1
+    moved, grants = 1, grants_of(votes)
     while moved > 1e-7:
         if judges:
-            beliefs = judge(votes, scores, side, shares)
+            beliefs = judge(votes, scores, side, shares, grants)
             counts = [sum(kind) for kind in zip(IMAGINARY_RATERS, *beliefs.values(), strict=True)]
             shares = [count / sum(counts) for count in counts]
+            beliefs = {user: [*own[:2], own[2] + grants[user]] for user, own in beliefs.items()}
         prior_terms = -SIDE_PRECISION * side, SIDE_PRECISION
         moved = newton_step(votes, beliefs, scores, side, None, *prior_terms) * fits_side
         side, moved = side + moved, abs(moved)

@@ -24,7 +24,7 @@ from distrep.commands.pairs.settings import PairsSettings
 from distrep.disparity.checks import require_comparable
 from distrep.disparity.describe import describe_reputations
 from distrep.disparity.harmonize import harmonize
-from distrep.io.arrow import filled
+from distrep.io.arrow import Mask, filled
 from distrep.io.schema import TIME
 from distrep.models.loop import REPUTATION, Fitted
 from distrep.models.votes import fit
@@ -86,8 +86,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
     if settings.harmonized:
         harmonized = harmonize(log, settings.harmonized, reputations, settings.harmonize_by)
         final = fit.fit_harmonized(raw, harmonized.reputations)
-    scored, side = _scored_items(plain, raw, final)
-    scored = replace(scored, placed=placed)
+    scored, side = _scored_items(plain, raw, final, placed)
 
     previous, counts = find_previous(log, job.previous), [bucket.counts for bucket in log.buckets]
     tasks: list[Callable[[], Any]] = [
@@ -124,7 +123,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
 
 
 def _scored_items(
-    plain: Fitted[Strengths], raw: Fitted[Strengths], final: Fitted[Strengths]
+    plain: Fitted[Strengths], raw: Fitted[Strengths], final: Fitted[Strengths], placed: Mask | None
 ) -> tuple[ScoredItems, SideBias]:
     estimate, scores, raw_scores = final.before, _rounded(final), _rounded(raw)
     components, (losses, ties, wins) = estimate.survey.components, estimate.survey.record
@@ -142,12 +141,9 @@ def _scored_items(
     }
     side = estimate.side
     interval = (side - margin.side, side + margin.side) if estimate.fits_side else None
-    return (
-        ScoredItems(
-            scores, margin.scores, columns, None if final is raw else raw_scores, components
-        ),
-        SideBias(value=side, interval=interval),
-    )
+    before = None if final is raw else raw_scores
+    scored = ScoredItems(scores, margin.scores, columns, before, components, placed)
+    return scored, SideBias(value=side, interval=interval)
 
 
 def _rounded(fitted: Fitted[Strengths]) -> Floats:
@@ -158,7 +154,9 @@ def _components(draft: Run, found: Survey) -> list[Component]:
     firsts = rows_where(draft, "rank", lambda ranks: filled(ranks, 0) == 1)
     return [
         Component(
-            items=found.sizes[row["component"] - 1], first=row.get("title") or str(row["item"])
+            number=row["component"],
+            items=found.sizes[row["component"] - 1],
+            first=row.get("title") or str(row["item"]),
         )
         for row in islice(firsts, _LISTED_COMPONENTS)
     ]

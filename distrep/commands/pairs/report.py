@@ -27,7 +27,7 @@ _METHOD = {
     ),
     "Reputation": (
         "A rater votes at random (k = 0), carelessly (k = ½) or carefully (k = 1). Their "
-        "reputation is their expected k, given how all their votes agree with the scores. It "
+        "reputation is their expected k, given how all their votes agree with the scores, and at least 0.1. It "
         "measures agreement with the crowd, which an honest minority may lack."
     ),
 }
@@ -99,7 +99,7 @@ def _raters(summary: PairsSummary) -> Finding:
     if kinds := summary.kinds:
         return Finding(
             f"About {percent(kinds.random, 0)} of raters agree with the scores no more than by "
-            "chance, and have next to no say.",
+            "chance, and have a tenth of a say.",
             f"About {percent(kinds.careless, 0)} agree weakly, and have half a say.",
         )
     if summary.input.users > 1:
@@ -148,8 +148,8 @@ def _ranking(summary: PairsSummary) -> Iterator[Topic]:
     yield from certainty_topics(summary.certainty, summary.ranking.top, has_alpha=False)
     if summary.component_count > 1:
         rows: list[Row] = [
-            [str(number), Cell(clip(component.first), style="words"), f"{component.items:,}"]
-            for number, component in enumerate(summary.components, 1)
+            [str(one.number), Cell(clip(one.first), style="words"), f"{one.items:,}"]
+            for one in summary.components
         ]
         table = Table(["Component", Cell("First item", style="words"), "Items"], rows, "items")
         lead = (

@@ -46,6 +46,7 @@ class RaterKinds(Record):
 class Component(Record):
     """Items that a chain of votes joins."""
 
+    number: int
     items: int
     first: str
     """The title or id of the item that leads it."""
@@ -60,7 +61,7 @@ class PairsSummary(RankingSummary):
     ties: int
     component_count: int
     components: list[Component]
-    """The first few, in the order of their numbers."""
+    """The largest few."""
 
 
 class PairsResult(Run):

@@ -22,7 +22,7 @@ from distrep.blocks.stored import Stored
 from distrep.errors import ResultRejected
 from distrep.models.ascent import REMEMBERED, Ascent
 from distrep.models.loop import REPUTATION, Columns, Fitted, Part, Pass, Sums, iterate
-from distrep.models.votes.kernels import KINDS, Terms, add_to_items, weighed_votes
+from distrep.models.votes.kernels import KINDS, TOTALS, Terms, add_to_items, weighed_votes
 from distrep.models.votes.survey import Survey
 
 TOLERANCE = 1e-5
@@ -132,10 +132,11 @@ class Strengths:
     def _posterior(self, measured: Measured) -> tuple[float, Floats, Floats]:
         """Its logarithm, its gradient, and roughly how it curves along each parameter."""
         pulls, side, shares = self.precisions * self.scores, self.side, self.shares
-        height, side_slope, side_information, _ = measured.totals
+        height, side_slope, side_information, _, granted = measured.totals
         height -= (pulls @ self.scores + SIDE_PRECISION * side**2) / 2
         height += _IMAGINARY_RATERS @ np.log(shares)
         raters, squared_gaps = measured.kinds + _IMAGINARY_RATERS
+        raters[-1] -= granted
         # The kinds' terms are found in log-odds, and then turned into those of the roots.
         surplus, per_root = (raters - shares * raters.sum())[:2], 2 / self._parameters[-2:]
         slopes, information = measured.by_item.T
@@ -178,7 +179,7 @@ def fit_reputations(log: Log, plain: Strengths) -> Fitted[Strengths]:
     start = plain
     if np.isfinite(most_votes := plain.survey.most_votes):
         start = _climb(log, plain.restarted(most_votes=most_votes), tolerance=_ROUGHLY).before
-    return _climb(log, start.restarted(judges=True))
+    return _climb(log, start.restarted(judges=True, most_votes=most_votes))
 
 
 def fit_harmonized(fitted: Fitted[Strengths], reputations: Sequence[Stored]) -> Fitted[Strengths]:
@@ -211,7 +212,7 @@ def beliefs_of(part: Part) -> Floats:
 
 
 def _visit(terms: Terms, parts: list[Part], items: Floats) -> Measured:
-    sums = Measured(np.zeros(items.shape), np.zeros(4), np.zeros((2, len(KINDS))))
+    sums = Measured(np.zeros(items.shape), np.zeros(TOTALS), np.zeros((2, len(KINDS))))
     for part in parts:
         beliefs = beliefs_of(part)
         for _, votes in weighed_votes(part.file, frozen(items), terms, beliefs, sums.totals):

@@ -21,7 +21,7 @@ from distrep.fairness.rates import Z_95
 from distrep.models.intervals import t_quantile
 from distrep.models.loop import Fitted, Part, Pass, Sums, sweep
 from distrep.models.votes.fit import SIDE_PRECISION, Measured, Strengths, beliefs_of
-from distrep.models.votes.kernels import Terms, Votes, weighed_votes
+from distrep.models.votes.kernels import TOTALS, Terms, Votes, weighed_votes
 
 # The information matrix is inverted between groups of neighbouring items. With no more items than
 # this, each is its own group and v is exact. A matrix of this size takes milliseconds to invert.
@@ -123,7 +123,7 @@ def _visit(terms: Terms, parts: list[Part], items: Floats, groups: Ints) -> Sums
     rows, links = np.zeros((len(items) + 1, _GROUP + 1)), np.zeros((groups.max() + 1,) * 2)
     rows[:-1, _GROUP] = groups
     for part in parts:
-        weighed = weighed_votes(part.file, frozen(items), terms, beliefs_of(part), np.zeros(4))
+        weighed = weighed_votes(part.file, frozen(items), terms, beliefs_of(part), np.zeros(TOTALS))
         for block, votes in weighed:
             _add_raters(block, votes, rows, links)
     return rows[:, _OVER_RATERS].copy(), links

@@ -23,6 +23,11 @@ from distrep.io.schema import OTHER_ITEM
 
 KINDS = np.array([0.0, 0.5, 1.0])
 """k, for a rater who votes at random, one who is careless and one who is careful."""
+# Every rater counts as careful to this extent, whatever they do. Otherwise a rigged item would
+# silence the honest raters who vote against it, and wreck the rest of the ranking.
+_GRANTED = 0.1
+TOTALS = 5
+"""How many `weighed_votes` adds up."""
 # These keep every product of odds within the range of a float.
 _HIGHEST_ROOT, _LARGEST_PRODUCT = 1e40, 1e150
 # Each item has two floats side by side, so that a vote touches one cache line for it.
@@ -63,7 +68,7 @@ def weighed_votes(
     """`items` holds x and exp(x / 2). This fills in `beliefs` if the terms judge raters.
 
     To `totals` it adds the log-likelihood, its derivative by `side`, the information on `side`,
-    and the information of the ties.
+    the information of the ties, and the belief that was granted.
     """
     for block, right, users in blocks_of(file):
         votes = Votes(*(pooled(block.ratings, kind) for kind in ("u4", "u4", "f8", "f8")))
@@ -74,10 +79,10 @@ def weighed_votes(
 @kernel
 def _weigh(
     block: Block, right: Block, items: Floats, terms: Terms, beliefs: Floats, votes: Votes
-) -> tuple[float, float, float, float]:
+) -> tuple[float, ...]:
     odds = exp(terms.side)
     by_chance = odds / (1 + odds)
-    height = side_slope = side_information = tied = 0.0
+    height = side_slope = side_information = tied = granted = 0.0
     stop = 0
     for user in range(block.users):
         start, stop = stop, stop + count_of(block, user)
@@ -86,8 +91,10 @@ def _weigh(
         )
         say, own = min(1.0, terms.most_votes / cast) if cast else 1.0, beliefs[user]
         if terms.judges:
-            shares = terms.log_shares
-            height += _judge(random + shares[0], careless + shares[1], careful + shares[2], own)
+            # Here the cap limits only what is granted. A busy rater can still earn a full say.
+            grant, say = _GRANTED * say, 1.0
+            height += _judge(random, careless, careful, terms.log_shares, grant, own)
+            granted += grant
         else:
             height += say * (own[0] * random + own[1] * careless + own[2] * careful)
         as_random, as_careless, as_careful = own[0], own[1], own[2]
@@ -109,7 +116,7 @@ def _weigh(
             side_slope += weight * (as_random * (won - by_chance) + half_error + full_error)
             side_information += weight * (as_random / 4 + half_spread + full_spread)
             tied += information * 4 * won * (1 - won)
-    return height, side_slope, side_information, tied
+    return height, side_slope, side_information, tied, granted
 
 
 @inlined
@@ -155,13 +162,22 @@ def _likelihoods(
 
 
 @inlined
-def _judge(random: float, careless: float, careful: float, beliefs: Floats) -> float:
-    """Bayes' rule, from the logarithms of the joint chances. Returns the log of their sum."""
-    top = max(random, careless, careful)
-    random, careless, careful = exp(random - top), exp(careless - top), exp(careful - top)
-    total = random + careless + careful
-    beliefs[0], beliefs[1], beliefs[2] = random / total, careless / total, careful / total
-    return top + log(total)
+def _judge(
+    random: float,
+    careless: float,
+    careful: float,
+    shares: tuple[float, ...],
+    grant: float,
+    beliefs: Floats,
+) -> float:
+    """Set beliefs by Bayes' rule, all in logarithms. Returns the rater's log-likelihood."""
+    first, second, third = random + shares[0], careless + shares[1], careful + shares[2]
+    top = max(first, second, third)
+    first, second, third = exp(first - top), exp(second - top), exp(third - top)
+    total = first + second + third
+    scale = (1 - grant) / total
+    beliefs[0], beliefs[1], beliefs[2] = first * scale, second * scale, third * scale + grant
+    return (1 - grant) * (top + log(total)) + grant * careful
 
 
 @kernel

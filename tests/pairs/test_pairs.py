@@ -1,0 +1,202 @@
+"""What `distrep pairs` finds, and how it publishes."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+import distrep
+from distrep.cli.main import main
+from tests.pairs.logs import backwards, by_item, generated
+from tests.ranking.test_memory import PEAK
+
+LOG, TRUTH = generated()
+
+
+def said(*words, exit_code=0):
+    ran = CliRunner().invoke(main, list(map(str, words)))
+    assert ran.exit_code == exit_code, ran.output
+    return " ".join(ran.output.split())
+
+
+def wins(*pairs, user=0):
+    return pd.DataFrame(pairs, columns=["left", "right"]).assign(user=user, winner="left")
+
+
+def error(result, truth=TRUTH):
+    return np.sqrt(np.mean((by_item(result) - truth) ** 2))
+
+
+def test_raters_who_vote_backwards_lose_their_say():
+    result = distrep.pairs(log := backwards(LOG, range(18)))
+    reputations = result.users.set_index("user")["reputation"].sort_index()
+    assert reputations[:18].max() < 0.15
+    assert reputations[18:].median() > 0.95
+    assert error(result) < error(distrep.pairs(log, method="plain")) / 2
+
+
+def test_one_account_with_most_of_the_votes_does_not_decide():
+    flood = backwards(pd.concat([LOG] * 50).assign(user=-1), [-1])
+    result = distrep.pairs(pd.concat([LOG, flood]))
+    assert np.corrcoef(by_item(result, "score_plain"), TRUTH)[0, 1] < -0.9
+    assert error(result) < 0.2
+
+
+def test_rigging_one_item_gets_through_but_spares_the_order_of_the_others():
+    last = TRUTH.argmin()
+    fans = [wins(*[(last, n) for n in range(20) if n != last], user=100 + u) for u in range(30)]
+    result = distrep.pairs(pd.concat([LOG, *fans]), side=0)
+    assert by_item(result, "rank")[last] == 1
+    assert np.corrcoef(by_item(result).drop(last), np.delete(TRUTH, last))[0, 1] > 0.95
+
+
+def test_a_side_bias_is_recovered_and_removed():
+    log, truth = generated(side=0.6, votes=30_000)
+    # The even items are mostly on the left.
+    log = log[(log["right"] % 2 == 1) | (log.index % 5 == 0)]
+    result = distrep.pairs(log)
+    low, high = result.summary.side.interval
+    assert 0.5 < low < 0.6 < high < 0.7
+    assert error(result, truth) < error(distrep.pairs(log, side=0), truth) / 2
+
+
+def test_a_baseline_that_is_always_on_the_left_keeps_its_strength():
+    best = TRUTH.argmax()
+    result = distrep.pairs(generated(votes=30_000)[0].query(f"left == {best}"))
+    assert result.summary.side.interval is None
+    assert by_item(result)[best] == pytest.approx(TRUTH[best], abs=0.2)
+
+
+@pytest.mark.parametrize("crowd", [{"ties": 0.3}, {"busy": 0.8, "taste": 0.4, "votes": 10_000}])
+def test_intervals_hold_the_truth(crowd):
+    held = []
+    for log, truth in (generated(seed, items=60, **crowd) for seed in range(100, 110)):
+        result = distrep.pairs(log)
+        held += list((by_item(result, "low") < truth) & (truth < by_item(result, "high")))
+    assert 0.92 < np.mean(held) < 0.98
+
+
+def test_the_same_votes_again_make_nothing_surer():
+    once, often = (distrep.pairs(pd.concat([LOG] * n), method="plain").items for n in (1, 20))
+    assert (often["high"] - often["low"]).mean() > 0.85 * (once["high"] - once["low"]).mean()
+
+
+def test_an_item_that_never_lost_has_a_finite_score_and_needs_votes_to_lead():
+    few, many = (distrep.pairs(pd.concat([LOG, wins(*[(99, 3)] * n)])) for n in (2, 500))
+    assert by_item(few, "rank")[99] > 1
+    assert by_item(many, "rank")[99] == 1
+    assert by_item(many, "high")[99] < 30
+
+
+def test_a_long_ladder_is_not_flattened():
+    rungs = wins(*[(n, n + 1) for n in range(60)] * 200, *[(n + 1, n) for n in range(60)] * 100)
+    scores = by_item(distrep.pairs(rungs, prior=0.01))
+    assert np.diff(scores) == pytest.approx(-np.log(2), abs=0.01)
+    assert distrep.pairs(rungs).items["item"].tolist() == list(range(61))
+
+
+def test_components_are_ranked_apart_and_explained_within(tmp_path):
+    def night(*pairs, **options):
+        fixed = [("a", "b"), ("b", "c"), ("c", "d"), ("y", "z")]
+        return distrep.pairs(wins(*fixed, *pairs), out=tmp_path, **options)
+
+    night(("x", "y"))
+    second = night(*[("y", "x")] * 9)
+    rows = second.items[["item", "component", "rank", "previous_rank"]].values.tolist()
+    assert rows[4:] == [["y", 2, 1, 2], ["z", 2, 2, 3], ["x", 2, 3, 1]]
+    assert [move.item for move in second.summary.changes.moves] == ["x", "y", "z"]
+    assert [item.item for item in second.summary.ranking.top] == list("abcd")
+    assert max(worst for _, worst in second.summary.certainty.ranks) == 4
+    change = distrep.explain(tmp_path, item="x").change
+    assert (change.rank, change.own_places, change.others_places, change.ratings) == (2, 1, 1, 8)
+    assert "rank 3 of 3 in component 2" in said("explain", tmp_path, "--item", "x")
+    with pytest.raises(distrep.ResultRejected, match="1 of the first 2 items"):
+        night(("x", "y"), churn_top=1, max_churn=0)
+
+    summary = night(*[("y", "x")] * 9, min_ratings=5).summary
+    assert [(one.number, one.first) for one in summary.components] == [(2, "y")]
+    assert summary.certainty.ranks == [(1, 1), (2, 2)]
+
+
+def test_a_second_night_is_compared_gated_explained_and_erased(tmp_path):
+    LOG.assign(time=pd.Timestamp("2024-01-01")).to_csv(path := tmp_path / "log.csv", index=False)
+    out = tmp_path / "out"
+    assert "is first, winning" in said("pairs", path, "--out", out, "--csv")
+    first = pd.read_csv(out / "latest-pairs/items.csv")
+    last = int(first["item"].iloc[-1])
+    fans = [wins(*[(last, n) for n in range(20) if n != last], user=u) for u in range(30)]
+    risen = pd.concat([LOG, *fans])
+    with pytest.raises(distrep.ResultRejected, match="churned"):
+        distrep.pairs(risen, out=out, churn_top=10, max_churn=0)
+    assert "votes in run" in said(
+        "pairs", path, "--out", out, "--max-shrink", 0, "--where", "winner=left", exit_code=3
+    )
+    assert "newest vote" in said("pairs", path, "--out", out, "--max-age", "2d", exit_code=3)
+
+    second = distrep.pairs(risen, out=out)
+    move = second.summary.changes.moves[0]
+    assert (move.item, move.previous_rank) == (str(last), 20)
+    assert move.reason.startswith("570 new votes raised its score by")
+    found = distrep.explain(out, item=last, against=second.summary.history[0].run)
+    assert sum(dict(found.change.parts).values()) == pytest.approx(found.change.rank_score)
+    assert found.now.rank_score == by_item(second)[last]
+
+    distrep.erase(out, exclude_users=[7])
+    tables = [pd.read_parquet(table) for table in out.glob("runs/*/users.parquet")]
+    assert [7 in set(table["user"]) for table in tables] == [False, False]
+
+
+def test_a_fit_that_does_not_converge_exits_with_3(tmp_path):
+    LOG.to_parquet(path := tmp_path / "log.parquet")
+    text = said("pairs", path, "--out", tmp_path / "out", "--max-iterations", 3, exit_code=3)
+    assert "did not settle in 3 passes" in text
+    assert not list(tmp_path.glob("out/runs/*"))
+
+
+def test_the_order_of_rows_and_a_cluster_change_nothing(tmp_path, cluster):
+    log = generated(items=700, raters=900, votes=250_000)[0]
+    log = pd.concat([backwards(log, range(200)), wins((1000, 1001), (1003, 1002))])
+    log["team"] = log["user"] // 300
+    log.sample(frac=1, random_state=0).to_parquet(tmp_path / "log.parquet", row_group_size=50_000)
+    expected = distrep.pairs(log, harmonize="team", threads=1)
+    found = distrep.pairs(
+        tmp_path / "log.parquet", harmonize="team", out=tmp_path / "out", client=cluster
+    )
+    pd.testing.assert_frame_equal(found.items, expected.items, atol=2e-6)
+
+
+def test_a_log_beyond_memory(tmp_path):
+    table = pa.Table.from_pandas(generated(items=200, raters=5000, votes=500_000)[0])
+    (tmp_path / "log").mkdir()
+    pq.write_table(table, tmp_path / "log/0.parquet")
+    for copy in range(1, 30):
+        (tmp_path / f"log/{copy}.parquet").hardlink_to(tmp_path / "log/0.parquet")
+    assert 30 * table.nbytes > 400e6
+    script = PEAK.replace("distrep.rank", "distrep.pairs").replace(".mean", ".item")
+    best = distrep.pairs(table).summary.ranking.top[0].item  # Compiling takes memory of its own.
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        tmp_path / "log",
+        tmp_path / "out",
+        '{"memory": "400MB"}',
+    ]
+    found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert (found["used"], found["top"]) == (15_000_000, best)
+    assert found["peak"] < 400e6
+
+
+def test_light_field_has_its_fourteen_scenes(shared_data, tmp_path):
+    text = said("pairs", shared_data / "pairs/light-field/comparisons.csv.gz", "--out", tmp_path)
+    assert "14 components" in text
+    items = pd.read_parquet(tmp_path / "latest-pairs/items.parquet")
+    scenes = items["item"].str.split("/").str[0]
+    assert scenes.groupby(items["component"]).nunique().tolist() == [1] * 14
+    assert scenes.nunique() == (items["rank"] == 1).sum() == 14
