@@ -70,6 +70,8 @@ def example_files(tmp_path, monkeypatch):
             table.to_parquet(f"{name}.parquet")
             if "/" not in name:
                 table.to_csv(f"{name}.csv", index=False)
+    votes = ratings.assign(left=ratings["item"], right=20 + ratings["rating"])
+    votes.assign(winner=random.choice(["left", "right"], 4000)).to_csv("votes.csv", index=False)
     variants = {"item": range(20), "title": "A title", "product": [0, 0, 2, 2] + [None] * 16}
     pd.DataFrame(variants).to_csv("items.csv", index=False)
     shutil.copytree(ROOT / "jobs", "jobs")

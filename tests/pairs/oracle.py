@@ -32,7 +32,7 @@ def judge(votes, scores, side, shares, grants):
 
 
 def grants_of(votes):
-    """It shrinks for raters with more votes than a cap that is a tenth of all capped votes."""
+    """The belief that need not be earned. It shrinks for raters who exceed a tenth of all say."""
     cast = {user: sum(vote[4] for vote in votes if vote[0] == user) for user, *_ in votes}
     cap = max(cast.values())
     for _ in range(1000):

@@ -18,6 +18,7 @@ OFFLINE = [
 RUNS = {
     "rank": lambda: distrep.rank(**samples.log(), harmonize=samples.HOSTILE_ATTRIBUTE),
     "label": lambda: distrep.label(**samples.labels(), harmonize=samples.HOSTILE_ATTRIBUTE),
+    "pairs": lambda: distrep.pairs(**samples.votes(), harmonize=samples.HOSTILE_ATTRIBUTE),
     "audit": lambda: samples.audit(samples.cases()),
     "complete": lambda: samples.complete(samples.cases(), train="merit"),
     "attack": lambda: distrep.attack(

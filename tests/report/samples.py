@@ -49,6 +49,17 @@ def labels():
     return {"labels": rows, "users": inputs["users"]}
 
 
+def votes():
+    """Each rater prefers the higher rated of two items. Even and odd items never meet."""
+    tables = log()
+    rated = tables.pop("ratings").to_pandas()
+    both = rated.merge(rated, on="user").query("item_x != item_y and item_x % 2 == item_y % 2")
+    both = both.sample(frac=0.1, random_state=0)
+    winner = np.sign(both["rating_x"] - both["rating_y"]).map({1: "left", 0: "tie", -1: "right"})
+    named = both.rename(columns={"item_x": "left", "item_y": "right"})
+    return tables | {"votes": named[["user", "left", "right"]].assign(winner=winner)}
+
+
 def cases(classes=HOSTILE_CLASSES, each=300):
     """The first class is predicted positive far less often than the others."""
     random = np.random.default_rng(0)

@@ -10,6 +10,8 @@ from distrep.commands.evaluate import report as evaluate
 from distrep.commands.evaluate.results import EvaluateSummary
 from distrep.commands.label import report as label
 from distrep.commands.label.results import LabelSummary
+from distrep.commands.pairs import report as pairs
+from distrep.commands.pairs.results import PairsSummary
 from distrep.commands.rank import report as rank
 from distrep.commands.rank.results import RankSummary
 from distrep.commands.suspects import report as suspects
@@ -20,6 +22,7 @@ from distrep.report.words import inert
 COMMANDS = {
     "rank": (rank, RankSummary),
     "label": (label, LabelSummary),
+    "pairs": (pairs, PairsSummary),
     "audit": (audit, AuditSummary),
     "complete": (complete, CompleteSummary),
     "attack": (attack, AttackSummary),

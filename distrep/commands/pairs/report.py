@@ -27,8 +27,8 @@ _METHOD = {
     ),
     "Reputation": (
         "A rater votes at random (k = 0), carelessly (k = ½) or carefully (k = 1). Their "
-        "reputation is their expected k, given how all their votes agree with the scores, and at least 0.1. It "
-        "measures agreement with the crowd, which an honest minority may lack."
+        "reputation is their expected k, given how all their votes agree with the scores, but a "
+        "tenth is granted. It measures agreement with the crowd, which an honest minority may lack."
     ),
 }
 # Equals would split their votes three to one, which is far beyond any bias known in people.
@@ -48,7 +48,7 @@ def body(summary: PairsSummary) -> Body:
     ]
     movers = leader_report.movers(summary, ["Score"], _moved)
     return Body(
-        "Ranking by votes",
+        "Pairwise ranking",
         {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items() if number},
         [
             Section(leader_report.TITLE, list(_ranking(summary))),
@@ -65,7 +65,7 @@ def body(summary: PairsSummary) -> Body:
         as_of=summary.as_of,
         note=undrawn(attributes),
         method=_METHOD | (CLASS_METHOD if attributes else {}),
-        findings=list(_find(summary)),
+        findings=list(find(summary)),
     )
 
 
@@ -76,7 +76,7 @@ def _on_top(summary: PairsSummary) -> Answer:
     return leader_report.on_top(summary, f"{where}, winning {first.wins:,} of {votes}")
 
 
-def _find(summary: PairsSummary) -> Iterator[Finding]:
+def find(summary: PairsSummary) -> Iterator[Finding]:
     if summary.component_count > 1:
         yield Finding(
             f"The items fall into {summary.component_count:,} components that no vote joins.",
@@ -141,7 +141,7 @@ def _ranking(summary: PairsSummary) -> Iterator[Topic]:
     lead = (
         "Scores are log-odds, with a mean of 0: a careful rater prefers an item that is ahead by 1 "
         f"in {_chance(1)} of votes. A new item is pulled towards 0 with the force of "
-        f"{summary.ranking.prior:g} votes, so that a few votes cannot put an item first."
+        f"{summary.ranking.prior:g} votes, so that a vote or two cannot put it first."
     ) + " These are the items of the largest component." * (summary.component_count > 1)
     columns = ["Rank score", "Plain score", "Wins", "Ties", "Losses"]
     yield leader_report.top(summary, lead, columns, _figures)
