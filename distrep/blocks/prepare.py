@@ -12,7 +12,6 @@ import numpy as np
 from distrep.blocks.build import Bucket, BuildPlan, build_bucket, count_distinct, join_numbered
 from distrep.blocks.exclusions import Exclusion, read_exclusions
 from distrep.blocks.items import Items, number_items
-from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
 from distrep.blocks.placeholders import least_superseded, refuse_placeholders
 from distrep.blocks.profiles import Attribute, Cells, Vocabulary
@@ -21,7 +20,7 @@ from distrep.blocks.regroup import Regrouped, regroup
 from distrep.blocks.renumbering import merge_items, without_unused
 from distrep.blocks.repeats import Rules
 from distrep.blocks.route import Routed, RoutedRatings, nothing_routed, route
-from distrep.blocks.shuffle import Delivery, Parcel, signed
+from distrep.blocks.shuffle import Parcel, signed
 from distrep.blocks.sizing import (
     TaskSizes,
     bytes_per_item,
@@ -29,7 +28,7 @@ from distrep.blocks.sizing import (
     even_runs,
     scratch_bytes_per_row,
 )
-from distrep.blocks.stored import StoredColumn, discard
+from distrep.blocks.stored import discard
 from distrep.errors import InputError
 from distrep.io.formats.source import Split
 from distrep.io.kinds import RATINGS, LogKind
@@ -186,8 +185,7 @@ class Preparation:
             is_matched = any(bucket.has_profiles for bucket in buckets)
             cells = {n: [bucket.cells[n] for bucket in buckets] for n in named if is_matched}
         if columns and not cells:
-            users = [part for part in items.parts if len(part.load())] if log.by_item else []
-            raise _no_match(scratch, [*users, buckets[0].users][0], people)
+            raise log.no_rater_listed()
         for spent in filter(None, (rows_by_user, *codes, people)):
             spent.discard()
 
@@ -306,19 +304,6 @@ def _account(
         items=grouped if log.by_item else numbered,
         scale=scale,
         case_twins=0 if log.by_item else items.case_twins(),
-    )
-
-
-def _no_match(scratch: Folder, users: StoredColumn, profiles: Regrouped | None) -> InputError:
-    if not profiles:
-        return InputError("The users table has no row with a user id. Check --users.")
-    group = int(np.flatnonzero(profiles.sizes)[0])
-    listed = ids.to_arrow(Delivery(scratch, profiles[group]).ids(0))[0]
-    rater, other = repr(users.load()[0].as_py()), repr(listed.as_py())
-    return InputError(
-        f"No rater is in the users table: the ratings have ids such as {rater}, and the users "
-        f"table such as {other}. Check --users and --user-column.",
-        user_ids=(rater, other),
     )
 
 

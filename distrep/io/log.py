@@ -268,16 +268,20 @@ class LogInput:
             return
         location = self.records[1].location
         if tally.skipped.get("no_such_user") == tally.rows:
-            ids = _first_id(self.ratings), _first_id(self.profiles)
-            raise InputError(
-                f"No rater is in {location}: the ratings have ids such as {ids[0]}, and the "
-                f"users table such as {ids[1]}. Check --users and --users-id-column.",
-                user_ids=ids,
-            )
+            raise self.no_rater_listed()
         tally.check(location, self.max_invalid)
         for reason in INVALID.keys() & tally.skipped.keys():
             count, cause = tally.skipped[reason], INVALID[reason]
             logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
+
+    def no_rater_listed(self) -> InputError:
+        assert self.profiles  # Attributes on the rows themselves always have a rater.
+        ids = _first_id(self.ratings), _first_id(self.profiles)
+        return InputError(
+            f"No rater is in {self.records[1].location}: the ratings have ids such as {ids[0]}, "
+            f"and the users table such as {ids[1]}. Check --users and --users-id-column.",
+            user_ids=ids,
+        )
 
     def check_order(self, users: int, items: int) -> None:
         """Some logs with no header put the item first, which would publish users as items."""
@@ -330,6 +334,7 @@ def _open_items(
 
 
 def _first_id(source: Source[Any]) -> str:
-    column = source.decoders[source.parts[0].layout].request.columns[0]
-    batches = read_rows(source.parts[:1], Request((column,), rows=2000))
+    decoder: Any = source.decoders[source.parts[0].layout]
+    column = decoder.taken["user"]
+    batches = read_rows(source.parts[:1], Request((column,), rows=SAMPLE_ROWS))
     return next((repr(str(cell)) for rows in batches for cell in rows[column] if cell.is_valid), "")

@@ -152,6 +152,11 @@ def test_a_column_of_times_has_one_unit(log_with, start, earlier, later):
     assert means(distrep.rank(path))["X"] == 5
 
 
+def test_rounded_ids_are_refused_wherever_they_begin(log_with):
+    path = log_with(["a;9.78031E+12;1;"] * 50, lambda n: f"{n};{n % 9};3;")
+    assert "rounded" in refusal(path)
+
+
 def test_a_count_among_dates_is_no_time(log_with):
     path = log_with(["a;X;1;2024"], lambda n: f"{n};Y;{1 + n % 5};2025-01-01")
     assert distrep.rank(path).summary.input.skipped["unreadable_time"] == 1
@@ -189,7 +194,8 @@ def test_votes_among_stars_are_asked_about(log_with, odd, usual):
 
 
 @pytest.mark.parametrize(
-    "unknown", ["1970-01-01T00:00:00Z", "0", "1969-12-31 19:00", "0001-01-01", "1900-01-01"]
+    "unknown",
+    ["1970-01-01T00:00:00Z", "0", "1969-12-31 19:00", "0001-01-01", "1900-01-01", "9999-12-31"],
 )
 def test_a_placeholder_date_is_no_time(log_with, unknown):
     odd = [f"u{n};X;5;{unknown}" for n in range(3)]

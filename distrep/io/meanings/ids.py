@@ -20,6 +20,8 @@ MAX_ID_BYTES = 4096
 """Room for any URL. A longer cell is text in the wrong column."""
 ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d|\d([.,]\d+)?[eE]\+(1[6-9]|2\d)"
 """A spreadsheet saves twelve digits or more as 9.78031E+12, and no float holds seventeen."""
+_MOST_ROUNDED = 0.01
+"""Users paste a few such ids by mistake. More in one batch come from saving the whole table."""
 SPREADSHEET_ERROR = r"#[¡¿]?[\p{Lu}/0_]{3,12}[?!]|#N/[AVD]|#NV|#{5,}"
 _ZERO_DECIMALS = r"(0|-?[1-9]\d*)[.,]0+"
 _RESPELLED = r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
@@ -112,17 +114,18 @@ class IdReader:
         columns.require(column, "ids")
         self.column, self.type = column, id_type
         self.is_open = column in columns.layout.names and columns.layout.type_of(column) is None
-        sample = columns.sample(column) if self.is_open else arrow.from_texts([])
-        if 2 * matches(sample, ROUNDED).sum() > len(sample):
-            raise InputError(
-                f"{columns.where(column)} has ids like 1.23457E+12. A program rounded them, "
-                "so different ids have merged. Export the table again with that column as text."
-            )
 
     def __call__(self, rows: Rows) -> tuple[pa.Array, Mask | None]:
         cells = rows[self.column]
-        if self.is_open and arrow.bytes_of(cells)[0].min(initial=1) <= 0:
+        text = arrow.bytes_of(cells)[0] if self.is_open else np.zeros(0, np.int8)
+        if (lowest := text.min(initial=127)) <= 0:  # Bytes beyond ASCII count as negative.
             cells = pc.utf8_rtrim(pc.replace_substring(cells, "\xa0", " "), "\0")
+        has_plus = lowest <= ord("+") and (text == ord("+")).any()
+        if has_plus and matches(cells, ROUNDED).mean() > _MOST_ROUNDED:
+            raise InputError(
+                f"The column {self.column!r} of {rows.files[-1]} has ids like 1.23457E+12. A "
+                "program rounded them, so different ids have merged. Export it again as text."
+            )
         if self.is_open and self.type.numbered:
             cells = self._as_numbers(cells, rows)
         return self.type.read(cells, rows.files[0])

@@ -41,6 +41,8 @@ _PLAIN_EPOCHS = ((_COUNTS_END, 10**11), (21 * 10**10, 10**13), (10**14, 2**63))
 _MODERN, _NO_REAL_TIME = 3652 * DAY, -25_202 * DAY
 """1980 and 1901, in seconds. In a log that begins after the first, 1970-01-01 and any date before
 the second are what programs write for 'unknown'."""
+_NEVER = datetime(9999, 1, 1, tzinfo=UTC)
+"""Databases write 9999-12-31 for 'unknown' too."""
 
 
 def to_ticks(moment: datetime, per_second: int) -> int:
@@ -217,7 +219,9 @@ class LogTimes:
 
     def read(self, cells: pa.Array, order: str, facts: Counter[str]) -> np.ndarray:
         ticks = TimeFormat(self.per_second, order, self.dated)(cells, facts)
-        modern = _MODERN * self.per_second
+        modern, never = _MODERN * self.per_second, to_ticks(_NEVER, self.per_second)
+        if ticks.max(initial=0) >= never:
+            ticks = np.where(ticks >= never, NO_TIME, ticks)
         if not self.dated or "early" in self.facts or ticks.min(initial=modern) >= modern:
             return ticks
         is_old = (ticks < modern) & (ticks > UNREADABLE)
