@@ -77,8 +77,12 @@ class RatingReader(ValueReader):
 
     def scale(self, tally: Tally, location: str, columns: Collection[str]) -> tuple[float, float]:
         facts, levels = set[str]().union(*map(tally.facts_of, columns)), tally.ratings
-        if len(tops := sorted(fact for fact in facts if fact.startswith("out of"))) > 1:
-            raise InputError(f"{location} has ratings {' and '.join(tops[:3])}. Use one scale.")
+        tops = sorted(fact for fact in facts if fact.startswith("out of"))
+        if len(tops) > 1 or (tops and levels.highest > int(tops[0].split()[-1])):
+            raise InputError(
+                f"{location} has ratings {' and '.join(tops[:3])}, and up to {levels.highest:g}. "
+                "Convert them to one scale."
+            )
         if "yes" in facts and not levels.counts.keys() <= {0, 1}:
             raise InputError(
                 f"{location} has words such as yes or no among ratings other than 0 and 1. If a "

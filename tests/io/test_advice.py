@@ -103,6 +103,15 @@ def test_ratings_may_give_one_denominator(tmp_path, form):
     assert "out of 20" in refusal(write(tmp_path / "r.csv", text + "1,a,3/20,\n"))
 
 
+def test_a_fraction_must_fit_the_other_ratings(tmp_path):
+    assert "out of 2" in refusal(write(tmp_path / "r.csv", as_text() + "1,a,1/2,\n"))
+
+
+def test_rows_that_are_left_out_may_hold_other_values(tmp_path):
+    text = "user,item,aspect,rating\n1,a,stars,4\n1,a,again,yes\n1,a,food,9/10\n2,a,stars,2/5\n"
+    assert means(distrep.rank(write(tmp_path / "r.csv", text), where="aspect=stars")) == {"a": 3}
+
+
 XML = '<?xml version="1.0"?>\n<Workbook>\n <Row><Cell>user item rating</Cell></Row>\n</Workbook>\n'
 LAYOUTS = {
     "XML workbook": (XML, "is XML or HTML. Save it as CSV"),

@@ -45,9 +45,8 @@ def parse_numbers(
     for thousands, decimals in (",", "."), (".", ","):
         grouped = arrow.matches(text, _GROUPED % (thousands, decimals)) & (mark != thousands)
         grouped &= bool(mark) | ~arrow.matches(text, _DOUBTFUL % thousands)
-        text = pc.if_else(
-            arrow.from_numpy(grouped), pc.replace_substring(text, thousands, ""), text
-        )
+        bare = pc.replace_substring(text, thousands, "")
+        text = pc.if_else(arrow.from_numpy(grouped), bare, text)
     text = pc.replace_substring(text, ",", ".")
     floats = arrow.null_where(~arrow.matches(text, NUMBER), text).cast(pa.float64())
     return np.append(np.where(is_missing, np.nan, arrow.filled(floats, np.inf)), np.nan)[places]
@@ -85,6 +84,9 @@ class NumberReader:
 
     def __call__(self, rows: Rows) -> np.ndarray:
         cells = rows[self.column]
+        if arrow.is_text(self.kind) and rows.dropped is not None:
+            # Rows that are left out, as by --where, have no say in how the column is written.
+            cells = arrow.null_where(rows.dropped, arrow.as_text(cells))
         if arrow.is_text(self.kind) and not self.mark:
             rows.note(self.column, _marks(arrow.as_text(cells)))
         numbers = self.parse(cells, rows)
@@ -103,7 +105,7 @@ class NumberReader:
         texts = arrow.as_text(first[self.column]).unique()
         numbers = self.parse(texts, first)
         words = texts.filter(arrow.from_numpy(np.isinf(numbers))).to_pylist()
-        return sorted(word[:80] for word in words), len(words) / max((numbers == numbers).sum(), 1)
+        return sorted(word[:80] for word in words), len(words) / max((~np.isnan(numbers)).sum(), 1)
 
 
 class GradeReader(NumberReader):
