@@ -1,5 +1,5 @@
 # One image for the job, the scheduler and the workers. From the top of the repository:
-#   docker build -f deploy/Dockerfile -t distrep:0.2.0 .
+#   docker build -f deploy/Dockerfile -t distrep:0.3.0 .
 FROM python:3.13-slim
 
 COPY deploy/requirements.txt /opt/distrep/

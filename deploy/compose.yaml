@@ -4,7 +4,7 @@
 name: distrep
 
 x-distrep: &distrep
-  image: distrep:0.2.0
+  image: distrep:0.3.0
   pull_policy: never
   init: true
   volumes: # The same paths in every container.

@@ -27,7 +27,7 @@ spec:
           securityContext: {runAsNonRoot: true}
           containers:
             - name: distrep
-              image: distrep:0.2.0
+              image: distrep:0.3.0
               args: [distrep, rank, --config, /etc/distrep/job.toml]
               env:
                 - {name: DASK_SCHEDULER_ADDRESS, value: "tcp://distrep-scheduler:8786"}

@@ -9,7 +9,7 @@ spec:
       securityContext: {runAsNonRoot: true}
       containers:
         - name: scheduler
-          image: distrep:0.2.0
+          image: distrep:0.3.0
           args: [dask, scheduler, --no-dashboard]
           ports:
             - {name: tcp-comm, containerPort: 8786, protocol: TCP}
@@ -30,7 +30,7 @@ spec:
       securityContext: {runAsNonRoot: true}
       containers:
         - name: worker
-          image: distrep:0.2.0
+          image: distrep:0.3.0
           args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "4", --memory-limit, 7GiB]
           envFrom:
             - secretRef: {name: distrep-s3}
