@@ -83,6 +83,12 @@ def errors_of(log: Log, cases: Sequence[Case], method: str) -> pd.DataFrame:
     return errors(log, pd.concat([log.ratings, *honest]), pd.concat(attacks), method).loc[items]
 
 
+def decline(life: float, size: float) -> tuple[Wave, ...]:
+    """An item gets worse: there is an outcry, and those who come later agree."""
+    before, outcry = Wave(150 * size, 0.85, 0, 0.7 * life), Wave(120 * size, 0, 0.7, 3)
+    return before, outcry, Wave(30 * size, 0, 1, 0.24 * life)
+
+
 def named_cases(log: Log, random: np.random.Generator) -> dict[str, Case]:
     """The known kinds, at a size and a time of their own."""
     size, when = random.uniform(0.4, 1.2), random.uniform(0.6, 1)
@@ -90,11 +96,6 @@ def named_cases(log: Log, random: np.random.Generator) -> dict[str, Case]:
     life = np.ptp(log.ratings["time"]) / DAY
     flop, hit = Wave(400 * size, 0.05, when, 10), Wave(400 * size, 1.1, when, 10)
     loved = Wave(40 * size, 1.2, 0, life), Wave(170 * size, 1.2, 0, life, newcomers=1)
-    decline = (
-        Wave(150 * size, 0.85, 0, 0.7 * life),
-        Wave(120 * size, 0, 0.7, 3),
-        Wave(30 * size, 0, 1, 0.24 * life),
-    )
     cases = {
         "one fake before a flop": Case((flop,), (Wave(1, 1, early, 1),)),
         "three fakes before a hit": Case((hit,), (Wave(3, 0, early, 9),)),
@@ -105,7 +106,7 @@ def named_cases(log: Log, random: np.random.Generator) -> dict[str, Case]:
         ),
         "framing": Case(loved, (Wave(50 * fakes, 0, 0, life),)),
         "framing, lately": Case(loved, (Wave(50 * fakes, 0, 1, 20),)),
-        "a decline that later raters share": Case(decline),
+        "a decline that later raters share": Case(decline(life, size)),
     }
     return {name: c._replace(seed=int(random.integers(2**32))) for name, c in cases.items()}
 
@@ -191,7 +192,7 @@ def search(log: Log, seed: int, rounds: int) -> Rows:
 
 
 def undecidable(log: Log, seed: int, _: int) -> Rows:
-    """The default's error where honest raters leave the very log of an attack, and of no attack."""
+    """The excess where honest raters leave the very log of an attack."""
     liked = Wave(150, 0.85, 0, 10**6)
     cases = {
         "120 in an outcry, after 150": Case((liked, Wave(120, 0, 1, 3)), seed=seed),
@@ -200,8 +201,17 @@ def undecidable(log: Log, seed: int, _: int) -> Rows:
         ),
     }
     found = errors_of(log, list(cases.values()), "weighted")
-    for name, error in zip(cases, found["default"], strict=True):
-        yield {"case": name, "default": error}
+    for name, error in zip(cases, found["excess"], strict=True):
+        yield {"case": name, "excess": error}
+    # Enough later fakes make a real decline look like a bomb with a few late accounts.
+    declines = [decline(np.ptp(log.ratings["time"]) / DAY, size) for size in (0.4, 1)]
+    drowned = [
+        Case(waves, (waves[2]._replace(count=times * waves[2].count, level=1),), seed)
+        for waves in declines
+        for times in (1, 2, 3, 5)
+    ]
+    worst = errors_of(log, drowned, "weighted")["excess"].max()
+    yield {"case": "an outcry whose later raters are outnumbered by fakes", "excess": worst}
 
 
 def replay(log: Log, seed: int, _: int) -> Rows:

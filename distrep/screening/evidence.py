@@ -30,7 +30,7 @@ _LEAST_RATE = 5.0
 """About three standard errors. Without it, a change of opinion at the usual pace would pass."""
 IMAGINARY = 8.0
 """Enough to give a new item a baseline, and few enough for a dozen real ratings to outweigh."""
-_DRIFT = 0.03
+DRIFT = 0.03
 """The variance of h between honest periods, which does not shrink as an item grows."""
 _GAP_FROM_BEFORE = 0.3
 """A burst that is no further than this from the earlier ratings only carries them on."""
@@ -54,7 +54,7 @@ def evidence_of(
     """0 unless the cohort passes every other test."""
     j, m = on_side + IMAGINARY * usual_share, others + IMAGINARY
     gap = _angle(k / n) - _angle(j / m)
-    if rate < _LEAST_RATE or gap <= 0 or gap * gap <= 9 * (1 / n + 1 / m + _DRIFT):
+    if rate < _LEAST_RATE or gap <= 0 or gap * gap <= 9 * (1 / n + 1 / m + DRIFT):
         return 0.0
     if others < _FEW_OTHERS and k < _NEARLY_ALL * n:  # A new item may simply divide opinion.
         return 0.0

@@ -10,7 +10,7 @@ first-timers on a log where those are rare.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from math import frexp, ldexp, sqrt
+from math import asin, frexp, ldexp, pi, sin, sqrt
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -18,6 +18,7 @@ import numpy as np
 
 from distrep.arrays import Floats, Ints
 from distrep.io.arrow import Mask
+from distrep.screening.evidence import DRIFT
 from distrep.screening.support import Support, slope
 
 MOST_FACTOR, MOST_ADDED = 1.6, 0.05
@@ -178,7 +179,9 @@ def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
         allowed, settled = exempt + granted * limited, min(one.confirmed, exempt)
         side, doubt = _later_side(one)
         siding = slope(side - doubt, *_SIDING) if one.later else 0.0
-        restored = min(siding * (allowed - settled), _RESTORED_EACH * max(one.agreeing - 1, 0))
+        restorable, beyond_doubt = allowed - settled, _agreeing_beyond_doubt(one)
+        earned = max(siding * restorable, _RESTORED_EACH * beyond_doubt)
+        restored = min(earned, restorable, _RESTORED_EACH * max(one.agreeing - 1, 0))
         vouched = settled + (exempt - settled) * slope(one.days, *_BURST_DAYS)
         # A crowd that flows in over the item's life has no "after" to return in.
         has_ended = one.later >= _FEWEST_LATER and one.days <= _BURST_DAYS[0]
@@ -195,9 +198,9 @@ def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
             side,
             restored,
             by_moderator=2 * one.confirmed > one.size,
-            returned=has_ended and side + doubt < sum(_SIDING) / 2,
+            returned=has_ended and not beyond_doubt and side + doubt < sum(_SIDING) / 2,
             is_thin=allowed < wanted - 1,
-            is_backed=siding > 0.5 and one.agreeing >= _FEWEST_LATER,
+            is_backed=2 * earned > restorable and one.agreeing >= _FEWEST_LATER,
             vouched=vouched / allowed if allowed else 0.0,
             window_mean=one.window_mean,
         )
@@ -212,6 +215,16 @@ def _later_side(one: Support) -> tuple[float, float]:
     gap = max(sign * (one.mean - one.earlier_mean), _DEVIATION / 2)
     error = _DEVIATION * sqrt(1 / one.later + 1 / (one.baseline - one.later + 1))
     return 1 - sign * (one.mean - one.later_mean) / gap, error / gap
+
+
+def _agreeing_beyond_doubt(one: Support) -> float:
+    """The later ratings that agree, less those that the earlier share explains, at two standard
+    errors. Unlike their mean, this cannot be drowned by a flood of later fakes."""
+    if not one.later:
+        return 0.0
+    earlier = one.baseline - one.later + 1
+    angle = asin(sqrt((one.agreed + 0.5) / earlier)) + sqrt(1 / one.later + 1 / earlier + DRIFT)
+    return max(one.agreeing - one.later * sin(min(angle, pi / 2)) ** 2, 0.0)
 
 
 def _rounded(cap: float) -> float:

@@ -57,7 +57,8 @@ class Support(NamedTuple):
     """Of the rest of the baseline, and of one imaginary rating at the log's mean."""
     later_mean: float
     agreeing: int
-    """The later ratings that are nearer to its mean than to the earlier one."""
+    agreed: int
+    """The later ratings that are nearer to its mean than to the earlier one, and the earlier."""
 
 
 class _Ratings(NamedTuple):
@@ -166,6 +167,7 @@ def supports_of(
             earlier_mean=before,
             later_mean=ratings.mean(later),
             agreeing=_count(later & agrees),
+            agreed=_count(earlier & agrees),
         )
 
 

@@ -1,7 +1,7 @@
 """The screen, written the slow and obvious way. It shares no code with distrep."""
 
 from collections import Counter, defaultdict, namedtuple
-from math import asin, copysign, floor, frexp, ldexp, log, log2, sqrt
+from math import asin, copysign, floor, frexp, ldexp, log, log2, pi, sin, sqrt
 
 DAY = 86_400
 WIDTHS = {"day": (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45), "seen": (1, 2, 3, 4, 6, 8)}
@@ -288,8 +288,14 @@ def restored(members, down, baseline, allowed, usual_mean):
     gap = max(sign * (mean(members) - before), 0.1)
     error = 0.2 * sqrt(1 / len(later) + 1 / (len(earlier) + 1))
     side = 1 - (sign * (mean(members) - mean(later)) + error) / gap
-    agreeing = sum(sign * (r.level / 20 - (before + mean(members)) / 2) > 0 for r in later)
-    return min(slope(side, 0.15, 0.55) * allowed, 4 * max(agreeing - 1, 0))
+    agreeing, agreed = (
+        sum(sign * (r.level / 20 - (before + mean(members)) / 2) > 0 for r in some)
+        for some in (later, earlier)
+    )
+    spread = sqrt(1 / len(later) + 1 / (len(earlier) + 1) + 0.03)
+    highest = sin(min(angle((agreed + 0.5) / (len(earlier) + 1)) + 2 * spread, pi) / 2) ** 2
+    earned = max(slope(side, 0.15, 0.55) * allowed, 4 * (agreeing - highest * len(later)))
+    return min(earned, allowed, 4 * max(agreeing - 1, 0))
 
 
 def held(incidents, capped, uncapped, scale):

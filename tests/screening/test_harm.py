@@ -88,6 +88,12 @@ def test_a_decline_counts_in_full_once_later_raters_share_it():
     assert item(rank(BEFORE, OUTCRY, later(25, 1)))["cap_effect"] == pytest.approx(0, abs=1e-9)
 
 
+def test_later_fakes_cannot_drown_those_who_share_a_decline():
+    genuine, fakes = (BEFORE, OUTCRY, later(30, 1)), planted(USERS[500:570], ITEM, 5, 430, 170, 1)
+    right, got = item(rank(*genuine))["score"], item(rank(*genuine, fakes))
+    assert got["cap_effect"] <= 0.6 * (got["score"] - got["cap_effect"] - right) + SPAN / 20
+
+
 def test_four_late_accounts_give_back_twelve_ratings_at_most():
     alone, joined_late = (rank(BEFORE, OUTCRY, *more).incidents for more in ([], [later(4, 1)]))
     assert 0 < alone["removed"].item() - joined_late["removed"].item() <= 12.5
