@@ -18,8 +18,9 @@ REMEMBERED = 5
 _LONGEST_STEP = 2.0
 # A step that went downhill is tried again at this share of its length.
 _RETREAT = 0.3
-# A sum of millions of terms is no more exact than this share of itself.
-_ROUNDING = 1e-12
+# A log-likelihood of millions of terms can be off by this share of itself, or by this much where
+# its terms nearly cancel.
+_RELATIVE_ROUNDING, _ROUNDING = 1e-12, 1e-6
 
 _Memory = tuple[tuple[Floats, Floats, float], ...]
 """Earlier steps, each with the fall of the gradient along it, and the product of the two."""
@@ -44,7 +45,7 @@ class Ascent:
         return self.origin + self.step
 
     def accepts(self, height: float) -> bool:
-        return height >= self.height - _ROUNDING * abs(self.height)
+        return height >= self.height - _RELATIVE_ROUNDING * abs(self.height) - _ROUNDING
 
     def shortened(self) -> Self:
         return replace(self, step=self.step * _RETREAT)

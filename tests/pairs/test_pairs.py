@@ -94,6 +94,12 @@ def test_an_item_that_never_lost_has_a_finite_score_and_needs_votes_to_lead():
     assert by_item(many, "high")[99] < 30
 
 
+def test_votes_without_any_noise_converge():
+    log = generated(items=60, votes=200_000)[0]
+    log["winner"] = np.where(log["left"] < log["right"], "left", "right")
+    assert distrep.pairs(log).items["item"].tolist() == list(range(60))
+
+
 def test_a_long_ladder_is_not_flattened():
     rungs = wins(*[(n, n + 1) for n in range(60)] * 200, *[(n + 1, n) for n in range(60)] * 100)
     scores = by_item(distrep.pairs(rungs, prior=0.01))

@@ -29,7 +29,8 @@ _GRANTED = 0.1
 TOTALS = 5
 """How many `weighed_votes` adds up."""
 # These keep every product of odds within the range of a float.
-_HIGHEST_ROOT, _LARGEST_PRODUCT = 1e40, 1e150
+_WIDEST_GAP, _LARGEST_PRODUCT = 180.0, 1e150
+_HIGHEST_ROOT = exp(_WIDEST_GAP / 2)
 # Each item has two floats side by side, so that a vote touches one cache line for it.
 _ROW_BYTES = np.uint64(16)
 
@@ -144,11 +145,8 @@ def _likelihoods(
         votes.left[place], votes.right[place], votes.slope[place] = first, second, root
         weight = weight_at(block, row)
         win = weight * rating_at(block, row)
-        cast, won, lead = (
-            cast + weight,
-            won + win,
-            lead + win * (items[first, 0] - items[second, 0]),
-        )
+        gap = min(items[first, 0] - items[second, 0], _WIDEST_GAP)
+        cast, won, lead = cast + weight, won + win, lead + win * gap
         if weight == 1 and max(careless_product, careful_product) < _LARGEST_PRODUCT:
             careless_product *= 1 + odds * root
             careful_product *= 1 + odds * root * root

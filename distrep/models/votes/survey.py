@@ -12,14 +12,17 @@ from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, we
 from distrep.blocks.kernels.intrinsics import AHEAD, prefetch
 from distrep.blocks.kernels.jit import inlined, kernel
 from distrep.blocks.log import Log
+from distrep.errors import InputError
 from distrep.models.order import rank_order
 from distrep.models.votes.kernels import blocks_of
 
 # An item's row: its parent in a union-find forest, its level above that parent, its record, and
 # the weight of its votes. The last is a float, which shares the row so as to share its cache line.
 _PARENT, _LEVEL, _LOSSES, _TIES, _WINS, _WEIGHT = range(6)
+# Beyond this, a float cannot count single votes.
+_MOST_WEIGHT = 2.0**53
 _BUSIEST = 10
-"""The fit starts from scores in which no rater has more than one part in this many of the say."""
+"""Until they are judged, no rater has more than one part in this many of the say."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,15 @@ class _Found(NamedTuple):
 
 def survey(log: Log) -> Survey:
     found = log.sweep("count", partial(_visit, log.items.count), _Found.merge)
-    rows = found.rows.copy()
+    rows, total = found.rows.copy(), found.outcomes.sum()
+    if not 0 < total < _MOST_WEIGHT:
+        raise InputError(
+            f"The weights add up to {total:g}. Each is the number of votes that its row stands "
+            "for. Check --weight-column and --weights."
+        )
     # A side that never wins means that the log was saved with the winner in a fixed place.
     shows_side = found.crossed and bool(found.outcomes[0] and found.outcomes[2])
-    most_votes = _cap(found.busiest, found.outcomes.sum()) if log.record.users > 1 else np.inf
+    most_votes = _cap(found.busiest, total) if log.record.users > 1 else np.inf
     record, weights = rows[:, _LOSSES:_WEIGHT].T.copy(), rows.view(np.float64)[:, _WEIGHT].copy()
     return Survey(record, weights, _numbered(log, _roots(rows)), shows_side, most_votes)
 
