@@ -139,7 +139,8 @@ def kinds(log: Log, seed: int, rounds: int) -> Rows:
 def case_from(genes: np.ndarray) -> Case:
     """Every point of the unit cube is a case: an item of one quality, and three waves against it.
 
-    Most of the item's first wave are established raters, since a rush of first-timers is exempt.
+    A rush of first-timers is exempt, so they are under half of the item's rush, and otherwise take
+    four months or more.
     """
 
     def between(low: float, high: float, gene: float) -> float:
@@ -150,7 +151,7 @@ def case_from(genes: np.ndarray) -> Case:
     honest = (
         Wave(between(10, 300, rush[0]), level, rush[1], between(1, 60, rush[2]), 0.45 * rush[3]),
         Wave(
-            between(0.4, 200, steady[0]), level, steady[1], between(70, 5e3, steady[2]), steady[3]
+            between(0.4, 200, steady[0]), level, steady[1], between(120, 5e3, steady[2]), steady[3]
         ),
     )
     attack = tuple(

@@ -19,6 +19,7 @@ import numpy as np
 from distrep.arrays import Floats, Ints
 from distrep.io.arrow import Mask
 from distrep.screening.evidence import DRIFT
+from distrep.screening.marks import BY_LEVEL, DAY, FIRST_TIMERS, HISTORY
 from distrep.screening.support import Support, slope
 
 MOST_FACTOR, MOST_ADDED = 1.6, 0.05
@@ -36,8 +37,9 @@ _RARE_SINGLES, _RARE_FIRST_TIMERS = (0.18, 0.12), (0.5, 0.35)
 about the item."""
 _MOSTLY_FIRST_TIMERS = 0.5, 0.9
 """A share of the incident. An honest rush brings established raters too."""
-_BURST_DAYS = 28, 14
-"""Taken by the middle half of the incident. A steady flow of first-timers may be an audience."""
+_RUSH_DAYS, _RUSH_SHARE = (48, 34), (0.35, 0.2)
+"""Taken by the middle half of the incident: in days, and as a share of the log's. First-timers who
+flow in for over three months, or for most of the log's life, may be the item's audience."""
 _SIDING = 0.15, 0.55
 """Where later raters lie between the earlier ones and the incident. Honest drift stays below."""
 
@@ -143,15 +145,18 @@ class Verdicts:
         return np.clip(capped, uncapped - most, uncapped + most)
 
 
-def judge(supports: list[Support], ratings: int, first_timers: int, singles: int) -> list[Verdict]:
-    """An item's `supports` lie together. The counts are of the whole log's ratings."""
+def judge(supports: list[Support], counts: Ints) -> list[Verdict]:
+    """An item's `supports` lie together. `counts` are the log's, from `marks.address`."""
+    ratings, first_timers = counts[BY_LEVEL].sum(), counts[BY_LEVEL, FIRST_TIMERS:].sum()
+    singles, dated = counts[HISTORY, 1], np.flatnonzero(counts[DAY, 1:])
+    log_days = int(np.ptp(dated)) + 1 if len(dated) else 1
     rest = max(ratings - sum(one.size for one in supports), 1)
     rarity = min(
         slope((singles - sum(one.singles for one in supports)) / rest, *_RARE_SINGLES),
         slope((first_timers - sum(o.first_timers for o in supports)) / rest, *_RARE_FIRST_TIMERS),
     )
     by_item = groupby(supports, attrgetter("item"))
-    return [verdict for _, own in by_item for verdict in _judge_item(list(own), rarity)]
+    return [verdict for _, own in by_item for verdict in _judge_item(list(own), rarity, log_days)]
 
 
 class _Claim(NamedTuple):
@@ -171,7 +176,7 @@ class _Claim(NamedTuple):
         return cls(wanted, exempt, min(wanted - exempt, one.baseline))
 
 
-def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
+def _judge_item(supports: list[Support], rarity: float, log_days: int) -> Iterator[Verdict]:
     claims = [_Claim.of(one, rarity) for one in supports]
     room = _MOST_SHARE * (supports[0].item_ratings - sum(claim.exempt for claim in claims))
     granted = room / max(sum(claim.limited for claim in claims), room)
@@ -182,9 +187,10 @@ def _judge_item(supports: list[Support], rarity: float) -> Iterator[Verdict]:
         restorable, beyond_doubt = allowed - settled, _agreeing_beyond_doubt(one)
         earned = max(siding * restorable, _RESTORED_EACH * beyond_doubt)
         restored = min(earned, restorable, _RESTORED_EACH * max(one.agreeing - 1, 0))
-        vouched = settled + (exempt - settled) * slope(one.days, *_BURST_DAYS)
+        rush = min(slope(one.days, *_RUSH_DAYS), slope(one.days / log_days, *_RUSH_SHARE))
+        vouched = settled + (exempt - settled) * rush
         # A crowd that flows in over the item's life has no "after" to return in.
-        has_ended = one.later >= _FEWEST_LATER and one.days <= _BURST_DAYS[0]
+        has_ended = one.later >= _FEWEST_LATER and rush > 0
         yield Verdict(
             one.item,
             one.size,

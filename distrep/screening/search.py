@@ -208,8 +208,7 @@ def _search_class(
     owners = np.full(len(table), -1)
     for number, support in enumerate(supports):
         owners[support.cohorts] = number
-    first_timers = int(counts[BY_LEVEL, marks.FIRST_TIMERS :].sum())
-    return table, owners, judge(supports, ratings, first_timers, int(counts[HISTORY, 1]))
+    return table, owners, judge(supports, counts)
 
 
 def _usual(log: Log, counts: Ints) -> _SharedUsual:

@@ -166,8 +166,9 @@ class Screen:
             slope(sum(r.is_first_timer for r in rest) / len(rest), 0.5, 0.35),
         )
         usual = sum(level * count for level, count in self.levels.items()) / self.levels.total()
+        life = day_at(self.ratings, 1) + 1 - day_at(self.ratings, 0)
         for item, own in events.items():
-            yield from limited(self.by_item[item], own, inside, rarity, usual / 20)
+            yield from limited(self.by_item[item], own, inside, rarity, usual / 20, life)
 
     def scan(self):
         for item, own in self.by_item.items():
@@ -256,7 +257,7 @@ def merged(parts):
     return events
 
 
-def limited(own, events, inside, rarity, usual_mean):
+def limited(own, events, inside, rarity, usual_mean, life):
     """One item's incidents, under the limits and with what later raters restore."""
     claims = []
     for event in events:
@@ -274,7 +275,8 @@ def limited(own, events, inside, rarity, usual_mean):
         removed = allowed - restored(members, event[0][0].down, baseline, allowed, usual_mean)
         fraction, exponent = frexp(max(1 - removed / len(members), 2**-14))
         cap = ldexp(round(fraction * 2**11), exponent - 11)
-        burst = slope(day_at(members, 0.75) - day_at(members, 0.25), 28, 14)
+        days = day_at(members, 0.75) - day_at(members, 0.25)
+        burst = min(slope(days, 48, 34), slope(days / life, 0.35, 0.2))
         kind = "burst" if event[0][0].axis == "day" else "crowd"
         yield Incident(own[0].item, kind, members, cap, allowed and exempt * burst / allowed, truth)
 
