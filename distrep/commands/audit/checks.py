@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from math import sqrt
 
+import numpy as np
+
 from distrep.arrays import Ints
+from distrep.commands.audit.passes.measuring import Measures
 from distrep.commands.audit.settings import AuditSettings
 from distrep.errors import InputError
 from distrep.fairness.cases.counting import Counts, values_met
@@ -96,3 +99,14 @@ def _looks_reversed(states: Ints) -> bool:
         # A screen for something rare can rightly be this inaccurate, but then it points that way.
         return correlation < 2 / sqrt(rows)
     return accuracy < 0.4 and correlation < -max(0.1, 4 / sqrt(rows))
+
+
+def refuse_out_of_range(measures: Mapping[str, Measures]) -> None:
+    for one in measures.values():
+        if one.rows.any() and not 0 < one.states[..., 2].sum() < np.inf:
+            raise InputError("The weights are all 0, or out of all range. Check --weight-column.")
+        if not np.isfinite(one.amounts).all():
+            raise InputError(
+                "Some amounts are too large to sum. Check --prediction and --label for a code "
+                "that means 'missing', or write them in a larger unit."
+            )

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from distrep.commands.audit.checks import refuse_unusable
+from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
 from distrep.commands.audit.figures.attributes import AttributeAudit
 from distrep.commands.audit.figures.kinds import favorable_places
 from distrep.commands.audit.figures.publication import Publication
@@ -13,7 +13,7 @@ from distrep.commands.audit.figures.scores import describe_score
 from distrep.commands.audit.history import is_backfill, with_history
 from distrep.commands.audit.measures import figures_of, measure_name
 from distrep.commands.audit.passes import census
-from distrep.commands.audit.passes.measuring import MOST_STRATA_SHOWN, Measures, Measuring
+from distrep.commands.audit.passes.measuring import MOST_STRATA_SHOWN, Measuring, sum_amounts
 from distrep.commands.audit.passes.protected import Protected
 from distrep.commands.audit.passes.ranges import find_ranges
 from distrep.commands.audit.passes.subgroups import (
@@ -36,7 +36,6 @@ from distrep.fairness.cases.counting import (
     values_met,
 )
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab, Outcomes
-from distrep.fairness.privacy import Census
 from distrep.io.predictions import Predictions, open_predictions
 from distrep.outputs.spreadsheet import write_csv
 from distrep.runtime.job import Job, open_job
@@ -53,6 +52,7 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
     numbers = {SCORE + column: column for column in settings.score}
     numbers |= {WEIGHT: settings.weight_column} if settings.weight_column else {}
     categories, minimum = settings.categories, settings.min_class_size
+    summing = sum_amounts if settings.kind == "regression" and settings.is_plain else None
     with open_job("audit", settings, client) as job:
         predictions = open_predictions(
             settings, settings.storage_options, numbers, categories, job.scratch, kind=settings.kind
@@ -60,7 +60,13 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
 
         def prepare() -> Counting:
             return Counting.prepare(
-                job.runner, predictions, settings.attributes, minimum, categories, len(numbers)
+                job.runner,
+                predictions,
+                settings.attributes,
+                minimum,
+                categories,
+                len(numbers),
+                summing,
             )
 
         counting = prepare()
@@ -109,7 +115,10 @@ def _figures(
 ) -> dict[str, Any]:
     """The summary's fields on attributes, scores and subgroups."""
     measuring = _plan_measuring(job, settings, counting, counts, outcomes, crosstabs)
-    measures, censuses = _measure(job, settings, counting, counts, crosstabs, measuring)
+    is_plain = settings.is_plain and not measuring.protected.most_rows
+    found = measuring.from_first_pass(counts, crosstabs) if is_plain else None
+    measures, censuses = found or measuring.run(job, counting)
+    refuse_out_of_range(measures)
     publication = Publication(
         censuses, settings.min_class_size, bool(settings.prediction), settings.score
     )
@@ -175,23 +184,6 @@ def _plan_measuring(
         found=found,
         rows=int(table.sum()),
     )
-
-
-def _measure(
-    job: Job,
-    settings: AuditSettings,
-    counting: Counting,
-    counts: Counts,
-    crosstabs: Mapping[str, Crosstab],
-    measuring: Measuring,
-) -> tuple[dict[str, Measures], list[Census]]:
-    """A plain audit needs only the first pass's counts, and reads the table no further."""
-    more = settings.weight_column, settings.control, settings.score, settings.search
-    if not (any(more) or settings.kind == "regression" or measuring.protected.most_rows):
-        groups = measuring.census_columns
-        if censuses := census.from_first_pass(groups, settings.attributes, crosstabs, counts):
-            return {name: Measures.counted(one) for name, one in crosstabs.items()}, censuses
-    return measuring.run(job, counting)
 
 
 def rule_of(settings: AuditSettings, outcomes: Outcomes, set_aside: int = 0) -> Rule:

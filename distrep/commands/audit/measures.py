@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from distrep.fairness.metrics import METRICS
-
 Kind = Literal["binary", "multiclass", "regression"]
 
 
@@ -43,6 +41,8 @@ def measures_of(kind: Kind) -> dict[str, Measure]:
     """By the names that `--max-gap` takes."""
     if kind != "binary":
         return REGRESSION if kind == "regression" else _MULTICLASS
+    from distrep.fairness.metrics import METRICS  # Not above, since `--help` needs no NumPy.
+
     return {
         key: Measure(one.title, "lower" if one.lower_is_better else "higher")
         if one.needs_label

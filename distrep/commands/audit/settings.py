@@ -157,6 +157,11 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         }
 
     @property
+    def is_plain(self) -> bool:
+        """Whether one pass over the table can be enough."""
+        return not (self.weight_column or self.control or self.score or self.search)
+
+    @property
     def categories(self) -> tuple[str, ...]:
         """The columns that are read as classes are, without being audited."""
         return tuple(dict.fromkeys(filter(None, (self.control, *self.search))))

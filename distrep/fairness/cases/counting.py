@@ -4,7 +4,7 @@ A plain audit needs no other. For the rest, it settles the classes and the score
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Codes, Ints
+from distrep.arrays import Codes, Floats, Ints
 from distrep.classes import Cell, natural_order
 from distrep.errors import InputError, RunFailed
 from distrep.fairness.cases import crosstab
@@ -33,6 +33,8 @@ B = TypeVar("B")
 
 Attributes = Mapping[str, tuple[str, ...]]
 """The columns of each attribute."""
+Summing = Callable[[CaseBatch, Codes, int], Floats]
+"""From a batch, the number of each row's cell and the count of cells, to sums by cell."""
 
 WEIGHT, SCORE = "weight", "score "
 """Among a batch's numbers, the name of the weights, and what each score's name begins with."""
@@ -52,6 +54,8 @@ _BYTES_PER_COUNT = 400
 """For one entry of a `Counter` whose keys are tuples of text."""
 _DENSE_KEYS = 1 << 20
 """Up to this many possible keys, counting them in an array is faster than sorting them."""
+_SUMMED_CELLS = 1 << 11
+"""With more, Python would spend longer on each cell's sums than a second pass takes."""
 _FIXED_VALUES = {"binary": (0, 1), "regression": (0,), "multiclass": ()}
 
 
@@ -69,6 +73,8 @@ class Counts:
     scores: dict[str, ValueSample] = field(default_factory=dict)
     amounts: set[str] = field(default_factory=set)
     """In a regression, whether the prediction and the label have a value other than 0 and 1."""
+    sums: dict[Cell, Floats] = field(default_factory=dict)
+    """What the pass's `Summing` gave for the cells of `joint`."""
 
     def __add__(self, other: "Counts") -> "Counts":
         def merged(ours: dict, theirs: dict) -> dict:
@@ -81,6 +87,7 @@ class Counts:
             merged(self.values, other.values),
             merged(self.scores, other.scores),
             self.amounts | other.amounts,
+            merged(self.sums, other.sums),
         )
 
     def by_attribute(self, attributes: Attributes) -> dict[str, CellCounts]:
@@ -111,6 +118,7 @@ class _Counter:
     minimum: int
     batch_rows: int
     memory: int
+    summing: Summing | None
 
     def count(self, split: Split[CaseBatch]) -> Counts:
         counts = Counts()
@@ -141,16 +149,23 @@ class _Counter:
         codes, pairs = pairs_of(batch, self.kind)
         columns = [batch.attributes[name] for name in columns_of(self.attributes)]
         if prod(len(column.spellings) + 1 for column in columns) <= crosstab.DENSE_CELLS:
-            _add_cells(counts.joint, columns, codes, pairs)
+            numbers, meanings = _number_cells(columns, len(codes))
+            if self.summing and len(meanings) <= _SUMMED_CELLS:
+                cells = crosstab.spell(meanings, [column.spellings for column in columns])
+                for cell, sums in zip(cells, self.summing(batch, numbers, len(cells)), strict=True):
+                    counts.sums |= {cell: counts.sums.get(cell, 0) + sums} if sums.any() else {}
+            _add_cells(counts.joint, columns, numbers, meanings, codes, pairs)
             return
         for name, own in self.attributes.items():
-            cells = counts.cells.setdefault(name, Counter())
-            _add_cells(cells, [batch.attributes[column] for column in own], codes, pairs)
+            columns = [batch.attributes[column] for column in own]
+            numbered = _number_cells(columns, len(codes))
+            _add_cells(counts.cells.setdefault(name, Counter()), columns, *numbered, codes, pairs)
 
     def _keep_small(self, counts: Counts) -> None:
         """Take the joint counts apart if they are too many, and refuse what is past a limit."""
         if len(counts.joint) > MAX_CELLS:
             counts.cells, counts.joint = counts.by_attribute(self.attributes), Counter()
+            counts.sums = {}
         for name, cells in counts.cells.items():
             crosstab.refuse_too_many(name, cells, self.minimum)
         for name, values in counts.values.items():
@@ -188,13 +203,20 @@ class Counting:
         minimum: int,
         categories: tuple[str, ...] = (),
         numbers: int = 0,
+        summing: Summing | None = None,
     ) -> "Counting":
         columns = 2 + len(columns_of(attributes)) + len(categories) + numbers
         row_bytes = _BYTES_PER_VALUE * columns
         # The other half of a task's memory is for what it adds up.
         batch_rows = max(1024, min(_BATCH_ROWS, runner.task_memory // 2 // row_bytes))
         counter = _Counter(
-            predictions.kind, attributes, categories, minimum, batch_rows, runner.task_memory
+            predictions.kind,
+            attributes,
+            categories,
+            minimum,
+            batch_rows,
+            runner.task_memory,
+            summing,
         )
         return cls(predictions, split_table(runner, predictions.cases), row_bytes, counter)
 
@@ -276,7 +298,7 @@ def states_of(batch: CaseBatch, kind: Kind, outcomes: Outcomes) -> NDArray:
 def look_up(batch: CaseBatch, columns: Sequence[str], index_of: Mapping[Cell, int]) -> Codes:
     """In a later pass: the index that the first pass gave to each row's cell."""
     read = [batch.attributes[name] for name in columns]
-    numbers, meanings = _number_cells(read)
+    numbers, meanings = _number_cells(read, rows_in(batch))
     cells = crosstab.spell(meanings, [column.spellings for column in read])
     indices = np.array([index_of.get(cell, -1) for cell in cells], np.int32).take(numbers)
     if indices.min(initial=0) < 0:
@@ -294,9 +316,13 @@ def count_keys(keys: NDArray, possible: int) -> tuple[Ints, Ints]:
 
 
 def _add_cells(
-    counts: CellCounts, columns: Sequence[ClassColumn], codes: NDArray, pairs: list[Pair]
+    counts: CellCounts,
+    columns: Sequence[ClassColumn],
+    numbers: NDArray,
+    meanings: NDArray,
+    codes: NDArray,
+    pairs: list[Pair],
 ) -> None:
-    numbers, meanings = _number_cells(columns) if columns else (np.zeros(len(codes), int), [()])
     possible = len(meanings) * len(pairs)
     keys = numbers if possible <= _DENSE_KEYS else numbers.astype(np.int64)
     keys *= len(pairs)
@@ -304,7 +330,7 @@ def _add_cells(
     keys, rows = count_keys(keys, possible)
     occupied, places = np.unique(keys // len(pairs), return_inverse=True)
     spellings = [column.spellings for column in columns]
-    cells = crosstab.spell(np.asarray(meanings)[occupied], spellings) or [()]
+    cells = crosstab.spell(meanings[occupied], spellings) or [()]
     for place, pair, count in np.column_stack([places, keys % len(pairs), rows]).tolist():
         counts[cells[place], pairs[pair]] += count
 
@@ -333,7 +359,9 @@ def _rows_by(column: ClassColumn) -> dict[str | None, int]:
     return {value: n for value, n in zip([None, *column.spellings], rows, strict=False) if n}
 
 
-def _number_cells(columns: Sequence[ClassColumn]) -> tuple[NDArray, NDArray]:
+def _number_cells(columns: Sequence[ClassColumn], rows: int) -> tuple[NDArray, NDArray]:
+    if not columns:
+        return np.zeros(rows, np.int32), np.empty((1, 0), np.int32)
     sizes = [len(column.spellings) for column in columns]
     return crosstab.number_combinations([column.codes for column in columns], sizes)
 

@@ -76,7 +76,9 @@ class CensusCount:
         return cls(sizes, *count_keys(cells, possible))
 
     def __add__(self, other: "CensusCount") -> "CensusCount":
-        cells, places = np.unique(np.r_[self.cells, other.cells], return_inverse=True)
+        # Asking for the index makes NumPy use a stable sort, which merges sorted runs in one sweep.
+        both = np.r_[self.cells, other.cells]
+        cells, _, places = np.unique(both, return_index=True, return_inverse=True)
         people = np.bincount(places, np.r_[self.people, other.people]).astype(np.int64)
         return CensusCount(self.sizes, cells, people)
 

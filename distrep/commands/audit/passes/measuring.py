@@ -16,7 +16,7 @@ from distrep.commands.audit.passes import census
 from distrep.commands.audit.passes.census import CensusCount
 from distrep.commands.audit.passes.protected import Protected
 from distrep.commands.audit.passes.subgroups import Found
-from distrep.errors import InputError, RunFailed
+from distrep.errors import RunFailed
 from distrep.fairness.cases.binning import Levels, ScoreBins
 from distrep.fairness.cases.counting import (
     SCORE,
@@ -24,6 +24,8 @@ from distrep.fairness.cases.counting import (
     WEIGHT,
     Attributes,
     Counting,
+    Counts,
+    columns_of,
     look_up,
     rows_in,
     states_of,
@@ -62,15 +64,9 @@ class Measures:
 
     states: Floats
     """Shaped [stratum, class, label, prediction, sum]: the sums of 1, w and w²."""
-    amounts: Floats = field(default_factory=lambda: np.empty(0))
+    amounts: Floats
     """In a regression, what `kernels.add_amounts` gives."""
     scores: dict[str, ScoreSums] = field(default_factory=dict)
-
-    @classmethod
-    def counted(cls, crosstab: Crosstab) -> "Measures":
-        """What the second pass would give for a plain audit."""
-        rows = crosstab.by_class(crosstab.counts)[None, ..., None]
-        return cls(rows.repeat(3, axis=-1).astype(np.float64))
 
     @property
     def rows(self) -> Floats:
@@ -112,6 +108,24 @@ class Measuring:
             sizes[census.STRATUM] = len(self.strata.names)
         return census.group_columns(sizes | {census.LABELLED: 2}, self.attributes, self.rows)
 
+    def from_first_pass(
+        self, counts: Counts, crosstabs: Mapping[str, Crosstab]
+    ) -> tuple[dict[str, Measures], list[Census]] | None:
+        """What `run` would give for a plain audit, if the first pass kept enough."""
+        censuses = census.from_first_pass(self.census_columns, self.attributes, crosstabs, counts)
+        summed = sum(sums[-1, 1] for sums in counts.sums.values())
+        if not censuses or (self.kind == "regression" and summed != self.rows):
+            return None
+        columns, measures = columns_of(self.attributes), {}
+        for name, crosstab in crosstabs.items():
+            amounts = np.zeros(self._shapes(self.sizes[name])[1])
+            places = [columns.index(column) for column in self.attributes[name]]
+            for cell, sums in counts.sums.items():
+                amounts[0, self.class_of[name][tuple(cell[k] for k in places)]] += sums
+            rows = crosstab.by_class(crosstab.counts)[None, ..., None]
+            measures[name] = Measures(rows.repeat(3, axis=-1).astype(np.float64), amounts)
+        return measures, censuses
+
     def run(self, job: Job, counting: Counting) -> tuple[dict[str, Measures], list[Census]]:
         fine = sum(3 * len(bins.edges) for bins in self.scores.values())
         sums_bytes = 8 * sum(self.sizes.values()) * (fine + sum(map(prod, self._shapes(1))))
@@ -122,16 +136,6 @@ class Measuring:
         measures, counts = runner.reduce("measure", tasks, _merged)
         if not self.rows - self.protected.most_rows <= counts[0].people.sum() <= self.rows:
             raise RunFailed(TABLE_CHANGED)
-        for one in measures.values():
-            if one.rows.any() and not 0 < one.states[..., 2].sum() < np.inf:
-                raise InputError(
-                    "The weights are all 0, or out of all range. Check --weight-column."
-                )
-            if not np.isfinite(one.amounts).all():
-                raise InputError(
-                    "Some amounts are too large to sum. Check --prediction and --label for a code "
-                    "that means 'missing', or write them in a larger unit."
-                )
         return measures, [count.census() for count in counts]
 
     @property
@@ -179,9 +183,9 @@ class Measuring:
             for names, sums in wide.items():
                 kernels.add_rows(sums[0], crossed[names], strata, states, weights)
                 if self.kind == "regression":
-                    columns = batch.prediction, batch.label
-                    predicted, true = (_floats(one, kept, np.nan, len(states)) for one in columns)
-                    kernels.add_amounts(sums[1], crossed[names], strata, predicted, true, weights)
+                    kernels.add_amounts(
+                        sums[1], crossed[names], strata, *_amounts(batch, kept), weights
+                    )
             for k, column in enumerate(self.scores):
                 scores = _floats(batch.numbers[SCORE + column], kept, np.nan, len(states))
                 bins = kernels.find_bins(scores, edges[k], guides[k])
@@ -223,6 +227,21 @@ class Measuring:
         if self.control and self.strata:
             return look_up(batch, [self.control], self.strata.index_of)
         return np.zeros(rows_in(batch), np.int32)
+
+
+def sum_amounts(batch: CaseBatch, cells: Codes, count: int) -> Floats:
+    """Lets the first pass do all the work of a plain regression."""
+    from distrep.commands.audit.passes import kernels
+
+    sums, every = np.zeros((1, count, len(REGRESSION) + 1, MOMENTS)), slice(None)
+    weights = _floats(None, every, 1, len(cells))
+    kernels.add_amounts(sums, cells, np.zeros_like(cells), *_amounts(batch, every), weights)
+    return sums[0]
+
+
+def _amounts(batch: CaseBatch, kept: NDArray | slice) -> tuple[Floats, Floats]:
+    predicted = _floats(batch.prediction, kept, np.nan, 0)
+    return predicted, _floats(batch.label, kept, np.nan, len(predicted))
 
 
 def _merged(left: _Part, right: _Part) -> _Part:
