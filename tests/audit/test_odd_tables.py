@@ -11,7 +11,7 @@ from distrep.report.terminal import show_run
 from tests.audit.oracle import report_of
 
 
-def drawn(seed):
+def drawn(seed, kind):
     random = np.random.default_rng(seed)
     rows = random.choice([1, 12, 60, 700])
 
@@ -26,12 +26,20 @@ def drawn(seed):
     optional = {"prediction": "p", "label": "y", "score": "s", "weight_column": "w", "control": "k"}
     optional |= {"search": "h,k,s", "reference": "g=a", "min_class_size": 1}
     options = {key: value for key, value in optional.items() if random.random() < 0.6}
-    return table, options | {"attribute": random.choice(["g", "g+h"]), "favorable": seed % 2}
+    options |= {"attribute": random.choice(["g", "g+h"]), "favorable": seed % 2, "kind": kind}
+    if kind != "binary":
+        values = ["low", "mid", "high"] if kind == "multiclass" else [-3.5, 0, 2, 1e6]
+        table["p"], table["y"] = column(values, False), column(values)
+        options |= {"prediction": "p", "score": None, "search": None, "reference": None}
+    if kind == "multiclass":
+        options |= {"favorable": None, "favorable_value": table.p[0] if seed % 2 else None}
+    return table, options
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(32))
 def test_an_odd_table_is_audited_or_refused(seed):
-    table, options = drawn(seed)
+    kind = "binary" if seed < 20 else "multiclass" if seed < 26 else "regression"
+    table, options = drawn(seed, kind)
     try:
         result = distrep.audit(table, **options)
     except distrep.InputError as refusal:

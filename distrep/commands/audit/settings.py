@@ -112,7 +112,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         for name, bound in self.max_gap.items():
             if name not in known:
                 raise ValueError(f"--max-gap names {name!r}. Choose among: {', '.join(known)}.")
-            if name not in self.bounds:
+            if not self._can_measure(name):
                 needed = "--label" if self.prediction else "--prediction"
                 raise ValueError(f"--max-gap {name} needs {needed}.")
             if known[name].unit == "times" and bound < 1:
@@ -153,8 +153,14 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         return {
             name: bound
             for name, bound in (DEFAULT_GAPS[self.kind] | self.max_gap).items()
-            if self.prediction and (self.label or not known[name].needs_label)
+            # No two rates differ by more than 1, so that bound turns the test off.
+            if self._can_measure(name) and (bound < 1 or known[name].unit == "times")
         }
+
+    def _can_measure(self, name: str) -> bool:
+        return bool(
+            self.prediction and (self.label or not measures_of(self.kind)[name].needs_label)
+        )
 
     @property
     def is_plain(self) -> bool:

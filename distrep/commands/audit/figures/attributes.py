@@ -13,9 +13,9 @@ from distrep.commands.audit.figures import kinds, scores
 from distrep.commands.audit.figures.control import Control
 from distrep.commands.audit.figures.gaps import Gaps
 from distrep.commands.audit.figures.impact import Screen
-from distrep.commands.audit.figures.publication import Publication, Strata
+from distrep.commands.audit.figures.publication import Publication, Strata, withhold
 from distrep.commands.audit.figures.rule import Rule, is_an_answer
-from distrep.commands.audit.measures import figures_of, measure_name
+from distrep.commands.audit.measures import Measure, figures_of, measure_name
 from distrep.commands.audit.passes.measuring import MOST_STRATA_SHOWN, Measures, Measuring
 from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
 from distrep.commands.audit.settings import AuditSettings
@@ -55,13 +55,13 @@ class AttributeAudit:
         order = sorted(
             range(len(names)), key=lambda i: (i != reference, not is_an_answer(names[i]), -sizes[i])
         )
-        self.hidden |= self.publication.withhold_outcomes(self.name, order, self.hidden)
+        self.hidden |= withhold(self.publication.outcomes, self.name, order, self.hidden)
         self.no_labels = self.hidden | self._too_few(self.tables.labelled, FEW_LABELS) | small
-        self.no_labels |= self.publication.withhold_labels(self.name, order, self.no_labels)
+        self.no_labels |= withhold(self.publication.labels, self.name, order, self.no_labels)
         for score, sums in self.measures.scores.items():
             few = self._too_few(sums.rows, "too few of its rows have a score") | small
-            self.no_scores[score] = few | self.publication.withhold_scores(
-                score, self.name, order, few
+            self.no_scores[score] = few | withhold(
+                self.publication.scores[score], self.name, order, few
             )
 
     def admit_strata(self) -> None:
@@ -164,22 +164,12 @@ class AttributeAudit:
 
     @cached_property
     def gaps(self) -> dict[str, Gaps]:
-        bounds, found = self.settings.bounds, {}
-        for key, measure in figures_of(self.settings.kind, self.measuring.outcomes.names).items():
-            if (bound := bounds.get(measure_name(key))) is not None:
-                hidden = self.no_labels if measure.needs_label else self.hidden
-                rows = self.tables.labelled_by_stratum if measure.needs_label else self.tables.rows
-                if measure.unit == "labels":
-                    bound *= self.tables.mean_label(hidden)
-                higher = {"higher": 1, "lower": 0, "favorable": self.settings.favored}[
-                    measure.better
-                ]
-                figure = self.tables.estimates[key]
-                is_ratio = measure.unit == "times"
-                found[key] = Gaps(
-                    self.classes, figure, rows, hidden, self.rule, bound, bool(higher), is_ratio
-                )
-        return found
+        bounds, kind = self.settings.bounds, self.settings.kind
+        return {
+            key: self._gaps(key, measure, bounds[measure_name(key)])
+            for key, measure in figures_of(kind, self.measuring.outcomes.names).items()
+            if measure_name(key) in bounds
+        }
 
     @cached_property
     def training_weights(self) -> dict[int, tuple[float | None, ...]]:
@@ -190,6 +180,21 @@ class AttributeAudit:
         weights = remedies.reweighing(by_label[shown, :ABSENT])
         pairs = np.where(np.isnan(weights), np.array(None), weights).tolist()
         return dict(zip(shown, map(tuple, pairs), strict=True))
+
+    def _gaps(self, key: str, measure: Measure, bound: float) -> Gaps:
+        if measure.unit == "labels":
+            bound *= self.tables.mean_label(self.no_labels if self.settings.label else self.hidden)
+        is_favoured = measure.better == "favorable" and self.settings.favored
+        return Gaps(
+            self.classes,
+            self.tables.estimates[key],
+            self.tables.labelled_by_stratum if measure.needs_label else self.tables.rows,
+            self.no_labels if measure.needs_label else self.hidden,
+            self.rule,
+            bound,
+            higher_is_better=bool(measure.better == "higher" or is_favoured),
+            is_ratio=measure.unit == "times",
+        )
 
     def _too_few(self, rows: np.ndarray, reason: str) -> dict[int, str]:
         return dict.fromkeys(np.flatnonzero(rows < self.classes.minimum).tolist(), reason)

@@ -39,7 +39,7 @@ class Tables:
     """Of a multi-class one, shaped [class, label, prediction], in the order of `names`."""
     names: tuple[str, ...] = ()
     sizes: NDArray = field(default_factory=lambda: np.empty((0, 2)))
-    """Of a regression, for each class: the weighted sum of its labels' sizes, and the weight."""
+    """Of a regression, by class: the sums of w |label| and of w. Without labels, of predictions."""
 
     @property
     def rows(self) -> NDArray:
@@ -106,7 +106,9 @@ def favorable_places(names: tuple[str, ...], settings: AuditSettings) -> list[in
 def _regression(tables: Tables, measures: Measures, settings: AuditSettings) -> Tables:
     sums = measures.amounts
     estimates = {key: Mean(sums[:, :, k], key == "rmse") for k, key in enumerate(REGRESSION)}
-    return replace(tables, estimates=estimates, sizes=sums[:, :, -1, :2].sum(axis=0))
+    size, figure = (0, "bias") if settings.label else (1, "mean_prediction")
+    sizes = np.stack([sums[:, :, -1, size], estimates[figure].whole], axis=-1)
+    return replace(tables, estimates=estimates, sizes=sizes.sum(axis=0))
 
 
 def assess(

@@ -22,9 +22,9 @@ class Publication:
     def __init__(
         self, censuses: Sequence[Census], minimum: int, has_prediction: bool, scores: Iterable[str]
     ) -> None:
-        self._labels = Disclosure([census.among({LABELLED: 1}) for census in censuses], minimum)
-        self._outcomes = Disclosure(censuses, minimum) if has_prediction else self._labels
-        self._scores = {}
+        self.labels = Disclosure([census.among({LABELLED: 1}) for census in censuses], minimum)
+        self.outcomes = Disclosure(censuses, minimum) if has_prediction else self.labels
+        self.scores = {}
         for score in scores:
             column = BAND, score
             scored = [
@@ -32,31 +32,20 @@ class Publication:
                 for census in censuses
                 if column in census.codes
             ]
-            self._scores[score] = Disclosure(scored, minimum)
-            self._scores[score].admit({})  # Half of all rows lie above the median.
-
-    def withhold_outcomes(self, name: str, order: list[int], but: Container[int]) -> dict[int, str]:
-        return _withhold(self._outcomes, name, order, but)
-
-    def withhold_labels(self, name: str, order: list[int], but: Container[int]) -> dict[int, str]:
-        return _withhold(self._labels, name, order, but)
-
-    def withhold_scores(
-        self, score: str, name: str, order: list[int], but: Container[int]
-    ) -> dict[int, str]:
-        return _withhold(self._scores[score], name, order, but)
+            self.scores[score] = Disclosure(scored, minimum)
+            self.scores[score].admit({})  # Half of all rows lie above the median.
 
     def reserve_totals(self, strata: int) -> None:
         """Count each stratum's total as published. Any attribute shown in full gives those away,
         so the first attribute would otherwise cost a later one a whole class."""
         for stratum in range(strata):
-            self._outcomes.admit({STRATUM: stratum})
+            self.outcomes.admit({STRATUM: stratum})
 
     def admit_stratum(self, name: str, index: int, stratum: int) -> bool:
-        return self._outcomes.admit({(CLASS, name): index, STRATUM: stratum})
+        return self.outcomes.admit({(CLASS, name): index, STRATUM: stratum})
 
     def admit_bands(self, score: str, name: str, index: int, bands: range) -> bool:
-        return self._labels.admit({(CLASS, name): index, (BAND, score): [k + 1 for k in bands]})
+        return self.labels.admit({(CLASS, name): index, (BAND, score): [k + 1 for k in bands]})
 
     def search(self, found: Found) -> Search:
         """A subgroup that may show no figure is still named, as a class keeps its verdict."""
@@ -66,7 +55,7 @@ class Publication:
                 (SUBGROUP, j): 0 for j in range(k) if found.subgroups[j].harm == one.harm
             }
             # Two kinds of error together give the sum of the predictions too.
-            secrets = [self._outcomes, *[self._labels] * one.harm.needs_label]
+            secrets = [self.outcomes, *[self.labels] * one.harm.needs_label]
             figures: dict[str, Any] = {}
             if all(secret.admit({**earlier, (SUBGROUP, k): 1}) for secret in secrets):
                 rate = Rate(one.inside[1], one.inside.sum(), one.inside.sum())
@@ -79,9 +68,10 @@ class Publication:
         return Search(columns=list(found.columns), tested=found.tested, subgroups=subgroups)
 
 
-def _withhold(
+def withhold(
     secret: Disclosure, name: str, order: list[int], but: Container[int]
 ) -> dict[int, str]:
+    """Offer an attribute's classes in this order, `but` some, and return those refused."""
     return {i: WITHHELD for i in order if i not in but and not secret.admit({(CLASS, name): i})}
 
 

@@ -92,7 +92,7 @@ def add_amounts(
     sums: Floats, classes: Codes, strata: Codes, predicted: Floats, labels: Floats, weights: Floats
 ) -> None:
     """`sums` is [stratum, class, figure, moment], for the figures of `measures.REGRESSION` and
-    then the size of the label. A label is NaN where there is none."""
+    then the sizes of the label and the prediction. A label is NaN where there is none."""
     for row in range(len(weights)):
         own = sums[np.uint32(strata[row]), np.uint32(classes[row])]
         weight, label = weights[row], labels[row]
@@ -103,9 +103,8 @@ def add_amounts(
             _add_moments(own, 2, weight * error, weight * label)
             _add_moments(own, 3, weight * abs(error), weight)
             _add_moments(own, 4, weight * error * error, weight)
-        # Without labels, the predictions give the scale.
-        own[5, 0] += weight * abs(predicted[row] if np.isnan(label) else label)
-        own[5, 1] += weight
+            own[5, 0] += weight * abs(label)
+        own[5, 1] += weight * abs(predicted[row])
 
 
 @inlined

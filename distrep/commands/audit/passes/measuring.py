@@ -113,7 +113,7 @@ class Measuring:
     ) -> tuple[dict[str, Measures], list[Census]] | None:
         """What `run` would give for a plain audit, if the first pass kept enough."""
         censuses = census.from_first_pass(self.census_columns, self.attributes, crosstabs, counts)
-        summed = sum(sums[-1, 1] for sums in counts.sums.values())
+        summed = sum(sums[0, 1] for sums in counts.sums.values())
         if not censuses or (self.kind == "regression" and summed != self.rows):
             return None
         columns, measures = columns_of(self.attributes), {}
