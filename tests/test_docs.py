@@ -57,7 +57,7 @@ def example_files(tmp_path, monkeypatch):
     )
     choices = {"gender": ["F", "M"], "sex": ["F", "M"], "race": ["a", "b"], "age": range(18, 80)}
     choices |= dict.fromkeys(["hired", "suitable", "approved", "repaid"], (0, 1))
-    choices |= dict.fromkeys(["income", "debt"], range(1000))
+    choices |= dict.fromkeys(["income", "estimate", "debt"], range(1000))
     users = pd.DataFrame({name: random.choice(values, people) for name, values in choices.items()})
     users.insert(0, "user", range(people))
     Path("data/ratings").mkdir(parents=True)
