@@ -73,6 +73,7 @@ class Verdict(NamedTuple):
     is_backed: bool
     vouched: float
     window_mean: float
+    rest_mean: float
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,10 @@ class Verdicts:
     is_backed: Mask
     """Whether later raters side with it."""
     vouched: Floats
-    """The share of its removed weight that `hold` leaves alone."""
+    """The share of its removed weight that is confirmed, or a rush of rare first-timers."""
     window_mean: Floats
-    """As in `Support`."""
+    rest_mean: Floats
+    """These two are as in `Support`."""
 
     @classmethod
     def of(cls, verdicts: Sequence[Verdict]) -> Self:
@@ -135,13 +137,17 @@ class Verdicts:
         """
         items, group = np.unique(self.items, return_inverse=True)
         weights, span = self.removed + 1e-12, scale[1] - scale[0]
-        vouched, truth = (
+        means = scale[0] + span * np.stack([self.window_mean, self.rest_mean])
+        vouched, truth, rest = (
             np.bincount(group, weights * values) / np.bincount(group, weights)
-            for values in (self.vouched, scale[0] + span * self.window_mean)
+            for values in (self.vouched, *means)
         )
         shift, most = capped - uncapped, np.full(len(capped), _HELD_ADDED * span)
-        error = np.maximum((uncapped[items] - truth) * np.sign(shift[items]), 0)
-        most[items] += vouched * np.abs(shift[items]) + _HELD_FACTOR * error
+        distances = np.stack([uncapped[items] - truth, rest - uncapped[items]])
+        error, reach = np.maximum(distances * np.sign(shift[items]), 0)
+        # First-timers vouch only for a move to the others' mean, since a cap may take others too.
+        reach[group[self.by_moderator]] = span
+        most[items] += vouched * reach + _HELD_FACTOR * error
         return np.clip(capped, uncapped - most, uncapped + most)
 
 
@@ -209,6 +215,7 @@ def _judge_item(supports: list[Support], rarity: float, log_days: int) -> Iterat
             is_backed=2 * earned > restorable and one.agreeing >= _FEWEST_LATER,
             vouched=vouched / allowed if allowed else 0.0,
             window_mean=one.window_mean,
+            rest_mean=one.rest_mean,
         )
 
 

@@ -43,6 +43,8 @@ class Support(NamedTuple):
     mean: float
     window_mean: float
     """With the ratings on the other side in its windows: the truth, if its raters are honest."""
+    rest_mean: float
+    """The item's without the first-timers in its windows: the truth, if those are the fakes."""
     days: int
     """Those that the middle half of its ratings took. `PLACES` if they have no dates."""
     confirmed: int
@@ -142,6 +144,7 @@ def supports_of(
             windows |= ratings.window(cohort)
         early, late, end = ratings.days_at(members, 0.25, 0.75, 0.9)
         baseline, mean = free & ~windows, ratings.mean(members)
+        rest = baseline | ratings.cleared | ~ratings.first_timers
         later = baseline & (ratings.places[DAY] > end)
         earlier = baseline & ~later
         before = (ratings.total(earlier) + _mean_of(usual)) / (_count(earlier) + 1)
@@ -158,6 +161,7 @@ def supports_of(
             proven=sum(part.proven for part in event),
             mean=mean,
             window_mean=ratings.mean(members | free & windows),
+            rest_mean=ratings.mean(rest) if rest.any() else mean,
             days=late - early,
             confirmed=_count(members & ratings.confirmed),
             first_timers=_count(members & ratings.first_timers),

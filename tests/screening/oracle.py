@@ -8,7 +8,7 @@ WIDTHS = {"day": (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45), "seen": (1, 2, 3, 4, 6,
 WIDTHS["history"] = WIDTHS["day"]
 Rating = namedtuple("Rating", "user item rating level day seen history is_first_timer")
 Cohort = namedtuple("Cohort", "evidence axis start stop down members expected window side")
-Incident = namedtuple("Incident", "item kind members cap vouched truth")
+Incident = namedtuple("Incident", "item kind members cap vouched truth rest")
 
 
 def describe(rows, scale):
@@ -276,9 +276,18 @@ def limited(own, events, inside, rarity, usual_mean, life):
         fraction, exponent = frexp(max(1 - removed / len(members), 2**-14))
         cap = ldexp(round(fraction * 2**11), exponent - 11)
         days = day_at(members, 0.75) - day_at(members, 0.25)
+        others = [r for r in own if r in baseline or not r.is_first_timer]
         burst = min(slope(days, 48, 34), slope(days / life, 0.35, 0.2))
         kind = "burst" if event[0][0].axis == "day" else "crowd"
-        yield Incident(own[0].item, kind, members, cap, allowed and exempt * burst / allowed, truth)
+        yield Incident(
+            own[0].item,
+            kind,
+            members,
+            cap,
+            allowed and exempt * burst / allowed,
+            truth,
+            mean(others or members),
+        )
 
 
 def restored(members, down, baseline, allowed, usual_mean):
@@ -310,6 +319,9 @@ def held(incidents, capped, uncapped, scale):
         truth = scale[0] + span * sum(weight * one.truth for weight, one in own) / total
         vouched = sum(weight * one.vouched for weight, one in own) / total
         error = max(copysign(1, shift) * (uncapped[item] - truth), 0)
-        most = vouched * abs(shift) + error / 2 + span / 40
+        rest = scale[0] + span * sum(weight * one.rest for weight, one in own) / total
+        most = (
+            vouched * max(copysign(1, shift) * (rest - uncapped[item]), 0) + error / 2 + span / 40
+        )
         scores[item] = uncapped[item] + copysign(min(abs(shift), most), shift)
     return scores
