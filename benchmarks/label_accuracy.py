@@ -66,10 +66,13 @@ def scores(sets, gold=lambda truth: None, **constants) -> pd.DataFrame:
 def left_out(real) -> pd.DataFrame:
     """Each real set's scores, under constants that were chosen without it."""
     sets = real | {name: generated(1, **shape) for name, shape in CROWDS.items()}
-    grid = [
-        {"rounds": rounds, "priors": Constants().priors._replace(confusion=tau), "pooling": pooling}
-        for rounds, tau, pooling in product((4, 6, 12), (10.0, 20.0, 40.0), (0, 0.5, 1))
-    ]
+    choices = {
+        "rounds": (4, 6, 12),
+        "priors": [Constants().priors._replace(confusion=tau) for tau in (10.0, 20.0, 40.0)],
+        "pooling": (0, 0.5, 1),
+        "hedge": (0, 0.3),
+    }
+    grid = [dict(zip(choices, one, strict=True)) for one in product(*choices.values())]
     accuracy = pd.concat([scores(sets, **one).accuracy for one in grid], axis=1, ignore_index=True)
     found = []
     for name in real:

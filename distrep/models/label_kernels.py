@@ -91,11 +91,11 @@ def weigh_evidence(
             for state in range(size + size):
                 logs[item, state] += weight * table[row, state]
             if rows[at] >= end_of_busy:
-                label, boost = np.uint64(given[at]), weight * boosts[raters[at]]
+                label = np.uint64(given[at])
                 for state in range(size + size):
                     logs[item, state] += weight * table[label, state]
-                logs[item, label] += boost
-                logs[item, label + size] += boost
+                logs[item, label] += weight * boosts[raters[at], 0]
+                logs[item, label + size] += weight * boosts[raters[at], 1]
         largest = logs[item, 0]
         for state in range(size + size):
             largest = max(largest, logs[item, state])
@@ -227,5 +227,5 @@ def confusions(
             for own in range(size):
                 both = factors[own] * row[own] + factors[size + own] * row[size + own]
                 out[own] = leaning * both
-            out[label] *= np.exp(boosts[rater])
+            out[label] *= np.exp(boosts[rater, 0])
     return found

@@ -14,6 +14,9 @@ where r is the odds ratio of their accuracy to the crowd's, and the leaning f[l]
 gave l, over how often that accuracy would. A rater with few labels has just B, which takes 3K
 numbers and not 2K². The first posterior comes from the votes, so the fit is deterministic.
 
+The fitted matrices explain the labels a little too well. So the published log P(l | s) is hedged
+with that of a rater who has the same mean accuracy in that subtype, and spreads errors evenly.
+
 The log is grouped by item. The raters' table travels to the tasks, and their counts come back.
 """
 
@@ -48,6 +51,8 @@ class Constants(NamedTuple):
     """The share of `crowd` that is its observed confusion. The rest spreads errors evenly."""
     clear_from: float = 0.75
     """The share of an item's votes from which it starts as clear."""
+    hedge: float = 0.3
+    """The share of the published evidence that comes from the rater's mean accuracy alone."""
     correlation: float = 0.2
     """ρ. Labels are less independent than the model says, so log-odds over 1 + ρ (n − 1) are
     published."""
@@ -163,7 +168,7 @@ class Raters(NamedTuple):
     the crowd's row l, plus their boost where l is the category of s, plus a term that is the same
     for all states."""
     boosts: Floats
-    """log r."""
+    """By rater and subtype: log r."""
     prior: Floats
     """The log of each state's share of the items."""
 
@@ -186,7 +191,7 @@ class Raters(NamedTuple):
         shares = (states / states.sum(axis=0)).astype(np.float32)
         clear, contested = np.hsplit(np.exp(self.table), 2)
         table = np.tile(np.log(shares[0] * clear + shares[1] * contested), 2)
-        return Raters(self.first, frozen(table), self.boosts, frozen(np.zeros_like(self.prior)))
+        return Raters(self.first, table, self.boosts, np.zeros_like(self.prior))
 
 
 @dataclass(frozen=True)
@@ -213,7 +218,8 @@ class LabelModel:
             self.layout, self.given, counts, agreed, crowd, usual, priors, table, leanings
         )
         prior = np.log((items + 0.1) / (items + 0.1).sum())  # No state is ever ruled out.
-        raters = Raters(self.layout.first, np.log(table, out=table), np.log(ratios), prior)
+        boosts = np.repeat(np.log(ratios)[:, None], 2, axis=1)
+        raters = Raters(self.layout.first, np.log(table, out=table), boosts, prior)
         return replace(self, raters=raters, leanings=leanings)
 
 
@@ -273,6 +279,7 @@ class LabelFit(NamedTuple):
     log: Log
     layout: Layout
     raters: Raters
+    hedged: Raters
     reputations: Floats
     """The share of the doubt about an item's category that one label of the rater removes."""
     constants: Constants
@@ -291,7 +298,30 @@ def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
     ]
     reputations = np.concatenate(log.runner.run("reputations", tasks))
     discard(log.scratch, [stored.name for stored in arrays])
-    return LabelFit(log, model.layout, raters, reputations, model.constants)
+    hedged = _hedged(raters, model.layout.end_of_busy, leanings, model.constants.hedge)
+    return LabelFit(log, model.layout, raters, hedged, reputations, model.constants)
+
+
+def _hedged(raters: Raters, end_of_busy: int, leanings: Floats, share: float) -> Raters:
+    size, is_busy = leanings.shape[1], raters.first < end_of_busy
+    table = raters.table.reshape(-1, 2, size).copy()
+    matrices, rows = table[:end_of_busy].reshape(-1, size, 2, size), table[end_of_busy:]
+    diagonals = np.einsum("ukmk->umk", matrices)  # A view. The first is the crowd's.
+    right = np.empty((len(is_busy), 2, size))
+    right[is_busy] = diagonals[1:]
+    right[~is_busy] = rows + np.log(leanings[~is_busy, None]) + raters.boosts[~is_busy, :, None]
+    right[~is_busy] += diagonals[0]
+    accuracy = np.einsum("umk->um", np.exp(right, out=right)) / size
+    # In single precision, the accuracy of a rater who is never wrong can round to 1.
+    wrong = np.log(np.maximum(1 - accuracy, 1e-9) / (size - 1))
+    wrong, boosts = share * wrong, share * (np.log(accuracy) - wrong)
+
+    table *= 1 - share
+    matrices[1:] += wrong[is_busy, None, :, None]
+    diagonals[1:] += boosts[is_busy, :, None]
+    rows += wrong[~is_busy, :, None]
+    boosts += (1 - share) * raters.boosts
+    return raters._replace(table=table.reshape(raters.table.shape), boosts=boosts)
 
 
 def census_bytes(log: Log) -> int:

@@ -42,15 +42,21 @@ class Model:
             odds |= {(category, CLEAR): own * clear, (category, CONTESTED): own * (1 - clear)}
         return shares(odds)
 
-    def expect(self, item):
+    def expect(self, item, hedge=0):
         return shares(
             {
                 state: self.prior[state]
-                * prod(self.gives[user][state][label] ** w for user, label, w in self.by_item[item])
+                * prod(self.hedged(u, state, k, hedge) ** w for u, k, w in self.by_item[item])
                 * (self.gold.get(item, state[0]) == state[0])
                 for state in self.states
             }
         )
+
+    def hedged(self, user, state, label, hedge):
+        gives, size = self.gives[user], len(self.categories)
+        accuracy = sum(gives[k, state[1]][k] for k in self.categories) / size
+        even = accuracy if label == state[0] else (1 - accuracy) / (size - 1)
+        return gives[state][label] ** (1 - hedge) * even**hedge
 
     def maximize(self, posterior):
         self.prior = shares({s: 0.1 + sum(p[s] for p in posterior.values()) for s in self.states})
@@ -120,7 +126,7 @@ class Model:
 
     def probabilities(self, item, factors=None):
         """`factors` are those of harmonization, by user."""
-        posterior, own = self.expect(item), self.by_item[item]
+        posterior, own = self.expect(item, self.constants.hedge), self.by_item[item]
         power = 1 / (1 + self.constants.correlation * (sum(weight for *_, weight in own) - 1))
         odds = {k: posterior[k, CLEAR] + posterior[k, CONTESTED] for k in self.categories}
         for (user, label, weight), k in product(own if factors else [], self.categories):

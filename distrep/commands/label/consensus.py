@@ -97,7 +97,8 @@ def decide(
     log, folder = fit.log, output / "items.parquet"
     folder.make()
     judge = _Judge(
-        raters=[log.share(array) for array in fit.raters],
+        raters=[log.share(array) for array in fit.hedged],
+        scaled=[] if factors is None else [*map(log.share, fit.raters.without_subtypes())],
         factors=None if factors is None else log.share(factors),
         end_of_busy=fit.layout.end_of_busy,
         correlation=fit.constants.correlation,
@@ -174,6 +175,8 @@ class _Judge:
     """A task of the last pass."""
 
     raters: Sequence[Stored]
+    scaled: Sequence[Stored]
+    """The evidence that harmonization scales by `factors`."""
     factors: Stored | None
     end_of_busy: int
     correlation: float
@@ -185,7 +188,8 @@ class _Judge:
     def __call__(self, files: list[BlockFile], parts: list[_Part]) -> tuple[Floats, Floats, Counts]:
         raters, size = Raters(*(stored.load() for stored in self.raters)), len(self.categories)
         layout = Layout(raters.first, self.end_of_busy)
-        more = (raters.without_subtypes(), self.factors.load()) if self.factors else None
+        scaled = [stored.load() for stored in self.scaled]
+        more = (Raters(*scaled), self.factors.load()) if self.factors else None
         against = np.zeros((table_rows(layout), size))
         agreed = np.zeros((len(raters.first), len(Agreed._fields)))
         counts = Counts(np.zeros(size, np.int64))
@@ -211,7 +215,6 @@ class _Judge:
     def _verdicts(
         self, chunk: Chunk, rows: Ints, raters: Raters, more: tuple[Raters, Floats] | None
     ) -> _Verdicts:
-        """`more` holds the evidence that harmonization scales, and each rater's factor."""
         votes = count_votes(chunk.labels, len(self.categories))
         voters = np.einsum("ik->i", votes)
         logs = raters.log_posteriors(chunk, rows, self.end_of_busy)

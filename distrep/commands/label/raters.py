@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.commands.label.consensus import Decided
+from distrep.commands.label.kernels import TIE
 from distrep.commands.label.results import FlaggedRaters
 from distrep.io import arrow
 from distrep.io.schema import LABEL
@@ -17,6 +18,8 @@ from distrep.runtime import personal
 from distrep.runtime.storage import Folder
 
 SWAPS = "swaps"
+# Standard errors by which a swap must beat the right answer. Chance does that one time in twenty.
+_LIKELY = 1.64
 
 
 def write_users(
@@ -61,7 +64,9 @@ def _reasons(census: Census, decided: Decided, compared: Floats, names: list[str
     seen[is_busy] = np.einsum("ulk->uk", matrices)
     seen[~is_busy] = decided.against[layout.end_of_busy :]
     agreement = _kappa(census.given / counts[:, None], seen, decided.agreed.published, counts)
-    suspects = np.flatnonzero(agreement.is_short[is_busy])
+    # Whoever swaps two categories is wrong on most items of both.
+    is_mostly_wrong = 2 * np.einsum("ukk->uk", matrices) < seen[is_busy]
+    suspects = np.flatnonzero(np.count_nonzero(is_mostly_wrong, axis=1) >= 2)
     raters = np.flatnonzero(is_busy)[suspects].tolist()
     swaps = {
         raters[place]: f"{SWAPS} {names[a]} and {names[b]}"
@@ -85,14 +90,19 @@ def _swaps(matrices: Floats) -> list[tuple[int, int, int]]:
     """Each rater who calls A B and B A, with the pair that shows it best.
 
     `matrices` are by rater, label and consensus. For the items of A, and again for those of B, the
-    other label must be commoner than the right one.
+    other label must be commoner than the right one, and surely commoner than guessing makes it.
     """
     size = matrices.shape[1]
-    right = np.einsum("ukk->uk", matrices)[:, None]
-    excess, both = matrices - right, matrices + right
-    is_crossed = (excess > 0) & (excess.transpose(0, 2, 1) > 0)
-    excess, both = excess + excess.transpose(0, 2, 1), both + both.transpose(0, 2, 1)
-    sureness = (is_crossed * excess / np.sqrt(both + 1e-9)).reshape(len(matrices), size**2)
+
+    def both_ways(values: Floats) -> Floats:
+        return values + values.transpose(0, 2, 1) + TIE
+
+    right, seen = (np.einsum(f"{axes}->uk", matrices)[:, None] for axes in ("ukk", "ulk"))
+    crossed, straight, items = map(both_ways, (matrices, right, seen))
+    is_swap = (matrices > right) & (matrices > right).transpose(0, 2, 1)
+    is_swap &= crossed - straight > _LIKELY * np.sqrt(crossed + straight)
+    sureness = is_swap * (size * crossed - items) / np.sqrt(items * (size - 1))
+    sureness = sureness.reshape(len(matrices), size**2)
     # The best of many pairs must clear a higher bar than a single one.
     bar = np.sqrt(SURE**2 + 2 * np.log(size * (size - 1) / 2))
     best = sureness.round(9).argmax(axis=1)
