@@ -67,7 +67,7 @@ _ALL = [
     ),
     Subcommand("evaluate", "ratings", "Find which method ranks your own log most accurately."),
     Subcommand("attack", "ratings", "Try each method under each attack, on your own log."),
-    Subcommand("audit", "table", "Audit a classifier's predictions, class by class."),
+    Subcommand("audit", "table", "Audit a model's predictions, class by class."),
     Subcommand("complete", "table", "Fill a table until its combinations are even."),
 ]
 COMMANDS = {command.name: command for command in _ALL}
