@@ -83,7 +83,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     targets: dict[str, bool] = {}
     for name in args.logs:
-        compare(log_of(args.folder, name, 0.001), 0.001, 1, args.only)  # Compiles the kernels.
+        compare(log_of(args.folder, name, 0.01), 0.01, 1, args.only)  # Compiles the kernels.
         log = log_of(args.folder, name, args.scale)
         targets |= compare(log, args.scale, args.repeats, args.only)
     conclude(targets)

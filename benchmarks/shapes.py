@@ -44,6 +44,7 @@ def compare(log: Path, repeats: int, only: list[str] | None) -> dict[str, bool]:
     cases: dict[str, Callable[[], Timing]] = {
         "as it is": partial(rank, log, out),
         **{shape: partial(rank_as, shape) for shape in SHAPES},
+        "half-rerated": partial(rank_as, "half-rerated", "--repeats", "latest"),
         "quantile": partial(rank, log, out, "--harmonize-by", "quantile"),
         "100 classes": partial(rank_as, "regions", *crossing),
         "pandas frame": partial(pandas_frame, log),

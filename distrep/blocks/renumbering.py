@@ -72,6 +72,8 @@ def _used(file: BlockFile, columns: Sequence[str], count: int) -> Mask:
     for block in file.arrays(*columns):
         for codes in block.values():
             used[codes] = True
+        if used.all():
+            break
     return used
 
 

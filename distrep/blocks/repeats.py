@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -69,19 +71,25 @@ class Rules:
 
     def rows(self, read: Rounds, by: str, skipped: Counter[str]) -> Iterator[RatingRows]:
         """Before their repeats are settled. `by` names the column of times."""
-        blanks = _latest_blanks(read(), by) if self.withdraws else None
+        blanks = None
+        if self.withdraws:
+            # Nearly every group is one round, which then need not be unpacked a second time.
+            if len(first := list(islice(read(), 2))) == 1:
+                read = partial(iter, first)
+            del first
+            blanks = _latest_blanks(read(), by)
         copies, merged = _Copies(), self.merged.load() if self.merged else None
 
         def without(rows: RatingRows, reason: str, where: Mask) -> RatingRows:
             skipped[reason] += int(np.count_nonzero(where))
-            return rows.where(~where)
+            return rows.without(where)
 
         for rows in read():
             if blanks:
                 is_blank = blank_rows(rows.columns)
                 withdrawn = _are_withdrawn(rows, blanks, by) & ~is_blank
                 skipped["withdrawn"] += int(np.count_nonzero(withdrawn))
-                rows = rows.where(~(is_blank | withdrawn))
+                rows = rows.without(is_blank | withdrawn)
             if DETAILS.name in rows.columns:
                 rows = without(rows, "duplicate", copies.among(rows))
             if merged is not None:
@@ -113,11 +121,13 @@ def _fold(
 
 
 def _latest_blanks(rounds: Iterable[RatingRows], by: str) -> RatingRows | None:
-    timed = (
-        rows._replace(columns={by: rows.columns[by]}).where(blank_rows(rows.columns))
-        for rows in rounds
-    )
-    latest = _fold((rows for rows in timed if len(rows.item)), by, "latest")
+    def blanks() -> Iterator[RatingRows]:
+        for rows in rounds:
+            if len(at := np.flatnonzero(blank_rows(rows.columns))):
+                times = {by: rows.columns[by][at]}
+                yield RatingRows(rows.user.take(at), rows.item[at], times, rows.copies[at])
+
+    latest = _fold(blanks(), by, "latest")
     return latest.rows() if latest else None
 
 

@@ -31,13 +31,17 @@ class RatingRows(NamedTuple):
     copies: Floats
     """How many ratings of the log each row is the mean of."""
 
-    def where(self, mask: NDArray[np.bool_]) -> "RatingRows":
-        if mask.all():
+    def without(self, mask: NDArray[np.bool_]) -> "RatingRows":
+        """The last rows fill the gaps in place, which is quick where few go. `self` is spent."""
+        if not mask.any():
             return self
-        rows = np.flatnonzero(mask)
-        columns = {name: _taken(values, rows) for name, values in self.columns.items()}
-        item, copies = _taken(self.item, rows), _taken(self.copies, rows)
-        return RatingRows(self.user.take(rows), item, columns, copies)
+        size = len(mask) - np.count_nonzero(mask)
+        rows, gaps = np.arange(size), np.flatnonzero(mask[:size])
+        rows[gaps] = moved = size + np.flatnonzero(~mask[size:])
+        for values in (self.item, self.copies, *self.columns.values()):
+            values[gaps] = values[moved]
+        columns = {name: values[:size] for name, values in self.columns.items()}
+        return RatingRows(self.user.take(rows), self.item[:size], columns, self.copies[:size])
 
     def followed_by(self, more: "RatingRows") -> "RatingRows":
         return RatingRows(
