@@ -158,9 +158,7 @@ class Delivery:
 
     def __init__(self, scratch: Folder, parcels: Sequence[Parcel]) -> None:
         offsets = np.array([parcel.offsets for parcel in parcels]).T
-        ranges = [
-            (p.name, *ends) for p, ends in zip(parcels, offsets[[0, -1]].T.tolist(), strict=True)
-        ]
+        ranges = [(one.name, int(one.offsets[0]), int(one.offsets[-1])) for one in parcels]
         self._buffers = [
             whole(content, stop - start, name)
             for content, (name, start, stop) in zip(scratch.read_all(ranges), ranges, strict=True)
