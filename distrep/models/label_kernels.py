@@ -75,6 +75,18 @@ def fetch_row(address: int, row: int, size: int) -> None:
 
 
 @kernel
+def add_labels(labels: Labels, compared: NDArray[np.bool_], sums: Floats) -> None:
+    """By rater, add the weight of each label on the compared items, and last count all labels."""
+    starts, raters, given, weights = labels
+    last, address = len(raters) - 1, sums.ctypes.data
+    for item in range(len(compared)):
+        for at in range(starts[item], starts[item + 1]):
+            fetch_row(address, raters[min(at + AHEAD, last)], sums.strides[0])
+            sums[raters[at], given[at]] += weights[at] * compared[item]
+            sums[raters[at], -1] += 1
+
+
+@kernel
 def weigh_evidence(
     labels: Labels, rows: Ints, end_of_busy: int, table: Singles, boosts: Floats, prior: Floats
 ) -> Floats:
@@ -86,7 +98,7 @@ def weigh_evidence(
         for state in range(size + size):
             logs[item, state] = prior[state]
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-            fetch_row(address, rows[min(np.int64(at) + AHEAD, last)], table.strides[0])
+            fetch_row(address, rows[min(int(np.int64(at)) + AHEAD, last)], table.strides[0])
             row, weight = np.uint64(rows[at]), weights[at]
             for state in range(size + size):
                 logs[item, state] += weight * table[row, state]
@@ -128,7 +140,7 @@ def add_counts(
         for state in range(size + size):
             items[state] += factor * odds[item, state]
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-            fetch_row(address, rows[min(np.int64(at) + AHEAD, last)], counts.strides[0])
+            fetch_row(address, rows[min(int(np.int64(at)) + AHEAD, last)], counts.strides[0])
             row, weight = np.uint64(rows[at]), factor * weights[at]
             for state in range(size + size):
                 counts[row, state] += weight * odds[item, state]

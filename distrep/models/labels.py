@@ -60,7 +60,7 @@ class Constants(NamedTuple):
 
 # At the start, a category's odds are its votes cubed, and the cut at `clear_from` is this steep.
 # Softer starts let the two subtypes drift into one, which is Dawid and Skene's model again.
-_START_POWER, _START_SLOPE = 3, 30.0
+_START_SLOPE = 30.0
 # With fewer labels for each category, a matrix of the rater's own is no more accurate than B.
 _BUSY_LABELS_PER_CATEGORY = 4
 # Only the busiest raters get a matrix, within this many numbers. It does not follow `--memory`,
@@ -143,12 +143,10 @@ def table_rows(layout: Layout) -> int:
 
 def _count(shape: tuple[int, int], parts: list[Part]) -> Sums:
     raters, size = shape
-    counts, given = np.zeros(raters, np.int64), np.zeros(raters * size)
+    sums = np.zeros((raters, size + 1))
     totals, paired, unequal = np.zeros(size), np.zeros(size), 0.0
     for chunk in (chunk for part in parts for chunk in chunks(part.file, size, part.load(GOLD))):
-        _, rater, label, weight = chunk.labels
-        np.add.at(counts, rater, 1)
-        np.add.at(given, rater * size + label, weight * chunk.by_label(chunk.compared))
+        kernels.add_labels(chunk.labels, chunk.compared, sums)
         votes = kernels.count_votes(chunk.labels, size)
         voters = np.einsum("ik->i", votes)
         is_paired = voters > 1 + 1e-9  # The shares of one vote may add up to a little over 1.
@@ -156,7 +154,7 @@ def _count(shape: tuple[int, int], parts: list[Part]) -> Sums:
         paired += np.einsum("ik,i->k", votes, is_paired)
         pairs = voters**2 - np.einsum("ik,ik->i", votes, votes)
         unequal += (pairs[is_paired] / (voters[is_paired] - 1)).sum()
-    return counts, given.reshape(shape), totals, paired, unequal
+    return sums[:, -1].astype(np.int64), sums[:, :-1].copy(), totals, paired, unequal
 
 
 class Raters(NamedTuple):
@@ -257,10 +255,12 @@ def _visit(
 def _odds_from_votes(chunk: Chunk, size: int, clear_from: float) -> Floats:
     shares = kernels.count_votes(chunk.labels, size)
     shares /= np.einsum("ik->i", shares)[:, None]
-    clear, odds = 1 / (1 + np.exp(_START_SLOPE * (clear_from - shares))), shares**_START_POWER
+    contested = np.exp(_START_SLOPE * (clear_from - shares))  # Against 1 for being clear.
+    odds = shares * shares * shares
     known = np.flatnonzero(chunk.gold >= 0)
     odds[known] = np.eye(size)[chunk.gold[known]]
-    return np.hstack([odds * clear, odds * (1 - clear)])
+    odds /= 1 + contested
+    return np.hstack([odds, odds * contested])
 
 
 def probabilities(logs: Floats, voters: Floats, correlation: float) -> Floats:

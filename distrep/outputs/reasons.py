@@ -52,8 +52,9 @@ def reasons(
     texts = [CHANCE, *(f"{ONE_ANSWER} {share}% of the time" for share in range(101))]
     codes = np.where(agreement.is_chance, 0, -1)
     codes[list(mix_ups)] = len(texts) + np.arange(len(mix_ups))
-    # Where nearly all items have one answer, so do good raters. They still beat chance.
-    is_constant = (commonest >= ONE_ANSWER_SHARE) & agreement.is_chance
+    # Where nearly all items have one answer, so do good raters. They agree as others do.
+    is_poor = agreement.is_short & (agreement.value < agreement.usual / 2)
+    is_constant = (commonest >= ONE_ANSWER_SHARE) & is_poor
     codes[is_constant] = 1 + np.floor(100 * commonest[is_constant] + 1e-9)
     codes[counts < FEWEST] = -1
     return from_texts([*texts, *mix_ups.values()]).take(null_where(codes < 0, from_numpy(codes)))

@@ -10,7 +10,7 @@ from scipy.special import ndtr, stdtrit
 
 from distrep.arrays import Codes, Floats
 from distrep.blocks.files import BlockFile
-from distrep.blocks.log import Log
+from distrep.blocks.log import Log, add_each
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.stored import StoredColumn
 from distrep.commands.label.consensus import Agreed
@@ -102,8 +102,9 @@ class _Divisions(NamedTuple):
     first: Sequence[_Division] = ()
 
     def merge(self, other: "_Divisions") -> "_Divisions":
-        counts = (a + b for a, b in zip(self[:3], other[:3], strict=True))
-        return _Divisions(*counts, sorted([*self.first, *other.first])[:MOST_DIVISIVE])
+        first = sorted([*self.first, *other.first])[:MOST_DIVISIVE]
+        items, tests, divided = add_each(self[:3], other[:3])
+        return _Divisions(items, tests, divided, first)
 
 
 def _divisions(log: Log, attribute: Attribute, preference: Floats) -> _Divisions:
@@ -134,7 +135,7 @@ class _Search(NamedTuple):
             item * (self.classes + 1) + member_of.clip(max=self.classes), return_inverse=True
         )
         items, of_class = np.divmod(cells, self.classes + 1)
-        people = np.bincount(cell, is_new & is_compared)
+        people = np.bincount(cell, is_new & is_compared).astype(np.float64)
         others = np.bincount(items, people)[items] - people
         tested = np.flatnonzero((people >= self.minimum) & (others >= self.minimum))
 
@@ -162,7 +163,9 @@ class _Search(NamedTuple):
             _Division(
                 -z[row],
                 str(ids[chunk.items[items[row]]].as_py()),
-                *(int(column[row]) for column in (of_class[tested], said, others_said)),
+                of_class[tested[row]],
+                said[row],
+                others_said[row],
                 share[row] - others_share[row],
             )
             for row in order[z[order] >= least].tolist()

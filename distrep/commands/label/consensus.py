@@ -96,9 +96,10 @@ def decide(
     """`known` may have `gold` and `truth` by bucket. `factors` harmonize the raters' evidence."""
     log, folder = fit.log, output / "items.parquet"
     folder.make()
+    scaled: Sequence[Any] = () if factors is None else fit.raters.without_subtypes()
     judge = _Judge(
         raters=[log.share(array) for array in fit.hedged],
-        scaled=[] if factors is None else [*map(log.share, fit.raters.without_subtypes())],
+        scaled=[log.share(array) for array in scaled],
         factors=None if factors is None else log.share(factors),
         end_of_busy=fit.layout.end_of_busy,
         correlation=fit.constants.correlation,
@@ -196,7 +197,7 @@ class _Judge:
 
         def batches(file: BlockFile, part: _Part) -> Iterator[pa.RecordBatch]:
             ids = self.restore(part.items.load())
-            gold, truth = (stored and stored.load() for stored in (part.gold, part.truth))
+            gold, truth = (stored.load() if stored else None for stored in (part.gold, part.truth))
             for chunk in chunks(file, size, gold):
                 rows = rows_of(chunk.labels, layout)
                 found = self._verdicts(chunk, rows, raters, more)
@@ -270,10 +271,12 @@ def _count(counts: Counts, chunk: Chunk, found: _Verdicts, ids: pa.Array) -> Non
     counts.by_confidence += np.bincount(_tenths(found.confidence), minlength=_BINS)
     counts.confidence += found.confidence.sum()
     most = _pick(found.votes, found.majority)
-    counts.against_majority += np.count_nonzero(_pick(found.votes, found.label) < most * (1 - TIE))
-    counts.single += np.count_nonzero(~chunk.compared)
-    counts.gold += np.count_nonzero(chunk.gold >= 0)
-    counts.moved += np.count_nonzero(found.label != found.unharmonized)
+    counts.against_majority += int(
+        np.count_nonzero(_pick(found.votes, found.label) < most * (1 - TIE))
+    )
+    counts.single += int(np.count_nonzero(~chunk.compared))
+    counts.gold += int(np.count_nonzero(chunk.gold >= 0))
+    counts.moved += int(np.count_nonzero(found.label != found.unharmonized))
 
     # Another label helps where there is doubt, and the more the fewer an item has.
     labels = np.diff(chunk.labels.starts)
@@ -292,13 +295,13 @@ def _count(counts: Counts, chunk: Chunk, found: _Verdicts, ids: pa.Array) -> Non
 
 
 def _score_chunk(counts: Counts, found: _Verdicts, truth: NDArray[Any]) -> None:
-    known = _Verdicts(*(column[truth >= 0] for column in found))
+    known = _Verdicts._make(column[truth >= 0] for column in found)
     # A category that no rater gave has a code past the last, and so matches none.
     is_true = truth[truth >= 0, None] == np.arange(known.votes.shape[1])
     is_right = known.label == truth[truth >= 0]
     is_most = known.votes >= _pick(known.votes, known.majority)[:, None] * (1 - TIE)
     counts.scored += len(is_right)
-    counts.right += np.count_nonzero(is_right)
+    counts.right += int(np.count_nonzero(is_right))
     counts.majority_right += ((is_most & is_true).sum(axis=1) / is_most.sum(axis=1)).sum()
     counts.squared_errors += ((known.probabilities - is_true) ** 2).sum()
     counts.squared_errors += np.count_nonzero(~is_true.any(axis=1))

@@ -52,7 +52,7 @@ def add_agreement(
             tied += votes[item, column] >= most
         chosen, before, known, share = consensus[item], unharmonized[item], gold[item], 1 / tied
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-            coming = min(np.int64(at) + AHEAD, last)
+            coming = min(int(np.int64(at)) + AHEAD, last)
             fetch_row(addresses[0], rows[coming], against.strides[0])
             fetch_row(addresses[1], raters[coming], agreed.strides[0])
             rater, label, weight = np.uint64(raters[at]), given[at], weights[at] * compared[item]

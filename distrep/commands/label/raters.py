@@ -107,4 +107,4 @@ def _swaps(matrices: Floats) -> list[tuple[int, int, int]]:
     bar = np.sqrt(SURE**2 + 2 * np.log(size * (size - 1) / 2))
     best = sureness.round(9).argmax(axis=1)
     found = np.flatnonzero(sureness.max(axis=1) > bar).tolist()
-    return [(place, *divmod(int(best[place]), size)) for place in found]
+    return [(place, best[place] // size, best[place] % size) for place in found]

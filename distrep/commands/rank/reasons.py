@@ -34,7 +34,7 @@ def _measure(items: Stored, files: list[BlockFile]) -> tuple[list[Stored], float
         for block, users in file:
             _correlate(block, by_item, figures[users])
         stored.append(Stored.save(file.scratch, "agreement", figures))
-        total, ratings = total + figures[:, 0] @ figures[:, 2], ratings + figures[:, 0].sum()
+        total, ratings = total + float(figures[:, 0] @ figures[:, 2]), ratings + figures[:, 0].sum()
     return stored, total, ratings
 
 
