@@ -1893,7 +1893,7 @@ def audit(
     rule: Literal["four-fifths", "interval"] | None = "four-fifths",
     period: str | float | None = None,
 ) -> results.AuditResult:
-    """Audit a classifier's predictions, class by class.
+    """Audit a model's predictions, class by class.
 
     An input is one or more paths, globs or URLs, or a table in memory.
 

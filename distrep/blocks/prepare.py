@@ -136,13 +136,12 @@ class Preparation:
             user_type, item_type = item_type, user_type
         items, item_codes = number_items(runner, scratch, rated.ratings, item_type, sizes)
         # Per-item arrays must fit in one task, and only reading the log tells their length.
-        needed = items.count * bytes_per_item(item_bytes)
-        self.job.require(replace(self.plan, memory_bytes=needed, scratch_bytes=0))
+        roomy = self.job.runner_with_room(items.count * bytes_per_item(item_bytes))
 
         merged = None
         if log.merged_type and log.titles:
             merging = partial(merge_items, scratch, log.titles, items, log.merged_type)
-            [(items, merged)] = runner.with_room_for(needed).run("merge items", [merging])
+            [(items, merged)] = roomy.run("merge items", [merging])
 
         routed, tally = rated.ratings[0].columns, rated.tally
         item_columns = [ITEM.name, OTHER_ITEM.name][: len(item_codes) // len(ratings)]
@@ -200,7 +199,6 @@ class Preparation:
         superseded = dropped.get("superseded", 0)
         refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
         values = {name: vocabulary.values for name, vocabulary in categories.items()}
-        roomy = runner.with_room_for(needed)
         return Log(roomy, scratch, sizes, log, buckets, items, attributes, record, tally, values)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import PurePosixPath
@@ -15,7 +16,12 @@ from distrep.report.findings import in_order
 from distrep.report.layout import Body, Panel, Section, Table, Topic
 from distrep.report.plot import COLOURS
 from distrep.report.words import byte_size, clip, counted, inert, moment
-from distrep.runtime.records import LogRecord, SourceRecord, Summary
+from distrep.runtime.records import LogRecord, S, SourceRecord, Summary
+
+
+def drawing(describe: Callable[[S], Body]) -> Callable[[S], str]:
+    """What `Job.publish` needs to turn the finished summary into its page."""
+    return lambda summary: render(summary, describe(summary))
 
 
 def render(results: Summary, body: Body) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 from distrep.errors import InputError, ResultRejected, RunFailed
 from distrep.runtime import personal, preflight, pruning
@@ -19,7 +19,7 @@ from distrep.runtime.layout import REJECTED, REPORT, RUNS, new_run_id, pointer_o
 from distrep.runtime.metrics import check_metrics_path, write_metrics
 from distrep.runtime.plan import Plan
 from distrep.runtime.pointer import Pointers, try_store
-from distrep.runtime.records import RunRecord, Summary, publishable, run_record
+from distrep.runtime.records import RunRecord, S, Summary, publishable, run_record
 from distrep.runtime.redaction import without_secrets
 from distrep.runtime.run import Run, RunTime
 from distrep.runtime.runner import Runner
@@ -28,7 +28,10 @@ from distrep.runtime.startup import cluster_of, deadline, open_runner
 from distrep.runtime.storage import Folder, is_in_ram, is_storage_failure, temporary_folder
 from distrep.runtime.workspace import Workspace, remove_leftovers
 
-S = TypeVar("S", bound=Summary)
+if TYPE_CHECKING:
+    from distributed import Client
+
+MaybeClient: TypeAlias = "Client | None"
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +80,10 @@ class Job:
         """Refuse a plan that cannot fit, or an input that workers cannot see."""
         preflight.require_room(plan, self.runner, self.scratch)
         preflight.require_readable(self.runner, probes)
+
+    def runner_with_room(self, task_memory: int) -> Runner:
+        """For tasks whose size only reading the log could tell. Refuses if they cannot fit."""
+        return preflight.require_memory(task_memory, self.runner)
 
     def record(self) -> RunRecord:
         return run_record(self.id, self.started, self.settings)
@@ -152,7 +159,7 @@ class Job:
 
 @contextmanager
 def open_job(
-    command: str, settings: RunSettings, client: Any = None, compared: Sequence[str] = ()
+    command: str, settings: RunSettings, client: MaybeClient = None, compared: Sequence[str] = ()
 ) -> Iterator[Job]:
     started = datetime.now(UTC)
     run_id = new_run_id(started)

@@ -16,15 +16,21 @@ from distrep.runtime.storage import Folder
 PROBES_PER_WORKER = 8
 
 
-def require_room(plan: Plan, runner: Runner, scratch: Folder) -> None:
-    runner = runner.with_room_for(plan.memory_bytes)
-    if plan.memory_bytes > runner.task_memory:
+def require_memory(needed: int, runner: Runner) -> Runner:
+    """The runner that gives each task this much."""
+    runner = runner.with_room_for(needed)
+    if needed > runner.task_memory:
         raise InputError(
-            f"A task of this job needs {size_text(plan.memory_bytes)} of memory, and may have "
+            f"A task of this job needs {size_text(needed)} of memory, and may have "
             f"{size_text(runner.task_memory)}. Give it --memory "
-            f"{memory_to_ask_for(plan.memory_bytes)} or more and, on a cluster, "
+            f"{memory_to_ask_for(needed)} or more and, on a cluster, "
             "one thread for each worker."
         )
+    return runner
+
+
+def require_room(plan: Plan, runner: Runner, scratch: Folder) -> None:
+    require_memory(plan.memory_bytes, runner)
     if scratch.is_local and plan.scratch_bytes > (free := shutil.disk_usage(scratch.path).free):
         root = os.path.dirname(os.path.dirname(scratch.path))
         raise InputError(

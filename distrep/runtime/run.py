@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, get_args
 
 import pyarrow as pa
 
@@ -22,9 +22,12 @@ from distrep.runtime.layout import (
     pointer_of,
     start_of,
 )
-from distrep.runtime.records import RunRecord, Summary
+from distrep.runtime.records import RunRecord, S, Summary
 from distrep.runtime.storage import Folder, temporary_folder
 from distrep.runtime.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A run's id gives its start to the millisecond.
 ID_PRECISION = timedelta(milliseconds=1)
@@ -171,6 +174,20 @@ class Run:
         page = html.escape(report.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width:100%;height:48rem;border:0"
         return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+
+
+class Result(Run, Generic[S]):
+    """What a command returns. `Result[RankSummary]` is a run whose summary has that type."""
+
+    @cached_property
+    def summary(self) -> S:
+        [kind] = get_args(self.__orig_bases__[0])  # type: ignore[attr-defined]
+        return kind.model_validate(self.stored_summary())
+
+
+def frame(table: str) -> "cached_property[pd.DataFrame]":
+    """An attribute of a result, which reads a whole table when it is first used."""
+    return cached_property(lambda run: run.table(table).to_pandas())
 
 
 def _unpack(kind: type[Run], run_id: str, files: dict[str, bytes]) -> Run:

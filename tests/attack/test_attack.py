@@ -16,11 +16,12 @@ from distrep.cli.main import main
 from distrep.commands.attack import campaigns, trials
 from distrep.commands.attack.campaigns import ATTACKS, DIRECTIONS, list_scenarios
 from distrep.commands.attack.findings import find
-from distrep.commands.attack.report import draw
+from distrep.commands.attack.report import body
 from distrep.commands.attack.results import AttackResult, AttackSummary
 from distrep.commands.attack.settings import AttackSettings
 from distrep.errors import InputError
 from distrep.models.registry import MethodName
+from distrep.report.page import drawing
 from distrep.runtime.storage import Folder
 from tests.attack.logs import DAY, dated, honest
 
@@ -327,7 +328,9 @@ def test_a_summary_from_before_the_screen_still_draws():
             }
         return list(map(without_newer, value)) if isinstance(value, list) else value
 
-    assert "without the screen" in draw(AttackSummary.model_validate(without_newer(stored)))
+    assert "without the screen" in drawing(body)(
+        AttackSummary.model_validate(without_newer(stored))
+    )
 
 
 def test_scratch_does_not_grow_with_the_number_of_attacks(tmp_path):

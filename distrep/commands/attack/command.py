@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.commands.attack.campaigns import THIN, Campaign
 from distrep.commands.attack.findings import describe
-from distrep.commands.attack.report import draw
+from distrep.commands.attack.report import body
 from distrep.commands.attack.results import (
     AttackResult,
     AttackSummary,
@@ -27,11 +27,9 @@ from distrep.commands.attack.targets import plan_campaigns
 from distrep.commands.attack.trials import Experiment
 from distrep.errors import InputError
 from distrep.models.passes import item_means
-from distrep.runtime.job import Job, open_job
+from distrep.report import page
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +37,7 @@ logger = logging.getLogger(__name__)
 _RATING_BYTES, _ACCOUNT_BYTES = 28, 80
 
 
-def attack(settings: AttackSettings, client: "Client | None" = None) -> AttackResult | Plan:
+def attack(settings: AttackSettings, client: MaybeClient = None) -> AttackResult | Plan:
     if settings.attribute:
         logger.warning("--attribute has no effect on an attack. `distrep rank` measures classes.")
     for name in ("cleared", "confirmed"):
@@ -53,7 +51,7 @@ def attack(settings: AttackSettings, client: "Client | None" = None) -> AttackRe
         # An attack takes thousands of stages, too many to log a line for each.
         quiet = replace(log, runner=replace(log.runner, log_level=logging.DEBUG))
         summary = _attack(job, preparation.plan, quiet, settings)
-        return AttackResult.of(job.publish(summary, draw))
+        return AttackResult.of(job.publish(summary, page.drawing(body)))
 
 
 def _attack(job: Job, plan: Plan, log: Log, settings: AttackSettings) -> AttackSummary:

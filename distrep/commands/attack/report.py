@@ -16,7 +16,7 @@ from distrep.commands.attack.findings import (
     worst_finding,
 )
 from distrep.commands.attack.results import AttackSummary, Damage, MethodDamage, Shift, SizeDamage
-from distrep.report import charts, heat, page
+from distrep.report import charts, heat
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import UNDEFINED, clip, counted, decimal, short_percent
@@ -35,10 +35,6 @@ _METHOD = {
     "Damage": "Damage is the mean absolute shift of the targets’ scores, over that of their plain "
     "means. A new item has no score to move, so its rank score is compared with the mean score.",
 }
-
-
-def draw(summary: AttackSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: AttackSummary) -> Body:

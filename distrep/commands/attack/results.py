@@ -12,7 +12,7 @@ from distrep.commands.attack.settings import (
     Timing,
 )
 from distrep.runtime.records import LogRecord, Record, Summary
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,11 +119,7 @@ class AttackSummary(Summary):
     trials: list[Trial]
 
 
-class AttackResult(Run):
-    @cached_property
-    def summary(self) -> AttackSummary:
-        return AttackSummary.model_validate(self.stored_summary())
-
+class AttackResult(Result[AttackSummary]):
     @cached_property
     def outcomes(self) -> "pd.DataFrame":
         """One row for each trial and method. Columns that begin `screened_` are with the screen."""

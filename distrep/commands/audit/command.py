@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
 from distrep.commands.audit.figures.attributes import AttributeAudit
@@ -22,7 +22,7 @@ from distrep.commands.audit.passes.subgroups import (
     harms_of,
     levels_to_search,
 )
-from distrep.commands.audit.report import draw
+from distrep.commands.audit.report import body
 from distrep.commands.audit.results import AuditResult, AuditSummary, many_set_aside
 from distrep.commands.audit.settings import AuditSettings
 from distrep.commands.audit.table import write_classes
@@ -38,17 +38,15 @@ from distrep.fairness.cases.counting import (
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab, Outcomes
 from distrep.io.predictions import Predictions, open_predictions
 from distrep.outputs.spreadsheet import write_csv
-from distrep.runtime.job import Job, open_job
+from distrep.report import page
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 _FLAGS_NAMED = 10
 """In the error of a rejected run. The report has them all."""
 
 
-def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResult | Plan:
+def audit(settings: AuditSettings, client: MaybeClient = None) -> AuditResult | Plan:
     numbers = {SCORE + column: column for column in settings.score}
     numbers |= {WEIGHT: settings.weight_column} if settings.weight_column else {}
     categories, minimum = settings.categories, settings.min_class_size
@@ -101,7 +99,7 @@ def audit(settings: AuditSettings, client: "Client | None" = None) -> AuditResul
         write_classes(summary.class_rows(), job.output)
         if settings.csv:
             write_csv(job.runner, job.output, ["classes"])
-        run = job.publish(summary, draw, failures, is_backfill(summary, job.previous))
+        run = job.publish(summary, page.drawing(body), failures, is_backfill(summary, job.previous))
         return AuditResult.of(run)
 
 

@@ -17,7 +17,6 @@ from distrep.commands.audit.wording.sheet import sheet
 from distrep.commands.audit.wording.table_findings import changes, subgroups
 from distrep.fairness.index_findings import clearest_gap, who
 from distrep.fairness.index_panels import METHOD
-from distrep.report import page
 from distrep.report.layout import Answer, Body, Section, Topic
 from distrep.report.rows import MOST_ROWS, choose, drawable, omission, undrawn
 from distrep.report.words import clip, counted
@@ -49,10 +48,6 @@ _METHOD = {
         "chance” if it fails Bonferroni’s bound over all pairs and indices."
     ),
 }
-
-
-def draw(summary: AuditSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: AuditSummary) -> Body:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import Field
@@ -20,7 +19,7 @@ from distrep.fairness.results import (
 )
 from distrep.io.tally import INVALID
 from distrep.runtime.records import Metric, Record, Summary
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -357,11 +356,7 @@ class AuditSummary(Summary):
         ]
 
 
-class AuditResult(Run):
-    @cached_property
-    def summary(self) -> AuditSummary:
-        return AuditSummary.model_validate(self.stored_summary())
-
+class AuditResult(Result[AuditSummary]):
     @property
     def classes(self) -> "pd.DataFrame":
         """One row for each class of each attribute, with counts, and intervals as in `tpr_low`."""

@@ -1,7 +1,6 @@
 """`distrep complete`: fill every combination of class and outcome, and see what that changes."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -10,7 +9,7 @@ from distrep.commands.complete import filling as completion
 from distrep.commands.complete import retraining
 from distrep.commands.complete.filling import Filling
 from distrep.commands.complete.ordering import SCRATCH_BYTES_PER_ROW, Combinations, Keys, order_rows
-from distrep.commands.complete.report import draw
+from distrep.commands.complete.report import body
 from distrep.commands.complete.resampling import Resampling, RowShape
 from distrep.commands.complete.results import CompleteResult, CompleteSummary, Step, Training
 from distrep.commands.complete.settings import CompleteSettings
@@ -21,12 +20,10 @@ from distrep.fairness.cases.counting import WEIGHT, Counting, account_for_rows, 
 from distrep.fairness.population import describe_coverage
 from distrep.io.formats.source import Source
 from distrep.io.predictions import CaseBatch, open_predictions
+from distrep.report import page
 from distrep.runtime import personal
-from distrep.runtime.job import Job, open_job
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 MAX_COMBINATIONS = 1_000_000
 """Each is a row of `combinations.parquet`, which is built in memory."""
@@ -38,7 +35,7 @@ ALWAYS_ALLOWED_ROWS = 10_000_000
 """A table of this many rows is written in seconds, however small its input."""
 
 
-def complete(settings: CompleteSettings, client: "Client | None" = None) -> CompleteResult | Plan:
+def complete(settings: CompleteSettings, client: MaybeClient = None) -> CompleteResult | Plan:
     if settings.train:
         retraining.require_scikit_learn()
     attribute = {settings.crossing: settings.attribute_columns}
@@ -89,7 +86,7 @@ def complete(settings: CompleteSettings, client: "Client | None" = None) -> Comp
             training=training,
             run=job.record(),
         )
-        return CompleteResult.of(job.publish(summary, draw))
+        return CompleteResult.of(job.publish(summary, page.drawing(body)))
 
 
 def _refuse_past_limits(attribute: str, filling: Filling) -> None:

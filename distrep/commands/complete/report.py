@@ -7,7 +7,7 @@ from distrep.commands.complete.findings import find
 from distrep.commands.complete.results import CompleteSummary, Training
 from distrep.fairness.index_panels import COSTS, METHOD, completeness_facts, cost_table
 from distrep.fairness.remedies import THRESHOLDS_AND_THE_LAW
-from distrep.report import charts, page
+from distrep.report import charts
 from distrep.report.layout import TOO_FEW, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import clip, decimal, listing, percent
@@ -23,10 +23,6 @@ _METHODS = {
     "mutual_information": ("Mutual information", "green"),
     "accuracy": ("Accuracy", "ink"),
 }
-
-
-def draw(summary: CompleteSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: CompleteSummary) -> Body:

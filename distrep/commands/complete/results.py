@@ -1,6 +1,5 @@
 """What `distrep complete` finds."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from distrep.fairness.results import Completeness, Interval, Remedy
 from distrep.runtime.records import Record, Summary
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result, frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,11 +99,7 @@ class CompleteSummary(Summary):
     training: Training | None
 
 
-class CompleteResult(Run):
-    @cached_property
-    def summary(self) -> CompleteSummary:
-        return CompleteSummary.model_validate(self.stored_summary())
-
+class CompleteResult(Result[CompleteSummary]):
     @property
     def curve(self) -> "pd.DataFrame":
         import pandas as pd
@@ -125,7 +120,5 @@ class CompleteResult(Run):
                 frame[name] = column.to_pandas(types_mapper=pd.ArrowDtype)
         return frame
 
-    @property
-    def combinations(self) -> "pd.DataFrame":
-        """Every possible combination, the small ones too, with its rows and its `weight`."""
-        return self.table("combinations").to_pandas()
+    combinations = frame("combinations")
+    """Every possible combination, the small ones too, with its rows and its `weight`."""

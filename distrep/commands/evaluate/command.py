@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import Stored, discard
 from distrep.commands.evaluate import splits
 from distrep.commands.evaluate.measures import Judges, error_removed, worth
-from distrep.commands.evaluate.report import draw
+from distrep.commands.evaluate.report import body
 from distrep.commands.evaluate.results import (
     BAYESIAN,
     MEAN,
@@ -35,13 +34,11 @@ from distrep.models.passes import Means, item_means
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.scoring import Scoring, warn_of_idle_options
 from distrep.ranking.weights import unused_columns, weigh
+from distrep.report import page
 from distrep.report.words import counted
-from distrep.runtime.job import Job, open_job
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
 from distrep.screening.incidents import find_incidents
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +52,7 @@ FEWEST_FITTED = 4
 _MOST_JUDGED_RATINGS = 1_000_000
 
 
-def evaluate(settings: EvaluateSettings, client: "Client | None" = None) -> EvaluateResult | Plan:
+def evaluate(settings: EvaluateSettings, client: MaybeClient = None) -> EvaluateResult | Plan:
     if settings.attribute:
         logger.warning(
             "--attribute has no effect on an evaluation. `distrep rank` measures classes."
@@ -71,7 +68,9 @@ def evaluate(settings: EvaluateSettings, client: "Client | None" = None) -> Eval
         log = find_incidents(job, log, settings).screened.log
         # The splits take hundreds of stages, too many to log a line for each.
         quiet = replace(log, runner=replace(log.runner, log_level=logging.DEBUG))
-        return EvaluateResult.of(job.publish(_evaluate(job, quiet, truth, settings), draw))
+        return EvaluateResult.of(
+            job.publish(_evaluate(job, quiet, truth, settings), page.drawing(body))
+        )
 
 
 def _evaluate(

@@ -4,7 +4,7 @@ from typing import Literal
 
 from distrep.commands.evaluate.findings import find, gain_text, name_of, verdict, worth_text
 from distrep.commands.evaluate.results import EvaluateSummary, Gain, Holdout, MethodAccuracy
-from distrep.report import charts, page
+from distrep.report import charts
 from distrep.report.layout import Answer, Body, Panel, Section, Table, Topic
 from distrep.report.plot import Axis
 from distrep.report.words import clip, counted, decimal, percent
@@ -32,10 +32,6 @@ _METHOD = {
         "those of error for the sample of known items."
     ),
 }
-
-
-def draw(summary: EvaluateSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: EvaluateSummary) -> Body:

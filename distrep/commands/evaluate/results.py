@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from distrep.runtime.records import LogRecord, Record, Summary
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,11 +89,7 @@ class EvaluateSummary(Summary):
         return {one.method: one for one in self.methods}[name]
 
 
-class EvaluateResult(Run):
-    @cached_property
-    def summary(self) -> EvaluateSummary:
-        return EvaluateSummary.model_validate(self.stored_summary())
-
+class EvaluateResult(Result[EvaluateSummary]):
     @cached_property
     def methods(self) -> "pd.DataFrame":
         """One row for each method and average. A nested field is named like `truth.error`."""

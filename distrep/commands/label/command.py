@@ -1,7 +1,6 @@
 """`distrep label`: from a log of categorical labels to a published consensus."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
@@ -11,7 +10,7 @@ from distrep.commands.label.classes import describe_labels
 from distrep.commands.label.consensus import decide
 from distrep.commands.label.raters import write_users
 from distrep.commands.label.reading import LABELS, categories_of, known_categories
-from distrep.commands.label.report import draw
+from distrep.commands.label.report import body
 from distrep.commands.label.results import LabelResult, LabelsRecord, LabelSummary
 from distrep.commands.label.settings import LabelSettings
 from distrep.disparity.checks import require_comparable
@@ -24,18 +23,16 @@ from distrep.models.labels import GOLD, Census
 from distrep.outputs.gates import check_class_gates, class_failures, shrinkage, staleness
 from distrep.outputs.spreadsheet import write_csv
 from distrep.ranking.weights import newest_time
-from distrep.runtime.job import Job, open_job
+from distrep.report import page
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 # Harmonization multiplies a rater's evidence by at most this. A rater who is near chance has next
 # to none, so a larger factor would only magnify noise.
 _MOST_FACTOR = 5.0
 
 
-def label(settings: LabelSettings, client: "Client | None" = None) -> LabelResult | Plan:
+def label(settings: LabelSettings, client: MaybeClient = None) -> LabelResult | Plan:
     check_class_gates(settings, settings.attributes)
     settings.warn_if_idle()
     with open_job("label", settings, client) as job:
@@ -43,19 +40,18 @@ def label(settings: LabelSettings, client: "Client | None" = None) -> LabelResul
         if settings.dry_run:
             return preparation.plan
         log = preparation.run([] if settings.max_age else [TIME.name])
-        summary = _label(job, log, settings, preparation.plan)
+        summary = _label(job, log, settings)
         failures = [
             *class_failures(settings, summary.attributes, summary.harmonization, job.previous),
             *staleness(settings, summary.newest_label, settings.as_of or job.started, "label"),
             *shrinkage(settings, summary, job.previous, "label"),
         ]
-        return LabelResult.of(job.publish(summary, draw, failures))
+        return LabelResult.of(job.publish(summary, page.drawing(body), failures))
 
 
-def _label(job: Job, log: Log, settings: LabelSettings, plan: Plan) -> LabelSummary:
+def _label(job: Job, log: Log, settings: LabelSettings) -> LabelSummary:
     def with_room(memory: int) -> Log:
-        job.require(replace(plan, memory_bytes=memory, scratch_bytes=0))
-        return replace(log, runner=log.runner.with_room_for(memory))
+        return replace(log, runner=job.runner_with_room(memory))
 
     categories = categories_of(log)
     classes = {name: log.attributes[name].classes for name in settings.attributes}

@@ -7,7 +7,7 @@ from distrep.commands.label.results import Consensus, LabelAttribute, LabelSumma
 from distrep.disparity.findings import section_title
 from distrep.disparity.report import reputation_topics
 from distrep.outputs.sections import CLASS_METHOD, widest_gaps
-from distrep.report import charts, heat, page
+from distrep.report import charts, heat
 from distrep.report.charts import Estimate
 from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
@@ -38,10 +38,6 @@ _METHOD = {
         "their new reputation over their old, and decides the items again."
     ),
 }
-
-
-def draw(summary: LabelSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: LabelSummary) -> Body:

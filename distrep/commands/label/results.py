@@ -8,7 +8,7 @@ from pydantic import Field
 
 from distrep.disparity.results import Harmonization, RaterAttribute
 from distrep.runtime.records import InputRecord, Metric, Record, Summary
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result, frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,17 +122,11 @@ class LabelSummary(Summary):
         return [*super().metrics(), Metric("mean_confidence", "Over its items.", confidence)]
 
 
-class LabelResult(Run):
-    @cached_property
-    def summary(self) -> LabelSummary:
-        return LabelSummary.model_validate(self.stored_summary())
-
+class LabelResult(Result[LabelSummary]):
     @cached_property
     def items(self) -> "pd.DataFrame":
         """The rows of `items.parquet`, by item. Each cell of `probabilities` is a dictionary."""
         return self.table("items").sort_by("item").to_pandas(maps_as_pydicts="strict")
 
-    @cached_property
-    def users(self) -> "pd.DataFrame":
-        """The rows of `users.parquet`, from the lowest reputation up."""
-        return self.table("users").to_pandas()
+    users = frame("users")
+    """The rows of `users.parquet`, from the lowest reputation up."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.commands.pairs.reading import VOTES
-from distrep.commands.pairs.report import draw
+from distrep.commands.pairs.report import body
 from distrep.commands.pairs.results import (
     Component,
     PairsResult,
@@ -43,12 +43,10 @@ from distrep.ranking.published import rows_where
 from distrep.ranking.scored import Order, ScoredItems
 from distrep.ranking.tables import ItemsWriter
 from distrep.ranking.weights import newest_time
-from distrep.runtime.job import Job, open_job
+from distrep.report import page
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
 from distrep.runtime.run import Run
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 # A fit is exact to no more than this. Rounding lets items with the same record tie, and go by id.
 _DECIMALS = 6
@@ -56,7 +54,7 @@ _DECIMALS = 6
 _LISTED_COMPONENTS = 20
 
 
-def pairs(settings: PairsSettings, client: "Client | None" = None) -> PairsResult | Plan:
+def pairs(settings: PairsSettings, client: MaybeClient = None) -> PairsResult | Plan:
     check_class_gates(settings, settings.attributes)
     settings.warn_if_idle()
     with open_job("pairs", settings, client, compared=["items.parquet"]) as job:
@@ -64,11 +62,10 @@ def pairs(settings: PairsSettings, client: "Client | None" = None) -> PairsResul
         if settings.dry_run:
             return preparation.plan
         log = preparation.run(unused=[] if settings.max_age else [TIME.name])
-        needed = log.items.count * fit.BYTES_PER_ITEM
-        job.require(replace(preparation.plan, memory_bytes=needed, scratch_bytes=0))
-        summary = _rank(job, replace(log, runner=log.runner.with_room_for(needed)), settings)
+        runner = job.runner_with_room(log.items.count * fit.BYTES_PER_ITEM)
+        summary = _rank(job, replace(log, runner=runner), settings)
         failures = failed_gates(settings, summary, job.previous, settings.as_of)
-        return PairsResult.of(job.publish(summary, draw, failures))
+        return PairsResult.of(job.publish(summary, page.drawing(body), failures))
 
 
 def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:

@@ -14,7 +14,6 @@ from distrep.outputs.sections import (
 )
 from distrep.ranking import change_report, leader_report
 from distrep.ranking.certainty import certainty_findings, certainty_topics
-from distrep.report import page
 from distrep.report.findings import Finding
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.rows import drawable, undrawn
@@ -33,10 +32,6 @@ _METHOD = {
 }
 # Equals would split their votes three to one, which is far beyond any bias known in people.
 _SUSPECT_SIDE = 1.1
-
-
-def draw(summary: PairsSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: PairsSummary) -> Body:

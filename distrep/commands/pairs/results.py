@@ -1,14 +1,8 @@
 """What `distrep pairs` finds."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 from distrep.ranking.results import Leaders, PlacedItem, RankingSummary
 from distrep.runtime.records import Record
-from distrep.runtime.run import Run
-
-if TYPE_CHECKING:
-    import pandas as pd
+from distrep.runtime.run import Result, frame
 
 
 class VotedItem(PlacedItem):
@@ -64,17 +58,8 @@ class PairsSummary(RankingSummary):
     """The largest few."""
 
 
-class PairsResult(Run):
-    @cached_property
-    def summary(self) -> PairsSummary:
-        return PairsSummary.model_validate(self.stored_summary())
-
-    @cached_property
-    def items(self) -> "pd.DataFrame":
-        """The rows of `items.parquet`: by component, and from first to last within each."""
-        return self.table("items").to_pandas()
-
-    @cached_property
-    def users(self) -> "pd.DataFrame":
-        """user, reputation and votes, if the log names its raters. This loads every user."""
-        return self.table("users").to_pandas()
+class PairsResult(Result[PairsSummary]):
+    items = frame("items")
+    """The rows of `items.parquet`: by component, and from first to last within each."""
+    users = frame("users")
+    """user, reputation and votes, if the log names its raters. This loads every user."""

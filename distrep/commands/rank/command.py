@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import Stored
 from distrep.commands.rank.lists.plan import ListPlan
 from distrep.commands.rank.reasons import rating_reasons
-from distrep.commands.rank.report import draw
+from distrep.commands.rank.report import body
 from distrep.commands.rank.results import KendallTau, Ranking, RankResult, RankSummary
 from distrep.commands.rank.settings import RankSettings
 from distrep.disparity.checks import require_comparable
@@ -37,18 +37,16 @@ from distrep.ranking.scored import ScoredItems
 from distrep.ranking.scoring import Scoring, warn_of_idle_options
 from distrep.ranking.tables import ItemsWriter, Written
 from distrep.ranking.weights import newest_time, unused_columns, weigh
-from distrep.runtime.job import Job, open_job
+from distrep.report import page
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
 from distrep.screening.effects import ItemScores, Outcomes, open_incidents, publish_incidents
 from distrep.screening.incidents import Incidents, find_incidents
 from distrep.screening.news import LastRun
 from distrep.screening.screen import ticks_per_second
 
-if TYPE_CHECKING:
-    from distributed import Client
 
-
-def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult | Plan:
+def rank(settings: RankSettings, client: MaybeClient = None) -> RankResult | Plan:
     check_class_gates(settings, settings.attributes)
     warn_of_idle_options(settings, [settings.method])
     with open_job("rank", settings, client, compared=["items.parquet"]) as job:
@@ -58,7 +56,7 @@ def rank(settings: RankSettings, client: "Client | None" = None) -> RankResult |
             return preparation.plan
         summary = _rank(job, preparation.run(unused_columns(settings)), settings, lists)
         failures = failed_gates(settings, summary, job.previous, settings.as_of)
-        return RankResult.of(job.publish(summary, draw, failures))
+        return RankResult.of(job.publish(summary, page.drawing(body), failures))
 
 
 def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSummary:

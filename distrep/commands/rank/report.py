@@ -14,7 +14,6 @@ from distrep.outputs.sections import (
 )
 from distrep.ranking import change_report, leader_report
 from distrep.ranking.certainty import certainty_topics
-from distrep.report import page
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Topic
 from distrep.report.rows import undrawn
 from distrep.report.words import counted, decimal
@@ -39,10 +38,6 @@ _METHOD = {
         "“could be chance” if it fails Bonferroni’s bound over all pairs and indices."
     ),
 }
-
-
-def draw(summary: RankSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: RankSummary) -> Body:

@@ -1,18 +1,12 @@
 """What `distrep rank` finds."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from distrep.commands.rank.lists.results import Lists
 from distrep.ranking.results import EarlierRun, Leaders, PlacedItem, RankingSummary
 from distrep.runtime.records import Metric, Record
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result, frame
 from distrep.screening.results import Screening
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class KendallTau(Record):
@@ -63,27 +57,12 @@ class RankSummary(RankingSummary):
         return metrics
 
 
-class RankResult(Run):
-    @cached_property
-    def summary(self) -> RankSummary:
-        return RankSummary.model_validate(self.stored_summary())
-
-    @cached_property
-    def items(self) -> "pd.DataFrame":
-        """The rows of `items.parquet`, from first to last."""
-        return self.table("items").to_pandas()
-
-    @cached_property
-    def users(self) -> "pd.DataFrame":
-        """user, reputation and ratings. This loads every user; `folder` holds them in parts."""
-        return self.table("users").to_pandas()
-
-    @cached_property
-    def lists(self) -> "pd.DataFrame":
-        """The rows of `lists.parquet`, which only a run with `lists_by` has."""
-        return self.table("lists").to_pandas()
-
-    @cached_property
-    def incidents(self) -> "pd.DataFrame":
-        """The rows of `incidents.parquet`, which a run with the screen off does not have."""
-        return self.table("incidents").to_pandas()
+class RankResult(Result[RankSummary]):
+    items = frame("items")
+    """The rows of `items.parquet`, from first to last."""
+    users = frame("users")
+    """user, reputation and ratings. This loads every user; `folder` holds them in parts."""
+    lists = frame("lists")
+    """The rows of `lists.parquet`, which only a run with `lists_by` has."""
+    incidents = frame("incidents")
+    """The rows of `incidents.parquet`, which a run with the screen off does not have."""

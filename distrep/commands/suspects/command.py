@@ -3,7 +3,6 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
@@ -12,24 +11,22 @@ from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import StoredColumn
 from distrep.commands.suspects.evidence import Sources, find_members
 from distrep.commands.suspects.links import KEY_BYTES_PER_RATING, find_links
-from distrep.commands.suspects.report import draw
+from distrep.commands.suspects.report import body
 from distrep.commands.suspects.results import ScreenOutcome, SuspectsResult, SuspectsSummary
 from distrep.commands.suspects.settings import SuspectsSettings
 from distrep.commands.suspects.table import LARGEST_FIRST, Subjects, write_suspects
 from distrep.io.schema import WEIGHT
-from distrep.runtime.job import Job, open_job
+from distrep.report import page
+from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
 from distrep.screening.incidents import find_incidents
 from distrep.screening.results import TABLE as INCIDENTS
 from distrep.screening.screen import ticks_per_second
 
-if TYPE_CHECKING:
-    from distributed import Client
-
 logger = logging.getLogger(__name__)
 
 
-def suspects(settings: SuspectsSettings, client: "Client | None" = None) -> SuspectsResult | Plan:
+def suspects(settings: SuspectsSettings, client: MaybeClient = None) -> SuspectsResult | Plan:
     if settings.attribute:
         logger.warning("--attribute has no effect on suspects. `distrep rank` measures classes.")
     with open_job("suspects", settings, client) as job:
@@ -39,11 +36,11 @@ def suspects(settings: SuspectsSettings, client: "Client | None" = None) -> Susp
         job.require(plan)
         if settings.dry_run:
             return plan
-        summary = _suspects(job, plan, preparation.run([WEIGHT.name]), settings)
-        return SuspectsResult.of(job.publish(summary, draw))
+        summary = _suspects(job, preparation.run([WEIGHT.name]), settings)
+        return SuspectsResult.of(job.publish(summary, page.drawing(body)))
 
 
-def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> SuspectsSummary:
+def _suspects(job: Job, log: Log, settings: SuspectsSettings) -> SuspectsSummary:
     incidents, screening = find_incidents(job, log, settings), None
     screened = incidents.screened
     if settings.screen != "off":
@@ -55,11 +52,10 @@ def _suspects(job: Job, plan: Plan, log: Log, settings: SuspectsSettings) -> Sus
     screened.discard()
 
     sources = Sources.of(log, find_links(log), members, settings.anonymous_user)
-    job.require(replace(plan, memory_bytes=sources.memory_bytes, scratch_bytes=0))
+    runner = job.runner_with_room(sources.memory_bytes)
     titles = log.titles()
     stored = None if titles is None else StoredColumn.save(log.scratch, "titles", titles)
     subjects = Subjects(log.items, stored, incidents.table, screened.cohorts.items)
-    runner = log.runner.with_room_for(sources.memory_bytes)
     write = partial(write_suspects, job.output, sources, subjects, settings.min_suspicion)
     [found] = runner.run("write", [write])
     log.tally.save_examples(job.output)

@@ -6,7 +6,6 @@ import pyarrow.parquet as pq
 
 from distrep.commands.suspects.findings import find, headline
 from distrep.commands.suspects.results import TABLE, Suspects, SuspectsResult, SuspectsSummary
-from distrep.report import page
 from distrep.report.findings import Finding
 from distrep.report.layout import Answer, Body, Cell, Panel, Section, Table, Topic
 from distrep.report.words import clip, counted, decimal, names
@@ -30,10 +29,6 @@ _METHOD = {
         "changes no score."
     ),
 }
-
-
-def draw(summary: SuspectsSummary) -> str:
-    return page.render(summary, body(summary))
 
 
 def body(summary: SuspectsSummary) -> Body:

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from distrep.runtime.records import LogRecord, Record, Summary
-from distrep.runtime.run import Run
+from distrep.runtime.run import Result, frame
 from distrep.screening.results import Decisions
 
 if TYPE_CHECKING:
@@ -70,17 +70,11 @@ class SuspectsSummary(Summary):
     suspects: Suspects
 
 
-class SuspectsResult(Run):
-    @cached_property
-    def summary(self) -> SuspectsSummary:
-        return SuspectsSummary.model_validate(self.stored_summary())
-
+class SuspectsResult(Result[SuspectsSummary]):
     @cached_property
     def suspects(self) -> "pd.DataFrame":
         """`user`, `suspicion`, `ring`, `incidents`, `ratings` and `reason`, worst first."""
         return self.table(TABLE).to_pandas().astype({"ring": "Int64"})
 
-    @cached_property
-    def incidents(self) -> "pd.DataFrame":
-        """The incidents that `suspects` names. There is no such table if the screen was off."""
-        return self.table("incidents").to_pandas()
+    incidents = frame("incidents")
+    """The incidents that `suspects` names. There is no such table if the screen was off."""
