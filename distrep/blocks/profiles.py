@@ -22,6 +22,7 @@ from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
 MAX_CELLS = 1_000_000
+"""The calling process holds each value of an attribute as Python objects."""
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
 _USUAL_ID_BYTES = 24
+"""The tails of long ids count as one more item for each this many bytes."""
 _OTHER_BYTES = 24
 """Of a row as it is read, beside its ids."""
 

@@ -22,6 +22,7 @@ from distrep.blocks.stored import new_name, whole
 from distrep.runtime.storage import Folder
 
 _KEY_COLUMNS = (-3, -2, -1)
+"""They come last, so that the sender's columns keep their numbers."""
 
 
 class Contents(NamedTuple):

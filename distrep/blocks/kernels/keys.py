@@ -21,7 +21,9 @@ from distrep.blocks.kernels.text import Text, copy_bytes, gather
 
 _BYTES, _LOWER_HEX, _UPPER_HEX = range(3)
 _SPELLING_BITS = 2
+"""Enough for those three spellings."""
 _HEAD = 2 * WORD
+"""The bytes that an id's two words hold."""
 _UUID_LENGTH = 36
 _DASHES = (8, 13, 18, 23)
 """In a UUID. Its last four digits are held in their places."""

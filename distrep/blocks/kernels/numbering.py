@@ -4,7 +4,7 @@ A key is one word, or the three columns of a text id, which then lie in its slot
 """
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -86,8 +86,8 @@ def tally(codes: Codes, size: int) -> Ints:
 
 def _arguments(columns: Sequence[Ints]) -> tuple[Ints, Ints | None, Ints | None]:
     """Numba compiles away the branches on an argument that is `None`."""
-    low, high, forms = *map(frozen, columns), *[None] * (3 - len(columns))
-    return cast(Ints, low), high, forms
+    low, *more = map(frozen, columns)
+    return (low, more[0], more[1]) if more else (low, None, None)
 
 
 @kernel

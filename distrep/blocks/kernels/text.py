@@ -19,6 +19,7 @@ from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import ODD, mix
 
 _SPARE = 2 * WORD
+"""The most that a kernel touches past a row's end."""
 
 
 class Text(NamedTuple):
