@@ -38,6 +38,12 @@ class Items:
         """In the type that they have in the input."""
         return self.id_type.restore(self.as_read(), self.integer_like)
 
+    def dictionary(self) -> ids.Dictionary:
+        """Encodes each of these ids as its code, and any other as `count` or more."""
+        known = ids.Dictionary()
+        known.encode(ids.from_arrow(self.as_read()))
+        return known
+
     def case_twins(self) -> int:
         """How many ids differ from an earlier one only in case."""
         if self.id_type.is_integer or self.integer_like:

@@ -1,5 +1,6 @@
 """A log that has been read and regrouped: what every method, screen and experiment works on."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -67,8 +68,10 @@ class Log:
         return self.record.scale
 
     @property
-    def users_are_integer_like(self) -> bool:
-        return all(bucket.integer_like for bucket in self.buckets)
+    def restore_ids(self) -> Callable[[pa.Array], pa.Array]:
+        """Gives the ids in `buckets` the type that they have in the input. Tasks can carry it."""
+        id_type = self.input.item_type if self.input.by_item else self.input.user_type
+        return partial(id_type.restore, integer_like=all(b.integer_like for b in self.buckets))
 
     @property
     def scratch_names(self) -> set[str]:
@@ -87,6 +90,10 @@ class Log:
         """The same users and ratings, with other columns."""
         pairs = zip(self.buckets, files, strict=True)
         return replace(self, buckets=[replace(bucket, blocks=file) for bucket, file in pairs])
+
+    def quiet(self) -> Self:
+        """The same log, whose stages log no line each."""
+        return replace(self, runner=replace(self.runner, log_level=logging.DEBUG))
 
     def unweighted(self) -> Self:
         return self.with_files([file.without(WEIGHT.name) for file in self.files])
@@ -123,11 +130,6 @@ class Log:
         """If there is a table of them. Each call reads it again."""
         source, rows = self.input.titles, self.task_sizes.batch_rows
         return find_titles(self.runner, self.scratch, source, self.items, rows) if source else None
-
-    def titles(self) -> pa.Array | None:
-        """By item code. Each call reads their table again."""
-        stored = self.stored_titles()
-        return stored and stored.load()
 
 
 def add_each(first: tuple, second: tuple) -> tuple:

@@ -27,8 +27,7 @@ def merge_items(
     scratch: Folder, source: Source[TitleBatch], items: Items, id_type: IdType
 ) -> tuple[Items, Stored]:
     """The merged items, and the new code of each old one. It is one task."""
-    own, rated, merged = items.as_read(), ids.Dictionary(), ids.Dictionary()
-    rated.encode(ids.from_arrow(own))
+    own, rated, merged = items.as_read(), items.dictionary(), ids.Dictionary()
     new_codes = np.full(items.count, -1, np.int32)
     for batch in (one for split in source.splits(BATCH_ROWS) for one in split.read(BATCH_ROWS)):
         codes = rated.encode(ids.from_arrow(batch.variant))

@@ -60,8 +60,7 @@ def find_titles(
 
 
 def _match(scratch: Folder, split: Split[TitleBatch], items: Items, rows: int) -> list[_Match]:
-    rated, matches = ids.Dictionary(), []
-    rated.encode(ids.from_arrow(items.as_read()))
+    rated, matches = items.dictionary(), []
     for batch in split.read(min(rows, BATCH_ROWS)):
         codes = rated.encode(ids.from_arrow(batch.item))
         lengths = filled(pc.binary_length(batch.title).cast(pa.int64()), -1)

@@ -79,9 +79,7 @@ class Population:
 
     def count(self, marked: Sequence[Stored]) -> Ints:
         """By class, the users who are marked."""
-        buckets = zip(self.members, marked, strict=True)
-        tasks = [partial(_count, *bucket, self.class_count) for bucket in buckets]
-        return self.runner.reduce("count accounts", tasks, add)
+        return self.total(marked).astype(np.int64)
 
     def total(self, *factors: Sequence[Stored]) -> Floats:
         """By class, the sum over its users of the product of these columns."""
@@ -139,10 +137,6 @@ class Population:
 def _total(class_count: int, members: Members, *factors: Stored) -> Floats:
     products = np.prod([factor.load() for factor in factors], axis=0)
     return np.bincount(members.load(), products, class_count).astype(np.float64)
-
-
-def _count(members: Members, marked: Stored, class_count: int) -> Ints:
-    return np.bincount(members.load()[marked.load()], minlength=class_count)
 
 
 def _move(members: Members, marked: Stored, target: int) -> Stored:

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr
 
 from distrep.arrays import Floats, Ints
 from distrep.disparity.moments import Moments
 from distrep.disparity.ranks import RankSums
+from distrep.fairness.rates import t_quantile
 
 ALPHA = 0.05  # The customary level of significance.
 
@@ -52,5 +53,5 @@ def _margin(moments: Moments, a: Ints, b: Ints) -> Floats:
         squared = variance**2 / (moments.count - 1)
         total = variance[a] + variance[b]
         return np.where(
-            total == 0, 0, stdtrit(total**2 / (squared[a] + squared[b]), 0.975) * total**0.5
+            total == 0, 0, t_quantile(total**2 / (squared[a] + squared[b])) * total**0.5
         )

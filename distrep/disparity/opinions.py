@@ -21,10 +21,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import ndtr, stdtr
 
 from distrep.arrays import Floats, Ints
 from distrep.disparity.gaps import ALPHA
+from distrep.fairness.rates import t_quantile
 
 LEAST_DIFFERENCE = 0.05
 """As a share of the scale. Among millions of ratings, any difference is significant."""
@@ -155,7 +156,7 @@ def contrasts(fit: OffsetFit, sums: RaterSums, coefficients: Floats) -> Estimate
     error = np.sqrt(np.maximum(parts.sum(axis=1), independent).clip(min=_TINY**2))
     value = coefficients.dot(fit.offsets)
     p = 2 * stdtr(degrees, -np.abs(value) / error)
-    return Estimates(value, stdtrit(degrees, 0.975) * error, p)
+    return Estimates(value, t_quantile(degrees) * error, p)
 
 
 class Divisions(NamedTuple):

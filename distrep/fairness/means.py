@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from distrep.arrays import Floats
-from distrep.fairness.rates import effective_size, share
+from distrep.fairness.rates import effective_size, share, t_quantile
 
 _DEGREES = np.repeat([1, 2, 3, 4], [2, 3, 4, 5])
 """Of each moment. The degrees of freedom need the fourth."""
@@ -44,10 +44,8 @@ class Mean:
         that is (q − g/6) · 3 / (c² + c + 1), where c³ = 1 + g (q − g/6). The degrees of
         freedom are Satterthwaite's, which are few where a few rows make most of the variance.
         """
-        from scipy.special import stdtrit
-
         variance, skewness, freedom = self._spread
-        quantile, ends = stdtrit(freedom, 0.975), []
+        quantile, ends = t_quantile(freedom), []
         for shifted in (quantile - skewness / 6, -quantile - skewness / 6):
             c = np.cbrt(1 + skewness * shifted)
             end = self._ratio - np.sqrt(variance) * 3 * shifted / (c * c + c + 1)

@@ -13,6 +13,13 @@ Z_95 = 1.959963984540054
 """The normal quantile of a two-sided 95% interval."""
 
 
+def t_quantile(freedom: Any) -> Any:
+    """Student's t of a two-sided 95% interval, for one number of degrees of freedom or many."""
+    from scipy.special import stdtrit  # Most audits need no SciPy, which is slow to import.
+
+    return stdtrit(freedom, 0.975)
+
+
 def share(part: NDArray, whole: NDArray) -> Floats:
     """part / whole, or NaN where there is no whole."""
     return part / np.where(whole > 0, whole, np.nan)

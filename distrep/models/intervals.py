@@ -13,9 +13,9 @@ the item if it had raters without limit, of the kind that it has.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from distrep.arrays import Floats
+from distrep.fairness.rates import t_quantile
 from distrep.models.passes import Means
 
 # The log's variance counts as this many ratings of each item, since a few that happen to agree
@@ -79,11 +79,6 @@ def margins(
     variance /= (counted + prior_weight) ** 2
     variance += shared
     return t_quantile(capped.counts.sum() - len(counted) + 1) * np.sqrt(variance)
-
-
-def t_quantile(freedom: float) -> float:
-    """Student's t at 97.5%, for a two-sided 95% interval."""
-    return float(stdtrit(freedom, 0.975))
 
 
 def krippendorff_alpha(plain: Means, scale: tuple[float, float]) -> float | None:

@@ -30,6 +30,11 @@ class Means:
     def mean_rating(self) -> float:
         return float((self.counts * self.means).sum() / self.counts.sum())
 
+    @property
+    def within_variance(self) -> float:
+        """That of ratings round their item's mean."""
+        return float(self.deviations.sum() / max((self.counts - 1).sum(), 1))
+
 
 def item_means(log: Log) -> Means:
     # Squares are taken from a point on the scale, so that a scale far from zero loses no digits.

@@ -31,6 +31,18 @@ _WIDEST_GAPS = 3
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+def sizes(**counts: int) -> dict[str, str]:
+    """`Body.figures`, from counts under their nouns in the singular."""
+    return {noun + "s" * (count != 1): f"{count:,}" for noun, count in counts.items() if count}
+
+
+def how_well(alpha: float) -> str:
+    """How raters agree. Krippendorff relies on data from 0.8, and tentatively from 0.667."""
+    if alpha <= 0:
+        return "no more than by chance"
+    return "well" if alpha >= 0.8 else "fairly well" if alpha >= 0.667 else "weakly"
+
+
 def widest_gaps(attributes: Mapping[str, RaterAttribute], harmonized: bool) -> list[Section]:
     def cells(pair: Pair) -> Iterator[Cell]:
         for gap in filter(None, [pair.before, pair.after]):

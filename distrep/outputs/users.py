@@ -20,7 +20,7 @@ def user_tasks(
     """`columns` follow `user` in the order given. Each holds one array for each bucket."""
     folder = personal.declare(output, "users.parquet")
     folder.make()
-    restore = partial(log.input.user_type.restore, integer_like=log.users_are_integer_like)
+    restore = log.restore_ids
     for index, bucket in enumerate(log.buckets):
         own = {name: parts[index] for name, parts in columns.items()}
         yield partial(_write_part, folder, f"part-{index:05}.parquet", bucket.users, restore, own)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from distrep.models.intervals import place_ranges
+from distrep.outputs.sections import how_well
 from distrep.ranking.results import Certainty, PlacedItem
 from distrep.ranking.scored import ScoredItems
 from distrep.report import charts
@@ -15,8 +16,6 @@ from distrep.report.words import clip, counted, decimal
 
 # As many items as one chart shows legibly.
 _PLACES = 10
-# Krippendorff's own bounds for reliable data, and for tentative conclusions.
-_RELIABLE, _TENTATIVE = 0.8, 0.667
 
 
 def measure_certainty(
@@ -93,9 +92,7 @@ def _are(number: int) -> str:
 def _agreement(alpha: float | None) -> str:
     if alpha is None:
         return "How far raters agree cannot be measured on this log."
-    how = "well" if alpha >= _RELIABLE else "fairly well" if alpha >= _TENTATIVE else "weakly"
-    agree = f"agree {how}" if alpha > 0 else "agree no more than by chance"
     return (
-        f"Raters {agree} with each other: Krippendorff’s alpha is {decimal(alpha, 2)}, where 1 is "
-        "full agreement and 0 is chance."
+        f"Raters agree {how_well(alpha)} with each other: Krippendorff’s alpha is "
+        f"{decimal(alpha, 2)}, where 1 is full agreement and 0 is chance."
     )

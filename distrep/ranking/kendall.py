@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from distrep.arrays import DECIMALS, Floats, Ints
-from distrep.blocks.kernels.jit import kernel
+from distrep.blocks.kernels.jit import inlined, kernel
 
 
 def kendall_taus(reference: Floats, others: Iterable[Floats]) -> list[float | None]:
@@ -43,18 +43,29 @@ def _tied_pairs(steps: np.ndarray) -> int:
     return int((sizes * (sizes - 1)).sum()) // 2
 
 
+@inlined
+def add_to_tree(tree: Ints, level: int, change: int) -> None:
+    """`tree` is a Fenwick tree of counts by level, with two more places than the highest level."""
+    node = level + 1
+    while node < len(tree):
+        tree[node] += change
+        node += node & -node
+
+
+@inlined
+def count_below(tree: Ints, level: int) -> int:
+    total, node = 0, level
+    while node:
+        total += tree[node]
+        node &= node - 1
+    return total
+
+
 @kernel
 def _inversions(levels: Ints, tree: Ints) -> int:
-    """Pairs in which the earlier level is higher, counted with a Fenwick tree."""
+    """Pairs in which the earlier level is higher."""
     inversions = 0
     for row in range(len(levels)):
-        inversions += row
-        node = levels[row] + 1
-        while node:
-            inversions -= tree[node]
-            node &= node - 1
-        node = levels[row] + 1
-        while node < len(tree):
-            tree[node] += 1
-            node += node & -node
+        inversions += row - count_below(tree, levels[row] + 1)
+        add_to_tree(tree, levels[row], 1)
     return inversions

@@ -39,8 +39,7 @@ def find_placed(log: Log, counts: Floats, settings: PlaceSettings) -> Mask | Non
 
 
 def _listed(split: Split[TitleBatch], items: Items) -> Mask:
-    rated, listed = ids.Dictionary(), np.zeros(items.count, bool)
-    rated.encode(ids.from_arrow(items.as_read()))
+    rated, listed = items.dictionary(), np.zeros(items.count, bool)
     for batch in split.read(BATCH_ROWS):
         codes = rated.encode(ids.from_arrow(batch.item))
         listed[codes[codes < items.count]] = True

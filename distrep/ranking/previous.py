@@ -23,7 +23,7 @@ from distrep.blocks.shuffle import Delivery, Parcel, send
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
 from distrep.io.arrow import contiguous, filled, from_numpy
-from distrep.ranking.published import group_starts, open_items
+from distrep.ranking.published import group_starts, open_items, read_column
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder
 
@@ -68,9 +68,7 @@ class Previous:
         return rows
 
     def _column(self, name: str) -> Ints:
-        with open_items(self.run) as file:
-            values = contiguous(file.read([name], use_threads=False)[name])
-        return np.append(filled(values, 0), 0)
+        return np.append(filled(read_column(self.run, name), 0), 0)
 
 
 def find_previous(log: Log, run: Run | None) -> Previous | None:

@@ -78,6 +78,11 @@ def open_items(run: Run) -> Iterator[pq.ParquetFile]:
         ) from None
 
 
+def read_column(run: Run, name: str) -> pa.Array:
+    with open_items(run) as file:
+        return contiguous(file.read([name], use_threads=False)[name])
+
+
 def rows_where(run: Run, column: str, test: Callable[[pa.Array], Mask]) -> Iterator[Row]:
     """In rank order."""
     with open_items(run) as file:

@@ -117,7 +117,7 @@ class RankingSummary(Summary):
     history: list[EarlierRun] = Field(default_factory=list)
     """Earlier rankings in the same folder, oldest first."""
     newest_rating: datetime | None = None
-    """Measured only for `--max-age`."""
+    """Measured only for `--max-age` and for the screen."""
 
     def as_history(self) -> EarlierRun:
         pairs = (pair for attribute in self.attributes.values() for pair in attribute.pairs)

@@ -19,7 +19,7 @@ from distrep.models.order import Prior, prior_weight_of
 from distrep.models.passes import Means, capped_means, item_means
 from distrep.models.registry import method_named
 from distrep.ranking.settings import ScoringSettings
-from distrep.screening.limits import Verdicts
+from distrep.screening.screen import Screened
 
 logger = logging.getLogger(__name__)
 
@@ -59,11 +59,23 @@ class Scoring:
             weight = prior_weight_of(capped, settings.prior)
         return cls(fit, fit.scores, fit.reputations, weight, plain, capped, weighted, log.scale)
 
-    def held(self, verdicts: Verdicts, uncapped: "Scoring") -> Self:
-        """This scoring of a capped log, with no score further from `uncapped` than the screen's
-        bound allows. Harmonizing comes after, and keeps the correction."""
-        own, fit = self.scores.values, self.fit
-        correction = verdicts.hold(own, uncapped.scores.values, self.scale) - own
+    @classmethod
+    def with_and_without_caps(
+        cls, log: Log, screened: Screened, plain: Means, method: str, settings: ScoringSettings
+    ) -> tuple[Self, Self]:
+        """`log` is as it was before the screen. Without an incident, the two are one object."""
+        uncapped = cls.of(log, plain, method, settings)
+        if not len(screened.cohorts):
+            return uncapped, uncapped
+        capped = cls.of(screened.capped, plain, method, settings)
+        # No score may lie further from its uncapped one than the screen's bound allows.
+        own = capped.scores.values
+        held = screened.cohorts.hold(own, uncapped.scores.values, log.scale)
+        return capped._shifted(held - own), uncapped
+
+    def _shifted(self, correction: Floats) -> Self:
+        """Harmonizing comes after, and keeps the correction."""
+        fit = self.fit
 
         def corrected(scores: Scores) -> Scores:
             return scores._replace(values=scores.values + correction)

@@ -37,7 +37,7 @@ def unused_columns(settings: ScoringSettings) -> list[str]:
 def newest_time(log: Log, as_of: datetime | None) -> datetime | None:
     """That of the newest row, of any kind of log, that is not in the future."""
     per_second = _require_dates(log, "--max-age")
-    newest = _newest_tick(log, to_ticks(as_of or datetime.now(UTC), per_second))
+    newest = newest_tick(log, to_ticks(as_of or datetime.now(UTC), per_second))
     if newest == NO_TIME:
         return None
     return from_ticks(newest, per_second)
@@ -49,7 +49,7 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
     per_second = _require_dates(log, "--half-life") if settings.half_life else 0
     now = to_ticks(settings.as_of or datetime.now(UTC), per_second)
     if settings.half_life and not settings.as_of:
-        newest = _newest_tick(log, now)
+        newest = newest_tick(log, now)
         now = now if newest == NO_TIME else newest
     faded = max(now - int(_MOST_HALVINGS * (settings.half_life or 0) * per_second), NO_TIME)
     surveys = [partial(_survey, file, faded) for file in log.files]
@@ -87,7 +87,7 @@ def _require_dates(log: Log, option: str) -> int:
     return log.input.ticks_per_second
 
 
-def _newest_tick(log: Log, now: int) -> int:
+def newest_tick(log: Log, now: int) -> int:
     return log.runner.reduce(
         "find newest", [partial(_newest, file, now) for file in log.files], max
     )

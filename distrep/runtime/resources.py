@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from dask.system import CPU_COUNT
 
 from distrep.errors import InputError
 from distrep.runtime.plan import size_text
+from distrep.runtime.runner import Runner
 
 MB = 10**6
 LIBRARIES = 300 * MB
@@ -24,25 +24,18 @@ WORKER_SHARE = 0.75
 """Of its memory limit, since Dask pauses a worker that reaches 80%."""
 
 
-@dataclass(frozen=True)
-class Resources:
-    slots: int
-    task_memory: int
-    driver_memory: int
-
-
-def local_resources(memory: int | None, threads: int | None) -> Resources:
+def local_resources(memory: int | None, threads: int | None) -> Runner:
     threads = threads or core_limit()
     spare = spare_memory(memory, threads)
     slots = max(1, min(threads, spare // ROOMY_TASK))
-    return Resources(slots, spare // slots, spare)
+    return Runner(slots, spare // slots, spare)
 
 
-def cluster_resources(memory: int | None, workers: Collection[Mapping[str, Any]]) -> Resources:
+def cluster_resources(memory: int | None, workers: Collection[Mapping[str, Any]]) -> Runner:
     """Tasks may land on any worker, so the one with the least for each thread sets their size."""
     task_memory = min(_worker_task_memory(memory, worker) for worker in workers)
     slots = sum(worker["nthreads"] for worker in workers)
-    return Resources(slots, task_memory, spare_memory(memory, core_limit()))
+    return Runner(slots, task_memory, spare_memory(memory, core_limit()))
 
 
 def _worker_task_memory(memory: int | None, worker: Mapping[str, Any]) -> int:

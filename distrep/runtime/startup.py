@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from distrep.errors import InputError, RunFailed
@@ -46,7 +47,7 @@ def open_runner(settings: RunSettings, cluster: Any) -> Iterator[Runner]:
             have, place = cluster_resources(settings.memory, workers), f"{len(workers)} workers"
         size = size_text(have.task_memory)
         logger.info("Running on %s: %d tasks at a time, of up to %s each", place, have.slots, size)
-        yield Runner(have.slots, have.task_memory, have.driver_memory, scheduler)
+        yield replace(have, scheduler=scheduler)
 
 
 def _announcing_compilation() -> AbstractContextManager[Any]:

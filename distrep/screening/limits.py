@@ -65,8 +65,6 @@ class Verdict(NamedTuple):
     first_timers: int
     baseline: int
     later: int
-    later_side: float
-    restored: float
     by_moderator: bool
     returned: bool
     is_thin: bool
@@ -94,10 +92,6 @@ class Verdicts:
     """The item's ratings that it was compared with."""
     later: Ints
     """Those of them that came after it."""
-    later_side: Floats
-    """Where their mean lies, from 0 at the earlier ratings' to 1 at the incident's. NaN if none."""
-    restored: Floats
-    """The weight that it got back because they agree with it."""
     by_moderator: Mask
     returned: Mask
     """Whether later raters went back to the earlier level."""
@@ -207,8 +201,6 @@ def _judge_item(supports: list[Support], rarity: float, log_days: int) -> Iterat
             one.first_timers,
             one.baseline,
             one.later,
-            side,
-            restored,
             by_moderator=2 * one.confirmed > one.size,
             returned=has_ended and not beyond_doubt and side + doubt < sum(_SIDING) / 2,
             is_thin=allowed < wanted - 1,

@@ -3,7 +3,8 @@ import pytest
 from distrep.errors import InputError
 from distrep.runtime import resources
 from distrep.runtime.plan import Plan
-from distrep.runtime.resources import MB, Resources, cluster_resources, local_resources
+from distrep.runtime.resources import MB, cluster_resources, local_resources
+from distrep.runtime.runner import Runner
 from tests.runtime.jobs import empty_job
 
 
@@ -32,7 +33,7 @@ def no_cgroup(monkeypatch):
     ],
 )
 def test_threads_share_what_the_libraries_leave(memory, threads, slots, task_memory):
-    assert local_resources(memory, threads) == Resources(slots, task_memory, slots * task_memory)
+    assert local_resources(memory, threads) == Runner(slots, task_memory, slots * task_memory)
 
 
 def test_too_little_memory_is_refused_with_the_least():

@@ -47,10 +47,9 @@ def attack(settings: AttackSettings, client: MaybeClient = None) -> AttackResult
         preparation = Preparation.of(job, settings)
         if settings.dry_run:
             return preparation.plan
-        log = preparation.run()
         # An attack takes thousands of stages, too many to log a line for each.
-        quiet = replace(log, runner=replace(log.runner, log_level=logging.DEBUG))
-        summary = _attack(job, preparation.plan, quiet, settings)
+        log = preparation.run().quiet()
+        summary = _attack(job, preparation.plan, log, settings)
         return AttackResult.of(job.publish(summary, page.drawing(body)))
 
 
@@ -88,7 +87,8 @@ def _scratch_bytes(log: Log, campaign: Campaign) -> int:
 
 
 def _targets(log: Log, campaigns: list[Campaign]) -> list[Target]:
-    ids, titles = log.items.as_given(), log.titles()
+    ids, stored = log.items.as_given(), log.stored_titles()
+    titles = stored and stored.load()
     chosen = {
         (c.scenario.targets, c.scenario.direction, code): figures
         for c in campaigns

@@ -28,6 +28,7 @@ from distrep.io.meanings.times import DAY
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
 from distrep.models.order import rank_order
 from distrep.models.passes import Means
+from distrep.ranking.weights import newest_tick
 from distrep.screening.marks import LONGEST_HISTORY
 from distrep.screening.scan import LAUNCH_DAYS
 from distrep.screening.screen import ticks_per_second
@@ -69,7 +70,7 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
     """A campaign for each scenario that the log has targets for."""
     if log.items.count < 2:
         raise InputError("An attack needs two items or more, and the log has one.")
-    newest = log.sweep("find the newest rating", _newest, max)
+    newest = newest_tick(log, _LATEST)
     day = DAY * ticks_per_second(log) * (newest > 0)
     scenarios = list_scenarios(settings, is_timed=bool(day))
     if not scenarios:
@@ -78,9 +79,8 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
     targets = {key: choose(*key) for key in dict.fromkeys(map(_target_key, scenarios))}
 
     levels = campaigns.rating_levels(log.tally.ratings.counts, log.scale)
-    deviation = np.sqrt(plain.deviations.sum() / max(plain.counts.sum() - log.items.count, 1))
     return [
-        Campaign.of(scenario, settings.seed, chosen, levels, deviation)
+        Campaign.of(scenario, settings.seed, chosen, levels, np.sqrt(plain.within_variance))
         for scenario in scenarios
         if len((chosen := targets[_target_key(scenario)]).items)
     ]
@@ -198,10 +198,6 @@ def _times(reader: UserReader, seed: int, bucket: Bucket) -> _Times:
         lowest = keys == found.keys[targets]
         found.drawn[targets[lowest]] = times[lowest]
     return found
-
-
-def _newest(files: Sequence[BlockFile]) -> int:
-    return max(int(b[TIME.name].max()) for file in files for b in file.arrays(TIME.name))
 
 
 def _total_weight(files: Sequence[BlockFile]) -> float:

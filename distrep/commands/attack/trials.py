@@ -17,9 +17,10 @@ from distrep.commands.attack.results import PLAIN_MEAN, Outcome, Shift, Trial
 from distrep.commands.attack.settings import AttackSettings
 from distrep.commands.attack.targets import mean_weight
 from distrep.io.schema import WEIGHT
-from distrep.models.order import bayesian_average, prior_weight_of, rank_order
+from distrep.models.order import bayesian_average, prior_weight_of
 from distrep.models.passes import item_means
 from distrep.ranking.kendall import kendall_taus
+from distrep.ranking.scored import Order
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.weights import weigh
 from distrep.screening.limits import MOST_FACTOR
@@ -102,11 +103,9 @@ def _rank(given: Log, settings: AttackSettings) -> dict[Variant, StoredScores]:
     rankings = {Variant(PLAIN_MEAN): StoredScores(log.share(plain.means), log.share(pulled))}
     screened = screen(log, settings)
     for method in settings.method:
-        uncapped = Scoring.of(log, plain, method, settings)
+        capped, uncapped = Scoring.with_and_without_caps(log, screened, plain, method, settings)
         found = unscreened = dict(_stored(log, uncapped, Variant(method), settings))
-        if screened.capped is not log:
-            capped = Scoring.of(screened.capped, plain, method, settings)
-            capped = capped.held(screened.cohorts, uncapped)
+        if capped is not uncapped:
             found = dict(_stored(screened.capped, capped, Variant(method), settings))
         rankings |= unscreened
         if settings.screen != "off":
@@ -156,10 +155,7 @@ def _measure(
 
 def _ranks(items: Items, rank_scores: Floats) -> Ints:
     """By item code, as `rank` would publish them."""
-    order = rank_order(rank_scores, items.as_given())
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(1, len(order) + 1)
-    return ranks
+    return Order.of(rank_scores, items.as_given(), None).rows_by_code() + 1
 
 
 def _rank_among(others: Floats, rank_score: float) -> Ints:

@@ -25,7 +25,6 @@ from distrep.io.meanings.ids import IdType
 from distrep.runtime.job import explained_failures
 from distrep.runtime.layout import REJECTED, RUNS, SUMMARY, new_run_id
 from distrep.runtime.resources import local_resources
-from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder, temporary_folder
 from distrep.runtime.workspace import Workspace, remove_leftovers, workspaces_in
 
@@ -52,8 +51,7 @@ def erase(settings: EraseSettings) -> Erasure:
     with explained_failures(), ExitStack() as stack:
         out = Folder.at(str(settings.out), settings.storage_options)
         _require_runs(out)
-        have = local_resources(settings.memory, settings.threads)
-        runner = Runner(have.slots, have.task_memory, have.driver_memory)
+        runner = local_resources(settings.memory, settings.threads)
         listed = _read_list(settings, runner.driver_memory)
         places = [out, *_scratch_folders(settings)]
         began = workspaces_in(out).keys()

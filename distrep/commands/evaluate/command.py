@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +37,7 @@ from distrep.report import page
 from distrep.report.words import counted
 from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
-from distrep.screening.incidents import find_incidents
+from distrep.screening.incidents import Incidents, find_incidents
 
 logger = logging.getLogger(__name__)
 
@@ -65,23 +64,22 @@ def evaluate(settings: EvaluateSettings, client: MaybeClient = None) -> Evaluate
         if settings.dry_run:
             return preparation.plan
         log = weigh(preparation.run(unused_columns(settings)), settings)
-        log = find_incidents(job, log, settings).screened.log
         # The splits take hundreds of stages, too many to log a line for each.
-        quiet = replace(log, runner=replace(log.runner, log_level=logging.DEBUG))
-        return EvaluateResult.of(
-            job.publish(_evaluate(job, quiet, truth, settings), page.drawing(body))
-        )
+        incidents = find_incidents(job, log.quiet(), settings)
+        summary = _evaluate(job, incidents, truth, settings)
+        return EvaluateResult.of(job.publish(summary, page.drawing(body)))
 
 
 def _evaluate(
-    job: Job, log: Log, truth: Truth | None, settings: EvaluateSettings
+    job: Job, incidents: Incidents, truth: Truth | None, settings: EvaluateSettings
 ) -> EvaluateSummary:
+    log = incidents.screened.log
     known = truth.among(log) if truth else None
     if name := settings.harmonized:
         require_two_classes(name, log.attributes[name].classes)
     holdout, methods = _hold_out(log, settings)
     if known:
-        pairs = zip(methods, _against_truth(log, *known, settings), strict=True)
+        pairs = zip(methods, _against_truth(incidents, *known, settings), strict=True)
         methods = [method.model_copy(update={"truth": found}) for method, found in pairs]
     elif not holdout:
         raise InputError(
@@ -116,12 +114,22 @@ def _why_none_held_out(log: Log, settings: EvaluateSettings) -> str:
     return "Too few users have rated two items differently, and only they can judge a ranking."
 
 
-def _rank_scores(log: Log, plain: Means, settings: EvaluateSettings) -> Iterator[Floats]:
-    """The plain mean, the Bayesian average, and each method as `rank` would publish it."""
+def _rank_scores(
+    log: Log, plain: Means, settings: EvaluateSettings, incidents: Incidents | None = None
+) -> Iterator[Floats]:
+    """The plain mean, the Bayesian average, and each method as `rank` would publish it.
+
+    A sample has no `incidents` of its own, so its scores are capped but not held to the bound.
+    """
     yield plain.means
     yield bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
     for method in settings.method:
-        scoring = Scoring.of(log, plain, method, settings)
+        if incidents and log is not incidents.log:
+            logs = incidents.log, incidents.screened
+            scoring, uncapped = Scoring.with_and_without_caps(*logs, plain, method, settings)
+            uncapped.discard()
+        else:
+            scoring = Scoring.of(log, plain, method, settings)
         if settings.harmonized:
             scoring = scoring.harmonize(log, settings.harmonized, settings.harmonize_by)
         scoring.discard()
@@ -129,10 +137,11 @@ def _rank_scores(log: Log, plain: Means, settings: EvaluateSettings) -> Iterator
 
 
 def _against_truth(
-    log: Log, codes: Ints, values: Floats, settings: EvaluateSettings
+    incidents: Incidents, codes: Ints, values: Floats, settings: EvaluateSettings
 ) -> list[TruthAccuracy]:
-    plain = item_means(log.unweighted())
-    scores = [ranking[codes] for ranking in _rank_scores(log, plain, settings)]
+    log = incidents.screened.log
+    rankings = _rank_scores(log, item_means(log.unweighted()), settings, incidents)
+    scores = [ranking[codes] for ranking in rankings]
     errors = [(own - values).round(12) ** 2 for own in scores]
     return [
         TruthAccuracy(

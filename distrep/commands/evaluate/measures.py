@@ -7,7 +7,8 @@ import numpy as np
 from distrep.arrays import DECIMALS, Floats, Ints, starts_of
 from distrep.blocks.kernels.jit import kernel
 from distrep.commands.evaluate.results import Gain, Interval
-from distrep.models.intervals import t_quantile
+from distrep.fairness.rates import t_quantile
+from distrep.ranking.kendall import add_to_tree, count_below
 
 
 def agreements(counts: Ints, ratings: Floats, scores: Floats) -> Floats:
@@ -32,35 +33,18 @@ def _agreements(starts: Ints, levels: Ints, standings: Ints) -> Floats:
         entered, pairs, surplus = first, 0, 0
         for row in range(first, stop):
             while standings[entered] < standings[row]:
-                _add(tree, levels[entered], 1)
+                add_to_tree(tree, levels[entered], 1)
                 entered += 1
-            above = entered - first - _count_below(tree, levels[row] + 1)
-            surplus += _count_below(tree, levels[row]) - above
+            above = entered - first - count_below(tree, levels[row] + 1)
+            surplus += count_below(tree, levels[row]) - above
             pairs += row - first - seen[levels[row]]
             seen[levels[row]] += 1
         found[user] = 0.5 + 0.5 * surplus / pairs if pairs else np.nan
         for row in range(first, stop):
             seen[levels[row]] = 0
             if row < entered:
-                _add(tree, levels[row], -1)
+                add_to_tree(tree, levels[row], -1)
     return found
-
-
-@kernel
-def _add(tree: Ints, level: int, change: int) -> None:
-    node = level + 1
-    while node < len(tree):
-        tree[node] += change
-        node += node & -node
-
-
-@kernel
-def _count_below(tree: Ints, level: int) -> int:
-    total = 0
-    while level:
-        total += tree[level]
-        level -= level & -level
-    return total
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from distrep.arrays import DECIMALS
 from distrep.errors import InputError
-from distrep.io.arrow import Mask, contiguous, from_texts, mask_of, values_of
-from distrep.ranking.published import BASES, Row, open_items, rows_where
+from distrep.io.arrow import Mask, from_texts, mask_of, values_of
+from distrep.ranking.published import BASES, Row, open_items, read_column, rows_where
 from distrep.report.words import clip, inert
 from distrep.runtime.layout import LINK, RUN_ID, RUNS, SUMMARY
 from distrep.runtime.run import Run
@@ -104,23 +104,20 @@ def rivals_of(run: Run, row: Row) -> slice:
     """The rows that an item is ranked among: those of its component, or else all with a place."""
     with open_items(run) as file:
         placed = file.metadata.num_rows - run.stored_summary()["ranking"].get("unplaced", 0)
-        if "component" not in row:
-            return slice(0, placed)
-        components = values_of(contiguous(file.read(["component"])["component"]))[:placed]
+    if "component" not in row:
+        return slice(0, placed)
+    components = values_of(read_column(run, "component"))[:placed]
     return slice(*np.searchsorted(components, [row["component"], row["component"] + 1]).tolist())
 
 
 def rank_at(run: Run, rivals: slice, rank: int, rank_score: float) -> int:
     """The rank that the item at `rank` would have with another rank score. Ties go by id."""
-    with open_items(run) as file:
-        scores = values_of(contiguous(file.read(["rank_score"])["rank_score"]))[rivals].round(
-            DECIMALS
-        )
-        level, own = np.round(rank_score, DECIMALS), rank - 1
-        higher, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
-        ahead = higher - (scores[own] > level)
-        if tied:
-            ids = contiguous(file.read(["item"])["item"])[rivals]
-            ids = getattr(ids, "storage", ids)  # Arrow compares a UUID only as its bytes.
-            ahead += pc.sum(pc.less(ids.slice(higher, tied), ids[own])).as_py()
+    scores = values_of(read_column(run, "rank_score"))[rivals].round(DECIMALS)
+    level, own = np.round(rank_score, DECIMALS), rank - 1
+    higher, tied = np.count_nonzero(scores > level), np.count_nonzero(scores == level)
+    ahead = higher - (scores[own] > level)
+    if tied:
+        ids = read_column(run, "item")[rivals]
+        ids = getattr(ids, "storage", ids)  # Arrow compares a UUID only as its bytes.
+        ahead += pc.sum(pc.less(ids.slice(higher, tied), ids[own])).as_py()
     return int(ahead) + 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr
 
 from distrep.arrays import Codes, Floats
 from distrep.blocks.files import BlockFile
@@ -19,6 +19,7 @@ from distrep.commands.label.results import DividedItem, LabelAttribute, Overrule
 from distrep.disparity import disclosure
 from distrep.disparity.describe import MOST_DIVISIVE
 from distrep.disparity.results import RaterAttribute
+from distrep.fairness.rates import t_quantile
 from distrep.io.schema import LABEL
 from distrep.models.label_kernels import count_votes
 from distrep.models.labels import Census, Chunk, chunks
@@ -73,7 +74,7 @@ def _overruled(
         interval, freedom = None, raters[index] - 1
         if freedom:
             error = np.sqrt(squares[index] * raters[index] / freedom) / whole[index]
-            margin = stdtrit(freedom, 0.975) * error
+            margin = t_quantile(freedom) * error
             interval = max(share - margin, 0), min(share + margin, 1)
         yield Overruled(
             name=classes.names[index],
@@ -110,9 +111,8 @@ class _Divisions(NamedTuple):
 def _divisions(log: Log, attribute: Attribute, preference: Floats) -> _Divisions:
     """Only the compared classes take part, so no figure holds the labels of a small pool."""
     classes = attribute.classes
-    restore = partial(log.input.item_type.restore, integer_like=log.users_are_integer_like)
     search = _Search(len(classes.compared), max(classes.minimum, 2), preference)
-    visit = partial(_search_files, search, attribute.members[0], restore)
+    visit = partial(_search_files, search, attribute.members[0], log.restore_ids)
     return log.sweep("compare classes", visit, _Divisions.merge, [b.users for b in log.buckets])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -105,7 +104,7 @@ def decide(
         correlation=fit.constants.correlation,
         preference=census.preference,
         categories=categories,
-        restore=partial(log.input.item_type.restore, integer_like=log.users_are_integer_like),
+        restore=log.restore_ids,
         folder=folder,
     )
     parts = [

@@ -7,14 +7,13 @@ from distrep.classes import UNKNOWN
 from distrep.commands.label.results import LabelAttribute, LabelSummary, Overruled
 from distrep.disparity.findings import class_findings, coverage_line, section_title, unfairness
 from distrep.disparity.gaps import ALPHA
+from distrep.outputs.sections import how_well
 from distrep.report.findings import Finding
 from distrep.report.layout import Answer
 from distrep.report.rows import drawable
 from distrep.report.words import clip, counted, decimal, listing, p_value, percent, quoted
 
 CONSENSUS = "The consensus"
-# Krippendorff's own bounds: rely on data from 0.8, and draw only tentative conclusions from 0.667.
-_AGREEMENT = ((0.8, "well"), (0.667, "fairly well"), (-1e9, "poorly"))
 # As for the audit of a ranking, a gap of five points raises the alarm.
 _NOTABLE_GAP = 0.05
 # The tenth of confidence from which an item is called sure.
@@ -60,9 +59,8 @@ def find(summary: LabelSummary) -> Iterator[Finding]:
         f"Known categories fixed {counted(consensus.gold, 'item')}." * bool(consensus.gold),
     )
     if (alpha := consensus.alpha) is not None:
-        how = next(words for least, words in _AGREEMENT if alpha >= least)
         yield Finding(
-            f"Raters agree {how}: Krippendorff’s α is {decimal(alpha, 2)}.",
+            f"Raters agree {how_well(alpha)}: Krippendorff’s α is {decimal(alpha, 2)}.",
             "It is 1 if raters always agree, and 0 if they do only by chance.",
         )
     if (flagged := _flagged(summary)).detail:

@@ -6,7 +6,7 @@ from distrep.commands.label.findings import CONSENSUS, answers, find
 from distrep.commands.label.results import Consensus, LabelAttribute, LabelSummary, Overruled
 from distrep.disparity.findings import section_title
 from distrep.disparity.report import reputation_topics
-from distrep.outputs.sections import CLASS_METHOD, widest_gaps
+from distrep.outputs.sections import CLASS_METHOD, sizes, widest_gaps
 from distrep.report import charts, heat
 from distrep.report.charts import Estimate
 from distrep.report.layout import Body, Cell, Panel, Row, Section, Table, Topic
@@ -42,14 +42,13 @@ _METHOD = {
 
 def body(summary: LabelSummary) -> Body:
     read, consensus = summary.input, summary.consensus
-    figures = {"label": read.used, "rater": read.users, "item": read.items}
     by_attribute = [
         Section(section_title(name), list(_class_topics(attribute)))
         for name, attribute in drawable(summary.attributes).items()
     ]
     return Body(
         "Consensus",
-        {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items()},
+        sizes(label=read.used, rater=read.users, item=read.items),
         [
             Section(
                 CONSENSUS, [_categories(summary), _confusion(consensus), *_doubtful(consensus)]
@@ -146,9 +145,9 @@ def _class_topics(attribute: LabelAttribute) -> Iterator[Topic]:
 
 def _overruled(attribute: LabelAttribute) -> Topic:
     by_name = {one.name: one for one in attribute.overruled}
-    sizes = {one.name: one.users for one in attribute.classes if one.name in by_name}
+    users = {one.name: one.users for one in attribute.classes if one.name in by_name}
     extremes = [pick(by_name, key=lambda name: by_name[name].share) for pick in (min, max)]
-    drawn = [by_name[name] for name in choose(sizes, MOST_ROWS, extremes)]
+    drawn = [by_name[name] for name in choose(users, MOST_ROWS, extremes)]
     is_harmonized = drawn[0].after is not None
 
     def shares(one: Overruled) -> list[float]:
@@ -178,7 +177,7 @@ def _overruled(attribute: LabelAttribute) -> Topic:
     )
     legend = {f"dot {style}": name.lower() for name, style in styles.items()}
     return Topic(
-        "Whose labels are overruled", lead + omission(len(drawn), len(sizes)), panels, legend
+        "Whose labels are overruled", lead + omission(len(drawn), len(users)), panels, legend
     )
 
 

@@ -10,6 +10,7 @@ from distrep.outputs.sections import (
     CLASS_METHOD,
     convergence_panels,
     harmonization_facts,
+    sizes,
     widest_gaps,
 )
 from distrep.ranking import change_report, leader_report
@@ -36,7 +37,6 @@ _SUSPECT_SIDE = 1.1
 
 def body(summary: PairsSummary) -> Body:
     read, attributes = summary.input, summary.attributes
-    figures = {"vote": read.used, "rater": read.users, "item": read.items}
     by_attribute = [
         Section(section_title(name), list(reputation_topics(attribute, "vote")))
         for name, attribute in drawable(attributes).items()
@@ -44,7 +44,7 @@ def body(summary: PairsSummary) -> Body:
     movers = leader_report.movers(summary, ["Score"], _moved)
     return Body(
         "Pairwise ranking",
-        {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items() if number},
+        sizes(vote=read.used, rater=read.users, item=read.items),
         [
             Section(leader_report.TITLE, list(_ranking(summary))),
             *change_report.sections(summary),

@@ -72,7 +72,10 @@ def _rank(job: Job, log: Log, settings: RankSettings, lists: ListPlan) -> RankSu
     placed = find_placed(log, every_row.counts, settings)
     incidents = find_incidents(job, weighed, settings)
     log = incidents.screened.log
-    raw, other = _fit_with_and_without_caps(weighed, incidents, plain, settings)
+    both = Scoring.with_and_without_caps(
+        weighed, incidents.screened, plain, settings.method, settings
+    )
+    raw, other = both if settings.screen == "cap" else both[::-1]
     final = raw
     if settings.harmonized:
         final = raw.harmonize(log, settings.harmonized, settings.harmonize_by)
@@ -209,18 +212,6 @@ def _write_tables(
 
 def _taus(means: Stored, scores: Sequence[Stored]) -> list[float | None]:
     return kendall_taus(means.load(), (stored.load() for stored in scores))
-
-
-def _fit_with_and_without_caps(
-    weighed: Log, incidents: Incidents, plain: Means, settings: RankSettings
-) -> tuple[Scoring, Scoring]:
-    """The one that the run publishes comes first."""
-    screened = incidents.screened
-    capped = uncapped = Scoring.of(weighed, plain, settings.method, settings)
-    if len(screened.cohorts):
-        capped = Scoring.of(screened.capped, plain, settings.method, settings)
-        capped = capped.held(screened.cohorts, uncapped)
-    return (capped, uncapped) if settings.screen == "cap" else (uncapped, capped)
 
 
 def _capped_and_uncapped(

@@ -10,6 +10,7 @@ from distrep.outputs.sections import (
     CLASS_METHOD,
     convergence_panels,
     harmonization_facts,
+    sizes,
     widest_gaps,
 )
 from distrep.ranking import change_report, leader_report
@@ -43,7 +44,6 @@ _METHOD = {
 def body(summary: RankSummary) -> Body:
     read, liked_from = summary.input, summary.ranking.liked_from
     by_attribute = class_sections(summary.attributes, liked_from)
-    figures = {"rating": read.used, "rater": read.users, "item": read.items}
     answers = [_on_top(summary), change_report.answer(summary)]
     answers += [unfairness(summary.attributes)] if summary.attributes else []
     verdict, incidents = screening.answer(summary.screening), screening.sections(summary.screening)
@@ -51,7 +51,7 @@ def body(summary: RankSummary) -> Body:
     movers = leader_report.movers(summary, ["Score", "Ratings"], _moved)
     return Body(
         "Ranking",
-        {noun + "s" * (number != 1): f"{number:,}" for noun, number in figures.items()},
+        sizes(rating=read.used, rater=read.users, item=read.items),
         [
             *(incidents if is_due else []),
             Section(leader_report.TITLE, _items(summary)),

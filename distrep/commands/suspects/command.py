@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
-from distrep.blocks.stored import StoredColumn
 from distrep.commands.suspects.evidence import Sources, find_members
 from distrep.commands.suspects.links import KEY_BYTES_PER_RATING, find_links
 from distrep.commands.suspects.report import body
@@ -53,9 +52,7 @@ def _suspects(job: Job, log: Log, settings: SuspectsSettings) -> SuspectsSummary
 
     sources = Sources.of(log, find_links(log), members, settings.anonymous_user)
     runner = job.runner_with_room(sources.memory_bytes)
-    titles = log.titles()
-    stored = None if titles is None else StoredColumn.save(log.scratch, "titles", titles)
-    subjects = Subjects(log.items, stored, incidents.table, screened.cohorts.items)
+    subjects = Subjects(log.items, log.stored_titles(), incidents.table, screened.cohorts.items)
     write = partial(write_suspects, job.output, sources, subjects, settings.min_suspicion)
     [found] = runner.run("write", [write])
     log.tally.save_examples(job.output)

@@ -1,6 +1,6 @@
 """Gathers what is known against each account, in order of the accounts' ids."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -91,7 +91,7 @@ class Sources:
     counts: list[Stored]
     firsts: Ints
     user_type: IdType
-    integer_like: bool
+    restore: Callable[[pa.Array], pa.Array]
     anonymous: Sequence[str]
 
     @classmethod
@@ -105,7 +105,7 @@ class Sources:
             [bucket.counts for bucket in log.buckets],
             first_accounts(log),
             log.input.user_type,
-            log.users_are_integer_like,
+            log.restore_ids,
             anonymous,
         )
 
@@ -174,7 +174,7 @@ class Evidence:
         rings = suspicion.find_rings(len(users), first, second, links["similarity"])
         involved = suspicion.involvement(account, blame, ratings)
         return cls(
-            sources.user_type.restore(users, sources.integer_like),
+            sources.restore(users),
             ratings,
             suspicion.combined(suspicion.collusion(rings, links["shared"]), involved),
             rings,

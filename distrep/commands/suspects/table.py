@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from distrep.arrays import Ints
 from distrep.blocks.items import Items
-from distrep.blocks.stored import StoredColumn
+from distrep.blocks.titles import Titles
 from distrep.commands.suspects.evidence import Evidence, Sources
 from distrep.commands.suspects.results import TABLE, BlamedIncident, Ring, Suspects
 from distrep.io.arrow import Mask, from_numpy, from_texts, null_where
@@ -31,7 +31,7 @@ class Subjects:
     """The items and incidents that reasons speak of."""
 
     items: Items
-    titles: StoredColumn | None
+    titles: Titles | None
     incidents: pa.Table
     """As in `incidents.parquet`, by incident number."""
     incident_items: Ints

@@ -17,8 +17,7 @@ from distrep.arrays import Floats, Ints, frozen, starts_of
 from distrep.blocks.kernels.block import Block, count_of
 from distrep.blocks.kernels.intrinsics import AHEAD, prefetch
 from distrep.blocks.kernels.jit import inlined, kernel
-from distrep.fairness.rates import Z_95
-from distrep.models.intervals import t_quantile
+from distrep.fairness.rates import Z_95, t_quantile
 from distrep.models.loop import Fitted, Part, Pass, Sums, sweep
 from distrep.models.votes.fit import SIDE_PRECISION, Measured, Strengths, beliefs_of
 from distrep.models.votes.kernels import TOTALS, Terms, Votes, weighed_votes

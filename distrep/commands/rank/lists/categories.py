@@ -84,8 +84,7 @@ def _require_few(column: str, count: int) -> None:
 
 
 def _read(scratch: Folder, split: Split[TitleBatch], column: str, items: Items) -> _Memberships:
-    rated, slices = ids.Dictionary(), []
-    rated.encode(ids.from_arrow(items.as_read()))
+    rated, slices = items.dictionary(), []
     place: dict[str, int] = {}
     sizes = np.zeros(MOST_CATEGORIES, np.int64)
     for batch in split.read(_SLICE_ITEMS):

@@ -21,7 +21,6 @@ from distrep.commands.rank.lists.table import Entries, ListTable, Written
 from distrep.disparity.disclosure import coarse_decimals, to_steps
 from distrep.disparity.kernels import NEGLIGIBLE
 from distrep.io.schema import RATING, WEIGHT
-from distrep.models.passes import Means
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder
 
@@ -67,9 +66,9 @@ def write_class_lists(
     parts = even_runs(sizes, log.runner.slots, log.record.used)
     if prior is None:
         terms = [partial(_scatter, summed[part], ledger, table.overall.ratings) for part in parts]
-        prior = cells.estimate_prior(
-            log.runner.reduce("fit lists", terms, add), _noise(scoring.capped)
-        )
+        scatter = log.runner.reduce("fit lists", terms, add)
+        # From the capped ratings, since a bomb must not pass for noise.
+        prior = cells.estimate_prior(scatter, scoring.capped.within_variance)
     scores = log.share(scoring.scores.values)
     scorer = _Scorer(table, ledger, scores, prior, classes.minimum, log.scale)
     named = [(classes.names[one.member_of], one) for one in summed]
@@ -78,11 +77,6 @@ def write_class_lists(
     spent = [ledger, scores, *(stored for one in summed for stored in (one.items, one.sums))]
     discard(log.scratch, [stored.name for stored in spent])
     return written, prior
-
-
-def _noise(capped: Means) -> float:
-    """The variance of ratings round their item's mean. A capped bomb must not pass for noise."""
-    return float(capped.deviations.sum() / max((capped.counts - 1).sum(), 1))
 
 
 def _scatter(classes: list[_Cells], stored: Stored, counts: Stored) -> Floats:
