@@ -64,6 +64,16 @@ def test_no_lever_multiplies_an_attack_past_the_bound(options):
     assert ((items["score"] - right).abs() - 1.6 * unscreened).max() <= SPAN / 20
 
 
+def test_evaluate_scores_known_items_within_the_bound_as_rank_does():
+    parts = [part.assign(item=100 + n) for n, case in enumerate(LEVERS.values()) for part in case]
+    items = rank(*parts, method="robust").items
+    truth = items[["item", "rank_score"]].rename(columns={"rank_score": "truth"})
+    found = distrep.evaluate(
+        joined(LOG, *parts), scale="1:5", method="robust", truth=truth, splits=4
+    )
+    assert found.summary.method("robust").truth.error == pytest.approx(0, abs=1e-9)
+
+
 def test_one_fake_takes_one_rating_from_a_release():
     assert item(rank(*LEVERS["one fake before a flop"]))["counted"] == pytest.approx(600, abs=0.2)
 
