@@ -1,26 +1,18 @@
 """From input files to blocks: the one regrouping of the log that all later passes build on."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
-from distrep.blocks.build import Bucket, BuildPlan, build_bucket, count_distinct, join_numbered
+from distrep.blocks.assemble import Assembled, assemble
 from distrep.blocks.exclusions import Exclusion, read_exclusions
-from distrep.blocks.items import Items, number_items
 from distrep.blocks.log import Log
-from distrep.blocks.placeholders import least_superseded, refuse_placeholders
-from distrep.blocks.profiles import Attribute, Cells, Vocabulary
-from distrep.blocks.questions import account_for_repeats
-from distrep.blocks.regroup import Regrouped, regroup
-from distrep.blocks.renumbering import merge_items, without_unused
-from distrep.blocks.repeats import Rules
-from distrep.blocks.route import Routed, RoutedRatings, nothing_routed, route
-from distrep.blocks.shuffle import Parcel, signed
+from distrep.blocks.placeholders import refuse_placeholders
+from distrep.blocks.route import Routed, nothing_routed, route
 from distrep.blocks.sizing import (
     TaskSizes,
     bytes_per_item,
@@ -33,8 +25,6 @@ from distrep.errors import InputError
 from distrep.io.formats.source import Split
 from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.log import LogInput, open_log
-from distrep.io.meanings.classes import MAX_CATEGORIES, too_many_categories
-from distrep.io.schema import COLUMNS, ITEM, OTHER_ITEM
 from distrep.io.settings import ClassSettings, JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
@@ -118,88 +108,24 @@ class Preparation:
         scale = log.settle_scale(rated.tally)
         _require_workable(scale)
         log.check_profiles(listed.tally)
-        profiles = rated.profiles + listed.profiles
-        columns, named = self.settings.attribute_columns, self.settings.attributes
-        spellings = [part.spellings for part in profiles]
-        vocabularies = {column: Vocabulary.of(column, spellings) for column in columns}
-        categories = _categories(rated.ratings)
-
-        # The plan went by a sample of the ids, and later ones may be far longer.
-        ratings = [parcel for listed in rated.ratings for parcel in listed.ratings]
-        user_bytes = _id_bytes_in(
-            [*ratings, *(part.parcel for part in profiles if not log.by_item)]
-        )
-        item_bytes = _id_bytes_in([listed.item_ids for listed in rated.ratings])
-        sizes = sizes.within(runner.task_memory // bytes_per_row(user_bytes + item_bytes))
-        user_type, item_type = log.user_type, log.item_type
-        if log.by_item:
-            user_type, item_type = item_type, user_type
-        items, item_codes = number_items(runner, scratch, rated.ratings, item_type, sizes)
-        # Per-item arrays must fit in one task, and only reading the log tells their length.
-        roomy = self.job.runner_with_room(items.count * bytes_per_item(item_bytes))
-
-        merged = None
-        if log.merged_type and log.titles:
-            merging = partial(merge_items, scratch, log.titles, items, log.merged_type)
-            [(items, merged)] = roomy.run("merge items", [merging])
-
-        routed, tally = rated.ratings[0].columns, rated.tally
-        item_columns = [ITEM.name, OTHER_ITEM.name][: len(item_codes) // len(ratings)]
-        rows = tally.rows - sum(tally.skipped.values())
-        has_blanks = sum(int(parcel.counts.sum()) for parcel in ratings) > rows
-        rules = Rules.of(self.settings, log, has_blanks, merged)
-        asks_of_ids = rules.repeats == "latest" and not log.by_item
-        plan = BuildPlan(
-            scratch=scratch,
-            most_rows=sizes.bucket_rows,
-            user_type=user_type,
-            routed=routed,
-            item_columns=item_columns,
-            kept=[n for n in (*rules.columns(routed), *item_columns[1:]) if n not in unused],
-            rules=rules,
-            categories=categories,
-            ambiguity=log.ambiguity,
-            least_superseded=least_superseded(rows) if asks_of_ids else np.inf,
-            vocabularies=[vocabulary.without_values() for vocabulary in vocabularies.values()],
-            attributes={name: [*map(columns.index, parts)] for name, parts in named.items()},
-        )
-        regrouped = partial(regroup, runner, scratch, most_rows=sizes.bucket_rows)
-        rows_by_user = regrouped(signed(ratings) if categories else ratings)
-        width = len(item_columns)
-        codes = [regrouped(item_codes[column::width]) for column in range(width)]
-        people = regrouped(signed([part.parcel for part in profiles])) if profiles else None
-        if log.by_item:
-            unjoined = replace(plan, vocabularies=[], attributes={})
-            buckets, skipped = _build(runner, unjoined, rows_by_user, codes, None)
-        else:
-            buckets, skipped = _build(runner, plan, rows_by_user, codes, people)
-        kept = sum(bucket.blocks.ratings for bucket in buckets)
-        distinct = partial(_count_distinct, runner, plan, rows_by_user, codes)
-        dropped = account_for_repeats(self.settings, log, rows, kept, skipped, distinct)
-        if has_blanks or dropped.get("merged_with_rival"):
-            buckets, items = without_unused(runner, scratch, buckets, items, item_columns)
-        if log.by_item:
-            cells = _join_numbered(runner, plan, items, people)
-        else:
-            is_matched = any(bucket.has_profiles for bucket in buckets)
-            cells = {n: [bucket.cells[n] for bucket in buckets] for n in named if is_matched}
-        if columns and not cells:
-            raise log.no_rater_listed()
-        for spent in filter(None, (rows_by_user, *codes, people)):
-            spent.discard()
-
-        minimum = self.settings.min_class_size
-        attributes = {
-            name: Attribute.pooled(name, cells[name], [vocabularies[c] for c in parts], minimum)
-            for name, parts in named.items()
-        }
-        record = _account(log, tally, dropped, buckets, items, scale)
+        built = assemble(self.job, self.settings, log, sizes, rated, listed.profiles, unused)
+        record = _account(log, rated.tally, built, scale)
         log.check_order(record.users, record.items)
-        repeaters = (one for bucket in buckets for one in bucket.repeaters)
-        superseded = dropped.get("superseded", 0)
+        repeaters = (one for bucket in built.buckets for one in bucket.repeaters)
+        superseded = built.dropped.get("superseded", 0)
         refuse_placeholders(repeaters, superseded, record.users, log.single_users.to_pylist())
-        values = {name: vocabulary.values for name, vocabulary in categories.items()}
-        return Log(roomy, scratch, sizes, log, buckets, items, attributes, record, tally, values)
+        return Log(
+            built.runner,
+            scratch,
+            built.task_sizes,
+            log,
+            built.buckets,
+            built.items,
+            built.attributes,
+            record,
+            rated.tally,
+            built.categories,
+        )
 
 
 def _read(
@@ -222,77 +148,11 @@ def _discard(scratch: Folder, routed: Routed) -> None:
     discard(scratch, [parcel.name for parcel in (*rows, *(p.parcel for p in routed.profiles))])
 
 
-def _build(
-    runner: Runner,
-    plan: BuildPlan,
-    ratings: Regrouped,
-    item_codes: list[Regrouped],
-    profiles: Regrouped | None,
-) -> tuple[list[Bucket], Counter[str]]:
-    sizes = np.maximum(ratings.sizes, profiles.sizes if profiles else 0)
-    tasks = [
-        partial(
-            build_bucket,
-            plan,
-            ratings[share],
-            [codes[share] for codes in item_codes],
-            profiles[share] if profiles else [],
-        )
-        for share in ratings.shares(runner.slots, plan.most_rows, sizes)
-        if ratings.sizes[share].any()
-    ]
-    buckets, skipped = zip(*runner.run("build", tasks), strict=True)
-    return list(filter(None, buckets)), sum(skipped, Counter())
-
-
-def _count_distinct(
-    runner: Runner, plan: BuildPlan, ratings: Regrouped, item_codes: list[Regrouped]
-) -> int:
-    tasks = [
-        partial(count_distinct, plan, ratings[share], [codes[share] for codes in item_codes])
-        for share in ratings.shares(runner.slots, plan.most_rows)
-        if ratings.sizes[share].any()
-    ]
-    return sum(runner.run("count repeats", tasks))
-
-
-def _categories(routed: Sequence[RoutedRatings]) -> dict[str, Vocabulary]:
-    spellings = [batch for listed in routed for batch in listed.spellings]
-    names = [name for name in routed[0].columns if COLUMNS[name].kind == "category"]
-    categories = {name: Vocabulary.of(name, spellings, letters=True) for name in names}
-    for name, vocabulary in categories.items():
-        if len(vocabulary.values) > MAX_CATEGORIES:
-            raise too_many_categories(f"The column of {name}s", len(vocabulary.values))
-    return categories
-
-
-def _join_numbered(
-    runner: Runner, plan: BuildPlan, users: Items, profiles: Regrouped | None
-) -> dict[str, list[Cells]]:
-    """The cells of a log that is grouped by item, as one part by user code, if any user has one."""
-    if not profiles:
-        return {}
-    groups = range(len(profiles.sizes))
-    tasks = [
-        partial(join_numbered, plan, users, groups[share], len(groups), profiles[share])
-        for share in profiles.shares(runner.slots, plan.most_rows)
-    ]
-    codes, parts, matched = zip(*runner.run("join classes", tasks), strict=True)
-    values = np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate(codes))]
-    cells = {name: [Cells.save(plan.scratch, values[at])] for name, at in plan.attributes.items()}
-    return cells if any(matched) else {}
-
-
 def _account(
-    log: LogInput,
-    tally: Tally,
-    dropped: dict[str, int],
-    buckets: list[Bucket],
-    items: Items,
-    scale: tuple[float, float],
+    log: LogInput, tally: Tally, built: Assembled, scale: tuple[float, float]
 ) -> LogRecord:
-    skipped = dropped | dict(sorted(tally.skipped.items()))
-    grouped, numbered = sum(bucket.blocks.users for bucket in buckets), items.count
+    skipped = built.dropped | dict(sorted(tally.skipped.items()))
+    grouped, numbered = sum(bucket.blocks.users for bucket in built.buckets), built.items.count
     return LogRecord(
         rows=tally.rows,
         used=tally.rows - sum(skipped.values()),
@@ -301,7 +161,7 @@ def _account(
         users=numbered if log.by_item else grouped * log.has_users,
         items=grouped if log.by_item else numbered,
         scale=scale,
-        case_twins=0 if log.by_item else items.case_twins(),
+        case_twins=0 if log.by_item else built.items.case_twins(),
     )
 
 
@@ -334,11 +194,3 @@ def _id_bytes(log: LogInput) -> tuple[int, int]:
     user, item = batch.user.nbytes, sum(column.nbytes for column in batch.items)
     user, item = (item, user) if log.by_item else (user, item)
     return user // len(batch.user) + 4, item // len(batch.user) + 4
-
-
-def _id_bytes_in(parcels: Sequence[Parcel]) -> int:
-    """The mean size in memory of the ids that some parcels hold."""
-    if not parcels[0].contents.has_text:
-        return 8
-    rows = sum(parcel.counts.sum() for parcel in parcels)
-    return int(sum(parcel.contents.text_bytes or 0 for parcel in parcels) // rows) + 4
