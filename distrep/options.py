@@ -28,6 +28,20 @@ def split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def as_flat_list(value: Any) -> list[Any]:
+    """The values of a repeatable option, each of which may hold several with commas between."""
+    return [part for entry in as_list(value) for part in as_list(split_commas(entry))]
+
+
+def as_mapping(value: Any, example: str) -> dict[str, Any]:
+    """From a mapping, or from entries written as KEY=VALUE."""
+    if isinstance(value, dict):
+        return {str(key): own for key, own in value.items()}
+    if not all(isinstance(entry, str) and "=" in entry for entry in as_list(value)):
+        raise ValueError(f"write it as {example}")
+    return dict(entry.rsplit("=", 1) for entry in as_list(value))
+
+
 def path_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 

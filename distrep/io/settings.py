@@ -22,7 +22,9 @@ from distrep.options import (
     Inputs,
     Repeated,
     Settings,
+    as_flat_list,
     as_list,
+    as_mapping,
     option,
     split_commas,
 )
@@ -41,13 +43,9 @@ class ClassSettings(Settings):
     @field_validator("bins", mode="before")
     @classmethod
     def _parse_bins(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            if not all(isinstance(entry, str) and "=" in entry for entry in as_list(value)):
-                raise ValueError("write it as NAME=18,25,35")
-            value = dict(entry.rsplit("=", 1) for entry in as_list(value))
         return {
             name: [edges] if isinstance(edges, int | float) else split_commas(edges)
-            for name, edges in value.items()
+            for name, edges in as_mapping(value, "NAME=18,25,35").items()
         }
 
     @field_validator("bins")
@@ -215,12 +213,7 @@ class JudgementSettings(TableSettings):
     @field_validator("weights", mode="before")
     @classmethod
     def _parse_weights(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {str(name): weight for name, weight in value.items()}
-        entries = [entry for text in as_list(value) for entry in split_commas(str(text))]
-        if not all("=" in entry for entry in entries):
-            raise ValueError("write it as yes=2,no=1")
-        return dict(entry.rsplit("=", 1) for entry in entries)
+        return as_mapping(value if isinstance(value, dict) else as_flat_list(value), "yes=2,no=1")
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -166,7 +166,6 @@ def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Chart:
 def timeline(
     series: Mapping[str, Sequence[tuple[datetime, float | None]]],
     y: Axis,
-    height: int = 220,
 ) -> Chart:
     """One line over dates for each style."""
     known = {
@@ -175,14 +174,13 @@ def timeline(
     }
     y = y.including(value for line in known.values() for _, value in line)
     dates = [when for line in series.values() for when, _ in line]
-    return _over_dates(_lines(known), dates, y, height)
+    return _over_dates(_lines(known), dates, y)
 
 
 def daily_bars(
     series: Mapping[str, Sequence[tuple[datetime, float]]],
     y: Axis,
     width: timedelta = timedelta(days=1),
-    height: int = 220,
 ) -> Chart:
     """A bar that starts at each date. Later styles stack on earlier."""
     tops: dict[datetime, float] = defaultdict(float)
@@ -195,7 +193,7 @@ def daily_bars(
             tops[when] += value
         layers += _layer(lp.geom_rect, _RECTANGLE, bars, fill=Style.of(style).colour, size=0)
     dates = [end for when in tops for end in (when, when + width)]
-    return _over_dates(layers, dates, y.including([0, *tops.values()]), height)
+    return _over_dates(layers, dates, y.including([0, *tops.values()]))
 
 
 def _layer(
@@ -259,7 +257,7 @@ def _on_axes(
     return chart([*layers, *scales, *_frame(x.limits, y.limits)], description, height, x, y)
 
 
-def _over_dates(layers: Iterable[Any], dates: Sequence[datetime], y: Axis, height: int) -> Chart:
+def _over_dates(layers: Iterable[Any], dates: Sequence[datetime], y: Axis) -> Chart:
     moments = sorted(map(_in_utc, dates))
     # The ticks of a short period show no year, or no day, so the title gives both.
     days = dict.fromkeys(f"{when.day} {when:%b %Y}" for when in moments[:1] + moments[-1:])
@@ -276,7 +274,7 @@ def _over_dates(layers: Iterable[Any], dates: Sequence[datetime], y: Axis, heigh
         lp.theme(panel_grid_major_x="blank", axis_ticks_x=lp.element_line(color=SOFT, size=1)),
         *_frame(x.limits, y.limits),
     ]
-    return chart(features, f"{y.title} over time", height, None, y)
+    return chart(features, f"{y.title} over time", 220, None, y)
 
 
 def _in_utc(moment: datetime) -> datetime:

@@ -26,9 +26,11 @@ PLACES = 1 << 16
 LEVELS = 21
 """Twentieths of the scale, which keep half stars and a scale of −10 to 10 apart."""
 HISTORIES = 12
+"""No place, and the eleven half-octaves up to `LONGEST_HISTORY`."""
 LONGEST_HISTORY = 45
 """Longer histories are too costly to forge in bulk, so they have no place."""
 _FIRST_TIMER, CLEARED, CONFIRMED = 1 << 9, 1 << 42, 1 << 43
+"""The flags take bits that the level and the three places leave free."""
 MARK_BITS = 44
 """Without the class, which is not sent through the shuffle."""
 
@@ -41,6 +43,7 @@ _WEEK = 7
 _FEW_RATINGS = 10
 """A target and nine other items, to hide behind."""
 _HISTORY_OF = np.array([(count * count).bit_length() for count in range(LONGEST_HISTORY + 1)])
+"""By number of ratings. Squaring a count turns its half-octave into a whole number of bits."""
 
 # `address` counts ratings by place on each axis, and in a last row by level and whether they are
 # a first-timer's.

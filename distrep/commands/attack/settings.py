@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, field_validator, model_validator
 
 from distrep.models.registry import MethodName
-from distrep.options import as_list, option, split_commas
+from distrep.options import as_flat_list, option
 from distrep.ranking.settings import ScoringSettings
 from distrep.runtime.settings import RunSettings
 
@@ -49,10 +49,7 @@ class AttackSettings(RunSettings, ScoringSettings):
     )
     seed: int = option(0, "Chooses the targets, the accounts and their times.", "N", ge=0)
 
-    @field_validator("size", "method", *_CHOICES, mode="before")
-    @classmethod
-    def _parse_list(cls, value: Any) -> Any:
-        return [part for entry in as_list(value) for part in as_list(split_commas(entry))]
+    _split = field_validator("size", "method", *_CHOICES, mode="before")(as_flat_list)
 
     @field_validator("size", "method")
     @classmethod

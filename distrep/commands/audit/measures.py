@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+LEVEL = 0.05
+"""The most tables that may get any flag where all classes are treated alike."""
+
 Kind = Literal["binary", "multiclass", "regression"]
 
 

@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, field_validator, model_validator
 
 from distrep.commands.audit.measures import DEFAULT_GAPS, Kind, measures_of
 from distrep.fairness.cases.settings import OutcomeSettings
-from distrep.options import Repeated, as_list, flag_of, option, split_commas
+from distrep.options import Repeated, as_list, as_mapping, flag_of, option, split_commas
 from distrep.outputs.settings import CsvSettings
 
 MOST_SEARCHED = 20
@@ -52,11 +52,8 @@ class AuditSettings(CsvSettings, OutcomeSettings):
     @field_validator("max_gap", mode="before")
     @classmethod
     def _parse_gaps(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            if not all(isinstance(entry, str) and "=" in entry for entry in as_list(value)):
-                raise ValueError("write it as METRIC=X, such as tpr=0.05")
-            value = dict(entry.split("=", 1) for entry in as_list(value))
-        return {str(name).strip().lower(): bound for name, bound in value.items()}
+        bounds = as_mapping(value, "METRIC=X, such as tpr=0.05")
+        return {name.strip().lower(): bound for name, bound in bounds.items()}
 
     @field_validator("reference", mode="before")
     @classmethod

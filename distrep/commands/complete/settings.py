@@ -6,7 +6,7 @@ from pydantic import field_validator, model_validator
 
 from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.io.settings import columns_of
-from distrep.options import Repeated, option, split_commas
+from distrep.options import Repeated, as_flat_list, option
 
 
 class CompleteSettings(OutcomeSettings):
@@ -20,7 +20,7 @@ class CompleteSettings(OutcomeSettings):
     @field_validator("train")
     @classmethod
     def _split_features(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(feature for entry in entries for feature in split_commas(entry))
+        return tuple(as_flat_list(entries))
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:

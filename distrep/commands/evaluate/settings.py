@@ -5,7 +5,7 @@ from typing import Any, get_args
 from pydantic import field_validator
 
 from distrep.models.registry import MethodName
-from distrep.options import Input, as_list, option, split_commas
+from distrep.options import Input, as_flat_list, option
 from distrep.ranking.settings import ScoringSettings
 from distrep.runtime.settings import RunSettings
 
@@ -24,7 +24,7 @@ class EvaluateSettings(RunSettings, ScoringSettings):
     @field_validator("method", mode="before")
     @classmethod
     def _each_once(cls, value: Any) -> Any:
-        names = [part for entry in as_list(value) for part in as_list(split_commas(entry))]
+        names = as_flat_list(value)
         return [name for place, name in enumerate(names) if name not in names[:place]]
 
     def named_attributes(self) -> tuple[str, ...]:

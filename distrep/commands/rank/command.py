@@ -11,7 +11,7 @@ from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.blocks.stored import Stored
-from distrep.commands.rank.lists.plan import ListPlan
+from distrep.commands.rank.listing import ListPlan
 from distrep.commands.rank.reasons import rating_reasons
 from distrep.commands.rank.report import body
 from distrep.commands.rank.results import KendallTau, Ranking, RankResult, RankSummary

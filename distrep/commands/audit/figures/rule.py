@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.classes import OTHER, UNKNOWN, Classes
+from distrep.commands.audit.measures import LEVEL
 from distrep.commands.audit.results import Verdict
 
 FOUR_FIFTHS = Fraction(4, 5)
 """The bound of the United States' Uniform Guidelines on Employee Selection Procedures."""
-LEVEL = 0.05
-"""The most tables that may get any flag where all classes are treated alike."""
 REFERENCE_SHARE = Fraction(2, 100)
 """A class with a smaller share of the rows is judged, but no other is set against it. Local Law
 144 lets an auditor leave out the same share."""

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Ints, starts_of
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.figures.rule import LEVEL
+from distrep.commands.audit.measures import LEVEL
 from distrep.commands.audit.passes.protected import Protected
 from distrep.fairness.cases.binning import Levels
 from distrep.fairness.cases.counting import Counting, look_up, rows_in, states_of
