@@ -30,7 +30,7 @@ def test_overruled_shares_are_those_of_the_labels():
 def test_the_gap_in_reputation_is_measured_and_harmonized_away():
     labels, users = divided(each=6)
     result = distrep.label(labels, users=users, harmonize="team", harmonize_by="moments")
-    means = result.users.merge(users).groupby("team").reputation_raw.mean()
+    means = distrep.label(labels).users.merge(users).groupby("team").reputation.mean()
     [pair] = result.summary.attributes["team"].pairs
     assert pair.before.dr == pytest.approx(means["few"] - means["many"])
     assert pair.after.dr == pytest.approx(0, abs=1e-9)

@@ -26,9 +26,9 @@ def assert_as_oracle(result, expected, factors=None):
         assert row.probabilities == pytest.approx(chances, **CLOSE)
         assert row.confidence == row.probabilities[row.label]
         assert row.confidence == pytest.approx(max(chances.values()), **CLOSE)
-    users = result.users.set_index("user")
-    found = users["reputation_raw" if factors else "reputation"].to_dict()
-    assert found == pytest.approx({user: expected.reputation(user) for user in found}, **CLOSE)
+    if not factors:
+        found = result.users.set_index("user").reputation.to_dict()
+        assert found == pytest.approx({user: expected.reputation(user) for user in found}, **CLOSE)
 
 
 @pytest.mark.quick
@@ -53,8 +53,9 @@ def test_any_log_is_judged_as_the_oracle_does(rows, gold):
 def test_harmonization_scales_each_raters_evidence_as_the_oracle_does():
     labels, users = divided(each=6)
     result = distrep.label(labels, users=users, harmonize="team")
-    raters = result.users.set_index("user")
-    factors = (raters.reputation / raters.reputation_raw).to_dict()
+    after, before = (run.users.set_index("user") for run in (result, distrep.label(labels)))
+    assert list(after) == list(before)
+    factors = (after.reputation / before.reputation).to_dict()
     assert max(factors.values()) > 1.05
     assert_as_oracle(result, oracle.Model(list(labels.itertuples(False, None))), factors)
 

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
-from distrep.blocks.stored import Stored
 from distrep.commands.label.classes import describe_labels
 from distrep.commands.label.consensus import decide
 from distrep.commands.label.raters import write_users
@@ -72,14 +70,13 @@ def _label(job: Job, log: Log, settings: LabelSettings) -> LabelSummary:
     log = with_room(labels.census_bytes(log) + labels.table_bytes(census))
     fit = labels.fit(log, census, gold)
 
-    reputations: dict[str, Floats] = {"reputation": fit.reputations}
-    stored: list[Stored] = [log.share(fit.reputations)]
+    reputations, stored = fit.reputations, [log.share(fit.reputations)]
     harmonized = factors = None
     if settings.harmonized:
         harmonized = harmonize(log, settings.harmonized, stored, settings.harmonize_by)
-        final = harmonized.reputations[0].load()
-        reputations = {"reputation": final, "reputation_raw": fit.reputations}
-        factors = (final / fit.reputations.clip(LOWEST)).clip(max=_MOST_FACTOR)
+        # Only these are published, since the two side by side would give away each class.
+        reputations = harmonized.reputations[0].load()
+        factors = (reputations / fit.reputations.clip(LOWEST)).clip(max=_MOST_FACTOR)
     decided = decide(fit, census, categories, columns, factors, job.output)
     flagged = write_users(log, census, decided, reputations, job.output)
 

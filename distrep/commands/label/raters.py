@@ -23,14 +23,13 @@ _LIKELY = 1.64
 
 
 def write_users(
-    log: Log, census: Census, decided: Decided, reputations: dict[str, Floats], output: Folder
+    log: Log, census: Census, decided: Decided, reputations: Floats, output: Folder
 ) -> FlaggedRaters:
-    """`reputations` are columns by rater, of which `reputation` orders the table."""
     compared, agreed = np.einsum("ul->u", census.given), decided.agreed
     reason = _reasons(census, decided, compared, log.categories[LABEL.name])
     columns = {
         "user": log.items.as_given(),
-        **{name: arrow.from_numpy(values) for name, values in reputations.items()},
+        "reputation": arrow.from_numpy(reputations),
         "labels": arrow.from_numpy(census.labels),
         "accuracy": _share(agreed.published, compared),
         "reason": reason,
@@ -38,7 +37,7 @@ def write_users(
     if decided.consensus.gold:
         columns["gold_accuracy"] = _share(agreed.gold, agreed.gold_labels)
     # Equal reputations may differ in their last digits, and then go by id.
-    keys = [arrow.from_numpy(reputations["reputation"].round(9)), log.items.as_read()]
+    keys = [arrow.from_numpy(reputations.round(9)), log.items.as_read()]
     order = pc.sort_indices(pa.table(keys, ["a", "b"]), [("a", "ascending"), ("b", "ascending")])
     folder = personal.declare(output, "users.parquet")
     folder.make()
