@@ -100,8 +100,8 @@ def _weigh(
             height += say * (own[0] * random + own[1] * careless + own[2] * careful)
         as_random, as_careless, as_careful = own[0], own[1], own[2]
         reputation = as_careless / 2 + as_careful
-        for row in range(np.uint64(start), np.uint64(stop)):
-            won, weight = rating_at(block, np.int64(row)), say * weight_at(block, np.int64(row))
+        for row in range(start, stop):
+            won, weight = rating_at(block, row), say * weight_at(block, row)
             half = odds * votes.slope[row]
             full = half * votes.slope[row]
             # One division serves both kinds. `miss` is the chance that the left item loses.

@@ -136,7 +136,7 @@ def _add_votes(block: Block, right: Block, rows: Ints, outcomes: Floats, cast: F
             cast[user] += weight
             # Once a cycle has crossed the levels, items with one parent have nothing to add.
             if weight and not (crossed and rows[first, _PARENT] == rows[second, _PARENT]):
-                crossed |= _join(rows, first, second, 1)
+                crossed |= _join(rows, int(first), int(second), 1)
     return crossed
 
 
