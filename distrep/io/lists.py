@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.arrow import Mask
-from distrep.io.formats.table import InputTable, Store
-from distrep.io.meanings.columns import Columns, Hints, vocabulary
+from distrep.io.formats.headers import Hints
+from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.ids import ROUNDED, SPREADSHEET_ERROR, IdType
+from distrep.io.table import InputTable, Store
 from distrep.runtime.records import SourceRecord
 
 _COMMENT_OR_LAST_COMMA = r"^#\s.*|[\s,;]+#\s.*|[\s,;]+$"

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats import movielens
+from distrep.io.formats.headers import SAMPLE_ROWS, Hints
 from distrep.io.formats.source import Request, Rows, Source, Split, read_rows
-from distrep.io.formats.table import InputTable, Store
 from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
-from distrep.io.meanings.columns import SAMPLE_ROWS, Columns, Hints, vocabulary
+from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.ids import ITEM_IDS, USER_IDS, IdReader, IdType
 from distrep.io.meanings.numbers import OptionalColumn
 from distrep.io.meanings.roles import find_meanings
@@ -34,6 +34,7 @@ from distrep.io.side_tables import (
     TitleDecoder,
     merged_type,
 )
+from distrep.io.table import InputTable, Store
 from distrep.io.tally import INVALID, Tally
 from distrep.io.wide import melt
 from distrep.runtime.storage import Folder

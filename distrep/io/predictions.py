@@ -13,12 +13,13 @@ import pyarrow as pa
 from distrep.errors import InputError
 from distrep.io import arrow, whole_rows
 from distrep.io.arrow import Mask
+from distrep.io.formats.headers import Hints, all_match
 from distrep.io.formats.source import Request, Rows, Source
-from distrep.io.formats.table import InputTable, Store
 from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
-from distrep.io.meanings.columns import Columns, Hints, all_match, vocabulary
+from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.numbers import NO_VALUE, NUMBER, NumberReader, OptionalColumn
 from distrep.io.settings import PredictionSettings
+from distrep.io.table import InputTable, Store
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distrep.io import arrow
+from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Rows
-from distrep.io.meanings.columns import Columns, key_of
+from distrep.io.meanings.columns import Columns
 from distrep.io.tally import Tally
 
 _LONG = "a whole number that a float cannot hold"

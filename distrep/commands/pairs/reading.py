@@ -11,9 +11,10 @@ from distrep.arrays import Floats
 from distrep.commands.pairs.settings import PairsSettings
 from distrep.io import arrow
 from distrep.io.arrow import Mask
+from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Rows
 from distrep.io.kinds import LogKind, ValueReader
-from distrep.io.meanings.columns import Columns, key_of
+from distrep.io.meanings.columns import Columns
 from distrep.io.schema import RATING
 
 # An outcome is the left item's share of the win. Words match in any case and punctuation.

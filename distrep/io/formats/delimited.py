@@ -13,10 +13,9 @@ from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, r
 
 from distrep.errors import InputError
 from distrep.io import arrow
-from distrep.io.formats import text
+from distrep.io.formats import headers, text
+from distrep.io.formats.headers import HEAD_ROWS, NULL_MARKERS, Hints, key_of
 from distrep.io.formats.source import Chunk, Layout, Part, Request
-from distrep.io.meanings import columns
-from distrep.io.meanings.columns import HEAD_ROWS, NULL_MARKERS, Hints, key_of
 from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
 DELIMITERS = ("::", ",", ";", "\t", "|", "\x01", " ")
@@ -197,7 +196,7 @@ def open_delimited(whole: text.TextPart, head: bytes, hints: Hints) -> list[Part
             f"{whole.name} has no row within the limit, its first 100 rows and 128 kB."
         )
     lines = DelimitedPart(**vars(whole))
-    header = (columns.find_list_header if hints.is_list else columns.find_header)(rows, hints)
+    header = (headers.find_list_header if hints.is_list else headers.find_header)(rows, hints)
     if header is None:
         return [lines]
     offsets = [0, *accumulate(len(line) + 1 for line in head.split(b"\n", ends[-1]))]

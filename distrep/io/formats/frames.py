@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.arrow import value_type
+from distrep.io.formats.headers import unique_names
 from distrep.io.formats.source import Chunk, Layout, Part, Request
-from distrep.io.meanings.columns import unique_names
 from distrep.runtime.storage import Folder
 
 

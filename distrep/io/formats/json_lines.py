@@ -13,8 +13,8 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats import text
 from distrep.io.formats.frames import FramePart
+from distrep.io.formats.headers import SAMPLE_ROWS, Hints, key_of
 from distrep.io.formats.source import Chunk, Layout, Part, Request
-from distrep.io.meanings.columns import SAMPLE_ROWS, Hints, key_of
 from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
 MAX_LIST_BYTES = 32 << 20

@@ -9,8 +9,8 @@ import pyarrow as pa
 from distrep.io import arrow
 from distrep.io.formats.files import Listing
 from distrep.io.formats.frames import FramePart
+from distrep.io.formats.headers import Hints
 from distrep.io.formats.source import Part, Request
-from distrep.io.meanings.columns import Hints
 
 _AGES = {"1": "<18", "18": "18-24", "25": "25-34", "35": "35-44", "45": "45-49", "50": "50-55"}
 _JOBS = (

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.formats.files import File
+from distrep.io.formats.headers import Hints
 from distrep.io.formats.source import Layout, Part, Request
-from distrep.io.meanings.columns import Hints
 
 HEAD_BYTES = 1 << 17
 """Enough for a title, a header of thousands of columns and some rows."""

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from distrep.errors import InputError
-from distrep.io.formats import delimited
+from distrep.io.formats import delimited, headers
 from distrep.io.formats.files import File
 from distrep.io.formats.frames import FramePart
+from distrep.io.formats.headers import Header, Hints, key_of
 from distrep.io.formats.source import Layout, Part
-from distrep.io.meanings import columns
-from distrep.io.meanings.columns import Header, Hints, key_of
 
 MAX_BYTES, MAX_CELLS = 1 << 30, 30_000_000
 """A workbook is held whole, at about 100 bytes a cell."""
@@ -37,13 +36,13 @@ def open_workbook(file: File, hints: Hints) -> list[Part]:
     names += [
         n for n, one in layouts.items() if not one.named and len(one.names) == len(first.names)
     ]
-    name = columns.Columns(first, file.name).single([*dict.fromkeys(names)], "the sheet", "--sheet")
+    name = headers.single(file.name, [*dict.fromkeys(names)], "the sheet", "--sheet")
     return [parts[name]]
 
 
 def _list(file: File, sheet: str, rows: list[list[str]], hints: Hints) -> Iterator[Part]:
     """The rows above the header of a list may name users too."""
-    if header := columns.find_list_header(rows[: columns.HEAD_ROWS], hints):
+    if header := headers.find_list_header(rows[: headers.HEAD_ROWS], hints):
         yield _part(file, sheet, rows, hints, header)
         rows = rows[: header.first_row - 1]
     lines = [["\t".join(row).strip()] for row in rows]
@@ -53,10 +52,10 @@ def _list(file: File, sheet: str, rows: list[list[str]], hints: Hints) -> Iterat
 def _part(
     file: File, sheet: str, rows: list[list[str]], hints: Hints, header: Header | None = None
 ) -> Part:
-    header = header or columns.find_header(rows[: columns.HEAD_ROWS], hints)
+    header = header or headers.find_header(rows[: headers.HEAD_ROWS], hints)
     rows = rows[header.first_row :]
     cells = ([row[place] for row in rows] for place in range(len(header.names)))
-    texts = ([None if cell in columns.NULL_MARKERS else cell for cell in some] for some in cells)
+    texts = ([None if cell in headers.NULL_MARKERS else cell for cell in some] for some in cells)
     table = pa.table([pa.array(some, pa.string()) for some in texts], list(header.names))
     known = hints.known.union(map(key_of, header.names)) if header.named else frozenset()
     table = delimited.without_headers(table, known, file.name)

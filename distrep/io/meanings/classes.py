@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from distrep.errors import InputError
 from distrep.io.arrow import as_text, distinct
+from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Rows
-from distrep.io.meanings.columns import Columns, key_of
+from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.numbers import MISSING, NumberReader
 from distrep.io.meanings.scale import Levels
 from distrep.io.settings import JudgementSettings, TableSettings

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from distrep.errors import InputError
 from distrep.io import arrow
+from distrep.io.formats.headers import SAMPLE_ROWS
 from distrep.io.formats.source import Rows
-from distrep.io.meanings.columns import SAMPLE_ROWS, Columns
+from distrep.io.meanings.columns import Columns
 from distrep.io.schema import COLUMNS
 from distrep.io.tally import refuse_doubtful_marks
 

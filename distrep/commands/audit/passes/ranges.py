@@ -10,8 +10,9 @@ from distrep.commands.audit.passes.subgroups import RANGE_SHARES
 from distrep.commands.audit.settings import AuditSettings
 from distrep.fairness.cases.binning import MOST_BINS, ValueSample, rounded_apart
 from distrep.fairness.cases.counting import split_table
+from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Request, Rows, Split
-from distrep.io.meanings.columns import Columns, key_of
+from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.numbers import NumberReader
 from distrep.io.predictions import Predictions
 from distrep.runtime.runner import Runner

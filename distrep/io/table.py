@@ -12,11 +12,12 @@ from distrep.io.formats import parquet, text
 from distrep.io.formats.delimited import open_delimited
 from distrep.io.formats.files import File, Listing, list_files, printable, with_tails
 from distrep.io.formats.frames import open_frame
+from distrep.io.formats.headers import Hints, key_of
 from distrep.io.formats.json_lines import open_json
 from distrep.io.formats.movielens import fixed_hints, with_genres
 from distrep.io.formats.source import Layout, Part, Source
 from distrep.io.formats.workbook import open_workbook
-from distrep.io.meanings.columns import Columns, Hints, key_of
+from distrep.io.meanings.columns import Columns
 from distrep.io.tally import without_keys
 from distrep.runtime.records import SourceRecord
 from distrep.runtime.storage import Folder
