@@ -25,7 +25,6 @@ from distrep.screening.marks import (
     FIRST_PLACE,
     FIRST_SEEN,
     HIGHEST_LEVEL,
-    HISTORIES,
     HISTORY,
     LAST_PLACE,
     LEVELS,
@@ -121,18 +120,6 @@ def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> S
     items = np.unique(found[:count, ITEM]).tolist()
     own = [marks[ends[item - 1] if item else 0 : ends[item]].copy() for item in items]
     return Scanned(found[:count].copy(), expected[:count].copy(), own)
-
-
-def stands_out_among_launches(cohort: Ints, launches: Ints, bar: float) -> bool:
-    """Whether a crowd at an item's launch is also unlike those at the log's other launches."""
-    _, first, last, lowest, highest = cohort[: HIGHEST_LEVEL + 1].tolist()
-    k, n, on_side, others = cohort[SIZE:AT_LAUNCH].tolist()
-    # This item's own ratings are among the launches, and are taken out as far as they are known.
-    alike = max(int(launches[first : last + 1].sum()) - n, 0) + 1
-    rest = max(int(launches.sum()) - n, alike) + HISTORIES
-    side = max(int(launches[:, lowest : highest + 1].sum()) - k, 0) + 1
-    rate = rate_of(n, n + others, alike / rest)
-    return evidence_of(k, n, on_side, others, min(side / rest, 1.0), rate) > bar
 
 
 @kernel

@@ -25,6 +25,7 @@ from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 from distrep.screening import marks, scan
 from distrep.screening.cohorts import ByItem, Marker, Matcher
+from distrep.screening.evidence import evidence_of, rate_of
 from distrep.screening.limits import Verdict, Verdicts, judge
 from distrep.screening.marks import AXIS, BY_LEVEL, CLASS, HISTORIES, HISTORY, LEVELS, PLACES
 from distrep.screening.scan import AT_LAUNCH, ITEM, SIZE, Usual
@@ -234,8 +235,20 @@ def _scan_all(
     for table in (one.cohorts for one in found):
         kept.append((table[:, AXIS] != HISTORY) | (2 * table[:, AT_LAUNCH] <= table[:, SIZE]))
         for row in np.flatnonzero(~kept[-1]):
-            kept[-1][row] = scan.stands_out_among_launches(table[row], launches, usual.bar)
+            kept[-1][row] = _stands_out_among_launches(table[row], launches, usual.bar)
     return found, kept
+
+
+def _stands_out_among_launches(cohort: Ints, launches: Ints, bar: float) -> bool:
+    """Whether a crowd at an item's launch is also unlike those at the log's other launches."""
+    _, first, last, lowest, highest = cohort[:CLASS].tolist()
+    k, n, on_side, others = cohort[SIZE:AT_LAUNCH].tolist()
+    # This item's own ratings are among the launches, and are taken out as far as they are known.
+    alike = max(int(launches[first : last + 1].sum()) - n, 0) + 1
+    rest = max(int(launches.sum()) - n, alike) + HISTORIES
+    side = max(int(launches[:, lowest : highest + 1].sum()) - k, 0) + 1
+    rate = rate_of(n, n + others, alike / rest)
+    return evidence_of(k, n, on_side, others, min(side / rest, 1.0), rate) > bar
 
 
 def _is_flooded(cohorts: Ints, ratings: int, items: int) -> bool:

@@ -47,6 +47,8 @@ class Support(NamedTuple):
     """The item's without the first-timers in its windows: the truth, if those are the fakes."""
     days: int
     """Those that the middle half of its ratings took. `PLACES` if they have no dates."""
+    dominance: float
+    """Its first-timers' share of all the item's ratings on those days."""
     confirmed: int
     first_timers: int
     singles: int
@@ -144,6 +146,7 @@ def supports_of(
             windows |= ratings.window(cohort)
         early, late, end = ratings.days_at(members, 0.25, 0.75, 0.9)
         baseline, mean = free & ~windows, ratings.mean(members)
+        during = (ratings.places[DAY] >= early) & (ratings.places[DAY] <= late)
         rest = baseline | ratings.cleared | ~ratings.first_timers
         later = baseline & (ratings.places[DAY] > end)
         earlier = baseline & ~later
@@ -163,6 +166,7 @@ def supports_of(
             window_mean=ratings.mean(members | free & windows),
             rest_mean=ratings.mean(rest) if rest.any() else mean,
             days=late - early,
+            dominance=_count(during & members & ratings.first_timers) / _count(during),
             confirmed=_count(members & ratings.confirmed),
             first_timers=_count(members & ratings.first_timers),
             singles=_count(members & (ratings.places[HISTORY] == 1)),

@@ -265,7 +265,9 @@ def limited(own, events, inside, rarity, usual_mean, life):
         windows = {r for c, _ in event for r in within(own, c.axis, c.start, c.stop)}
         baseline = set(own) - inside - windows
         new = sum(r.is_first_timer for r in members)
-        exempt = min(rarity * slope(new / len(members), 0.5, 0.9) * new, wanted)
+        during = [r for r in own if day_at(members, 0.25) <= (r.day or 0) <= day_at(members, 0.75)]
+        dominance = sum(r.is_first_timer and r in members for r in during) / len(during)
+        exempt = min(rarity * slope(dominance, 0.5, 0.9) * new, wanted)
         truth = mean(windows - inside | set(members))
         claims.append((exempt, min(wanted - exempt, len(baseline)), baseline, truth))
     room = 3 / 8 * (len(own) - sum(claim[0] for claim in claims))

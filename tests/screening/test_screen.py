@@ -95,7 +95,7 @@ def test_an_ordinary_launch_is_not_capped_with_a_burst_in_its_midst():
         planted(regulars[:140], 99, [3, 4] * 70, 50, 150),
         planted(regulars[140:], 99, 1, 70, 1),
     )
-    with patch("distrep.screening.scan.stands_out_among_launches", return_value=False):
+    with patch("distrep.screening.search._stands_out_among_launches", return_value=False):
         result = distrep.rank(log)
     (burst,) = result.summary.screening.listed
     assert (burst.kind, burst.mean) == ("burst", 1)
