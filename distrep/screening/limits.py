@@ -36,7 +36,7 @@ _RARE_SINGLES, _RARE_FIRST_TIMERS = (0.18, 0.12), (0.5, 0.35)
 """Shares of the log's ratings. Where a fifth are their raters' only ones, a rush of those is news
 about the item."""
 _MOSTLY_FIRST_TIMERS = 0.5, 0.9
-"""A share of the item's ratings during the incident. An honest rush brings established raters too."""
+"""Of the item's ratings during the incident. An honest rush brings established raters too."""
 _RUSH_DAYS, _RUSH_SHARE = (48, 34), (0.35, 0.2)
 """Taken by the middle half of the incident: in days, and as a share of the log's. First-timers who
 flow in for over three months, or for most of the log's life, may be the item's audience."""
