@@ -46,7 +46,7 @@ def check(case, **where):
     assert by_id(items, "rank_score") == pytest.approx(model.rank_scores(after), **close)
     learnt = {"leniency": lambda r: r.b, "scale_use": lambda r: r.a, "noise": lambda r: r.v**0.5}
     published = ["leniency"] if harmonize else list(learnt)
-    assert users.column_names == ["user", "reputation", "ratings", *published]
+    assert users.column_names == ["user", "reputation", "ratings", *published, "reason"]
     for name in published:
         expected = {user: learnt[name](rater) for user, rater in model.raters.items()}
         assert by_id(users, name) == pytest.approx(expected, **close)
