@@ -17,6 +17,12 @@ Singles = NDArray[np.float32]
 
 AHEAD = 24
 """Labels between asking for a rater's row and using it, which covers a wait for main memory."""
+# Imaginary items in the crowd's mix of categories, so that no rater's mix rules one out.
+_IMAGINARY_ITEMS = 20
+# A rater's own errors tilt their items' mix by up to about this divergence, in nats.
+_OWN_TILT = 0.05
+# A category that nobody gave stays just behind, so that its item has a low confidence.
+_MOST_UNGIVEN = 0.99
 
 
 class Labels(NamedTuple):
@@ -213,6 +219,61 @@ def fit_raters(
                     state
                 ]
     return ratios
+
+
+@kernel
+def fit_mixes(layout: Layout, counts: Floats, shares: Floats) -> Singles:
+    """By rater and category, the log of its share of their items over its share of the crowd's.
+
+    It fades to 0 where chance explains the divergence of the two, for the luckiest of the raters.
+    """
+    size, raters = len(shares), len(layout.first)
+    mixes, seen = np.zeros((raters, size), np.float32), np.empty(size)
+    by_chance = size - 1 + 2 * np.log(raters)
+    for rater in range(raters):
+        first = layout.first[rater]
+        seen[:] = 0
+        for row in range(first, first + (size if first < layout.end_of_busy else 1)):
+            for own in range(size):
+                seen[own] += counts[row, own] + counts[row, size + own]
+        total, divergence = seen.sum(), 0.0
+        for own in range(size):
+            if seen[own] > 0:
+                divergence += seen[own] * np.log(seen[own] / total / shares[own])
+        usual = by_chance + _OWN_TILT * total
+        if usual < divergence:
+            for own in range(size):
+                ratio = (seen[own] / shares[own] + _IMAGINARY_ITEMS) / (total + _IMAGINARY_ITEMS)
+                mixes[rater, own] = (1 - usual / divergence) * np.log(ratio)
+    return mixes
+
+
+@kernel
+def add_mixes(labels: Labels, mixes: Singles, logs: Floats) -> None:
+    """Add the mean of each item's raters' mixes. One queue chose them all, so it counts once."""
+    starts, raters, _, weights = labels
+    size = mixes.shape[1]
+    for item in range(len(logs)):
+        voters = weights[starts[item] : starts[item + 1]].sum()
+        for at in range(starts[item], starts[item + 1]):
+            for own in range(size):
+                added = weights[at] / voters * mixes[raters[at], own]
+                logs[item, own] += added
+                logs[item, size + own] += added
+        logs[item] -= logs[item].max()
+
+
+@kernel
+def favour_given(odds: Floats, votes: Floats) -> None:
+    """Hold the odds of each category that nobody gave under the best of those that were given."""
+    for item in range(len(odds)):
+        best = 0.0
+        for own in range(odds.shape[1]):
+            best = max(best, odds[item, own] * (votes[item, own] > 0))
+        if best:  # Gold may rule out all that were given.
+            for own in range(odds.shape[1]):
+                limit = best if votes[item, own] > 0 else _MOST_UNGIVEN * best
+                odds[item, own] = min(odds[item, own], limit)
 
 
 @kernel

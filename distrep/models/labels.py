@@ -14,6 +14,9 @@ where r is the odds ratio of their accuracy to the crowd's, and the leaning f[l]
 gave l, over how often that accuracy would. A rater with few labels has just B, which takes 3K
 numbers and not 2K². The first posterior comes from the votes, so the fit is deterministic.
 
+Raters who work one category's queue would pass for raters who give one answer. So an item's prior
+follows the mix of categories that its raters see, where that clearly differs from the crowd's.
+
 The fitted matrices explain the labels a little too well. So the published log P(l | s) is hedged
 with that of a rater who has the same mean accuracy in that subtype, and spreads errors evenly.
 
@@ -169,10 +172,14 @@ class Raters(NamedTuple):
     """By rater and subtype: log r."""
     prior: Floats
     """The log of each state's share of the items."""
+    mixes: Singles
+    """From `fit_mixes`. It has no rows if all raters see the crowd's mix, as is usual."""
 
     def log_posteriors(self, chunk: Chunk, rows: Ints, end_of_busy: int) -> Floats:
         """By item and state, up to a constant. The largest of each item is 0."""
-        logs = kernels.weigh_evidence(chunk.labels, rows, end_of_busy, *self[1:])
+        logs = kernels.weigh_evidence(chunk.labels, rows, end_of_busy, *self[1:-1])
+        if len(self.mixes):
+            kernels.add_mixes(chunk.labels, self.mixes, logs)
         if len(known := np.flatnonzero(chunk.gold >= 0)):
             is_gold = np.arange(logs.shape[1]) % (logs.shape[1] // 2) == chunk.gold[known, None]
             allowed = np.where(is_gold, logs[known], -np.inf)
@@ -189,7 +196,7 @@ class Raters(NamedTuple):
         shares = (states / states.sum(axis=0)).astype(np.float32)
         clear, contested = np.hsplit(np.exp(self.table), 2)
         table = np.tile(np.log(shares[0] * clear + shares[1] * contested), 2)
-        return Raters(self.first, table, self.boosts, np.zeros_like(self.prior))
+        return Raters(self.first, table, self.boosts, np.zeros_like(self.prior), self.mixes[:0])
 
 
 @dataclass(frozen=True)
@@ -217,7 +224,10 @@ class LabelModel:
         )
         prior = np.log((items + 0.1) / (items + 0.1).sum())  # No state is ever ruled out.
         boosts = np.repeat(np.log(ratios)[:, None], 2, axis=1)
-        raters = Raters(self.layout.first, np.log(table, out=table), boosts, prior)
+        seen = pooled.reshape(-1, size).sum(axis=0) + 0.1
+        mixes = kernels.fit_mixes(self.layout, counts, seen / seen.sum())
+        mixes = mixes if mixes.any() else mixes[:0].copy()
+        raters = Raters(self.layout.first, np.log(table, out=table), boosts, prior, mixes)
         return replace(self, raters=raters, leanings=leanings)
 
 
@@ -263,14 +273,18 @@ def _odds_from_votes(chunk: Chunk, size: int, clear_from: float) -> Floats:
     return np.hstack([odds, odds * contested])
 
 
-def probabilities(logs: Floats, voters: Floats, correlation: float) -> Floats:
-    """By item and category, from `log_posteriors` and the weight of each item's labels."""
+def probabilities(logs: Floats, votes: Floats, correlation: float) -> Floats:
+    """By item and category, from `log_posteriors` and `count_votes`.
+
+    The model learns from items with several labels. Those may be unlike the rest, as when one
+    answer triggers a review, so it may not prefer a category that nobody gave the item.
+    """
     clear, contested = np.hsplit(logs, 2)
     larger = np.maximum(clear, contested)
     with np.errstate(invalid="ignore"):  # Gold rules out both states of a category.
         odds = larger + np.log(1 + np.exp(np.fmax(-np.abs(clear - contested), -np.inf)))
-    odds /= (1 + correlation * np.maximum(voters - 1, 0))[:, None]
-    np.exp(odds, out=odds)
+    odds /= (1 + correlation * np.maximum(np.einsum("ik->i", votes) - 1, 0))[:, None]
+    kernels.favour_given(np.exp(odds, out=odds), votes)
     odds /= np.einsum("ik->i", odds)[:, None]
     return odds
 
@@ -326,8 +340,8 @@ def _hedged(raters: Raters, end_of_busy: int, leanings: Floats, share: float) ->
 
 def census_bytes(log: Log) -> int:
     """What a task or the calling process holds for the raters, beside their table."""
-    # Their sums and columns, and then four arrays by label: two tasks' sums, theirs, and leanings.
-    return log.items.count * (200 + 4 * 8 * len(log.categories[LABEL.name]))
+    # Their sums and columns, and then by label: two tasks' sums, theirs, leanings and mixes.
+    return log.items.count * (200 + 5 * 8 * len(log.categories[LABEL.name]))
 
 
 def table_bytes(census: Census) -> int:
@@ -341,7 +355,7 @@ def _cells(census: Census) -> int:
 
 def _information(end_of_busy: int, arrays: Sequence[Stored], raters: range) -> Floats:
     """I(label; category) / H(category), for each of these raters."""
-    first, table, boosts, prior, leanings = (stored.load() for stored in arrays)
+    first, table, boosts, prior, _, leanings = (stored.load() for stored in arrays)
     states = np.exp(prior).reshape(2, -1)
     shares, found = states.sum(axis=0), [np.zeros(0)]
     step = max(_CHUNK_CELLS // len(shares) ** 2, 8)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from itertools import product
-from math import exp, log, prod
+from math import exp, inf, log, prod
 
 from distrep.models.labels import Constants
 
@@ -43,10 +43,13 @@ class Model:
         return shares(odds)
 
     def expect(self, item, hedge=0):
+        own = self.by_item[item]
+        voters = sum(weight for *_, weight in own)
         return shares(
             {
                 state: self.prior[state]
-                * prod(self.hedged(u, state, k, hedge) ** w for u, k, w in self.by_item[item])
+                * exp(sum(w * self.mixes[u][state[0]] for u, _, w in own) / voters)
+                * prod(self.hedged(u, state, k, hedge) ** w for u, k, w in own)
                 * (self.gold.get(item, state[0]) == state[0])
                 for state in self.states
             }
@@ -66,6 +69,20 @@ class Model:
                 counts[user][state, label] += weight * posterior[item][state]
         crowd, usual = self.crowd(counts)
         self.gives = {user: self.rater(user, own, crowd, usual) for user, own in counts.items()}
+        seen = {user: dict.fromkeys(self.categories, 0) for user in counts}
+        for user, own in counts.items():
+            for ((category, _), _), count in own.items():
+                seen[user][category] += count
+        everyone = shares({k: 0.1 + sum(own[k] for own in seen.values()) for k in self.categories})
+        self.mixes = {user: self.mix(own, everyone) for user, own in seen.items()}
+
+    def mix(self, seen, everyone):
+        total = sum(seen.values())
+        divergence = sum(n * log(n / total / everyone[k]) for k, n in seen.items() if n)
+        usual = len(seen) - 1 + 2 * log(len(self.by_user)) + 0.05 * total
+        force = 1 - usual / max(divergence, usual)
+        own = shares({k: n + 20 * everyone[k] for k, n in seen.items()})
+        return {k: force * log(own[k] / everyone[k]) for k in seen}
 
     def crowd(self, counts):
         others, pooling = len(self.categories) - 1, self.constants.pooling
@@ -131,7 +148,10 @@ class Model:
         odds = {k: posterior[k, CLEAR] + posterior[k, CONTESTED] for k in self.categories}
         for (user, label, weight), k in product(own if factors else [], self.categories):
             odds[k] *= self.chance_of(user, label, k) ** (weight * (factors[user] - 1))
-        return shares({k: value**power for k, value in odds.items()})
+        odds = {k: value**power for k, value in odds.items()}
+        given = {label: odds[label] for _, label, _ in own}
+        limit = 0.99 * max(given.values()) or inf
+        return shares({k: min(value, limit) for k, value in odds.items()} | given)
 
     def reputation(self, user):
         information = 0

@@ -216,9 +216,8 @@ class _Judge:
         self, chunk: Chunk, rows: Ints, raters: Raters, more: tuple[Raters, Floats] | None
     ) -> _Verdicts:
         votes = count_votes(chunk.labels, len(self.categories))
-        voters = np.einsum("ik->i", votes)
         logs = raters.log_posteriors(chunk, rows, self.end_of_busy)
-        found = probabilities(logs, voters, self.correlation)
+        found = probabilities(logs, votes, self.correlation)
         label, runner_up = top_two(found, self.preference)
         unharmonized = label
         if more:
@@ -227,7 +226,7 @@ class _Judge:
             added = chunk._replace(labels=chunk.labels._replace(weight=extra))
             logs += plain.log_posteriors(added, rows, self.end_of_busy)
             logs -= logs.max(axis=1, keepdims=True)
-            found = probabilities(logs, voters, self.correlation)
+            found = probabilities(logs, votes, self.correlation)
             label, runner_up = top_two(found, self.preference)
         majority, _ = top_two(votes, self.preference)
         confidence = _pick(found, label)

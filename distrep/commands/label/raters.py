@@ -13,7 +13,7 @@ from distrep.commands.label.results import FlaggedRaters
 from distrep.io import arrow
 from distrep.io.schema import LABEL
 from distrep.models.labels import Census
-from distrep.outputs.reasons import CHANCE, ONE_ANSWER, SURE, Agreement, reasons
+from distrep.outputs.reasons import CHANCE, FEWEST, ONE_ANSWER, SURE, Agreement, reasons
 from distrep.runtime import personal
 from distrep.runtime.storage import Folder
 
@@ -82,7 +82,9 @@ def _kappa(gives: Floats, seen: Floats, agreed: Floats, counts: Floats) -> Agree
     by_chance = np.einsum("uk,uk->u", gives, seen) / counts
     room = np.maximum(1 - by_chance, 1e-9)
     kappa, error = (agreed / counts - by_chance) / room, np.sqrt(by_chance / room / counts)
-    return Agreement(kappa, error, (agreed - by_chance * counts).sum() / (room * counts).sum())
+    # A rater who labels every item settles the ties, and would set a bar that nobody else meets.
+    says = room * counts, room * np.minimum(counts, FEWEST)
+    return Agreement(kappa, error, min(np.average(kappa, weights=say) for say in says))
 
 
 def _swaps(matrices: Floats) -> list[tuple[int, int, int]]:
