@@ -48,6 +48,19 @@ def test_one_account_with_most_of_the_votes_does_not_decide():
     assert error(result) < 0.2
 
 
+@pytest.mark.parametrize("accounts", [1, 30])
+def test_a_faction_in_lockstep_does_not_silence_the_majority(accounts):
+    faction, own = generated(1, raters=accounts, votes=1800)
+    is_left = own[faction["left"]] > own[faction["right"]]
+    faction = faction.assign(user=-1 - faction["user"], winner=np.where(is_left, "left", "right"))
+    log = pd.concat([LOG, faction]).assign(team=lambda log: log["user"] % 2)
+    result = distrep.pairs(log, harmonize="team")
+    assert result.users["reputation"].min() == pytest.approx(1)
+    assert result.summary.kinds is None
+    plain = error(distrep.pairs(log, method="plain"))
+    assert error(result) < plain * (0.6 if accounts == 1 else 1.001)
+
+
 def test_rigging_one_item_gets_through_but_spares_the_order_of_the_others():
     last = TRUTH.argmin()
     fans = [wins(*[(last, n) for n in range(20) if n != last], user=100 + u) for u in range(30)]

@@ -99,6 +99,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
 
     ranking = VoteRanking(prior=settings.prior, **written.leaders)
     random, careless, careful = raw.before.shares
+    kinds = RaterKinds(random=random, careless=careless, careful=careful)
     return PairsSummary(
         run=job.record(),
         input=log.record,
@@ -107,7 +108,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
         harmonization=harmonized.record if harmonized else None,
         ranking=ranking,
         side=side,
-        kinds=RaterKinds(random=random, careless=careless, careful=careful) if weighs else None,
+        kinds=kinds if raw.before.judges else None,
         ties=found.record[1].sum() // 2,
         component_count=len(found.sizes),
         components=_components(Run(job.output), found),

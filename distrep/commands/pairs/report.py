@@ -97,6 +97,13 @@ def _raters(summary: PairsSummary) -> Finding:
             "chance, and have a tenth of a say.",
             f"About {percent(kinds.careless, 0)} agree weakly, and have half a say.",
         )
+    if summary.method == "weighted":
+        return Finding(
+            "Reputations would leave most raters no say, so all have a reputation of 1.",
+            "Most vote at random, or a faction votes in lockstep. Only the say of the very busiest "
+            "raters is limited.",
+            open=True,
+        )
     if summary.input.users > 1:
         return Finding("Every vote counts alike, whoever cast it.")
     return Finding(

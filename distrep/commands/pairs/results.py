@@ -51,7 +51,7 @@ class PairsSummary(RankingSummary):
     ranking: VoteRanking
     side: SideBias
     kinds: RaterKinds | None
-    """`None` if all votes count alike."""
+    """`None` if raters were not judged."""
     ties: int
     component_count: int
     components: list[Component]

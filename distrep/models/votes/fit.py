@@ -43,6 +43,8 @@ _FADING_VOTES = 20
 _IMAGINARY_VOTES = 10
 # A starting point need only lean the right way.
 _ROUGHLY = 0.05
+# Scores that most raters do not follow at all are a faction's, and not the crowd's.
+_MOST_RANDOM = 0.5
 
 
 class Options(NamedTuple):
@@ -175,16 +177,25 @@ def fit_plain(log: Log, survey: Survey, options: Options) -> Fitted[Strengths]:
 
 
 def fit_reputations(log: Log, plain: Strengths) -> Fitted[Strengths]:
-    """Raters are judged by the scores, so the first scores must not be those of one busy rater."""
+    """Raters are judged by the scores, so the first scores must not be those of one busy rater.
+
+    A faction that never wavers can still draw the scores to itself, until everybody else looks
+    random. Then nobody is judged, and only the cap on the busiest raters stays.
+    """
     start = plain
     if np.isfinite(most_votes := plain.survey.most_votes):
         start = _climb(log, plain.restarted(most_votes=most_votes), tolerance=_ROUGHLY).before
-    return _climb(log, start.restarted(judges=True, most_votes=most_votes))
+    judged = _climb(log, start.restarted(judges=True, most_votes=most_votes))
+    if judged.before.shares[0] <= _MOST_RANDOM:
+        return judged
+    return _climb(log, start.restarted(most_votes=most_votes))
 
 
 def fit_harmonized(fitted: Fitted[Strengths], reputations: Sequence[Stored]) -> Fitted[Strengths]:
     """The scores that other reputations give."""
     log, start = fitted.log, fitted.before
+    if not start.judges:  # All reputations are 1, and stay so.
+        return fitted
     own = zip(fitted.columns[_BELIEFS], reputations, strict=True)
     beliefs = log.runner.run("shift beliefs", [partial(_shifted, *stored) for stored in own])
     return _climb(log, start.restarted(), {_BELIEFS: beliefs})
