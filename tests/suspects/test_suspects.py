@@ -151,12 +151,21 @@ def test_an_incidents_shape_decides_who_can_be_behind_it(lowest, mean, highest, 
 
 
 def test_nobody_is_listed_for_an_incident_that_outnumbers_its_baseline_until_it_is_confirmed():
-    fakes, buyers = logs.burst(range(100, 112), 400, 5.0, day=100), range(300, 460)
+    mixed = [*range(5, 300, 50), *range(461, 500, 7)]  # Alike accounts would be the incident.
+    fakes, buyers = logs.ring(mixed, [400], 5.0), range(300, 460)
     log = logs.joined(logs.honest(), fakes, logs.burst(buyers, 400, day=390))
     result = distrep.suspects(log, min_suspicion=0)
     assert result.incidents[["ratings", "is_thin"]].values.tolist()[0] == [160, True]
     assert result.suspects.empty
     assert listed(log, confirmed=result.incidents[:1]) == set(buyers)
+
+
+def test_an_items_steady_visitors_are_not_listed_when_established_accounts_frame_them():
+    visitors, framers = logs.ring(range(5000, 5150), [400], 5.0), range(600, 1500, 36)
+    log = logs.joined(logs.honest(1500), visitors, logs.ring(framers, [400], 1.0, seed=1))
+    result = distrep.suspects(log, min_suspicion=0)
+    assert result.incidents[["ratings", "is_thin"]].values.tolist() == [[150, False]]
+    assert result.suspects.empty
 
 
 def test_nobody_is_listed_for_an_outcry_that_later_raters_side_with():

@@ -48,6 +48,7 @@ _THROWAWAY_SHARE = 0.1  # An account with ten ratings or fewer always has this s
 _WIDEST_SPREAD = 0.15  # A mix of two neighbouring stars passes, and an even mix of three does not.
 _NEAR_THE_END = 0.25  # The last two of five stars.
 _LONGEST_SHORT = 14  # Days. Opinion seldom drifts faster.
+_LEAST_VOUCHED = 0.5  # Most of the cap rests on a rush, which is over in about three months.
 
 
 class Rings(NamedTuple):
@@ -110,10 +111,12 @@ def is_doubtful(found: Verdicts, days: Floats) -> Mask:
 
     Later raters may side with it, or it may outnumber the baseline that it is judged by. A short
     one may do so up to a point, if a fair number of raters both before and after it disagree.
+    First-timers who flow in for months may be the item's audience, however fully they are capped.
     """
     is_attested = (days <= _LONGEST_SHORT) & found.returned & (found.baseline >= _FAIR_BASELINE)
     most = found.baseline * np.where(is_attested, _OUTNUMBERED, 1)
-    return (found.is_backed | found.is_thin & (found.sizes > most)) & ~found.by_moderator
+    is_unproven = found.is_thin | (days > _LONGEST_SHORT) & (found.vouched < _LEAST_VOUCHED)
+    return (found.is_backed | is_unproven & (found.sizes > most)) & ~found.by_moderator
 
 
 def least_shares(ratings: Floats, days: Floats, is_down: Mask) -> Floats:
