@@ -205,7 +205,7 @@ def _search_class(
         partial(_weigh, usual, *a) for a in zip(found, kept, firsts, strict=False) if a[1].any()
     ]
     supports = [one for some in runner.run("weigh incidents", tasks) for one in some]
-    discard(log.scratch, [one.marks.name for one in found if one.marks])
+    discard(log.scratch, [usual.traffic.name, *(one.marks.name for one in found if one.marks)])
     owners = np.full(len(table), -1)
     for number, support in enumerate(supports):
         owners[support.cohorts] = number

@@ -20,6 +20,7 @@ from distrep.commands.attack.report import body
 from distrep.commands.attack.results import AttackResult, AttackSummary
 from distrep.commands.attack.settings import AttackSettings
 from distrep.errors import InputError
+from distrep.io.schema import NO_TIME
 from distrep.models.registry import MethodName
 from distrep.report.page import drawing
 from distrep.runtime.storage import Folder
@@ -66,7 +67,8 @@ def one_trial(log, **options):
     [rows] = seen
     assert not rows.duplicated(["user", "item"]).any()
     shared = [column for column in ("user", "item", "rating", "time") if column in rows]
-    merged = rows.merge(log[shared], how="left", indicator=True)
+    as_read = log[shared].replace({"time": {0: NO_TIME}})  # 1970-01-01 means no time.
+    merged = rows.merge(as_read, how="left", indicator=True)
     assert (merged["_merge"] == "both").sum() == len(log)
     return summary, rows[merged["_merge"] == "left_only"]
 
