@@ -21,7 +21,7 @@ _METHOD = {
         "Each rater has a matrix of which label they give to items of each category, after Dawid "
         "and Skene. Items are clear or contested, and each kind has its own matrix, so that errors "
         "which go together are not mistaken for the truth. A rater with few labels is taken to "
-        "resemble the crowd. One label counts for each rater and item: the latest."
+        "resemble the crowd. By default, only a rater’s latest label of an item counts."
     ),
     "Reputation": (
         "It is the share of the doubt about an item that one of the rater’s labels removes: 0 for "

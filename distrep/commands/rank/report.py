@@ -22,7 +22,7 @@ from distrep.screening import report as screening
 
 _METHOD = {
     "Reputation": (
-        "One rating counts for each rater and item: the latest. With the weighted method, an "
+        "By default, only a rater’s latest rating of an item counts. With the weighted method, an "
         "item’s score is the mean of its ratings weighted by reputation, and a rater’s reputation "
         "is 1 − λ × their mean distance from the scores, as a share of the scale. The manual "
         "describes the other methods."
