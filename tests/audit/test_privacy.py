@@ -150,3 +150,15 @@ def test_a_summary_of_many_classes_is_bounded_and_too_many_are_refused():
     assert result.folder.read("summary.json").size < 900_000
     with pytest.raises(distrep.InputError, match="4,250 classes in all"):
         distrep.audit(table, prediction="p", attribute=list(table)[:17])
+
+
+def test_one_missing_value_costs_no_other_attribute_a_class():
+    table = generated(2000)
+    table.loc[0, "sex"] = None
+    options = {"prediction": "predicted", "attribute": ["sex", "region"]}
+    one, two = (
+        distrep.audit(table.assign(predicted=table.predicted.mask(table.index == 0, p)), **options)
+        for p in (0, 1)
+    )
+    assert findings(one) == findings(two)
+    assert one.classes.query("rows >= 10").favorable_rate.notna().all()

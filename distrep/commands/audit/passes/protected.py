@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.classes import OTHER, Cell
+from distrep.classes import Cell
 from distrep.fairness.cases.counting import Attributes, look_up
 from distrep.fairness.cases.crosstab import Crosstab
 from distrep.io.predictions import CaseBatch
@@ -15,7 +15,7 @@ from distrep.io.predictions import CaseBatch
 
 @dataclass(frozen=True)
 class Protected:
-    """The rows of each column whose `(other)` is under the minimum size.
+    """The rows of each column whose `(other)` or `(unknown)` is under the minimum size.
 
     If they were counted, any total less the column's named classes would leave them. The privacy
     rule would then have to withhold a whole class of every other attribute.
@@ -29,12 +29,11 @@ class Protected:
         is_protected, rows = {}, 0
         for name, crosstab in crosstabs.items():
             classes = crosstab.classes
-            if len(attributes[name]) == 1 and OTHER in classes.names:
-                pool = classes.names.index(OTHER)
-                if classes.sizes[pool] < classes.minimum:
-                    spellings = crosstab.class_of_spelling.items()
-                    is_protected[name] = {cell: int(index == pool) for cell, index in spellings}
-                    rows += classes.sizes[pool]
+            small = [index for index, size in enumerate(classes.sizes) if size < classes.minimum]
+            if len(attributes[name]) == 1 and small:
+                spellings = crosstab.class_of_spelling.items()
+                is_protected[name] = {cell: int(index in small) for cell, index in spellings}
+                rows += sum(classes.sizes[index] for index in small)
         return cls(is_protected, rows)
 
     def others(self, batch: CaseBatch) -> NDArray[np.bool_] | slice:
