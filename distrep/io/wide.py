@@ -1,8 +1,10 @@
 """`--wide`: a table with a column for each item, or each user, read as one row for each cell."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from statistics import median_low
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +15,7 @@ from distrep.io.formats.headers import all_match, key_of
 from distrep.io.formats.source import Chunk, Part, Request
 from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.meanings.columns import Columns
-from distrep.io.meanings.numbers import NO_VALUE
+from distrep.io.meanings.numbers import NO_VALUE, NUMBER
 from distrep.io.meanings.roles import LEVEL, find_time
 from distrep.io.settings import WideSettings, columns_of
 
@@ -135,14 +137,31 @@ def _divide(
         raise InputError(f"{columns.file} has no column for each {across}. Leave out --wide.")
     for name in heads:
         columns.require(name, kind.plural, "time", "date", "duration")
+    if kind != RATINGS or getattr(settings, f"exclude_{across}s") is not None:
+        return found, heads
+    remedy = f"Name it with {option} or --attribute, or list it in a file for --exclude-{across}s."
     worded = [name for name in heads if all_match(r"(?s).*[^\W\d]{2}.*", texts[name])]
-    is_settled = kind != RATINGS or getattr(settings, f"exclude_{across}s") is not None
-    if 0 < len(worded) < len(heads) and not is_settled:
+    if 0 < len(worded) < len(heads):
+        where = columns.where(worded[0])
+        raise InputError(f"{where} holds words, where --wide expects ratings. {remedy}")
+    if not getattr(settings, "scale", None) and (name := _off_scale({n: texts[n] for n in heads})):
         raise InputError(
-            f"{columns.where(worded[0])} holds words, where --wide expects ratings. Name it with "
-            f"{option} or --attribute, or list it in a file for --exclude-{across}s."
+            f"{columns.where(name)} holds far higher numbers than the other columns. {remedy} If "
+            "they are ratings, give --scale."
         )
     return found, heads
+
+
+def _off_scale(texts: dict[str, list[str]]) -> str | None:
+    """A column, such as ages, whose usual number is over twice as high as most columns ever go."""
+    numbers = {
+        name: list(map(float, cells))
+        for name, cells in texts.items()
+        if cells and all(re.fullmatch(NUMBER, cell) for cell in cells)
+    }
+    top = median_low([*map(max, numbers.values())] or [0])
+    limit = max(2 * top, _MOST_LEVELS)
+    return next((name for name, values in numbers.items() if median_low(values) > limit), None)
 
 
 def _first_values(columns: Columns, unrated: Sequence[str]) -> dict[str, list[str]]:

@@ -153,3 +153,11 @@ def test_a_wide_table_is_told_of_the_option(tmp_path, form):
     message = refusal(write(tmp_path / "t.csv", text))
     assert advice in message
     assert "-column" not in message
+
+
+def test_a_column_of_ages_is_not_ranked_first():
+    table = grid(0).assign(Age=np.arange(30) % 7 + 40)
+    assert "'Age'" in refusal(table, wide=True)
+    for remedy in ({"attribute": "Age"}, {"exclude_items": ["Age"]}):
+        assert set(distrep.rank(table, wide=True, **remedy).items["item"]) == set(DISHES)
+    assert distrep.rank(table, wide=True, scale=(0, 100)).items["item"][0] == "Age"
