@@ -275,6 +275,13 @@ def test_the_rows_of_an_anonymous_user_are_erased(tmp_path):
     assert users_of(run) == ["kiosk #2"]
 
 
+def test_a_list_of_several_columns_is_read_by_the_runs_column_of_users(tmp_path):
+    log = pa.table({"email": ["ann@x.org", "bob@x.org"], "item": [1, 1], "rating": [1, 2]})
+    run = distrep.rank(log, out=tmp_path, user_column="email")
+    erase(pa.table({"user_id": [77], "email": ["ann@x.org"]}), out=tmp_path)
+    assert users_of(run) == ["bob@x.org"]
+
+
 def test_a_near_miss_in_one_run_stops_the_erasure_though_another_run_matches(tmp_path):
     runs = [publish_with({"out": tmp_path}, {"users.parquet": people([n])}) for n in (7, "007")]
     with pytest.raises(InputError, match="zeros"):

@@ -25,6 +25,7 @@ from distrep.io.table import Store
 from distrep.runtime.job import explained_failures
 from distrep.runtime.layout import REJECTED, RUNS, SUMMARY, new_run_id
 from distrep.runtime.resources import local_resources
+from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder, temporary_folder
 from distrep.runtime.workspace import Workspace, remove_leftovers, workspaces_in
 
@@ -52,7 +53,7 @@ def erase(settings: EraseSettings) -> Erasure:
         out = Folder.at(str(settings.out), settings.storage_options)
         _require_runs(out)
         runner = local_resources(settings.memory, settings.threads)
-        listed = _read_list(settings, runner.driver_memory)
+        listed = _read_list(settings, out, runner.driver_memory)
         places = [out, *_scratch_folders(settings)]
         began = workspaces_in(out).keys()
         own = None if settings.dry_run else stack.enter_context(_alone_in(out, places))
@@ -92,11 +93,20 @@ def erase(settings: EraseSettings) -> Erasure:
     return result
 
 
-def _read_list(settings: EraseSettings, memory: int) -> IdList:
+def _read_list(settings: EraseSettings, out: Folder, memory: int) -> IdList:
     hints, store = Hints(code_page=settings.encoding), Store(settings.storage_options)
-    wanted = {"user": settings.user_column or "user"}
+    wanted = {"user": settings.user_column or _user_column_in(out)}
     entries, record = read_list(settings.exclude_users, "excluded users", wanted, hints, store)
     return IdList.of(entries, record.location, 1, memory)
+
+
+def _user_column_in(out: Folder) -> str:
+    """That of the newest run, so that a list of several columns is read as that run reads it."""
+    for run in Run.newest_first(out / RUNS):
+        sources = run.stored_summary().get("input", {}).get("sources")
+        if sources and (column := sources[0]["columns"].get("user")):
+            return column
+    return "user"
 
 
 def _clean(
