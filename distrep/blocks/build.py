@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,13 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.latest import Latest, RatingRows
 from distrep.blocks.placeholders import Repeater, find_repeaters
 from distrep.blocks.profiles import Cells, Vocabulary, join_values
-from distrep.blocks.repeats import Rules
+from distrep.blocks.repeats import HASHES_PER_ROW, Rules
 from distrep.blocks.shuffle import Delivery, Parcel
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
 from distrep.io.meanings.ids import IdType
-from distrep.io.schema import COLUMNS, OTHER_TIME, PLAIN, RATING, ROWS, TIME, WEIGHT
+from distrep.io.schema import COLUMNS, DETAILS, OTHER_TIME, PLAIN, RATING, ROWS, TIME, WEIGHT
 from distrep.runtime.storage import Folder
 
 
@@ -79,7 +80,8 @@ def build_bucket(
 
     def blocks() -> Iterator[Columns]:
         for group in np.flatnonzero(sizes).tolist():
-            read = partial(rules.rows, partial(_read, plan, group, rounds))
+            passes = _passes(plan, sizes[group]) if DETAILS.name in plan.routed else 1
+            read = partial(rules.rows, partial(_read, plan, group, rounds), passes)
             latest = rules.fold(read(TIME.name, skipped), TIME.name)
             if rules.repeats and OTHER_TIME.name in plan.routed:
                 other = rules.fold(read(OTHER_TIME.name, Counter()), OTHER_TIME.name)
@@ -120,8 +122,17 @@ def build_bucket(
 def count_distinct(plan: BuildPlan, ratings: list[Parcel], item_codes: list[list[Parcel]]) -> int:
     """The rows that `build_bucket` chose among, without exact copies."""
     rounds = [_Rounds(plan, parcels) for parcels in (ratings, *item_codes)]
-    groups = np.flatnonzero(np.sum([parcel.counts for parcel in ratings], axis=0)).tolist()
-    return sum(plan.rules.count_distinct(partial(_read, plan, group, rounds)) for group in groups)
+    sizes, count = np.sum([parcel.counts for parcel in ratings], axis=0), 0
+    for group in np.flatnonzero(sizes).tolist():
+        read, passes = partial(_read, plan, group, rounds), _passes(plan, sizes[group])
+        kept = plan.rules.rows(read, passes, TIME.name, Counter(), distinct=True)
+        count += sum(len(rows.item) for rows in kept)
+    return count
+
+
+def _passes(plan: BuildPlan, rows: int) -> int:
+    """More than one only for a group with a user whose rows would fill several tasks."""
+    return ceil(rows / (HASHES_PER_ROW * plan.most_rows))
 
 
 def join_numbered(

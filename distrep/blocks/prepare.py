@@ -22,10 +22,11 @@ from distrep.blocks.sizing import (
 )
 from distrep.blocks.stored import discard
 from distrep.errors import InputError
+from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Split
 from distrep.io.kinds import RATINGS, LogKind
 from distrep.io.log import LogInput, open_log
-from distrep.io.settings import ClassSettings, JudgementSettings
+from distrep.io.settings import JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan, size_text
@@ -66,7 +67,7 @@ class Preparation:
         """Reads no more than headers and samples, and refuses a job that cannot run."""
         log = open_log(settings, job.settings.storage_options, item_columns, job.scratch, kind)
         runner = job.runner
-        _refuse_ids_as_classes(log, settings)
+        _refuse_ids_in_summary(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)
         is_local = job.scratch.is_local and isinstance(runner.scheduler, Threads)
@@ -165,8 +166,14 @@ def _account(
     )
 
 
-def _refuse_ids_as_classes(log: LogInput, settings: ClassSettings) -> None:
-    """With --min-class-size 1, each user would be a class, named in the summary by their id."""
+def _refuse_ids_in_summary(log: LogInput, settings: JudgementSettings) -> None:
+    """A summary names classes and the values of --where, and `erase` cannot clean it."""
+    users = key_of(log.records[0].columns.get("user", ""))
+    if users and any(key_of(one.column) == users for one in settings.conditions):
+        raise InputError(
+            "--where would put user ids in the summary, from which they could not be erased. "
+            "List those to leave out in a file for --exclude-users."
+        )
     for source, name in product(log.records, settings.attribute_columns):
         if name in source.columns and source.columns[name] == source.columns.get("user"):
             raise InputError(

@@ -12,7 +12,7 @@ import numpy as np
 from distrep.arrays import Ints
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.latest import Latest, RatingRows, Repeats, keep_latest
-from distrep.blocks.kernels.numbering import Numbering, number
+from distrep.blocks.kernels.numbering import number
 from distrep.blocks.kernels.sketches import combine
 from distrep.blocks.stored import Stored
 from distrep.io.arrow import Mask
@@ -24,7 +24,6 @@ from distrep.io.schema import (
     PLAIN,
     RATING,
     ROWS,
-    TIME,
     WEIGHT,
     blank_rows,
 )
@@ -35,6 +34,9 @@ Rounds = Callable[[], Iterable[RatingRows]]
 
 _FILTER_SLOTS = 1 << 18
 """More than a group has rows, and few enough to stay in the processor's cache."""
+HASHES_PER_ROW = 2
+"""For each row that a task has room for. A group that takes several rounds fills only half of that
+room, and a hash needs 16 bytes at most."""
 
 
 @dataclass(frozen=True)
@@ -69,22 +71,28 @@ class Rules:
         is_weighted = RATING.name in names and (WEIGHT.name in names or self.halvings_per_tick > 0)
         return [*dict.fromkeys([*names, WEIGHT.name]), ROWS.name, *[PLAIN.name] * is_weighted]
 
-    def rows(self, read: Rounds, by: str, skipped: Counter[str]) -> Iterator[RatingRows]:
-        """Before their repeats are settled. `by` names the column of times."""
+    def rows(
+        self, read: Rounds, passes: int, by: str, skipped: Counter[str], distinct: bool = False
+    ) -> Iterator[RatingRows]:
+        """Before their repeats are settled. `by` names the column of times.
+
+        Copies are looked for in `passes` readings, each of which holds its share of the hashes.
+        With `distinct`, a review that is shown on every size of a product is one row.
+        """
         blanks = None
         if self.withdraws:
             # Nearly every group is one round, which then need not be unpacked a second time.
-            if len(first := list(islice(read(), 2))) == 1:
+            if len(first := list(islice(read(), 2))) == 1 == passes:
                 read = partial(iter, first)
             del first
             blanks = _latest_blanks(read(), by)
-        copies, merged = _Copies(), self.merged.load() if self.merged else None
+        merged = self.merged.load() if self.merged else None
 
         def without(rows: RatingRows, reason: str, where: Mask) -> RatingRows:
             skipped[reason] += int(np.count_nonzero(where))
             return rows.without(where)
 
-        for rows in read():
+        for rows, copies in _in_passes(read, passes):
             if blanks:
                 is_blank = blank_rows(rows.columns)
                 withdrawn = _are_withdrawn(rows, blanks, by) & ~is_blank
@@ -97,16 +105,13 @@ class Rules:
                 if (other := rows.columns.get(OTHER_ITEM.name)) is not None:
                     other[:] = merged.take(other)
                     rows = without(rows, "merged_with_rival", other == rows.item)
+            if distinct:
+                rows = rows.without(copies.among(rows))
             if len(rows.item):
                 yield rows
 
     def fold(self, rounds: Iterable[RatingRows], by: str) -> Latest | None:
         return _fold(rounds, by, self.repeats, self.halvings_per_tick)
-
-    def count_distinct(self, read: Rounds) -> int:
-        """A review that is shown on every size of a product is one row here."""
-        copies, rounds = _Copies(), self.rows(read, TIME.name, Counter())
-        return sum(int(np.count_nonzero(~copies.among(rows))) for rows in rounds)
 
 
 def _fold(
@@ -154,17 +159,32 @@ class _Copies:
     """Tells the rows that equal an earlier one by a 63-bit hash, over any number of rounds."""
 
     def __init__(self) -> None:
-        self._seen, self._unnumbered = Numbering(), list[Ints]()
+        self._seen: Ints = np.zeros(0, np.int64)
 
     def among(self, rows: RatingRows) -> Mask:
-        values = (column.view(np.int64) for column in rows.columns.values())
-        keys = combine([*ids.words(rows.user), rows.item, *values])
-        # Most groups take one round and hold no copy, which sorting shows five times faster.
-        if not self._seen.count and not self._unnumbered and np.diff(np.sort(keys)).all():
-            self._unnumbered.append(keys)
-            return np.zeros(len(keys), bool)
-        if self._unnumbered:
-            self._seen.add(self._unnumbered.pop())
-        is_copy = np.ones(len(keys), bool)
-        is_copy[self._seen.add(keys)[1]] = False
+        keys = combine([_key_without_item(rows), rows.item])
+        fresh, is_copy = np.sort(keys), np.zeros(len(keys), bool)
+        # Most groups hold no copy, which sorting shows five times faster than numbering.
+        if not np.diff(fresh).all():
+            is_copy[:] = True
+            is_copy[number(keys)[1]] = False
+        if len(seen := self._seen):
+            is_copy |= seen.take(np.searchsorted(seen, keys), mode="clip") == keys
+            fresh = np.sort(keys[~is_copy])
+            fresh = np.insert(seen, np.searchsorted(seen, fresh), fresh)
+        self._seen = fresh
         return is_copy
+
+
+def _in_passes(read: Rounds, passes: int) -> Iterator[tuple[RatingRows, _Copies]]:
+    """Each row once. Copies come in the same pass, whether or not their items are merged."""
+    for share in range(passes):
+        copies = _Copies()
+        for rows in read():
+            if passes > 1:
+                rows = rows.without(_key_without_item(rows) % passes != share)
+            yield rows, copies
+
+
+def _key_without_item(rows: RatingRows) -> Ints:
+    return combine([*ids.words(rows.user), *(one.view(np.int64) for one in rows.columns.values())])

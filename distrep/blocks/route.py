@@ -11,21 +11,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.arrays import Ints
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.numbering import tally
 from distrep.blocks.shuffle import Parcel, send
 from distrep.blocks.sizing import TaskSizes
-from distrep.io.arrow import as_text
+from distrep.io import arrow
 from distrep.io.formats.source import Split
 from distrep.io.log import RatingBatch
 from distrep.io.meanings.classes import ClassColumn
+from distrep.io.meanings.where import plain_text
 from distrep.io.schema import DETAILS
 from distrep.io.side_tables import ProfileBatch
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 
+_BOOLEANS = ("True", "False", "TRUE", "FALSE")
+"""As pandas and spreadsheets write them. Other text keeps its case, since ids may differ by it."""
 _USUAL_ID_BYTES = 24
 """The tails of long ids count as one more item for each this many bytes."""
 _OTHER_BYTES = 24
@@ -156,9 +160,16 @@ class _Router:
 
 
 def _hashed(cells: Mapping[str, pa.Array], rows: int) -> Ints:
-    """The same in any order of the columns."""
-    hashes = (ids.hashes(as_text(one), zlib.crc32(name.encode())) for name, one in cells.items())
-    return sum(hashes, np.zeros(rows, np.int64))
+    """The same in any order of the columns, and however a program saved each value."""
+    total = np.zeros(rows, np.int64)
+    for name, column in cells.items():
+        texts = arrow.as_text(column)
+        if not pa.types.is_primitive(column.type):
+            odd = arrow.mask_of(pc.ends_with(texts, ".0")) | arrow.among(texts, _BOOLEANS)
+            texts = arrow.replaced(texts, odd, plain_text(arrow.where(odd, texts)))
+        is_filled = arrow.filled(pc.binary_length(texts), 0) > 0
+        total += ids.hashes(texts, zlib.crc32(name.encode())) * is_filled
+    return total
 
 
 def _count(columns: Mapping[str, ClassColumn]) -> Spellings:

@@ -19,6 +19,7 @@ from distrep.io.table import InputTable, Store
 from distrep.runtime.records import SourceRecord
 
 _COMMENT_OR_LAST_COMMA = r"^#\s.*|[\s,;]+#\s.*|[\s,;]+$"
+_FILE_NAME = r"(?i).*\.(txt|csv|tsv|jsonl?|parquet|xlsx?)(\.gz)?"
 _QUOTED = r'=?"((?:[^"]|"")*)"'
 
 
@@ -71,6 +72,11 @@ def _as_table(given: Any, names: list[str]) -> Any:
     if any(len(row) != len(names) for row in rows):
         raise InputError(f"Each entry of the list must be one {' and one '.join(names)}.")
     columns = [arrow.from_texts(_text(row[place]) for row in rows) for place in range(len(names))]
+    if len(names) == 1 and rows and arrow.matches(columns[0], _FILE_NAME).all():
+        raise InputError(
+            f"The list of {names[0]}s holds names of files, where ids are expected. Give one file, "
+            "folder or glob, without brackets. If these are ids, put them in a file or a table."
+        )
     return pa.table(columns, names)
 
 

@@ -6,6 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 import distrep
+from distrep.blocks import repeats
+from distrep.blocks.sizing import TaskSizes
 from distrep.cli.main import main
 from tests.io.logs import refusal
 
@@ -81,6 +83,27 @@ def test_copies_of_a_row_are_no_repeats_even_on_every_size_of_a_product():
     sizes = pd.concat([log.assign(item=log["item"] * 10 + size + 100) for size in range(4)])
     items = pd.DataFrame({"item": sizes["item"].unique()}).eval("parent = (item - 100) // 10")
     assert column(distrep.rank(sizes, items=items, merge_by="parent"), "mean") == means(log)
+
+
+def test_copies_are_found_however_a_program_saved_their_other_cells(tmp_path):
+    log = reviews().assign(votes=3, verified=True)
+    log.to_parquet(tmp_path / "monday.parquet", index=False)
+    log.assign(votes=3.0, reply=None).to_csv(tmp_path / "tuesday.csv", index=False)
+    files = [tmp_path / "monday.parquet", tmp_path / "tuesday.csv"]
+    assert distrep.rank(files, repeats="all").summary.input.skipped == {"duplicate": 600}
+
+
+def test_the_hashes_of_one_users_many_rows_are_held_a_share_at_a_time(monkeypatch):
+    log, held, among = reviews(2000).assign(user=7), [], repeats._Copies.among
+    monkeypatch.setattr(TaskSizes, "of", lambda *_: TaskSizes(100, 200, 2, 2))
+    monkeypatch.setattr(
+        repeats._Copies, "among", lambda own, rows: held.append(len(own._seen)) or among(own, rows)
+    )
+    twice = pd.concat([log, log[:500]]).sample(frac=1, random_state=0)
+    result = distrep.rank(twice, repeats="all")
+    assert (result.summary.input.used, column(result, "mean")) == (2000, means(log))
+    assert "only 8 of 2,000 distinct" in refusal(twice)
+    assert 0 < max(held) <= repeats.HASHES_PER_ROW * 200
 
 
 def test_a_shared_id_on_one_item_is_asked_about():
@@ -159,6 +182,8 @@ ITEMS = pd.DataFrame({"item": [0, 1, 1], "parent": [5, 5, 6], "none": [None] * 3
         ({"where": "country=NL"}, "no column 'country', which --where names"),
         ({"where": "item=99"}, "600 filtered_out"),
         ({"where": "rating>=3"}, "COL=A,B"),
+        ({"where": "User!=7"}, "--exclude-users"),
+        ({"exclude_users": ["erased.txt", "banned.csv"]}, "names of files"),
         ({"exclude_ratings": pd.DataFrame({"user": [1]})}, "user,item"),
         ({"exclude_ratings": [1, 2]}, "one user and one item"),
         ({"min_ratings": 600}, "Lower --min-ratings"),

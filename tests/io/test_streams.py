@@ -39,7 +39,7 @@ TABLES = {
 @pytest.mark.parametrize("kind", TABLES)
 def test_arrow_tables_of_other_libraries(kind):
     assert_ranks_as(TABLES[kind](), attribute="group", min_class_size=1)
-    options = {"where": "user!=101", "attribute": "group"}
+    options = {"where": "rating!=3", "attribute": "group"}
     assert sorted(read(TABLES[kind](), 7, **options)[0]) == sorted(read(TABLE, **options)[0])
 
 

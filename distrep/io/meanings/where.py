@@ -24,10 +24,10 @@ class ConditionReader:
     def __call__(self, rows: Rows) -> None:
         values, places = arrow.distinct(rows[self.column])
         # An empty cell has the place -1, and is named by an empty value.
-        cells = _plain(pa.concat_arrays([arrow.as_text(values), arrow.from_texts([""])]))
+        cells = plain_text(pa.concat_arrays([arrow.as_text(values), arrow.from_texts([""])]))
         is_used = np.zeros(len(cells), bool)
         is_used[places] = True
-        wanted = _plain(arrow.from_texts(self.condition.values))
+        wanted = plain_text(arrow.from_texts(self.condition.values))
         named = [arrow.mask_of(pc.equal(cells, value)) for value in wanted]
         met = sum(int((one & is_used).any()) << bit for bit, one in enumerate(named))
         rows.tally += Tally(met={repr(self.condition): met})
@@ -41,7 +41,7 @@ def warn_of_unmet(conditions: Sequence[Condition], tally: Tally) -> None:
                 logger.warning("--where: 0 rows have %s=%s", condition.column, value)
 
 
-def _plain(texts: pa.Array) -> pa.Array:
+def plain_text(texts: pa.Array) -> pa.Array:
     """The same however a program saved the value: `TRUE` is `true`, and `2.0` is `2`."""
     lower = pc.utf8_lower(pc.utf8_trim_whitespace(texts))
     return pc.replace_substring_regex(lower, r"^(-?\d+)\.0+$", r"\1")
