@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, timedelta, timezone
 from itertools import cycle
 
+import pyarrow as pa
 import pytest
 
 import distrep
@@ -188,3 +189,10 @@ def test_a_part_whose_epoch_times_have_another_name_is_refused(tmp_path):
 def test_a_day_that_can_be_no_month_puts_the_year_last(tmp_path):
     path = rerated(tmp_path, "11/03/25", "11/04/25", "2,b,3,11/14/25")
     assert means(distrep.rank(path, as_of="2025-11-10")) == {"a": 5}
+
+
+def test_times_that_all_lie_on_the_first_day_of_1970_still_give_an_order():
+    elapsed = pa.array([2, 1, 1], pa.timestamp("s"))
+    log = pa.table({"user": [1, 1, 2], "item": [7, 7, 8], "rating": [5, 3, 1], "time": elapsed})
+    items = distrep.rank(log, scale="1:5").items
+    assert items.set_index("item")["mean"].to_dict() == {7: 5, 8: 1}

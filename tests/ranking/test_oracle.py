@@ -79,6 +79,7 @@ def cases(draw):
         on_rows=draw(st.booleans()),
         options={
             "scale": scale,
+            "repeats": "latest",
             "method": draw(st.sampled_from(["weighted", "li"])),
             "lambda_": draw(st.sampled_from([0.1, 0.5, 0.9])),
             "harmonize_by": draw(st.sampled_from(["quantile", "moments"])),

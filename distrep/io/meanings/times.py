@@ -171,8 +171,9 @@ class LogTimes:
 
     `facts` holds the ways of writing that the rows so far have shown: `written` for a date in
     text or a typed time, `number date` as in 20250304 or 45720, `count` for any other small number,
-    `large` for one that can be epoch time, `placeholder` as in 1970-01-01, `early` for another
-    time before 1980, and `other order` for a date whose day and month are the other way round.
+    `large` for one that can be epoch time, `placeholder` as in 1970-01-01, `elapsed` for such a
+    time that is not its midnight, `early` for another time before 1980, `modern` for a later one,
+    and `other order` for a date whose day and month are the other way round.
     """
 
     def __init__(self, found: Mapping[Columns, str], settings: JudgementSettings) -> None:
@@ -204,6 +205,8 @@ class LogTimes:
     def learn(self, tally: Tally) -> bool:
         """Whether the rows refute the way in which they were read."""
         was_dated, met = self.dated, tally.facts_of("times")
+        if "elapsed" in met and "modern" not in met:  # With no real date beside them, they order.
+            met |= {"early"}
         self.facts |= met
         return self.dated != was_dated or {"placeholder", "early"} <= met
 
@@ -220,14 +223,17 @@ class LogTimes:
     def read(self, cells: pa.Array, order: str, facts: Counter[str]) -> np.ndarray:
         ticks = TimeFormat(self.per_second, order, self.dated)(cells, facts)
         modern, never = _MODERN * self.per_second, to_ticks(_NEVER, self.per_second)
-        if ticks.max(initial=0) >= never:
+        if (latest := ticks.max(initial=0)) >= never:
             ticks = np.where(ticks >= never, NO_TIME, ticks)
+            latest = ticks.max()
+        facts["modern"] += int(latest >= modern)
         if not self.dated or "early" in self.facts or ticks.min(initial=modern) >= modern:
             return ticks
         is_old = (ticks < modern) & (ticks > UNREADABLE)
         seconds = ticks[is_old] // self.per_second
         is_placeholder = (np.abs(seconds) < DAY) | (seconds < _NO_REAL_TIME)
         facts.update(placeholder=int(is_placeholder.sum()), early=int((~is_placeholder).sum()))
+        facts["elapsed"] += int(np.count_nonzero(is_placeholder & (ticks[is_old] > 0)))
         return np.where(is_old, NO_TIME, ticks) if is_placeholder.all() else ticks
 
 
