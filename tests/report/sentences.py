@@ -17,6 +17,7 @@ from distrep.commands.rank.results import RankSummary
 from distrep.commands.suspects import report as suspects
 from distrep.commands.suspects.results import SuspectsSummary
 from distrep.report.findings import in_order
+from distrep.report.page import drawing
 from distrep.report.words import inert
 
 COMMANDS = {
@@ -38,7 +39,7 @@ def typed(summary):
 
 def render(summary):
     summary = typed(summary)
-    return COMMANDS[summary.command][0].draw(summary)
+    return drawing(COMMANDS[summary.command][0].body)(summary)
 
 
 def find(summary):
