@@ -56,9 +56,8 @@ def test_the_totals_less_the_classes_are_not_a_small_pools_ratings(kind):
     assert used - sum(one.rows for one in served) != 7
     users = result.users
     say = (users.reputation * users.ratings).sum()
-    assert [one.before.weight_share * say / 16 % 1 for one in described] == pytest.approx(
-        [0, 0], abs=1e-6
-    )
+    raters = np.array([one.before.weight_share * say / 16 for one in described])
+    assert raters == pytest.approx(raters.round(), abs=1e-6)
     exact = log.groupby("kind").size()
     assert [one.rows for one in served] == pytest.approx(exact[["a", "b"]].tolist(), abs=32)
 
