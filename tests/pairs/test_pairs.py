@@ -48,9 +48,9 @@ def test_one_account_with_most_of_the_votes_does_not_decide():
     assert error(result) < 0.2
 
 
-@pytest.mark.parametrize("accounts", [1, 30])
-def test_a_faction_in_lockstep_does_not_silence_the_majority(accounts):
-    faction, own = generated(1, raters=accounts, votes=1800)
+@pytest.mark.parametrize(("accounts", "votes"), [(1, 1800), (30, 1800), (45, 2250)])
+def test_a_faction_in_lockstep_does_not_silence_the_majority(accounts, votes):
+    faction, own = generated(1, raters=accounts, votes=votes)
     is_left = own[faction["left"]] > own[faction["right"]]
     faction = faction.assign(user=-1 - faction["user"], winner=np.where(is_left, "left", "right"))
     log = pd.concat([LOG, faction]).assign(team=lambda log: log["user"] % 2)

@@ -43,8 +43,11 @@ _FADING_VOTES = 20
 _IMAGINARY_VOTES = 10
 # A starting point need only lean the right way.
 _ROUGHLY = 0.05
-# Scores that most raters do not follow at all are a faction's, and not the crowd's.
-_MOST_RANDOM = 0.5
+# Scores that most raters do not follow at all are a faction's, and not the crowd's. A real survey
+# in which 30% of raters were turned backwards reached 0.55, and its reputations were right.
+_MOST_RANDOM = 0.6
+# A bare majority is too many if this share of raters fitted the first scores. That survey had 0.11.
+_MOST_SILENCED = 0.18
 
 
 class Options(NamedTuple):
@@ -186,9 +189,19 @@ def fit_reputations(log: Log, plain: Strengths) -> Fitted[Strengths]:
     if np.isfinite(most_votes := plain.survey.most_votes):
         start = _climb(log, plain.restarted(most_votes=most_votes), tolerance=_ROUGHLY).before
     judged = _climb(log, start.restarted(judges=True, most_votes=most_votes))
-    if judged.before.shares[0] <= _MOST_RANDOM:
-        return judged
-    return _climb(log, start.restarted(most_votes=most_votes))
+    if _is_captured(judged, start):
+        return _climb(log, start.restarted(most_votes=most_votes))
+    return judged
+
+
+def _is_captured(judged: Fitted[Strengths], start: Strengths) -> bool:
+    end = judged.before
+    if not 0.5 < end.shares[0] <= _MOST_RANDOM:
+        return bool(end.shares[0] > _MOST_RANDOM)
+    at_first = Ascent.at(np.r_[start.scores, start.side, end.ascent.trial[-2:]])
+    first = _climb(judged.log, replace(end, ascent=at_first), tolerance=np.inf)
+    before, after = (Measured(*fitted.sums).kinds[0] for fitted in (first, judged))
+    return bool(after[0] - before[0] > _MOST_SILENCED * after.sum())
 
 
 def fit_harmonized(fitted: Fitted[Strengths], reputations: Sequence[Stored]) -> Fitted[Strengths]:
