@@ -48,10 +48,10 @@ class Outcome:
     """A prediction or a label: two values, of which one is positive."""
 
     def __init__(
-        self, role: str, name: str, table: InputTable, settings: PredictionSettings
+        self, role: str, name: str, table: InputTable, settings: PredictionSettings, kind: Kind
     ) -> None:
         own = settings.label_positive * (role == "label")
-        self.role, self.rest_negative = role, settings.rest_negative
+        self.role, self.rest_negative, self.kind = role, settings.rest_negative, kind
         self.where = f"The {role} column {name!r} of {table.location}"
         self.option = "--label-positive" if own else "--positive"
         self.positive = frozenset(map(canonical, own or settings.positive))
@@ -96,6 +96,8 @@ class Outcome:
 
     def _refusal(self, values: Collection[str]) -> InputError:
         holds = f"{self.where} holds {', '.join(repr(one[:40]) for one in sorted(values)[:6])}"
+        if self.kind == "multiclass":
+            return InputError(f"{holds}: too many outcomes. For amounts, give --kind regression.")
         remedy = f"Name each positive one with {self.option} VALUE"
         remedy += ", and give --rest-negative" * (len(values) > 2)
         remedy += ", or audit them all with --kind multiclass" * (2 < len(values) < _MOST_VALUES)
@@ -205,9 +207,9 @@ class Predictions:
         self.table = table = InputTable("table", settings.table, hints, store)
         self.outcomes = []
         if settings.prediction and settings.threshold is None and kind != "regression":
-            self.outcomes.append(Outcome("prediction", settings.prediction, table, settings))
+            self.outcomes.append(Outcome("prediction", settings.prediction, table, settings, kind))
         if settings.label and kind != "regression":
-            self.outcomes.append(Outcome("label", settings.label, table, settings))
+            self.outcomes.append(Outcome("label", settings.label, table, settings, kind))
         self.survey = whole_rows.Survey(table.groups) if survey else None
         self.read_with(settings)
 

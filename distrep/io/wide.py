@@ -144,9 +144,9 @@ def _divide(
     if 0 < len(worded) < len(heads):
         where = columns.where(worded[0])
         raise InputError(f"{where} holds words, where --wide expects ratings. {remedy}")
-    if not getattr(settings, "scale", None) and (name := _off_scale({n: texts[n] for n in heads})):
+    if not getattr(settings, "scale", None) and (odd := _off_scale({n: texts[n] for n in heads})):
         raise InputError(
-            f"{columns.where(name)} holds far higher numbers than the other columns. {remedy} If "
+            f"{columns.where(odd)} holds far higher numbers than the other columns. {remedy} If "
             "they are ratings, give --scale."
         )
     return found, heads

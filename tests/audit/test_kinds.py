@@ -161,7 +161,10 @@ def test_history_follows_the_kinds_own_figure(table, options, key, tmp_path):
         (REGRESSION | {"threshold": 5}, "--threshold does not apply"),
         (REGRESSION | {"max_gap": "mae=0.2"}, "is a ratio"),
         (REGRESSION | {"max_gap": "bias=2000"}, "is a share"),
-        (MULTICLASS | {"prediction": "offer"}, "--kind regression"),
+        (
+            MULTICLASS | {"prediction": "offer"},
+            "many outcomes. For amounts, give --kind regression",
+        ),
         (MULTICLASS | {"prediction": "job"}, "no value in common"),
         (MULTICLASS | {"favorable_value": "top"}, "'High', 'low', 'mid'"),
         (MULTICLASS | {"max_gap": "tpr=0.1"}, "accuracy, rate, recall, precision"),
