@@ -120,8 +120,7 @@ def _fold(
     """Between rounds only the rows that count are kept, so a user costs at most a row per item."""
     latest = None
     for rows in rounds:
-        joined = latest.rows().followed_by(rows) if latest else rows
-        latest = keep_latest(joined, by, repeats, halvings)
+        latest = keep_latest(rows, by, repeats, halvings, latest)
     return latest
 
 
@@ -132,8 +131,10 @@ def _latest_blanks(rounds: Iterable[RatingRows], by: str) -> RatingRows | None:
                 times = {by: rows.columns[by][at]}
                 yield RatingRows(rows.user.take(at), rows.item[at], times, rows.copies[at])
 
-    latest = _fold(blanks(), by, "latest")
-    return latest.rows() if latest else None
+    if not (latest := _fold(blanks(), by, "latest")):
+        return None
+    users = latest.users.take(latest.user_places.astype(np.int64))
+    return RatingRows(users, latest.item, {by: latest.column(by)}, np.ones(len(latest.item)))
 
 
 def _are_withdrawn(rows: RatingRows, blanks: RatingRows, by: str) -> Mask:

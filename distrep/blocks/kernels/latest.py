@@ -4,7 +4,7 @@ Rows that tie for latest are merged, by each column's rule in `io.schema`. Under
 and `all`, all of a user's rows for an item tie. So whatever counts a block's rows counts raters.
 """
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,14 +43,6 @@ class RatingRows(NamedTuple):
         columns = {name: values[:size] for name, values in self.columns.items()}
         return RatingRows(self.user.take(rows), self.item[:size], columns, self.copies[:size])
 
-    def followed_by(self, more: "RatingRows") -> "RatingRows":
-        return RatingRows(
-            ids.concatenate([self.user, more.user]),
-            np.concatenate([self.item, more.item]),
-            {name: np.concatenate([own, more.columns[name]]) for name, own in self.columns.items()},
-            np.concatenate([self.copies, more.copies]),
-        )
-
 
 class Latest(NamedTuple):
     """The rows that count, user by user."""
@@ -74,22 +66,41 @@ class Latest(NamedTuple):
         weights = self.column(WEIGHT.name) if is_weighted else np.ones(len(self.kept))
         return weights if self.shares is None else weights * self.shares
 
-    def rows(self) -> RatingRows:
-        """In a form to which more of the log can be added."""
-        user = self.users.take(np.repeat(np.arange(len(self.counts)), self.counts))
-        columns = {name: self.column(name) for name in self.source.columns}
-        return RatingRows(user, self.item, columns, self.source.copies.take(self.kept))
+    @property
+    def user_places(self) -> Codes:
+        """For each row, its user's place in `users`."""
+        return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
+
+    def followed_by(self, more: RatingRows) -> RatingRows:
+        """In `more` and in the result, users are places in `users`, or later numbers."""
+        columns = {name: np.r_[self.column(name), new] for name, new in more.columns.items()}
+        user, copies = (
+            np.r_[self.user_places, more.user],
+            np.r_[self.column(ROWS.name), more.copies],
+        )
+        return RatingRows(user, np.r_[self.item, more.item], columns, copies)
 
 
 def keep_latest(
-    rows: RatingRows, by: str, repeats: Repeats | None = "latest", halvings: float = 0.0
+    rows: RatingRows,
+    by: str,
+    repeats: Repeats | None = "latest",
+    halvings: float = 0.0,
+    earlier: Latest | None = None,
 ) -> Latest:
     """`by` names the column of times; if the rows lack it, all of a pair's ratings tie.
 
     Without `repeats`, every row is kept. Under `all`, a weight is halved `halvings` times for each
     tick that its row is older than its pair's latest. Where ratings tie, `rows` are overwritten.
+    The rows of `earlier` take part too.
     """
-    codes, users = ids.encode(rows.user)
+    # Users become numbers first, so that a long id is held once and not for each kept row.
+    dictionary = ids.Dictionary()
+    if earlier:
+        dictionary.encode(earlier.users)
+    rows = rows._replace(user=cast(Any, dictionary.encode(rows.user)))
+    rows = earlier.followed_by(rows) if earlier else rows
+    codes, users = cast(Codes, rows.user), dictionary.distinct
     counts = tally(codes, ids.size(users))
     # Users with equally many ratings go together, so that the processor predicts each loop's end.
     order = np.argsort(np.minimum(counts, 255).astype(np.uint8), kind="stable")
