@@ -13,7 +13,7 @@ from harness import DISTREP, MOMENTS, arguments, conclude, log_of, rank
 
 PY_SPY = Path(sys.executable).with_name("py-spy")
 SAMPLES_A_SECOND = 100
-SINGLE_TASKS = ("_write_items ", "_taus ")
+SINGLE_TASKS = ("ItemsWriter.__call__ ", "_taus ")
 """These take all items at once, so each runs on one core however many there are."""
 
 
@@ -71,5 +71,5 @@ if __name__ == "__main__":
         listed = ", ".join(f"{name} {seconds / total:.1%}" for name, seconds in parts.items())
         print(f"{shape}: of {total:.1f} s, {listed}")
         share = sum(parts.values()) / total
-        targets[f"{shape}: under a tenth is serial ({share:.1%})"] = share < 0.1
+        targets[f"{shape}: under 6% is serial ({share:.1%})"] = share < 0.06
     conclude(targets)

@@ -32,6 +32,12 @@ for ids in (int, str):
         distrep.suspects(log)
         distrep.evaluate(log)
     distrep.label(pa.table(columns | {"label": stars}), harmonize="gender")
+    votes = {
+        "user": columns["user"],
+        "left": columns["item"],
+        "right": ((item + 1) % 60).astype(ids),
+    }
+    distrep.pairs(pa.table(votes | {"winner": np.where(stars > 3, "left", "right")}))
 distrep.attack(log, harmonize="gender", size=[0.1])
 
 cases = pa.table({"gender": gender, "risk": weight - 1, "outcome": stars > 3, "weight": weight})
