@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from distrep.arrays import Codes, Ints, joined
 from distrep.blocks.kernels.keys import Keys
-from distrep.blocks.kernels.numbering import Numbering, spread
+from distrep.blocks.kernels.numbering import Columns, Numbering, spread
 from distrep.blocks.kernels.text import GrowingText, Text
 
 Ids = Ints | Keys
@@ -38,14 +38,14 @@ def concatenate(parts: list[Ids]) -> Ids:
     return texts[0] if len(texts) == 1 else Keys.joined(texts)
 
 
-def words(ids: Ids) -> tuple[Ints, ...]:
+def words(ids: Ids) -> Columns:
     """Columns that are equal for equal ids, and all but surely differ for others."""
     return ids.columns(seed=0) if isinstance(ids, Keys) else (ids,)
 
 
 def groups_of(ids: Ids, groups: int) -> Codes:
     """Equal ids get the same group, in every process."""
-    return spread(ids.columns(seed=0) if isinstance(ids, Keys) else ids, groups)
+    return spread(words(ids), groups)
 
 
 class Dictionary:
