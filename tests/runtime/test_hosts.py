@@ -15,7 +15,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -133,7 +132,8 @@ def on_the_callers_host(net, folder):
     worker = ["worker", scheduler, "--nthreads=1", "--no-nanny", "--memory-limit=2GB"]
     metrics = [f"-metricsPort={METRICS_PORT}"]
     with s3_server(data, store, net.inside("store"), metrics) as endpoint, ExitStack() as stack:
-        assert np.min([seconds_to_connect(store, METRICS_PORT) for _ in range(3)]) > DELAY_MS / 500
+        # A round trip is delayed twice, give or take a millisecond of the filter's clock.
+        assert min(seconds_to_connect(store, METRICS_PORT) for _ in range(3)) > 1.5e-3 * DELAY_MS
         bucket = Bucket(endpoint, "test/jobs")
         for path in filter(Path.is_file, local.rglob("*")):
             bucket.folder.write(f"log/{path.relative_to(local)}", path.read_bytes())
