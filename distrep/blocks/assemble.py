@@ -24,7 +24,7 @@ from distrep.blocks.sizing import (
     bytes_per_item,
     bytes_per_row,
 )
-from distrep.io.log import LogInput
+from distrep.io.inputs.log import LogInput
 from distrep.io.meanings.classes import MAX_CATEGORIES, too_many_categories
 from distrep.io.schema import COLUMNS, ITEM, OTHER_ITEM
 from distrep.io.settings import JudgementSettings

@@ -13,11 +13,11 @@ from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
 from distrep.io.formats.headers import Hints
 from distrep.io.formats.source import Rows
-from distrep.io.lists import read_list
-from distrep.io.log import LogInput
+from distrep.io.inputs.lists import read_list
+from distrep.io.inputs.log import LogInput
+from distrep.io.inputs.table import Store
 from distrep.io.meanings.ids import IdType
 from distrep.io.settings import JudgementSettings
-from distrep.io.table import Store
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.records import SourceRecord

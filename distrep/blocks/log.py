@@ -17,7 +17,7 @@ from distrep.blocks.profiles import Attribute
 from distrep.blocks.sizing import TaskSizes, even_runs
 from distrep.blocks.stored import Stored
 from distrep.blocks.titles import Titles, find_titles
-from distrep.io.log import LogInput
+from distrep.io.inputs.log import LogInput
 from distrep.io.schema import PLAIN, RATING, ROWS, WEIGHT
 from distrep.io.tally import Tally
 from distrep.runtime.records import LogRecord

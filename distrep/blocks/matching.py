@@ -19,7 +19,7 @@ from distrep.blocks.kernels.sketches import KeyIndex, combine, sketch_text
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.arrow import Mask
-from distrep.io.lists import Entries, spellings
+from distrep.io.inputs.lists import Entries, spellings
 from distrep.io.meanings.ids import IdType
 from distrep.runtime.plan import size_text
 from distrep.runtime.resources import memory_to_ask_for

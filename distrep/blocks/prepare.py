@@ -24,8 +24,8 @@ from distrep.blocks.stored import discard
 from distrep.errors import InputError
 from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Split
-from distrep.io.kinds import RATINGS, LogKind
-from distrep.io.log import LogInput, open_log
+from distrep.io.inputs.kinds import RATINGS, LogKind
+from distrep.io.inputs.log import LogInput, open_log
 from distrep.io.settings import JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from distrep.errors import InputError
-from distrep.io.log import LogInput
+from distrep.io.inputs.log import LogInput
 from distrep.io.settings import JudgementSettings
 
 _MOST_WITHDRAWN = 0.05

@@ -17,8 +17,8 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.arrow import Mask
 from distrep.io.formats.source import Source
+from distrep.io.inputs.side_tables import TitleBatch, as_merged
 from distrep.io.meanings.ids import IdType
-from distrep.io.side_tables import TitleBatch, as_merged
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 

@@ -16,7 +16,7 @@ from distrep.blocks.kernels.numbering import number
 from distrep.blocks.kernels.sketches import combine
 from distrep.blocks.stored import Stored
 from distrep.io.arrow import Mask
-from distrep.io.log import LogInput
+from distrep.io.inputs.log import LogInput
 from distrep.io.schema import (
     DETAILS,
     OTHER_ITEM,

@@ -20,11 +20,11 @@ from distrep.blocks.shuffle import Parcel, send
 from distrep.blocks.sizing import TaskSizes
 from distrep.io import arrow
 from distrep.io.formats.source import Split
-from distrep.io.log import RatingBatch
+from distrep.io.inputs.log import RatingBatch
+from distrep.io.inputs.side_tables import ProfileBatch
 from distrep.io.meanings.classes import ClassColumn
 from distrep.io.meanings.where import plain_text
 from distrep.io.schema import DETAILS
-from distrep.io.side_tables import ProfileBatch
 from distrep.io.tally import Tally
 from distrep.runtime.storage import Folder
 

@@ -14,7 +14,7 @@ from distrep.blocks.kernels import ids
 from distrep.blocks.stored import Stored, StoredColumn, discard, new_name
 from distrep.io.arrow import filled, from_numpy, values_of
 from distrep.io.formats.source import Source, Split
-from distrep.io.side_tables import TitleBatch
+from distrep.io.inputs.side_tables import TitleBatch
 from distrep.runtime.copies import read_copy
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from distrep.io.meanings.dates import parse_option
+from distrep.io.dates import parse_option
 from distrep.options import (
     CommaList,
     Input,

@@ -1,18 +1,18 @@
 """The account of every row read: used, or skipped under a named reason."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from distrep.errors import InputError
 from distrep.io.arrow import from_texts
-from distrep.io.meanings.scale import Extent, Levels, joined_extents, refuse_code_in_bins
 from distrep.runtime.storage import Folder
 
 EXAMPLES_PER_REASON = 5
@@ -40,6 +40,52 @@ INVALID = {
     "unreadable_score": "have a score that is not a number",
     "unusable_number": "have a weight or another number that cannot be used",
 }
+_FEW_LEVELS = 12
+"""Up to this many, comparing with each level is quicker than a histogram."""
+_STRIDE = 1 << 17
+"""This many ratings stay in the processor's cache."""
+
+Extent = tuple[int, float, float]
+"""The number of a file's ratings, the lowest and the highest."""
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The exact extremes of some ratings, and their counts to eight significant bits."""
+
+    lowest: float = math.inf
+    highest: float = -math.inf
+    counts: Mapping[float, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, ratings: np.ndarray) -> Self:
+        if not len(ratings):
+            return cls()
+        counts: Counter[int] = Counter()
+        for start in range(0, len(ratings), _STRIDE):
+            with np.errstate(over="ignore"):
+                single = ratings[start : start + _STRIDE].astype(np.float32, copy=False)
+            counts.update(_count((single.view(np.uint32) >> 16).astype(np.uint16), list(counts)))
+        levels: dict[float, int] = {}
+        for top_bits, count in counts.items():  # Both zeros become one level.
+            level = float(np.uint32(top_bits << 16).view(np.float32))
+            levels[level] = levels.get(level, 0) + count
+        return cls(float(ratings.min()), float(ratings.max()), levels)
+
+    def __add__(self, other: "Levels") -> "Levels":
+        counts = dict(Counter(self.counts) + Counter(other.counts))
+        return Levels(min(self.lowest, other.lowest), max(self.highest, other.highest), counts)
+
+
+def _count(keys: np.ndarray, expected: list[int]) -> dict[int, int]:
+    """Comparing with each of a few expected keys is three times as fast as a histogram."""
+    if len(expected) <= _FEW_LEVELS:
+        counts = {key: int(np.count_nonzero(keys == key)) for key in expected}
+        if sum(counts.values()) == len(keys):
+            return counts
+    found = np.bincount(keys)
+    met = np.flatnonzero(found > 0)
+    return dict(zip(met.tolist(), found[met].tolist(), strict=True))
 
 
 class Example(NamedTuple):
@@ -81,7 +127,7 @@ class Tally:
             self.seen | other.seen,
             {**other.met, **{key: bits | other.met.get(key, 0) for key, bits in self.met.items()}},
             self.facts | other.facts,
-            joined_extents(self.files, other.files),
+            _joined_extents(self.files, other.files),
         )
 
     def facts_of(self, subject: str) -> set[str]:
@@ -95,42 +141,13 @@ class Tally:
             with output.create("invalid.parquet") as file:
                 pq.write_table(pa.Table.from_arrays(columns, ["file", "reason", "text"]), file)
 
-    def check(self, location: str, max_invalid: float) -> None:
-        """Refuse an input with too many invalid rows, with no usable one, or with stray codes."""
-        for column in sorted({subject for subject, _ in self.facts}):
-            refuse_doubtful_marks(f"The column {column!r} of {location}", self.facts_of(column))
-        invalid = sum(self.skipped.get(reason, 0) for reason in INVALID)
-        rows = self.rows - sum(self.skipped.get(reason, 0) for reason in LEFT_OUT)
-        if invalid and invalid / rows > max_invalid:
-            first = {example.reason: example for example in reversed(self.examples)}
-            causes = "".join(
-                f"  {self.skipped[reason]:,} {INVALID[reason]}, as in {without_keys(file)}: "
-                f"{cell or text}\n"
-                for reason, file, text, cell in sorted(first.values())
-            )
-            words = {example.cell for example in self.examples if example.reason == "not_a_number"}
-            raise InputError(
-                f"{invalid:,} of the {rows:,} rows of {location} are invalid, and --max-invalid "
-                f"allows a share of {max_invalid:g}.\n{causes}Correct these rows"
-                + ", give --unrated if that value means 'not rated'" * (len(words) == 1)
-                + (", or raise --max-invalid to set them aside." if invalid < rows else ".")
-            )
-        if self.rows == sum(self.skipped.values()):
-            counts = ", ".join(f"{count:,} {reason}" for reason, count in self.skipped.items())
-            cause = f"every row was skipped ({counts})" if counts else "it is empty"
-            raise InputError(f"{location} has no usable row: {cause}. Check it and the options.")
-        for (name, edges), levels in self.binned.items():
-            refuse_code_in_bins(name, edges, levels)
 
-
-def refuse_doubtful_marks(where: str, facts: set[str]) -> None:
-    """The mark of 1.250 or 1,250 is read as a decimal mark, which other values must bear out."""
-    has_comma, has_point = "comma" in facts, "point" in facts
-    if ("1.250" in facts and has_comma) or ("1,250" in facts and (has_point or not has_comma)):
-        raise InputError(
-            f"{where} has numbers like {'1,250' if '1,250' in facts else '1.250'}, whose mark "
-            "could set apart decimals or thousands. Give --decimal comma or --decimal point."
-        )
+def _joined_extents(one: Mapping[str, Extent], other: Mapping[str, Extent]) -> dict[str, Extent]:
+    joined = {**one, **other}
+    for name in one.keys() & other.keys():
+        counts, lows, highs = zip(one[name], other[name], strict=True)
+        joined[name] = int(sum(counts)), min(lows), max(highs)
+    return joined
 
 
 def masked(text: str) -> str:

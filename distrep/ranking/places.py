@@ -13,7 +13,7 @@ from distrep.blocks.titles import BATCH_ROWS
 from distrep.errors import InputError
 from distrep.io.arrow import Mask
 from distrep.io.formats.source import Split
-from distrep.io.side_tables import TitleBatch
+from distrep.io.inputs.side_tables import TitleBatch
 from distrep.ranking.settings import PlaceSettings
 
 

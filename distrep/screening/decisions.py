@@ -16,9 +16,9 @@ from distrep.arrays import Ints
 from distrep.blocks.log import Log
 from distrep.errors import InputError
 from distrep.io.arrow import among, contiguous, filled, from_numpy, from_texts, is_bytes
+from distrep.io.inputs.side_tables import read_side_table
 from distrep.io.meanings.times import to_ticks
 from distrep.io.schema import NO_TIME
-from distrep.io.side_tables import read_side_table
 from distrep.runtime.layout import REJECTED, RUNS
 from distrep.runtime.run import Run
 from distrep.runtime.storage import Folder

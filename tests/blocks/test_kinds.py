@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from distrep.blocks.prepare import Preparation
-from distrep.io.kinds import LogKind, ValueReader
+from distrep.io.inputs.kinds import LogKind, ValueReader
 from distrep.io.meanings.classes import ClassReader
 from distrep.io.settings import JudgementSettings
 from distrep.options import Inputs

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.log import open_log
+from distrep.io.inputs.log import open_log
 from distrep.io.settings import LogSettings
 from distrep.io.tally import Tally
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.predictions import open_predictions
+from distrep.io.inputs.predictions import open_predictions
 from distrep.io.settings import PredictionSettings
 from distrep.io.tally import Tally
 from tests.io.logs import batches, refusal, write

@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from distrep.errors import InputError
 from distrep.io.meanings.ids import IdType
 from distrep.io.meanings.numbers import parse_numbers
-from distrep.io.meanings.scale import Levels
 from distrep.io.meanings.times import UNREADABLE, TimeFormat
 from distrep.io.schema import NO_TIME
+from distrep.io.tally import Levels
 from tests.io.logs import read, write
 
 NASTY = st.text("a1,;\"\n \\'|", max_size=12)

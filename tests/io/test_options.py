@@ -5,10 +5,10 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.log import find_item_columns, open_log
-from distrep.io.predictions import open_predictions
+from distrep.io.inputs.log import find_item_columns, open_log
+from distrep.io.inputs.predictions import open_predictions
+from distrep.io.inputs.side_tables import read_side_table
 from distrep.io.settings import LogSettings, PredictionSettings
-from distrep.io.side_tables import read_side_table
 from tests.io.logs import RATINGS, as_table, batches, opened, read, refusal, write
 from tests.io.test_formats import MOVIELENS
 

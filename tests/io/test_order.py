@@ -91,7 +91,7 @@ def test_dirty_rows_count_as_they_were_meant(tmp_path_factory, seed, times, has_
         draw.shuffle(rows)
     save(rows, folder, draw)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("distrep.io.log.SAMPLE_ROWS", 3)
+        patch.setattr("distrep.io.inputs.log.SAMPLE_ROWS", 3)
         result = distrep.rank(folder, max_invalid=0.5, unrated=99, withdrawals="off", screen="off")
 
     skipped = Counter(row.meant for row in rows if isinstance(row.meant, str))

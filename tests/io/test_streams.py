@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.log import open_log
+from distrep.io.inputs.log import open_log
 from distrep.io.settings import LogSettings
 from distrep.runtime.storage import Folder
 from tests.io.logs import (

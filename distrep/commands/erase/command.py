@@ -19,9 +19,9 @@ from distrep.commands.erase.tables import TableFile
 from distrep.errors import InputError, RunFailed
 from distrep.io.arrow import from_texts
 from distrep.io.formats.headers import Hints
-from distrep.io.lists import read_list
+from distrep.io.inputs.lists import read_list
+from distrep.io.inputs.table import Store
 from distrep.io.meanings.ids import IdType
-from distrep.io.table import Store
 from distrep.runtime.job import explained_failures
 from distrep.runtime.layout import REJECTED, RUNS, SUMMARY, new_run_id
 from distrep.runtime.resources import local_resources

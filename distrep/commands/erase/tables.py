@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from distrep.blocks.matching import Matcher, Met
 from distrep.io import arrow
 from distrep.io.arrow import Mask
-from distrep.io.log import ANONYMOUS_ROW
+from distrep.io.inputs.log import ANONYMOUS_ROW
 from distrep.io.meanings.ids import IdType
 from distrep.runtime.layout import SUMMARY
 from distrep.runtime.run import Run

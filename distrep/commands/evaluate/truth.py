@@ -12,8 +12,8 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.log import Log
 from distrep.errors import InputError
 from distrep.io.arrow import filled
-from distrep.io.known import read_known
-from distrep.io.log import LogInput
+from distrep.io.inputs.known import read_known
+from distrep.io.inputs.log import LogInput
 from distrep.io.meanings.numbers import read_numbers
 from distrep.report.words import quoted
 from distrep.runtime.records import SourceRecord

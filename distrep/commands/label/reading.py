@@ -15,9 +15,9 @@ from distrep.commands.label.settings import LabelSettings
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats.source import Layout, Rows
-from distrep.io.kinds import LogKind, ValueReader
-from distrep.io.known import read_known
-from distrep.io.log import LogInput
+from distrep.io.inputs.kinds import LogKind, ValueReader
+from distrep.io.inputs.known import read_known
+from distrep.io.inputs.log import LogInput
 from distrep.io.meanings.classes import MAX_CATEGORIES, ClassReader, too_many_categories
 from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.ids import IdType

@@ -13,7 +13,7 @@ from distrep.io import arrow
 from distrep.io.arrow import Mask
 from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Rows
-from distrep.io.kinds import LogKind, ValueReader
+from distrep.io.inputs.kinds import LogKind, ValueReader
 from distrep.io.meanings.columns import Columns
 from distrep.io.schema import RATING
 

@@ -14,7 +14,7 @@ from distrep.commands.rank.lists.table import ListTable, Overall
 from distrep.commands.rank.settings import RankSettings
 from distrep.errors import InputError
 from distrep.io.arrow import Mask
-from distrep.io.log import find_item_columns
+from distrep.io.inputs.log import find_item_columns
 from distrep.io.settings import columns_of
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder

@@ -16,9 +16,8 @@ from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Rows
 from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.numbers import MISSING, NumberReader
-from distrep.io.meanings.scale import Levels
 from distrep.io.settings import JudgementSettings, TableSettings
-from distrep.io.tally import Tally
+from distrep.io.tally import Levels, Tally
 
 MAX_RAW_VALUES, MAX_CLASS_LENGTH = 100_000, 1000
 """Each distinct value passes through Python. More or longer ones are free text, not classes."""

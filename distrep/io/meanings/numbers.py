@@ -13,7 +13,6 @@ from distrep.io.formats.headers import SAMPLE_ROWS
 from distrep.io.formats.source import Rows
 from distrep.io.meanings.columns import Columns
 from distrep.io.schema import COLUMNS
-from distrep.io.tally import refuse_doubtful_marks
 
 MISSING = frozenset({"", "null", "nan", "n/a", "#n/a", "?", "\\n", "<na>"})
 """In lower case. `NA` and `none` are not here, since they can be classes."""
@@ -70,6 +69,16 @@ def _marks(cells: pa.Array) -> dict[str, object]:
         is_decimal = arrow.matches(values, r"[-+−]?[\d.]*,\d+")
         facts["comma"] = (is_decimal & ~is_doubtful).any()
     return facts
+
+
+def refuse_doubtful_marks(where: str, facts: set[str]) -> None:
+    """The mark of 1.250 or 1,250 is read as a decimal mark, which other values must bear out."""
+    has_comma, has_point = "comma" in facts, "point" in facts
+    if ("1.250" in facts and has_comma) or ("1,250" in facts and (has_point or not has_comma)):
+        raise InputError(
+            f"{where} has numbers like {'1,250' if '1,250' in facts else '1.250'}, whose mark "
+            "could set apart decimals or thousands. Give --decimal comma or --decimal point."
+        )
 
 
 class NumberReader:

@@ -1,17 +1,14 @@
 """Reads the rating scale from the ratings, and notices codes that stand among real numbers."""
 
-import math
 import re
 from bisect import bisect
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Self
 
 import numpy as np
 
 from distrep.errors import InputError
+from distrep.io.tally import Extent, Levels
 
 MAX_STRAY_LEVELS = 3
 """Surveys use up to three codes for no answer, such as 97, 98 and 99."""
@@ -21,52 +18,6 @@ _RATINGS_TO_SHOW_A_SCALE = 100
 """A file with fewer may lack the top of its scale by chance."""
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 """The ends of the scales in common use. Files of counts or scores end anywhere."""
-_FEW_LEVELS = 12
-"""Up to this many, comparing with each level is quicker than a histogram."""
-_STRIDE = 1 << 17
-"""This many ratings stay in the processor's cache."""
-
-Extent = tuple[int, float, float]
-"""The number of a file's ratings, the lowest and the highest."""
-
-
-@dataclass(frozen=True)
-class Levels:
-    """The exact extremes of some ratings, and their counts to eight significant bits."""
-
-    lowest: float = math.inf
-    highest: float = -math.inf
-    counts: Mapping[float, int] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, ratings: np.ndarray) -> Self:
-        if not len(ratings):
-            return cls()
-        counts: Counter[int] = Counter()
-        for start in range(0, len(ratings), _STRIDE):
-            with np.errstate(over="ignore"):
-                single = ratings[start : start + _STRIDE].astype(np.float32, copy=False)
-            counts.update(_count((single.view(np.uint32) >> 16).astype(np.uint16), list(counts)))
-        levels: dict[float, int] = {}
-        for top_bits, count in counts.items():  # Both zeros become one level.
-            level = float(np.uint32(top_bits << 16).view(np.float32))
-            levels[level] = levels.get(level, 0) + count
-        return cls(float(ratings.min()), float(ratings.max()), levels)
-
-    def __add__(self, other: "Levels") -> "Levels":
-        counts = dict(Counter(self.counts) + Counter(other.counts))
-        return Levels(min(self.lowest, other.lowest), max(self.highest, other.highest), counts)
-
-
-def _count(keys: np.ndarray, expected: list[int]) -> dict[int, int]:
-    """Comparing with each of a few expected keys is three times as fast as a histogram."""
-    if len(expected) <= _FEW_LEVELS:
-        counts = {key: int(np.count_nonzero(keys == key)) for key in expected}
-        if sum(counts.values()) == len(keys):
-            return counts
-    found = np.bincount(keys)
-    met = np.flatnonzero(found > 0)
-    return dict(zip(met.tolist(), found[met].tolist(), strict=True))
 
 
 def read_scale(levels: Levels, location: str, zero_is_settled: bool) -> tuple[float, float]:
@@ -85,14 +36,6 @@ def read_scale(levels: Levels, location: str, zero_is_settled: bool) -> tuple[fl
     if highest - min(lowest, 0) == 0:
         raise InputError(f"Every rating in {location} is {highest:g}. Give --scale LO:HI.")
     return lowest, highest
-
-
-def joined_extents(one: Mapping[str, Extent], other: Mapping[str, Extent]) -> dict[str, Extent]:
-    joined = {**one, **other}
-    for name in one.keys() & other.keys():
-        counts, lows, highs = zip(one[name], other[name], strict=True)
-        joined[name] = int(sum(counts)), min(lows), max(highs)
-    return joined
 
 
 def refuse_two_scales(files: Mapping[str, Extent]) -> None:

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from distrep.errors import InputError
 from distrep.io import arrow
+from distrep.io.dates import NUMERIC_DATE, parse_moment
 from distrep.io.formats.source import Rows
 from distrep.io.meanings.columns import Columns
-from distrep.io.meanings.dates import NUMERIC_DATE, parse_moment
 from distrep.io.meanings.numbers import parse_numbers
 from distrep.io.schema import NO_TIME, OTHER_TIME, TIME
 from distrep.io.settings import JudgementSettings

@@ -21,7 +21,7 @@ from distrep.commands.rank.lists.table import Entries, ListTable, Written
 from distrep.errors import InputError
 from distrep.io.arrow import distinct, filled, from_numpy, values_of
 from distrep.io.formats.source import Split
-from distrep.io.side_tables import TitleBatch
+from distrep.io.inputs.side_tables import TitleBatch
 from distrep.runtime.storage import Folder
 
 # A column with more values than this holds ids or free text, and not categories.

@@ -13,9 +13,9 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.arrow import Mask
 from distrep.io.formats.headers import Hints
+from distrep.io.inputs.table import InputTable, Store
 from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.ids import ROUNDED, SPREADSHEET_ERROR, IdType
-from distrep.io.table import InputTable, Store
 from distrep.runtime.records import SourceRecord
 
 _COMMENT_OR_LAST_COMMA = r"^#\s.*|[\s,;]+#\s.*|[\s,;]+$"

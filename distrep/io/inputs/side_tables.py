@@ -13,12 +13,12 @@ from distrep.io import arrow
 from distrep.io.arrow import Mask
 from distrep.io.formats.headers import Hints
 from distrep.io.formats.source import Request, Rows
-from distrep.io.lists import spellings
+from distrep.io.inputs.lists import spellings
+from distrep.io.inputs.table import InputTable, Store
 from distrep.io.meanings.classes import ClassColumn, ClassReader, read_classes
 from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.ids import IdReader, IdType
 from distrep.io.settings import JudgementSettings
-from distrep.io.table import InputTable, Store
 from distrep.io.tally import Tally
 from distrep.runtime.records import SourceRecord
 

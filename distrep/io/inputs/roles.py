@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.arrow import is_text
+from distrep.io.dates import parse_moment
 from distrep.io.formats.headers import all_match, key_of
-from distrep.io.kinds import LogKind
+from distrep.io.inputs.kinds import LogKind
 from distrep.io.meanings.columns import Columns, vocabulary
-from distrep.io.meanings.dates import parse_moment
 from distrep.io.meanings.numbers import NO_VALUE
 from distrep.io.settings import JudgementSettings
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from distrep.errors import InputError
 from distrep.io.arrow import Mask, contiguous, from_numpy
-from distrep.io.log import LogInput
-from distrep.io.side_tables import read_side_table
+from distrep.io.inputs.log import LogInput
+from distrep.io.inputs.side_tables import read_side_table
 from distrep.runtime.records import SourceRecord
 
 

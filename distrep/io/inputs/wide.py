@@ -13,10 +13,10 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats.headers import all_match, key_of
 from distrep.io.formats.source import Chunk, Part, Request
-from distrep.io.kinds import RATINGS, LogKind
+from distrep.io.inputs.kinds import RATINGS, LogKind
+from distrep.io.inputs.roles import LEVEL, find_time
 from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.numbers import NO_VALUE, NUMBER
-from distrep.io.meanings.roles import LEVEL, find_time
 from distrep.io.settings import WideSettings, columns_of
 
 ROW, HEAD, CELL = "(row number)", "(column name)", "(cell)"

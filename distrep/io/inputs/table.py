@@ -18,7 +18,9 @@ from distrep.io.formats.movielens import fixed_hints, with_genres
 from distrep.io.formats.source import Layout, Part, Source
 from distrep.io.formats.workbook import open_workbook
 from distrep.io.meanings.columns import Columns
-from distrep.io.tally import without_keys
+from distrep.io.meanings.numbers import refuse_doubtful_marks
+from distrep.io.meanings.scale import refuse_code_in_bins
+from distrep.io.tally import INVALID, LEFT_OUT, Tally, without_keys
 from distrep.runtime.records import SourceRecord
 from distrep.runtime.storage import Folder
 
@@ -93,6 +95,34 @@ class InputTable:
             dialect=_merged([dict(group.layout.dialect) for group in self.groups]) | details,
             passed_over=passed[:20] + [f"and {len(passed) - 20:,} more"] * (len(passed) > 20),
         )
+
+    def check(self, tally: Tally, max_invalid: float) -> None:
+        """Refuse an input with too many invalid rows, with no usable one, or with stray codes."""
+        location = self.location
+        for column in sorted({subject for subject, _ in tally.facts}):
+            refuse_doubtful_marks(f"The column {column!r} of {location}", tally.facts_of(column))
+        invalid = sum(tally.skipped.get(reason, 0) for reason in INVALID)
+        rows = tally.rows - sum(tally.skipped.get(reason, 0) for reason in LEFT_OUT)
+        if invalid and invalid / rows > max_invalid:
+            first = {example.reason: example for example in reversed(tally.examples)}
+            causes = "".join(
+                f"  {tally.skipped[reason]:,} {INVALID[reason]}, as in {without_keys(file)}: "
+                f"{cell or text}\n"
+                for reason, file, text, cell in sorted(first.values())
+            )
+            words = {example.cell for example in tally.examples if example.reason == "not_a_number"}
+            raise InputError(
+                f"{invalid:,} of the {rows:,} rows of {location} are invalid, and --max-invalid "
+                f"allows a share of {max_invalid:g}.\n{causes}Correct these rows"
+                + ", give --unrated if that value means 'not rated'" * (len(words) == 1)
+                + (", or raise --max-invalid to set them aside." if invalid < rows else ".")
+            )
+        if tally.rows == sum(tally.skipped.values()):
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in tally.skipped.items())
+            cause = f"every row was skipped ({counts})" if counts else "it is empty"
+            raise InputError(f"{location} has no usable row: {cause}. Check it and the options.")
+        for (name, edges), levels in tally.binned.items():
+            refuse_code_in_bins(name, edges, levels)
 
     def _parts(self, inputs: list[Any], hints: Hints, store: Store) -> Iterator[Part]:
         """A file that is reached twice is read once, under its own name and not a link's."""

@@ -15,18 +15,9 @@ from distrep.io import arrow
 from distrep.io.formats import movielens
 from distrep.io.formats.headers import SAMPLE_ROWS, Hints
 from distrep.io.formats.source import Request, Rows, Source, Split, read_rows
-from distrep.io.kinds import RATINGS, LogKind
-from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
-from distrep.io.meanings.columns import Columns, vocabulary
-from distrep.io.meanings.ids import ITEM_IDS, USER_IDS, IdReader, IdType
-from distrep.io.meanings.numbers import OptionalColumn
-from distrep.io.meanings.roles import find_meanings
-from distrep.io.meanings.scale import Levels
-from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
-from distrep.io.meanings.where import ConditionReader, warn_of_unmet
-from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
-from distrep.io.settings import JudgementSettings, WideSettings
-from distrep.io.side_tables import (
+from distrep.io.inputs.kinds import RATINGS, LogKind
+from distrep.io.inputs.roles import find_meanings
+from distrep.io.inputs.side_tables import (
     ProfileBatch,
     ProfileDecoder,
     RowFilter,
@@ -34,9 +25,17 @@ from distrep.io.side_tables import (
     TitleDecoder,
     merged_type,
 )
-from distrep.io.table import InputTable, Store
-from distrep.io.tally import INVALID, Tally
-from distrep.io.wide import melt
+from distrep.io.inputs.table import InputTable, Store
+from distrep.io.inputs.wide import melt
+from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, read_classes
+from distrep.io.meanings.columns import Columns, vocabulary
+from distrep.io.meanings.ids import ITEM_IDS, USER_IDS, IdReader, IdType
+from distrep.io.meanings.numbers import OptionalColumn
+from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
+from distrep.io.meanings.where import ConditionReader, warn_of_unmet
+from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
+from distrep.io.settings import JudgementSettings, WideSettings
+from distrep.io.tally import INVALID, Levels, Tally
 from distrep.runtime.storage import Folder
 
 logger = logging.getLogger(__name__)
@@ -212,7 +211,7 @@ class LogInput:
         if first := {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0]):
             details["dates"] = first
         self.records = [table.record([one.taken for one in decoders], **details)]
-        self._decoders, self.max_invalid = decoders, settings.max_invalid
+        self._decoders, self.max_invalid, self._tables = decoders, settings.max_invalid, [table]
         if self.has_users_table and decoders[0].user:
             self._open_profiles(beside["users"], settings, store, decoders[0].user)
         if "items" in beside:
@@ -252,6 +251,7 @@ class LogInput:
             for reader in decoders[0].classes:
                 reader.labels = movielens.LABELS.get(reader.column, {})
         self.profiles = table.source(decoders)
+        self._tables.append(table)
         self.records.append(table.record([one.taken for one in decoders]))
 
     def settle_scale(self, tally: Tally) -> tuple[float, float]:
@@ -259,7 +259,7 @@ class LogInput:
         location = self.records[0].location
         warn_of_unmet(self.conditions, tally)
         self.times.check()
-        tally.check(location, self.max_invalid)
+        self._tables[0].check(tally, self.max_invalid)
         columns = {one.taken.get("rating", "") for one in self._decoders}
         return self._decoders[0].values.scale(tally, location, columns)
 
@@ -270,7 +270,7 @@ class LogInput:
         location = self.records[1].location
         if tally.skipped.get("no_such_user") == tally.rows:
             raise self.no_rater_listed()
-        tally.check(location, self.max_invalid)
+        self._tables[1].check(tally, self.max_invalid)
         for reason in INVALID.keys() & tally.skipped.keys():
             count, cause = tally.skipped[reason], INVALID[reason]
             logger.warning("%d rows of %s were set aside: they %s", count, location, cause)

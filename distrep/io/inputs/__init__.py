@@ -1,0 +1,1 @@
+"""From a whole input, such as a log or a list, to the batches that commands read."""
