@@ -1,6 +1,7 @@
 """Between Arrow and NumPy through buffers, since PyArrow's own converters import pandas."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -43,10 +44,13 @@ def from_numpy(values: np.ndarray) -> pa.Array:
 
 
 def from_texts(texts: Iterable[str]) -> pa.Array:
-    encoded = [text.encode(errors="backslashreplace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+    return from_utf8([text.encode("utf-8", "backslashreplace") for text in texts])
+
+
+def from_utf8(texts: list[bytes]) -> pa.Array:
+    offsets = np.fromiter(chain([0], map(len, texts)), np.int32).cumsum(dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
 def null_where(mask: Mask, array: pa.Array) -> pa.Array:

@@ -87,7 +87,8 @@ def test_a_footer_lacks_an_id_and_a_last_item_may_be_called_mean(tmp_path, name)
 def test_rows_may_leave_off_unused_last_cells(tmp_path, ends):
     rows = (row + ends[place % len(ends)] for place, row in enumerate(ROWS))
     path = write(tmp_path / "r.csv", "\n".join([HEADER + ",Approve,Reject", *rows]))
-    assert_ranks_as(path, short_rows=len(ends) > 1)
+    assert "--short-rows" in refusal(path)
+    assert_ranks_as(path, short_rows=True)
 
 
 def test_rows_that_become_short_later_on_need_an_option(tmp_path):
@@ -145,9 +146,11 @@ def test_a_title_column_under_another_name(tmp_path):
     assert distrep.rank(log, items=items, title_column="label").items.title.tolist() == ["First"]
 
 
-def test_a_code_page_is_detected_or_asked_about(tmp_path):
+def test_a_doubtful_code_page_is_asked_about(tmp_path):
     ratings = make_ratings(items=("Příliš žluťoučký kůň", "Dvořák"))
-    assert_ranks_as(write(tmp_path / "r.csv", as_text(ratings).encode("cp1250")), ratings)
+    path = write(tmp_path / "r.csv", as_text(ratings).encode("cp1250"))
+    assert all(words in refusal(path) for words in ("Dvořák", "Dvoøák", "cp1250", "--encoding"))
+    assert_ranks_as(path, ratings, encoding="cp1250")
     few = as_text(make_ratings(items=("Łódź", "Żywiec"))).encode("cp1250")
     assert "--encoding" in refusal(write(tmp_path / "r.csv", few))
     late = "user,item,rating\n" + "1,plain,3\n" * 40_000 + "2,Москва слезам не верит,4\n"

@@ -93,6 +93,7 @@ JSON = {
     "another name": json_lines(
         dict(zip((*NAMES[:3], "when"), map(str, rating), strict=True)) for rating in RATINGS
     ),
+    "NaN and half an emoji": json_lines(r | {"x": float("nan"), "y": "\ud83d"} for r in RECORDS),
     "one list": json.dumps(RECORDS, indent=2),
 }
 
@@ -125,7 +126,9 @@ def test_large_json_ids_stay_apart(tmp_path):
     assert [row[0] for row in read(path)[0]] == ["1", *map(str, users[1:])]
 
 
-@pytest.mark.parametrize("line", ['{"user": "secret", "it', "null", "[1]", "# note", "[" * 10**5])
+@pytest.mark.parametrize(
+    "line", ['{"user": "secret", "it', "null", "[1]", "{}, {}", "# note", "[" * 10**5]
+)
 def test_a_broken_json_line_is_invalid(tmp_path, line):
     found, tally = read(write(tmp_path / "log", f"{JSON['plain']}{line}\n{JSON['plain']}"))
     assert (len(found), tally.skipped) == (120, {"ragged_row": 1})

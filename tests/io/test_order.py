@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -173,6 +174,49 @@ def test_a_column_of_dates_may_begin_empty(log_with, name):
     odd = ["a;X;5;2025-01-02", "a;X;1;2025-01-01"]
     path = log_with(odd, lambda n: f"{n};Y;3;", f"user;item;rating;{name}")
     assert means(distrep.rank(path))["X"] == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "early", "late"),
+    [("when", "", "2025-01-0{}"), ("when", "tbd", "{} Jan 2025"), ("posted", "0", "170000000{}")],
+)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_times_that_begin_after_the_sample_are_asked_about(tmp_path, name, early, late, suffix):
+    above = 2100 if early else 210_000
+    log = pd.DataFrame({"user": range(above), "item": "Y", "rating": 3, name: early or None})
+    rerated = [(0, "X", 5, late.format(2)), (0, "X", 1, late.format(1))]
+    log = pd.concat([log, pd.DataFrame(rerated, columns=log.columns)])
+    getattr(log, f"to_{suffix}")(path := tmp_path / "log", index=False)
+    assert f"--time-column {name}" in refusal(path)
+    assert means(distrep.rank(path, time_column=name, max_invalid=1))["X"] == 5
+
+
+@pytest.mark.parametrize("header", [["user,item,rating,time"], []])
+def test_a_file_of_only_short_rows_is_as_ragged_as_they_are_elsewhere(tmp_path, header):
+    full, short = [f"{n},Y,3,2025-01-01" for n in range(2100)], ["a,X,5", "b,X,4"]
+    for name, lines in {"cut/1": full, "cut/2": short, "joined": full + short}.items():
+        write(tmp_path / name, "\n".join(header + lines))
+    for path in (tmp_path / "cut", tmp_path / "joined"):
+        assert means(distrep.rank(path, short_rows=True)) == {"X": 4.5, "Y": 3}
+        if header or path.is_file():
+            assert distrep.rank(path).summary.input.skipped["ragged_row"] == 2
+        else:
+            assert "--short-rows" in refusal(path)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_code_page_is_judged_by_the_whole_file(tmp_path, order):
+    """Alone, the first line would read as Western."""
+    titles = ["Иван", "Москва слезам не верит", "Белое солнце пустыни", "Ирония судьбы"]
+    items = ["Class я", *["plain"] * 20_000, *titles][::order]
+    text = "user,item,rating\n" + "".join(f"{n},{item},3\n" for n, item in enumerate(items))
+    assert set(means(distrep.rank(write(tmp_path / "r.csv", text.encode("cp1251"))))) == {*items}
+
+
+def test_files_that_read_as_two_code_pages_are_asked_about(tmp_path):
+    for name, item in enumerate(["Class я", "Москва слезам не верит"]):
+        write(tmp_path / str(name), f"user,item,rating\n1,{item},3\n".encode("cp1251"))
+    assert "--encoding" in refusal(tmp_path)
 
 
 @pytest.mark.parametrize(("odd", "usual"), [("0,5", "1.250"), ("0.5", "1,250"), ("1.250", "2,5")])

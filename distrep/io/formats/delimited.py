@@ -81,34 +81,23 @@ class DelimitedPart(text.TextPart):
     def record_end(self, data: bytes) -> int:
         """Assume that we are outside quotes after five complete records."""
         place, run, quote = data.find(b"\n") + 1, 0, self.dialect.quote.encode()
+        fewest = 2 if self.short_rows else len(self.layout.names)
         for line in data[place:].split(b"\n", 300)[:-1]:
             place += len(line) + 1
-            is_full = len(next(self.dialect.rows(line))[0]) >= self._fewest_cells
+            is_full = len(next(self.dialect.rows(line))[0]) >= fewest
             run = run + 1 if not quote or (is_full and line.count(quote) % 2 == 0) else 0
             if run == 5:
                 return place
         return 0
 
-    @property
-    def _fewest_cells(self) -> int:
-        return 2 if self.short_rows else len(self.layout.names)
-
     def read(self, request: Request) -> Iterator[Chunk]:
         line, unfinished = self.first_line[1] if self.start == self.first_line[0] else None, b""
         for block, is_last in self.blocks(request):
             block = unfinished + self.dialect.plain(block)
-            table, invalid, unfinished = self._records(block, request.columns)
+            table, ragged, unfinished = self._records(block, request.columns)
             if (unfinished and is_last) or len(unfinished) > text.MAX_RECORD:
                 raise self._stray_quote()
-            width, mark = len(self.layout.names), self.dialect.separator
-            if short := [
-                row for row in invalid if self._fewest_cells <= row.actual_columns < width
-            ]:
-                full = "\n".join(row.text + mark * (width - row.actual_columns) for row in short)
-                table = pa.concat_tables([table, self._parse(full.encode(), request.columns)[0]])
-            ragged = [r for r in invalid if not self._fewest_cells <= r.actual_columns < width]
-            table = without_headers(_trimmed(table), self.known, self.name)
-            yield Chunk(table, self._tally(ragged, block, line))
+            yield Chunk(self._without_headers(table), self._tally(ragged, block, line))
             line = None  # Counting lines further on would slow every large file.
 
     def _records(
@@ -131,7 +120,9 @@ class DelimitedPart(text.TextPart):
         if all(column.null_count for column in table.columns):
             # Spreadsheets save a blank row as a line of separators. It is no row at all.
             cells = map(arrow.contiguous, self._parse(data, self.layout.names, ())[0].columns)
-            is_blank = np.all([arrow.among(pc.utf8_trim(one, ' "'), [""]) for one in cells], axis=0)
+            is_blank = np.all(
+                [arrow.filled(pc.binary_length(one), 0) == 0 for one in cells], axis=0
+            )
             table = table.filter(arrow.from_numpy(~is_blank))
         return table, [row for row in invalid if row.text.strip(f'{mark} \t\x1a"`')], unfinished
 
@@ -149,6 +140,7 @@ class DelimitedPart(text.TextPart):
                 delimiter=mark,
                 quote_char=self.dialect.quote or False,
                 escape_char=escape or False,
+                pad_short_rows=self.short_rows,
                 invalid_row_handler=lambda row: invalid.append(row) or "skip",  # type: ignore
             ),
             ConvertOptions(
@@ -159,7 +151,26 @@ class DelimitedPart(text.TextPart):
                 strings_can_be_null=True,
             ),
         )
-        return table, invalid
+        return _trimmed(table, nulls), invalid
+
+    def _without_headers(self, table: pa.Table) -> pa.Table:
+        """Files that were joined end to end repeat their header, whose order must not change."""
+        names = [name for name in table.column_names if not name.startswith("column ")]
+        keys = set(map(key_of, names)) | (self.known if len(names) > 1 else set())
+        found = np.full(len(table), bool(self.known and names))
+        for name in sorted(names, key=lambda name: table[name].nbytes):
+            cells = arrow.contiguous(table[name])
+            if not found.any() or arrow.bytes_of(cells)[0].view(np.uint8).max(initial=0) <= ord(
+                "9"
+            ):
+                return table
+            values, places = arrow.distinct(cells)
+            bare = pc.replace_substring_regex(pc.utf8_lower(values), r"[^\pL\pN]", "")
+            found &= np.append(arrow.among(bare, keys), False)[places]
+        for row in table.select(names).filter(arrow.from_numpy(found)).to_pylist():
+            if any(key_of(name) != key_of(cell) for name, cell in row.items()):
+                raise InputError(f"{self.name} has a second header, unlike the first. Split it.")
+        return table.filter(arrow.from_numpy(~found)) if found.any() else table
 
     def _tally(self, ragged: list[InvalidRow], block: bytes, line: int | None) -> Tally:
         examples = []
@@ -240,25 +251,7 @@ def find_dialect(head: bytes, hints: Hints) -> Dialect:
     return dialect if is_quoted else Dialect(mark, "")
 
 
-def without_headers(table: pa.Table, known: frozenset[str], file: str) -> pa.Table:
-    """Files that were joined end to end repeat their header, whose order must not change."""
-    names = [name for name in table.column_names if not name.startswith("column ")]
-    keys = set(map(key_of, names)) | (known if len(names) > 1 else set())
-    found = np.full(len(table), bool(known and names))
-    for name in sorted(names, key=lambda name: table[name].nbytes):
-        cells = arrow.contiguous(table[name])
-        if not found.any() or arrow.bytes_of(cells)[0].view(np.uint8).max(initial=0) <= ord("9"):
-            return table
-        values, places = arrow.distinct(cells)
-        bare = pc.replace_substring_regex(pc.utf8_lower(values), r"[^\pL\pN]", "")
-        found &= np.append(arrow.among(bare, keys), False)[places]
-    for row in table.select(names).filter(arrow.from_numpy(found)).to_pylist():
-        if any(key_of(name) != key_of(cell) for name, cell in row.items()):
-            raise InputError(f"{file} has a second header, unlike the first. Split it there.")
-    return table.filter(arrow.from_numpy(~found)) if found.any() else table
-
-
-def _trimmed(table: pa.Table) -> pa.Table:
+def _trimmed(table: pa.Table, nulls: Sequence[str]) -> pa.Table:
     """Cells lose the spaces round them, and quotes that follow a space or Excel's `=`."""
     for place, cells in enumerate(map(arrow.contiguous, table.columns)):
         data, offsets = arrow.bytes_of(cells)
@@ -270,6 +263,6 @@ def _trimmed(table: pa.Table) -> pa.Table:
             if (data == ord('"')).any():
                 cells = pc.replace_substring_regex(cells, '^(?:=| +)"(.*)" *$', r"\1")
             cells = pc.utf8_trim_whitespace(cells)
-            cells = arrow.null_where(arrow.among(cells, NULL_MARKERS), cells)
+            cells = arrow.null_where(arrow.among(cells, nulls), cells)
             table = table.set_column(place, table.field(place), cells)
     return table

@@ -53,6 +53,8 @@ class File:
     member: zipfile.ZipInfo | None = None
     """If the file is a zip, the member to read."""
     compression: str | None = None
+    content: bytes | None = field(default=None, repr=False)
+    """Text to read in the file's place, if that had to be converted."""
 
     @classmethod
     def pin(cls, fs: AbstractFileSystem, path: str, info: Mapping[str, Any], real: str) -> Self:
@@ -76,7 +78,7 @@ class File:
 
     @property
     def is_packed(self) -> bool:
-        return bool(self.member or self.compression)
+        return bool(self.member or self.compression) or self.content is not None
 
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
@@ -109,6 +111,8 @@ class File:
         return {one.filename.removeprefix("./"): replace(self, member=one) for one in found}
 
     def _stored(self) -> pa.NativeFile:
+        if self.content is not None:
+            return pa.BufferReader(self.content)
         if _is_local(self.fs):  # Not mapped, since truncating a mapped file kills its reader.
             return pa.OSFile(os.fsencode(self.path))
         if self.size <= SMALL_FILE:
@@ -118,7 +122,7 @@ class File:
         return pa.PythonFile(handle, mode="r")
 
     def _unpacked(self, stream: pa.NativeFile) -> pa.NativeFile:
-        if self.member:
+        if self.member and self.content is None:
             stream = pa.PythonFile(zipfile.ZipFile(stream).open(self.member), mode="r")  # noqa: SIM115
         if self.compression == "xz":
             return pa.PythonFile(lzma.LZMAFile(stream), mode="r")

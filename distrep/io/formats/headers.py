@@ -105,10 +105,7 @@ def find_header(rows: Sequence[Row], hints: Hints) -> Header:
     width = _width(rows[start:]) or len(rows[start - 1])
     data = [row for row in rows[start:] if len(row) == width and any(row)]
     names = list(hints.header or ([""] * width if place is None else rows[place]))
-    # The last columns may be in no row, as where a separator ends only the header.
-    is_narrower = all(len(row) <= width for row in rows[start:]) and width > 2
-    is_narrower &= not (hints.header or hints.short_rows)
-    if not any(names[width:]) or (is_narrower and not hints.count_known(names[width:])):
+    if not any(names[width:]):  # A separator may end only the header.
         names = names[:width]
     # A separator may also end only the rows.
     if len(names) < width and not any(any(row[len(names) :]) for row in data):
@@ -116,7 +113,7 @@ def find_header(rows: Sequence[Row], hints: Hints) -> Header:
     counts = (list(map(str, range(origin, origin + len(data)))) for origin in (0, 1))
     if len(names) == width - 1 and len(data) > 2 and [row[0] for row in data] in counts:
         names.insert(0, "")  # R gives its row numbers no name.
-    if hints.header and len(names) != width:
+    if hints.header and (len(names) < width or (len(names) > width and not hints.short_rows)):
         counted = (
             f"{hints.header_option} gives {len(names)} names, but the rows have {width} cells."
         )

@@ -1,12 +1,14 @@
-"""JSON Lines, and one JSON list of objects. Cells leave as text, since their types may drift."""
+"""JSON Lines, and one JSON list of objects. Cells leave as text, since their types may drift.
+
+Arrow's parser is not used: it refuses NaN, half a surrogate pair, and a key whose type changes.
+"""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from distrep.errors import InputError
@@ -19,41 +21,41 @@ from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
 MAX_LIST_BYTES = 32 << 20
 """One list cannot be cut or streamed, and takes about ten times its size in memory."""
-_DECODER = json.JSONDecoder()
-_NESTED: dict[type, pa.DataType] = {
-    dict: pa.map_(pa.string(), pa.string()),
-    list: pa.list_(pa.string()),
-}
+_HEAD_BYTES = 1 << 20
+"""Room for `SAMPLE_ROWS` objects that each hold a short review."""
+_DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode)
+"""Numbers become the bytes that spell them, which is exact and saves writing them out again."""
+_NESTED = {dict: pa.map_(pa.string(), pa.string()), list: pa.list_(pa.string())}
+
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonLinesPart(text.TextPart):
+class JsonPart(text.TextPart):
     known: frozenset[str]
 
     def read(self, request: Request) -> Iterator[Chunk]:
         for block, _ in self.blocks(request):
-            lines = list(filter(str.strip, block.decode().split("\n")))
-            loaded = list(map(_loaded, lines))
-            records = [record for record in loaded if record is not None]
+            records, bad = _parse(_lines(block))
             for key in set().union(*records).difference(self.layout.names):
                 if key_of(key) in self.known:
                     remedy = f"Give --header {key} to make it a column."
                     raise InputError(f"The first lines of {self.name} lack {key!r}. {remedy}")
-            bad = [line for line, record in zip(lines, loaded, strict=True) if record is None]
             shapes = (f"not a JSON object: {masked(one)}" for one in bad[:EXAMPLES_PER_REASON])
             examples = tuple(Example("ragged_row", self.name, shape) for shape in shapes)
-            tally = Tally(len(bad), {"ragged_row": len(bad)}, examples)
-            yield Chunk(_table(records, request.columns), tally)
+            table = pa.table({name: _column(records, name) for name in request.columns})
+            yield Chunk(table, Tally(len(bad), {"ragged_row": len(bad)}, examples))
 
 
 def open_json(whole: text.TextPart, head: bytes, tail: bytes, hints: Hints) -> Part:
     """The columns are the keys at both ends of the file, since a log gains keys as it grows."""
-    is_list = re.match(rb"(\xef\xbb\xbf)?\s*\[", head)
-    data = whole.first_bytes(MAX_LIST_BYTES if is_list else 1 << 20)
-    first = whole.as_utf8(data if is_list else data[: data.rfind(b"}") + 1]).decode()
-    lines = [*first.split("\n")[:SAMPLE_ROWS], *tail.decode(errors="replace").split("\n")]
-    records = _loaded(first, list) if is_list else list(filter(None, map(_loaded, lines)))
-    if not records or not all(isinstance(record, dict) for record in records):
+    if is_list := re.match(rb"(\xef\xbb\xbf)?\s*\[", head):
+        records = _objects(whole.as_utf8(whole.first_bytes(MAX_LIST_BYTES)).decode())
+    else:
+        first = whole.first_bytes(_HEAD_BYTES)
+        ends = _lines(whole.as_utf8(first[: first.rfind(b"}") + 1]))[:SAMPLE_ROWS], _lines(tail)
+        records = [record for lines in ends for record in _parse(lines)[0]]
+    if not any(records):
         raise InputError(
             f"{whole.name} begins {masked(head[:60].decode(errors='replace'))!r}, but is neither a "
             "JSON object on each line nor one complete list of objects under 32 MB. If it is all "
@@ -63,36 +65,45 @@ def open_json(whole: text.TextPart, head: bytes, tail: bytes, hints: Hints) -> P
     nested = {key: _NESTED.get(type(one[key])) for one in records[:20] for key in one if one[key]}
     layout = Layout("JSON" if is_list else "JSON Lines", names, tuple(map(nested.get, names)))
     if is_list:
-        table = _table(records, names)
-        return FramePart(
-            name=whole.name, layout=layout, rows=len(table), file=whole.file, frame=table
-        )
-    return JsonLinesPart(**vars(replace(whole, layout=layout)), known=hints.known)
+        table, file = pa.table({name: _column(records, name) for name in names}), whole.file
+        return FramePart(name=whole.name, layout=layout, rows=len(table), file=file, frame=table)
+    return JsonPart(**vars(replace(whole, layout=layout)), known=hints.known)
 
 
-def _table(records: list[dict[str, Any]], names: Sequence[str]) -> pa.Table:
-    return pa.table({name: _column([one.get(name) for one in records]) for name in names})
+def _lines(data: bytes) -> list[str]:
+    return list(filter(str.strip, data.decode(errors="replace").split("\n")))
 
 
-def _column(values: list[Any]) -> pa.Array:
-    if set(map(type, values)) == {int} and max(max(values), -min(values)) < 2**63:
-        return arrow.as_text(arrow.from_numpy(np.array(values)))  # Twice as fast.
-    texts = arrow.from_texts(map(_as_text, values))
+def _parse(lines: list[str]) -> tuple[list[Record], list[str]]:
+    """The objects, and the other lines. One call for many lines is three times as fast as one for
+    each, so lines are parsed together, and halved until those at fault stand alone."""
+    if len(records := _objects(f"[{','.join(lines)}]")) == len(lines):
+        return records, []
+    if len(lines) == 1:
+        return [], lines
+    first, second = _parse(lines[: len(lines) // 2]), _parse(lines[len(lines) // 2 :])
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _objects(listed: str) -> list[Record]:
+    """Empty unless the text is a valid list of objects."""
+    try:
+        values = _DECODER.decode(listed)
+    except (ValueError, RecursionError):
+        return []
+    return values if set(map(type, values)) == {dict} else []
+
+
+def _column(records: list[Record], name: str) -> pa.Array:
+    values = [record.get(name) for record in records]
+    kinds = set(map(type, values))
+    if kinds == {bytes}:
+        return arrow.from_utf8(values)
+    texts = arrow.from_texts(values if kinds == {str} else map(_as_text, values))
     return arrow.null_where(arrow.among(texts, [""]), texts)
 
 
-def _loaded(line: str, kind: type = dict) -> Any:
-    """`None` unless it is valid JSON of that kind. `json.loads` takes twice as long."""
-    try:
-        value, end = _DECODER.raw_decode(line := line.strip())
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, kind) and end == len(line) else None
-
-
 def _as_text(value: Any) -> str:
-    if type(value) in (str, int):
-        return str(value)
-    if isinstance(value, float):
-        return "" if value != value else repr(value).removesuffix(".0")
-    return "" if value is None else json.dumps(value)
+    if isinstance(value, str | bytes):
+        return value if isinstance(value, str) else value.decode()
+    return "" if value is None or value != value else json.dumps(value, default=json.loads)

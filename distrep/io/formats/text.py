@@ -1,12 +1,15 @@
 """Text files as blocks of whole lines in UTF-8. chardet finds the encoding."""
 
 import codecs
+import heapq
 import math
 import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
+import numpy as np
 import pyarrow as pa
 
 from distrep.errors import InputError
@@ -25,9 +28,10 @@ MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
 WESTERN = "cp1252"
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5")
-_WESTERN_ODDS = 2
-"""chardet takes text in several Western languages for cp1250, by up to about this factor. On true
-cp1250, cp1254 and cp1257 it preferred the right page by a factor of five or more."""
+_LATIN = ("cp1250", "cp1254", "cp1257")
+"""chardet often takes Western text for one of these, so they are never assumed."""
+_MOST_JUDGED_BYTES, _MOST_WORDS = 256 << 20, 2000
+"""A code page is judged by a whole file, in one thread. More words do not change the verdict."""
 _FEWEST_BYTES = 10
 """With fewer bytes beyond ASCII in distinct words, chardet often names the wrong code page."""
 
@@ -35,9 +39,10 @@ _FEWEST_BYTES = 10
 @dataclass(frozen=True, kw_only=True)
 class TextPart(Part):
     file: File
-    encoding: str
-    is_guess: bool
-    """Whether the encoding was found from the first lines, so that later ones must confirm it."""
+    layout: Layout = Layout("text", ("line",), named=False)  # noqa: RUF009
+    encoding: str = "utf-8"
+    is_guess: bool = False
+    """Whether the encoding was detected, and not given."""
     start: int = 0
     stop: int | None = None
     """Both count bytes of the text, after any unpacking and transcoding."""
@@ -87,12 +92,12 @@ class TextPart(Part):
 
     def as_utf8(self, data: bytes) -> bytes:
         """Whole lines, without the byte-order marks of files that were joined end to end."""
-        if data.isascii():
+        if np.frombuffer(data, np.int8).min(initial=0) == 0:  # As `isascii`, without the GIL.
             return data
         if not _is_utf8(data):
             # After an ASCII head, this block is the first to show an encoding.
             is_open = self.is_guess and self.encoding != WESTERN
-            found = _code_page(data, self.name) if is_open else self.encoding
+            found = _code_page(self.file) if is_open else self.encoding
             accented = (line for line in data.split(b"\n") if not line.isascii())
             if found != WESTERN or (self.is_guess and any(map(_is_utf8, accented))):
                 raise _not_one_encoding(self.name)
@@ -102,10 +107,9 @@ class TextPart(Part):
 
 def open_text(file: File, head: bytes, hints: Hints) -> tuple[TextPart, bytes]:
     """The whole file as one column of lines, and its head as `blocks` would read it."""
-    encoding = hints.encoding or _encoding(whole_lines(head), file.name, hints.code_page)
+    encoding = hints.encoding or _encoding(file, whole_lines(head), hints.code_page)
     part = TextPart(
         name=file.name,
-        layout=Layout("text", ("line",), named=False),
         rows=_estimate_rows(file, head),
         file=file,
         encoding=WESTERN if encoding == "iso8859-1" else encoding,
@@ -114,6 +118,12 @@ def open_text(file: File, head: bytes, hints: Hints) -> tuple[TextPart, bytes]:
     if part.encoding not in ("utf-8", WESTERN) or b"\n" not in head:
         head = part.first_bytes(HEAD_BYTES)
     return part, head
+
+
+def converted(file: File, lines: str) -> TextPart:
+    """A part that reads these lines in place of the file's own content."""
+    file = replace(file, content=lines.encode(), compression=None)
+    return TextPart(name=file.name, rows=lines.count("\n") + 1, file=file)
 
 
 def whole_lines(head: bytes) -> bytes:
@@ -136,7 +146,7 @@ def _read(stream: pa.NativeFile, size: int, file: str) -> bytes:
     return data if b"\n" in data else data.replace(b"\r", b"\n")  # As the old Mac ended lines.
 
 
-def _encoding(data: bytes, file: str, code_page: str | None) -> str:
+def _encoding(file: File, data: bytes, code_page: str | None) -> str:
     """`code_page` is taken unless the data shows itself to be Unicode."""
     if data.startswith(WIDE_MARKS) or 4 * data[:100].count(0) > len(data[:100]):
         import chardet
@@ -144,25 +154,39 @@ def _encoding(data: bytes, file: str, code_page: str | None) -> str:
         return codecs.lookup(chardet.detect(data)["encoding"] or "utf-8").name
     if _is_utf8(data) and not (code_page and data.isascii()):
         return "utf-8"
-    return code_page or _code_page(data, file)
+    return code_page or _code_page(file)
 
 
-def _code_page(data: bytes, file: str) -> str:
-    """Judged by the distinct words beyond ASCII, so that their order and number have no say."""
+@lru_cache(16)
+def _code_page(file: File) -> str:
+    """Judged by the distinct words of the whole file, so that the order of lines has no say."""
     import chardet
 
-    words = b" ".join(sorted({word for word in re.split(rb"[\0-?]+", data) if not word.isascii()}))
-    guesses = chardet.detect_all(words, ignore_threshold=True, include_encodings=_CODE_PAGES)
-    trust = {codecs.lookup(one["encoding"] or WESTERN).name: one["confidence"] for one in guesses}
-    best = max(trust, key=trust.__getitem__)
-    is_alike = words.decode(best, "replace") == words.decode(WESTERN, "replace")
-    if is_alike or _WESTERN_ODDS * trust.get(WESTERN, 0) >= trust[best]:
+    found: list[bytes] = []
+    held = b""
+    with file.open() as handle:
+        for _ in range(_MOST_JUDGED_BYTES // _BLOCK_BYTES):
+            data = handle.read(_BLOCK_BYTES)
+            *lines, held = (held[:MAX_RECORD] + (data or b"\n")).replace(b"\r", b"\n").split(b"\n")
+            accented = b" ".join(line for line in lines if not _is_utf8(line))
+            new = (word for word in set(re.split(rb"[\0-?]+", accented)) if not word.isascii())
+            found = heapq.nsmallest(_MOST_WORDS, {*found, *new}, key=zlib.crc32)
+            if not data:
+                break
+        else:
+            raise _not_one_encoding(file.name)
+    words = b" ".join(sorted(found))
+    answer = chardet.detect(words, include_encodings=_CODE_PAGES)["encoding"]
+    page = codecs.lookup(answer or WESTERN).name
+    if words.decode(page, "replace") == words.decode(WESTERN, "replace"):
         return WESTERN
-    if sum(byte > 127 for byte in words) < _FEWEST_BYTES:
-        pages = dict.fromkeys([best, WESTERN, *trust][:5])
-        samples = ", ".join(f"{words[:40].decode(page, 'replace')!r} in {page}" for page in pages)
+    if page in _LATIN or sum(byte > 127 for byte in words) < _FEWEST_BYTES:
+        unlike = (w for w in found if w.decode(page, "replace") != w.decode(WESTERN, "replace"))
+        shown = b" ".join(unlike)[:30]
+        pages = dict.fromkeys([page, WESTERN, *(_LATIN if page in _LATIN else _CODE_PAGES)])
+        samples = ", ".join(f"{shown.decode(one, 'replace')!r} in {one}" for one in pages)
         raise InputError(f"{file} could read {samples}. Name the right one with --encoding.")
-    return best
+    return page
 
 
 def _estimate_rows(file: File, head: bytes) -> int:
@@ -179,7 +203,7 @@ def _estimate_rows(file: File, head: bytes) -> int:
 
 
 def _is_utf8(data: bytes) -> bool:
-    return len(data.decode(errors="ignore").encode()) == len(data)
+    return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
 
 
 def _not_one_encoding(file: str) -> InputError:

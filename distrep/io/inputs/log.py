@@ -16,7 +16,7 @@ from distrep.io.formats import movielens
 from distrep.io.formats.headers import SAMPLE_ROWS, Hints
 from distrep.io.formats.source import Request, Rows, Source, Split, read_rows
 from distrep.io.inputs.kinds import RATINGS, LogKind
-from distrep.io.inputs.roles import find_meanings
+from distrep.io.inputs.roles import find_meanings, refuse_late_times, undecided_columns
 from distrep.io.inputs.side_tables import (
     ProfileBatch,
     ProfileDecoder,
@@ -83,7 +83,10 @@ class RatingDecoder:
         names = () if log.has_users_table else settings.attribute_columns
         self.classes = [ClassReader(columns, name, settings) for name in names]
         plain = (*found.values(), *(reader.column for reader in self.optional))
-        coded = tuple(r.column for r in self.classes + self.conditions if r.column not in plain)
+        is_settled = settings.time_column or getattr(settings, "wide", False)
+        self.undecided = [] if is_settled else undecided_columns(columns, found)
+        few = (*(reader.column for reader in self.classes + self.conditions), *self.undecided)
+        coded = tuple(name for name in few if name not in plain)
         is_ordered = self.times is not None and bool(log.kind.key)
         self.withdraws = is_ordered and settings.withdrawals != "off"
         self.details = None
@@ -95,6 +98,8 @@ class RatingDecoder:
         self.taken |= {one.name: one.column for one in self.classes}
 
     def __call__(self, rows: Rows) -> RatingBatch:
+        for name in self.undecided:
+            refuse_late_times(rows, name)
         user, no_user = self.user(rows) if self.user else (_stand_ins(rows), None)
         items, no_items = zip(*(reader(rows) for reader in self.items), strict=True)
         # Rows that the settings leave out are skipped first, so that no other reason counts them.

@@ -1,14 +1,16 @@
 """Which columns of a log hold the user, the item, the judgement and the time."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distrep.errors import InputError
-from distrep.io.arrow import is_text
+from distrep.io import arrow
 from distrep.io.dates import parse_moment
 from distrep.io.formats.headers import all_match, key_of
+from distrep.io.formats.source import Rows
 from distrep.io.inputs.kinds import LogKind
 from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.numbers import NO_VALUE
@@ -24,8 +26,12 @@ _NOT_THE_TIME = re.compile(
     "|(?<!up)load|ingest|export|version|id$"
 )
 _LIKE_A_TIME = re.compile("time|date|created|posted|utc$|ed(at|on)$")
-_LIKE_A_DATE = re.compile(r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d")
+_LIKE_A_DATE = r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d"
 """dateutil also reads plain numbers and short codes as dates."""
+_LONGEST_DATE = 80
+"""JavaScript's dates, with the name of their zone, come close to this."""
+_FEW_VALUES = 20
+"""With more distinct values than this, a sample shows whether a column holds dates."""
 _TIME_OF_DAY = re.compile(r"\d\d?:[\d:.,]+[\sapm.]*", re.IGNORECASE)
 _EPOCH = r"(9\d{8}|1\d{9})(\d{3}){0,3}([.,]\d+)?"
 """From 1998 to 2033, in seconds or a finer unit."""
@@ -132,15 +138,39 @@ def _holds_dates(columns: Columns, name: str) -> bool:
     kind, is_named = columns.kind(name), key_of(name).endswith(("timestamp", "datetime"))
     if is_named or pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return True
-    if _LIKE_A_TIME.search(key_of(name)):
-        texts = columns.texts(name, batches=None)[:20]
-        if all_match(_EPOCH, texts):
-            return True
-    else:
-        texts = columns.texts(name)[:20] if is_text(kind) else []
-    likely = (text for text in texts if len(text) < 80 and _LIKE_A_DATE.search(text))
-    dates = [text for text in likely if parse_moment(text, "dmy") or parse_moment(text, "mdy")]
-    return 2 * len(dates) > len(texts)
+    texts = columns.texts(name)[:_FEW_VALUES] if _may_be_times(columns, name) else []
+    return 2 * sum(_is_time(name, text) for text in texts) > len(texts)
+
+
+def _may_be_times(columns: Columns, name: str) -> bool:
+    return arrow.is_text(columns.kind(name)) or bool(_LIKE_A_TIME.search(key_of(name)))
+
+
+def _is_time(name: str, text: str) -> bool:
+    if re.fullmatch(_EPOCH, text):
+        return bool(_LIKE_A_TIME.search(key_of(name)))
+    is_likely = len(text) < _LONGEST_DATE and re.search(_LIKE_A_DATE, text)
+    return bool(is_likely and (parse_moment(text, "dmy") or parse_moment(text, "mdy")))
+
+
+def undecided_columns(columns: Columns, found: Mapping[str, str]) -> list[str]:
+    """Those that a sample shows too little of to rule out that they hold the times."""
+    time = found.get("time")
+    if time in columns.layout.names and key_of(time) in vocabulary(["time"], ()):
+        return []
+    spare = (name for name in _spare(columns, found.values()) if _may_be_times(columns, name))
+    return [name for name in spare if len(columns.texts(name)) <= _FEW_VALUES]
+
+
+def refuse_late_times(rows: Rows, name: str) -> None:
+    """In another order of the rows, this column would have been taken for the times."""
+    texts = pc.utf8_trim_whitespace(arrow.as_text(arrow.distinct(rows[name])[0]))
+    likely = arrow.where(arrow.matches(texts, f"{_EPOCH}|.*({_LIKE_A_DATE}).*"), texts)
+    if any(_is_time(name, text) for text in likely[:_FEW_VALUES].to_pylist()):
+        raise InputError(
+            f"The column {name!r} of {rows.files[-1]} holds times, though its first rows do not. "
+            f"Give --time-column {name} if they are the log's, or else name those, or none."
+        )
 
 
 def _by_place(columns: Columns, given: dict[str, str | None], kind: LogKind) -> dict[str, str]:

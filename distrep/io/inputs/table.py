@@ -64,9 +64,10 @@ class InputTable:
             cause = "its files are passed over by name" if self.passed_over else "it is empty"
             raise InputError(f"{self.location} has no usable row: {cause}. Check the path.")
         parts = [part for part in parts if part.rows] or parts[:1]
+        _refuse_contradictions(parts, hints)
         headers = {part.layout.names for part in parts if part.layout.named}
         grouped: dict[Layout, list[Part]] = {}
-        for part in (_completed(part, headers) for part in parts):
+        for part in (_completed(part, headers, hints) for part in parts):
             alike = grouped.setdefault(part.layout, [])
             alike.append(replace(part, layout=alike[0].layout) if alike else part)
         option = hints.header_option
@@ -187,13 +188,31 @@ def _open_text(file: File, head: bytes, tail: bytes, hints: Hints) -> list[Part]
     return list(map(with_genres, open_delimited(whole, head, hints)))
 
 
-def _completed(part: Part, headers: set[tuple[str, ...]]) -> Part:
+def _refuse_contradictions(parts: Sequence[Part], hints: Hints) -> None:
+    """Files that would be read in another way if their rows stood in one file."""
+    texts = [part for part in parts if isinstance(part, text.TextPart)]
+    guessed = {part.encoding for part in texts if part.is_guess and "utf" not in part.encoding}
+    if len(guessed) > 1:
+        pages = " and ".join(sorted(guessed))
+        raise InputError(f"The files read as {pages}. Give --encoding, or save them as UTF-8.")
+    widest = max((len(part.layout.names) for part in texts), default=0)
+    for part in texts if not (hints.short_rows or hints.is_list) else ():
+        if not part.layout.named and len(part.layout.names) < widest:
+            raise InputError(
+                f"{part.name} has no header, and fewer cells than other files. Give it a header "
+                "or, if only its last cells are left off, give --short-rows."
+            )
+
+
+def _completed(part: Part, headers: set[tuple[str, ...]], hints: Hints) -> Part:
     """Add its folder keys. A part with no header gets that of the others, as after `split`."""
-    layout = part.layout
-    if not layout.named and (fitting := [h for h in headers if len(h) == len(layout.names)]):
-        if len({tuple(map(key_of, names)) for names in fitting}) > 1:
+    layout, width = part.layout, len(part.layout.names)
+    may_pad = hints.short_rows and isinstance(part, text.TextPart)
+    fitting = (one for one in headers if len(one) == width or (may_pad and len(one) > width))
+    if not layout.named and (found := list(fitting)):
+        if len({tuple(map(key_of, names)) for names in found}) > 1:
             raise InputError(f"{part.name} has no header, and the others' differ. Give it one.")
-        layout = replace(layout, names=min(fitting), named=True)
+        layout = replace(layout, names=min(found), named=True)
     if layout.format == "Delta" or not part.file or "=" not in part.file.full_path:
         return part if layout is part.layout else replace(part, layout=layout)
     pairs = re.findall(r"([^/=]+)=([^/]*)/", part.file.full_path)

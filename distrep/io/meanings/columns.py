@@ -112,13 +112,13 @@ class Columns:
         """Read here and now, for a question that must be settled before the job."""
         return read_rows(self.parts, Request(columns, rows=rows))
 
-    def sample(self, column: str, batches: int | None = _SAMPLE_BATCHES) -> pa.Array:
+    def sample(self, column: str, batches: int = _SAMPLE_BATCHES) -> pa.Array:
         """The values in the first rows that have any, without nulls."""
         scanned = islice(self.scan(column, rows=SAMPLE_ROWS), batches)
         found = (decoded(rows[column]).drop_null() for rows in scanned)
         return next(filter(len, found), pa.nulls(0, pa.string()))
 
-    def texts(self, column: str, batches: int | None = _SAMPLE_BATCHES) -> list[str]:
+    def texts(self, column: str, batches: int = _SAMPLE_BATCHES) -> list[str]:
         """The distinct values of the sample."""
         return [text.strip() for text in as_text(self.sample(column, batches)).unique().to_pylist()]
 
