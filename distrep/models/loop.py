@@ -104,7 +104,7 @@ def iterate(
     start: E,
     rounds: int,
     tolerance: float | None = None,
-    carried: Collection[str] = (),
+    carried: Collection[str] | None = (),
     given: Columns | None = None,
     distance: Callable[[E, E], float] | None = None,
 ) -> Fitted[E]:
@@ -112,6 +112,7 @@ def iterate(
 
     A pass's change is the largest of its parts' `moved` and of `distance(before, after)`. Every
     pass can load the `given` columns, and those that the pass before kept under a `carried` name.
+    With `None`, all are carried, so the last pass never has to be repeated to store its columns.
     If the rounds run out, `convergence` says so, and the caller must decide what follows.
     """
     fixed = {name: list(parts) for name, parts in (given or {}).items()}
@@ -121,7 +122,7 @@ def iterate(
     while True:
         number, before = len(changes) + 1, estimate
         run = partial(_sweep, shelf, f"iteration {number}", before.next_pass(), fixed | {**earlier})
-        keeps_all = number == rounds or _may_be_last(changes, tolerance)
+        keeps_all = carried is None or number == rounds or _may_be_last(changes, tolerance)
         found = run(None if keeps_all else carried)
         estimate = before.updated(found.sums)
         changes.append(max(found.moved, distance(before, estimate) if distance else 0.0))
