@@ -5,27 +5,25 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
-from types import SimpleNamespace
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
-from scipy.stats import lognorm
+from scipy import stats
 
 import distrep
 from distrep.arrays import frozen
-from distrep.commands.audit.command import rule_of
-from distrep.commands.audit.figures.attributes import AttributeAudit
-from distrep.commands.audit.figures.publication import Publication
+from distrep.commands.audit import kernels
+from distrep.commands.audit.attributes import AttributeAudit, Audit
 from distrep.commands.audit.measures import REGRESSION
-from distrep.commands.audit.passes import kernels
-from distrep.commands.audit.passes.measuring import Measures
+from distrep.commands.audit.measuring import Sums
+from distrep.commands.audit.publication import Publication
 from distrep.commands.audit.results import AuditedAttribute, AuditedClass
 from distrep.commands.audit.settings import AuditSettings
 from distrep.fairness import rates, treatment
-from distrep.fairness.cases.binning import Levels
 from distrep.fairness.cases.crosstab import Crosstab, Outcomes
-from distrep.fairness.means import MOMENTS
+from distrep.fairness.means import MOMENTS, Mean
 from distrep.fairness.rates import Rate, effective_size
 
 DESIGNS = [
@@ -39,8 +37,19 @@ DESIGNS = [
 
 KINDS = ("binary", "multiclass", "regression")
 CLASS_SIZES = [[50] * 2, [200] * 2, [1000, 200, 60, 30, 15], [20] * 20]
-SPREADS = [("multiclass", 0), ("regression", 0.35), ("regression", 0.7)]
-"""Of the logarithm of the labels: salaries in one firm, and in a whole country."""
+SPREADS = [("multiclass", 0), ("regression", 0.35), ("regression", 0.7), ("regression", 1)]
+"""Of the logarithm of the labels: salaries in one firm, in a country, and in an unequal one."""
+ERRORS = {
+    "uniform": stats.uniform(-1, 2),
+    "Laplace": stats.laplace(),
+    "Student's t(6)": stats.t(6),
+    "exponential": stats.expon(-1),
+    "Weibull(0.7)": stats.weibull_min(0.7),
+    "log-normal(0.9)": stats.lognorm(0.9),
+    "Lomax(6)": stats.lomax(6),
+    "Bernoulli(0.1)": stats.bernoulli(0.1),
+}
+"""Distributions of the error that had no part in choosing the interval of `rmse`."""
 
 SEARCHED = {"region": 6, "job": 8, "plan": 3, "device": 2, "channel": 4, "language": 5}
 PLANTED = {"region": "2", "plan": "0", "channel": "3"}
@@ -111,15 +120,9 @@ def audited(table: dict[str, np.ndarray], kind: str, control: bool = False) -> A
             amounts, classes, strata, *map(frozen, (table["p"], table["y"], weights))
         )
     sizes = Counter({((str(k),), (None, None)): n for k, n in enumerate(np.bincount(classes))})
-    levels = Levels(list("abc"), [], {}) if control else None
-    measuring = SimpleNamespace(outcomes=outcomes, strata=levels, scores={})
-    crosstabs, nothing_withheld = (
-        {"g": Crosstab.of("g", sizes, 10, outcomes)},
-        Publication([], 10, True, []),
-    )
-    rule, measures = rule_of(settings, outcomes), Measures(states, amounts)
-    audit = AttributeAudit("g", settings, crosstabs, measures, measuring, rule, nothing_withheld)
-    audit.admit_classes()
+    crosstabs = {"g": Crosstab.of("g", sizes, 10, outcomes)}
+    nothing_withheld = Audit(settings, names, crosstabs, Publication([], 10, True, []))
+    audit = AttributeAudit("g", Sums(np.moveaxis(states, -1, 0), amounts, {}), nothing_withheld)
     # Treatment groups take 500 resamples, and have no verdict.
     with patch.object(treatment, "RESAMPLES", 25):
         return audit.record()
@@ -156,7 +159,7 @@ def coverage(
         "rate[1]": 1 / 3
     }
     if kind == "regression":
-        factor = lognorm(0.15, scale=math.exp(-0.05))
+        factor = stats.lognorm(0.15, scale=math.exp(-0.05))
         truth = {"mean_prediction": mean * factor.mean(), "relative_bias": factor.mean() - 1}
         truth |= {
             "bias": mean * (factor.mean() - 1),
@@ -172,6 +175,16 @@ def coverage(
         key: np.mean((low <= truth[key]) & (truth[key] <= high))
         for key, (low, high) in ends.items()
     }
+
+
+def rmse_coverage(error: Any, rows: int, weighted: bool, trials: int, seed: int) -> float:
+    random, classes = np.random.default_rng(seed), np.arange(trials, dtype=np.int32).repeat(rows)
+    weights = random.lognormal(0, 0.6 * weighted, len(classes))
+    columns = error.rvs(len(classes), random_state=random) * 1.0, np.zeros(len(classes)), weights
+    sums = np.zeros((1, trials, len(REGRESSION) + 1, MOMENTS))
+    kernels.add_amounts(sums, classes, np.zeros_like(classes), *map(frozen, columns))
+    low, high = Mean(sums[0, :, list(REGRESSION).index("rmse")], root=True).interval
+    return np.mean((low <= error.moment(2) ** 0.5) & (error.moment(2) ** 0.5 <= high))
 
 
 def searched_table(rows: int, planted: bool, seed: int) -> pa.Table:
@@ -211,6 +224,16 @@ def kind_intervals(seed: int) -> dict[str, bool]:
     )
 
 
+def rmse_intervals(seed: int) -> dict[str, bool]:
+    return _cover(
+        {
+            f"rmse, {name}, {rows} rows{' weighted' * weighted}": share
+            for (name, error), rows, weighted in product(ERRORS.items(), (200, 1000), (False, True))
+            for share in [rmse_coverage(error, rows, weighted, 4000, seed)]
+        }
+    )
+
+
 def _cover(covered: dict[str, float]) -> dict[str, bool]:
     return {f"covers 93% to 97%, {k}: {x:.1%}": 0.93 <= x <= 0.97 for k, x in covered.items()}
 
@@ -237,7 +260,8 @@ def subgroups(seed: int) -> dict[str, bool]:
 def main() -> None:
     from harness import conclude
 
-    parts = {part.__name__: part for part in (rate_intervals, kind_intervals, flags, subgroups)}
+    simulations = (rate_intervals, kind_intervals, rmse_intervals, flags, subgroups)
+    parts = {part.__name__: part for part in simulations}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=52_000)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from distrep.classes import UNKNOWN
 from distrep.fairness.metrics import METRICS
-from distrep.fairness.rates import Z_95, p_of
+from distrep.fairness.rates import LEVEL, Z_95, p_of
 from distrep.fairness.results import ClassIndices, Differences
 from distrep.report.words import counted, names
 
@@ -28,7 +28,7 @@ class IndexGap:
         ends = (c.intervals[self.index] for c in (self.low, self.high))
         error = math.hypot(*(high - low for low, high in ends)) / (2 * Z_95)
         gap = getattr(self.high, self.index) - getattr(self.low, self.index)
-        if p_of(gap / error) * math.comb(self.among, 2) * len(METRICS) < 0.05:
+        if p_of(gap / error) * math.comb(self.among, 2) * len(METRICS) < LEVEL:
             return ""
         return f", which among {self.among} classes could be chance"
 

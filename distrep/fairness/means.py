@@ -45,12 +45,16 @@ class Mean:
         freedom are Satterthwaite's, which are few where a few rows make most of the variance.
         """
         variance, skewness, freedom = self._spread
-        quantile, ends = t_quantile(freedom), []
-        for shifted in (quantile - skewness / 6, -quantile - skewness / 6):
-            c = np.cbrt(1 + skewness * shifted)
-            end = self._ratio - np.sqrt(variance) * 3 * shifted / (c * c + c + 1)
-            ends.append(np.sqrt(np.maximum(end, 0)) if self.root else end)
-        return ends[0], ends[1]
+        quantile = t_quantile(freedom)
+        shifted = np.stack([quantile, -quantile]) - skewness / 6
+        c = np.cbrt(1 + skewness * shifted)
+        reach = -np.sqrt(variance) * 3 * shifted / (c * c + c + 1)
+        if not self.root:
+            return self._ratio + reach[0], self._ratio + reach[1]
+        # A root moves by half the share that its square does. A sample that misses the tail of the
+        # squares understates their skewness too, so the upper end is taken on the log scale.
+        down, up = np.nan_to_num(share(reach, 2 * self._ratio))
+        return self.value * np.maximum(1 + down, 0), self.value * np.exp(up)
 
     def at(self, index: Any) -> "Mean":
         return replace(self, moments=self.moments[index])

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
 from distrep.classes import Cell, Classes
-from distrep.fairness.assessment import assess, too_small
-from distrep.fairness.metrics import Sums
+from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, assess, under_minimum
+from distrep.fairness.rates import all_labelled
 from distrep.fairness.results import Assessment, Balance, Completeness, Service
 
 
@@ -26,14 +26,12 @@ def describe_service(
     `weighted` holds the same two tables as sums of the ratings' weights.
     """
 
-    def as_outcomes(table: NDArray) -> NDArray:
-        return np.pad(table.reshape(-1, 4), [(0, 0), (0, 2)])
-
     def assess_stage(counts: Ints, weights: Floats | None) -> Assessment:
-        rows = as_outcomes(counts)
-        weight = rows if weights is None else as_outcomes(weights)
-        sums = Sums(rows, weight, weight * (weight / np.maximum(rows, 1)))
-        whole = assess(classes, sums, too_small(classes), grouped=grouped)
+        rows, weight = all_labelled(counts), all_labelled(counts if weights is None else weights)
+        sums = np.stack([rows, weight, weight * (weight / np.maximum(rows, 1))])
+        small = under_minimum(classes, classes.sizes, TOO_SMALL)
+        few = under_minimum(classes, rows.sum(axis=1), FEW_LABELS)
+        whole = assess(classes, sums, small, few, grouped=grouped)
         # Even the number of its ratings would be a statistic of a small pool.
         return whole.model_copy(update={"classes": [whole.classes[i] for i in classes.described]})
 
@@ -59,14 +57,14 @@ def describe_coverage(
     sizes = people * mean_weights
     sizes = sizes[sizes > 0]
     return Completeness(
-        min=minimum_completeness(sizes, combinations) if len(sizes) else None,
+        min=len(sizes) / combinations if len(sizes) else None,
         max=maximum_completeness(sizes, combinations) if len(sizes) else None,
         combinations=combinations,
         occupied=len(sizes),
         fullest=people.max(initial=0),
         people=people.sum(),
         unknown=unknown,
-        balance=Balance(**balance(sizes)) if len(sizes) >= 2 else Balance(),
+        balance=_balance(sizes) if len(sizes) >= 2 else Balance(),
     )
 
 
@@ -75,17 +73,12 @@ def values_of_each_column(cells: Collection[Cell]) -> list[set[str]]:
     return [{value for value in column if value is not None} for column in zip(*cells, strict=True)]
 
 
-def minimum_completeness(sizes: NDArray, combinations: int) -> float:
-    """C_MIN = occupied combinations / K, the number of possible ones."""
-    return int(np.count_nonzero(sizes)) / combinations
-
-
 def maximum_completeness(sizes: NDArray, combinations: int) -> float:
     """C_MAX = N / (K · M), for N rows of which the fullest combination holds M."""
     return float(sizes.sum()) / (combinations * float(sizes.max())) if sizes.any() else 0
 
 
-def balance(sizes: NDArray) -> dict[str, float]:
+def _balance(sizes: NDArray) -> Balance:
     """Four measures, each 1 when all is even, for m ≥ 2 classes with shares f > 0.
 
     gini             m / (m − 1) · (1 − Σf²)
@@ -102,4 +95,4 @@ def balance(sizes: NDArray) -> dict[str, float]:
         "simpson": (1 / concentration - 1) / (m - 1),
         "imbalance_ratio": shares[0] / shares[-1],
     }
-    return {name: min(1.0, float(value)) for name, value in measures.items()}
+    return Balance(**{name: min(1.0, value) for name, value in measures.items()})

@@ -13,12 +13,14 @@ later one is withheld.
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from math import floor, log10
+from functools import cached_property
+from math import floor, log10, prod
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
+from distrep.fairness.cases.coding import count_keys
 from distrep.fairness.results import Interval
 
 Condition = Mapping[Hashable, int | Sequence[int]]
@@ -37,10 +39,37 @@ _MOST_SHARES = 1 << 22
 
 @dataclass(frozen=True)
 class Census:
-    """The people in each occupied cell of some columns."""
+    """The people in each occupied cell of some columns. The parts of a table merge with `+`."""
 
-    codes: Mapping[Hashable, Ints]
+    sizes: Mapping[Hashable, int]
+    """How many codes each column has."""
+    cells: Ints
+    """Each as one number, with a digit for each column."""
     people: Ints
+
+    @classmethod
+    def of(
+        cls,
+        sizes: Mapping[Hashable, int],
+        codes: Mapping[Hashable, NDArray],
+        people: Ints | None = None,
+    ) -> "Census":
+        """From the codes of some rows, each of which is one person unless `people` is given."""
+        possible, (first, *others) = prod(sizes.values()), sizes
+        cells = codes[first].astype(np.int32 if possible < 2**31 else np.int64)
+        for column in others:
+            cells *= sizes[column]
+            cells += codes[column]
+        return cls(sizes, *count_keys(cells, possible, people))
+
+    def __add__(self, other: "Census") -> "Census":
+        cells, people = np.r_[self.cells, other.cells], np.r_[self.people, other.people]
+        return Census(self.sizes, *count_keys(cells, prod(self.sizes.values()), people))
+
+    @cached_property
+    def codes(self) -> dict[Hashable, Ints]:
+        digits = np.unravel_index(self.cells, tuple(self.sizes.values()))
+        return dict(zip(self.sizes, digits, strict=True))
 
     def cells_of(self, condition: Condition) -> NDArray[np.bool_]:
         cells = np.ones(len(self.people), bool)
@@ -50,9 +79,7 @@ class Census:
 
     def among(self, condition: Condition) -> "Census":
         cells = self.cells_of(condition)
-        return Census(
-            {name: codes[cells] for name, codes in self.codes.items()}, self.people[cells]
-        )
+        return Census(self.sizes, self.cells[cells], self.people[cells])
 
 
 class Disclosure:
@@ -70,7 +97,7 @@ class Disclosure:
         offers = [
             span.offer(census.cells_of(condition))
             for census, span in self._spans
-            if condition.keys() <= census.codes.keys()
+            if condition.keys() <= census.sizes.keys()
         ]
         if None in offers:
             return False

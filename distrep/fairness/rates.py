@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats
+from distrep.fairness.metrics import OUTCOMES
 from distrep.fairness.results import Interval
 
+LEVEL = 0.05
+"""The most tables that may show any gap as beyond chance, where all classes are treated alike."""
 Z_95 = 1.959963984540054
 """The normal quantile of a two-sided 95% interval."""
 
@@ -23,6 +26,15 @@ def t_quantile(freedom: Any) -> Any:
 def share(part: NDArray, whole: NDArray) -> Floats:
     """part / whole, or NaN where there is no whole."""
     return part / np.where(whole > 0, whole, np.nan)
+
+
+def total(table: NDArray, outcomes: tuple[str, ...]) -> NDArray:
+    return table[..., [OUTCOMES.index(outcome) for outcome in outcomes]].sum(axis=-1)
+
+
+def all_labelled(table: NDArray) -> NDArray:
+    """A table of [class, outcome], from one of [class, label, prediction]."""
+    return np.pad(table.reshape(-1, 4), [(0, 0), (0, 2)])
 
 
 def effective_size(weights: NDArray, squares: NDArray) -> Floats:
@@ -50,6 +62,11 @@ class Rate(NamedTuple):
     whole: Any
     size: Any
     """The effective number of rows in `whole`."""
+
+    @classmethod
+    def of(cls, part: NDArray, whole: NDArray) -> "Rate":
+        """From the sums of 1, w and w² for weights w, along the first axis of each."""
+        return cls(part[1], whole[1], effective_size(whole[1], whole[2]))
 
     @property
     def value(self) -> Any:

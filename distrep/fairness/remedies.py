@@ -1,14 +1,14 @@
 """Ways to close a gap that need only counts and histograms, and what each costs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
-from distrep.fairness.metrics import METRICS, Sums, favorable_outcomes
-from distrep.fairness.rates import share
+from distrep.fairness.metrics import LABELLED, METRICS, OUTCOMES, favorable_outcomes
+from distrep.fairness.rates import share, total
 from distrep.fairness.results import Cutoff, Remedy
 
 AS_IT_IS = "as it is"
@@ -35,24 +35,26 @@ def reweighing(counts: NDArray) -> Floats:
 
 def costs(name: str, outcomes: NDArray, favorable: int, **more: dict[str, Cutoff]) -> Remedy:
     """From the outcomes of one way to decide, shaped [class, outcome]."""
-    sums = Sums.unweighted(outcomes)
 
-    def known(key: str, of: Sums = sums) -> Floats:
-        values = np.atleast_1d(of.rate(METRICS[key].part, METRICS[key].whole).value)
-        return values[~np.isnan(values)]
+    def known(part: tuple[str, ...], whole: tuple[str, ...]) -> Floats:
+        rates = share(total(outcomes, part), total(outcomes, whole))
+        return rates[~np.isnan(rates)]
 
-    selected = sums.rate(favorable_outcomes(favorable)).value
-    selected = selected[~np.isnan(selected)]
-    gaps = [np.ptp(values) for values in (known("tpr"), known("fpr")) if len(values) > 1]
+    selected = known(favorable_outcomes(favorable), OUTCOMES)
+    errors = [known(METRICS[key].part, METRICS[key].whole) for key in ("tpr", "fpr")]
+    right, labelled = (total(outcomes, some).sum() for some in (("tp", "tn"), LABELLED))
     return Remedy(
         name=name,
-        impact_ratio=selected.min() / selected.max()
-        if selected[1:].size and selected.any()
-        else None,
-        equalized_odds_gap=max(gaps, default=None),
-        accuracy=next(iter(known("accuracy", sums.sum(axis=0))), None),
+        impact_ratio=lowest_ratio(selected) if len(selected) > 1 and selected.any() else None,
+        equalized_odds_gap=max((np.ptp(rates) for rates in errors if len(rates) > 1), default=None),
+        accuracy=right / labelled if labelled else None,
         **more,
     )
+
+
+def lowest_ratio(rates: Floats) -> Floats:
+    """The impact ratio of the worst-off class. Where no class is ever favoured, all are equal."""
+    return np.nan_to_num(share(rates.min(axis=-1), rates.max(axis=-1)), nan=1)
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,6 @@ class Thresholds:
         positive = chosen if self.favorable else 1 - chosen
         by_prediction = [np.einsum("bc,bcl->cl", p, histogram) for p in (1 - positive, positive)]
         return np.stack(by_prediction, axis=-1).reshape(len(self.bins), -1)
-
-    def cutoffs(self, names: Sequence[str], edges: Floats) -> dict[str, Cutoff]:
-        return {
-            name: Cutoff(threshold=edges[place], share_at_threshold=part)
-            for name, place, part in zip(names, self.bins, self.shares, strict=True)
-        }
 
 
 def fit_thresholds(histogram: NDArray, favorable: int) -> Iterator[Thresholds]:

@@ -65,9 +65,9 @@ class SyntheticIndices(Record):
     pairwise: dict[str, float | None]
     kmeans: dict[str, float | None]
     dbscan: dict[str, float | None]
-    mutual_information: dict[str, float | None]
+    mutual_information: dict[str, float | None] = Field(default_factory=dict)
     """In bits, keyed `independence`, `separation`, `sufficiency` and `accuracy`."""
-    normalized_mutual_information: dict[str, float | None]
+    normalized_mutual_information: dict[str, float | None] = Field(default_factory=dict)
 
 
 class Differences(Record):
@@ -105,7 +105,7 @@ class Completeness(Record):
     """Measured before pooling, over the people who have a value in every column."""
 
     min: float | None
-    """C_MIN. Like C_MAX, it is `None` when nobody has a value."""
+    """C_MIN: the share of combinations that are occupied. Like C_MAX, it is `None` for nobody."""
     max: float | None
     combinations: int
     occupied: int

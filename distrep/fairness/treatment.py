@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
-from distrep.fairness.metrics import LABELLED, METRICS, OUTCOMES, total
-from distrep.fairness.rates import share
+from distrep.fairness.metrics import LABELLED, METRICS, OUTCOMES
+from distrep.fairness.rates import share, total
 
 Members = NDArray[np.bool_]
 """One row for each group, and one column for each class."""

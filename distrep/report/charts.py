@@ -119,14 +119,14 @@ def curves(
 
 
 def periods(
-    series: Mapping[str, Sequence[tuple[float, float | None]]],
+    series: Mapping[str, Sequence[float | None]],
     labels: Sequence[str],
     y: Axis,
     shaded: Sequence[int],
     rule: float | None,
 ) -> Chart:
     """One line for each style over named periods, of which period k lies at x = k."""
-    known = {style: [(a, b) for a, b in line if b is not None] for style, line in series.items()}
+    known = {s: [(k, v) for k, v in enumerate(line) if v is not None] for s, line in series.items()}
     x = Axis("Period", -0.4, len(labels) - 0.6)
     y = y.including(value for line in known.values() for _, value in line)
     # Only about four labels fit side by side, and the last must be one of them.

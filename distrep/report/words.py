@@ -73,6 +73,11 @@ def percent(share: float | None, digits: int = 1) -> str:
     return f"{share:.{digits}%}"
 
 
+def points(gap: float | None, *, signed: bool = False) -> str:
+    """A difference of shares, in percentage points."""
+    return decimal(None if gap is None else 100 * gap, 1, signed=signed)
+
+
 def short_percent(share: float) -> str:
     """For a round share, such as a setting or a tick."""
     return f"{100 * share:g}%"

@@ -110,7 +110,7 @@ def test_no_figure_depends_on_order_or_layout(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(counting, "_BATCH_ROWS", batch_rows)
         patch.setattr(counting, "_LEAST_SPLIT_ROWS", 1)
-        patch.setattr("distrep.fairness.cases.crosstab.DENSE_CELLS", 1000 if together else 8)
+        patch.setattr("distrep.fairness.cases.coding.DENSE_CELLS", 1000 if together else 8)
         assert findings(audit(folder, attribute="region+sex")) == findings(expected)
 
 

@@ -102,7 +102,7 @@ def test_the_same_reader_solves_for_them_once_the_rule_is_off():
 def test_any_sets_that_the_rule_admits_leave_no_few_people(seed):
     random = np.random.default_rng(seed)
     people = random.choice([1, 3, 5, 7, 12, 80], 12)
-    disclosure = Disclosure([Census({"cell": np.arange(12)}, people)], MINIMUM)
+    disclosure = Disclosure([Census({"cell": 12}, np.arange(12), people)], MINIMUM)
     offered = [np.flatnonzero(random.random(12) < random.choice([0.2, 0.5])) for _ in range(30)]
     cells = pd.DataFrame({"cell": np.repeat(np.arange(12), people)})
     admitted = [cells.cell.isin(one) for one in offered if disclosure.admit({"cell": one})]

@@ -10,7 +10,7 @@ from sklearn.cluster import DBSCAN
 
 from distrep.commands.complete import filling as completion
 from distrep.fairness import rates, synthetic, treatment
-from distrep.fairness.cases import crosstab
+from distrep.fairness.cases import coding
 from tests.audit.oracle import mean_distance
 
 seeds = st.integers(0, 2**32)
@@ -98,7 +98,7 @@ def test_stability_is_that_of_a_plain_bootstrap():
 @given(seeds, st.lists(st.sampled_from([0, 1, 7, 200, 70_000]), min_size=1, max_size=5))
 def test_a_rows_number_stands_for_its_codes(seed, sizes):
     codes = [np.random.default_rng(seed).integers(-1, size, 300, np.int32) for size in sizes]
-    numbers, meanings = crosstab.number_combinations(codes, sizes)
+    numbers, meanings = coding.number_combinations(codes, sizes)
     assert (meanings[numbers] == np.column_stack(codes)).all()
     assert len(np.unique(meanings, axis=0)) == len(meanings)
 

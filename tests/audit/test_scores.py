@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import accuracy_score, brier_score_loss, roc_auc_score
 
 import distrep
-from distrep.commands.audit.passes import kernels, measuring
+from distrep.commands.audit import kernels, measuring
 from distrep.fairness.cases import binning, counting
 from distrep.fairness.remedies import EQUAL_OPPORTUNITY, EQUAL_SELECTION, ONE_THRESHOLD
 from tests.audit.oracle import COLUMNS, classes_of, generated, report_of, write_parts
@@ -137,7 +137,8 @@ def test_each_score_falls_in_the_bin_that_a_plain_search_gives(values):
     scores = np.array([*values, np.nan])
     edges = binning.ScoreBins.of(binning.ValueSample().fed(scores), 20).edges
     expected = [*np.searchsorted(edges, values, side="right") - 1, -1]
-    assert list(kernels.find_bins(scores, edges, kernels.guide_to(edges))) == expected
+    bands = np.zeros(len(edges), np.uint8)
+    assert list(kernels.find_bins(scores, edges, kernels.guide_to(edges), bands)[0]) == expected
 
 
 def test_a_weighted_auc_agrees_with_scikit_learn(everything):

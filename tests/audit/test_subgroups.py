@@ -4,7 +4,7 @@ from scipy.stats import fisher_exact
 
 import distrep
 from benchmarks.audit_errors import PLANTED, SEARCHED, searched_table, searches
-from distrep.commands.audit.passes.subgroups import levels_to_search
+from distrep.commands.audit.subgroups import levels_to_search
 from tests.audit.oracle import report_of
 
 
@@ -41,11 +41,11 @@ def test_tables_with_no_subgroup_seldom_yield_one():
 
 
 def test_numbers_are_cut_into_ranges_and_rare_words_are_not_named():
-    ages = levels_to_search({str(age): 10 for age in range(20, 70)} | {None: 3}, 10)
+    ages = levels_to_search("column", {str(age): 10 for age in range(20, 70)} | {None: 3}, 10)
     assert set(ages.names) == {"<30", "30-39", "40-49", "50-59", "60+", "(unknown)"}
-    gains = levels_to_search({"0": 9000} | {str(gain): 5 for gain in range(100, 200)}, 10)
+    gains = levels_to_search("column", {"0": 9000} | {str(gain): 5 for gain in range(100, 200)}, 10)
     assert dict(zip(gains.names, gains.rows, strict=True)) == {"<100": 9000, "100+": 500}
-    words = levels_to_search({"a": 20, "A": 5, "rare": 9}, 10)
+    words = levels_to_search("column", {"a": 20, "A": 5, "rare": 9}, 10)
     assert dict(zip(words.names, words.rows, strict=True)) == {"a": 25, "(other)": 9}
 
 

@@ -268,7 +268,7 @@ def test_labels_can_be_reviewed_alone():
 def test_a_new_metric_is_one_entry_and_leaves_the_treatment_groups_alone(monkeypatch):
     table = from_counts({"a": (60, 40, 20, 80), "b": (90, 10, 60, 40), "c": (61, 40, 20, 80)})
     before = distrep.audit(table, attribute="group", **COLUMNS).summary.attributes["group"]
-    missed = Metric("Miss rate", "FNR", "positive cases are missed", ("fn",), ("fn", "tp"))
+    missed = Metric("Miss rate", "positive cases are missed", ("fn",), ("fn", "tp"))
     monkeypatch.setitem(METRICS, "fnr", missed)
     result = distrep.audit(table, attribute="group", **COLUMNS)
     after = result.summary.attributes["group"]

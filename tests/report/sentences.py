@@ -43,7 +43,7 @@ def render(summary):
 
 
 def find(summary):
-    return in_order(COMMANDS[summary.command][0].find(summary), summary.input)
+    return in_order(COMMANDS[summary.command][0].body(summary).findings, summary.input)
 
 
 def findings(summary):

@@ -1,17 +1,17 @@
 """Refuses a table that, once counted, turns out not to fit the options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from math import sqrt
 
 import numpy as np
 
 from distrep.arrays import Ints
-from distrep.commands.audit.passes.measuring import Measures
+from distrep.commands.audit.measuring import Sums
 from distrep.commands.audit.settings import AuditSettings
 from distrep.errors import InputError
-from distrep.fairness.cases.counting import Counts, values_met
-from distrep.fairness.cases.crosstab import ABSENT, Crosstab, Outcomes
-from distrep.io.predictions import canonical
+from distrep.fairness.cases.counting import BAD_WEIGHTS, Cases, Counts, values_met
+from distrep.fairness.cases.crosstab import ABSENT, Outcomes
+from distrep.io.inputs.predictions import canonical
 
 MOST_CLASSES_IN_ALL = 4096
 """Over all attributes. This keeps a summary to some tens of megabytes."""
@@ -21,13 +21,8 @@ _OUTCOMES_PER_CLASS = 4
 """The figures of this many outcomes take as much room as a class of a binary audit."""
 
 
-def refuse_unusable(
-    settings: AuditSettings,
-    counts: Counts,
-    outcomes: Outcomes,
-    crosstabs: Mapping[str, Crosstab],
-    memory: int,
-) -> None:
+def refuse_unusable(settings: AuditSettings, cases: Cases) -> None:
+    counts, outcomes, memory = cases.counts, cases.outcomes, cases.job.runner.driver_memory
     for column in settings.score:
         if not len(counts.scores[column].hashes):
             raise InputError(f"The column {column!r} holds no score. Check --score.")
@@ -41,7 +36,7 @@ def refuse_unusable(
         _refuse_other_outcomes(settings, counts, outcomes)
     else:
         _refuse_yes_and_no(settings, counts)
-    classes = sum(len(crosstab.classes.names) for crosstab in crosstabs.values())
+    classes = sum(len(crosstab.classes.names) for crosstab in cases.crosstabs.values())
     copies = 1 + len(settings.score) + len(outcomes.names) // _OUTCOMES_PER_CLASS
     if classes > (limit := min(MOST_CLASSES_IN_ALL, memory // _BYTES_PER_CLASS) // copies):
         raise InputError(
@@ -86,7 +81,11 @@ def _refuse_reversed(settings: AuditSettings, table: Ints) -> None:
 
 
 def _looks_reversed(states: Ints) -> bool:
-    """Whether accuracy is far under chance, from rows by [label, prediction]."""
+    """Whether accuracy is far under chance, from rows by [label, prediction].
+
+    A correlation's standard error is 1/√rows. The limits are wide, since this stops a run: four
+    errors under 0 with an accuracy under 0.4, or under two above it with an accuracy under 0.25.
+    """
     (tn, fp), (fn, tp) = states[:ABSENT, :ABSENT].tolist()
     rows = tn + fp + fn + tp
     # Predictions that never vary say nothing of which way round they are.
@@ -101,10 +100,10 @@ def _looks_reversed(states: Ints) -> bool:
     return accuracy < 0.4 and correlation < -max(0.1, 4 / sqrt(rows))
 
 
-def refuse_out_of_range(measures: Mapping[str, Measures]) -> None:
-    for one in measures.values():
-        if one.rows.any() and not 0 < one.states[..., 2].sum() < np.inf:
-            raise InputError("The weights are all 0, or out of all range. Check --weight-column.")
+def refuse_out_of_range(sums: Iterable[Sums]) -> None:
+    for one in sums:
+        if one.states[0].any() and not 0 < one.states[2].sum() < np.inf:
+            raise InputError(BAD_WEIGHTS)
         if not np.isfinite(one.amounts).all():
             raise InputError(
                 "Some amounts are too large to sum. Check --prediction and --label for a code "

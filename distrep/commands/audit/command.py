@@ -1,45 +1,26 @@
 """`distrep audit`: how a model's predictions, its scores or a table's labels treat each class."""
 
-from collections.abc import Iterator, Mapping
-from fractions import Fraction
+from collections.abc import Iterator
 from typing import Any
 
+from distrep.commands.audit.attributes import AttributeAudit, Audit
 from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
-from distrep.commands.audit.figures.attributes import AttributeAudit
-from distrep.commands.audit.figures.kinds import favorable_places
-from distrep.commands.audit.figures.publication import Publication
-from distrep.commands.audit.figures.rule import Rule
-from distrep.commands.audit.figures.scores import describe_score
+from distrep.commands.audit.estimates import favorable_places
 from distrep.commands.audit.history import is_backfill, with_history
-from distrep.commands.audit.measures import figures_of, measure_name
-from distrep.commands.audit.passes import census
-from distrep.commands.audit.passes.measuring import MOST_STRATA_SHOWN, Measuring, sum_amounts
-from distrep.commands.audit.passes.protected import Protected
-from distrep.commands.audit.passes.ranges import find_ranges
-from distrep.commands.audit.passes.subgroups import (
-    Found,
-    SubgroupSearch,
-    harms_of,
-    levels_to_search,
-)
+from distrep.commands.audit.measuring import MOST_STRATA_SHOWN, Measuring, sum_amounts
+from distrep.commands.audit.publication import LABELLED, STRATUM, Publication
+from distrep.commands.audit.ranges import find_ranges
 from distrep.commands.audit.report import body
 from distrep.commands.audit.results import AuditResult, AuditSummary, many_set_aside
+from distrep.commands.audit.scores import describe_score
 from distrep.commands.audit.settings import AuditSettings
+from distrep.commands.audit.subgroups import SubgroupSearch
 from distrep.commands.audit.table import write_classes
-from distrep.fairness.cases.binning import Levels, ScoreBins, bins_for
-from distrep.fairness.cases.counting import (
-    SCORE,
-    WEIGHT,
-    Counting,
-    Counts,
-    account_for_rows,
-    values_met,
-)
-from distrep.fairness.cases.crosstab import ABSENT, Crosstab, Outcomes
-from distrep.io.predictions import Predictions, open_predictions
+from distrep.fairness.cases.counting import Cases, Counting, split_table, values_met
+from distrep.fairness.cases.crosstab import ABSENT
 from distrep.outputs.spreadsheet import write_csv
 from distrep.report import page
-from distrep.runtime.job import Job, MaybeClient, open_job
+from distrep.runtime.job import MaybeClient, open_job
 from distrep.runtime.plan import Plan
 
 _FLAGS_NAMED = 10
@@ -47,51 +28,40 @@ _FLAGS_NAMED = 10
 
 
 def audit(settings: AuditSettings, client: MaybeClient = None) -> AuditResult | Plan:
-    numbers = {SCORE + column: column for column in settings.score}
-    numbers |= {WEIGHT: settings.weight_column} if settings.weight_column else {}
-    categories, minimum = settings.categories, settings.min_class_size
-    summing = sum_amounts if settings.kind == "regression" and settings.is_plain else None
+    counting = Counting(
+        settings.attributes,
+        settings.min_class_size,
+        settings.kind,
+        categories=tuple(dict.fromkeys(filter(None, (settings.control, *settings.search)))),
+        scores=settings.score,
+        summing=sum_amounts if settings.kind == "regression" and settings.is_plain else None,
+    )
     with open_job("audit", settings, client) as job:
-        predictions = open_predictions(
-            settings, settings.storage_options, numbers, categories, job.scratch, kind=settings.kind
-        )
-
-        def prepare() -> Counting:
-            return Counting.prepare(
-                job.runner,
-                predictions,
-                settings.attributes,
-                minimum,
-                categories,
-                len(numbers),
-                summing,
-            )
-
-        counting = prepare()
-        job.require(counting.plan, probes=[split.probe for split in counting.splits])
+        cases = Cases(job, settings, counting)
+        job.require(cases.plan, probes=[split.probe for split in cases.splits])
         if settings.dry_run:
-            return counting.plan
-        if ranges := find_ranges(job.runner, predictions, settings):
-            predictions.read_with(settings.model_copy(update={"bins": settings.bins | ranges}))
-            counting = prepare()
-        counts, outcomes, crosstabs = counting.run(job.runner)
-        refuse_unusable(settings, counts, outcomes, crosstabs, job.runner.driver_memory)
+            return cases.plan
+        if bins := find_ranges(job.runner, cases.predictions, settings):
+            cases.predictions.read_with(settings.model_copy(update={"bins": settings.bins | bins}))
+            cases.splits = split_table(job.runner, cases.predictions.cases)
+        cases.count()
+        refuse_unusable(settings, cases)
         summary = AuditSummary(
-            input=account_for_rows(job, counts.tally, predictions),
+            input=cases.read,
             kind=settings.kind,
-            outcomes=outcomes.names if settings.kind == "multiclass" else [],
+            outcomes=cases.outcomes.names if settings.kind == "multiclass" else [],
             favorable=settings.favored,
-            favorable_values=_favorable_values(settings, predictions, counts, outcomes),
+            favorable_values=_favorable_values(settings, cases),
             rule=settings.rule,
             min_ratio=settings.min_ratio,
             max_gaps=settings.bounds,
             period=settings.period,
             has_label=bool(settings.label),
             has_prediction=bool(settings.prediction),
-            min_class_size=minimum,
+            min_class_size=settings.min_class_size,
             weight_column=settings.weight_column,
             control=settings.control,
-            **_figures(job, settings, counting, counts, outcomes, crosstabs),
+            **_figures(settings, cases),
             run=job.record(),
         )
         failures = list(_flags(summary)) if settings.fail_on_flag else []
@@ -103,108 +73,51 @@ def audit(settings: AuditSettings, client: MaybeClient = None) -> AuditResult | 
         return AuditResult.of(run)
 
 
-def _figures(
-    job: Job,
-    settings: AuditSettings,
-    counting: Counting,
-    counts: Counts,
-    outcomes: Outcomes,
-    crosstabs: Mapping[str, Crosstab],
-) -> dict[str, Any]:
+def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
     """The summary's fields on attributes, scores and subgroups."""
-    measuring = _plan_measuring(job, settings, counting, counts, outcomes, crosstabs)
-    is_plain = settings.is_plain and not measuring.protected.most_rows
-    found = measuring.from_first_pass(counts, crosstabs) if is_plain else None
-    measures, censuses = found or measuring.run(job, counting)
-    refuse_out_of_range(measures)
+    unlabelled = settings.label and cases.counts.table(cases.outcomes)[ABSENT].any()
+    # A plain audit of one attribute gives no total that its named classes could be taken from.
+    if len(cases.crosstabs) > 1 or settings.search or settings.score or unlabelled:
+        cases.leave_out_small_pools()
+    search = SubgroupSearch.run(cases, settings) if settings.search else SubgroupSearch()
+    measuring = Measuring(cases, settings.control, search)
+    found = measuring.from_first_pass(cases) if settings.is_plain and not cases.left_out else None
+    sums, censuses = found or measuring.run(cases)
+    refuse_out_of_range(sums.values())
     publication = Publication(
         censuses, settings.min_class_size, bool(settings.prediction), settings.score
     )
-    rule = rule_of(settings, outcomes, many_set_aside(counts.tally.rows, counts.tally.skipped))
-    audits = [
-        AttributeAudit(name, settings, crosstabs, sums, measuring, rule, publication)
-        for name, sums in sorted(measures.items(), key=lambda one: len(settings.attributes[one[0]]))
-    ]
+    set_aside = many_set_aside(cases.read)
+    shared = Audit(settings, cases.outcomes.names, cases.crosstabs, publication, set_aside)
     # The privacy rule withholds what comes last, so figures are offered in the order of their use.
-    for one in audits:
-        one.admit_classes()
-    search = publication.search(measuring.found) if settings.search else None
-    if measuring.strata and len(audits) > 1:
-        publication.reserve_totals(min(len(measuring.strata.names), MOST_STRATA_SHOWN))
-    for one in audits:
-        one.admit_strata()
+    plain_first = sorted(sums, key=lambda name: len(settings.attributes[name]))
+    audits = [AttributeAudit(name, sums[name], shared) for name in plain_first]
+    subgroups = search.record(publication) if settings.search else None
+    if strata := measuring.strata:
+        # Any attribute shown in full gives each stratum's total away. Unless those are offered
+        # first, the first attribute would cost a later one a whole class.
+        for stratum in range(min(len(strata.names), MOST_STRATA_SHOWN) * (len(audits) > 1)):
+            publication.outcomes.admit({STRATUM: stratum})
+        for one in audits:
+            one.admit_strata(strata.names)
     records = {one.name: one.record() for one in audits}
-    counted = censuses[0]
     return {
         "attributes": {name: records[name] for name in settings.attributes},
-        "scores": {
-            column: describe_score(bins, audits[0].measures.scores[column])
-            for column, bins in measuring.scores.items()
-        },
-        "search": search,
-        "protected": measuring.rows - counted.people.sum(),
-        "unlabelled": counted.among({census.LABELLED: 0}).people.sum() if settings.label else 0,
+        "scores": {name: describe_score(audits[0].sums.scores[name]) for name in settings.score},
+        "search": subgroups,
+        "protected": cases.read.used - censuses[0].people.sum(),
+        "unlabelled": censuses[0].among({LABELLED: 0}).people.sum() if settings.label else 0,
     }
 
 
-def _plan_measuring(
-    job: Job,
-    settings: AuditSettings,
-    counting: Counting,
-    counts: Counts,
-    outcomes: Outcomes,
-    crosstabs: Mapping[str, Crosstab],
-) -> Measuring:
-    """Settle what the second pass tells apart, which includes searching for subgroups."""
-    table, minimum = counts.table(outcomes), settings.min_class_size
-    unlabelled = settings.label and table[ABSENT].any()
-    # A plain audit of one attribute gives no total that its named classes could be taken from.
-    has_totals = len(crosstabs) > 1 or settings.search or settings.score or unlabelled
-    protected = Protected.of(settings.attributes, crosstabs) if has_totals else Protected()
-    found = Found()
-    if settings.search:
-        columns = {name: levels_to_search(counts.values[name], minimum) for name in settings.search}
-        harms = harms_of(settings.favored, bool(settings.prediction and settings.label))
-        search = SubgroupSearch(columns, bool(settings.prediction), minimum, protected)
-        found = search.run(job, counting, harms)
-    sizes = {name: len(crosstab.classes.names) for name, crosstab in crosstabs.items()}
-    most_bins = bins_for(max(sum(sizes.values()), 1), int(table.sum()))
-    return Measuring(
-        kind=settings.kind,
-        outcomes=outcomes,
-        attributes=settings.attributes,
-        class_of={name: crosstab.class_of_spelling for name, crosstab in crosstabs.items()},
-        sizes=sizes,
-        control=settings.control,
-        strata=Levels.of(counts.values[settings.control]) if settings.control else None,
-        scores={name: ScoreBins.of(counts.scores[name], most_bins) for name in settings.score},
-        protected=protected,
-        found=found,
-        rows=int(table.sum()),
-    )
-
-
-def rule_of(settings: AuditSettings, outcomes: Outcomes, set_aside: int = 0) -> Rule:
-    by_interval = settings.rule == "interval"
-    rates = bool(settings.favorable_value)
-    rates |= settings.kind == "binary" and bool(settings.prediction or settings.label)
-    bounds = settings.bounds
-    gaps = sum(measure_name(key) in bounds for key in figures_of(settings.kind, outcomes.names))
-    each = (rates + gaps) * (2 if settings.control else 1) + len(settings.score)
-    # The interval rule is already far stricter than the level asks, so it shares none of it out.
-    families = 1 if by_interval else each * len(settings.attributes)
-    return Rule(Fraction(str(settings.min_ratio)), by_interval, families, set_aside)
-
-
-def _favorable_values(
-    settings: AuditSettings, predictions: Predictions, counts: Counts, outcomes: Outcomes
-) -> list[str]:
+def _favorable_values(settings: AuditSettings, cases: Cases) -> list[str]:
+    names = cases.outcomes.names
     if settings.kind != "binary":
-        return [outcomes.names[k] for k in favorable_places(outcomes.names, settings)]
+        return [names[k] for k in favorable_places(names, settings)]
     if settings.threshold is not None:
         return [f"{'at least' if settings.favored else 'under'} {settings.threshold:g}"]
-    for outcome in predictions.outcomes[:1]:
-        met = sorted(values_met(counts.tally, outcome.role).values())
+    for outcome in cases.predictions.outcomes[:1]:
+        met = sorted(values_met(cases.counts.tally, outcome.role).values())
         if good := [value for value in met if outcome.is_positive(value) == settings.favored]:
             return good
         if outcome.positive:

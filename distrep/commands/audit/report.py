@@ -1,24 +1,25 @@
 """What `distrep audit` says of a result: a sheet to sign, the findings, and a folded appendix."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Check
-from distrep.commands.audit.wording import gaps
-from distrep.commands.audit.wording.appendix import appendix_topics
-from distrep.commands.audit.wording.findings import bound_name, error_rates, example, find
-from distrep.commands.audit.wording.impact_panels import (
-    change_topics,
-    control_topic,
-    impact_topic,
-    search_topic,
-    trend_topics,
+from distrep.classes import OTHER, UNKNOWN
+from distrep.commands.audit import (
+    gap_report,
+    impact_report,
+    index_report,
+    score_report,
+    table_report,
 )
-from distrep.commands.audit.wording.sheet import sheet
-from distrep.commands.audit.wording.table_findings import changes, subgroups
-from distrep.fairness.index_findings import clearest_gap, who
+from distrep.commands.audit.results import AuditSummary, Check
+from distrep.commands.audit.sheet import sheet
+from distrep.commands.audit.view import View, bound_name
+from distrep.fairness.index_findings import who
 from distrep.fairness.index_panels import METHOD
+from distrep.fairness.metrics import METRICS
+from distrep.report.findings import Finding, unseen_classes
 from distrep.report.layout import Answer, Body, Section, Topic
-from distrep.report.rows import MOST_ROWS, choose, drawable, omission, undrawn
+from distrep.report.rows import drawable, undrawn
 from distrep.report.words import clip, counted
 
 _SUBGROUPS = "Subgroups"
@@ -51,16 +52,20 @@ _METHOD = {
 
 
 def body(summary: AuditSummary) -> Body:
-    sections, appendix = [sheet(summary)], []
-    attributes = sorted(drawable(summary.attributes).items(), key=lambda one: len(one[1].columns))
-    for name, attribute in attributes:
-        drawn, omitted = _drawn(attribute)
-        if topics := list(_topics(name, attribute, drawn, summary, omitted)):
-            sections.append(Section(f"By {clip(name)}", topics))
-        topics = list(appendix_topics(attribute, drawn, summary, omitted))
-        appendix.append(Section(f"More by {clip(name)}", topics, place="appendix"))
+    checks = list(summary.checks())
+    flags = [check for check in checks if check.verdict == "flagged"]
+    views = [
+        View(key, summary, {flag.name for flag in flags if flag.attribute == key})
+        for key in sorted(summary.attributes, key=lambda key: len(summary.attributes[key].columns))
+    ]
+    sections, appendix, drawn = [sheet(summary, views)], [], drawable(summary.attributes)
+    for view in (view for view in views if view.key in drawn):
+        if topics := list(_topics(view)):
+            sections.append(Section(f"By {view.name}", topics))
+        appendix.append(Section(f"More by {view.name}", list(_more(view)), place="appendix"))
     if summary.search:
-        sections.append(Section(_SUBGROUPS, [search_topic(summary.search, summary.subject)]))
+        topic = table_report.search_topic(summary.search, summary.subject)
+        sections.append(Section(_SUBGROUPS, [topic]))
     figures = {"cases": f"{summary.input.used:,}"}
     if summary.has_selection:
         figures[f"is the favourable {summary.subject}"] = clip(summary.favorable_name, 40)
@@ -71,15 +76,14 @@ def body(summary: AuditSummary) -> Body:
         "Audit",
         figures,
         sections + appendix,
-        list(_answers(summary)),
+        list(_answers(summary, checks)),
         note=undrawn(summary.attributes),
         method=_METHOD | METHOD,
-        findings=list(find(summary)),
+        findings=list(_findings(summary, views)),
     )
 
 
-def _answers(summary: AuditSummary) -> Iterator[Answer]:
-    checks = list(summary.checks())
+def _answers(summary: AuditSummary, checks: Sequence[Check]) -> Iterator[Answer]:
     if summary.attributes and (summary.has_selection or summary.scores):
         question = f"Does any class succeed less than {bound_name(summary)} as often as another?"
         ratios = [check for check in checks if not check.is_gap]
@@ -87,16 +91,15 @@ def _answers(summary: AuditSummary) -> Iterator[Answer]:
         yield answer if answer.tone == "alert" else _behind(question, summary) or answer
     if summary.attributes and summary.max_gaps:
         question = "Does any class get much worse predictions than another?"
-        yield _answer(
-            question,
-            "a gap in errors" if summary.has_label else "a gap",
-            [check for check in checks if check.is_gap],
-            summary,
-        )
+        figure = "a gap in errors" if summary.has_label else "a gap"
+        yield _answer(question, figure, [check for check in checks if check.is_gap], summary)
     if summary.search:
-        question, lead = "Is any subgroup treated worse?", next(subgroups(summary)).lead
+        question, lead = (
+            "Is any subgroup treated worse?",
+            next(table_report.subgroups(summary)).lead,
+        )
         yield Answer(question, lead, "alert" if summary.search.subgroups else "unknown", _SUBGROUPS)
-    for change in changes(summary):
+    for change in table_report.changes(summary):
         yield Answer("What has changed?", change.lead, "unknown")
 
 
@@ -126,34 +129,63 @@ def _behind(question: str, summary: AuditSummary) -> Answer | None:
     return None
 
 
-def _drawn(attribute: AuditedAttribute) -> tuple[list[AuditedClass], str]:
-    """The classes that charts show, and a note on the others."""
-    described = {c.name: c for c in attribute.classes if c.counts}
-    flagged = [
-        c
-        for c in sorted(described.values(), key=lambda c: -c.rows)
-        if "flagged" in (c.verdict, *(gap.verdict for gap in c.gaps.values()))
-    ]
-    notable = [example(attribute), *flagged[: MOST_ROWS // 2]]
-    named = [attribute.reference, *(c.name for c in notable if c)]
-    if gap := clearest_gap(attribute.classes, error_rates()):
-        named += [gap.low.name, gap.high.name]
-    sizes = {name: c.rows for name, c in described.items()}
-    drawn = [described[name] for name in choose(sizes, MOST_ROWS, set(filter(None, named)))]
-    return drawn, omission(len(drawn), len(described))
+def _findings(summary: AuditSummary, views: Sequence[View]) -> Iterator[Finding]:
+    """Flagged attributes go first, then plain ones. Only the first is told at length."""
+    for position, view in enumerate(sorted(views, key=lambda view: not view.flagged)):
+        if summary.has_selection:
+            yield from _outcomes(view, at_length=position == 0)
+        yield from gap_report.flags(view)
+        for k, column in enumerate(summary.scores):
+            yield from score_report.findings(view, column, at_length=position == k == 0)
+        named = [c for c in view.classes if c.name not in (OTHER, UNKNOWN)]
+        if withheld := [c.name for c in named if any(map(c.withholds, c.undefined))]:
+            yield view.finding(
+                f"only the verdict is given for {who(withheld)}.",
+                "Subtracting their figures from others would reveal what happened to a few "
+                "people. --min-class-size 1 shows every figure.",
+                open=True,
+            )
+        yield from unseen_classes(view.name, {c.name: c.rows for c in view.classes}, "rows")
+    yield from table_report.subgroups(summary)
+    yield from table_report.changes(summary)
+    yield from table_report.rows_left_out(summary)
 
 
-def _topics(
-    name: str,
-    attribute: AuditedAttribute,
-    drawn: Sequence[AuditedClass],
-    summary: AuditSummary,
-    omitted: str,
-) -> Iterator[Topic]:
-    if attribute.reference is not None:
-        yield impact_topic(attribute, drawn, summary, omitted)
-        if summary.control:
-            yield control_topic(attribute, summary.control)
-    yield from gaps.gap_topics(name, attribute, drawn, summary)
-    yield from change_topics(attribute, summary)
-    yield from trend_topics(name, summary)
+def _outcomes(view: View, at_length: bool) -> Iterator[Finding]:
+    impact, errors = impact_report.impact(view), gap_report.errors(view)
+    if errors and not at_length:
+        impact = replace(impact, detail=f"{impact.detail} As for errors, {errors[0]}".strip())
+    yield impact
+    if errors and at_length:
+        yield view.finding(*errors)
+    yield from impact_report.favored(view)
+    yield from impact_report.controlled(view)
+    if errors and at_length:
+        yield from index_report.groups(view)
+    yield from view.unsure({c.name: c for c in view.screened("cannot tell")})
+    if some := [c.name for c in view.classes if "tp" in c.counts and METRICS.keys() & c.undefined]:
+        detail = "There are too few cases of the kind that those rates count."
+        yield view.finding(f"some rates are undefined for {who(some)}.", detail, open=True)
+
+
+def _topics(view: View) -> Iterator[Topic]:
+    if view.reference:
+        yield impact_report.impact_topic(view)
+        if view.control:
+            yield impact_report.control_topic(view)
+    yield from gap_report.gap_topics(view)
+    yield from table_report.change_topics(view)
+    yield from table_report.trend_topics(view)
+
+
+def _more(view: View) -> Iterator[Topic]:
+    """The folded part: the evidence in full, and the paper's indices."""
+    if view.reference:
+        yield impact_report.evidence_topic(view)
+    yield from score_report.score_topics(view)
+    if view.summary.kind == "binary":
+        yield from index_report.index_topics(view)
+    else:
+        yield gap_report.figure_topic(view)
+    yield from score_report.reweighing_topics(view)
+    yield index_report.completeness_topic(view)

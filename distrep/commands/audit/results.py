@@ -1,14 +1,15 @@
 """What `distrep audit` finds. The conventions of `fairness/results.py` hold here too."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from distrep.commands.audit.measures import REGRESSION, Kind, Measure, figures_of
+from distrep.commands.audit.measures import REGRESSION, Kind, figures_of
 from distrep.commands.audit.table import flat
 from distrep.fairness.metrics import METRICS
+from distrep.fairness.metrics import Metric as Figure
 from distrep.fairness.results import (
     ClassIndices,
     Completeness,
@@ -18,7 +19,7 @@ from distrep.fairness.results import (
     Remedy,
 )
 from distrep.io.tally import INVALID
-from distrep.runtime.records import Metric, Record, Summary
+from distrep.runtime.records import InputRecord, Metric, Record, Summary
 from distrep.runtime.run import Result
 
 if TYPE_CHECKING:
@@ -30,10 +31,10 @@ _FEW_SET_ASIDE = 0.001
 """The default of `--max-invalid`."""
 
 
-def many_set_aside(rows: int, skipped: Mapping[str, int]) -> int:
+def many_set_aside(read: InputRecord) -> int:
     """The invalid rows, where they are more than a run allows by default. Otherwise 0."""
-    invalid = sum(count for reason, count in skipped.items() if reason in INVALID)
-    return invalid if invalid > _FEW_SET_ASIDE * rows else 0
+    invalid = sum(count for reason, count in read.skipped.items() if reason in INVALID)
+    return invalid if invalid > _FEW_SET_ASIDE * read.rows else 0
 
 
 class Screened(Figures):
@@ -54,9 +55,8 @@ class Screened(Figures):
     clearly_favored: bool = False
     """The reference would be flagged against this class."""
 
-    @property
-    def is_withheld(self) -> bool:
-        return self.undefined.get("impact_ratio", "").startswith("withheld")
+    def withholds(self, key: str) -> bool:
+        return self.undefined.get(key, "").startswith("withheld")
 
     @property
     def judged(self) -> Verdict | None:
@@ -304,7 +304,7 @@ class AuditSummary(Summary):
         return bool(self.favorable_values)
 
     @property
-    def figures(self) -> dict[str, Measure]:
+    def figures(self) -> dict[str, Figure]:
         """Those that the classes have beside their selection rates, by key."""
         known = figures_of(self.kind, self.outcomes) if self.has_prediction else {}
         return {key: one for key, one in known.items() if self.has_label or not one.needs_label}
@@ -322,19 +322,17 @@ class AuditSummary(Summary):
 
     def checks(self) -> Iterator[Check]:
         """The verdicts of every class but those that are compared with nobody."""
-        titles = {key: one.title[0].lower() + one.title[1:] for key, one in self.figures.items()}
+        titles = {key: one.in_a_sentence for key, one in self.figures.items()}
+        within = f" within {self.control}"
         for name, attribute in self.attributes.items():
             for one in attribute.classes:
                 verdicts = {
                     f"its rate of the favourable {self.subject}": one.judged,
-                    f"that rate within {self.control}": one.controlled_verdict,
+                    f"that rate{within}": one.controlled_verdict,
                 }
                 verdicts |= {f"its scoring rate by {k}": s.judged for k, s in one.scores.items()}
                 yield from (Check(name, one.name, k, v, False) for k, v in verdicts.items() if v)
-                for gaps, where in (
-                    (one.gaps, ""),
-                    (one.controlled_gaps, f" within {self.control}"),
-                ):
+                for gaps, where in ((one.gaps, ""), (one.controlled_gaps, within)):
                     for key, gap in gaps.items():
                         yield Check(name, one.name, f"its {titles[key]}{where}", gap.verdict, True)
 

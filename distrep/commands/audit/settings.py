@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, field_validator, model_validator
 
-from distrep.commands.audit.measures import DEFAULT_GAPS, Kind, measures_of
+from distrep.commands.audit.measures import DEFAULT_GAPS, MEASURES, Kind
 from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.options import Repeated, as_list, as_mapping, flag_of, option, split_commas
 from distrep.outputs.settings import CsvSettings
@@ -105,7 +105,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
 
     @model_validator(mode="after")
     def _check_gaps(self) -> Self:
-        known = measures_of(self.kind)
+        known = MEASURES[self.kind]
         for name, bound in self.max_gap.items():
             if name not in known:
                 raise ValueError(f"--max-gap names {name!r}. Choose among: {', '.join(known)}.")
@@ -146,7 +146,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
     @property
     def bounds(self) -> dict[str, float]:
         """The bound on the gap in each metric that has one, and that the table can give."""
-        known = measures_of(self.kind)
+        known = MEASURES[self.kind]
         return {
             name: bound
             for name, bound in (DEFAULT_GAPS[self.kind] | self.max_gap).items()
@@ -155,16 +155,9 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         }
 
     def _can_measure(self, name: str) -> bool:
-        return bool(
-            self.prediction and (self.label or not measures_of(self.kind)[name].needs_label)
-        )
+        return bool(self.prediction and (self.label or not MEASURES[self.kind][name].needs_label))
 
     @property
     def is_plain(self) -> bool:
         """Whether one pass over the table can be enough."""
         return not (self.weight_column or self.control or self.score or self.search)
-
-    @property
-    def categories(self) -> tuple[str, ...]:
-        """The columns that are read as classes are, without being audited."""
-        return tuple(dict.fromkeys(filter(None, (self.control, *self.search))))

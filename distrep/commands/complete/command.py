@@ -5,24 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.parquet as pq
 
-from distrep.commands.complete import filling as completion
 from distrep.commands.complete import retraining
-from distrep.commands.complete.filling import Filling
+from distrep.commands.complete.filling import Filling, list_shortfalls, tabulate_combinations
 from distrep.commands.complete.ordering import SCRATCH_BYTES_PER_ROW, Combinations, Keys, order_rows
 from distrep.commands.complete.report import body
-from distrep.commands.complete.resampling import Resampling, RowShape
+from distrep.commands.complete.resampling import Resampling, shape_of_rows
 from distrep.commands.complete.results import CompleteResult, CompleteSummary, Step, Training
 from distrep.commands.complete.settings import CompleteSettings
-from distrep.commands.complete.shortfalls import list_shortfalls, tabulate_combinations
-from distrep.commands.complete.weighing import weigh
 from distrep.errors import InputError
-from distrep.fairness.cases.counting import WEIGHT, Counting, account_for_rows, split_table
+from distrep.fairness.cases.counting import BAD_WEIGHTS, WEIGHT, Cases, Counting, split_table
 from distrep.fairness.population import describe_coverage
-from distrep.io.formats.source import Source
-from distrep.io.predictions import CaseBatch, open_predictions
+from distrep.fairness.rates import share
 from distrep.report import page
 from distrep.runtime import personal
-from distrep.runtime.job import Job, MaybeClient, open_job
+from distrep.runtime.job import MaybeClient, open_job
 from distrep.runtime.plan import Plan
 
 MAX_COMBINATIONS = 1_000_000
@@ -38,42 +34,29 @@ ALWAYS_ALLOWED_ROWS = 10_000_000
 def complete(settings: CompleteSettings, client: MaybeClient = None) -> CompleteResult | Plan:
     if settings.train:
         retraining.require_scikit_learn()
-    attribute = {settings.crossing: settings.attribute_columns}
+    columns, outcome = settings.attribute_columns, settings.outcome
+    counting = Counting({settings.crossing: columns}, settings.min_class_size)
     with open_job("complete", settings, client) as job:
-        numbers = {WEIGHT: settings.weight_column} if settings.weight_column else {}
-        predictions = open_predictions(
-            settings, settings.storage_options, numbers, scratch=job.scratch, survey=True
-        )
-        counting = Counting.prepare(
-            job.runner, predictions, attribute, settings.min_class_size, numbers=len(numbers)
-        )
-        plan = replace(counting.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * counting.plan.rows)
-        job.require(plan, probes=[split.probe for split in counting.splits])
+        cases = Cases(job, settings, counting, survey=True)
+        plan = replace(cases.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * cases.plan.rows)
+        job.require(plan, probes=[split.probe for split in cases.splits])
         if settings.dry_run:
             return plan
-        counts, _, crosstabs = counting.run(job.runner)
-        filling = Filling.of(crosstabs[settings.crossing], settings.outcome)
-        numbering = Combinations(
-            settings.attribute_columns,
-            filling.crosstab.position,
-            settings.outcome,
-            filling.rows.size,
-        )
+        cases.count()
+        filling = Filling.of(cases.crosstabs[settings.crossing], outcome)
+        numbering = Combinations(columns, filling.crosstab.position, outcome, filling.rows.size)
         if settings.weight_column and filling.sizes.any():
-            filling = weigh(job.runner, counting, numbering, filling)
+            filling = _weigh(cases, filling, numbering)
         _refuse_past_limits(settings.crossing, filling)
-        curve, training = _fill(
-            job, settings, predictions.with_rows(counts.tally), filling, numbering
-        )
+        curve, training = _fill(settings, cases, filling, numbering)
         personal.declare(job.output, "combinations.parquet")
         with job.output.create("combinations.parquet") as file:
-            listed = tabulate_combinations(filling, settings.attribute_columns, settings.outcome)
-            pq.write_table(listed, file)
+            pq.write_table(tabulate_combinations(filling, columns, outcome), file)
         coverage = filling.combinations, filling.unknown, filling.mean_weights
         summary = CompleteSummary(
-            input=account_for_rows(job, counts.tally, predictions),
+            input=cases.read,
             attribute=settings.crossing,
-            outcome=settings.outcome,
+            outcome=outcome,
             min_class_size=settings.min_class_size,
             weight_column=settings.weight_column,
             before=describe_coverage(filling.sizes, *coverage),
@@ -87,6 +70,15 @@ def complete(settings: CompleteSettings, client: MaybeClient = None) -> Complete
             run=job.record(),
         )
         return CompleteResult.of(job.publish(summary, page.drawing(body)))
+
+
+def _weigh(cases: Cases, filling: Filling, numbering: Combinations) -> Filling:
+    weights = cases.reduce("weigh", numbering.weights, 0)[WEIGHT][:-1].reshape(filling.rows.shape)
+    if not 0 < weights[filling.crosstab.known].sum() < np.inf:
+        raise InputError(BAD_WEIGHTS)
+    # The last digits of a sum depend on the order of the rows, and must not decide a copy.
+    fractions, powers = np.frexp(np.nan_to_num(share(weights, filling.rows)))
+    return replace(filling, mean_weights=np.ldexp(fractions.round(10), powers))
 
 
 def _refuse_past_limits(attribute: str, filling: Filling) -> None:
@@ -111,16 +103,13 @@ def _refuse_past_limits(attribute: str, filling: Filling) -> None:
 
 
 def _fill(
-    job: Job,
-    settings: CompleteSettings,
-    cases: Source[CaseBatch],
-    filling: Filling,
-    numbering: Combinations,
+    settings: CompleteSettings, cases: Cases, filling: Filling, numbering: Combinations
 ) -> tuple[list[Step], Training | None]:
     """Write the completed table, and trace the way there."""
-    runner, splits = job.runner, split_table(job.runner, cases)
-    shape = RowShape.of(runner, splits)
-    features = retraining.find_features(settings.train, shape.schema, settings.label or "")
+    job, runner = cases.job, cases.job.runner
+    splits = split_table(runner, cases.predictions.with_rows(cases.counts.tally))
+    schema, batch_rows, row_bytes = shape_of_rows(runner, splits)
+    features = retraining.find_features(settings.train, schema, settings.label or "")
     sample = replace(filling, rows=retraining.sample_sizes(filling.sizes), without_outcome=0)
     retraining.require_room(features, int(sample.rows.sum()), runner.driver_memory)
     resampling = Resampling(
@@ -130,20 +119,8 @@ def _fill(
         features=features,
         folder=personal.declare(job.output, "completed.parquet"),
     )
-    keys = Keys(numbering, settings.seed, shape.batch_rows(runner), shape.row_bytes)
+    keys = Keys(numbering, settings.seed, batch_rows, row_bytes)
     drawn = resampling.run(runner, order_rows(runner, job.scratch, splits, keys, resampling.sizes))
     if drawn is None:
-        return _curve(filling, settings.seed), None
+        return filling.curve(settings.seed), None
     return retraining.retrain(drawn, sample, settings.seed, settings.favored)
-
-
-def _curve(filling: Filling, seed: int) -> list[Step]:
-    """The paper's curve needs no rows: the counts of each combination settle it."""
-    crosstab, compared = filling.crosstab, filling.crosstab.classes.compared
-    return [
-        Step(
-            **filling.progress(step),
-            **completion.independence(crosstab.by_class(step * filling.mean_weights)[compared]),
-        )
-        for step in filling.steps(np.random.default_rng(seed))
-    ]

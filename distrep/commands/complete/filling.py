@@ -1,23 +1,24 @@
 """The inverse procedure (Simonetta et al.): add rows until every combination is equally full."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import product
+from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
+from distrep.classes import OTHER, natural_order
+from distrep.commands.complete.results import Shortfall, Step
 from distrep.fairness import synthetic
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab
-from distrep.fairness.population import maximum_completeness
+from distrep.fairness.population import maximum_completeness, values_of_each_column
 from distrep.fairness.rates import share
-from distrep.fairness.results import Interval
+from distrep.fairness.remedies import reweighing
 
 STEPS = 20
 """Enough for a smooth curve. With `--train`, each is one more fit."""
-_RESAMPLES = 2000
-"""Enough to place the ends of a 95% interval to about a twentieth of its width."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,29 @@ class Filling:
         start = half.reshape(sizes.shape)
         return np.stack([start + (self.filled - start) * k // STEPS for k in range(STEPS + 1)])
 
-    def progress(self, step: Ints) -> dict[str, Any]:
-        """How far one step has come. Unused rows are added first, so only the rest are copies."""
-        return {
-            "rows": step.sum(),
-            "resampled": np.maximum(step - self.sizes, 0).sum(),
-            "completeness": maximum_completeness(step * self.mean_weights, self.combinations),
-        }
+    def record(self, step: Ints, counts: NDArray, accuracy: float | None = None) -> Step:
+        """How far one step has come, and the independence of `counts`, shaped [class, outcome]."""
+        counts = counts[counts.any(axis=1)]
+        information, rates = (
+            synthetic.mutual_information(counts[None]),
+            counts[:, 1] / counts.sum(1),
+        )
+        return Step(
+            rows=step.sum(),
+            # Unused rows are added first, so only the rest are copies.
+            resampled=np.maximum(step - self.sizes, 0).sum(),
+            completeness=maximum_completeness(step * self.mean_weights, self.combinations),
+            maxmin=synthetic.maxmin(rates) if information else None,
+            dbscan=synthetic.dbscan(rates) if information else None,
+            mutual_information=information[0] if information else None,
+            accuracy=accuracy,
+        )
+
+    def curve(self, seed: int) -> list[Step]:
+        """The paper's curve needs no rows: the counts of each combination settle it."""
+        by_class, compared = self.crosstab.by_class, self.crosstab.classes.compared
+        steps = self.steps(np.random.default_rng(seed))
+        return [self.record(step, by_class(step * self.mean_weights)[compared]) for step in steps]
 
 
 def spread_copies(position: Ints, size: Ints, target: Ints) -> Ints:
@@ -104,45 +121,53 @@ def nested_copies(position: Ints, size: Ints, target: Ints) -> Ints:
     return target // size + (position < target % size)
 
 
-def independence(counts: NDArray) -> dict[str, Any]:
-    """Independence by the paper's three methods, from counts shaped [class, outcome]."""
-    counts = counts[counts.any(axis=1)]
-    information = synthetic.mutual_information(counts[None])
-    if information is None:
-        return dict.fromkeys(("maxmin", "dbscan", "mutual_information"))
-    rates = counts[:, 1] / counts.sum(axis=1)
-    return {
-        "maxmin": synthetic.maxmin(rates),
-        "dbscan": synthetic.dbscan(rates),
-        "mutual_information": information[0],
+def list_shortfalls(filling: Filling) -> list[Shortfall]:
+    """Cells that nobody is in count towards `(other)`."""
+    crosstab, sizes, classes = filling.crosstab, filling.sizes, filling.crosstab.classes
+    added, empty = filling.filled - sizes, (filling.weights == 0) & crosstab.known[:, None]
+    by_class = crosstab.by_class(np.stack([sizes, added, empty], axis=-1))
+    totals = {name: its for name, its in zip(classes.names, by_class, strict=True) if its.any()}
+    if vacant := crosstab.combinations - np.count_nonzero(crosstab.known):
+        totals[OTHER] = totals.get(OTHER, 0) + np.array([[0, 0, vacant]] * 2)
+    shortfalls = []
+    for name, by_outcome in totals.items():
+        # In a small pool, the rows of each outcome would tell what happened to a few people.
+        is_small = by_outcome[:, 0].sum() < classes.minimum
+        entries = [(None, by_outcome.sum(axis=0))] if is_small else list(enumerate(by_outcome))
+        shortfalls += [
+            Shortfall(
+                name=name,
+                outcome=outcome,
+                rows=rows,
+                lacks=copies + unfilled * sizes.max(),
+                added=copies,
+                empty=unfilled,
+            )
+            for outcome, (rows, copies, unfilled) in entries
+        ]
+    return shortfalls
+
+
+def tabulate_combinations(filling: Filling, columns: tuple[str, ...], outcome: str) -> pa.Table:
+    """One row for every possible combination, the small and the empty ones too."""
+    crosstab = filling.crosstab
+    values = [sorted(seen, key=natural_order) for seen in values_of_each_column(crosstab.cells)]
+    cells = list(product(*values))
+    place = {cell: index for index, cell in enumerate(crosstab.cells)}
+    places = [place.get(cell, -1) for cell in cells]
+    rows, filled, weights = (
+        np.vstack([table, [0, 0]])[places].ravel()
+        for table in (filling.sizes, filling.filled, filling.weights)
+    )
+    figures = {
+        outcome: np.tile([0, 1], len(cells)),
+        "rows": rows,
+        "lacks": np.where(weights > 0, filled - rows, rows.max()),
+        "added": filled - rows,
+        "weight": pa.array(reweighing(weights.reshape(-1, 2)).ravel(), from_pandas=True),
     }
-
-
-def change_in(
-    measure: Callable[[Floats], Floats], counts: NDArray, rows: Ints, generator: np.random.Generator
-) -> tuple[float, Interval] | tuple[None, None]:
-    """The change in a measure of the classes' rates, with its 95% interval.
-
-    `counts` is shaped [class, first prediction, last prediction], and `rows` holds each class's
-    effective rows. The interval is a percentile bootstrap that draws the same rows for both.
-    """
-    if len(counts) < 2:
-        return None, None
-
-    def change(tables: NDArray) -> Floats:
-        shares = tables / tables.sum(axis=(-2, -1), keepdims=True)
-        return measure(shares[..., :, 1].sum(axis=-1)) - measure(shares[..., 1, :].sum(axis=-1))
-
-    shares = counts.reshape(-1, 4) / counts.sum(axis=(1, 2))[:, None]
-    drawn = generator.multinomial(rows, shares, (_RESAMPLES, len(rows)))
-    low, high = np.quantile(change(drawn.reshape(-1, *counts.shape)), [0.025, 0.975])
-    return float(change(counts)), (float(low), float(high))
-
-
-def widest_gap(rates: Floats) -> Floats:
-    return np.ptp(rates, axis=-1)
-
-
-def lowest_ratio(rates: Floats) -> Floats:
-    """The impact ratio of the worst-off class. Where no class is ever favoured, all are equal."""
-    return np.nan_to_num(share(rates.min(axis=-1), rates.max(axis=-1)), nan=1)
+    classes = {
+        f"{name}_class" if name in figures else name: np.repeat(np.array(column, dtype=object), 2)
+        for name, column in zip(columns, zip(*cells, strict=True), strict=True)
+    }
+    return pa.table(classes | figures)

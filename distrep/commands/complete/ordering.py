@@ -14,14 +14,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from distrep.arrays import Ints, starts_of
+from distrep.arrays import Floats, Ints, starts_of
 from distrep.blocks.kernels import ids
 from distrep.blocks.shuffle import Delivery, Parcel, addressed, send_grouped
 from distrep.classes import Cell
 from distrep.errors import RunFailed
-from distrep.fairness.cases.counting import TABLE_CHANGED, look_up
+from distrep.fairness.cases.coding import TABLE_CHANGED, look_up
+from distrep.fairness.cases.counting import WEIGHT
 from distrep.io.formats.source import Split
-from distrep.io.predictions import CaseBatch
+from distrep.io.inputs.predictions import CaseBatch
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
@@ -51,6 +52,13 @@ class Combinations:
         if self.outcome == "label" and batch.labelled is not None:
             combinations[~batch.labelled] = self.no_outcome
         return combinations
+
+    def weights(self, batches: Iterator[CaseBatch]) -> dict[str, Floats]:
+        """The sum of the weights in each."""
+        sums = np.zeros(self.no_outcome + 1)
+        for batch in batches:
+            sums += np.bincount(self.of(batch), batch.numbers[WEIGHT], len(sums))
+        return {WEIGHT: sums}
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from distrep.commands.complete.filling import spread_copies
 from distrep.commands.complete.ordering import OrderedSplit
 from distrep.fairness.cases.counting import WEIGHT
 from distrep.io.formats.source import Split
-from distrep.io.predictions import CaseBatch
+from distrep.io.inputs.predictions import CaseBatch
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 
@@ -30,25 +30,16 @@ _CHUNKS_PER_FILE = 4096
 """A Parquet writer holds a record of each column of each row group until its file is closed."""
 
 
-@dataclass(frozen=True)
-class RowShape:
-    """What the first rows of a table say about the rest."""
-
-    schema: pa.Schema
-    row_bytes: int
-
-    @classmethod
-    def of(cls, runner: Runner, splits: Sequence[Split[CaseBatch]]) -> "RowShape":
-        return runner.run("read first rows", [partial(_shape_of_first_rows, splits)])[0]
-
-    def batch_rows(self, runner: Runner) -> int:
-        needed = _WORKING_BYTES_PER_ROW + _COPIES_HELD * self.row_bytes
-        return max(64, min(runner.task_memory // needed, _BATCH_ROWS))
+def shape_of_rows(runner: Runner, splits: Sequence[Split[CaseBatch]]) -> tuple[pa.Schema, int, int]:
+    """From the first rows: the schema, how many rows make a batch, and the bytes of one."""
+    [(schema, row_bytes)] = runner.run("read first rows", [partial(_first_rows, splits)])
+    needed = _WORKING_BYTES_PER_ROW + _COPIES_HELD * row_bytes
+    return schema, max(64, min(runner.task_memory // needed, _BATCH_ROWS)), row_bytes
 
 
-def _shape_of_first_rows(splits: Sequence[Split[CaseBatch]]) -> RowShape:
+def _first_rows(splits: Sequence[Split[CaseBatch]]) -> tuple[pa.Schema, int]:
     rows = next(batch.rows for split in splits for batch in split.read(1024) if batch.rows)
-    return RowShape(rows.schema, rows.nbytes // len(rows) + 1)
+    return rows.schema, rows.nbytes // len(rows) + 1
 
 
 @dataclass(frozen=True)
@@ -85,9 +76,8 @@ class Resampling:
                     weights = pa.array(batch.numbers.get(WEIGHT, np.ones(len(rows)))[taken])
                     sample = rows.select(self.features).take(taken)
                     drawn.append((sample.append_column(ROW_WEIGHT, weights), places[taken]))
-                yield from _repeated(
-                    rows, self._copies(places, self.targets), split.keys.batch_rows
-                )
+                copies = self._copies(places, self.targets)
+                yield from _repeated(rows, copies, split.keys.batch_rows)
 
         tables = completed()
         for number, first in enumerate(tables):

@@ -4,27 +4,23 @@ A completed table is independent by construction. What matters is whether a clas
 treats new people more alike.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
-from distrep.commands.complete import filling as completion
-from distrep.commands.complete.filling import Filling
+from distrep.commands.complete.filling import Filling, nested_copies
 from distrep.commands.complete.resampling import ROW_WEIGHT
 from distrep.commands.complete.results import COPIES, REWEIGHING, Step, Training, verdict_on_gap
 from distrep.errors import InputError
 from distrep.fairness import remedies
 from distrep.fairness.cases.binning import bins_for
-from distrep.fairness.cases.crosstab import Crosstab
-from distrep.fairness.rates import effective_size
-from distrep.fairness.results import Remedy
+from distrep.fairness.rates import all_labelled, effective_size
+from distrep.fairness.results import Interval, Remedy
 from distrep.io.formats.source import Layout
 from distrep.io.meanings.columns import Columns
 from distrep.runtime.resources import memory_to_ask_for
@@ -33,6 +29,8 @@ SAMPLE_ROWS = 100_000
 """Enough to settle a logistic regression, and few enough to fit it at every step."""
 HELD_OUT_SHARE = 0.3
 """The customary share."""
+_RESAMPLES = 2000
+"""Enough to place the ends of a 95% interval to about a twentieth of its width."""
 _BYTES_PER_VALUE = 64
 """As read, in pandas, and encoded."""
 
@@ -75,7 +73,7 @@ def retrain(
     """`features` holds the sample's rows, one combination after another."""
     from distrep.commands.complete import classifier
 
-    crosstab, sizes, generator = sample.crosstab, sample.sizes, np.random.default_rng(seed)
+    classes, sizes, generator = sample.crosstab.classes, sample.sizes, np.random.default_rng(seed)
     # With a mean of 1, the weights leave the classifier's regularization as it is.
     weights = features[ROW_WEIGHT].to_numpy()
     weights, features = weights / (weights.mean() or 1), features.drop_columns(ROW_WEIGHT)
@@ -84,117 +82,92 @@ def retrain(
     kept = replace(sample, rows=sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64))
     size = kept.sizes.ravel()[combination]
     training, labels = position < size, combination % 2
-    steps = kept.steps(generator)
-    copies = (completion.nested_copies(position, size, step.ravel()[combination]) for step in steps)
-    first = next(copies)
-    trained_on = labels[first * weights * training > 0]
-    if not weights[~training].any() or len(np.unique(trained_on)) < 2:
+    trained, held_out, steps = weights * training, weights * ~training, kept.steps(generator)
+    copies = [nested_copies(position, size, step.ravel()[combination]) for step in steps]
+    if not held_out.any() or len(np.unique(labels[copies[0] * trained > 0])) < 2:
         raise InputError("There are too few rows to train on. --train needs several of each label.")
-
     matrix = classifier.encode(features, training)
+    class_of_row = sample.crosstab.class_of[combination // 2]
+    rows = np.bincount(class_of_row, held_out > 0, len(classes.names))
+    compared = [i for i in classes.compared if rows[i] >= classes.minimum]
 
-    def scores_after(copies: NDArray) -> NDArray:
-        return classifier.fit_and_score(matrix, labels, copies * weights * training)
+    def count(*codes: Ints, of: Floats = held_out, shape: tuple[int, ...] = (2, 2)) -> Floats:
+        """Weights by compared class, and then by each of the codes."""
+        sums = np.zeros((len(classes.names), *shape[: len(codes)]))
+        np.add.at(sums, (class_of_row, *codes), of)
+        return sums[compared]
 
-    predictions = [_predicted(scores_after(one)[~training]) for one in chain([first], copies)]
-    class_of_row = crosstab.class_of[combination // 2]
-    held_out = _HeldOut(crosstab, class_of_row[~training], weights[~training])
+    def predicted_after(copies: NDArray) -> Ints:
+        return 1 * (classifier.fit_and_score(matrix, labels, copies * trained) > 0.5)
+
+    predictions = list(map(predicted_after, copies))
     curve = [
-        Step(
-            **kept.progress(step),
-            **completion.independence(held_out.count(predicted)),
-            accuracy=np.average(predicted == labels[~training], weights=weights[~training]),
-        )
+        kept.record(step, count(predicted), np.average(predicted == labels, weights=held_out))
         for step, predicted in zip(steps, predictions, strict=True)
     ]
-    plain = scores_after(np.ones(len(labels)))
-    reweighed = scores_after(np.nan_to_num(remedies.reweighing(kept.weights)).ravel()[combination])
-    ways = {
-        remedies.AS_IT_IS: _predicted(plain[~training]),
-        COPIES: predictions[-1],
-        REWEIGHING: _predicted(reweighed[~training]),
-    }
-    compared = [
-        remedies.costs(name, held_out.outcomes(labels[~training], predicted), favorable)
-        for name, predicted in ways.items()
-    ]
-    compared += _thresholds(
-        plain, class_of_row, labels, weights, training, held_out.compared, favorable
+    scores = classifier.fit_and_score(matrix, labels, trained)
+    reweighed = predicted_after(
+        np.nan_to_num(remedies.reweighing(kept.weights)).ravel()[combination]
     )
-    ends = held_out.count(predictions[0], predictions[-1])
-    change, interval = completion.change_in(completion.widest_gap, ends, held_out.rows, generator)
-    favoured = held_out.count(
-        *(1 * (ways[way] == favorable) for way in (remedies.AS_IT_IS, COPIES))
+    plain, last = 1 * (scores > 0.5), predictions[-1]
+
+    def ways() -> Iterator[Remedy]:
+        for name, predicted in {
+            remedies.AS_IT_IS: plain,
+            COPIES: last,
+            REWEIGHING: reweighed,
+        }.items():
+            yield remedies.costs(name, all_labelled(count(labels, predicted)), favorable)
+        # Thresholds by class are chosen on the training rows, and measured on the others.
+        edges = np.unique(scores[training])
+        edges = edges[:: -(-len(edges) // bins_for(len(compared), len(scores)))]
+        bins = (np.searchsorted(edges, scores, side="right") - 1).clip(0)
+        seen, unseen = (
+            count(bins, labels, of=some, shape=(len(edges), 3)).swapaxes(0, 1)
+            for some in (trained, held_out)
+        )
+        for fitted in remedies.fit_thresholds(seen, favorable):
+            if fitted.name != remedies.ONE_THRESHOLD:
+                yield remedies.costs(fitted.name, fitted.outcomes(unseen), favorable)
+
+    effective = effective_size(count(), count(of=held_out**2)).round().astype(np.int64)
+    ends, favoured = (
+        count(predictions[0], last),
+        count(1 * (plain == favorable), 1 * (last == favorable)),
     )
-    rise, reach = completion.change_in(completion.lowest_ratio, favoured, held_out.rows, generator)
+    change, interval = _change_in(lambda rates: np.ptp(rates, axis=-1), ends, effective, generator)
+    rise, reach = _change_in(remedies.lowest_ratio, favoured, effective, generator)
     return curve, Training(
         classifier=classifier.NAME,
         features=features.column_names,
         sampled=len(features),
         held_out=np.count_nonzero(~training),
-        classes=[crosstab.classes.names[index] for index in held_out.compared],
+        classes=[classes.names[index] for index in compared],
         change=change,
         change_interval=interval,
         ratio_change=rise,
         ratio_change_interval=reach,
         verdict=verdict_on_gap(reach and (-reach[1], -reach[0])),
-        remedies=compared if len(held_out.compared) > 1 else [],
+        remedies=list(ways()) if len(compared) > 1 else [],
     )
 
 
-def _predicted(chances: NDArray) -> Ints:
-    return (chances > 0.5).astype(np.int64)
+def _change_in(
+    measure: Callable[[Floats], Floats], counts: NDArray, rows: Ints, generator: np.random.Generator
+) -> tuple[float, Interval] | tuple[None, None]:
+    """The change in a measure of the classes' rates, with its 95% interval.
 
+    `counts` is shaped [class, first prediction, last prediction], and `rows` holds each class's
+    effective rows. The interval is a percentile bootstrap that draws the same rows for both.
+    """
+    if len(counts) < 2:
+        return None, None
 
-def _thresholds(
-    scores: NDArray,
-    classes: Ints,
-    labels: Ints,
-    weights: Floats,
-    training: NDArray[np.bool_],
-    compared: list[int],
-    favorable: int,
-) -> Iterator[Remedy]:
-    """Thresholds by class are chosen on the training rows, and measured on the others."""
-    if len(compared) < 2:
-        return
-    edges = np.unique(scores[training])
-    edges = edges[:: -(-len(edges) // bins_for(len(compared), len(scores)))]
-    bins = (np.searchsorted(edges, scores, side="right") - 1).clip(0)
+    def change(tables: NDArray) -> Floats:
+        shares = tables / tables.sum(axis=(-2, -1), keepdims=True)
+        return measure(shares[..., :, 1].sum(axis=-1)) - measure(shares[..., 1, :].sum(axis=-1))
 
-    def histogram(rows: NDArray[np.bool_]) -> NDArray:
-        rows = rows & np.isin(classes, compared)
-        counts = np.zeros((len(edges), len(compared), 3))
-        np.add.at(
-            counts,
-            (bins[rows], np.searchsorted(compared, classes[rows]), labels[rows]),
-            weights[rows],
-        )
-        return counts
-
-    unseen = histogram(~training)
-    for fitted in remedies.fit_thresholds(histogram(training), favorable):
-        if fitted.name != remedies.ONE_THRESHOLD:
-            yield remedies.costs(fitted.name, fitted.outcomes(unseen), favorable)
-
-
-class _HeldOut:
-    """The classes of the held-out rows. A class needs the minimum size here too to be compared."""
-
-    def __init__(self, crosstab: Crosstab, class_of_row: Ints, weights: Floats) -> None:
-        self._classes, self._class_of_row, self._weights = crosstab.classes, class_of_row, weights
-        count = partial(np.bincount, class_of_row, minlength=len(self._classes.names))
-        rows = count(weights > 0)
-        self.compared = [i for i in self._classes.compared if rows[i] >= self._classes.minimum]
-        sizes = effective_size(count(weights), count(weights**2))
-        self.rows = sizes[self.compared].round().astype(np.int64)
-
-    def count(self, *predictions: NDArray) -> Floats:
-        """Shaped [compared class], then one axis for each classifier's predictions."""
-        counts = np.zeros((len(self._classes.names), *[2] * len(predictions)))
-        np.add.at(counts, (self._class_of_row, *predictions), self._weights)
-        return counts[self.compared]
-
-    def outcomes(self, labels: Ints, predictions: Ints) -> Floats:
-        """Shaped [compared class, outcome]. Every held-out row has a label."""
-        return np.pad(self.count(labels, predictions).reshape(-1, 4), [(0, 0), (0, 2)])
+    shares = counts.reshape(-1, 4) / counts.sum(axis=(1, 2))[:, None]
+    drawn = generator.multinomial(rows, shares, (_RESAMPLES, len(rows)))
+    low, high = np.quantile(change(drawn.reshape(-1, *counts.shape)), [0.025, 0.975])
+    return float(change(counts)), (float(low), float(high))

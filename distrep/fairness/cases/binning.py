@@ -1,15 +1,17 @@
 """Bins for scores and levels for other columns, which no order or layout of rows can change."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Floats
+from distrep.arrays import Bytes, Codes, Floats
 from distrep.classes import UNKNOWN, Cell, natural_order, unify_spellings
+from distrep.fairness.cases.coding import look_up
+from distrep.io.inputs.predictions import CaseBatch
 
 MOST_BINS = 1 << 16
 """With this many, counting the scores of one bin as tied moves an AUC by under 0.00002."""
@@ -108,8 +110,8 @@ class ScoreBins:
         return cls(edges, thresholds, exact, bool(is_probability))
 
     @property
-    def band_of_bin(self) -> NDArray[np.intp]:
-        return np.searchsorted(self.thresholds, self.edges, side="right")
+    def band_of_bin(self) -> Bytes:
+        return np.searchsorted(self.thresholds, self.edges, side="right").astype(np.uint8)
 
 
 def rounded_apart(ascending: Floats) -> Floats:
@@ -125,21 +127,27 @@ def rounded_apart(ascending: Floats) -> Floats:
 class Levels:
     """The values of a column that is searched or controlled for, with letter case unified."""
 
+    column: str
     names: list[str]
     rows: list[int]
     index_of: dict[Cell, int]
 
     @classmethod
-    def of(cls, counts: Mapping[str | None, int]) -> Self:
+    def of(cls, column: str, counts: Mapping[str | None, int]) -> Self:
         commonest = unify_spellings({value: n for value, n in counts.items() if value is not None})
-        return cls.named(counts, {value: commonest.get(value or "", UNKNOWN) for value in counts})
+        return cls.named(column, counts, lambda value: commonest.get(value or "", UNKNOWN))
 
     @classmethod
-    def named(cls, counts: Mapping[str | None, int], name_of: Mapping[str | None, str]) -> Self:
+    def named(
+        cls, column: str, counts: Mapping[str | None, int], name_of: Callable[..., str]
+    ) -> Self:
         rows: Counter[str] = Counter()
         for value, count in counts.items():
-            rows[name_of[value]] += count
+            rows[name_of(value)] += count
         names = sorted(rows, key=natural_order)
         position = {name: index for index, name in enumerate(names)}
-        index_of: dict[Cell, int] = {(value,): position[name_of[value]] for value in counts}
-        return cls(names, [rows[name] for name in names], index_of)
+        index_of: dict[Cell, int] = {(value,): position[name_of(value)] for value in counts}
+        return cls(column, names, [rows[name] for name in names], index_of)
+
+    def codes(self, batch: CaseBatch) -> Codes:
+        return look_up(batch, [self.column], self.index_of)

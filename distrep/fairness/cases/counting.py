@@ -1,45 +1,42 @@
-"""The first pass over a table of predictions, which counts it for every attribute at once.
+"""The passes over a table of cases. The first counts it for every attribute at once.
 
 A plain audit needs no other. For the rest, it settles the classes and the scores' bins.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import product
 from math import prod
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Floats, Ints
 from distrep.classes import Cell, natural_order
-from distrep.errors import InputError, RunFailed
-from distrep.fairness.cases import crosstab
+from distrep.errors import InputError
+from distrep.fairness.cases import coding, crosstab
 from distrep.fairness.cases.binning import ValueSample
-from distrep.fairness.cases.crosstab import MAX_CELLS, CellCounts, Crosstab, Outcomes, Pair, Value
+from distrep.fairness.cases.coding import Cells, look_up, pairs_of, rows_in
+from distrep.fairness.cases.crosstab import MAX_CELLS, CellCounts, Crosstab, Outcomes
+from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.io.formats.source import Source, Split
-from distrep.io.meanings.classes import ClassColumn
-from distrep.io.predictions import CaseBatch, Kind, Predictions, canonical
+from distrep.io.inputs.predictions import CaseBatch, Kind, canonical, open_predictions
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan
 from distrep.runtime.records import InputRecord
 from distrep.runtime.runner import Runner
 
-B = TypeVar("B")
+T = TypeVar("T")
 
-Attributes = Mapping[str, tuple[str, ...]]
-"""The columns of each attribute."""
 Summing = Callable[[CaseBatch, Codes, int], Floats]
 """From a batch, the number of each row's cell and the count of cells, to sums by cell."""
 
 WEIGHT, SCORE = "weight", "score "
 """Among a batch's numbers, the name of the weights, and what each score's name begins with."""
 
-TABLE_CHANGED = "The table changed between two passes over it. Run again once it has settled."
+BAD_WEIGHTS = "The weights are all 0, or out of all range. Check --weight-column."
 
 MOST_OUTCOMES = 50
 """Of a multi-class model. Each class's table of labels by predictions grows with its square."""
@@ -52,16 +49,18 @@ _BYTES_PER_VALUE = 64
 """To read and decode one cell."""
 _BYTES_PER_COUNT = 400
 """For one entry of a `Counter` whose keys are tuples of text."""
-_DENSE_KEYS = 1 << 20
-"""Up to this many possible keys, counting them in an array is faster than sorting them."""
 _SUMMED_CELLS = 1 << 11
 """With more, Python would spend longer on each cell's sums than a second pass takes."""
-_FIXED_VALUES = {"binary": (0, 1), "regression": (0,), "multiclass": ()}
+
+
+def merged(ours: dict, theirs: dict) -> dict:
+    """Two dictionaries as one, with the values of a shared key added up."""
+    return ours | theirs | {key: ours[key] + theirs[key] for key in ours if key in theirs}
 
 
 @dataclass
 class Counts:
-    """What some rows hold. The parts of a table merge with `+`."""
+    """What some rows hold."""
 
     tally: Tally = field(default_factory=Tally)
     joint: CellCounts = field(default_factory=Counter)
@@ -76,29 +75,6 @@ class Counts:
     sums: dict[Cell, Floats] = field(default_factory=dict)
     """What the pass's `Summing` gave for the cells of `joint`."""
 
-    def __add__(self, other: "Counts") -> "Counts":
-        def merged(ours: dict, theirs: dict) -> dict:
-            return ours | theirs | {key: ours[key] + theirs[key] for key in ours if key in theirs}
-
-        return Counts(
-            self.tally + other.tally,
-            self.joint + other.joint,
-            merged(self.cells, other.cells),
-            merged(self.values, other.values),
-            merged(self.scores, other.scores),
-            self.amounts | other.amounts,
-            merged(self.sums, other.sums),
-        )
-
-    def by_attribute(self, attributes: Attributes) -> dict[str, CellCounts]:
-        columns, found = columns_of(attributes), {}
-        for name, own in attributes.items():
-            places = [columns.index(column) for column in own]
-            found[name] = counts = self.cells.get(name, Counter()).copy()
-            for (cell, pair), rows in self.joint.items():
-                counts[tuple(cell[place] for place in places), pair] += rows
-        return found
-
     def table(self, outcomes: Outcomes) -> Ints:
         """All rows, shaped [label, prediction]."""
         rows = np.zeros(outcomes.places**2, np.int64)
@@ -109,63 +85,90 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class _Counter:
-    """What each task of the pass does."""
+class Counting:
+    """What is to be counted."""
 
-    kind: Kind
-    attributes: Attributes
-    categories: tuple[str, ...]
+    attributes: Mapping[str, tuple[str, ...]]
+    """The columns of each."""
     minimum: int
-    batch_rows: int
-    memory: int
-    summing: Summing | None
+    kind: Kind = "binary"
+    categories: tuple[str, ...] = ()
+    """The columns that are searched or controlled for."""
+    scores: tuple[str, ...] = ()
+    summing: Summing | None = None
 
-    def count(self, split: Split[CaseBatch]) -> Counts:
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for own in self.attributes.values() for name in own))
+
+    def parts(self, attribute: str, cells: Sequence[Cell]) -> list[Cell]:
+        """One attribute's part of each cell of all columns."""
+        places = list(map(self.columns.index, self.attributes[attribute]))
+        return [tuple(cell[place] for place in places) for cell in cells]
+
+    def by_attribute(self, counts: Counts) -> dict[str, CellCounts]:
+        found = {name: counts.cells.get(name, Counter()).copy() for name in self.attributes}
+        for name, own in found.items():
+            parts = self.parts(name, [cell for cell, _ in counts.joint])
+            for part, ((_, pair), rows) in zip(parts, counts.joint.items(), strict=True):
+                own[part, pair] += rows
+        return found
+
+    def count(self, memory: int, batch_rows: int, split: Split[CaseBatch]) -> Counts:
         counts = Counts()
-        for batch in split.read(self.batch_rows):
+        for batch in split.read(batch_rows):
             counts.tally += batch.tally
-            if not batch.attributes or not rows_in(batch):
-                continue
-            self._count_cells(counts, batch)
-            for name in self.categories:
-                counts.values.setdefault(name, Counter()).update(_rows_by(batch.attributes[name]))
-            for name in batch.numbers.keys() - {WEIGHT}:
-                sample = counts.scores.get(column := name.removeprefix(SCORE), ValueSample())
-                counts.scores[column] = sample.fed(batch.numbers[name])
-            for role in {"prediction", "label"} - counts.amounts:
-                if self.kind == "regression" and (amounts := getattr(batch, role)) is not None:
-                    counts.amounts |= (
-                        {role} if (np.abs(amounts * (amounts - 1)) > 0).any() else set()
-                    )
-            self._keep_small(counts)
+            if batch.attributes and rows_in(batch):
+                self._count_cells(counts, batch)
+                self._count_values(counts, batch)
+                self._keep_small(counts, memory)
         return counts
 
-    def merge(self, left: Counts, right: Counts) -> Counts:
-        self._keep_small(counts := left + right)
+    def merge(self, memory: int, left: Counts, right: Counts) -> Counts:
+        counts = Counts(
+            left.tally + right.tally,
+            left.joint + right.joint,
+            merged(left.cells, right.cells),
+            merged(left.values, right.values),
+            merged(left.scores, right.scores),
+            left.amounts | right.amounts,
+            merged(left.sums, right.sums),
+        )
+        self._keep_small(counts, memory)
         return counts
 
     def _count_cells(self, counts: Counts, batch: CaseBatch) -> None:
-        """Attributes with few classes are counted together, as one crossing."""
+        """Attributes with few classes are counted together, as are a crossing and its parts."""
         codes, pairs = pairs_of(batch, self.kind)
-        columns = [batch.attributes[name] for name in columns_of(self.attributes)]
-        if prod(len(column.spellings) + 1 for column in columns) <= crosstab.DENSE_CELLS:
-            numbers, meanings = _number_cells(columns, len(codes))
-            if self.summing and len(meanings) <= _SUMMED_CELLS:
-                cells = crosstab.spell(meanings, [column.spellings for column in columns])
-                for cell, sums in zip(cells, self.summing(batch, numbers, len(cells)), strict=True):
-                    counts.sums |= {cell: counts.sums.get(cell, 0) + sums} if sums.any() else {}
-            _add_cells(counts.joint, columns, numbers, meanings, codes, pairs)
+        cells = prod(len(batch.attributes[name].spellings) + 1 for name in self.columns)
+        is_one = any(len(own) == len(self.columns) for own in self.attributes.values())
+        if cells > coding.DENSE_CELLS and not is_one:
+            for name, own in self.attributes.items():
+                Cells(batch, own).add_to(counts.cells.setdefault(name, Counter()), codes, pairs)
             return
-        for name, own in self.attributes.items():
-            columns = [batch.attributes[column] for column in own]
-            numbered = _number_cells(columns, len(codes))
-            _add_cells(counts.cells.setdefault(name, Counter()), columns, *numbered, codes, pairs)
+        joint = Cells(batch, self.columns)
+        if self.summing and cells <= _SUMMED_CELLS:
+            sums = zip(joint.spelled(), self.summing(batch, joint.numbers, cells), strict=True)
+            counts.sums = merged(counts.sums, {cell: own for cell, own in sums if own.any()})
+        joint.add_to(counts.joint, codes, pairs)
 
-    def _keep_small(self, counts: Counts) -> None:
+    def _count_values(self, counts: Counts, batch: CaseBatch) -> None:
+        for name in self.categories:
+            column = batch.attributes[name]
+            rows = zip([None, *column.spellings], np.bincount(column.codes + 1), strict=False)
+            counts.values.setdefault(name, Counter()).update({k: int(n) for k, n in rows if n})
+        for name in self.scores:
+            sample = counts.scores.get(name, ValueSample())
+            counts.scores[name] = sample.fed(batch.numbers[SCORE + name])
+        for role in {"prediction", "label"} - counts.amounts if self.kind == "regression" else ():
+            amounts = getattr(batch, role)
+            if amounts is not None and (np.abs(amounts * (amounts - 1)) > 0).any():
+                counts.amounts.add(role)
+
+    def _keep_small(self, counts: Counts, memory: int) -> None:
         """Take the joint counts apart if they are too many, and refuse what is past a limit."""
         if len(counts.joint) > MAX_CELLS:
-            counts.cells, counts.joint = counts.by_attribute(self.attributes), Counter()
-            counts.sums = {}
+            counts.cells, counts.joint, counts.sums = self.by_attribute(counts), Counter(), {}
         for name, cells in counts.cells.items():
             crosstab.refuse_too_many(name, cells, self.minimum)
         for name, values in counts.values.items():
@@ -176,163 +179,111 @@ class _Counter:
                 )
         if self.kind == "multiclass" and len(counts.tally.seen) > MOST_OUTCOMES:
             _outcomes_met(counts.tally)
-        held = len(counts.joint) + sum(map(len, counts.cells.values()))
-        held += sum(map(len, counts.values.values()))
-        if held * _BYTES_PER_COUNT > self.memory:
+        held = sum(map(len, (counts.joint, *counts.cells.values(), *counts.values.values())))
+        if held * _BYTES_PER_COUNT > memory:
             raise InputError(
                 "The attributes take too many different values to be counted within --memory. "
                 "Raise it, cut numbers into ranges with --bins, or audit fewer attributes at once."
             )
 
 
-@dataclass(frozen=True)
-class Counting:
-    """How a table is to be counted."""
+class Cases:
+    """An open table. `count` makes the first pass over it, and `reduce` any later one."""
 
-    predictions: Predictions
-    splits: list[Split[CaseBatch]]
-    row_bytes: int
-    counter: _Counter
-
-    @classmethod
-    def prepare(
-        cls,
-        runner: Runner,
-        predictions: Predictions,
-        attributes: Attributes,
-        minimum: int,
-        categories: tuple[str, ...] = (),
-        numbers: int = 0,
-        summing: Summing | None = None,
-    ) -> "Counting":
-        columns = 2 + len(columns_of(attributes)) + len(categories) + numbers
-        row_bytes = _BYTES_PER_VALUE * columns
-        # The other half of a task's memory is for what it adds up.
-        batch_rows = max(1024, min(_BATCH_ROWS, runner.task_memory // 2 // row_bytes))
-        counter = _Counter(
-            predictions.kind,
-            attributes,
+    def __init__(
+        self, job: Job, settings: OutcomeSettings, counting: Counting, survey: bool = False
+    ) -> None:
+        numbers = {SCORE + column: column for column in counting.scores}
+        numbers |= {WEIGHT: settings.weight_column} if settings.weight_column else {}
+        self.job, self.counting, categories = job, counting, counting.categories
+        self.predictions = open_predictions(
+            settings,
+            settings.storage_options,
+            numbers,
             categories,
-            minimum,
-            batch_rows,
-            runner.task_memory,
-            summing,
+            job.scratch,
+            survey,
+            counting.kind,
         )
-        return cls(predictions, split_table(runner, predictions.cases), row_bytes, counter)
-
-    @property
-    def batch_rows(self) -> int:
-        return self.counter.batch_rows
-
-    @property
-    def plan(self) -> Plan:
-        return Plan(
+        row_bytes = _BYTES_PER_VALUE * (2 + len(counting.columns) + len(categories) + len(numbers))
+        # The other half of a task's memory is for what it adds up.
+        self.batch_rows = max(1024, min(_BATCH_ROWS, job.runner.task_memory // 2 // row_bytes))
+        self.splits = split_table(job.runner, self.predictions.cases)
+        self.plan = Plan(
             rows=self.predictions.cases.estimated_rows,
             tasks=len(self.splits),
-            memory_bytes=self.batch_rows * self.row_bytes,
+            memory_bytes=self.batch_rows * row_bytes,
             scratch_bytes=0,
-            details={"attributes": ", ".join(self.counter.attributes)},
+            details={"attributes": ", ".join(counting.attributes)},
+        )
+        self.left_out: dict[str, dict[Cell, int]] = {}
+        """For some columns, whether later passes leave out the rows that have each value."""
+        self.most_left_out = 0
+
+    def count(self) -> None:
+        """Sets `counts`, `outcomes`, `crosstabs` and `read`, which says where every row went."""
+        counting, runner = self.counting, self.job.runner
+        count = partial(counting.count, runner.task_memory, self.batch_rows)
+        tasks = [partial(count, split) for split in self.splits]
+        self.counts = runner.reduce("count", tasks, partial(counting.merge, runner.task_memory))
+        self.predictions.check(tally := self.counts.tally)
+        fixed = {"binary": crosstab.BINARY, "regression": crosstab.AMOUNTS}
+        self.outcomes = fixed.get(counting.kind) or _outcomes_met(tally)
+        self.crosstabs = {
+            name: Crosstab.of(name, cells, counting.minimum, self.outcomes)
+            for name, cells in counting.by_attribute(self.counts).items()
+        }
+        tally.save_examples(self.job.output)
+        self.read = InputRecord(
+            rows=tally.rows,
+            used=tally.rows - sum(tally.skipped.values()),
+            skipped=dict(tally.skipped),
+            sources=self.predictions.records,
         )
 
-    def run(self, runner: Runner) -> tuple[Counts, Outcomes, dict[str, Crosstab]]:
-        tasks = [partial(self.counter.count, split) for split in self.splits]
-        counts = runner.reduce("count", tasks, self.counter.merge)
-        self.predictions.check(counts.tally)
-        outcomes = crosstab.BINARY if self.predictions.kind == "binary" else crosstab.AMOUNTS
-        if self.predictions.kind == "multiclass":
-            outcomes = _outcomes_met(counts.tally)
-        crosstabs = {
-            name: Crosstab.of(name, cells, self.counter.minimum, outcomes)
-            for name, cells in counts.by_attribute(self.counter.attributes).items()
-        }
-        return counts, outcomes, crosstabs
+    def leave_out_small_pools(self) -> None:
+        """Later passes skip the rows of a column's `(other)` or `(unknown)`, if it is too small.
+
+        If they were counted, any total less the column's named classes would leave them. The
+        privacy rule would then have to withhold a whole class of every other attribute.
+        """
+        for name, one in self.crosstabs.items():
+            small = {i: n for i, n in enumerate(one.classes.sizes) if n < one.classes.minimum}
+            if small and len(self.counting.attributes[name]) == 1:
+                self.left_out[name] = {k: i in small for k, i in one.class_of_spelling.items()}
+                self.most_left_out += sum(small.values())
+
+    def reduce(self, stage: str, add_up: Callable[[Iterator[CaseBatch]], dict], size: int) -> dict:
+        """Merge the sums that `add_up` makes of each task's batches, holding `size` bytes."""
+        runner = self.job.runner_with_room(size).with_room_for(size + self.plan.memory_bytes)
+        task = partial(_add_up, add_up, self.batch_rows, self.left_out)
+        return runner.reduce(stage, [partial(task, split) for split in self.splits], merged)
 
 
-def account_for_rows(job: Job, tally: Tally, predictions: Predictions) -> InputRecord:
-    """Say where every row went, and save some of the invalid ones in the run."""
-    tally.save_examples(job.output)
-    used = tally.rows - sum(tally.skipped.values())
-    return InputRecord(
-        rows=tally.rows, used=used, skipped=dict(tally.skipped), sources=predictions.records
-    )
+def _add_up(
+    add_up: Callable[[Iterator[CaseBatch]], dict],
+    batch_rows: int,
+    left_out: Mapping[str, Mapping[Cell, int]],
+    split: Split[CaseBatch],
+) -> dict:
+    def others(batch: CaseBatch) -> CaseBatch:
+        kept = ~np.any([look_up(batch, [name], cells) for name, cells in left_out.items()], axis=0)
+        arrays = {role: getattr(batch, role) for role in ("prediction", "label", "labelled")}
+        return replace(
+            batch,
+            attributes={k: replace(c, codes=c.codes[kept]) for k, c in batch.attributes.items()},
+            numbers={name: values[kept] for name, values in batch.numbers.items()},
+            **{role: values[kept] for role, values in arrays.items() if values is not None},
+        )
+
+    batches = filter(rows_in, split.read(batch_rows))
+    return add_up(filter(rows_in, map(others, batches)) if left_out else batches)
 
 
-def split_table(runner: Runner, cases: Source[B]) -> list[Split[B]]:
+def split_table(runner: Runner, cases: Source[T]) -> list[Split[T]]:
     """A few tasks for each slot, so that none waits long for the last."""
     share = cases.estimated_rows // (8 * runner.slots)
     return cases.splits(min(max(share, _LEAST_SPLIT_ROWS), _MOST_SPLIT_ROWS))
-
-
-def rows_in(batch: CaseBatch) -> int:
-    return len(next(iter(batch.attributes.values())).codes)
-
-
-def pairs_of(batch: CaseBatch, kind: Kind) -> tuple[NDArray, list[Pair]]:
-    """A code for each row's label and prediction, and the pair that each code stands for."""
-    states: NDArray = np.zeros(rows_in(batch), np.int32 if kind == "multiclass" else np.uint8)
-    axes: list[list[Value]] = []
-    for role, codes in (("label", batch.label), ("prediction", batch.prediction)):
-        values: list[Value] = [*batch.values.get(role, _FIXED_VALUES[kind]), None]
-        axes.append(values)
-        states *= len(values)
-        if codes is None:
-            states += len(values) - 1
-        elif kind != "regression":
-            states += codes.view(states.dtype)
-        if role == "label" and batch.labelled is not None:
-            states[~batch.labelled] = len(values) - 1
-    return states, list(product(axes[0], axes[1]))
-
-
-def states_of(batch: CaseBatch, kind: Kind, outcomes: Outcomes) -> NDArray:
-    """In a later pass: each row's place in the flattened table of [label, prediction]."""
-    codes, pairs = pairs_of(batch, kind)
-    if kind != "multiclass":
-        return codes
-    try:
-        return np.array(list(map(outcomes.state_of, pairs)), np.int32).take(codes)
-    except KeyError:
-        raise RunFailed(TABLE_CHANGED) from None
-
-
-def look_up(batch: CaseBatch, columns: Sequence[str], index_of: Mapping[Cell, int]) -> Codes:
-    """In a later pass: the index that the first pass gave to each row's cell."""
-    read = [batch.attributes[name] for name in columns]
-    numbers, meanings = _number_cells(read, rows_in(batch))
-    cells = crosstab.spell(meanings, [column.spellings for column in read])
-    indices = np.array([index_of.get(cell, -1) for cell in cells], np.int32).take(numbers)
-    if indices.min(initial=0) < 0:
-        raise RunFailed(TABLE_CHANGED)
-    return indices
-
-
-def count_keys(keys: NDArray, possible: int) -> tuple[Ints, Ints]:
-    """The distinct keys in order, and how often each occurs."""
-    if possible > _DENSE_KEYS:
-        return np.unique(keys, return_counts=True)
-    rows = np.bincount(keys)
-    found = np.flatnonzero(rows)
-    return found, rows[found]
-
-
-def _add_cells(
-    counts: CellCounts,
-    columns: Sequence[ClassColumn],
-    numbers: NDArray,
-    meanings: NDArray,
-    codes: NDArray,
-    pairs: list[Pair],
-) -> None:
-    possible = len(meanings) * len(pairs)
-    keys = numbers if possible <= _DENSE_KEYS else numbers.astype(np.int64)
-    keys *= len(pairs)
-    keys += codes
-    keys, rows = count_keys(keys, possible)
-    occupied, places = np.unique(keys // len(pairs), return_inverse=True)
-    spellings = [column.spellings for column in columns]
-    cells = crosstab.spell(meanings[occupied], spellings) or [()]
-    for place, pair, count in np.column_stack([places, keys % len(pairs), rows]).tolist():
-        counts[cells[place], pairs[pair]] += count
 
 
 def values_met(tally: Tally, *roles: str) -> dict[str, str]:
@@ -352,19 +303,3 @@ def _outcomes_met(tally: Tally) -> Outcomes:
     names = sorted(spelled.values(), key=natural_order)
     places = {text: names.index(spelled[canonical(text)]) for _, text in tally.seen}
     return Outcomes(tuple(names), places)
-
-
-def _rows_by(column: ClassColumn) -> dict[str | None, int]:
-    rows = np.bincount(column.codes + 1).tolist()
-    return {value: n for value, n in zip([None, *column.spellings], rows, strict=False) if n}
-
-
-def _number_cells(columns: Sequence[ClassColumn], rows: int) -> tuple[NDArray, NDArray]:
-    if not columns:
-        return np.zeros(rows, np.int32), np.empty((1, 0), np.int32)
-    sizes = [len(column.spellings) for column in columns]
-    return crosstab.number_combinations([column.codes for column in columns], sizes)
-
-
-def columns_of(attributes: Attributes) -> list[str]:
-    return list(dict.fromkeys(name for columns in attributes.values() for name in columns))

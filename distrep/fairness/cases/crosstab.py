@@ -1,7 +1,7 @@
 """Rows counted by cell, label and prediction: the one table that an audit needs."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Self
@@ -16,9 +16,6 @@ from distrep.fairness.population import values_of_each_column
 
 MAX_CELLS = 100_000
 """Distinct values of one attribute, or combinations in one crossing, before pooling."""
-
-DENSE_CELLS = 1 << 14
-"""Up to this many, every possible combination gets a number, which spares a sort."""
 
 ABSENT = -1
 """Along an axis of labels or of predictions, the last place holds the rows that have none."""
@@ -53,35 +50,6 @@ class Outcomes:
 
 BINARY = Outcomes(("0", "1"), {0: 0, 1: 1})
 AMOUNTS = Outcomes(("amount",), {0: 0})
-
-
-def number_combinations(codes: Sequence[NDArray], sizes: Sequence[int]) -> tuple[NDArray, NDArray]:
-    """Number the combinations of columns whose codes run from −1 to `size` − 1.
-
-    Returns each row's number, and the codes that each number stands for, shaped [number, column].
-    """
-    numbers: NDArray = codes[0] + 1
-    meanings = np.arange(-1, sizes[0])[:, None]
-    for column, size in zip(codes[1:], sizes[1:], strict=True):
-        radix = size + 1
-        if len(meanings) * radix <= DENSE_CELLS:
-            numbers *= radix
-            numbers += column
-            numbers += 1
-            kept = np.arange(len(meanings) * radix)
-        else:
-            kept, numbers = np.unique(numbers * np.int64(radix) + column + 1, return_inverse=True)
-        meanings = np.column_stack([meanings[kept // radix], kept % radix - 1])
-    return numbers, meanings
-
-
-def spell(meanings: NDArray, spellings: Sequence[Sequence[str]]) -> list[Cell]:
-    """The cell that each row of codes stands for."""
-    columns = [
-        np.array([*words, None], dtype=object)[codes]
-        for words, codes in zip(spellings, meanings.T, strict=True)
-    ]
-    return list(zip(*columns, strict=True))
 
 
 def outcomes_of(table: NDArray, has_prediction: bool) -> NDArray:
@@ -152,11 +120,6 @@ class Crosstab:
         return prod(map(len, values_of_each_column(self.cells)))
 
     @property
-    def combinations_by_class(self) -> Ints:
-        """How many occupied combinations each class holds: one, unless it is a pool."""
-        return self.by_class(self.known)
-
-    @property
     def class_of(self) -> Ints:
         return np.array([self.classes.index_of[cell] for cell in self.cells])
 
@@ -167,9 +130,8 @@ class Crosstab:
 
     def by_class(self, by_cell: NDArray) -> NDArray:
         """Sum an array with one entry per cell into one with an entry per class."""
-        sums = np.zeros(
-            (len(self.classes.names), *by_cell.shape[1:]), np.result_type(by_cell, np.int64)
-        )
+        shape = len(self.classes.names), *by_cell.shape[1:]
+        sums = np.zeros(shape, np.result_type(by_cell, np.int64))
         np.add.at(sums, self.class_of, by_cell)
         return sums
 

@@ -37,9 +37,13 @@ def _step(distance: float, scale: float, steps: int) -> np.uint32:
 
 
 @kernel
-def find_bins(scores: Floats, edges: Floats, guide: Codes) -> Codes:
-    """The last edge at or under each score, or −1 for NaN. The guide leaves few edges to try."""
-    bins, steps = np.empty(len(scores), np.int32), len(guide) - 1
+def find_bins(scores: Floats, edges: Floats, guide: Codes, band_of: Bytes) -> tuple[Codes, Bytes]:
+    """The last edge at or under each score, and one more than its band; −1 and 0 for NaN.
+
+    The guide leaves few edges to try.
+    """
+    bins, bands = np.empty(len(scores), np.int32), np.empty(len(scores), np.uint8)
+    steps = len(guide) - 1
     lowest, scale = edges[0], steps / (edges[-1] - edges[0])
     for row in range(len(scores)):
         bins[row] = _step(scores[row] - lowest, scale, steps)
@@ -53,7 +57,9 @@ def find_bins(scores: Floats, edges: Floats, guide: Codes) -> Codes:
             left -= half
         # The next edge is safe to try: those of later steps lie above the score.
         bins[row] = first + (first + 1 < len(edges) and edges[np.uint32(first + 1)] <= score)
-    return bins
+    for row in range(len(scores)):
+        bands[row] = band_of[np.uint32(bins[row])] + 1 if bins[row] >= 0 else 0
+    return bins, bands
 
 
 @kernel
@@ -67,18 +73,12 @@ def add_to_bins(sums: Floats, bins: Codes, classes: Codes, labels: Bytes, weight
 
 @kernel
 def add_to_bands(
-    sums: Floats,
-    bins: Codes,
-    band_of_bin: Bytes,
-    scores: Floats,
-    classes: Codes,
-    labels: Bytes,
-    weights: Floats,
+    sums: Floats, bands: Bytes, scores: Floats, classes: Codes, labels: Bytes, weights: Floats
 ) -> None:
     """`sums` is [band, class, label, (1, w, w², w s, w s²)] for weights w and scores s."""
     for row in range(len(scores)):
-        if bins[row] >= 0:
-            band, score, weight = band_of_bin[np.uint32(bins[row])], scores[row], weights[row]
+        if bands[row]:
+            band, score, weight = np.uint32(bands[row] - 1), scores[row], weights[row]
             class_, label = np.uint32(classes[row]), labels[row]
             sums[band, class_, label, 0] += 1
             sums[band, class_, label, 1] += weight

@@ -1,18 +1,17 @@
 """The page to sign: the rates and verdicts, the data and the rule, on one sheet of A4 or Letter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from distrep.classes import UNKNOWN
+from distrep.commands.audit.gap_report import bounds_in_words
 from distrep.commands.audit.measures import measure_name
-from distrep.commands.audit.results import AuditedAttribute, AuditedClass, AuditSummary, Screened
-from distrep.commands.audit.wording import gaps
-from distrep.commands.audit.wording.findings import ratio_digits
+from distrep.commands.audit.results import AuditedClass, AuditSummary, Screened
+from distrep.commands.audit.view import View, figure_cell, ratio_digits, verdict_cell
 from distrep.fairness.index_panels import no_figures
 from distrep.report.layout import Cell, Panel, Row, Section, Table, Topic
 from distrep.report.rows import choose
 from distrep.report.words import clip, counted, decimal, listing, percent
 
-TITLE = "Summary"
 _LINES = 39
 """Of tables, each with two for its headings. Three sexes by seven races need all of them."""
 _MOST_ATTRIBUTES = 6
@@ -21,37 +20,38 @@ _NAME_LENGTH = 48
 """Fits "Female+Native Hawaiian or Pacific Islander" on one line."""
 
 
-def sheet(summary: AuditSummary) -> Section:
-    flagged = {name for name, _, _ in summary.flags()}
-    plain_first = sorted(summary.attributes, key=lambda k: len(summary.attributes[k].columns))
-    kept = sorted(plain_first, key=lambda name: name not in flagged)[:_MOST_ATTRIBUTES]
-    attributes = {name: summary.attributes[name] for name in plain_first if name in kept}
-    panels = list(_tables(attributes, summary))
-    panels.append(Panel("The data", _data(summary, list(attributes))))
+def sheet(summary: AuditSummary, views: Sequence[View]) -> Section:
+    kept = sorted(views, key=lambda view: not view.flagged)[:_MOST_ATTRIBUTES]
+    kept = [view for view in views if view in kept]
+    panels = [*_tables(kept), Panel("The data", _data(summary, kept))]
     rule = _rule(summary)
-    if more := len(summary.attributes) - len(attributes):
+    if more := len(views) - len(kept):
         rule += f" There is no room here for {counted(more, 'more attribute')}."
     panels.append(Panel("", dict.fromkeys(["Auditor", "Signature", "Date"], ""), rule, "signed"))
-    return Section(TITLE, [Topic("", "", panels)], place="sheet")
+    return Section("Summary", [Topic("", "", panels)], place="sheet")
 
 
-def _tables(attributes: dict[str, AuditedAttribute], summary: AuditSummary) -> Iterator[Panel]:
+def _tables(views: Sequence[View]) -> Iterator[Panel]:
     """Small attributes are shown whole, and the larger ones share the lines that are left."""
-    known = {k: [c for c in one.classes if c.name != UNKNOWN] for k, one in attributes.items()}
-    lines = _LINES - 2 * len(attributes)
-    room: dict[str, int] = {}
-    for name in sorted(known, key=lambda name: len(known[name])):
-        room[name] = min(len(known[name]), lines // (len(known) - len(room)))
-        lines -= room[name]
-    for name, attribute in attributes.items():
-        named = {one for by, one, _ in summary.flags() if by == name} | {attribute.reference or ""}
-        shown = choose({c.name: c.rows for c in known[name]}, room[name], named)
-        rows = [_row(c, attribute, summary) for c in known[name] if c.name in shown]
-        title = f"By {clip(name, 60)}"
-        if len(rows) < len(known[name]):
-            title += f": {len(rows)} of {len(known[name])} classes, the flagged and the largest"
-        if rows:
-            yield Panel(title, Table(_headings(summary), rows, "verdicts"), brief=_LINES)
+    known = {v: {c.name: c.rows for c in v.classes if c.name != UNKNOWN} for v in views}
+    lines = _LINES - 2 * len(views)
+    room: dict[View, int] = {}
+    for view in sorted(views, key=lambda view: len(known[view])):
+        room[view] = min(len(known[view]), lines // (len(views) - len(room)))
+        lines -= room[view]
+    for view in views:
+        shown = choose(known[view], room[view], {*view.flagged, view.reference})
+        title = f"By {clip(view.key, 60)}"
+        if len(shown) < len(known[view]):
+            title += f": {len(shown)} of {len(known[view])} classes, the flagged and the largest"
+        if rows := [_row(view.named[name], view) for name in shown]:
+            yield Panel(title, Table(_headings(view.summary), rows, "verdicts"), brief=_LINES)
+
+
+def _heading(key: str) -> str:
+    """Short enough for a list in a narrow column."""
+    is_short = key in ("tpr", "fpr", "ppv", "npv", "mae", "rmse")
+    return key.upper() if is_short else clip(key.replace("_", " "), 30)
 
 
 def _own_figures(summary: AuditSummary) -> list[str]:
@@ -69,26 +69,27 @@ def _has_other_flags(summary: AuditSummary) -> bool:
 
 
 def _headings(summary: AuditSummary) -> Row:
-    heads = ["Class", "Cases", *(gaps.heading(key) for key in _own_figures(summary))]
+    heads = ["Class", "Cases", *(_heading(key) for key in _own_figures(summary))]
     heads = [head[0].upper() + head[1:] for head in heads]
     heads += ["Selected", "Rate", "Impact ratio"] * summary.has_selection
     heads += ["Scoring rate", "Scoring ratio"] * bool(summary.scores)
     return heads + ["Other flags"] * _has_other_flags(summary)
 
 
-def _row(c: AuditedClass, attribute: AuditedAttribute, summary: AuditSummary) -> Row:
+def _row(c: AuditedClass, view: View) -> Row:
+    summary = view.summary
     cells: list[str | Cell] = [clip(c.name, _NAME_LENGTH), f"{c.rows:,}"]
     if c.rows < summary.min_class_size:
         return [*cells, no_figures(None)]
-    cells += [gaps.figure_cell(c, key) for key in _own_figures(summary)]
+    cells += [figure_cell(c, key) for key in _own_figures(summary)]
     if summary.has_selection:
         selected = "" if c.favorable_rows is None else f"{c.favorable_rows:,}"
-        cells += [selected, *_rate_and_ratio(c, c.name == attribute.reference, summary)]
+        cells += [selected, *_rate_and_ratio(c, c.name == view.reference, summary)]
     for column in list(summary.scores)[:1]:
-        is_reference = c.name == attribute.scores[column].reference
+        is_reference = c.name == view.attribute.scores[column].reference
         cells += _rate_and_ratio(c.scores[column], is_reference, summary)
     if _has_other_flags(summary):
-        flags = [gaps.heading(key) for key, gap in c.gaps.items() if gap.verdict == "flagged"]
+        flags = [_heading(key) for key, gap in c.gaps.items() if gap.verdict == "flagged"]
         within = [c.controlled_verdict, *(gap.verdict for gap in c.controlled_gaps.values())]
         flags += ["controlled"] * ("flagged" in within)
         flags += [clip(k, 12) for k, s in list(c.scores.items())[1:] if s.verdict == "flagged"]
@@ -99,22 +100,16 @@ def _row(c: AuditedClass, attribute: AuditedAttribute, summary: AuditSummary) ->
 
 
 def _rate_and_ratio(one: Screened, is_reference: bool, summary: AuditSummary) -> list[str | Cell]:
-    rate = "withheld" if one.is_withheld else percent(one.favorable_rate)
+    rate = "withheld" if one.withholds("impact_ratio") else percent(one.favorable_rate)
     ratio = decimal(one.impact_ratio, ratio_digits([one.impact_ratio], summary.min_ratio, 3))
     if one.impact_ratio is None and one.judged:
         ratio = "withheld"
-    return [
-        rate,
-        Cell(ratio, "reference") if is_reference else gaps.verdict_cell(ratio, one.judged),
-    ]
+    return [rate, Cell(ratio, "reference") if is_reference else verdict_cell(ratio, one.judged)]
 
 
-def _data(summary: AuditSummary, names: list[str]) -> dict[str, str]:
+def _data(summary: AuditSummary, views: Sequence[View]) -> dict[str, str]:
     source, started = summary.input.sources[0], summary.run.started
-    unknown = {
-        name: sum(c.rows for c in summary.attributes[name].classes if c.name == UNKNOWN)
-        for name in names
-    }
+    unknown = {v.key: sum(c.rows for c in v.classes if c.name == UNKNOWN) for v in views}
     facts = {
         "Date of the audit": f"{started.day} {started:%B %Y}",
         "Period of the data": summary.period or "not given",
@@ -139,7 +134,7 @@ def _rule(summary: AuditSummary) -> str:
     if summary.has_selection or summary.scores:
         bounds.append(f"an impact ratio of {summary.min_ratio:g} to the reference class")
     if summary.max_gaps:
-        bounds.append(f"a gap to a better class of {gaps.bounds_in_words(summary)}")
+        bounds.append(f"a gap to a better class of {bounds_in_words(summary)}")
     if not (bounds and summary.attributes):
         return "No bound applies, so no class can be flagged."
     return (

@@ -9,28 +9,29 @@ that overlaps it would otherwise be reported too.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
 from math import log, prod
-from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Ints, starts_of
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.measures import LEVEL
-from distrep.commands.audit.passes.protected import Protected
+from distrep.commands.audit.publication import SUBGROUP, Publication
+from distrep.commands.audit.results import Search, Subgroup
+from distrep.commands.audit.settings import AuditSettings
 from distrep.fairness.cases.binning import Levels
-from distrep.fairness.cases.counting import Counting, look_up, rows_in, states_of
+from distrep.fairness.cases.coding import states_of
+from distrep.fairness.cases.counting import Cases
 from distrep.fairness.cases.crosstab import BINARY, outcomes_of
-from distrep.fairness.metrics import LABELLED, OUTCOMES, favorable_outcomes, total
-from distrep.io.formats.source import Split
+from distrep.fairness.metrics import LABELLED, OUTCOMES, favorable_outcomes
+from distrep.fairness.privacy import Condition
+from distrep.fairness.rates import LEVEL, Rate, total
+from distrep.io.inputs.predictions import CaseBatch
 from distrep.io.meanings.classes import bin_labels
-from distrep.io.predictions import CaseBatch
-from distrep.runtime.job import Job
 
 MOST_CONDITIONS = 3
 """With more, the tests are so many that only a huge gap could pass them."""
@@ -54,21 +55,17 @@ class Harm(NamedTuple):
     harmed: tuple[str, ...]
     exposed: tuple[str, ...]
 
-    @property
-    def needs_label(self) -> bool:
-        return self.exposed != OUTCOMES
 
-
-def harms_of(favorable: int, has_errors: bool) -> list[Harm]:
-    harms = [Harm("unfavourable", favorable_outcomes(1 - favorable), OUTCOMES)]
-    if has_errors:
-        refused, granted = ("fn", "tp") if favorable else ("fp", "tn")
+def _harms(settings: AuditSettings) -> list[Harm]:
+    harms = [Harm("unfavourable", favorable_outcomes(1 - settings.favored), OUTCOMES)]
+    if settings.prediction and settings.label:
+        refused, granted = ("fn", "tp") if settings.favored else ("fp", "tn")
         harms.append(Harm("wrongly unfavourable", (refused,), (refused, granted)))
         harms.append(Harm("wrong", ("fp", "fn"), LABELLED))
     return harms
 
 
-def levels_to_search(counts: Mapping[str | None, int], minimum: int) -> Levels:
+def levels_to_search(column: str, counts: Mapping[str | None, int], minimum: int) -> Levels:
     """Numbers in five ranges of like size, or else the commonest values and an `(other)`."""
     try:
         numbers = {value: float(value) for value in counts if value is not None}
@@ -83,78 +80,79 @@ def levels_to_search(counts: Mapping[str | None, int], minimum: int) -> Levels:
         labels = bin_labels(tuple(edges.tolist()))
         ranges = np.searchsorted(edges, values, side="right")
         name_of = {value: labels[k] for value, k in zip(numbers, ranges, strict=True)}
-        return Levels.named(counts, {value: name_of.get(value or "", UNKNOWN) for value in counts})
-    levels = Levels.of(counts)
+        return Levels.named(column, counts, lambda value: name_of.get(value, UNKNOWN))
+    levels = Levels.of(column, counts)
     commonest = np.argsort(-np.array(levels.rows), kind="stable")[:MOST_LEVELS]
     names = {index: levels.names[index] for index in commonest if levels.rows[index] >= minimum}
-    return Levels.named(counts, {v: names.get(levels.index_of[(v,)], OTHER) for v in counts})
+    return Levels.named(column, counts, lambda v: names.get(levels.index_of[(v,)], OTHER))
 
 
 class Candidate(NamedTuple):
-    """A subgroup that is harmed beyond chance, before the privacy rule has seen its figures."""
+    """A subgroup that is harmed more than the rest. The privacy rule has not seen it yet."""
 
     harm: Harm
     conditions: Conditions
     inside: Ints
     """Its rows that are spared, and those that are harmed."""
     rest: Ints
-    p_adjusted: float
+    p: float
 
 
-@dataclass(frozen=True)
-class Found:
-    columns: Mapping[str, Levels] = field(default_factory=dict)
+@dataclass
+class SubgroupSearch:
+    columns: Sequence[Levels] = ()
+    has_prediction: bool = True
+    minimum: int = 1
     tested: int = 0
-    subgroups: Sequence[Candidate] = ()
+    found: list[Candidate] = field(default_factory=list)
+
+    @classmethod
+    def run(cls, cases: Cases, settings: AuditSettings) -> "SubgroupSearch":
+        values, minimum = cases.counts.values, settings.min_class_size
+        columns = [levels_to_search(name, values[name], minimum) for name in settings.search]
+        search, harms = cls(columns, bool(settings.prediction), minimum), _harms(settings)
+        size = _TABLES_HELD * 8 * len(harms) * int(search._starts[-1])
+        set_aside: dict[Harm, list[Conditions]] = {harm: [] for harm in harms}
+        for _ in range(MOST_FOUND):
+            counts = cases.reduce("search", partial(search._count, set_aside), size)
+            worst = {harm: search._worst(harm, search._tables(counts[harm])) for harm in set_aside}
+            search.tested = max(search.tested, sum(tried for tried, _ in worst.values()))
+            adjusted = [one._replace(p=one.p * search.tested) for _, one in worst.values() if one]
+            found = [one for one in adjusted if one.p < LEVEL]
+            search.found += found
+            if not (set_aside := {f.harm: [*set_aside[f.harm], f.conditions] for f in found}):
+                break
+        search.found.sort(key=lambda one: harms.index(one.harm))
+        return search
 
     def members(self, batch: CaseBatch) -> Iterator[NDArray[np.bool_]]:
         """For each subgroup, the rows that meet its conditions."""
-        columns = list(self.columns.items())
-        needed = {k for one in self.subgroups for k in one.conditions}
-        codes = {k: look_up(batch, [columns[k][0]], columns[k][1].index_of) for k in needed}
-        for one in self.subgroups:
+        needed = {k for one in self.found for k in one.conditions}
+        codes = {k: self.columns[k].codes(batch) for k in needed}
+        for one in self.found:
             yield np.all([codes[k] == level for k, level in one.conditions.items()], axis=0)
 
-    def named(self, conditions: Conditions) -> dict[str, str]:
-        columns = list(self.columns.items())
-        return {columns[k][0]: columns[k][1].names[level] for k, level in conditions.items()}
-
-
-@dataclass(frozen=True)
-class SubgroupSearch:
-    columns: dict[str, Levels]
-    has_prediction: bool
-    minimum: int
-    protected: Protected
-
-    def run(self, job: Job, counting: Counting, harms: Sequence[Harm]) -> Found:
-        table_bytes = 8 * len(harms) * int(self._starts[-1])
-        plan = replace(counting.plan, memory_bytes=_TABLES_HELD * table_bytes)
-        job.require(plan)
-        runner = job.runner.with_room_for(plan.memory_bytes + counting.plan.memory_bytes)
-        set_aside: dict[Harm, list[Conditions]] = {harm: [] for harm in harms}
-        subgroups: list[Candidate] = []
-        tested = 0
-        for _ in range(MOST_FOUND):
-            count = partial(self._count, dict(set_aside), counting.batch_rows)
-            counts = runner.reduce("search", [partial(count, s) for s in counting.splits], add)
-            best = [self._worst(self._tables(row)) for row in counts]
-            tested = max(tested, sum(candidates for candidates, _ in best))
-            for harm, (_, worst) in zip(list(set_aside), best, strict=True):
-                earlier = set_aside.pop(harm)
-                if worst and (found := _test(harm, *worst, tested)):
-                    subgroups.append(found)
-                    set_aside[harm] = [*earlier, worst[0]]
-            if not set_aside:
-                break
-        order = [harm.name for harm in harms]
-        subgroups.sort(key=lambda subgroup: order.index(subgroup.harm.name))
-        return Found(self.columns, tested, subgroups)
+    def record(self, publication: Publication) -> Search:
+        """A subgroup that may show no figure is still named, as a class keeps its verdict."""
+        subgroups, names = [], [levels.column for levels in self.columns]
+        for k, (harm, conditions, inside, rest, p) in enumerate(self.found):
+            earlier: Condition = {(SUBGROUP, j): 0 for j in range(k) if self.found[j].harm == harm}
+            # Two kinds of error together give the sum of the predictions too.
+            secrets = [publication.outcomes, *[publication.labels] * (harm.exposed != OUTCOMES)]
+            figures: dict[str, Any] = {}
+            if all(secret.admit({**earlier, (SUBGROUP, k): 1}) for secret in secrets):
+                rate = Rate(inside[1], inside.sum(), inside.sum())
+                figures = {"rows": rate.whole, "rate": rate.value, "interval": rate.interval}
+                if all(secret.admit({**earlier, (SUBGROUP, k): 0}) for secret in secrets):
+                    figures |= {"rate_of_rest": rest[1] / rest.sum(), "p_adjusted": p}
+            named = {names[j]: self.columns[j].names[level] for j, level in conditions.items()}
+            subgroups.append(Subgroup(harm=harm.name, conditions=named, **figures))
+        return Search(columns=names, tested=self.tested, subgroups=subgroups)
 
     @property
     def _shapes(self) -> dict[tuple[int, ...], tuple[int, ...]]:
         """For each set of columns, its table's shape. The last axis is whether a row is harmed."""
-        sizes = [len(levels.names) for levels in self.columns.values()]
+        sizes = [len(levels.names) for levels in self.columns]
         return {
             chosen: (*(sizes[column] for column in chosen), 2)
             for depth in range(MOST_CONDITIONS + 1)
@@ -170,27 +168,28 @@ class SubgroupSearch:
         return {chosen: run.reshape(shape) for (chosen, shape), run in runs}
 
     def _count(
-        self, set_aside: Mapping[Harm, list[Conditions]], batch_rows: int, split: Split[CaseBatch]
-    ) -> Ints:
-        counts = np.zeros((len(set_aside), self._starts[-1]), np.int64)
+        self, set_aside: Mapping[Harm, list[Conditions]], batches: Iterator[CaseBatch]
+    ) -> dict[Harm, Ints]:
+        counts = {harm: np.zeros(self._starts[-1], np.int64) for harm in set_aside}
         outcomes = outcomes_of(np.eye(9, dtype=np.int64).reshape(-1, 3, 3), self.has_prediction)
-        for batch in filter(rows_in, split.read(batch_rows)):
-            kept = self.protected.others(batch)
-            found = [look_up(batch, [k], levels.index_of) for k, levels in self.columns.items()]
-            codes, states = np.stack(found)[:, kept], states_of(batch, "binary", BINARY)[kept]
-            for row, (harm, earlier) in zip(counts, set_aside.items(), strict=True):
+        for batch in batches:
+            codes = np.stack([levels.codes(batch) for levels in self.columns])
+            states = states_of(batch, "binary", BINARY)
+            for harm, earlier in set_aside.items():
                 counted = total(outcomes, harm.exposed)[states] > 0
                 for conditions in earlier:
                     counted &= np.any([codes[k] != level for k, level in conditions.items()], 0)
                 harmed = total(outcomes, harm.harmed)[states[counted]]
-                _add_rows(self._tables(row), np.ascontiguousarray(codes[:, counted]), harmed)
+                _add_rows(self._tables(counts[harm]), codes.compress(counted, axis=1), harmed)
         return counts
 
     def _worst(
-        self, tables: Mapping[tuple[int, ...], Ints]
-    ) -> tuple[int, tuple[Conditions, Ints, Ints] | None]:
-        """How many subgroups there are, and the most telling, with its counts and the table's."""
-        candidates = list(self._candidates(tables))
+        self, harm: Harm, tables: Mapping[tuple[int, ...], Ints]
+    ) -> tuple[int, Candidate | None]:
+        """How many subgroups there are, and the most telling, with its own p-value."""
+        from scipy.stats import hypergeom
+
+        candidates, whole = list(self._candidates(tables)), tables[()]
         by_depth = np.zeros(MOST_CONDITIONS + 1, np.int64)
         for chosen, places in candidates:
             by_depth[len(chosen)] += len(places)
@@ -198,18 +197,19 @@ class SubgroupSearch:
         for chosen, places in candidates:
             counts = tables[chosen][tuple(places.T)]
             # A further condition must explain more than the choice among so many could by luck.
-            evidence = _log_likelihood_ratio(counts, tables[()]) - log(by_depth[len(chosen)])
+            evidence = _log_likelihood_ratio(counts, whole) - log(by_depth[len(chosen)])
             if evidence.max() > best:
-                best, place = evidence.max(), evidence.argmax()
+                best, inside = evidence.max(), counts[place := evidence.argmax()]
                 conditions = dict(zip(chosen, places[place].tolist(), strict=True))
-                worst = conditions, counts[place], tables[()]
+                p = hypergeom.sf(inside[1] - 1, whole.sum(), whole[1], inside.sum())
+                worst = Candidate(harm, conditions, inside, whole - inside, p)
         return int(by_depth.sum()), worst
 
     def _candidates(
         self, tables: Mapping[tuple[int, ...], Ints]
     ) -> Iterator[tuple[tuple[int, ...], Ints]]:
         """Subgroups of the minimum size, each of whose conditions also rules out that many rows."""
-        named = [np.array(levels.names, object) != OTHER for levels in self.columns.values()]
+        named = [np.array(levels.names, object) != OTHER for levels in self.columns]
         for chosen, table in tables.items():
             rows = table.sum(axis=-1)
             allowed = rows >= self.minimum
@@ -218,15 +218,6 @@ class SubgroupSearch:
                 allowed &= named[column].reshape(-1, *[1] * (len(chosen) - axis - 1))
             if chosen and allowed.any():
                 yield chosen, np.argwhere(allowed)
-
-
-def _test(
-    harm: Harm, found: Conditions, inside: Ints, whole: Ints, tested: int
-) -> Candidate | None:
-    from scipy.stats import hypergeom
-
-    p = tested * hypergeom.sf(inside[1] - 1, whole.sum(), whole[1], inside.sum())
-    return Candidate(harm, found, inside, whole - inside, p) if p < LEVEL else None
 
 
 def _add_rows(tables: Mapping[tuple[int, ...], Ints], codes: NDArray, harmed: Ints) -> None:

@@ -1,0 +1,225 @@
+"""Puts together everything that an audit says of one attribute."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from distrep.classes import OTHER, UNKNOWN
+from distrep.commands.audit.estimates import Estimates
+from distrep.commands.audit.measures import figures_of, measure_name
+from distrep.commands.audit.measuring import MOST_STRATA_SHOWN, Sums
+from distrep.commands.audit.publication import BAND, CLASS, STRATUM, Publication, withhold
+from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
+from distrep.commands.audit.scores import ScoreAudit, scoring_rates
+from distrep.commands.audit.settings import AuditSettings
+from distrep.commands.audit.verdicts import Gaps, Rule, Screen, is_an_answer
+from distrep.errors import InputError
+from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, Fields, Reasons, under_minimum
+from distrep.fairness.cases.crosstab import ABSENT, Crosstab
+from distrep.fairness.population import describe_population
+from distrep.fairness.privacy import Condition
+from distrep.fairness.rates import Rate, effective_size
+from distrep.fairness.remedies import reweighing
+
+
+class Audit(NamedTuple):
+    """What the attributes share."""
+
+    settings: AuditSettings
+    outcomes: tuple[str, ...]
+    crosstabs: Mapping[str, Crosstab]
+    publication: Publication
+    set_aside: int = 0
+
+    @property
+    def rule(self) -> Rule:
+        settings, bounds = self.settings, self.settings.bounds
+        by_interval, rates = settings.rule == "interval", bool(settings.favorable_value)
+        rates |= settings.kind == "binary" and bool(settings.prediction or settings.label)
+        gaps = sum(measure_name(key) in bounds for key in figures_of(settings.kind, self.outcomes))
+        each = (rates + gaps) * (2 if settings.control else 1) + len(settings.score)
+        # The interval rule is already far stricter than the level asks, so it shares none out.
+        families = 1 if by_interval else each * len(settings.attributes)
+        return Rule(Fraction(str(settings.min_ratio)), by_interval, families, self.set_aside)
+
+
+class AttributeAudit:
+    """Create one for every attribute, then call `admit_strata` on each, and only then `record`."""
+
+    def __init__(self, name: str, sums: Sums, audit: Audit) -> None:
+        """Offer the classes to the privacy rule: the reference, then by size, and pools last."""
+        self.name, self.sums, self.audit, self.rule = name, sums, audit, audit.rule
+        self.settings, self.classes = audit.settings, audit.crosstabs[name].classes
+        self.estimates = estimates = Estimates(sums, audit.settings, audit.outcomes)
+        self.counted = sums.states[0].sum(axis=(0, 2, 3))
+        self.chosen = self._chosen()
+        self.strata: dict[int, dict[str, Stratum]] = defaultdict(dict)
+        """For each class, its rate at each value of the control that may be shown."""
+        too_few = partial(under_minimum, self.classes)
+        small = too_few(self.counted, TOO_SMALL)
+        few = too_few(estimates.rows.sum(axis=0), FEW_LABELS) | small
+        reference = (
+            estimates.selection and self._screen(estimates.selection, estimates.rows, few).reference
+        )
+        names, sizes, secrets = self.classes.names, self.classes.sizes, audit.publication
+        order = sorted(
+            range(len(names)), key=lambda i: (i != reference, not is_an_answer(names[i]), -sizes[i])
+        )
+        self.hidden = few | withhold(secrets.outcomes, name, order, few)
+        """The classes that get no figure of their predictions, each with the reason."""
+        few = self.hidden | too_few(estimates.labelled.sum(axis=0), FEW_LABELS) | small
+        self.no_labels = few | withhold(secrets.labels, name, order, few)
+        """The same for figures of their labels."""
+        self.scores = {}
+        for score, own in sums.scores.items():
+            few = too_few(own.rows, "too few of its rows have a score") | small
+            few |= withhold(secrets.scores[score], name, order, few)
+            screen = self._screen(scoring_rates(own, self.settings.favored), own.rows[None], few)
+            self.scores[score] = ScoreAudit(own, screen, partial(self._admit_bands, score))
+
+    def admit_strata(self, names: Sequence[str]) -> None:
+        rows, selection = self.estimates.rows, self.estimates.selection
+        if not selection or max(rows.shape) > MOST_STRATA_SHOWN:
+            return
+        rate, admit = selection.value, self.audit.publication.outcomes.admit
+        by_size = sorted(np.argwhere(~np.isnan(rate)).tolist(), key=lambda at: -rows[*at])
+        offered = [(k, i) for k, i in by_size if i not in self.hidden]
+        for k, i in sorted(
+            (k, i) for k, i in offered if admit({(CLASS, self.name): i, STRATUM: k})
+        ):
+            self.strata[i][names[k]] = Stratum(rows=rows[k, i], favorable_rate=rate[k, i])
+
+    def record(self) -> AuditedAttribute:
+        settings, estimates, crosstabs = self.settings, self.estimates, self.audit.crosstabs
+        assessment = estimates.assess(self.classes, self.hidden, self.no_labels)
+        described = [Fields(**one.model_dump()) for one in assessment.classes]
+        reference = self._add_verdicts(described)
+        crosstab, columns = crosstabs[self.name], settings.attributes[self.name]
+        population = describe_population(crosstab.sizes)
+        capacities = crosstab.by_class(crosstab.known) * population.fullest
+        weighted, training_weights = bool(settings.weight_column), self._training_weights()
+        by_score = {name: one.classes(self.counted, weighted) for name, one in self.scores.items()}
+        for i, fields in enumerate(described):
+            fields["rows"], fields["strata"] = self.classes.sizes[i], self.strata[i]
+            fields["scores"] = {name: classes[i] for name, classes in by_score.items()}
+            fields["training_weights"] = training_weights.get(i)
+            if i in self.classes.compared:
+                fields["completeness"] = fields["rows"] / capacities[i]
+            if i not in self.hidden and estimates.selection:
+                fields["favorable_rows"] = estimates.selected[0, :, i].sum()
+            if i not in self.hidden and weighted:
+                fields["effective_rows"] = effective_size(*estimates.decided[1:, :, i].sum(axis=1))
+        as_it_is = estimates.binary[1].sum(axis=0) if self.scores and settings.prediction else None
+        return AuditedAttribute(
+            **dict(assessment, classes=[AuditedClass(**fields) for fields in described]),
+            columns=list(columns),
+            reference=reference,
+            reference_chosen=self.chosen is not None,
+            completeness=population,
+            part_completeness={
+                column: _completeness_within(crosstab, k, crosstabs[column], population.fullest)
+                for k, column in enumerate(columns)
+                if len(columns) > 1 and population.fullest
+            },
+            scores={
+                name: AttributeScores(
+                    reference=one.screen.reference_name,
+                    remedies=one.remedies(self.no_labels, as_it_is, settings.favored),
+                )
+                for name, one in self.scores.items()
+            },
+        )
+
+    def _chosen(self) -> int | None:
+        """The class that `--reference` names. A crossing takes those of its parts, if all have."""
+        named = {name.casefold(): value for name, value in self.settings.reference.items()}
+        parts = [named.get(column.casefold()) for column in self.settings.attributes[self.name]]
+        inherited = "+".join(filter(None, parts)) if all(parts) else None
+        wanted = named.get(self.name.casefold())
+        allowed = {
+            self.classes.names[i].casefold(): i
+            for i in self.classes.compared
+            if self.counted[i] >= self.classes.minimum and self.classes.names[i] != OTHER
+        }
+        if wanted is not None and wanted.casefold() not in allowed:
+            some = ", ".join(repr(self.classes.names[i]) for i in list(allowed.values())[:12])
+            raise InputError(
+                f"--reference names {wanted!r}, which is no class of {self.name!r} with figures of "
+                f"its own. Choose one such as: {some or 'none; lower --min-class-size'}."
+            )
+        return allowed.get((wanted or inherited or "").casefold())
+
+    def _screen(self, rate: Rate, rows: NDArray, hidden: Reasons) -> Screen:
+        named = None if self.chosen is None else [self.chosen]
+        return Screen(self.classes, rate, rows, hidden, self.rule, named).settled()
+
+    def _admit_bands(self, score: str, index: int, bands: Sequence[int]) -> bool:
+        wanted: Condition = {(CLASS, self.name): index, (BAND, score): [k + 1 for k in bands]}
+        return self.audit.publication.labels.admit(wanted)
+
+    def _add_verdicts(self, described: list[Fields]) -> str | None:
+        """Returns the name of the reference."""
+        estimates, control, gaps = self.estimates, self.settings.control, self._gaps()
+        screen = estimates.selection and self._screen(
+            estimates.selection, estimates.rows, self.hidden
+        )
+        for i, fields in enumerate(described):
+            judged = {key: one for key, one in gaps.items() if one.judges(i)}
+            fields["gaps"] = {key: one.overall(i) for key, one in judged.items()}
+            if control:
+                fields["controlled_gaps"] = {k: one.within_strata(i) for k, one in judged.items()}
+            if not screen:
+                fields["undefined"]["impact_ratio"] = "no outcome is named as favourable"
+                continue
+            screen.add_to(fields, i)
+            if control:
+                screen.add_controlled(fields, i)
+        return screen.reference_name if screen else None
+
+    def _gaps(self) -> dict[str, Gaps]:
+        estimates, bounds, found = self.estimates, self.settings.bounds, {}
+        for key, metric in estimates.metrics.items():
+            if (bound := bounds.get(measure_name(key))) is None:
+                continue
+            if metric.unit == "labels":
+                bound *= estimates.mean_label(
+                    self.no_labels if self.settings.label else self.hidden
+                )
+            is_favoured = metric.better == "favorable" and self.settings.favored
+            found[key] = Gaps(
+                self.classes,
+                estimates.figures[key],
+                estimates.labelled if metric.needs_label else estimates.rows,
+                self.no_labels if metric.needs_label else self.hidden,
+                self.rule,
+                bound,
+                higher_is_better=bool(metric.better == "higher" or is_favoured),
+                is_ratio=metric.unit == "times",
+            )
+        return found
+
+    def _training_weights(self) -> dict[int, list[float | None]]:
+        if self.settings.kind != "binary":
+            return {}
+        shown = [i for i in self.classes.described if i not in self.no_labels]
+        weights = reweighing(self.sums.states[1].sum(axis=(0, 3))[shown, :ABSENT])
+        pairs = np.where(np.isnan(weights), np.array(None), weights).tolist()
+        return dict(zip(shown, pairs, strict=True))
+
+
+def _completeness_within(
+    crossing: Crosstab, position: int, column: Crosstab, fullest: int
+) -> dict[str, float]:
+    """Each named class's rows, over what it would have if all its combinations were full."""
+    rows: Counter[str | None] = Counter()
+    for cell, size in crossing.sizes.items():
+        if None not in cell:
+            rows[cell[position]] += size
+    capacity = crossing.combinations // column.combinations * fullest
+    named = [name for name in column.classes.names if name not in (OTHER, UNKNOWN)]
+    return {name: rows[name] / capacity for name in named}

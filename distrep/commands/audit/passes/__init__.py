@@ -1,1 +1,0 @@
-"""The passes over the table that follow the first count."""

@@ -1,0 +1,70 @@
+"""Puts each figure of an audit to the privacy rule of `fairness/privacy.py`.
+
+The rule takes a reader to know who is in which class, stratum, subgroup and band of scores, so it
+needs a census of the people in each combination of those.
+"""
+
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from math import prod
+
+from distrep.fairness.privacy import Census, Disclosure
+
+CLASS, BAND, SUBGROUP = "class", "band", "subgroup"
+"""With an attribute, a score or a subgroup's number, each names a column. Band 0 is no score."""
+STRATUM, LABELLED = "stratum", "labelled"
+
+WITHHELD = "withheld, since subtraction would reveal a few people"
+
+_MOST_CELLS = 1 << 16
+"""Up to this many cells, checking a set against all of them takes about a millisecond."""
+_MOST_KEYS = 1 << 62
+"""A cell is numbered by one integer."""
+
+Sizes = dict[Hashable, int]
+"""How many codes each of some columns has."""
+
+
+def census_columns(sizes: Sizes, attributes: Mapping[str, Sequence[str]], rows: int) -> list[Sizes]:
+    """One census of all columns, unless it could have too many cells.
+
+    Each crossing then has censuses of its own, with its parts, for each score.
+    """
+    crossings = {(CLASS, name) for name, columns in attributes.items() if len(columns) > 1}
+    cells = prod(size for column, size in sizes.items() if column not in crossings)
+    if min(cells, rows) <= _MOST_CELLS and prod(sizes.values()) < _MOST_KEYS:
+        return [sizes]
+    bands = [column for column in sizes if isinstance(column, tuple) and column[0] == BAND]
+    shared = sizes.keys() - {*bands, *((CLASS, name) for name in attributes)}
+    sets = {name: set(columns) for name, columns in attributes.items()}
+    families = [
+        {(CLASS, part) for part in sets if sets[part] <= columns}
+        for columns in sets.values()
+        if not any(columns < other for other in sets.values())
+    ]
+    return [
+        {column: size for column, size in sizes.items() if column in {*shared, *family, band}}
+        for family in families or [set()]
+        for band in bands or [()]
+    ]
+
+
+class Publication:
+    """The predictions, the labels and each score are secrets of their own."""
+
+    def __init__(
+        self, censuses: Sequence[Census], minimum: int, has_prediction: bool, scores: Iterable[str]
+    ) -> None:
+        self.labels = Disclosure([census.among({LABELLED: 1}) for census in censuses], minimum)
+        self.outcomes = Disclosure(censuses, minimum) if has_prediction else self.labels
+        self.scores = {}
+        for score in scores:
+            column = BAND, score
+            held = [census for census in censuses if column in census.sizes]
+            scored = [census.among({column: range(1, census.sizes[column])}) for census in held]
+            self.scores[score] = Disclosure(scored, minimum)
+            self.scores[score].admit({})  # Half of all rows lie above the median.
+
+
+def withhold(secret: Disclosure, name: str, order: list[int], but: Container[int]) -> dict:
+    """Offer an attribute's classes in this order, `but` some, and return those refused."""
+    return {i: WITHHELD for i in order if i not in but and not secret.admit({(CLASS, name): i})}

@@ -1,1 +1,0 @@
-"""The sentences, tables and charts that describe an audit."""
