@@ -1,5 +1,6 @@
 """Names for the array types that formulas and kernels exchange."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,22 @@ Bytes = NDArray[np.uint8]
 
 DECIMALS = 12
 """Values that agree this far are ties."""
+_PIECE = 1 << 15
+"""A few vectors of this length fit the cache of one core."""
 
 
 def pooled(size: int, dtype: DTypeLike) -> NDArray[Any]:
     """As `np.empty`, from Arrow's pool, which reuses memory where NumPy has it zeroed afresh."""
     return np.frombuffer(pa.allocate_buffer(int(size) * np.dtype(dtype).itemsize), dtype)
+
+
+def in_pieces(formula: Callable[..., Floats], *terms: Floats | float) -> Floats:
+    """`formula(*terms)`, a piece of the vectors at a time, so that it needs no fresh memory."""
+    vectors = np.broadcast_arrays(*terms)
+    values = pooled(len(vectors[0]), np.float64)
+    for start in range(0, len(values), _PIECE):
+        values[start : start + _PIECE] = formula(*(v[start : start + _PIECE] for v in vectors))
+    return values
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from distrep.blocks.kernels.block import Block, Packed
 from distrep.blocks.kernels.intrinsics import AHEAD, WORD
 from distrep.blocks.kernels.packing import Codec
 from distrep.blocks.stored import new_name, whole
-from distrep.io.schema import COLUMNS, RATING, WEIGHT
+from distrep.io.schema import COLUMNS, NO_TIME, RATING, WEIGHT
 from distrep.runtime.copies import read_copy
 from distrep.runtime.storage import Folder
 
@@ -34,6 +34,8 @@ class ColumnFile:
     size: int
     blocks: list[Packed]
     """With addresses that count from the file's first byte."""
+    highest: int
+    """Of a column of integers."""
 
 
 @dataclass(frozen=True)
@@ -113,18 +115,20 @@ def _write_columns(scratch: Folder, blocks: Iterable[Columns]) -> dict[str, Colu
                 if column not in writers:
                     name = new_name("blocks")
                     writers[column] = _ColumnWriter(name, stack.enter_context(scratch.create(name)))
-                is_item = column in COLUMNS and COLUMNS[column].kind == "item"
-                codec = Codec.spanning(0, int(values.max())) if is_item else Codec.fitting(values)
-                writers[column].add(values, codec)
-    return {column: ColumnFile(w.name, w.size, w.blocks) for column, w in writers.items()}
+                writers[column].add(values, column in COLUMNS and COLUMNS[column].kind == "item")
+    return {key: ColumnFile(w.name, w.size, w.blocks, w.highest) for key, w in writers.items()}
 
 
 class _ColumnWriter:
     def __init__(self, name: str, file: IO[bytes]) -> None:
         self.name, self._file, self.size = name, file, 0
         self.blocks: list[Packed] = []
+        self.highest = NO_TIME
 
-    def add(self, values: NDArray[Any], codec: Codec) -> None:
+    def add(self, values: NDArray[Any], is_item: bool) -> None:
+        lowest, highest, shift = packing.extent(values)
+        codec = Codec.spanning(0, highest) if is_item else Codec.spanning(lowest, highest, shift)
+        self.highest = max(self.highest, highest)
         content = np.empty(len(values) * codec.width + len(_PADDING), np.uint8)
         packing.pack(values, codec, np.array([len(values)]), np.array([content.ctypes.data]))
         content[-len(_PADDING) :] = 0

@@ -16,11 +16,12 @@ _MOST_BUCKET_ROWS = 8_000_000
 _MOST_TASK_ROWS = 32_000_000
 _BUCKETS_PER_TASK = 12
 # Short batches reuse their memory. A long log takes longer ones, since each costs a read later.
-_SHORT_BATCH_ROWS, _SHORT_TEXT_BATCH_ROWS = 1 << 20, 1 << 19
+# Text that ends exactly with a memory page must be copied, so its batch is no power of two.
+_SHORT_BATCH_ROWS, _SHORT_TEXT_BATCH_ROWS = 1 << 20, 525_000
 _MOST_SHORT_BATCHES = 400
 _FEWEST_BATCH_ROWS = 100_000
 # A group is sorted within the processor's cache, and a parcel's groups are all written at once.
-_GROUP_ROWS = 160_000
+_GROUP_ROWS = 320_000
 _MOST_FAST_GROUPS = 1024
 # Buckets are cut between groups, so they are nearly full only if each holds several.
 _GROUPS_PER_BUCKET = 4

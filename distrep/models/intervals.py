@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distrep.arrays import Floats
+from distrep.arrays import Floats, in_pieces
 from distrep.fairness.rates import t_quantile
 from distrep.models.passes import Means
 
@@ -42,7 +42,8 @@ def least_noise(scale: tuple[float, float]) -> float:
 
 def squares_between(by_item: Means) -> float:
     """Σ n (the item's mean − the mean rating)²."""
-    return float((by_item.counts * (by_item.means - by_item.mean_rating) ** 2).sum())
+    mean = by_item.mean_rating
+    return float(in_pieces(lambda n, x: n * (x - mean) ** 2, by_item.counts, by_item.means).sum())
 
 
 def analyse_variance(plain: Means, scale: tuple[float, float]) -> Variances:
@@ -70,15 +71,20 @@ def margins(
     """Half the width of each item's 95% interval. A method may supply its own variances."""
     pooled = analyse_variance(capped, scale)
     noise, quality, shared = modelled or pooled
-    typical_weight = weighted.squared_weights / weighted.counts
-    # Under unequal weights, deviations and ratings are counted in units of the typical weight.
-    dispersion = weighted.deviations / typical_weight / pooled.noise + _VARIANCE_PRIOR
-    dispersion /= weighted.counts / typical_weight - 1 + _VARIANCE_PRIOR
-    variance = noise * dispersion * typical_weight * counted
-    variance += prior_weight**2 * quality * (1 + 1 / len(counted))
-    variance /= (counted + prior_weight) ** 2
-    variance += shared
-    return t_quantile(capped.counts.sum() - len(counted) + 1) * np.sqrt(variance)
+    pull = prior_weight**2 * quality * (1 + 1 / len(counted))
+    t = t_quantile(capped.counts.sum() - len(counted) + 1)
+
+    def margin(*terms: Floats) -> Floats:
+        weights, squared_weights, deviations, counted, noise, shared = terms
+        typical_weight = squared_weights / weights
+        # Under unequal weights, deviations and ratings are counted in units of the typical weight.
+        dispersion = deviations / typical_weight / pooled.noise + _VARIANCE_PRIOR
+        dispersion /= weights / typical_weight - 1 + _VARIANCE_PRIOR
+        variance = noise * dispersion * typical_weight * counted + pull
+        return t * np.sqrt(variance / (counted + prior_weight) ** 2 + shared)
+
+    sums = weighted.counts, weighted.squared_weights, weighted.deviations
+    return in_pieces(margin, *sums, counted, noise, shared)
 
 
 def krippendorff_alpha(plain: Means, scale: tuple[float, float]) -> float | None:

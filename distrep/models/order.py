@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from distrep.arrays import DECIMALS, Floats, Ints
+from distrep.arrays import DECIMALS, Floats, Ints, in_pieces
 from distrep.blocks.kernels import ids
 from distrep.models.intervals import squares_between
 from distrep.models.passes import Means
@@ -24,7 +24,8 @@ class Prior(NamedTuple):
 
     def rank_scores(self, scores: Floats, counts: Floats) -> Floats:
         mean = self.mean if self.by_item is None else self.by_item
-        return scores + (mean - scores) * (self.weight / (counts + self.weight))
+        m = self.weight
+        return in_pieces(lambda s, n, g: s + (g - s) * (m / (n + m)), scores, counts, mean)
 
 
 def estimate_prior_weight(by_item: Means) -> float:

@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from distrep.arrays import Floats, frozen
+from distrep.arrays import Floats, frozen, in_pieces
 from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
 from distrep.io.schema import CAP, WEIGHT
@@ -43,7 +43,12 @@ def item_means(log: Log) -> Means:
     squares, squared_weights, totals, counts = rows.T
     counts = counts.copy()
     means = totals / counts
-    deviations = np.maximum(squares - counts * (means - origin) ** 2, 0)
+    deviations = in_pieces(
+        lambda total, n, mean: np.maximum(total - n * (mean - origin) ** 2, 0),
+        squares,
+        counts,
+        means,
+    )
     squared_weights = squared_weights.copy() if log.has(WEIGHT.name) else counts
     return Means(counts, means, deviations, squared_weights)
 

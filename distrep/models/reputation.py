@@ -11,7 +11,7 @@ Every method's passes use the item rows that are defined here.
 
 import numpy as np
 
-from distrep.arrays import Floats, pooled
+from distrep.arrays import Floats, in_pieces, pooled
 from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, weight_at
 from distrep.blocks.kernels.intrinsics import AHEAD, add_pair, as_float, load_word, prefetch
 from distrep.blocks.kernels.jit import kernel
@@ -46,10 +46,7 @@ def span(scale: tuple[float, float]) -> float:
 
 def weighted_scores(scores: Floats, sums: Floats, stretch: Floats | float = 1.0) -> Floats:
     """The weighted means or, with a `stretch`, that many times the way to them."""
-    updated = sums[0] / sums[1]
-    updated *= stretch
-    updated += scores
-    return updated
+    return in_pieces(lambda s, error, c, k: s + error / c * k, scores, *sums, stretch)
 
 
 @kernel

@@ -88,18 +88,16 @@ def _require_dates(log: Log, option: str) -> int:
 
 
 def newest_tick(log: Log, now: int) -> int:
-    return log.runner.reduce(
-        "find newest", [partial(_newest, file, now) for file in log.files], max
-    )
+    """Only a file with a time in the future needs reading."""
+    highest = [(f, f.columns[TIME.name].highest) for f in log.files if TIME.name in f.columns]
+    tasks = [partial(_newest, file, now) for file, tick in highest if tick > now]
+    found = log.runner.run("find newest", tasks) + [tick for _, tick in highest if tick <= now]
+    return max(found, default=NO_TIME)
 
 
 def _newest(file: BlockFile, now: int) -> int:
-    newest = NO_TIME
-    for block in file.arrays(TIME.name):
-        time = block[TIME.name]
-        latest = time.max()
-        newest = max(newest, latest if latest <= now else time[time <= now].max(initial=NO_TIME))
-    return int(newest)
+    times = (block[TIME.name] for block in file.arrays(TIME.name))
+    return max(int(time.max(where=time <= now, initial=NO_TIME)) for time in times)
 
 
 def _survey(file: BlockFile, faded: int) -> tuple[float, int, int]:

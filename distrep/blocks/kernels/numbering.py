@@ -27,7 +27,7 @@ class Numbering:
 
     def __init__(self) -> None:
         self.count = 0
-        self._slots = np.zeros((1, 2), np.int64)
+        self._slots = np.zeros((0, 2), np.int64)
         self._known: list[list[Ints]] = []
 
     def add(self, *columns: Ints) -> tuple[Codes, Ints]:
@@ -39,9 +39,8 @@ class Numbering:
             if self.count >= len(self._slots) // 2:
                 # The more often the rows so far repeat a key, the fewer new ones the rest bring.
                 wanted = max(self.count * (32 if 3 * fresh > 2 * row else 8), _FIRST_SLOTS)
-                met = [column[first_rows[:fresh]] for column in columns]
                 # These rows fill no more than half of this, and later calls find some room.
-                self._grow(min(wanted, 3 * before + 2 * rows), met)
+                self._grow(min(wanted, 3 * before + 2 * rows), width=min(len(columns) + 1, 3))
             row, self.count = _fill(*keys, self._slots, row, self.count, codes, first_rows[fresh:])
         first_rows = first_rows[: self.count - before]
         self._known.append([column.take(first_rows) for column in columns])
@@ -53,15 +52,11 @@ class Numbering:
         self._known = [[joined(list(parts)) for parts in zip(*self._known, strict=True)]]
         return self._known[0]
 
-    def _grow(self, size: int, fresh: list[Ints]) -> None:
-        """A larger table starts by learning the known keys again, which get their old codes."""
-        width = 2 if len(fresh) == 1 else 3
-        del self._slots  # Its memory can then serve the new table.
-        self._slots = pooled(width * max(size, 2), np.int64).reshape(-1, width)
-        self._slots.fill(0)
-        known = [joined(list(parts)) for parts in zip(*self._known, fresh, strict=True)]
-        codes, first_rows = pooled(len(known[0]), np.int32), pooled(len(known[0]), np.int64)
-        _fill(*_arguments(known), self._slots, 0, 0, codes, first_rows)
+    def _grow(self, size: int, width: int) -> None:
+        slots = pooled(size * width, np.int64).reshape(size, width)
+        slots.fill(0)
+        _move_keys(self._slots, slots)
+        self._slots = slots
 
 
 def number(keys: Ints) -> tuple[Codes, Ints]:
@@ -115,6 +110,28 @@ def _spread(low: Ints, high: Any, forms: Any, groups: int, assigned: Codes) -> N
         assigned[row] = ((mix(word) >> _HALF) * np.uint64(groups)) >> _HALF
 
 
+@inlined
+def _home(word: np.uint64, slots: int) -> np.uint64:
+    """From the low half of the mix, since the keys of one group agree in the high half."""
+    return (np.uint64(np.uint32(mix(word))) * np.uint64(slots)) >> _HALF
+
+
+@kernel
+def _move_keys(old: Ints, new: Ints) -> None:
+    """Keys lie in the order of their hashes, so both tables are walked from end to end."""
+    for place in range(len(old)):
+        word, entry = np.uint64(old[place, 0]), old[place, 1]
+        if not entry:
+            continue
+        if old.shape[1] == 3:
+            word = _fold(old[place, 0], old[place, 2], entry >> 32)
+        slot = np.int64(_home(word, len(new)))
+        while new[slot, 1]:
+            slot = slot + 1 if slot + 1 < len(new) else 0
+        for column in range(old.shape[1]):
+            new[slot, column] = old[place, column]
+
+
 @kernel
 def _fill(
     low: Ints,
@@ -139,8 +156,7 @@ def _fill(
         if coming < len(low):
             at = np.uint64(coming)  # An unsigned index needs no check for counting from the end.
             word = np.uint64(low[at]) if high is None else _fold(low[at], high[at], forms[at])
-            # From the low half of the mix, since the keys of one group agree in the high half.
-            homes[turn] = (np.uint64(np.uint32(mix(word))) * size) >> _HALF
+            homes[turn] = _home(word, len(slots))
             address = table.ctypes.data + homes[turn] * np.uint64(width * WORD)
             prefetch(address)
             if high is not None:

@@ -26,16 +26,18 @@ class Codec(NamedTuple):
 
     @classmethod
     def fitting(cls, column: Column) -> "Codec":
-        if not len(column):
-            return cls(0, 0, 0, 0)
-        low, high, varying = _scan(_bits(column))
-        shift = max((varying & -varying).bit_length() - 1, 0)
-        return cls.spanning(low, high, shift)
+        return cls.spanning(*extent(column))
 
     @classmethod
     def spanning(cls, low: int, high: int, shift: int = 0) -> "Codec":
         width = (((high - low) >> shift).bit_length() + 7) // 8
         return cls(low, shift, width, -1 if width == 8 else (1 << 8 * width) - 1)
+
+
+def extent(column: Column) -> tuple[int, int, int]:
+    """The lowest and the highest value's bits, and how many low bits all values share."""
+    low, high, varying = _scan(_bits(column)) if len(column) else (0, 0, 0)
+    return low, high, max((varying & -varying).bit_length() - 1, 0)
 
 
 def scatter(column: Column, codec: Codec, groups: Codes, addresses: Ints) -> None:
