@@ -129,6 +129,18 @@ def test_among_names_an_id_keeps_its_spelling(log_with, spelled):
     assert means(distrep.rank(path)) == {"2": 1, spelled: 5, "beta": 3}
 
 
+@pytest.mark.parametrize("odd", ["07", "0x7", "+7", "-0", "seven", str(2**63)])
+def test_one_id_that_is_no_plain_integer_makes_them_all_text(log_with, tmp_path, odd):
+    path = log_with([f"{odd};{odd};5;", "8;7;3;"], lambda n: f"{n + 9};7;1;")
+    items = write(tmp_path / "items.csv", f"item,title\n7,Plain\n{odd},Odd\n")
+    result = distrep.rank(path, items=items, exclude_users=[8])
+    assert result.items[["item", "mean", "title"]].values.tolist() == [
+        [odd, 5, "Odd"],
+        ["7", 1, "Plain"],
+    ]
+    assert odd in set(result.users.user)
+
+
 def test_a_users_table_follows_the_ids_of_the_whole_log(log_with, tmp_path):
     path = log_with(["admin;a;5;"], lambda n: f"{n}.0;a;1;")
     users = write(tmp_path / "users.csv", "user,sex\n7.0,F\n8,M\n")

@@ -19,8 +19,11 @@ from distrep.io.formats.source import Chunk, Layout, Part, Request
 from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
 DELIMITERS = ("::", ",", ";", "\t", "|", "\x01", " ")
+"""Where several fit, the earlier one is taken. Hive writes `\\x01`."""
 _ALWAYS_QUOTING = ",;"
 """Files with other delimiters are often written with no quoting, so that a quote is just text."""
+
+Types = dict[str, pa.DataType]
 
 
 @dataclass(frozen=True)
@@ -92,42 +95,43 @@ class DelimitedPart(text.TextPart):
 
     def read(self, request: Request) -> Iterator[Chunk]:
         line, unfinished = self.first_line[1] if self.start == self.first_line[0] else None, b""
+        texts = dict.fromkeys(request.columns, pa.string())
+        types = texts | {name: kind for name, kind in request.likely if name in texts}
         for block, is_last in self.blocks(request):
             block = unfinished + self.dialect.plain(block)
-            table, ragged, unfinished = self._records(block, request.columns)
+            try:
+                table, ragged, unfinished = self._records(block, types)
+            except pa.ArrowInvalid:  # A cell does not fit its likely type.
+                table, ragged, unfinished = self._records(block, types := texts)
             if (unfinished and is_last) or len(unfinished) > text.MAX_RECORD:
                 raise self._stray_quote()
             yield Chunk(self._without_headers(table), self._tally(ragged, block, line))
             line = None  # Counting lines further on would slow every large file.
 
-    def _records(
-        self, block: bytes, columns: Sequence[str]
-    ) -> tuple[pa.Table, list[InvalidRow], bytes]:
+    def _records(self, block: bytes, types: Types) -> tuple[pa.Table, list[InvalidRow], bytes]:
         """The rows, those of another width, and a last record whose quote is still open."""
         quote, mark, width = self.dialect.quote, self.dialect.separator, len(self.layout.names)
         # Arrow does not report an open quote. So append a line that is too wide, whether it
         # stands alone or ends an open record: what Arrow rejects before it is that record.
         probe = f"\x1e{quote}{mark * width}" if quote and quote.encode() in block else ""
-        table, invalid = self._parse(data := block + probe.encode(), columns)
+        table, invalid = self._parse(data := block + probe.encode(), types)
         unfinished = invalid.pop().text.removesuffix(probe).encode() if probe else b""
-        lines = block.rstrip().count(b"\n") + 1 if probe else 0
+        lines = _count(block.rstrip(), "\n") + 1 if probe else 0
         spans_lines = len(table) + len(invalid) < lines
         if probe and (spans_lines or mark not in _ALWAYS_QUOTING):
             # If every line is full width, a cell of several lines comes from unmatched quotes.
-            are_full = mark in "\t|" and block.count(mark.encode()) == (width - 1) * lines
+            are_full = mark in "\t|" and _count(block, mark) == (width - 1) * lines
             if (spans_lines and are_full) or not self.dialect.is_tidy(block):
                 raise self._stray_quote()
         if all(column.null_count for column in table.columns):
             # Spreadsheets save a blank row as a line of separators. It is no row at all.
-            cells = map(arrow.contiguous, self._parse(data, self.layout.names, ())[0].columns)
-            is_blank = np.all(
-                [arrow.filled(pc.binary_length(one), 0) == 0 for one in cells], axis=0
-            )
-            table = table.filter(arrow.from_numpy(~is_blank))
+            whole, _ = self._parse(data, dict.fromkeys(self.layout.names, pa.string()), [""])
+            filled = [arrow.mask_of(arrow.contiguous(one).is_valid()) for one in whole.columns]
+            table = table.filter(arrow.from_numpy(np.any(filled, axis=0)))
         return table, [row for row in invalid if row.text.strip(f'{mark} \t\x1a"`')], unfinished
 
     def _parse(
-        self, block: bytes, columns: Sequence[str], nulls: Sequence[str] = NULL_MARKERS
+        self, block: bytes, types: Types, nulls: Sequence[str] = NULL_MARKERS
     ) -> tuple[pa.Table, list[InvalidRow]]:
         invalid: list[InvalidRow] = []
         mark, names = self.dialect.separator, self.layout.names
@@ -145,8 +149,8 @@ class DelimitedPart(text.TextPart):
             ),
             ConvertOptions(
                 check_utf8=False,
-                include_columns=columns,
-                column_types=dict.fromkeys(columns, pa.string()),
+                include_columns=list(types),
+                column_types=types,
                 null_values=nulls,
                 strings_can_be_null=True,
             ),
@@ -157,12 +161,12 @@ class DelimitedPart(text.TextPart):
         """Files that were joined end to end repeat their header, whose order must not change."""
         names = [name for name in table.column_names if not name.startswith("column ")]
         keys = set(map(key_of, names)) | (self.known if len(names) > 1 else set())
-        found = np.full(len(table), bool(self.known and names))
-        for name in sorted(names, key=lambda name: table[name].nbytes):
+        are_texts = all(map(arrow.is_text, table.schema.types))
+        found = np.full(len(table), bool(self.known and names and are_texts))
+        for name in sorted(names, key=lambda name: table[name].nbytes) if found.any() else ():
             cells = arrow.contiguous(table[name])
-            if not found.any() or arrow.bytes_of(cells)[0].view(np.uint8).max(initial=0) <= ord(
-                "9"
-            ):
+            has_letters = arrow.bytes_of(cells)[0].view(np.uint8).max(initial=0) > ord("9")
+            if not (has_letters and found.any()):
                 return table
             values, places = arrow.distinct(cells)
             bare = pc.replace_substring_regex(pc.utf8_lower(values), r"[^\pL\pN]", "")
@@ -251,12 +255,17 @@ def find_dialect(head: bytes, hints: Hints) -> Dialect:
     return dialect if is_quoted else Dialect(mark, "")
 
 
+def _count(data: bytes, mark: str) -> int:
+    """As `bytes.count`, without the GIL."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
+
+
 def _trimmed(table: pa.Table, nulls: Sequence[str]) -> pa.Table:
     """Cells lose the spaces round them, and quotes that follow a space or Excel's `=`."""
     for place, cells in enumerate(map(arrow.contiguous, table.columns)):
-        data, offsets = arrow.bytes_of(cells)
-        if data.min(initial=127) > ord('"'):
+        if not arrow.is_text(cells.type) or arrow.bytes_of(cells)[0].min(initial=127) > ord('"'):
             continue
+        data, offsets = arrow.bytes_of(cells)
         # Most spaces are within a cell, as in a time, so look at the ends before copying.
         lasts = data.take(offsets[1:] - offsets[0] - 1, mode="clip")
         if min(data.take(offsets[:-1] - offsets[0], mode="clip").min(), lasts.min()) <= ord('"'):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -47,6 +48,8 @@ class Request(NamedTuple):
     rows: int = 1 << 18
     size: int = 1 << 24
     """A batch ends at `rows` rows or at `size` bytes. The defaults suit a scan in one thread."""
+    likely: tuple[tuple[str, pa.DataType], ...] = ()
+    """Types that some columns of text are likely to fit. They may be read so, which is faster."""
 
 
 class Chunk(NamedTuple):
@@ -81,8 +84,9 @@ class Rows:
         """Empties `chunks`, so that they are freed before the rows are decoded."""
         table = pa.concat_tables(chunk.table for _, chunk in chunks)
         self.table = without_views(table).combine_chunks()
-        self.files = [name for name, _ in chunks]
-        self.ends = np.cumsum([len(chunk.table) for _, chunk in chunks])
+        runs = [(name, [*run]) for name, run in groupby(chunks, itemgetter(0))]
+        self.files = [name for name, _ in runs]
+        self.ends = np.cumsum([sum(len(chunk.table) for _, chunk in run) for _, run in runs])
         ragged = (chunk.ragged for _, chunk in chunks if chunk.ragged.rows)
         self.tally = sum(ragged, Tally(len(self.table)))
         self.dropped: Mask | None = None

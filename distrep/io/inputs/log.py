@@ -31,7 +31,7 @@ from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, r
 from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.ids import ITEM_IDS, USER_IDS, IdReader, IdType
 from distrep.io.meanings.numbers import OptionalColumn
-from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader
+from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader, likely_type
 from distrep.io.meanings.where import ConditionReader, warn_of_unmet
 from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
 from distrep.io.settings import JudgementSettings, WideSettings
@@ -94,6 +94,8 @@ class RatingDecoder:
             others = (name for name in columns.layout.names if name not in plain)
             self.details = tuple(name for name in others if _is_simple(columns.kind(name)))
         self.request = Request(plain + coded + (self.details or ()), coded + self.values.coded)
+        if (time := found.get("time")) and time not in few and "time of day" not in found:
+            self.request = self.request._replace(likely=((time, likely_type(columns, time)),))
         self.taken = found | {one.name: one.column for one in self.optional}
         self.taken |= {one.name: one.column for one in self.classes}
 

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -68,7 +69,7 @@ class IdType:
 
     def integer_like(self, ids: pa.Array) -> bool:
         """Whether these ids come from text, and can be integers without losing their spelling."""
-        return self.from_text and not _integers(ids, "int64").null_count
+        return self.from_text and not _integers(as_text(ids), "int64").null_count
 
     def restore(self, ids: pa.Array, integer_like: bool) -> pa.Array:
         """From the engine's type back to the input's."""
@@ -158,6 +159,12 @@ def _as_digits(cells: pa.Array, gaps: frozenset[str]) -> pa.Array:
 
 def _integers(text: pa.Array, kind: str) -> pa.Array:
     """Null for all but the one spelling of each integer, so that `007` is not 7."""
+    with suppress(pa.ArrowInvalid, IndexError):
+        # The cast also takes 007 and 0x7, so ids that begin with a zero or a sign are checked.
+        numbers, (data, offsets) = text.cast(kind), arrow.bytes_of(text)
+        odd = data.take(offsets[:-1] - offsets[0], mode="clip") <= ord("0")
+        if arrow.where(odd, text).equals(as_text(arrow.where(odd, numbers))):
+            return numbers
     wide = null_where(~matches(text, r"0|-?[1-9]\d{0,19}"), text).cast(pa.decimal128(21))
     low, high = arrow.from_texts(map(str, (np.iinfo(kind).min, np.iinfo(kind).max))).cast(wide.type)
     is_outside = arrow.mask_of(pc.or_(pc.less(wide, low), pc.greater(wide, high)))

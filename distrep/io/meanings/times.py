@@ -270,6 +270,11 @@ class TimeReader:
         return found
 
 
+def likely_type(columns: Columns, name: str) -> pa.DataType:
+    """The type that the first times fit."""
+    return arrow.parsed(columns.sample(name, batches=1), pa.int64(), *_ISO).type
+
+
 def _at_hour(text: pa.Array, hour: int) -> pa.Array:
     return pc.replace_substring_regex(text, _CLOCK, rf"\1{hour:02}:00 ", max_replacements=1)
 
