@@ -25,7 +25,8 @@ from distrep.errors import InputError
 from distrep.io.formats.headers import key_of
 from distrep.io.formats.source import Split
 from distrep.io.inputs.kinds import RATINGS, LogKind
-from distrep.io.inputs.log import LogInput, open_log
+from distrep.io.inputs.log import LogInput
+from distrep.io.inputs.table import Store
 from distrep.io.settings import JudgementSettings
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
@@ -65,8 +66,8 @@ class Preparation:
         kind: LogKind = RATINGS,
     ) -> Self:
         """Reads no more than headers and samples, and refuses a job that cannot run."""
-        log = open_log(settings, job.settings.storage_options, item_columns, job.scratch, kind)
-        runner = job.runner
+        store, runner = Store(job.settings.storage_options, job.scratch), job.runner
+        log = LogInput(settings, store, item_columns, kind)
         _refuse_ids_in_summary(log, settings)
         rows = log.ratings.estimated_rows + (log.profiles.estimated_rows if log.profiles else 0)
         user_bytes, item_bytes = _id_bytes(log)

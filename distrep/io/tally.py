@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby, islice
-from typing import Any, NamedTuple, Self
+from operator import add, or_
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,8 @@ import pyarrow.parquet as pq
 from distrep.io.arrow import from_texts
 from distrep.runtime.storage import Folder
 
+K = TypeVar("K")
+V = TypeVar("V")
 EXAMPLES_PER_REASON = 5
 """Enough to show a pattern."""
 LEFT_OUT = (
@@ -73,7 +76,7 @@ class Levels:
         return cls(float(ratings.min()), float(ratings.max()), levels)
 
     def __add__(self, other: "Levels") -> "Levels":
-        counts = dict(Counter(self.counts) + Counter(other.counts))
+        counts = _joined(self.counts, other.counts, add)
         return Levels(min(self.lowest, other.lowest), max(self.highest, other.highest), counts)
 
 
@@ -117,17 +120,16 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         reasons = groupby(sorted(self.examples + other.examples), lambda example: example.reason)
-        shared = {key: one + other.binned.get(key, Levels()) for key, one in self.binned.items()}
         return Tally(
             self.rows + other.rows,
             dict(sorted((Counter(self.skipped) + Counter(other.skipped)).items())),
             tuple(example for _, some in reasons for example in islice(some, EXAMPLES_PER_REASON)),
             self.ratings + other.ratings,
-            {**other.binned, **shared},
+            _joined(self.binned, other.binned, add),
             self.seen | other.seen,
-            {**other.met, **{key: bits | other.met.get(key, 0) for key, bits in self.met.items()}},
+            _joined(self.met, other.met, or_),
             self.facts | other.facts,
-            _joined_extents(self.files, other.files),
+            _joined(self.files, other.files, _spanning),
         )
 
     def facts_of(self, subject: str) -> set[str]:
@@ -142,12 +144,12 @@ class Tally:
                 pq.write_table(pa.Table.from_arrays(columns, ["file", "reason", "text"]), file)
 
 
-def _joined_extents(one: Mapping[str, Extent], other: Mapping[str, Extent]) -> dict[str, Extent]:
-    joined = {**one, **other}
-    for name in one.keys() & other.keys():
-        counts, lows, highs = zip(one[name], other[name], strict=True)
-        joined[name] = int(sum(counts)), min(lows), max(highs)
-    return joined
+def _joined(one: Mapping[K, V], other: Mapping[K, V], join: Callable[[V, V], V]) -> dict[K, V]:
+    return {**one, **other} | {key: join(one[key], other[key]) for key in one.keys() & other.keys()}
+
+
+def _spanning(one: Extent, other: Extent) -> Extent:
+    return one[0] + other[0], min(one[1], other[1]), max(one[2], other[2])
 
 
 def masked(text: str) -> str:

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.inputs.log import open_log
+from distrep.io.inputs.log import LogInput
+from distrep.io.inputs.table import Store
 from distrep.io.settings import LogSettings
 from distrep.io.tally import Tally
 
@@ -67,7 +68,7 @@ def write(path, content):
 
 
 def opened(source, storage_options=None, **options):
-    return open_log(LogSettings.parse({"ratings": source, **options}), storage_options or {})
+    return LogInput(LogSettings.parse({"ratings": source, **options}), Store(storage_options or {}))
 
 
 def batches(source, rows=1000):

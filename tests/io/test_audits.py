@@ -4,7 +4,8 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.inputs.predictions import open_predictions
+from distrep.io.inputs.predictions import Predictions
+from distrep.io.inputs.table import Store
 from distrep.io.settings import PredictionSettings
 from distrep.io.tally import Tally
 from tests.io.logs import batches, refusal, write
@@ -125,7 +126,7 @@ def test_whole_rows_have_one_schema_with_natural_types(tmp_path):
     write(tmp_path / "a.csv", "group;p;zip;x;n\n" + "a;1;10115;1;1\n" * 3000 + "a;0;01067;2,5;\n")
     write(tmp_path / "k=7/b.csv", "n,p,group\nNULL,1,b\n")
     settings = PredictionSettings.parse({"table": tmp_path, "prediction": "p"})
-    predictions = open_predictions(settings, {}, survey=True)
+    predictions = Predictions(settings, Store({}), {}, survey=True)
     cases = predictions.with_rows(sum((one.tally for one in batches(predictions.cases)), Tally()))
     rows = pa.concat_tables(batch.rows for batch in batches(cases)).to_pylist()
     assert rows[-3:] == [

@@ -108,11 +108,13 @@ def test_a_truncated_json_list_is_refused(tmp_path, rest, said):
     assert said in refusal(write(tmp_path / "log", JSON["one list"][:-40] + rest))
 
 
-def test_a_key_that_comes_late_in_a_compressed_file_is_asked_about(tmp_path):
+@pytest.mark.parametrize("key", ["timestamp", "when"])
+def test_a_key_that_comes_late_in_a_compressed_file_is_asked_about(tmp_path, key):
+    late = [dict(zip((*NAMES[:3], key), map(str, rating), strict=True)) for rating in RATINGS]
     early = [{"user": 1000 + n, "item": "Dune", "rating": 1} for n in range(2100)]
-    path = write(tmp_path / "log", gzip.compress(json_lines(early + RECORDS).encode()))
-    assert "--header timestamp" in refusal(path)
-    assert opened(path, header="timestamp").records[0].columns["time"] == "timestamp"
+    path = write(tmp_path / "log", gzip.compress(json_lines(early + late).encode()))
+    assert f"--header {key}" in refusal(path)
+    assert opened(path, header=key).records[0].columns["time"] == key
 
 
 def test_folders_in_a_zip_are_columns(tmp_path):

@@ -5,9 +5,10 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.inputs.log import find_item_columns, open_log
-from distrep.io.inputs.predictions import open_predictions
+from distrep.io.inputs.log import LogInput, find_item_columns
+from distrep.io.inputs.predictions import Predictions
 from distrep.io.inputs.side_tables import read_side_table
+from distrep.io.inputs.table import Store
 from distrep.io.settings import LogSettings, PredictionSettings
 from tests.io.logs import RATINGS, as_table, batches, opened, read, refusal, write
 from tests.io.test_formats import MOVIELENS
@@ -55,14 +56,14 @@ def test_columns_of_the_items_table(tmp_path):
         write(tmp_path / name, content)
     settings = LogSettings.parse({"ratings": tmp_path})
     assert find_item_columns(settings, {}, ["Genres", "age"]) == ["Genres"]
-    [batch] = batches(open_log(settings, {}, ["Genres"]).titles)
+    [batch] = batches(LogInput(settings, Store({}), ["Genres"]).titles)
     assert batch.columns["Genres"].to_pylist() == ["Comedy|Romance"]
 
 
 def test_rows_with_no_label_or_score_are_kept():
     table = pa.table({"y": ["bad", None, "good"], "p": [1, 0, 1], "s": [0.5, 0.1, None]})
     options = {"table": table, "label": "y", "prediction": "p", "label_positive": "good"}
-    cases = open_predictions(PredictionSettings.parse(options), {}, numbers={"score": "s"}).cases
+    cases = Predictions(PredictionSettings.parse(options), Store({}), {"score": "s"}).cases
     [batch] = batches(cases)
     assert batch.prediction.tolist() == batch.labelled.tolist() == [True, False, True]
     assert batch.label.tolist() == [False, False, True]

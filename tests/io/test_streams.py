@@ -10,7 +10,8 @@ import pyarrow as pa
 import pytest
 
 import distrep
-from distrep.io.inputs.log import open_log
+from distrep.io.inputs.log import LogInput
+from distrep.io.inputs.table import Store
 from distrep.io.settings import LogSettings
 from distrep.runtime.storage import Folder
 from tests.io.logs import (
@@ -58,7 +59,7 @@ def test_a_stream_is_not_held(tmp_path):
     stream = pa.RecordBatchReader.from_batches(
         pa.schema(dict.fromkeys(names, pa.int64())), produce()
     )
-    log = open_log(LogSettings.parse({"ratings": stream}), {}, scratch=Folder.at(str(tmp_path)))
+    log = LogInput(LogSettings.parse({"ratings": stream}), Store({}, Folder.at(str(tmp_path))))
     assert sum(len(batch.user) for batch in batches(log.ratings, 10**6)) == 6_000_000
     assert max(peaks) < 6_000_000 * 24 / 3
 

@@ -21,7 +21,8 @@ from distrep.fairness.cases.coding import Cells, look_up, pairs_of, rows_in
 from distrep.fairness.cases.crosstab import MAX_CELLS, CellCounts, Crosstab, Outcomes
 from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.io.formats.source import Source, Split
-from distrep.io.inputs.predictions import CaseBatch, Kind, canonical, open_predictions
+from distrep.io.inputs.predictions import CaseBatch, Kind, Predictions, canonical
+from distrep.io.inputs.table import Store
 from distrep.io.tally import Tally
 from distrep.runtime.job import Job
 from distrep.runtime.plan import Plan
@@ -196,15 +197,8 @@ class Cases:
         numbers = {SCORE + column: column for column in counting.scores}
         numbers |= {WEIGHT: settings.weight_column} if settings.weight_column else {}
         self.job, self.counting, categories = job, counting, counting.categories
-        self.predictions = open_predictions(
-            settings,
-            settings.storage_options,
-            numbers,
-            categories,
-            job.scratch,
-            survey,
-            counting.kind,
-        )
+        store = Store(settings.storage_options, job.scratch)
+        self.predictions = Predictions(settings, store, numbers, categories, survey, counting.kind)
         row_bytes = _BYTES_PER_VALUE * (2 + len(counting.columns) + len(categories) + len(numbers))
         # The other half of a task's memory is for what it adds up.
         self.batch_rows = max(1024, min(_BATCH_ROWS, job.runner.task_memory // 2 // row_bytes))

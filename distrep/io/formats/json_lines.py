@@ -37,8 +37,11 @@ class JsonPart(text.TextPart):
     def read(self, request: Request) -> Iterator[Chunk]:
         for block, _ in self.blocks(request):
             records, bad = _parse(_lines(block))
-            for key in set().union(*records).difference(self.layout.names):
-                if key_of(key) in self.known:
+            late, wants = set().union(*records).difference(self.layout.names), request.wants
+            searched = records if late and wants else ()
+            values = {key: one[key] for one in searched for key in late & one.keys() if one[key]}
+            for key in late:
+                if key_of(key) in self.known or (wants and wants(key, _as_text(values.get(key)))):
                     remedy = f"Give --header {key} to make it a column."
                     raise InputError(f"The first lines of {self.name} lack {key!r}. {remedy}")
             shapes = (f"not a JSON object: {masked(one)}" for one in bad[:EXAMPLES_PER_REASON])

@@ -50,6 +50,8 @@ class Request(NamedTuple):
     """A batch ends at `rows` rows or at `size` bytes. The defaults suit a scan in one thread."""
     likely: tuple[tuple[str, pa.DataType], ...] = ()
     """Types that some columns of text are likely to fit. They may be read so, which is faster."""
+    wants: Callable[[str, str], bool] | None = None
+    """Whether a column that the layout lacks would have been used, given its name and a value."""
 
 
 class Chunk(NamedTuple):

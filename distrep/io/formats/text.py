@@ -21,6 +21,8 @@ HEAD_BYTES = 1 << 17
 """Enough for a title, a header of thousands of columns and some rows."""
 _BLOCK_BYTES = 2 << 20
 """Larger blocks fall out of the cache, and smaller ones cost more calls."""
+_USUAL_LINE = 1 << 12
+"""Nearly every line is shorter."""
 MAX_RECORD = 8 << 20
 """A longer record is far more likely to be an unclosed quote than data."""
 MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
@@ -72,7 +74,12 @@ class TextPart(Part):
             stream = _transcoded(handle, self.encoding)
             stream.seek(place) if stream.seekable() else stream.read(place)
             while not is_last:
-                wanted = min(size, self.stop - place) if self.stop else size
+                wanted = size
+                if isinstance(stream, pa.OSFile) and place + size < self.file.size:
+                    # A block that ends with a line need not be copied.
+                    wanted += stream.read_at(_USUAL_LINE, place + size).find(b"\n") + 1
+                    stream.seek(place)
+                wanted = min(wanted, self.stop - place) if self.stop else wanted
                 data = _read(stream, wanted, self.name)
                 place += len(data)
                 is_last = len(data) < wanted or place == self.stop
@@ -82,7 +89,7 @@ class TextPart(Part):
                 end = data.rfind(b"\n") + 1
                 if len(held) + (data.find(b"\n") if end else len(data)) > MAX_RECORD:
                     raise InputError(f"{self.name} has a line over the limit of 8 MB. Correct it.")
-                lines = b"".join((held, memoryview(data)[:end])) if end else b""
+                lines = held + data[:end] if end else b""
                 held = data[end:] if end else held + data
                 yield self.as_utf8(lines), is_last
 

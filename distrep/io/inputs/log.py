@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from distrep.io.formats import movielens
 from distrep.io.formats.headers import SAMPLE_ROWS, Hints
 from distrep.io.formats.source import Request, Rows, Source, Split, read_rows
 from distrep.io.inputs.kinds import RATINGS, LogKind
-from distrep.io.inputs.roles import find_meanings, refuse_late_times, undecided_columns
+from distrep.io.inputs.roles import LateTimes, find_meanings
 from distrep.io.inputs.side_tables import (
     ProfileBatch,
     ProfileDecoder,
@@ -36,7 +36,6 @@ from distrep.io.meanings.where import ConditionReader, warn_of_unmet
 from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
 from distrep.io.settings import JudgementSettings, WideSettings
 from distrep.io.tally import INVALID, Levels, Tally
-from distrep.runtime.storage import Folder
 
 logger = logging.getLogger(__name__)
 
@@ -83,9 +82,8 @@ class RatingDecoder:
         names = () if log.has_users_table else settings.attribute_columns
         self.classes = [ClassReader(columns, name, settings) for name in names]
         plain = (*found.values(), *(reader.column for reader in self.optional))
-        is_settled = settings.time_column or getattr(settings, "wide", False)
-        self.undecided = [] if is_settled else undecided_columns(columns, found)
-        few = (*(reader.column for reader in self.classes + self.conditions), *self.undecided)
+        self.late_times = LateTimes(columns, found, settings)
+        few = (*(r.column for r in self.classes + self.conditions), *self.late_times.columns)
         coded = tuple(name for name in few if name not in plain)
         is_ordered = self.times is not None and bool(log.kind.key)
         self.withdraws = is_ordered and settings.withdrawals != "off"
@@ -93,15 +91,18 @@ class RatingDecoder:
         if is_ordered and settings.repeats in ("mean", "all"):
             others = (name for name in columns.layout.names if name not in plain)
             self.details = tuple(name for name in others if _is_simple(columns.kind(name)))
-        self.request = Request(plain + coded + (self.details or ()), coded + self.values.coded)
-        if (time := found.get("time")) and time not in few and "time of day" not in found:
-            self.request = self.request._replace(likely=((time, likely_type(columns, time)),))
+        time = "" if "time of day" in found or found.get("time") in few else found.get("time")
+        self.request = Request(
+            plain + coded + (self.details or ()),
+            coded + self.values.coded,
+            likely=((time, likely_type(columns, time)),) if time else (),
+            wants=self.late_times.wants,
+        )
         self.taken = found | {one.name: one.column for one in self.optional}
         self.taken |= {one.name: one.column for one in self.classes}
 
     def __call__(self, rows: Rows) -> RatingBatch:
-        for name in self.undecided:
-            refuse_late_times(rows, name)
+        self.late_times(rows)
         user, no_user = self.user(rows) if self.user else (_stand_ins(rows), None)
         items, no_items = zip(*(reader(rows) for reader in self.items), strict=True)
         # Rows that the settings leave out are skipped first, so that no other reason counts them.
@@ -167,8 +168,6 @@ def _stand_ins(rows: Rows) -> pa.Array:
 class LogInput:
     """A log whose files are listed and pinned, and of which only headers and samples were read."""
 
-    ambiguity: str
-    """If no row settles the order of dates, the message for when that changes the result."""
     profiles: Source[ProfileBatch] | None = None
     """`None` if no attribute is asked for, or if attributes sit on the rating rows."""
     titles: Source[TitleBatch] | None = None
@@ -178,62 +177,57 @@ class LogInput:
     """Shared with the decoders. Whoever reads the log adds its lists of exclusions."""
 
     def __init__(
-        self, settings: JudgementSettings, store: Store, item_columns: Sequence[str], kind: LogKind
+        self,
+        settings: JudgementSettings,
+        store: Store,
+        item_columns: Sequence[str] = (),
+        kind: LogKind = RATINGS,
     ) -> None:
+        """`item_columns` are read beside the titles."""
         check_named(settings, settings.attribute_columns)
+        self.settings, self.kind, self.by_item = settings, kind, kind.grouped_by == "item"
         inputs, beside = _locate(settings, store, kind)
-        meanings = (*kind.meanings, "time")
-        known = vocabulary(meanings, (getattr(settings, f"{key}_column") for key in meanings))
-        if isinstance(settings, WideSettings) and settings.wide:
-            hints = replace(Hints.of(settings, known | {"id"}), is_wide=True)
-            table = InputTable(kind.plural, inputs, hints, store)
-            table.groups = list(found := melt(table.groups, settings, kind))
-        else:
-            table = InputTable(kind.plural, inputs, Hints.of(settings, known), store)
-            found = find_meanings(table.groups, settings, kind)
-        self.kind, self.by_item = kind, kind.grouped_by == "item"
-        self.has_users = "user" in found[table.groups[0]]
+        self._table, found = _open_rows(inputs, settings, store, kind)
+        self.has_users = "user" in found[self._table.groups[0]]
+        self.has_users_table = bool(settings.attribute_columns) and "users" in beside
 
-        def id_type(role: str, meanings: Callable[[Collection[str]], Sequence[str]]) -> IdType:
-            names = ((one, taken[key]) for one, taken in found.items() for key in meanings(taken))
-            return IdType.shared_by([one.layout.type_of(name) for one, name in names], role)
-
-        self.item_type, self.user_type = id_type(ITEM_IDS, kind.items_in), IdType(pa.int64())
-        if self.has_users:
-            self.user_type = id_type(USER_IDS, lambda _: ["user"])
+        items = (g.layout.type_of(found[g][key]) for g in found for key in kind.items_in(found[g]))
+        users = (g.layout.type_of(found[g]["user"]) for g in found if self.has_users)
+        self.item_type = IdType.shared_by([*items], ITEM_IDS)
+        self.user_type = IdType.shared_by([*users] or [pa.int64()], USER_IDS)
         if settings.anonymous_user:
             self.user_type = replace(self.user_type, original=pa.string(), from_text=False)
         self.single_users = self.user_type.readable(arrow.from_texts(settings.single_user))
         self.times = LogTimes({g: found[g]["time"] for g in found if "time" in found[g]}, settings)
-        self.ambiguity = self.times.ambiguity
-        self.filters, self.conditions = [], settings.conditions
-        self.has_users_table = bool(settings.attribute_columns) and "users" in beside
+        self.ambiguity, self.filters = self.times.ambiguity, []
 
-        decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
-        self.ratings: Source[RatingBatch] = table.source(decoders)
-        sample = next(Split(self.ratings.parts[:1], self.ratings.decoders).read(SAMPLE_ROWS), None)
-        self.learn(tally := sample.tally if sample else Tally(), Tally())
-        has_commas = settings.decimal == "comma" or "comma" in {fact for _, fact in tally.facts}
-        details = {"decimal": ","} if has_commas else {}
-        if first := {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0]):
-            details["dates"] = first
-        self.records = [table.record([one.taken for one in decoders], **details)]
-        self._decoders, self.max_invalid, self._tables = decoders, settings.max_invalid, [table]
-        if self.has_users_table and decoders[0].user:
-            self._open_profiles(beside["users"], settings, store, decoders[0].user)
+        self._decoders = [RatingDecoder(group, found[group], settings, self) for group in found]
+        self.ratings: Source[RatingBatch] = self._table.source(self._decoders)
+        taken = [decoder.taken for decoder in self._decoders]
+        self.records = [self._table.record(taken, **self._learn_from_sample())]
+        if self.has_users_table and (user := self._decoders[0].user):
+            self._open_profiles(beside["users"], store, user)
         if "items" in beside:
-            items = _open_items(beside["items"], settings, store, item_columns)
-            item = decoders[0].items[0]
-            if settings.merge_by:
-                self.merged_type = merged_type(items.groups, settings.merge_by, item.type)
-            titles = [
-                TitleDecoder(group, settings, item, item_columns, self.merged_type)
-                for group in items.groups
-            ]
-            self.titles = items.source(titles)
-            self.records.append(items.record([one.taken for one in titles]))
+            self._open_titles(beside["items"], store, item_columns)
         elif settings.merge_by:
             raise InputError("--merge-by names a column of the items table. Give one with --items.")
+
+    def _learn_from_sample(self) -> dict[str, str]:
+        """Returns how numbers and dates are written, for the summary."""
+        sample = next(Split(self.ratings.parts[:1], self.ratings.decoders).read(SAMPLE_ROWS), None)
+        self.learn(tally := sample.tally if sample else Tally(), Tally())
+        has_commas = self.settings.decimal == "comma" or any(f == "comma" for _, f in tally.facts)
+        first = {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0])
+        return ({"decimal": ","} if has_commas else {}) | ({"dates": first} if first else {})
+
+    def _open_titles(self, given: Any, store: Store, wanted: Sequence[str]) -> None:
+        settings, item = self.settings, self._decoders[0].items[0]
+        table = _open_items(given, settings, store, wanted)
+        if settings.merge_by:
+            self.merged_type = merged_type(table.groups, settings.merge_by, item.type)
+        decoders = [TitleDecoder(g, settings, item, wanted, self.merged_type) for g in table.groups]
+        self.titles = table.source(decoders)
+        self.records.append(table.record([one.taken for one in decoders]))
 
     @property
     def ticks_per_second(self) -> int | None:
@@ -246,29 +240,26 @@ class LogInput:
         refuted = [one.learn(tally, profiles) for one in (self.user_type, self.item_type)]
         return self.times.learn(tally) or any(refuted)
 
-    def _open_profiles(
-        self, given: Any, settings: JudgementSettings, store: Store, user: IdReader
-    ) -> None:
+    def _open_profiles(self, given: Any, store: Store, user: IdReader) -> None:
+        settings = self.settings
         names = (user.column, settings.users_id_column, "id", *settings.attribute_columns)
         header = {"header": settings.users_header, "header_option": "--users-header"}
         hints = Hints.beside(settings, vocabulary(["user"], names), **header)
-        table = InputTable("users", [given], hints, store)
+        self._users_table = table = InputTable("users", [given], hints, store)
         decoders = [ProfileDecoder(group, settings, user, self.filters) for group in table.groups]
         if settings.users is None and table.location.endswith("/users.dat"):
             for reader in decoders[0].classes:
                 reader.labels = movielens.LABELS.get(reader.column, {})
         self.profiles = table.source(decoders)
-        self._tables.append(table)
         self.records.append(table.record([one.taken for one in decoders]))
 
     def settle_scale(self, tally: Tally) -> tuple[float, float]:
         """Judge the log once all its rows are read, and give the scale of its ratings."""
-        location = self.records[0].location
-        warn_of_unmet(self.conditions, tally)
+        warn_of_unmet(self.settings.conditions, tally)
         self.times.check()
-        self._tables[0].check(tally, self.max_invalid)
+        self._table.check(tally, self.settings.max_invalid)
         columns = {one.taken.get("rating", "") for one in self._decoders}
-        return self._decoders[0].values.scale(tally, location, columns)
+        return self._decoders[0].values.scale(tally, self._table.location, columns)
 
     def check_profiles(self, tally: Tally) -> None:
         """Judge the users table once all its rows are read."""
@@ -277,7 +268,7 @@ class LogInput:
         location = self.records[1].location
         if tally.skipped.get("no_such_user") == tally.rows:
             raise self.no_rater_listed()
-        self._tables[1].check(tally, self.max_invalid)
+        self._users_table.check(tally, self.settings.max_invalid)
         for reason in INVALID.keys() & tally.skipped.keys():
             count, cause = tally.skipped[reason], INVALID[reason]
             logger.warning("%d rows of %s were set aside: they %s", count, location, cause)
@@ -301,17 +292,6 @@ class LogInput:
             )
 
 
-def open_log(
-    settings: JudgementSettings,
-    storage_options: Mapping[str, Any],
-    item_columns: Sequence[str] = (),
-    scratch: Folder | None = None,
-    kind: LogKind = RATINGS,
-) -> LogInput:
-    """`item_columns` are read beside the titles. A stream is kept in `scratch`."""
-    return LogInput(settings, Store(storage_options, scratch), item_columns, kind)
-
-
 def find_item_columns(
     settings: JudgementSettings, storage_options: Mapping[str, Any], names: Sequence[str]
 ) -> list[str]:
@@ -331,6 +311,21 @@ def _locate(
     given = {"users": settings.users, "items": settings.items}
     beside = found | {role: table for role, table in given.items() if table is not None}
     return [found["ratings"]] if found else inputs, beside
+
+
+def _open_rows(
+    inputs: Sequence[Any], settings: JudgementSettings, store: Store, kind: LogKind
+) -> tuple[InputTable, dict[Columns, dict[str, str]]]:
+    """The log, and for each group of its parts the column taken for each meaning."""
+    meanings = (*kind.meanings, "time")
+    known = vocabulary(meanings, (getattr(settings, f"{key}_column") for key in meanings))
+    if isinstance(settings, WideSettings) and settings.wide:
+        hints = replace(Hints.of(settings, known | {"id"}), is_wide=True)
+        table = InputTable(kind.plural, inputs, hints, store)
+        table.groups = list(found := melt(table.groups, settings, kind))
+        return table, found
+    table = InputTable(kind.plural, inputs, Hints.of(settings, known), store)
+    return table, find_meanings(table.groups, settings, kind)
 
 
 def _open_items(

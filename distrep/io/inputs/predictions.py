@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,6 @@ from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.numbers import NO_VALUE, NUMBER, NumberReader, OptionalColumn
 from distrep.io.settings import PredictionSettings
 from distrep.io.tally import Tally
-from distrep.runtime.storage import Folder
 
 _POSITIVE, _NEGATIVE = frozenset({"1", "yes", "t", "y"}), {"0", "-1", "no", "f", "n"}
 _MOST_VALUES = 256
@@ -194,10 +193,12 @@ class Predictions:
         settings: PredictionSettings,
         store: Store,
         numbers: Mapping[str, str],
-        categories: Sequence[str],
-        survey: bool,
-        kind: Kind,
+        categories: Sequence[str] = (),
+        survey: bool = False,
+        kind: Kind = "binary",
     ) -> None:
+        """`numbers` maps names to further numeric columns. `categories` are read as attributes
+        are. With `survey`, a pass also notes the types that `with_rows` needs."""
         if settings.threshold is not None and not settings.prediction:
             raise InputError("--threshold needs a column of scores. Name it with --prediction.")
         self.numbers, self.kind = numbers, kind
@@ -249,23 +250,6 @@ class Predictions:
             decoder.whole, decoder.surveyed = whole, {}
             decoder.request = Request(tuple(whole.columns.values()))
         return self.table.source(decoders)
-
-
-def open_predictions(
-    settings: PredictionSettings,
-    storage_options: Mapping[str, Any],
-    numbers: Mapping[str, str] | None = None,
-    categories: Sequence[str] = (),
-    scratch: Folder | None = None,
-    survey: bool = False,
-    kind: Kind = "binary",
-) -> Predictions:
-    """`numbers` maps names to further numeric columns. `categories` are read as attributes are.
-
-    With `survey`, a pass also notes the types that `with_rows` needs. `scratch` keeps a stream.
-    """
-    store = Store(storage_options, scratch)
-    return Predictions(settings, store, numbers or {}, categories, survey, kind)
 
 
 def canonical(text: str | None) -> str:

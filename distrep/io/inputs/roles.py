@@ -25,6 +25,7 @@ _NOT_THE_TIME = re.compile(
     "birth|dob|releas|publi(?!shed(at|on))|(?<!as)sign|join|regist|account|since|expir"
     "|(?<!up)load|ingest|export|version|id$"
 )
+"""Names of other dates, which say nothing of when a row was made."""
 _LIKE_A_TIME = re.compile("time|date|created|posted|utc$|ed(at|on)$")
 _LIKE_A_DATE = r"\d\D+\d+\D+\d|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d"
 """dateutil also reads plain numbers and short codes as dates."""
@@ -147,30 +148,38 @@ def _may_be_times(columns: Columns, name: str) -> bool:
 
 
 def _is_time(name: str, text: str) -> bool:
+    if _NOT_THE_TIME.search(key_of(name)):
+        return False
     if re.fullmatch(_EPOCH, text):
         return bool(_LIKE_A_TIME.search(key_of(name)))
     is_likely = len(text) < _LONGEST_DATE and re.search(_LIKE_A_DATE, text)
     return bool(is_likely and (parse_moment(text, "dmy") or parse_moment(text, "mdy")))
 
 
-def undecided_columns(columns: Columns, found: Mapping[str, str]) -> list[str]:
-    """Those that a sample shows too little of to rule out that they hold the times."""
-    time = found.get("time")
-    if time in columns.layout.names and key_of(time) in vocabulary(["time"], ()):
-        return []
-    spare = (name for name in _spare(columns, found.values()) if _may_be_times(columns, name))
-    return [name for name in spare if len(columns.texts(name)) <= _FEW_VALUES]
+class LateTimes:
+    """Stops at times in a column that was ruled out by a sample with too few of its values.
 
+    In another order of the rows, that column would have been taken for the log's times.
+    """
 
-def refuse_late_times(rows: Rows, name: str) -> None:
-    """In another order of the rows, this column would have been taken for the times."""
-    texts = pc.utf8_trim_whitespace(arrow.as_text(arrow.distinct(rows[name])[0]))
-    likely = arrow.where(arrow.matches(texts, f"{_EPOCH}|.*({_LIKE_A_DATE}).*"), texts)
-    if any(_is_time(name, text) for text in likely[:_FEW_VALUES].to_pylist()):
-        raise InputError(
-            f"The column {name!r} of {rows.files[-1]} holds times, though its first rows do not. "
-            f"Give --time-column {name} if they are the log's, or else name those, or none."
-        )
+    def __init__(self, columns: Columns, found: Mapping[str, str], settings: JudgementSettings):
+        time = found.get("time")
+        is_named = time in columns.layout.names and key_of(time) in vocabulary(["time"], ())
+        is_settled = is_named or settings.time_column or getattr(settings, "wide", False)
+        spare = [] if is_settled else _spare(columns, found.values())
+        likely = (name for name in spare if _may_be_times(columns, name))
+        self.columns = [name for name in likely if len(columns.texts(name)) <= _FEW_VALUES]
+        self.wants = None if is_settled else _is_time
+
+    def __call__(self, rows: Rows) -> None:
+        for name in self.columns:
+            texts = pc.utf8_trim_whitespace(arrow.as_text(arrow.distinct(rows[name])[0]))
+            likely = arrow.where(arrow.matches(texts, f"{_EPOCH}|.*({_LIKE_A_DATE}).*"), texts)
+            if any(_is_time(name, text) for text in likely[:_FEW_VALUES].to_pylist()):
+                raise InputError(
+                    f"The column {name!r} of {rows.files[-1]} holds some times, though most of its "
+                    f"first rows do not. Give --time-column {name}, another column, or none."
+                )
 
 
 def _by_place(columns: Columns, given: dict[str, str | None], kind: LogKind) -> dict[str, str]:

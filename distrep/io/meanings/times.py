@@ -174,6 +174,8 @@ class LogTimes:
     `large` for one that can be epoch time, `placeholder` as in 1970-01-01, `elapsed` for such a
     time that is not its midnight, `early` for another time before 1980, `modern` for a later one,
     and `other order` for a date whose day and month are the other way round.
+
+    If no row settles the order of dates, `ambiguity` is the message for when that matters.
     """
 
     def __init__(self, found: Mapping[Columns, str], settings: JudgementSettings) -> None:
@@ -240,7 +242,7 @@ class LogTimes:
 class TimeReader:
     def __init__(self, found: Mapping[str, str], log: LogTimes) -> None:
         self.column, self.time_of_day = found.get("time", ""), found.get("time of day")
-        self.log, self.ambiguity = log, log.ambiguity
+        self.log = log
         self.since, self.as_of = (limit and to_ticks(limit, log.per_second) for limit in log.limits)
 
     def __call__(self, rows: Rows) -> dict[str, np.ndarray]:
@@ -255,14 +257,14 @@ class TimeReader:
         rows.note("times", facts)
         first, *other = map(self._left_out, times)
         if other and any(np.any(first[reason] != other[0][reason]) for reason in first):
-            raise InputError(self.ambiguity)
+            raise InputError(self.log.ambiguity)
         rows.skip("after_as_of", first.get("after_as_of"))
         rows.skip("before_since", first.get("before_since"))
         return dict(zip((TIME.name, OTHER_TIME.name), times, strict=False))
 
     def _left_out(self, ticks: np.ndarray) -> dict[str, arrow.Mask]:
         """Ratings with no time always stay."""
-        found = {"unreadable_time": ticks == UNREADABLE} if self.ambiguity else {}
+        found = {"unreadable_time": ticks == UNREADABLE} if self.log.ambiguity else {}
         if self.as_of is not None:
             found["after_as_of"] = ticks > self.as_of
         if self.since is not None:
