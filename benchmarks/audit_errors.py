@@ -16,6 +16,7 @@ import distrep
 from distrep.arrays import frozen
 from distrep.commands.audit import kernels
 from distrep.commands.audit.attributes import AttributeAudit, Audit
+from distrep.commands.audit.estimates import Estimates
 from distrep.commands.audit.measures import REGRESSION
 from distrep.commands.audit.measuring import Sums
 from distrep.commands.audit.publication import Publication
@@ -121,8 +122,9 @@ def audited(table: dict[str, np.ndarray], kind: str, control: bool = False) -> A
         )
     sizes = Counter({((str(k),), (None, None)): n for k, n in enumerate(np.bincount(classes))})
     crosstabs = {"g": Crosstab.of("g", sizes, 10, outcomes)}
-    nothing_withheld = Audit(settings, names, crosstabs, Publication([], 10, True, []))
-    audit = AttributeAudit("g", Sums(np.moveaxis(states, -1, 0), amounts, {}), nothing_withheld)
+    estimates = {"g": Estimates(Sums(np.moveaxis(states, -1, 0), amounts, {}), settings, names)}
+    nothing_withheld = Publication([], 10, True, [])
+    audit = AttributeAudit("g", Audit(settings, crosstabs, estimates, nothing_withheld))
     # Treatment groups take 500 resamples, and have no verdict.
     with patch.object(treatment, "RESAMPLES", 25):
         return audit.record()

@@ -1,6 +1,6 @@
 """Weighted means of numbers that may be skewed, and how sure each is. Intervals are 95% ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import comb
 from typing import Any
@@ -19,22 +19,22 @@ MOMENTS = len(_DEGREES)
 class Mean:
     """One ratio of sums Σa / Σb, or an array of them. For a mean of x, a is w x and b is w."""
 
-    moments: Floats
+    sums: Floats
     """Along the last axis, the sums of a, b, a², ab, b², a³, a²b and so on, up to b⁴."""
     root: bool = False
     """Whether the figure is the square root of the ratio."""
 
     @property
     def whole(self) -> Any:
-        return self.moments[..., 1]
+        return self.sums[..., 1]
 
     @property
     def size(self) -> Any:
-        return effective_size(self.whole, self.moments[..., 4])
+        return effective_size(self.whole, self.sums[..., 4])
 
     @property
     def value(self) -> Any:
-        return np.sqrt(self._ratio) if self.root else self._ratio
+        return np.sqrt(np.maximum(self._ratio, 0)) if self.root else self._ratio
 
     @property
     def interval(self) -> tuple[Any, Any]:
@@ -56,13 +56,16 @@ class Mean:
         down, up = np.nan_to_num(share(reach, 2 * self._ratio))
         return self.value * np.maximum(1 + down, 0), self.value * np.exp(up)
 
+    def with_sums(self, sums: Floats) -> "Mean":
+        return Mean(sums, self.root)
+
     def at(self, index: Any) -> "Mean":
-        return replace(self, moments=self.moments[index])
+        return Mean(self.sums[index], self.root)
 
     def pooled(self, factor: Any = 1) -> "Mean":
         """Over the first axis, with the weights of each entry multiplied by `factor`."""
         scale = np.asarray(factor, np.float64)[..., None] ** _DEGREES
-        return replace(self, moments=np.sum(self.moments * scale, axis=0))
+        return Mean(np.sum(self.sums * scale, axis=0), self.root)
 
     def p_against(self, other: "Mean") -> Any:
         """The two-sided p-value of equal means, by a t test with the smaller class's freedom.
@@ -82,14 +85,14 @@ class Mean:
 
     @cached_property
     def _ratio(self) -> Any:
-        return share(self.moments[..., 0], self.whole)
+        return share(self.sums[..., 0], self.whole)
 
     @cached_property
     def _spread(self) -> tuple[Any, Any, Any]:
         """The ratio's variance, skewness and degrees of freedom, from the powers of a − ratio b."""
 
         def power(degree: int) -> Any:
-            sums = np.moveaxis(self.moments[..., degree == _DEGREES], -1, 0)
+            sums = np.moveaxis(self.sums[..., degree == _DEGREES], -1, 0)
             return sum(comb(degree, k) * (-self._ratio) ** k * one for k, one in enumerate(sums))
 
         squares, size = np.maximum(power(2), 0), np.maximum(self.size, 2)

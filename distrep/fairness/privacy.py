@@ -8,7 +8,8 @@ in all such cells, with Σ y v = v(c) for every published set v, and so for ever
 If v involved under k people and were largest in size at c, then Σ y v would be under v(c) in size.
 
 Sets are offered in the order of their use to a reader, so where two cannot both be published, the
-later one is withheld.
+later one is withheld. Even a verdict on a withheld set could tell those few people's outcomes, when
+it lies close to its bound. So it is reached from the nearest combination of published sums.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -71,6 +72,9 @@ class Census:
         digits = np.unravel_index(self.cells, tuple(self.sizes.values()))
         return dict(zip(self.sizes, digits, strict=True))
 
+    def has(self, condition: Condition) -> bool:
+        return condition.keys() <= self.sizes.keys()
+
     def cells_of(self, condition: Condition) -> NDArray[np.bool_]:
         cells = np.ones(len(self.people), bool)
         for column, wanted in condition.items():
@@ -89,49 +93,75 @@ class Disclosure:
     """
 
     def __init__(self, censuses: Sequence[Census], minimum: int) -> None:
-        at_risk = [census for census in censuses if (census.people < minimum).any()]
-        self._spans = [(census, _Span(census.people, minimum)) for census in at_risk]
+        self._spans = [_Span(one, minimum) for one in censuses if (one.people < minimum).any()]
 
     def admit(self, condition: Condition) -> bool:
         """Whether sums over these people may be published. If so, they are taken to be."""
-        offers = [
-            span.offer(census.cells_of(condition))
-            for census, span in self._spans
-            if condition.keys() <= census.sizes.keys()
-        ]
+        offers = [span.offer(condition) for span in self._spans if span.census.has(condition)]
         if None in offers:
             return False
         for accept in filter(None, offers):
             accept()
         return True
 
+    def nearest(self, condition: Condition) -> list[tuple[Condition, float]]:
+        """Published sets, with coefficients, that make up all but a few of these people."""
+        found = (span.nearest(condition) for span in self._spans if span.census.has(condition))
+        return next(filter(None, found), [])
+
+
+class _Basis:
+    """All that can be made of some sets A, as a basis A T that is orthonormal under the weights."""
+
+    def __init__(self, weights: NDArray) -> None:
+        self.weights, self.factors = weights.astype(np.float64), np.empty((0, 0))
+        # A is sparse: each of its ones is a pair of a cell and a set.
+        self._cells, self._sets = np.empty((2, 0), np.intp)
+
+    def fit(self, target: NDArray) -> tuple[Floats, Floats]:
+        """The residual and the coefficients of a least-squares fit by the sets."""
+        sums = np.bincount(self._sets, (self.weights * target)[self._cells], len(self.factors))
+        # Not `@`: BLAS would start threads of its own, which crawl on a busy machine.
+        coefficients = np.einsum("ij,j", self.factors, np.einsum("ij,i", self.factors, sums))
+        return target - np.bincount(
+            self._cells, coefficients[self._sets], len(target)
+        ), coefficients
+
+    def length(self, residual: Floats) -> float:
+        return np.sqrt(np.sum(self.weights * residual**2))
+
+    def add(self, cells: NDArray[np.bool_], residual: Floats, coefficients: Floats) -> None:
+        """One more set, with what `fit` gave for it."""
+        self._cells = np.r_[self._cells, np.flatnonzero(cells)]
+        self._sets = np.r_[self._sets, np.full(cells.sum(), len(self.factors))]
+        self.factors = np.pad(self.factors, (0, 1))
+        self.factors[:, -1] = np.r_[-coefficients, 1] / self.length(residual)
+
 
 class _Span:
-    """All that can be made of the published sets A, kept as an orthonormal basis A T.
+    """The published sets of one census.
 
     A cell needs a cover only once its leverage h reaches 1/(k − 1), since a combination that is
     largest at the cell involves at least 1/h people.
     """
 
-    def __init__(self, people: Ints, minimum: int) -> None:
-        self._is_small = people < minimum
-        self._weights = np.where(self._is_small, people, _LARGE_CELL * minimum).astype(np.float64)
+    def __init__(self, census: Census, minimum: int) -> None:
+        self.census, self._minimum, self._is_small = census, minimum, census.people < minimum
+        self._basis = _Basis(np.where(self._is_small, census.people, _LARGE_CELL * minimum))
+        self._by_people = _Basis(census.people)
         self._limit = 1 / (minimum - 1) - _ROUNDING
         # Between the limit and an even share of k people, so that few later sets undo a cover.
         self._aim = (1 / minimum + self._limit) / 2
-        # A is sparse: each of its ones is a pair of a cell and a set.
-        self._cells, self._sets = np.empty((2, 0), np.intp)
-        self._basis = np.empty((0, 0))
-        self._leverage = np.zeros(len(people))
+        self._leverage = np.zeros(len(census.people))
+        self._published: list[Condition] = []
         self._covers: dict[int, Floats] = {}
 
-    def offer(self, cells: NDArray[np.bool_]) -> Callable[[], None] | None:
+    def offer(self, condition: Condition) -> Callable[[], None] | None:
         """What publishes the set, or `None` if it must be withheld."""
-        residual, coefficients = self._fit(cells.astype(np.float64))
+        residual, coefficients = self._basis.fit(cells := self.census.cells_of(condition))
         if np.abs(residual).max() < _ROUNDING:
             return lambda: None
-        length = np.sqrt(np.sum(self._weights * residual**2))
-        direction = residual / length
+        direction = residual / self._basis.length(residual)
         leverage = self._leverage + direction**2 * self._is_small
         exposed = np.flatnonzero(leverage >= self._limit)
         if len(exposed) * len(cells) > _MOST_SHARES:
@@ -143,32 +173,30 @@ class _Span:
             covers[cell] = cover
 
         def accept() -> None:
-            members = np.flatnonzero(cells)
-            self._cells = np.r_[self._cells, members]
-            self._sets = np.r_[self._sets, np.full(len(members), len(self._basis))]
-            self._basis = np.pad(self._basis, (0, 1))
-            self._basis[:, -1] = np.r_[-coefficients, 1] / length
+            self._basis.add(cells, residual, coefficients)
+            self._published.append(condition)
             self._leverage, self._covers = leverage, covers
 
         return accept
 
-    def _fit(self, target: Floats) -> tuple[Floats, Floats]:
-        """The residual and the coefficients of a least-squares fit by the published sets."""
-        sums = np.bincount(self._sets, (self._weights * target)[self._cells], len(self._basis))
-        # Not `@`: BLAS would start threads of its own, which crawl on a busy machine.
-        coefficients = np.einsum("ij,j", self._basis, np.einsum("ij,i", self._basis, sums))
-        fitted = np.bincount(self._cells, coefficients[self._sets], len(target))
-        return target - fitted, coefficients
+    def nearest(self, condition: Condition) -> list[tuple[Condition, float]]:
+        basis = self._by_people
+        for cells in map(self.census.cells_of, self._published[len(basis.factors) :]):
+            basis.add(cells, *basis.fit(cells))
+        residual, coefficients = basis.fit(self.census.cells_of(condition))
+        is_near = basis.length(residual) ** 2 < self._minimum
+        return list(zip(self._published, coefficients, strict=True)) if is_near else []
 
     def _cover(self, cell: int, direction: Floats) -> Floats | None:
         """A cell's cover once the basis has one more direction, by Douglas-Rachford splitting."""
+        weights = self._basis.weights
 
         def extended(cover: Floats) -> Floats:
-            return cover + direction * (direction[cell] - np.sum(self._weights * direction * cover))
+            return cover + direction * (direction[cell] - np.sum(weights * direction * cover))
 
         own = np.zeros(len(direction))
-        own[cell] = 1 / self._weights[cell]
-        cover = self._covers[cell] if cell in self._covers else own - self._fit(own)[0]
+        own[cell] = 1 / weights[cell]
+        cover = self._covers[cell] if cell in self._covers else own - self._basis.fit(own)[0]
         point = cover = extended(cover)
         for _ in range(_ATTEMPTS):
             if np.abs(cover).max(where=self._is_small, initial=0) < self._limit:
@@ -176,7 +204,7 @@ class _Span:
             reflected = 2 * cover - point
             within = np.where(self._is_small, reflected.clip(-self._aim, self._aim), reflected)
             point = point - cover + within
-            cover = extended(own + self._fit(point - own)[0])
+            cover = extended(own + self._basis.fit(point - own)[0])
         return None
 
 

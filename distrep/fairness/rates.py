@@ -76,6 +76,17 @@ class Rate(NamedTuple):
     def interval(self) -> tuple[Any, Any]:
         return wilson(self.value, self.size)
 
+    @property
+    def sums(self) -> Floats:
+        """What adds up over rows, along a last axis."""
+        squares = np.nan_to_num(self.whole * share(self.whole, self.size))
+        return np.stack([self.part, self.whole, squares], axis=-1)
+
+    def with_sums(self, sums: Floats) -> "Rate":
+        """They may be estimates, and so lie a little outside what rows could give."""
+        part, whole, squares = np.moveaxis(sums * (sums[..., 1:] > 0).all(-1, keepdims=True), -1, 0)
+        return Rate(part.clip(0, whole), whole, effective_size(whole, squares))
+
     def at(self, index: Any) -> "Rate":
         return Rate(self.part[index], self.whole[index], self.size[index])
 

@@ -1,28 +1,28 @@
 """Puts together everything that an audit says of one attribute."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distrep.classes import OTHER, UNKNOWN
-from distrep.commands.audit.estimates import Estimates
-from distrep.commands.audit.measures import figures_of, measure_name
-from distrep.commands.audit.measuring import MOST_STRATA_SHOWN, Sums
-from distrep.commands.audit.publication import BAND, CLASS, STRATUM, Publication, withhold
+from distrep.commands.audit.estimates import SELECTION, Estimates
+from distrep.commands.audit.measures import measure_name
+from distrep.commands.audit.measuring import MOST_STRATA_SHOWN
+from distrep.commands.audit.publication import BAND, CLASS, STRATUM, WITHHELD, Publication, withhold
 from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
-from distrep.commands.audit.scores import ScoreAudit, scoring_rates
+from distrep.commands.audit.scores import ScoreAudit
 from distrep.commands.audit.settings import AuditSettings
 from distrep.commands.audit.verdicts import Gaps, Rule, Screen, is_an_answer
 from distrep.errors import InputError
 from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, Fields, Reasons, under_minimum
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab
 from distrep.fairness.population import describe_population
-from distrep.fairness.privacy import Condition
+from distrep.fairness.privacy import Condition, Disclosure
 from distrep.fairness.rates import Rate, effective_size
 from distrep.fairness.remedies import reweighing
 
@@ -31,31 +31,20 @@ class Audit(NamedTuple):
     """What the attributes share."""
 
     settings: AuditSettings
-    outcomes: tuple[str, ...]
     crosstabs: Mapping[str, Crosstab]
+    estimates: Mapping[str, Estimates]
     publication: Publication
     set_aside: int = 0
-
-    @property
-    def rule(self) -> Rule:
-        settings, bounds = self.settings, self.settings.bounds
-        by_interval, rates = settings.rule == "interval", bool(settings.favorable_value)
-        rates |= settings.kind == "binary" and bool(settings.prediction or settings.label)
-        gaps = sum(measure_name(key) in bounds for key in figures_of(settings.kind, self.outcomes))
-        each = (rates + gaps) * (2 if settings.control else 1) + len(settings.score)
-        # The interval rule is already far stricter than the level asks, so it shares none out.
-        families = 1 if by_interval else each * len(settings.attributes)
-        return Rule(Fraction(str(settings.min_ratio)), by_interval, families, self.set_aside)
 
 
 class AttributeAudit:
     """Create one for every attribute, then call `admit_strata` on each, and only then `record`."""
 
-    def __init__(self, name: str, sums: Sums, audit: Audit) -> None:
+    def __init__(self, name: str, audit: Audit) -> None:
         """Offer the classes to the privacy rule: the reference, then by size, and pools last."""
-        self.name, self.sums, self.audit, self.rule = name, sums, audit, audit.rule
-        self.settings, self.classes = audit.settings, audit.crosstabs[name].classes
-        self.estimates = estimates = Estimates(sums, audit.settings, audit.outcomes)
+        self.name, self.audit, self.settings = name, audit, audit.settings
+        self.classes, self.estimates = audit.crosstabs[name].classes, audit.estimates[name]
+        estimates, sums, self.rule = self.estimates, self.estimates.sums, self._rule()
         self.counted = sums.states[0].sum(axis=(0, 2, 3))
         self.chosen = self._chosen()
         self.strata: dict[int, dict[str, Stratum]] = defaultdict(dict)
@@ -63,9 +52,8 @@ class AttributeAudit:
         too_few = partial(under_minimum, self.classes)
         small = too_few(self.counted, TOO_SMALL)
         few = too_few(estimates.rows.sum(axis=0), FEW_LABELS) | small
-        reference = (
-            estimates.selection and self._screen(estimates.selection, estimates.rows, few).reference
-        )
+        rate = estimates.selection
+        reference = self._screen(rate, estimates.rows, few).reference if rate else None
         names, sizes, secrets = self.classes.names, self.classes.sizes, audit.publication
         order = sorted(
             range(len(names)), key=lambda i: (i != reference, not is_an_answer(names[i]), -sizes[i])
@@ -75,11 +63,16 @@ class AttributeAudit:
         few = self.hidden | too_few(estimates.labelled.sum(axis=0), FEW_LABELS) | small
         self.no_labels = few | withhold(secrets.labels, name, order, few)
         """The same for figures of their labels."""
-        self.scores = {}
+        self.screen = None
+        if rate:
+            rate = self._judged(SELECTION, secrets.outcomes, self.hidden)
+            self.screen = self._screen(rate, estimates.rows, self.hidden)
+        self.gaps, self.scores = self._gaps(), {}
         for score, own in sums.scores.items():
             few = too_few(own.rows, "too few of its rows have a score") | small
             few |= withhold(secrets.scores[score], name, order, few)
-            screen = self._screen(scoring_rates(own, self.settings.favored), own.rows[None], few)
+            rate = self._judged((SELECTION, score), secrets.scores[score], few)
+            screen = self._screen(rate, own.rows[None], few)
             self.scores[score] = ScoreAudit(own, screen, partial(self._admit_bands, score))
 
     def admit_strata(self, names: Sequence[str]) -> None:
@@ -98,13 +91,13 @@ class AttributeAudit:
         settings, estimates, crosstabs = self.settings, self.estimates, self.audit.crosstabs
         assessment = estimates.assess(self.classes, self.hidden, self.no_labels)
         described = [Fields(**one.model_dump()) for one in assessment.classes]
-        reference = self._add_verdicts(described)
         crosstab, columns = crosstabs[self.name], settings.attributes[self.name]
         population = describe_population(crosstab.sizes)
         capacities = crosstab.by_class(crosstab.known) * population.fullest
         weighted, training_weights = bool(settings.weight_column), self._training_weights()
         by_score = {name: one.classes(self.counted, weighted) for name, one in self.scores.items()}
         for i, fields in enumerate(described):
+            self._add_verdicts(fields, i)
             fields["rows"], fields["strata"] = self.classes.sizes[i], self.strata[i]
             fields["scores"] = {name: classes[i] for name, classes in by_score.items()}
             fields["training_weights"] = training_weights.get(i)
@@ -118,7 +111,7 @@ class AttributeAudit:
         return AuditedAttribute(
             **dict(assessment, classes=[AuditedClass(**fields) for fields in described]),
             columns=list(columns),
-            reference=reference,
+            reference=self.screen.reference_name if self.screen else None,
             reference_chosen=self.chosen is not None,
             completeness=population,
             part_completeness={
@@ -162,27 +155,51 @@ class AttributeAudit:
         wanted: Condition = {(CLASS, self.name): index, (BAND, score): [k + 1 for k in bands]}
         return self.audit.publication.labels.admit(wanted)
 
-    def _add_verdicts(self, described: list[Fields]) -> str | None:
-        """Returns the name of the reference."""
-        estimates, control, gaps = self.estimates, self.settings.control, self._gaps()
-        screen = estimates.selection and self._screen(
-            estimates.selection, estimates.rows, self.hidden
+    def _judged(self, key: Hashable, secret: Disclosure, hidden: Reasons) -> Any:
+        """A figure of all classes, with the nearest published sums in place of withheld ones."""
+        figure = self.estimates.judged[key]
+        if not (withheld := [i for i, reason in hidden.items() if reason == WITHHELD]):
+            return figure
+        own, sums = (
+            figure.sums.copy(),
+            cache(lambda name: self.audit.estimates[name].judged[key].sums),
         )
-        for i, fields in enumerate(described):
-            judged = {key: one for key, one in gaps.items() if one.judges(i)}
-            fields["gaps"] = {key: one.overall(i) for key, one in judged.items()}
-            if control:
-                fields["controlled_gaps"] = {k: one.within_strata(i) for k, one in judged.items()}
-            if not screen:
-                fields["undefined"]["impact_ratio"] = "no outcome is named as favourable"
-                continue
-            screen.add_to(fields, i)
-            if control:
-                screen.add_controlled(fields, i)
-        return screen.reference_name if screen else None
+
+        def sums_of(condition: Condition) -> NDArray:
+            """So far only classes are published, and everyone together."""
+            classes = (sums(column[1])[:, i] for column, i in condition.items())
+            return next(classes, sums(self.name).sum(axis=1))
+
+        for i in withheld:
+            if terms := secret.nearest({(CLASS, self.name): i}):
+                own[:, i] = sum(factor * sums_of(condition) for condition, factor in terms)
+        return figure.with_sums(own)
+
+    def _add_verdicts(self, fields: Fields, index: int) -> None:
+        judged = {key: gaps for key, gaps in self.gaps.items() if gaps.judges(index)}
+        fields["gaps"] = {key: gaps.overall(index) for key, gaps in judged.items()}
+        if self.settings.control:
+            fields["controlled_gaps"] = {k: gaps.within_strata(index) for k, gaps in judged.items()}
+        if not self.screen:
+            fields["undefined"]["impact_ratio"] = "no outcome is named as favourable"
+            return
+        self.screen.add_to(fields, index)
+        if self.settings.control:
+            self.screen.add_controlled(fields, index)
+
+    def _rule(self) -> Rule:
+        settings, bounds = self.settings, self.settings.bounds
+        by_interval = settings.rule == "interval"
+        rates = bool(self.estimates.selection and (settings.prediction or settings.label))
+        gaps = sum(measure_name(key) in bounds for key in self.estimates.metrics)
+        each = (rates + gaps) * (2 if settings.control else 1) + len(settings.score)
+        # The interval rule is already far stricter than the level asks, so it shares none out.
+        families = 1 if by_interval else each * len(settings.attributes)
+        return Rule(Fraction(str(settings.min_ratio)), by_interval, families, self.audit.set_aside)
 
     def _gaps(self) -> dict[str, Gaps]:
         estimates, bounds, found = self.estimates, self.settings.bounds, {}
+        secrets = self.audit.publication
         for key, metric in estimates.metrics.items():
             if (bound := bounds.get(measure_name(key))) is None:
                 continue
@@ -191,11 +208,14 @@ class AttributeAudit:
                     self.no_labels if self.settings.label else self.hidden
                 )
             is_favoured = metric.better == "favorable" and self.settings.favored
+            secret, rows, hidden = secrets.outcomes, estimates.rows, self.hidden
+            if metric.needs_label:
+                secret, rows, hidden = secrets.labels, estimates.labelled, self.no_labels
             found[key] = Gaps(
                 self.classes,
-                estimates.figures[key],
-                estimates.labelled if metric.needs_label else estimates.rows,
-                self.no_labels if metric.needs_label else self.hidden,
+                self._judged(key, secret, hidden),
+                rows,
+                hidden,
                 self.rule,
                 bound,
                 higher_is_better=bool(metric.better == "higher" or is_favoured),
@@ -207,7 +227,7 @@ class AttributeAudit:
         if self.settings.kind != "binary":
             return {}
         shown = [i for i in self.classes.described if i not in self.no_labels]
-        weights = reweighing(self.sums.states[1].sum(axis=(0, 3))[shown, :ABSENT])
+        weights = reweighing(self.estimates.sums.states[1].sum(axis=(0, 3))[shown, :ABSENT])
         pairs = np.where(np.isnan(weights), np.array(None), weights).tolist()
         return dict(zip(shown, pairs, strict=True))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from distrep.commands.audit.attributes import AttributeAudit, Audit
 from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
-from distrep.commands.audit.estimates import favorable_places
+from distrep.commands.audit.estimates import Estimates, favorable_places
 from distrep.commands.audit.history import is_backfill, with_history
 from distrep.commands.audit.measuring import MOST_STRATA_SHOWN, Measuring, sum_amounts
 from distrep.commands.audit.publication import LABELLED, STRATUM, Publication
@@ -87,11 +87,11 @@ def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
     publication = Publication(
         censuses, settings.min_class_size, bool(settings.prediction), settings.score
     )
-    set_aside = many_set_aside(cases.read)
-    shared = Audit(settings, cases.outcomes.names, cases.crosstabs, publication, set_aside)
+    estimates = {name: Estimates(own, settings, cases.outcomes.names) for name, own in sums.items()}
+    shared = Audit(settings, cases.crosstabs, estimates, publication, many_set_aside(cases.read))
     # The privacy rule withholds what comes last, so figures are offered in the order of their use.
     plain_first = sorted(sums, key=lambda name: len(settings.attributes[name]))
-    audits = [AttributeAudit(name, sums[name], shared) for name in plain_first]
+    audits = [AttributeAudit(name, shared) for name in plain_first]
     subgroups = search.record(publication) if settings.search else None
     if strata := measuring.strata:
         # Any attribute shown in full gives each stratum's total away. Unless those are offered
@@ -103,7 +103,7 @@ def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
     records = {one.name: one.record() for one in audits}
     return {
         "attributes": {name: records[name] for name in settings.attributes},
-        "scores": {name: describe_score(audits[0].sums.scores[name]) for name in settings.score},
+        "scores": {k: describe_score(sums[plain_first[0]].scores[k]) for k in settings.score},
         "search": subgroups,
         "protected": cases.read.used - censuses[0].people.sum(),
         "unlabelled": censuses[0].among({LABELLED: 0}).people.sum() if settings.label else 0,

@@ -1,7 +1,8 @@
 """All that differs between kinds of model: which figures one attribute's sums give."""
 
-from collections.abc import Container
+from collections.abc import Container, Hashable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from distrep.classes import Classes
 from distrep.commands.audit.measures import REGRESSION, figures_of
 from distrep.commands.audit.measuring import Sums
+from distrep.commands.audit.scores import scoring_rates
 from distrep.commands.audit.settings import AuditSettings
 from distrep.fairness import assessment
 from distrep.fairness.assessment import Reasons
@@ -17,6 +19,8 @@ from distrep.fairness.means import Mean
 from distrep.fairness.rates import Rate
 from distrep.fairness.results import Assessment, ClassIndices, SyntheticIndices
 from distrep.io.inputs.predictions import canonical
+
+SELECTION = "selection"
 
 
 def favorable_places(names: tuple[str, ...], settings: AuditSettings) -> list[int]:
@@ -30,7 +34,7 @@ class Estimates:
     """Rates and means are shaped [stratum, class], and sums [(1, w, w²), stratum, class]."""
 
     def __init__(self, sums: Sums, settings: AuditSettings, outcomes: tuple[str, ...]) -> None:
-        self._sums, self._settings, self._outcomes = sums, settings, outcomes
+        self.sums, self._settings, self._outcomes = sums, settings, outcomes
         self.metrics = figures_of(settings.kind, outcomes)
         # Without predictions, the labels stand in for them.
         self._given = sums.states.sum(axis=-2 if settings.prediction else -1)[..., :ABSENT]
@@ -43,22 +47,29 @@ class Estimates:
     @property
     def binary(self) -> NDArray:
         """The sums with a last axis for `metrics.OUTCOMES`."""
-        return outcomes_of(self._sums.states, bool(self._settings.prediction))
+        return outcomes_of(self.sums.states, bool(self._settings.prediction))
 
     @cached_property
     def figures(self) -> dict[str, Rate] | dict[str, Mean]:
         if self._settings.kind == "binary":
             return assessment.binary_rates(self.binary)
         if self._settings.kind == "regression":
-            amounts = self._sums.amounts
+            amounts = self.sums.amounts
             return {key: Mean(amounts[:, :, k], key == "rmse") for k, key in enumerate(REGRESSION)}
-        table = self._sums.states[..., :ABSENT, :ABSENT]
+        table = self.sums.states[..., :ABSENT, :ABSENT]
         rates = {"accuracy": Rate.of(table.trace(axis1=-2, axis2=-1), table.sum(axis=(-2, -1)))}
         for k, name in enumerate(self._outcomes):
             rates[f"rate[{name}]"] = Rate.of(self._given[..., k], self.decided)
             rates[f"recall[{name}]"] = Rate.of(table[..., k, k], table[..., k, :].sum(axis=-1))
             rates[f"precision[{name}]"] = Rate.of(table[..., k, k], table[..., k].sum(axis=-1))
         return rates
+
+    @cached_property
+    def judged(self) -> dict[Hashable, Any]:
+        """All that may get a verdict: the figures, the selection rate, and that of each score."""
+        scores, favored = self.sums.scores.items(), self._settings.favored
+        rates = {(SELECTION, name): scoring_rates(sums, favored) for name, sums in scores}
+        return {**self.figures, SELECTION: self.selection, **rates}
 
     def mean_label(self, hidden: Container[int]) -> float:
         """Without its sign, and over the classes that are shown, so that it reveals no other.
@@ -68,7 +79,7 @@ class Estimates:
         size, figure = (0, "bias") if self._settings.label else (1, "mean_prediction")
         shown = [i for i in range(self.rows.shape[1]) if i not in hidden] or slice(None)
         weight = self.figures[figure].whole[:, shown].sum()
-        return float(self._sums.amounts[:, shown, -1, size].sum() / weight) if weight else 0
+        return float(self.sums.amounts[:, shown, -1, size].sum() / weight) if weight else 0
 
     def assess(self, classes: Classes, hidden: Reasons, unlabelled: Reasons) -> Assessment:
         """Each class's figures, and the distances between them."""
@@ -80,7 +91,7 @@ class Estimates:
         pooled = {key: figure.pooled() for key, figure in self.figures.items()}
         described = assessment.describe(classes.names, self.metrics, pooled, hidden, unlabelled)
         rows, labelled, names = self.rows.sum(axis=0), self.labelled.sum(axis=0), self._outcomes
-        tables = self._sums.states[0].sum(axis=0)[:, :ABSENT, :ABSENT].astype(np.int64).tolist()
+        tables = self.sums.states[0].sum(axis=0)[:, :ABSENT, :ABSENT].astype(np.int64).tolist()
         for i, fields in enumerate(described):
             fields["rows"] = rows[i]
             if i not in hidden:

@@ -109,7 +109,7 @@ def add_amounts(
 
 @inlined
 def _add_moments(sums: Floats, figure: int, a: float, b: float) -> None:
-    """In the order of `means.Mean.moments`."""
+    """In the order of `means.Mean.sums`."""
     aa, ab, bb = a * a, a * b, b * b
     powers = (a, b, aa, ab, bb, aa * a, aa * b, a * bb, b * bb)
     for place, power in enumerate((*powers, aa * aa, aa * ab, aa * bb, ab * bb, bb * bb)):

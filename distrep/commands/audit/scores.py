@@ -147,9 +147,12 @@ class ScoreAudit:
         rows = weights * (self.sums.bands[0, :, classes, :ABSENT].sum() / weights.sum())
         if max(rows[place].round(6), 1) >= (minimum := self.screen.classes.minimum):
             return Cutoff(threshold=edges[place], share_at_threshold=part)
-        before = (np.cumsum(rows) - rows).round(6)
-        start = np.searchsorted(before, round(before[place] / minimum) * minimum)
-        return Cutoff(threshold=edges[min(start, len(edges) - 1)], share_at_threshold=favorable)
+        before = np.r_[0, np.cumsum(rows)].round(6)
+        is_start = (np.diff(before // minimum, prepend=-1) > 0) | np.r_[rows >= minimum, True]
+        start = np.where(is_start, np.abs(before - before[place]), np.inf).argmin()
+        if start == len(edges):
+            return Cutoff(threshold=edges[-1], share_at_threshold=1 - favorable)
+        return Cutoff(threshold=edges[start], share_at_threshold=favorable)
 
     def _add_label_figures(self, fields: Fields, index: int, has_labels: bool) -> None:
         by_label = self.sums.bands[:, :, index, :ABSENT].sum(axis=1)
