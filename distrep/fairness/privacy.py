@@ -12,7 +12,7 @@ later one is withheld. Even a verdict on a withheld set could tell those few peo
 it lies close to its bound. So it is reached from the nearest combination of published sums.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import floor, log10, prod
@@ -81,9 +81,11 @@ class Census:
             cells &= np.isin(self.codes[column], wanted)
         return cells
 
-    def among(self, condition: Condition) -> "Census":
+    def among(self, condition: Condition, without: Container[Hashable] = ()) -> "Census":
+        """Some of the people. Leaving out the columns that no set will name makes checks quick."""
         cells = self.cells_of(condition)
-        return Census(self.sizes, self.cells[cells], self.people[cells])
+        sizes = {column: size for column, size in self.sizes.items() if column not in without}
+        return Census.of(sizes, {k: self.codes[k][cells] for k in sizes}, self.people[cells])
 
 
 class Disclosure:

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import distrep
 from distrep.fairness.privacy import Census, Disclosure
@@ -178,3 +179,66 @@ def test_a_ratio_within_a_control_is_rounded_where_it_could_isolate_a_thin_strat
         ]
 
     assert ratio(0).controlled_ratio == ratio(1).controlled_ratio == 0.71
+
+
+def twins(seed):
+    """Two tables with the same published sums, in which the one man of race C differs."""
+    random = np.random.default_rng(seed)
+    sizes = {"FA": 400, "MA": 400, "FB": 70, "MB": 50, "FC": 30, "MC": 1}
+    cells = np.repeat(list(sizes), list(sizes.values()))
+    table = pd.DataFrame(map(tuple, cells), columns=["sex", "race"])
+    table["y"] = 1 * (random.random(len(table)) < 0.5)
+    chance = (0.2 + 0.6 * table.y) * np.where(table.race == "A", 1, 0.7)
+    table["p"] = 1 * (random.random(len(table)) < chance)
+    table.loc[cells == "MC", ["y", "p"]] = 1, 0
+    twin = table.copy()
+    for cell, was in {"MC": 0, "FC": 1, "MB": 1, "FB": 0}.items():
+        twin.loc[table.index[(cells == cell) & (table.y == 1) & (table.p == was)][0], "p"] = 1 - was
+    return table, twin
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_verdicts_of_withheld_classes_do_not_tell_one_persons_outcome(seed):
+    options = {"prediction": "p", "label": "y", "attribute": "sex+race"}
+    one, two = (distrep.audit(table, **options).summary for table in twins(seed))
+    withheld = [c for c in one.attributes["sex+race"].classes if c.judged and not c.counts]
+    assert len(withheld) == 3
+    assert one.attributes == two.attributes
+
+
+def scored(rows=400):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"g": np.repeat(["A", "B"], rows), "s": random.random(2 * rows)})
+    return table.assign(y=1 * (random.random(2 * rows) < table.s))
+
+
+@pytest.mark.parametrize(("minimum", "tells"), [(1, True), (MINIMUM, False)])
+def test_an_auc_does_not_give_the_label_of_the_one_person_without_a_score(minimum, tells):
+    table = scored()
+    table.loc[0, "s"] = np.nan
+    options = {"score": "s", "label": "y", "favorable": 1, "min_class_size": minimum}
+    area = classes_of(distrep.audit(table, attribute="g", **options), "g")["A"].scores["s"].auc
+    positive = table.y[1:400].sum()
+    pairs = area * positive * (399 - positive)
+    assert (abs(pairs - round(pairs)) < 1e-6) == tells
+    assert area == pytest.approx(roc_auc_score(table.y[1:400], table.s[1:400]), abs=0.01)
+
+
+@pytest.mark.parametrize("favorable", [0, 1])
+def test_a_cut_off_is_not_the_score_of_someone_whose_label_it_gives_away(favorable):
+    table, options = scored(), {"score": "s", "label": "y", "favorable": favorable}
+    exact, moved = (
+        distrep.audit(table, attribute="g", min_class_size=minimum, **options)
+        .summary.attributes["g"]
+        .scores["s"]
+        .remedies
+        for minimum in (1, MINIMUM)
+    )
+    assert list(table.y[table.s == exact[0].cutoffs["A"].threshold]) == [favorable]
+    for true, shown in zip(exact, moved, strict=True):
+        assert shown.accuracy == true.accuracy
+        for name, cutoff in shown.cutoffs.items():
+            scores = table.s if shown is moved[0] else table.s[table.g == name]
+            under = (scores < cutoff.threshold).sum()
+            assert under % MINIMUM == 0
+            assert abs(under - (scores < true.cutoffs[name].threshold).sum()) <= MINIMUM / 2

@@ -180,3 +180,9 @@ def test_a_column_or_an_option_that_does_not_fit_the_kind_is_explained(table, op
 def test_intervals_cover_about_95_percent(kind):
     covered = audit_errors.coverage(kind, 300, True, 0.35, 1500, seed=1)
     assert all(0.93 <= share <= 0.97 for share in covered.values()), covered
+
+
+@pytest.mark.parametrize("name", ["uniform", "log-normal(0.9)", "Lomax(6)"])
+def test_the_interval_of_rmse_holds_the_truth_however_skewed_the_errors(name):
+    error = audit_errors.ERRORS[name]
+    assert 0.93 <= audit_errors.rmse_coverage(error, 200, True, 2000, seed=1) <= 0.97

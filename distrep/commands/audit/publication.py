@@ -54,15 +54,18 @@ class Publication:
     def __init__(
         self, censuses: Sequence[Census], minimum: int, has_prediction: bool, scores: Iterable[str]
     ) -> None:
-        self.labels = Disclosure([census.among({LABELLED: 1}) for census in censuses], minimum)
-        self.outcomes = Disclosure(censuses, minimum) if has_prediction else self.labels
-        self.scores = {}
-        for score in scores:
-            column = BAND, score
-            held = [census for census in censuses if column in census.sizes]
-            scored = [census.among({column: range(1, census.sizes[column])}) for census in held]
-            self.scores[score] = Disclosure(scored, minimum)
-            self.scores[score].admit({})  # Half of all rows lie above the median.
+        bands = [(BAND, score) for score in scores]
+        # Rates by stratum are those of the predictions or, without any, of the labels.
+        unused = [STRATUM] * has_prediction
+        self.labels = Disclosure([one.among({LABELLED: 1}, unused) for one in censuses], minimum)
+        self.outcomes, self.scores = self.labels, {}
+        if has_prediction:
+            self.outcomes = Disclosure([one.among({}, bands) for one in censuses], minimum)
+        for band in bands:
+            held = [census for census in censuses if band in census.sizes]
+            scored = [c.among({band: range(1, c.sizes[band])}, [*bands, STRATUM]) for c in held]
+            self.scores[band[1]] = Disclosure(scored, minimum)
+            self.scores[band[1]].admit({})  # Half of all rows lie above the median.
 
 
 def withhold(secret: Disclosure, name: str, order: list[int], but: Container[int]) -> dict:
