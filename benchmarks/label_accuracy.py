@@ -118,6 +118,26 @@ def bad_raters() -> dict[str, float]:
     return found | {"competent": np.mean(wrongly), "lowest": np.mean(lowest)}
 
 
+def copiers_or_experts() -> pd.DataFrame:
+    """One log with two truths: 30% of its raters give one answer, and the rest often another.
+
+    Either they copy a poor source, or they are experts and the others are misled.
+    """
+    random, item = np.random.default_rng(0), np.arange(3000)
+
+    def noisy(labels, accuracy):
+        is_wrong = random.random(len(labels)) > accuracy
+        return (labels + is_wrong * random.integers(1, 3, len(labels))) % 3
+
+    plain = random.integers(3, size=len(item))
+    source, user = noisy(plain, 0.45), np.argsort(random.random((len(item), 100)))[:, :5].ravel()
+    label = np.where(user < 30, source.repeat(5), noisy(plain.repeat(5), 0.72))
+    log = pd.DataFrame({"user": user, "item": item.repeat(5), "label": label})
+    truths = {"copiers": plain, "experts": source}
+    sets = {name: (log, pd.DataFrame({"item": item, "truth": one})) for name, one in truths.items()}
+    return scores(sets).assign(with_gold=scores(sets, lambda truth: truth[::10]).accuracy)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"holds the folders {', '.join(REAL)}")
@@ -129,7 +149,8 @@ if __name__ == "__main__":
     table["gain from gold"], bad = gain_from_gold(real), bad_raters()
     crowds = scores({name: generated(2, **shape) for name, shape in CROWDS.items()})
     mean, worst = table.mean(), (table.accuracy - table.majority_accuracy).min()
-    print(*(one.round(4).to_string() for one in (table, mean, crowds)), bad, sep="\n\n")
+    tables = table, mean, crowds, copiers_or_experts()
+    print(*(one.round(4).to_string() for one in tables), bad, sep="\n\n")
     conclude(
         {
             "mean accuracy of 0.845": mean.accuracy >= 0.845,

@@ -1,26 +1,34 @@
 """The loops of `models.labels`, which explains the model.
 
-With K categories an item has 2K states: category k is state k when the item is clear, and state
-K + k when it is contested.
+With K categories an item has 2K states: category k is state 2k when the item is clear, and state
+2k + 1 when it is contested.
+
+The raters' table, and their counts, have a column for each state. The first K rows are the
+crowd's, one for each label. Then each busy rater has K rows. Any other rater has one row, which is
+used together with the crowd's. Those rows come last, and are told by their negative numbers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Floats, Ints
-from distrep.blocks.kernels.intrinsics import prefetch
-from distrep.blocks.kernels.jit import kernel
+from distrep.blocks.kernels.intrinsics import AHEAD, prefetch
+from distrep.blocks.kernels.jit import inlined, kernel
 
 Singles = NDArray[np.float32]
 
-AHEAD = 24
-"""Labels between asking for a rater's row and using it, which covers a wait for main memory."""
-# Imaginary items in the crowd's mix of categories, so that no rater's mix rules one out.
-_IMAGINARY_ITEMS = 20
-# A rater's own errors tilt their items' mix by up to about this divergence, in nats.
-_OWN_TILT = 0.05
+TIE = 1e-9
+"""Votes or probabilities within this share of each other tie. Rounding errors are far smaller."""
+# Spans between asking for their raters' rows and using them, which covers a wait for main memory.
+_SPANS_AHEAD = 16
+# The log of a state that gold rules out. It is finite, so that two of them can be subtracted.
+_RULED_OUT = -1e30
 # A category that nobody gave stays just behind, so that its item has a low confidence.
 _MOST_UNGIVEN = 0.99
 
@@ -33,17 +41,36 @@ class Labels(NamedTuple):
     rater: Ints
     label: Ints
     weight: Floats
+    gold: NDArray[np.int16]
+    """By item: its known category, or −1."""
+    compared: NDArray[np.bool_]
+    """By item. One with one label and no known category says nothing about its rater."""
 
 
-class Layout(NamedTuple):
-    """Where each rater's rows lie in a table.
+class Spans(NamedTuple):
+    """The categories that a pass considers: runs of `width`, each for one item."""
 
-    The first K rows are the crowd's, one for each label. Then each busy rater has K rows, and
-    from `end_of_busy` on, each other rater has one row, which is used together with the crowd's.
-    """
+    item: Ints
+    category: Ints
+    """The first of the run."""
+    width: int
+
+
+class Raters(NamedTuple):
+    """All that a task needs to judge items."""
 
     first: Codes
-    end_of_busy: int
+    """Each rater's first row."""
+    table: Singles
+    """Logs. For a rater with one row, log P(l | s) is that row, plus the crowd's row l, plus their
+    boost where l is the category of s, plus a term that is the same for all states."""
+    boosts: Floats
+    """By rater and subtype: log r."""
+    prior: Floats
+    """The log of each state's share of the items."""
+    mixes: Singles
+    """By rater and category: the log of its share of their items over its share of the crowd's.
+    It has no rows if all raters see the crowd's mix, as is usual."""
 
 
 class Priors(NamedTuple):
@@ -55,111 +82,172 @@ class Priors(NamedTuple):
 
 
 @kernel
-def rows_of(labels: Labels, layout: Layout) -> Ints:
+def rows_of(labels: Labels, first: Codes) -> Ints:
     """For each label, its rater's row for it."""
-    rows = np.empty(len(labels.rater), np.int64)
+    raters, rows = labels.rater, np.empty(len(labels.rater), np.int64)
     for at in range(len(rows)):
-        first = layout.first[np.uint64(labels.rater[at])]
-        rows[at] = first + labels.label[at] * (first < layout.end_of_busy)
+        prefetch(first.ctypes.data + first.itemsize * raters[min(at + AHEAD, len(rows) - 1)])
+        own = first[np.uint64(raters[at])]
+        rows[at] = own + labels.label[at] * (own >= 0)
     return rows
 
 
 @kernel
-def count_votes(labels: Labels, categories: int) -> Floats:
-    votes = np.zeros((len(labels.starts) - 1, categories))
+def count_votes(labels: Labels, categories: int) -> tuple[Floats, Floats]:
+    """The weight of each item's labels: by category, and in all."""
+    votes, voters = np.zeros((len(labels.gold), categories)), np.empty(len(labels.gold))
     for item in range(len(votes)):
-        for at in range(labels.starts[item], labels.starts[item + 1]):
-            votes[item, labels.label[at]] += labels.weight[at]
-    return votes
+        total = 0.0
+        for at in range(np.uint64(labels.starts[item]), np.uint64(labels.starts[item + 1])):
+            votes[item, np.uint64(labels.label[at])] += labels.weight[at]
+            total += labels.weight[at]
+        voters[item] = total
+    return votes, voters
 
 
 @kernel
-def fetch_row(address: int, row: int, size: int) -> None:
-    """Ask for both ends of a row of `size` bytes, in the table at `address`."""
-    prefetch(address + row * size)
-    prefetch(address + row * size + size - 1)
-
-
-@kernel
-def add_labels(labels: Labels, compared: NDArray[np.bool_], sums: Floats) -> None:
+def add_labels(labels: Labels, sums: Floats) -> None:
     """By rater, add the weight of each label on the compared items, and last count all labels."""
-    starts, raters, given, weights = labels
-    last, address = len(raters) - 1, sums.ctypes.data
+    starts, raters, given, weights, _, compared = labels
     for item in range(len(compared)):
         for at in range(starts[item], starts[item + 1]):
-            fetch_row(address, raters[min(at + AHEAD, last)], sums.strides[0])
+            coming = sums.ctypes.data + sums.strides[0] * raters[min(at + AHEAD, len(raters) - 1)]
+            prefetch(coming)
+            prefetch(coming + sums.strides[0] - 1)
             sums[raters[at], given[at]] += weights[at] * compared[item]
             sums[raters[at], -1] += 1
 
 
+def _add_scaled(typing: Any, target: Any, source: Any, kind: Any, count: Any, weight: Any) -> Any:
+    """Add `weight` times an even `count` of numbers at `source` to the doubles at `target`.
+
+    They are of the type that the array `kind` holds. Numba's own loops use vectors only on far
+    longer rows than these.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        element, double, count = context.get_value_type(kind.dtype), ir.DoubleType(), args[3]
+
+        def vector(address: Any, of: Any, start: Any, lanes: int) -> Any:
+            pointer = builder.gep(builder.inttoptr(address, of.as_pointer()), [start])
+            return builder.bitcast(pointer, ir.VectorType(of, lanes).as_pointer())
+
+        def add(start: Any, lanes: int) -> None:
+            wide, sums = ir.VectorType(double, lanes), vector(args[0], double, start, lanes)
+            values = builder.load(vector(args[1], element, start, lanes), align=4)
+            weights = wide(None)
+            for lane in range(lanes):
+                weights = builder.insert_element(weights, args[4], count.type(lane))
+            added = builder.fmul(builder.fpext(values, wide), weights)
+            builder.store(builder.fadd(builder.load(sums, align=8), added), sums, align=8)
+
+        def bits(mask: int) -> Any:
+            return builder.and_(count, count.type(mask))
+
+        with cgutils.for_range_slice(builder, bits(0), bits(-8), count.type(8)) as (start, _):
+            add(start, 8)
+        for lanes in (4, 2):
+            with builder.if_then(cgutils.is_true(builder, bits(lanes))):
+                add(bits(-2 * lanes), lanes)
+
+    return types.void(types.int64, types.int64, kind, types.int64, types.float64), emit
+
+
+add_scaled: Any = intrinsic(_add_scaled)
+
+
+@inlined
+def _address(table: NDArray, row: int, category: int) -> int:
+    """Of the category's two states in that row."""
+    row += len(table) * (row < 0)
+    return int(np.int64(table.ctypes.data) + row * table.strides[0] + 2 * category * table.itemsize)
+
+
+@inlined
+def _fetch_ahead(table: NDArray, starts: Ints, rows: Ints, spans: Spans, span: int) -> None:
+    """Ask for both ends of each run of cells that a later span will need."""
+    later = np.uint64(min(span + _SPANS_AHEAD, len(spans.item) - 1))
+    item, category = np.uint64(spans.item[later]), spans.category[later]
+    for at in range(np.uint64(starts[item]), np.uint64(starts[1:][item])):
+        prefetch(_address(table, rows[at], category))
+        prefetch(_address(table, rows[at], category + spans.width) - 1)
+
+
 @kernel
-def weigh_evidence(
-    labels: Labels, rows: Ints, end_of_busy: int, table: Singles, boosts: Floats, prior: Floats
-) -> Floats:
-    """The log of each item's posterior over its states, less the largest."""
-    starts, raters, given, weights = labels
-    size, last, address = np.uint64(len(prior) // 2), len(rows) - 1, table.ctypes.data
-    logs = np.empty((len(starts) - 1, len(prior)))
-    for item in range(len(logs)):
-        for state in range(size + size):
-            logs[item, state] = prior[state]
+def weigh_evidence(labels: Labels, rows: Ints, spans: Spans, raters: Raters) -> Floats:
+    """By span and its states, the log of the item's posterior, less the item's largest."""
+    starts, given_by, given, weights, gold, _ = labels
+    _, table, boosts, prior, mixes = raters
+    width, states, ones = spans.width, 2 * spans.width, np.ones(2 * spans.width)
+    logs, largest = np.zeros((len(spans.item), states)), np.full(len(gold), -np.inf)
+    for span in range(len(logs)):
+        _fetch_ahead(table, starts, rows, spans, span)
+        item, first, own = spans.item[span], spans.category[span], _address(logs, span, 0)
+        add_scaled(own, np.int64(prior.ctypes.data) + 16 * first, prior, states, 1.0)
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-            fetch_row(address, rows[min(int(np.int64(at)) + AHEAD, last)], table.strides[0])
-            row, weight = np.uint64(rows[at]), weights[at]
-            for state in range(size + size):
-                logs[item, state] += weight * table[row, state]
-            if rows[at] >= end_of_busy:
-                label = np.uint64(given[at])
-                for state in range(size + size):
-                    logs[item, state] += weight * table[label, state]
-                logs[item, label] += weight * boosts[raters[at], 0]
-                logs[item, label + size] += weight * boosts[raters[at], 1]
-        largest = logs[item, 0]
-        for state in range(size + size):
-            largest = max(largest, logs[item, state])
-        for state in range(size + size):
-            logs[item, state] -= largest
+            add_scaled(own, _address(table, rows[at], first), table, states, weights[at])
+            if rows[at] < 0:
+                add_scaled(own, _address(table, given[at], first), table, states, weights[at])
+                said, boost = given[at] - first, _address(boosts, given_by[at], 0)
+                if 0 <= said < width:
+                    add_scaled(own + 16 * said, boost, boosts, 2, weights[at])
+        if len(mixes):  # One queue chose all of an item's raters, so their mean counts once.
+            voters = weights[starts[item] : starts[item + 1]].sum()
+            for at in range(starts[item], starts[item + 1]):
+                for state in range(states):
+                    mix = mixes[given_by[at], first + state // 2]
+                    logs[span, state] += weights[at] / voters * mix
+        for state in range(states if gold[item] >= 0 else 0):
+            if first + state // 2 != gold[item]:
+                logs[span, state] = _RULED_OUT
+    for span in range(len(logs)):
+        best = largest[spans.item[span]]
+        for place in range(width):
+            best = max(best, max(logs[span, 2 * place], logs[span, 2 * place + 1]))
+        largest[spans.item[span]] = best
+    for span in range(len(logs)):
+        add_scaled(
+            _address(logs, span, 0), ones.ctypes.data, ones, states, -largest[spans.item[span]]
+        )
     return logs
 
 
 @kernel
 def add_counts(
-    labels: Labels,
-    rows: Ints,
-    end_of_busy: int,
-    odds: Floats,
-    counts: Floats,
-    agreed: Floats,
-    items: Floats,
+    labels: Labels, rows: Ints, spans: Spans, odds: Floats, sums: tuple[Floats, Floats, Floats]
 ) -> None:
-    """Add each item's posterior, which `odds` gives up to a factor, to its raters' rows.
+    """Add each item's posterior, which `odds` gives by span up to a factor, to `sums`.
 
-    `agreed` is kept only for the raters who have one row.
+    Those are the counts in its raters' rows; by rater, the weight that agrees with it, if they
+    have one row; and by state, the items.
     """
-    starts, raters, given, weights = labels
-    size, last, address = np.uint64(len(items) // 2), len(rows) - 1, counts.ctypes.data
-    for item in range(len(odds)):
+    starts, given_by, given, weights, gold, _ = labels
+    counts, agreed, items = sums
+    width, states, totals = spans.width, 2 * spans.width, np.zeros(len(gold))
+    for span in range(len(odds)):
         total = 0.0
-        for state in range(size + size):
-            total += odds[item, state]
-        factor = 1 / total if total else 0.0
-        for state in range(size + size):
-            items[state] += factor * odds[item, state]
+        for place in range(width):
+            total += odds[span, 2 * place] + odds[span, 2 * place + 1]
+        totals[spans.item[span]] += total
+    for span in range(len(odds)):
+        _fetch_ahead(counts, starts, rows, spans, span)
+        item, first, own = spans.item[span], spans.category[span], _address(odds, span, 0)
+        factor = 1 / totals[item]
+        add_scaled(np.int64(items.ctypes.data) + 16 * first, own, odds, states, factor)
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
-            fetch_row(address, rows[min(int(np.int64(at)) + AHEAD, last)], counts.strides[0])
-            row, weight = np.uint64(rows[at]), factor * weights[at]
-            for state in range(size + size):
-                counts[row, state] += weight * odds[item, state]
-            if rows[at] >= end_of_busy:
-                label = np.uint64(given[at])
-                for state in range(size + size):
-                    counts[label, state] += weight * odds[item, state]
-                agreed[raters[at]] += weight * (odds[item, label] + odds[item, label + size])
+            weight = factor * weights[at]
+            add_scaled(_address(counts, rows[at], first), own, odds, states, weight)
+            if rows[at] < 0:
+                add_scaled(_address(counts, given[at], first), own, odds, states, weight)
+                said = given[at] - first
+                if 0 <= said < width:
+                    both = odds[span, 2 * said] + odds[span, 2 * said + 1]
+                    agreed[given_by[at]] += weight * both
 
 
 @kernel
 def fit_raters(
-    layout: Layout,
+    firsts: Codes,
     given: Floats,
     counts: Floats,
     agreed: Floats,
@@ -167,43 +255,45 @@ def fit_raters(
     usual: float,
     priors: Priors,
     table: Singles,
-    leanings: Floats,
-) -> Floats:
-    """Fill each rater's rows of `table` and of `leanings`, and return their odds ratios.
+) -> tuple[Floats, Floats, Floats]:
+    """Fill each rater's rows of `table`. Return their odds ratios, leanings and items by category.
 
     `crowd` is P(label | state) for the whole crowd, whose accuracy is `usual`.
     """
     size, states = crowd.shape
     seen, shares, sums = np.empty(states), np.empty(states), np.empty(states)
-    ratios, by_state = np.empty(len(given)), crowd.T.copy()
+    ratios, leanings, items = np.empty(len(given)), np.empty_like(given), np.empty_like(given)
+    by_state, factors = crowd.T.copy(), np.empty(size)
     for rater in range(len(given)):
-        first, right, leaning = layout.first[rater], agreed[rater], leanings[rater]
-        is_busy = first < layout.end_of_busy
+        first, right, total = firsts[rater], agreed[rater], 0.0
         seen[:] = 0
-        for label in range(size if is_busy else 1):
-            row = counts[first + label]
-            right += (row[label] + row[size + label]) * is_busy
+        for label in range(size if first >= 0 else 1):
             for state in range(states):
-                seen[state] += row[state]
-        accuracy = (right + priors.accuracy * usual) / (given[rater].sum() + priors.accuracy)
+                seen[state] += counts[first + label, state]
+            if first >= 0:
+                right += counts[first + label, 2 * label] + counts[first + label, 2 * label + 1]
+        for own in range(size):
+            items[rater, own] = seen[2 * own] + seen[2 * own + 1]
+            total += given[rater, own]
+        accuracy = (right + priors.accuracy * usual) / (total + priors.accuracy)
         ratios[rater] = ratio = accuracy / (1 - accuracy) * (1 - usual) / usual
 
-        leaning[:] = priors.leaning / size  # At first, the labels that this accuracy would give.
+        factors[:] = priors.leaning / size  # At first, the labels that this accuracy would give.
         for state in range(states):
-            own, column = state - size * (state >= size), by_state[state]
-            share = seen[state] / (1 + column[own] * (ratio - 1))
+            boost = by_state[state, state // 2] * (ratio - 1)
+            share = seen[state] / (1 + boost)
             for label in range(size):
-                leaning[label] += share * column[label]
-            leaning[own] += share * column[own] * (ratio - 1)
+                factors[label] += share * by_state[state, label]
+            factors[state // 2] += share * boost
         sums[:] = 0
         for label in range(size):
-            leaning[label] = factor = (given[rater, label] + priors.leaning / size) / leaning[label]
-            row = crowd[label]
+            factor = (given[rater, label] + priors.leaning / size) / factors[label]
+            leanings[rater, label] = factor
             for state in range(states):
-                sums[state] += factor * row[state]
-            sums[label] += factor * row[label] * (ratio - 1)
-            sums[size + label] += factor * row[size + label] * (ratio - 1)
-        if not is_busy:
+                sums[state] += factor * crowd[label, state]
+            for state in range(2 * label, 2 * label + 2):
+                sums[state] += factor * crowd[label, state] * (ratio - 1)
+        if first < 0:
             for state in range(states):
                 table[first, state] = 1 / sums[state]
             continue
@@ -212,93 +302,69 @@ def fit_raters(
             shares[state] = 1 / (seen[state] + priors.confusion)
             sums[state] = priors.confusion / sums[state]
         for label in range(size):
+            row, factor = np.uint64(first + label), leanings[rater, label]
             for state in range(states):
-                imagined = leaning[label] * crowd[label, state] * sums[state]
-                imagined *= ratio if state - size == label or state == label else 1.0
-                table[first + label, state] = (counts[first + label, state] + imagined) * shares[
-                    state
-                ]
-    return ratios
-
-
-@kernel
-def fit_mixes(layout: Layout, counts: Floats, shares: Floats) -> Singles:
-    """By rater and category, the log of its share of their items over its share of the crowd's.
-
-    It fades to 0 where chance explains the divergence of the two, for the luckiest of the raters.
-    """
-    size, raters = len(shares), len(layout.first)
-    mixes, seen = np.zeros((raters, size), np.float32), np.empty(size)
-    by_chance = size - 1 + 2 * np.log(raters)
-    for rater in range(raters):
-        first = layout.first[rater]
-        seen[:] = 0
-        for row in range(first, first + (size if first < layout.end_of_busy else 1)):
-            for own in range(size):
-                seen[own] += counts[row, own] + counts[row, size + own]
-        total, divergence = seen.sum(), 0.0
-        for own in range(size):
-            if seen[own] > 0:
-                divergence += seen[own] * np.log(seen[own] / total / shares[own])
-        usual = by_chance + _OWN_TILT * total
-        if usual < divergence:
-            for own in range(size):
-                ratio = (seen[own] / shares[own] + _IMAGINARY_ITEMS) / (total + _IMAGINARY_ITEMS)
-                mixes[rater, own] = (1 - usual / divergence) * np.log(ratio)
-    return mixes
-
-
-@kernel
-def add_mixes(labels: Labels, mixes: Singles, logs: Floats) -> None:
-    """Add the mean of each item's raters' mixes. One queue chose them all, so it counts once."""
-    starts, raters, _, weights = labels
-    size = mixes.shape[1]
-    for item in range(len(logs)):
-        voters = weights[starts[item] : starts[item + 1]].sum()
-        for at in range(starts[item], starts[item + 1]):
-            for own in range(size):
-                added = weights[at] / voters * mixes[raters[at], own]
-                logs[item, own] += added
-                logs[item, size + own] += added
-        logs[item] -= logs[item].max()
+                imagined = factor * crowd[label, state] * sums[state]
+                imagined *= ratio if state // 2 == label else 1.0
+                table[row, state] = (counts[row, state] + imagined) * shares[state]
+    return ratios, leanings, items
 
 
 @kernel
 def favour_given(odds: Floats, votes: Floats) -> None:
-    """Hold the odds of each category that nobody gave under the best of those that were given."""
+    """Make probabilities of the odds. Those that nobody gave stay under the best that was given."""
     for item in range(len(odds)):
-        best = 0.0
+        best = total = 0.0
         for own in range(odds.shape[1]):
             best = max(best, odds[item, own] * (votes[item, own] > 0))
-        if best:  # Gold may rule out all that were given.
-            for own in range(odds.shape[1]):
-                limit = best if votes[item, own] > 0 else _MOST_UNGIVEN * best
-                odds[item, own] = min(odds[item, own], limit)
+        limit = _MOST_UNGIVEN * best if best else np.inf  # Gold may rule out all that were given.
+        for own in range(odds.shape[1]):
+            odds[item, own] = min(odds[item, own], np.inf if votes[item, own] > 0 else limit)
+            total += odds[item, own]
+        for own in range(odds.shape[1]):
+            odds[item, own] /= total
 
 
 @kernel
-def confusions(
-    layout: Layout, table: Singles, boosts: Floats, leanings: Floats, clear: Floats
-) -> Floats:
-    """P(label | category) by rater, label and category. `clear` is P(clear | category)."""
-    size = len(clear)
-    found = np.empty((len(boosts), size, size))
-    crowd, parts = np.exp(table[:size].astype(np.float64)), np.concatenate((clear, 1 - clear))
-    factors = np.empty(2 * size)
-    for rater in range(len(boosts)):
-        first = layout.first[rater]
-        is_busy = first < layout.end_of_busy
+def top_two(values: Floats, preference: Floats) -> tuple[Ints, Ints]:
+    """The columns of each row's two largest values. `preference`, from 0 to 1, settles ties."""
+    firsts, seconds = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
+    factors = 1 + TIE * preference
+    for row in range(len(values)):
+        # Non-negative floats are ordered as their bits are, and integers compare without branches.
+        first = second = 0
+        best = next_best = -1
+        for column in range(values.shape[1]):
+            value = int(np.float64(values[row, column] * factors[column]).view(np.int64))
+            second += (column - second) * (value > next_best)
+            second += (first - second) * (value > best)
+            first += (column - first) * (value > best)
+            best, next_best = max(best, value), max(next_best, min(best, value))
+        firsts[row], seconds[row] = first, second
+    return firsts, seconds
+
+
+@kernel
+def confusions(raters: Raters, leanings: Floats, subtypes: Floats, start: int, stop: int) -> Floats:
+    """P(label | category) by rater, label and category. `subtypes` is P(state | its category)."""
+    size, table = leanings.shape[1], raters.table
+    found = np.empty((stop - start, size, size))
+    crowd, factors = np.exp(table[:size].astype(np.float64)), np.empty(2 * size)
+    for rater in range(start, stop):
+        first = raters.first[rater]
         for label in range(size):
-            if is_busy or not label:
+            if first >= 0 or not label:
                 for state in range(2 * size):
-                    factors[state] = parts[state] * np.exp(np.float64(table[first + label, state]))
-            out, row, leaning = found[rater, label], crowd[label], leanings[rater, label]
-            if is_busy:
+                    factors[state] = subtypes[state] * np.exp(
+                        np.float64(table[first + label, state])
+                    )
+            out, row, leaning = found[rater - start, label], crowd[label], leanings[rater, label]
+            if first >= 0:
                 for own in range(size):
-                    out[own] = factors[own] + factors[size + own]
+                    out[own] = factors[2 * own] + factors[2 * own + 1]
                 continue
             for own in range(size):
-                both = factors[own] * row[own] + factors[size + own] * row[size + own]
+                both = factors[2 * own] * row[2 * own] + factors[2 * own + 1] * row[2 * own + 1]
                 out[own] = leaning * both
-            out[label] *= np.exp(boosts[rater, 0])
+            out[label] *= np.exp(raters.boosts[rater, 0])
     return found

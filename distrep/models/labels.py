@@ -20,6 +20,9 @@ follows the mix of categories that its raters see, where that clearly differs fr
 The fitted matrices explain the labels a little too well. So the published log P(l | s) is hedged
 with that of a rater who has the same mean accuracy in that subtype, and spreads errors evenly.
 
+With many categories, nearly all of an item's posterior lies on the few that its raters gave. The
+rounds then consider only those, so that their work does not grow with K.
+
 The log is grouped by item. The raters' table travels to the tasks, and their counts come back.
 """
 
@@ -32,13 +35,13 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Floats, Ints, frozen, starts_of
+from distrep.arrays import Codes, Floats, Ints, frozen, starts_of
 from distrep.blocks.files import COUNTS, BlockFile
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.io.schema import ITEM, LABEL, WEIGHT
 from distrep.models import label_kernels as kernels
-from distrep.models.label_kernels import Labels, Layout, Priors, Singles
+from distrep.models.label_kernels import TIE, Labels, Priors, Raters, Singles, Spans
 from distrep.models.loop import Columns, Part, Pass, Sums, iterate, sweep
 
 GOLD = "gold"
@@ -54,6 +57,9 @@ class Constants(NamedTuple):
     """The share of `crowd` that is its observed confusion. The rest spreads errors evenly."""
     clear_from: float = 0.75
     """The share of an item's votes from which it starts as clear."""
+    gold_start: float = 10.0
+    """The weight of gold items in the first round. With 1, raters who copy one source outweigh
+    gold on a tenth of the items. In later rounds it would add noise to each rater's matrix."""
     hedge: float = 0.3
     """The share of the published evidence that comes from the rater's mean accuracy alone."""
     correlation: float = 0.2
@@ -69,38 +75,59 @@ _BUSY_LABELS_PER_CATEGORY = 4
 # Only the busiest raters get a matrix, within this many numbers. It does not follow `--memory`,
 # so that the result does not either.
 _MOST_CELLS = 1 << 25
-# Numbers in the posteriors of the items that are handled at once. They stay in the cache.
-_CHUNK_CELLS = 1 << 16
+# With 20 categories, leaving out those that nobody gave cost no accuracy. With 10 or fewer it made
+# the confidence too high.
+FEW_CATEGORIES = 16
+# Imaginary items in the crowd's mix of categories, so that no rater's mix rules one out.
+_IMAGINARY_ITEMS = 20
+# A rater's own errors tilt their items' mix by up to about this divergence, in nats.
+_OWN_TILT = 0.05
+# Items times categories that are handled at once stay in the cache, but fewer items than this would
+# not pay for the calls.
+_CHUNK_CELLS, _FEWEST_CHUNK_ITEMS = 1 << 15, 1024
 # Stands for a weight of zero, so that an item whose labels all weigh nothing still has shares.
 _LEAST_WEIGHT = 1e-12
 
 
-class Chunk(NamedTuple):
-    labels: Labels
-    items: Ints
-    """Their places in the bucket."""
-    gold: NDArray[np.int16]
+def chunks(file: BlockFile, size: int, gold: NDArray | None) -> Iterator[tuple[Labels, slice]]:
+    """The labels of a few items at a time, with those items' places in the bucket.
 
-    @property
-    def compared(self) -> NDArray[np.bool_]:
-        """An item with one label and no known category says nothing about its rater."""
-        return (np.diff(self.labels.starts) > 1) | (self.gold >= 0)
-
-    def by_label(self, values: NDArray[np.generic]) -> NDArray:
-        return np.repeat(values, np.diff(self.labels.starts))
-
-
-def chunks(file: BlockFile, categories: int, gold: NDArray | None = None) -> Iterator[Chunk]:
-    step, done = max(_CHUNK_CELLS // (2 * categories), 1), 0
-    gold = np.full(file.users, -1, np.int16) if gold is None else gold
+    `size` is the number of categories, here and below.
+    """
+    step, done = max(_CHUNK_CELLS // size, _FEWEST_CHUNK_ITEMS), 0
+    gold = frozen(np.full(file.users, -1, np.int16)) if gold is None else gold
     for block in file.arrays(COUNTS, ITEM.name, LABEL.name, WEIGHT.name):
-        starts, weights = starts_of(block[COUNTS]), block[WEIGHT.name]
-        columns = block[ITEM.name], block[LABEL.name], weights.clip(_LEAST_WEIGHT, out=weights)
-        for first in range(0, len(starts) - 1, step):
+        counts, rater, label, weight = block.values()
+        starts = starts_of(counts)
+        weight.clip(_LEAST_WEIGHT, out=weight)
+        for first in range(0, len(counts), step):
             own = starts[first : first + step + 1]
-            labels = Labels(own - own[0], *(column[own[0] : own[-1]] for column in columns))
-            items = np.arange(done, done := done + len(own) - 1)
-            yield Chunk(labels, items, gold[items])
+            rows, items = slice(own[0], own[-1]), slice(done, done := done + len(own) - 1)
+            by_item = gold[items], (counts[first : first + step] > 1) | (gold[items] >= 0)
+            yield Labels(own - own[0], rater[rows], label[rows], weight[rows], *by_item), items
+
+
+def _labels_in(parts: list[Part], size: int) -> Iterator[Labels]:
+    return (labels for part in parts for labels, _ in chunks(part.file, size, part.load(GOLD)))
+
+
+def whole_items(items: Ints, size: int) -> Spans:
+    return Spans(items, np.zeros_like(items), size)
+
+
+def empty_sums(first: Codes, size: int) -> tuple[Floats, Floats, Floats]:
+    """For `add_counts`."""
+    rows = size * (1 + np.count_nonzero(first >= 0)) + np.count_nonzero(first < 0)
+    return np.zeros((rows, 2 * size)), np.zeros(len(first)), np.zeros(2 * size)
+
+
+def split_table(table: NDArray, first: Codes) -> tuple[NDArray, NDArray]:
+    """Views of the crowd's and the busy raters' matrices, and of the other raters' rows.
+
+    Both are in the order of the raters, and their last axes are the category and the subtype.
+    """
+    size, end = table.shape[1] // 2, len(table) - np.count_nonzero(first < 0)
+    return table[:end].reshape(-1, size, size, 2), table[end:].reshape(-1, size, 2)
 
 
 @dataclass(frozen=True)
@@ -118,11 +145,11 @@ class Census:
 
     @classmethod
     def of(cls, log: Log, gold: Columns) -> Self:
-        shape = log.items.count, len(log.categories[LABEL.name])
-        step = Pass(partial(_count, shape))
-        labels, given, totals, paired, unequal = sweep(log, "count", step, gold).sums
+        step = Pass(partial(_count, log.items.count, len(log.categories[LABEL.name])))
+        sums, totals, paired, unequal = sweep(log, "count", step, gold).sums
         by_chance = (paired.sum() ** 2 - paired @ paired) / max(paired.sum() - 1, 1)
-        return cls(labels, given, totals, 1 - unequal / by_chance if by_chance > 0 else None)
+        alpha = 1 - unequal / by_chance if by_chance > 0 else None
+        return cls(sums[:, -1].astype(np.int64), sums[:, :-1].copy(), totals, alpha)
 
     @property
     def preference(self) -> Floats:
@@ -130,168 +157,176 @@ class Census:
         return np.argsort(np.argsort(self.totals.round(6), kind="stable")) / len(self.totals)
 
     @property
-    def layout(self) -> Layout:
+    def first(self) -> Codes:
+        """Each rater's first row in a table."""
         size = len(self.totals)
         is_busy = self.labels >= _BUSY_LABELS_PER_CATEGORY * size
         if is_busy.sum() > (most := _MOST_CELLS // (2 * size**2)):
             is_busy = self.labels > np.sort(self.labels)[-most - 1]
-        end = size * (1 + int(is_busy.sum()))
-        first = np.where(is_busy, size * np.cumsum(is_busy), end - 1 + np.cumsum(~is_busy))
-        return Layout(frozen(first.astype(np.int32)), end)
+        others = np.cumsum(~is_busy)
+        first = np.where(is_busy, size * np.cumsum(is_busy), others - 1 - others[-1])
+        return frozen(first.astype(np.int32))
+
+    @property
+    def cells(self) -> int:
+        """The numbers in a table."""
+        size = len(self.totals)
+        return 2 * size * (size + int(np.where(self.first < 0, 1, size).sum()))
 
 
-def table_rows(layout: Layout) -> int:
-    return max(layout.end_of_busy, int(layout.first.max()) + 1)
-
-
-def _count(shape: tuple[int, int], parts: list[Part]) -> Sums:
-    raters, size = shape
+def _count(raters: int, size: int, parts: list[Part]) -> Sums:
     sums = np.zeros((raters, size + 1))
     totals, paired, unequal = np.zeros(size), np.zeros(size), 0.0
-    for chunk in (chunk for part in parts for chunk in chunks(part.file, size, part.load(GOLD))):
-        kernels.add_labels(chunk.labels, chunk.compared, sums)
-        votes = kernels.count_votes(chunk.labels, size)
-        voters = np.einsum("ik->i", votes)
-        is_paired = voters > 1 + 1e-9  # The shares of one vote may add up to a little over 1.
+    for labels in _labels_in(parts, size):
+        kernels.add_labels(labels, sums)
+        votes, voters = kernels.count_votes(labels, size)
+        is_paired = voters > 1 + TIE  # The shares of one vote may add up to a little over 1.
         totals += np.einsum("ik->k", votes)
-        paired += np.einsum("ik,i->k", votes, is_paired)
+        paired += np.einsum("ik,i->k", votes, is_paired * 1.0)
         pairs = voters**2 - np.einsum("ik,ik->i", votes, votes)
         unequal += (pairs[is_paired] / (voters[is_paired] - 1)).sum()
-    return sums[:, -1].astype(np.int64), sums[:, :-1].copy(), totals, paired, unequal
-
-
-class Raters(NamedTuple):
-    """All that a task needs to judge items."""
-
-    first: NDArray[np.int32]
-    table: Singles
-    """Logs, in the rows of a `Layout`. For a rater with one row, log P(l | s) is that row, plus
-    the crowd's row l, plus their boost where l is the category of s, plus a term that is the same
-    for all states."""
-    boosts: Floats
-    """By rater and subtype: log r."""
-    prior: Floats
-    """The log of each state's share of the items."""
-    mixes: Singles
-    """From `fit_mixes`. It has no rows if all raters see the crowd's mix, as is usual."""
-
-    def log_posteriors(self, chunk: Chunk, rows: Ints, end_of_busy: int) -> Floats:
-        """By item and state, up to a constant. The largest of each item is 0."""
-        logs = kernels.weigh_evidence(chunk.labels, rows, end_of_busy, *self[1:-1])
-        if len(self.mixes):
-            kernels.add_mixes(chunk.labels, self.mixes, logs)
-        if len(known := np.flatnonzero(chunk.gold >= 0)):
-            is_gold = np.arange(logs.shape[1]) % (logs.shape[1] // 2) == chunk.gold[known, None]
-            allowed = np.where(is_gold, logs[known], -np.inf)
-            logs[known] = allowed - allowed.max(axis=1, keepdims=True)
-        return logs
-
-    def without_subtypes(self) -> "Raters":
-        """With P(l | category) in both states of each category, and no prior.
-
-        This is the evidence that reputation measures. More of it always favours what the rater
-        means, where more evidence of a subtype may only show that the item is contested.
-        """
-        states = np.exp(self.prior).reshape(2, -1)
-        shares = (states / states.sum(axis=0)).astype(np.float32)
-        clear, contested = np.hsplit(np.exp(self.table), 2)
-        table = np.tile(np.log(shares[0] * clear + shares[1] * contested), 2)
-        return Raters(self.first, table, self.boosts, np.zeros_like(self.prior), self.mixes[:0])
+    return sums, totals, paired, unequal
 
 
 @dataclass(frozen=True)
 class LabelModel:
     constants: Constants
     given: Floats
-    layout: Layout
+    first: Codes
     raters: Raters | None = None
     """`None` before the first round."""
     leanings: Floats | None = None
 
     def next_pass(self) -> Pass:
-        shape = table_rows(self.layout), 2 * self.given.shape[1]
-        visit = partial(_visit, shape, self.layout.end_of_busy, self.constants.clear_from)
-        return Pass(visit, self.raters or [self.layout.first])
+        visit = partial(_visit, self.given.shape[1], self.constants)
+        return Pass(visit, self.raters or [self.first])
 
     def updated(self, sums: Sums) -> Self:
-        (counts, agreed, items), size = sums, self.given.shape[1]
-        pooled = counts[: self.layout.end_of_busy].reshape(-1, size * 2 * size).sum(axis=0)
-        crowd, usual = _crowd(pooled.reshape(size, 2, size), self.constants.pooling)
-        table, leanings = np.empty(counts.shape, np.float32), np.empty_like(self.given)
-        table[:size], priors = crowd, self.constants.priors
-        ratios = kernels.fit_raters(
-            self.layout, self.given, counts, agreed, crowd, usual, priors, table, leanings
+        (counts, agreed, items, weighted), size = sums, self.given.shape[1]
+        given = weighted[:, :-1].copy() if len(weighted) else self.given
+        everyone = np.einsum("ulkm->lkm", split_table(counts, self.first)[0])
+        crowd, usual = _crowd(everyone, self.constants.pooling)
+        table = np.empty(counts.shape, np.float32)
+        table[:size] = crowd
+        ratios, leanings, seen = kernels.fit_raters(
+            self.first, given, counts, agreed, crowd, usual, self.constants.priors, table
         )
         prior = np.log((items + 0.1) / (items + 0.1).sum())  # No state is ever ruled out.
         boosts = np.repeat(np.log(ratios)[:, None], 2, axis=1)
-        seen = pooled.reshape(-1, size).sum(axis=0) + 0.1
-        mixes = kernels.fit_mixes(self.layout, counts, seen / seen.sum())
-        mixes = mixes if mixes.any() else mixes[:0].copy()
-        raters = Raters(self.layout.first, np.log(table, out=table), boosts, prior, mixes)
+        raters = Raters(self.first, np.log(table, out=table), boosts, prior, _mixes(seen))
         return replace(self, raters=raters, leanings=leanings)
 
 
-def _crowd(pooled: Floats, pooling: float) -> tuple[Floats, float]:
-    """P(label | state) and the overall accuracy, from counts by label, subtype and category."""
-    size = len(pooled)
-    is_right = np.eye(size)[:, None]
+def _crowd(counts: Floats, pooling: float) -> tuple[Floats, float]:
+    """P(label | state) and the overall accuracy, from counts by label, category and subtype."""
+    size = len(counts)
+    is_right = np.eye(size)[:, :, None]
     # One imaginary label in each state is right and one is wrong, so that nothing is impossible.
-    pooled = pooled + np.where(is_right, 1, 1 / (size - 1))
-    right, seen = (pooled * is_right).sum(axis=(0, 2)), pooled.sum(axis=(0, 2))
-    accuracy = (right / seen)[:, None]
-    even = np.where(is_right, accuracy, (1 - accuracy) / (size - 1))
-    crowd = pooling * pooled / pooled.sum(axis=0) + (1 - pooling) * even
+    counts = counts + np.where(is_right, 1, 1 / (size - 1))
+    right, seen = (counts * is_right).sum(axis=(0, 1)), counts.sum(axis=(0, 1))
+    even = np.where(is_right, right / seen, (1 - right / seen) / (size - 1))
+    crowd = pooling * counts / counts.sum(axis=0) + (1 - pooling) * even
     return crowd.reshape(size, 2 * size), right.sum() / seen.sum()
 
 
+def _mixes(seen: Floats) -> Singles:
+    """From each rater's items by category.
+
+    A mix fades to 0 where chance explains its divergence from the crowd's, for the luckiest rater.
+    """
+    (raters, size), totals, everyone = (
+        seen.shape,
+        np.einsum("uk->u", seen),
+        np.einsum("uk->k", seen),
+    )
+    shares = (everyone + 0.1) / (everyone + 0.1).sum()
+    logs = np.log(np.maximum(seen / shares, _LEAST_WEIGHT))
+    divergence = np.einsum("uk,uk->u", seen, logs) - totals * np.log(totals + _LEAST_WEIGHT)
+    usual = size - 1 + 2 * np.log(raters) + _OWN_TILT * totals
+    odd = np.flatnonzero(divergence > usual)
+    mixes = np.zeros((raters if len(odd) else 0, size), np.float32)
+    ratios = (seen[odd] / shares + _IMAGINARY_ITEMS) / (totals[odd, None] + _IMAGINARY_ITEMS)
+    mixes[odd] = (1 - usual[odd] / divergence[odd])[:, None] * np.log(ratios)
+    return mixes
+
+
 def _visit(
-    shape: tuple[int, int], end_of_busy: int, clear_from: float, parts: list[Part], *arrays: NDArray
+    size: int, constants: Constants, parts: list[Part], first: Codes, *fitted: NDArray
 ) -> Sums:
-    layout, raters = Layout(arrays[0], end_of_busy), Raters(*arrays) if arrays[1:] else None
-    size = shape[1] // 2
-    sums = np.zeros(shape), np.zeros(len(layout.first)), np.zeros(shape[1])
-    for chunk in (chunk for part in parts for chunk in chunks(part.file, size, part.load(GOLD))):
-        rows = kernels.rows_of(chunk.labels, layout)
-        if raters:
-            odds = raters.log_posteriors(chunk, rows, end_of_busy)
+    sums, favours_gold = empty_sums(first, size), not fitted and parts[0].load(GOLD) is not None
+    weighted = np.zeros((len(first) * favours_gold, size + 1))  # In place of `Census.given`.
+    for labels in _labels_in(parts, size):
+        rows = kernels.rows_of(labels, first)
+        if favours_gold:
+            by_item = np.where(labels.gold >= 0, constants.gold_start, 1)
+            labels = labels._replace(weight=labels.weight * by_item.repeat(np.diff(labels.starts)))
+            kernels.add_labels(labels, weighted)
+        if fitted and size <= FEW_CATEGORIES:
+            spans = whole_items(np.flatnonzero(labels.compared), size)
+        else:
+            spans, shares = _candidates(labels, size)
+        if fitted:
+            odds = kernels.weigh_evidence(labels, rows, spans, Raters(first, *fitted))
             np.exp(odds, out=odds)
         else:
-            odds = _odds_from_votes(chunk, size, clear_from)
-        odds[~chunk.compared] = 0
-        kernels.add_counts(chunk.labels, rows, end_of_busy, odds, *sums)
-    return sums
+            odds = _odds_from_votes(shares, constants.clear_from)
+        kernels.add_counts(labels, rows, spans, odds, sums)
+    return *sums, weighted
 
 
-def _odds_from_votes(chunk: Chunk, size: int, clear_from: float) -> Floats:
-    shares = kernels.count_votes(chunk.labels, size)
-    shares /= np.einsum("ik->i", shares)[:, None]
+def _candidates(labels: Labels, size: int) -> tuple[Spans, Floats]:
+    """Each compared item's gold, or else the categories given to it, with their shares of votes."""
+    votes, voters = kernels.count_votes(labels, size)
+    is_candidate, known = votes > 0, np.flatnonzero(labels.gold >= 0)
+    is_candidate[np.flatnonzero(~labels.compared)] = False
+    is_candidate[known] = np.arange(size) == labels.gold[known, None]
+    cells = np.flatnonzero(is_candidate)
+    items = cells // size
+    return Spans(items, cells - items * size, 1), votes.take(cells) / voters.take(items)
+
+
+def _odds_from_votes(shares: Floats, clear_from: float) -> Floats:
     contested = np.exp(_START_SLOPE * (clear_from - shares))  # Against 1 for being clear.
-    odds = shares * shares * shares
-    known = np.flatnonzero(chunk.gold >= 0)
-    odds[known] = np.eye(size)[chunk.gold[known]]
-    odds /= 1 + contested
-    return np.hstack([odds, odds * contested])
+    # Gold that nobody gave has no share of the votes, and still needs odds above 0.
+    clear = np.maximum(shares * shares * shares, _LEAST_WEIGHT**3) / (1 + contested)
+    return np.column_stack([clear, clear * contested])
 
 
-def probabilities(logs: Floats, votes: Floats, correlation: float) -> Floats:
-    """By item and category, from `log_posteriors` and `count_votes`.
+def probabilities(logs: Floats, votes: Floats, voters: Floats, correlation: float) -> Floats:
+    """By item and category, from `weigh_evidence` on whole items and from `count_votes`.
 
     The model learns from items with several labels. Those may be unlike the rest, as when one
     answer triggers a review, so it may not prefer a category that nobody gave the item.
     """
-    clear, contested = np.hsplit(logs, 2)
-    larger = np.maximum(clear, contested)
-    with np.errstate(invalid="ignore"):  # Gold rules out both states of a category.
-        odds = larger + np.log(1 + np.exp(np.fmax(-np.abs(clear - contested), -np.inf)))
-    odds /= (1 + correlation * np.maximum(np.einsum("ik->i", votes) - 1, 0))[:, None]
+    # As `np.logaddexp`, which takes several times as long.
+    clear, contested = logs.reshape(-1, 2).T.copy()
+    odds = np.maximum(clear, contested) + np.log(1 + np.exp(-np.abs(clear - contested)))
+    odds = odds.reshape(votes.shape)
+    odds /= (1 + correlation * np.maximum(voters - 1, 0))[:, None]
     kernels.favour_given(np.exp(odds, out=odds), votes)
-    odds /= np.einsum("ik->i", odds)[:, None]
     return odds
+
+
+def without_subtypes(raters: Raters) -> Raters:
+    """With P(l | category) in both states of each category, and no prior.
+
+    This is the evidence that reputation measures. More of it always favours what the rater
+    means, where more evidence of a subtype may only show that the item is contested.
+    """
+    parts = np.exp(raters.table) * _subtypes(raters)[1].astype(np.float32)
+    table = np.log(parts[:, ::2] + parts[:, 1::2]).repeat(2, axis=1)
+    return raters._replace(table=table, prior=np.zeros_like(raters.prior), mixes=raters.mixes[:0])
+
+
+def _subtypes(raters: Raters) -> tuple[Floats, Floats]:
+    """P(category), and P(state | its category)."""
+    states = np.exp(raters.prior)
+    shares = states[::2] + states[1::2]
+    return shares, states / shares.repeat(2)
 
 
 class LabelFit(NamedTuple):
     log: Log
-    layout: Layout
     raters: Raters
     hedged: Raters
     reputations: Floats
@@ -300,42 +335,37 @@ class LabelFit(NamedTuple):
 
 
 def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
-    start = LabelModel(Constants(), census.given, census.layout)
-    log = replace(log, item_width=_cells(census) // log.items.count)
+    start = LabelModel(Constants(), census.given, census.first)
+    log = replace(log, item_width=census.cells // log.items.count)
     model = iterate(log, start, start.constants.rounds, given=gold).estimate
     raters, leanings = cast(Raters, model.raters), cast(Floats, model.leanings)
-    arrays = [log.share(array) for array in (*raters, leanings)]
+    arrays = [log.share(array) for array in (leanings, *raters)]
     ends = np.linspace(0, log.items.count, log.runner.slots + 1).astype(int).tolist()
-    tasks = [
-        partial(_information, model.layout.end_of_busy, arrays, range(*bounds))
-        for bounds in pairwise(ends)
-    ]
+    tasks = [partial(_information, arrays, *bounds) for bounds in pairwise(ends)]
     reputations = np.concatenate(log.runner.run("reputations", tasks))
     discard(log.scratch, [stored.name for stored in arrays])
-    hedged = _hedged(raters, model.layout.end_of_busy, leanings, model.constants.hedge)
-    return LabelFit(log, model.layout, raters, hedged, reputations, model.constants)
+    hedged = _hedged(raters, leanings, model.constants.hedge)
+    return LabelFit(log, raters, hedged, reputations, model.constants)
 
 
-def _hedged(raters: Raters, end_of_busy: int, leanings: Floats, share: float) -> Raters:
-    size, is_busy = leanings.shape[1], raters.first < end_of_busy
-    table = raters.table.reshape(-1, 2, size).copy()
-    matrices, rows = table[:end_of_busy].reshape(-1, size, 2, size), table[end_of_busy:]
-    diagonals = np.einsum("ukmk->umk", matrices)  # A view. The first is the crowd's.
-    right = np.empty((len(is_busy), 2, size))
+def _hedged(raters: Raters, leanings: Floats, share: float) -> Raters:
+    size, is_busy, table = leanings.shape[1], raters.first >= 0, raters.table.copy()
+    matrices, rows = split_table(table, raters.first)
+    diagonals = np.einsum("ukkm->ukm", matrices)  # A view. The first is the crowd's.
+    right = np.empty((len(is_busy), size, 2))
     right[is_busy] = diagonals[1:]
-    right[~is_busy] = rows + np.log(leanings[~is_busy, None]) + raters.boosts[~is_busy, :, None]
+    right[~is_busy] = rows + np.log(leanings[~is_busy, :, None]) + raters.boosts[~is_busy, None]
     right[~is_busy] += diagonals[0]
-    accuracy = np.einsum("umk->um", np.exp(right, out=right)) / size
+    accuracy = np.einsum("ukm->um", np.exp(right, out=right)) / size
     # In single precision, the accuracy of a rater who is never wrong can round to 1.
     wrong = np.log(np.maximum(1 - accuracy, 1e-9) / (size - 1))
     wrong, boosts = share * wrong, share * (np.log(accuracy) - wrong)
 
     table *= 1 - share
-    matrices[1:] += wrong[is_busy, None, :, None]
-    diagonals[1:] += boosts[is_busy, :, None]
-    rows += wrong[~is_busy, :, None]
-    boosts += (1 - share) * raters.boosts
-    return raters._replace(table=table.reshape(raters.table.shape), boosts=boosts)
+    matrices[1:] += np.repeat(wrong[is_busy, None, None], size, axis=2)
+    diagonals[1:] += boosts[is_busy, None]
+    rows += wrong[~is_busy, None]
+    return raters._replace(table=table, boosts=boosts + (1 - share) * raters.boosts)
 
 
 def census_bytes(log: Log) -> int:
@@ -346,25 +376,16 @@ def census_bytes(log: Log) -> int:
 
 def table_bytes(census: Census) -> int:
     """Two tables of four bytes a number, and the counts of a task and of the tasks before it."""
-    return _cells(census) * (2 * 4 + 2 * 8)
+    return census.cells * (2 * 4 + 2 * 8)
 
 
-def _cells(census: Census) -> int:
-    return table_rows(census.layout) * 2 * len(census.totals)
-
-
-def _information(end_of_busy: int, arrays: Sequence[Stored], raters: range) -> Floats:
-    """I(label; category) / H(category), for each of these raters."""
-    first, table, boosts, prior, _, leanings = (stored.load() for stored in arrays)
-    states = np.exp(prior).reshape(2, -1)
-    shares, found = states.sum(axis=0), [np.zeros(0)]
-    step = max(_CHUNK_CELLS // len(shares) ** 2, 8)
-    for start in raters[::step]:
-        some = slice(start, min(start + step, raters.stop))
-        layout = Layout(first[some], end_of_busy)
-        matrices = kernels.confusions(
-            layout, table, boosts[some], leanings[some], states[0] / shares
-        )
+def _information(arrays: Sequence[Stored], start: int, stop: int) -> Floats:
+    """I(label; category) / H(category), for each rater from `start` to `stop`."""
+    leanings, raters = arrays[0].load(), Raters(*(stored.load() for stored in arrays[1:]))
+    (shares, subtypes), found = _subtypes(raters), [np.zeros(0)]
+    step = _CHUNK_CELLS // len(shares) ** 2 + 8
+    for first in range(start, stop, step):
+        matrices = kernels.confusions(raters, leanings, subtypes, first, min(first + step, stop))
         gives = np.einsum("ulk,k->ul", matrices, shares)
         noise = np.einsum("ulk,k->u", matrices * np.log(matrices), shares)
         found.append(noise - np.einsum("ul,ul->u", gives, np.log(gives)))

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import product
 from math import exp, inf, log, prod
 
-from distrep.models.labels import Constants
+from distrep.models.labels import FEW_CATEGORIES, Constants
 
 CLEAR, CONTESTED = SUBTYPES = ("clear", "contested")
 
@@ -27,9 +27,9 @@ class Model:
             self.by_user[user].append((item, label, copies / votes[user, item]))
         self.compared = {i for i, own in self.by_item.items() if len(own) > 1 or i in self.gold}
         posterior = {item: self.start(item) for item in self.compared}
-        for _ in range(self.constants.rounds):
-            self.maximize(posterior)
-            posterior = {item: self.expect(item) for item in self.compared}
+        for done in range(self.constants.rounds):
+            self.maximize(posterior, 1 if done else self.constants.gold_start)
+            posterior = {item: self.in_round(item) for item in self.compared}
 
     def start(self, item):
         votes = dict.fromkeys(self.categories, 0)
@@ -41,6 +41,13 @@ class Model:
             own = share**3 if item not in self.gold else category == self.gold[item]
             odds |= {(category, CLEAR): own * clear, (category, CONTESTED): own * (1 - clear)}
         return shares(odds)
+
+    def in_round(self, item):
+        posterior = self.expect(item)
+        if len(self.categories) <= FEW_CATEGORIES or item in self.gold:
+            return posterior
+        given = {label for _, label, _ in self.by_item[item]}
+        return shares({state: p * (state[0] in given) for state, p in posterior.items()})
 
     def expect(self, item, hedge=0):
         own = self.by_item[item]
@@ -61,12 +68,13 @@ class Model:
         even = accuracy if label == state[0] else (1 - accuracy) / (size - 1)
         return gives[state][label] ** (1 - hedge) * even**hedge
 
-    def maximize(self, posterior):
+    def maximize(self, posterior, gold_weight):
         self.prior = shares({s: 0.1 + sum(p[s] for p in posterior.values()) for s in self.states})
         counts = {user: defaultdict(float) for user in self.by_user}
         for item, state in product(self.compared, self.states):
             for user, label, weight in self.by_item[item]:
-                counts[user][state, label] += weight * posterior[item][state]
+                own = weight * (gold_weight if item in self.gold else 1)
+                counts[user][state, label] += own * posterior[item][state]
         crowd, usual = self.crowd(counts)
         self.gives = {user: self.rater(user, own, crowd, usual) for user, own in counts.items()}
         seen = {user: dict.fromkeys(self.categories, 0) for user in counts}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import distrep
 from distrep.models import labels as model
 from tests.label import oracle
-from tests.label.crowds import crowd, divided
+from tests.label.crowds import ANIMALS, crowd, divided
 
 # The raters' table is held in single precision.
 CLOSE = {"abs": 2e-5}
@@ -48,6 +48,26 @@ def test_any_log_is_judged_as_the_oracle_does(rows, gold):
     assume(expected.compared)
     known = pd.DataFrame({"item": gold.keys(), "truth": gold.values()}) if gold else None
     assert_as_oracle(distrep.label(frame(rows), gold=known), expected)
+
+
+def test_many_categories_are_judged_as_the_oracle_does_and_unlikely_ones_are_not_listed():
+    random, size = np.random.default_rng(0), model.FEW_CATEGORIES + 1
+    truth = np.arange(100) % size
+    rows = [
+        (user, item, int(truth[item] if random.random() < 0.8 else random.integers(size)))
+        for item in range(100)
+        for user in [0, *random.choice(range(1, 9), item % 6, replace=False).tolist()]
+    ]
+    gold = {0: 5, 1: 1, 2: 2}  # Nobody gave the first.
+    result = distrep.label(frame(rows), gold=pd.DataFrame(gold.items(), columns=["item", "truth"]))
+    expected = oracle.Model(rows, gold)
+    for row in result.items[len(gold) :].itertuples():
+        chances = expected.probabilities(row.item)
+        listed = {k: p for k, p in chances.items() if p >= 0.001 or k == row.runner_up}
+        assert row.probabilities == pytest.approx(listed, **CLOSE)
+        assert chances[row.runner_up] == pytest.approx(sorted(chances.values())[-2], rel=1e-4)
+    assert result.items.probabilities.map(len).median() < size
+    assert result.items.label[: len(gold)].tolist() == [*gold.values()]
 
 
 def test_harmonization_scales_each_raters_evidence_as_the_oracle_does():
@@ -148,6 +168,18 @@ def test_gold_fixes_items_and_exposes_a_majority_that_swaps():
     on_gold = labels.merge(gold)
     expected = (on_gold.label == on_gold.truth).groupby(on_gold.user).mean().to_dict()
     assert result.users.set_index("user").gold_accuracy.to_dict() == pytest.approx(expected)
+
+
+def test_gold_on_a_tenth_of_the_items_exposes_raters_who_copy_one_source():
+    random, (labels, truth) = np.random.default_rng(0), crowd(3000, 100, size=3)
+    guesses = random.choice(ANIMALS[:3], len(labels))
+    labels["label"] = labels.label.where(random.random(len(labels)) < 0.77, guesses)
+    source = truth.truth.where(random.random(len(truth)) < 0.2, guesses[: len(truth)])
+    labels.loc[labels.user.str[1:].astype(int) < 30, "label"] = labels.item.map(source)
+    unaided, aided = (
+        distrep.label(labels, truth=truth, gold=gold).summary.truth for gold in (None, truth[::10])
+    )
+    assert unaided.accuracy < unaided.majority_accuracy < aided.accuracy
 
 
 def test_real_sets_are_judged_accurately_and_with_honest_confidence(shared_data):

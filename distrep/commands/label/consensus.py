@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,28 +15,23 @@ from distrep.arrays import Floats, Ints
 from distrep.blocks.files import BlockFile
 from distrep.blocks.log import add_each
 from distrep.blocks.stored import Stored, StoredColumn
-from distrep.commands.label.kernels import TIE, add_agreement, top_two
 from distrep.commands.label.results import Category, Consensus, DoubtfulItem, TruthScore
 from distrep.io.arrow import as_text, from_numpy, null_where, values_of
 from distrep.io.schema import LABEL
-from distrep.models.label_kernels import Layout, count_votes, rows_of
-from distrep.models.labels import (
-    Census,
-    Chunk,
-    LabelFit,
-    Raters,
-    chunks,
-    probabilities,
-    table_rows,
-)
+from distrep.models import label_kernels as kernels
+from distrep.models import labels as model
+from distrep.models.label_kernels import TIE, Labels, Raters, Spans
 from distrep.runtime.storage import Folder
 
 MOST_DOUBTFUL = 20
 """Items that the summary lists. `items.parquet` has the confidence of all."""
+# Among many categories, a less likely one is left out of an item's map. With a hundred, the rest
+# would be nearly all of the table.
+_LEAST_LISTED = 1e-3
 # The usual number for a calibration error.
 _BINS = 10
-# Chunks in a row group of `items.parquet`, which makes it about 20 MB.
-_GROUP_CHUNKS = 32
+# Of a row group of `items.parquet`, which a task holds until it is written.
+_GROUP_BYTES = 20_000_000
 
 
 class Agreed(NamedTuple):
@@ -44,6 +39,7 @@ class Agreed(NamedTuple):
 
     published: Floats
     unharmonized: Floats
+    """This and the next are counted only if there are classes."""
     majority: Floats
     gold: Floats
     gold_labels: Floats
@@ -51,7 +47,7 @@ class Agreed(NamedTuple):
 
 
 @dataclass
-class Counts:
+class _Counts:
     """Sums over items, which add up over tasks."""
 
     by_label: Ints
@@ -70,37 +66,38 @@ class Counts:
     doubtful: list[tuple[Any, ...]] = field(default_factory=list)
     """Minus the worth of another label, then the fields of `DoubtfulItem`."""
 
-    def __add__(self, other: "Counts") -> "Counts":
-        both = Counts(**{name: own + getattr(other, name) for name, own in vars(self).items()})
+    def __add__(self, other: "_Counts") -> "_Counts":
+        both = _Counts(**{name: own + getattr(other, name) for name, own in vars(self).items()})
         both.doubtful = sorted(both.doubtful)[:MOST_DOUBTFUL]
         return both
 
 
 class Decided(NamedTuple):
-    against: Floats
-    """In the rows of the fit's layout, and by consensus: the weight of the labels given."""
+    matrices: Floats
+    """By busy rater, label and consensus: the weight of the labels given."""
+    rows: Floats
+    """The same by other rater and consensus."""
     agreed: Agreed
     consensus: Consensus
     truth: TruthScore | None
 
 
 def decide(
-    fit: LabelFit,
-    census: Census,
+    fit: model.LabelFit,
+    census: model.Census,
     categories: pa.Array,
     known: Mapping[str, Sequence[Stored]],
     factors: Floats | None,
     output: Folder,
 ) -> Decided:
     """`known` may have `gold` and `truth` by bucket. `factors` harmonize the raters' evidence."""
-    log, folder = fit.log, output / "items.parquet"
+    log, first, folder = fit.log, fit.raters.first, output / "items.parquet"
     folder.make()
-    scaled: Sequence[Any] = () if factors is None else fit.raters.without_subtypes()
+    scaling = () if factors is None else (factors, *model.without_subtypes(fit.raters))
     judge = _Judge(
         raters=[log.share(array) for array in fit.hedged],
-        scaled=[log.share(array) for array in scaled],
-        factors=None if factors is None else log.share(factors),
-        end_of_busy=fit.layout.end_of_busy,
+        scaling=[log.share(array) for array in scaling],
+        has_classes=bool(log.attributes),
         correlation=fit.constants.correlation,
         preference=census.preference,
         categories=categories,
@@ -111,16 +108,15 @@ def decide(
         _Part(number, bucket.users, **{role: parts[number] for role, parts in known.items()})
         for number, bucket in enumerate(log.buckets)
     ]
-    against, agreed, counts = log.sweep("decide", judge, add_each, parts)
+    against, published, others, counts = log.sweep("decide", judge, add_each, parts)
+    matrices, rows = (part[..., 0] for part in model.split_table(against, first))
+    published[first >= 0] = np.einsum("ukk->u", matrices[1:])
 
-    names, size = log.categories[LABEL.name], len(categories)
-    confusion = against[: fit.layout.end_of_busy].reshape(-1, size, size).sum(axis=0).T
+    names, confusion = log.categories[LABEL.name], matrices.sum(axis=0).T.tolist()
     consensus = Consensus(
         categories=[
-            Category(name=name, labels=labels, items=items, confusion=row)
-            for name, labels, items, row in zip(
-                names, census.totals, counts.by_label, confusion.tolist(), strict=True
-            )
+            Category(name=name, labels=census.totals[k], items=counts.by_label[k], confusion=row)
+            for k, (name, row) in enumerate(zip(names, confusion, strict=True))
         ],
         alpha=census.alpha,
         mean_confidence=counts.confidence / log.record.items,
@@ -131,22 +127,19 @@ def decide(
         moved_by_harmonization=counts.moved,
         worth_another_label=[
             DoubtfulItem(item=item, label=names[a], confidence=p, runner_up=names[b], labels=n)
-            for _, item, a, p, b, n in sorted(counts.doubtful)[:MOST_DOUBTFUL]
+            for _, item, a, p, b, n in counts.doubtful
         ],
     )
-    return Decided(against, Agreed(*agreed.T), consensus, _score(counts))
-
-
-def _score(counts: Counts) -> TruthScore | None:
-    if not (items := counts.scored):
-        return None
-    return TruthScore(
-        items=items,
-        accuracy=counts.right / items,
-        majority_accuracy=counts.majority_right / items,
-        calibration_error=np.abs(counts.overconfidence).sum() / items,
-        brier=counts.squared_errors / items,
-    )
+    truth = None
+    if items := counts.scored:
+        truth = TruthScore(
+            items=items,
+            accuracy=counts.right / items,
+            majority_accuracy=counts.majority_right / items,
+            calibration_error=np.abs(counts.overconfidence).sum() / items,
+            brier=counts.squared_errors / items,
+        )
+    return Decided(matrices[1:], rows, Agreed(published, *others), consensus, truth)
 
 
 class _Part(NamedTuple):
@@ -169,116 +162,135 @@ class _Verdicts(NamedTuple):
     votes: Floats
     majority: Ints
 
+    def majority_shares(self) -> Floats:
+        """By item and category. Those that tie for the most votes share the majority."""
+        is_most = self.votes >= _pick(self.votes, self.majority)[:, None] * (1 - TIE)
+        return is_most / is_most.sum(axis=1, keepdims=True)
+
 
 @dataclass(frozen=True)
 class _Judge:
     """A task of the last pass."""
 
     raters: Sequence[Stored]
-    scaled: Sequence[Stored]
-    """The evidence that harmonization scales by `factors`."""
-    factors: Stored | None
-    end_of_busy: int
+    scaling: Sequence[Stored]
+    """With harmonization: each rater's factor, and then the evidence that it scales."""
+    has_classes: bool
     correlation: float
     preference: Floats
     categories: pa.Array
     restore: Callable[[pa.Array], pa.Array]
     folder: Folder
 
-    def __call__(self, files: list[BlockFile], parts: list[_Part]) -> tuple[Floats, Floats, Counts]:
+    def __call__(self, files: list[BlockFile], parts: list[_Part]) -> tuple[Any, ...]:
         raters, size = Raters(*(stored.load() for stored in self.raters)), len(self.categories)
-        layout = Layout(raters.first, self.end_of_busy)
-        scaled = [stored.load() for stored in self.scaled]
-        more = (Raters(*scaled), self.factors.load()) if self.factors else None
-        against = np.zeros((table_rows(layout), size))
-        agreed = np.zeros((len(raters.first), len(Agreed._fields)))
-        counts = Counts(np.zeros(size, np.int64))
+        scaling = [stored.load() for stored in self.scaling]
+        sums, counts = model.empty_sums(raters.first, size), _Counts(np.zeros(size, np.int64))
+        others = np.zeros((len(Agreed._fields) - 1, len(raters.first)))
 
         def batches(file: BlockFile, part: _Part) -> Iterator[pa.RecordBatch]:
             ids = self.restore(part.items.load())
             gold, truth = (stored.load() if stored else None for stored in (part.gold, part.truth))
-            for chunk in chunks(file, size, gold):
-                rows = rows_of(chunk.labels, layout)
-                found = self._verdicts(chunk, rows, raters, more)
-                verdicts = found.label, found.unharmonized, chunk.gold, chunk.compared, found.votes
-                add_agreement(chunk.labels, rows, self.end_of_busy, *verdicts, against, agreed)
-                own = ids.slice(chunk.items[0], len(chunk.items))
-                _count(counts, chunk, found, own)
+            for labels, items in model.chunks(file, size, gold):
+                rows = kernels.rows_of(labels, raters.first)
+                found = self._verdicts(labels, rows, raters, scaling)
+                # As in a round, with all of each posterior on the consensus's first state.
+                compared = np.flatnonzero(labels.compared)
+                certain = np.tile([1.0, 0.0], (len(compared), 1))
+                spans = Spans(compared, found.label[compared], 1)
+                kernels.add_counts(labels, rows, spans, certain, sums)
+                if self.has_classes or part.gold:
+                    _add_agreement(others, labels, found)
+                _count(counts, labels, found, ids[items])
                 if truth is not None:
-                    _score_chunk(counts, found, np.where(chunk.gold < 0, truth[chunk.items], -1))
-                yield self._batch(own, chunk, found)
+                    _score(counts, found, np.where(labels.gold < 0, truth[items], -1))
+                yield self._batch(ids[items], labels, found)
 
         for file, part in zip(files, parts, strict=True):
             _write(self.folder, f"part-{part.number:05}.parquet", batches(file, part))
-        return against, agreed, counts
+        return *sums[:2], others, counts
 
-    def _verdicts(
-        self, chunk: Chunk, rows: Ints, raters: Raters, more: tuple[Raters, Floats] | None
-    ) -> _Verdicts:
-        votes = count_votes(chunk.labels, len(self.categories))
-        logs = raters.log_posteriors(chunk, rows, self.end_of_busy)
-        found = probabilities(logs, votes, self.correlation)
-        label, runner_up = top_two(found, self.preference)
+    def _verdicts(self, labels: Labels, rows: Ints, raters: Raters, scaling: list) -> _Verdicts:
+        votes, voters = kernels.count_votes(labels, len(self.categories))
+        spans = model.whole_items(np.arange(len(votes)), len(self.categories))
+        logs = kernels.weigh_evidence(labels, rows, spans, raters)
+        found = model.probabilities(logs, votes, voters, self.correlation)
+        label, runner_up = kernels.top_two(found, self.preference)
         unharmonized = label
-        if more:
-            plain, factors = more
-            extra = chunk.labels.weight * (factors[chunk.labels.rater] - 1)
-            added = chunk._replace(labels=chunk.labels._replace(weight=extra))
-            logs += plain.log_posteriors(added, rows, self.end_of_busy)
+        if scaling:
+            extra = labels._replace(weight=labels.weight * (scaling[0][labels.rater] - 1))
+            logs += kernels.weigh_evidence(extra, rows, spans, Raters(*scaling[1:]))
             logs -= logs.max(axis=1, keepdims=True)
-            found = probabilities(logs, votes, self.correlation)
-            label, runner_up = top_two(found, self.preference)
-        majority, _ = top_two(votes, self.preference)
+            found = model.probabilities(logs, votes, voters, self.correlation)
+            label, runner_up = kernels.top_two(found, self.preference)
+        majority, _ = kernels.top_two(votes, self.preference)
         confidence = _pick(found, label)
         return _Verdicts(found, label, confidence, runner_up, unharmonized, votes, majority)
 
-    def _batch(self, ids: pa.Array, chunk: Chunk, found: _Verdicts) -> pa.RecordBatch:
-        items, size = found.probabilities.shape
-
+    def _batch(self, ids: pa.Array, labels: Labels, found: _Verdicts) -> pa.RecordBatch:
         def named(codes: NDArray[Any]) -> pa.Array:
             return self.categories.take(from_numpy(codes))
 
-        offsets = from_numpy(np.arange(items + 1, dtype=np.int32) * np.int32(size))
-        keys = named(np.tile(np.arange(size, dtype=np.uint8), items))
+        offsets, keys, values = _listed(found)
         columns = {
             "item": ids,
             "label": named(found.label),
             "confidence": from_numpy(found.confidence),
-            "runner_up": null_where(chunk.gold >= 0, named(found.runner_up)),
+            "runner_up": null_where(labels.gold >= 0, named(found.runner_up)),
             "majority": named(found.majority),
-            "labels": from_numpy(np.diff(chunk.labels.starts)),
+            "labels": from_numpy(np.diff(labels.starts)),
             "probabilities": pa.MapArray.from_arrays(
-                offsets, keys, from_numpy(found.probabilities.ravel())
+                from_numpy(offsets), named(keys), from_numpy(values)
             ),
         }
-        if self.factors:
+        if self.scaling:
             columns["label_raw"] = named(found.unharmonized)
-        return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
+        return pa.record_batch(list(columns.values()), list(columns))
+
+
+def _listed(found: _Verdicts) -> tuple[NDArray[np.int32], NDArray[Any], Floats]:
+    """The offsets, categories and values of the maps of probabilities."""
+    chances, size = found.probabilities, found.probabilities.shape[1]
+    firsts = np.arange(0, chances.size + 1, size, dtype=np.int32)
+    if size <= model.FEW_CATEGORIES:
+        return firsts, np.tile(np.arange(size, dtype=np.uint8), len(chances)), chances.ravel()
+    is_listed = chances >= _LEAST_LISTED
+    is_listed.put(firsts[:-1] + found.runner_up, True)
+    cells = np.flatnonzero(is_listed)
+    return np.searchsorted(cells, firsts).astype(np.int32), cells % size, chances.take(cells)
 
 
 def _pick(values: Floats, columns: Ints) -> Floats:
-    return values.ravel()[np.arange(0, values.size, values.shape[1]) + columns]
+    return values.take(np.arange(0, values.size, values.shape[1]) + columns)
 
 
 def _tenths(confidence: Floats) -> Ints:
     return np.minimum((confidence * _BINS).astype(np.int64), _BINS - 1)
 
 
-def _count(counts: Counts, chunk: Chunk, found: _Verdicts, ids: pa.Array) -> None:
+def _add_agreement(sums: Floats, labels: Labels, found: _Verdicts) -> None:
+    """Add to the fields of `Agreed` after the first."""
+    item, given = np.arange(len(labels.gold)).repeat(np.diff(labels.starts)), labels.label
+    weight, gold = labels.weight * labels.compared[item], labels.gold[item]
+    majority = found.majority_shares()[item, given]
+    shares = given == found.unharmonized[item], majority, given == gold, gold >= 0
+    for by_rater, share in zip(sums, shares, strict=True):
+        np.add.at(by_rater, labels.rater, weight * share)
+
+
+def _count(counts: _Counts, labels: Labels, found: _Verdicts, ids: pa.Array) -> None:
     counts.by_label += np.bincount(found.label, minlength=len(counts.by_label))
     counts.by_confidence += np.bincount(_tenths(found.confidence), minlength=_BINS)
     counts.confidence += found.confidence.sum()
-    most = _pick(found.votes, found.majority)
-    counts.against_majority += int(
-        np.count_nonzero(_pick(found.votes, found.label) < most * (1 - TIE))
-    )
-    counts.single += int(np.count_nonzero(~chunk.compared))
-    counts.gold += int(np.count_nonzero(chunk.gold >= 0))
+    own, most = _pick(found.votes, found.label), _pick(found.votes, found.majority)
+    counts.against_majority += int(np.count_nonzero(own < most * (1 - TIE)))
+    counts.single += int(np.count_nonzero(~labels.compared))
+    counts.gold += int(np.count_nonzero(labels.gold >= 0))
     counts.moved += int(np.count_nonzero(found.label != found.unharmonized))
 
     # Another label helps where there is doubt, and the more the fewer an item has.
-    labels = np.diff(chunk.labels.starts)
-    worth = ((1 - found.confidence) / (labels + 1)).round(9)
+    sizes = np.diff(labels.starts)
+    worth = ((1 - found.confidence) / (sizes + 1)).round(9)
     least = -counts.doubtful[-1][0] if len(counts.doubtful) == MOST_DOUBTFUL else TIE
     if not len(places := np.flatnonzero(worth >= least)):
         return
@@ -286,21 +298,19 @@ def _count(counts: Counts, chunk: Chunk, found: _Verdicts, ids: pa.Array) -> Non
     order = [("worth", "descending"), ("id", "ascending")]
     first = pc.select_k_unstable(pa.record_batch(keys, ["worth", "id"]), MOST_DOUBTFUL, order)
     places = places[values_of(first)]
-    fields = found.label, found.confidence, found.runner_up, labels
+    fields = found.label, found.confidence, found.runner_up, sizes
     texts = map(str, ids.take(from_numpy(places)).to_pylist())
     rows = zip(-worth[places], texts, *(column[places].tolist() for column in fields), strict=True)
     counts.doubtful = sorted([*counts.doubtful, *rows])[:MOST_DOUBTFUL]
 
 
-def _score_chunk(counts: Counts, found: _Verdicts, truth: NDArray[Any]) -> None:
-    known = _Verdicts._make(column[truth >= 0] for column in found)
+def _score(counts: _Counts, found: _Verdicts, truth: NDArray[Any]) -> None:
+    known, truth = _Verdicts._make(column[truth >= 0] for column in found), truth[truth >= 0]
     # A category that no rater gave has a code past the last, and so matches none.
-    is_true = truth[truth >= 0, None] == np.arange(known.votes.shape[1])
-    is_right = known.label == truth[truth >= 0]
-    is_most = known.votes >= _pick(known.votes, known.majority)[:, None] * (1 - TIE)
-    counts.scored += len(is_right)
+    is_true, is_right = truth[:, None] == np.arange(known.votes.shape[1]), known.label == truth
+    counts.scored += len(truth)
     counts.right += int(np.count_nonzero(is_right))
-    counts.majority_right += ((is_most & is_true).sum(axis=1) / is_most.sum(axis=1)).sum()
+    counts.majority_right += known.majority_shares()[is_true].sum()
     counts.squared_errors += ((known.probabilities - is_true) ** 2).sum()
     counts.squared_errors += np.count_nonzero(~is_true.any(axis=1))
     excess = known.confidence - is_right
@@ -308,16 +318,19 @@ def _score_chunk(counts: Counts, found: _Verdicts, truth: NDArray[Any]) -> None:
 
 
 def _write(folder: Folder, name: str, batches: Iterator[pa.RecordBatch]) -> None:
-    first = next(batches)
-    batches = chain([first], batches)
+    first, size = next(batches), 0
+    group: list[pa.RecordBatch] = []
     # Ids and floats seldom repeat, so compressing them costs much and saves little.
-    plain = "item", "confidence", "probabilities"
-    coded = [name for name in first.schema.names if name not in plain]
-    coded.append("probabilities.key_value.key")
+    coded = ["label", "runner_up", "majority", "labels", "probabilities.key_value.key", "label_raw"]
     options = {"use_dictionary": coded, "write_statistics": False, "compression": "none"}
     with (
         folder.create_lasting(name) as file,
         pq.ParquetWriter(file, first.schema, **options) as out,
     ):
-        while group := [*islice(batches, _GROUP_CHUNKS)]:
-            out.write_table(pa.Table.from_batches(group))
+        for batch in chain([first], batches):
+            if size > _GROUP_BYTES:
+                out.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+            group.append(batch)
+            size += batch.nbytes
+        out.write_table(pa.Table.from_batches(group))

@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.commands.label.consensus import Decided
-from distrep.commands.label.kernels import TIE
 from distrep.commands.label.results import FlaggedRaters
 from distrep.io import arrow
 from distrep.io.schema import LABEL
+from distrep.models.label_kernels import TIE
 from distrep.models.labels import Census
 from distrep.outputs.reasons import CHANCE, FEWEST, ONE_ANSWER, SURE, Agreement, reasons
 from distrep.runtime import personal
@@ -56,12 +56,9 @@ def _share(part: Floats, whole: Floats) -> pa.Array:
 
 
 def _reasons(census: Census, decided: Decided, compared: Floats, names: list[str]) -> pa.Array:
-    layout, size, counts = census.layout, len(names), np.maximum(compared, 1e-9)
-    is_busy = layout.first < layout.end_of_busy
-    matrices = decided.against[size : layout.end_of_busy].reshape(-1, size, size)
+    matrices, is_busy, counts = decided.matrices, census.first >= 0, np.maximum(compared, 1e-9)
     seen = np.empty_like(census.given)
-    seen[is_busy] = np.einsum("ulk->uk", matrices)
-    seen[~is_busy] = decided.against[layout.end_of_busy :]
+    seen[is_busy], seen[~is_busy] = np.einsum("ulk->uk", matrices), decided.rows
     agreement = _kappa(census.given / counts[:, None], seen, decided.agreed.published, counts)
     # Whoever swaps two categories is wrong on most items of both.
     is_mostly_wrong = 2 * np.einsum("ukk->uk", matrices) < seen[is_busy]
