@@ -18,7 +18,7 @@ from distrep.blocks.regroup import Regrouped, regroup
 from distrep.blocks.renumbering import merge_items, without_unused
 from distrep.blocks.repeats import Rules
 from distrep.blocks.route import Routed, RoutedProfiles, RoutedRatings
-from distrep.blocks.shuffle import Parcel, signed
+from distrep.blocks.shuffle import Parcel, Parcels, signed
 from distrep.blocks.sizing import (
     TaskSizes,
     bytes_per_item,
@@ -55,7 +55,7 @@ class _Rows(NamedTuple):
         shares = self.ratings.shares(runner.slots, most_rows, sizes)
         return [share for share in shares if self.ratings.sizes[share].any()]
 
-    def parcels(self, share: slice) -> tuple[list[Parcel], list[list[Parcel]]]:
+    def parcels(self, share: slice) -> tuple[Parcels, list[Parcels]]:
         return self.ratings[share], [codes[share] for codes in self.item_codes]
 
 

@@ -18,7 +18,7 @@ from distrep.blocks.kernels.latest import Latest, RatingRows
 from distrep.blocks.placeholders import Repeater, find_repeaters
 from distrep.blocks.profiles import Cells, Vocabulary, join_values
 from distrep.blocks.repeats import HASHES_PER_ROW, Rules
-from distrep.blocks.shuffle import Delivery, Parcel
+from distrep.blocks.shuffle import Delivery, Parcel, Parcels
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.errors import InputError
@@ -65,7 +65,7 @@ class Bucket:
 
 
 def build_bucket(
-    plan: BuildPlan, ratings: list[Parcel], item_codes: list[list[Parcel]], profiles: list[Parcel]
+    plan: BuildPlan, ratings: Parcels, item_codes: list[Parcels], profiles: Sequence[Parcel]
 ) -> tuple[Bucket | None, Counter[str]]:
     """`item_codes` are by item column. Also returns the rows left out, apart from repeats.
 
@@ -74,7 +74,7 @@ def build_bucket(
     scratch = plan.scratch
     rounds = [_Rounds(plan, parcels) for parcels in (ratings, *item_codes)]
     profile_rounds = _Rounds(plan, profiles)
-    sizes = np.sum([parcel.counts for parcel in ratings], axis=0)
+    sizes = ratings.counts.sum(axis=0)
     users, counts, rows, joins, repeaters = [], [], [], [], []
     rules, skipped = plan.rules, Counter[str]()
 
@@ -119,10 +119,10 @@ def build_bucket(
     return bucket, skipped
 
 
-def count_distinct(plan: BuildPlan, ratings: list[Parcel], item_codes: list[list[Parcel]]) -> int:
+def count_distinct(plan: BuildPlan, ratings: Parcels, item_codes: list[Parcels]) -> int:
     """The rows that `build_bucket` chose among, without exact copies."""
     rounds = [_Rounds(plan, parcels) for parcels in (ratings, *item_codes)]
-    sizes, count = np.sum([parcel.counts for parcel in ratings], axis=0), 0
+    sizes, count = ratings.counts.sum(axis=0), 0
     for group in np.flatnonzero(sizes).tolist():
         read, passes = partial(_read, plan, group, rounds), _passes(plan, sizes[group])
         kept = plan.rules.rows(read, passes, TIME.name, Counter(), distinct=True)
@@ -136,7 +136,7 @@ def _passes(plan: BuildPlan, rows: int) -> int:
 
 
 def join_numbered(
-    plan: BuildPlan, users: Items, groups: range, group_count: int, profiles: list[Parcel]
+    plan: BuildPlan, users: Items, groups: range, group_count: int, profiles: Sequence[Parcel]
 ) -> tuple[Ints, Codes, bool]:
     """For a log grouped by item: the codes of the users in `groups`, and their joined values."""
     all_users, rounds = ids.from_arrow(users.as_read()), _Rounds(plan, profiles)
@@ -157,7 +157,7 @@ class _Rounds:
     kept for all its groups.
     """
 
-    def __init__(self, plan: BuildPlan, parcels: list[Parcel]) -> None:
+    def __init__(self, plan: BuildPlan, parcels: Sequence[Parcel]) -> None:
         self._scratch, self._parcels = plan.scratch, parcels
         sizes = np.array([parcel.counts.sum() for parcel in parcels])
         fits = sizes.sum() <= plan.most_rows

@@ -97,7 +97,11 @@ def number_items(
 
 
 def _number(
-    scratch: Folder, id_type: IdType, listed: int, spans: tuple[int, ...], listings: list[Parcel]
+    scratch: Folder,
+    id_type: IdType,
+    listed: int,
+    spans: tuple[int, ...],
+    listings: Sequence[Parcel],
 ) -> _Numbered:
     delivery = Delivery(scratch, listings)
     places, distinct, count = [], [], 0
@@ -113,7 +117,7 @@ def _number(
     return _Numbered(StoredColumn.save(scratch, "items", items), count, integer_like, answers)
 
 
-def _recode(scratch: Folder, own_codes: list[Parcel], answers: list[Parcel]) -> list[Parcel]:
+def _recode(scratch: Folder, own_codes: list[Parcel], answers: Sequence[Parcel]) -> list[Parcel]:
     answered = Delivery(scratch, answers)
     code_of = np.empty(answered.counts.sum(), np.int32)
     code_of[answered.integers(0)] = answered.integers(1) + answered.integers(2)

@@ -14,7 +14,7 @@ from math import ceil
 import numpy as np
 
 from distrep.arrays import Ints
-from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
+from distrep.blocks.shuffle import Delivery, Parcel, Parcels, addressed, send
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import discard
 from distrep.runtime.runner import Runner
@@ -51,7 +51,7 @@ class Regrouped:
             for run in even_runs(sizes[first:end], slots, limit)
         ]
 
-    def __getitem__(self, groups: slice | int) -> list[Parcel]:
+    def __getitem__(self, groups: slice | int) -> Parcels:
         """What the task for one group, or for one of the shares, reads."""
         if isinstance(groups, int):
             groups = slice(groups, groups + 1)
@@ -86,7 +86,7 @@ def regroup(
     return regrouped
 
 
-def _relay(scratch: Folder, group_count: int, parcels: list[Parcel]) -> Parcel:
+def _relay(scratch: Folder, group_count: int, parcels: Parcels) -> Parcel:
     delivery, contents = Delivery(scratch, parcels), parcels[0].contents
     columns = [delivery.ids(0), *map(delivery.integers, range(1, contents.columns))]
     groups = delivery.integers(contents.columns).astype(np.int32)

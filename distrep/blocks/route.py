@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distrep.arrays import Ints
+from distrep.blocks import shuffle
 from distrep.blocks.kernels import ids
 from distrep.blocks.kernels.numbering import tally
-from distrep.blocks.shuffle import Parcel, send
+from distrep.blocks.shuffle import Parcel
 from distrep.blocks.sizing import TaskSizes
 from distrep.io import arrow
 from distrep.io.formats.source import Split
@@ -35,6 +36,7 @@ _USUAL_ID_BYTES = 24
 _OTHER_BYTES = 24
 """Of a row as it is read, beside its ids."""
 
+Send = Callable[..., Parcel]
 Spellings = dict[str, dict[str, int]]
 """For each column of one batch, the rows of each spelling, in the order of its codes."""
 
@@ -111,37 +113,36 @@ class _Router:
             self.send(batch.blanks)
         if not len(batch.user):
             return
+        grouped = None
         if batch.attributes:
-            codes = [column.codes for column in batch.attributes.values()]
-            users = ids.from_arrow(batch.user)
-            parcel = self._sender(users)("profiles", [users, *codes])
+            users, send = grouped = self._grouped(batch.user)
+            parcel = send("profiles", [users, *(one.codes for one in batch.attributes.values())])
             self.profiles.append(RoutedProfiles(parcel, _count(batch.attributes)))
-            del users
         if isinstance(batch, RatingBatch):
-            self._send_ratings(batch)
+            if self._by_item or not grouped:
+                grouped = self._grouped(batch.item if self._by_item else batch.user)
+            self._send_ratings(batch, *grouped)
         held = max(len(self._items), self._items.text_bytes // _USUAL_ID_BYTES)
         if held > self._task_sizes.listed_items:
             self.list_items()
 
-    def _send_ratings(self, batch: RatingBatch) -> None:
-        key, *coded = (batch.item, batch.user) if self._by_item else (batch.user, *batch.items)
+    def _send_ratings(self, batch: RatingBatch, users: ids.Ids, send: Send) -> None:
         columns = batch.columns | {name: one.codes for name, one in batch.categories.items()}
         if batch.details is not None:
-            columns[DETAILS.name] = _hashed(batch.details, len(key))
-        users = ids.from_arrow(key)
-        by_user = self._sender(users)
+            columns[DETAILS.name] = _hashed(batch.details, len(batch.user))
         self._columns = tuple(columns)
-        self._ratings.append(by_user("ratings", [users, *columns.values()]))
+        self._ratings.append(send("ratings", [users, *columns.values()]))
         self._spellings.append(_count(batch.categories))
-        del users
-        for items in coded:
-            self._item_codes.append(by_user("codes", [self._items.encode(ids.from_arrow(items))]))
+        for items in [batch.user] if self._by_item else batch.items:
+            self._item_codes.append(send("codes", [self._items.encode(ids.from_arrow(items))]))
 
-    def _sender(self, users: ids.Ids) -> Callable[..., Parcel]:
-        """Sends columns that are row for row with `users`, each row to its user's group."""
-        count = self._task_sizes.user_groups
+    def _grouped(self, column: pa.Array) -> tuple[ids.Ids, Send]:
+        """The users, and what sends columns that are row for row with them to their groups."""
+        users, count = ids.from_arrow(column), self._task_sizes.user_groups
         groups, spans = ids.groups_of(users, count), self._task_sizes.spans(count)
-        return partial(send, self._scratch, groups=groups, group_count=count, spans=spans)
+        return users, partial(
+            shuffle.send, self._scratch, groups=groups, group_count=count, spans=spans
+        )
 
     def list_items(self) -> None:
         """Send the items met so far to be numbered, and start again with none."""
@@ -150,7 +151,7 @@ class _Router:
             group_count = self._task_sizes.item_groups
             columns, groups = [items, np.arange(ids.size(items))], ids.groups_of(items, group_count)
             spans = self._task_sizes.spans(group_count)
-            item_ids = send(self._scratch, "listing", columns, groups, group_count, spans)
+            item_ids = shuffle.send(self._scratch, "listing", columns, groups, group_count, spans)
             self.listed.append(
                 RoutedRatings(
                     self._columns, self._ratings, self._item_codes, item_ids, self._spellings

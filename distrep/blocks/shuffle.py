@@ -6,7 +6,8 @@ A lost worker therefore loses nothing. Where that would be many small reads, `re
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,15 +63,27 @@ class Parcel(NamedTuple):
     def name(self) -> str:
         return self.contents.name
 
-    def only(self, groups: slice) -> "Parcel":
-        bounds = self.offsets[groups.start : groups.stop + 1]
-        return Parcel(self.contents, self.counts[groups], bounds)
-
     def with_constant(self, value: int) -> "Parcel":
         """With one more column, which takes no bytes."""
         codecs, at = self.contents.codecs, self.contents.columns
         codecs = (*codecs[:at], Codec.spanning(value, value), *codecs[at:])
         return self._replace(contents=self.contents._replace(codecs=codecs))
+
+
+@dataclass(frozen=True)
+class Parcels(Sequence[Parcel]):
+    """Held by column, since the calling process has an entry for every read of a stage."""
+
+    contents: list[Contents]
+    counts: Ints
+    offsets: Ints
+
+    def __len__(self) -> int:
+        return len(self.contents)
+
+    def __getitem__(self, at: Any) -> Any:
+        kind = Parcels if isinstance(at, slice) else Parcel
+        return kind(self.contents[at], self.counts[at], self.offsets[at])
 
 
 def send(
@@ -203,7 +216,11 @@ def signed(parcels: Sequence[Parcel]) -> list[Parcel]:
     return [parcel.with_constant(place) for place, parcel in enumerate(parcels)]
 
 
-def addressed(parcels: Sequence[Parcel], groups: slice | int) -> list[Parcel]:
+def addressed(parcels: Sequence[Parcel], groups: slice | int) -> Parcels:
     """The part of each parcel that one receiving task needs."""
-    wanted = slice(groups, groups + 1) if isinstance(groups, int) else groups
-    return [parcel.only(wanted) for parcel in parcels]
+    first, stop = (groups, groups + 1) if isinstance(groups, int) else (groups.start, groups.stop)
+    return Parcels(
+        [parcel.contents for parcel in parcels],
+        np.array([parcel.counts[first:stop] for parcel in parcels]),
+        np.array([parcel.offsets[first : stop + 1] for parcel in parcels]),
+    )

@@ -28,7 +28,7 @@ _GROUPS_PER_BUCKET = 4
 # A parcel has tens of megabytes. Reads over a network pay off from about a megabyte, while this
 # machine's own disk serves far smaller ones faster than one more step would.
 _SHARED_FAN_OUT, _LOCAL_FAN_OUT = 40, 1024
-_INDEX_BYTES_PER_READ = 500
+_INDEX_BYTES_PER_READ = 200
 """What the calling process holds for a read while its stage runs."""
 
 

@@ -34,7 +34,7 @@ class SortedRange:
     """The sort keys of the users in one range of reputation. Tied users are always in one."""
 
     scratch: Folder
-    parcels: list[Parcel]
+    parcels: Sequence[Parcel]
     """Signed by bucket."""
     below: Ints
     """By class, the users in lower ranges."""

@@ -163,7 +163,7 @@ def _map(
 
 
 def _look_up(
-    reputations: Stored, members: Members, finish: _Finish, answers: list[Parcel]
+    reputations: Stored, members: Members, finish: _Finish, answers: Sequence[Parcel]
 ) -> tuple[Stored, int]:
     answered = Delivery(reputations.scratch, answers)
     places = places_among(answered.integers(0), sort_keys(reputations.load(), members.load()))

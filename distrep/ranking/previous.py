@@ -5,7 +5,7 @@ fits the processor's cache.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -128,7 +128,7 @@ def _send(
     return send(scratch, "ranked", [keys, rows], ids.groups_of(keys, groups), groups, spans)
 
 
-def _match(scratch: Folder, current: list[Parcel], earlier: list[Parcel]) -> Stored:
+def _match(scratch: Folder, current: Sequence[Parcel], earlier: Sequence[Parcel]) -> Stored:
     now, before = Delivery(scratch, current), Delivery(scratch, earlier)
     matches = []
     for group in range(len(now.counts)):

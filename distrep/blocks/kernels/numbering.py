@@ -125,7 +125,7 @@ def _move_keys(old: Ints, new: Ints) -> None:
             continue
         if old.shape[1] == 3:
             word = _fold(old[place, 0], old[place, 2], entry >> 32)
-        slot = np.int64(_home(word, len(new)))
+        slot = int(np.int64(_home(word, len(new))))
         while new[slot, 1]:
             slot = slot + 1 if slot + 1 < len(new) else 0
         for column in range(old.shape[1]):

@@ -86,7 +86,7 @@ class OrderedSplit:
     scratch: Folder
     checksums: Sequence[int]
     """Of each batch's keys."""
-    places: list[Parcel]
+    places: Sequence[Parcel]
     """From each range of keys, with a group for each batch: the first place of each key's rows."""
 
     def read(self) -> Iterator[tuple[CaseBatch, Ints]]:
@@ -153,7 +153,7 @@ def _send_keys(
     return parcels, checksums, rows
 
 
-def _place(scratch: Folder, parcels: list[Parcel], base: int) -> Parcel:
+def _place(scratch: Folder, parcels: Sequence[Parcel], base: int) -> Parcel:
     """Answer each key that a batch sent to one range with the place of its first row."""
     delivery = Delivery(scratch, parcels)
     order = np.argsort(delivery.integers(0), kind="stable")

@@ -78,7 +78,7 @@ class _LinkSearch:
         groups = np.searchsorted(firsts, columns[0], side="right").astype(np.int32) - 1
         return send(self.scratch, kind, columns, groups, len(firsts) - 1)
 
-    def rounds(self, parcels: list[Parcel]) -> list[list[Parcel]]:
+    def rounds(self, parcels: Sequence[Parcel]) -> list[list[Parcel]]:
         """The parcels that hold any row, as many at a time as fit in memory."""
         filled = [parcel for parcel in parcels if parcel.counts.any()]
         sizes = np.array([parcel.counts.sum() for parcel in filled])
@@ -86,7 +86,9 @@ class _LinkSearch:
             return [filled] if filled else []
         return [filled[run] for run in even_runs(sizes, 1, self.most_rows)]
 
-    def each_group(self, parcels: list[Parcel], columns: int) -> Iterator[tuple[int, list[Ints]]]:
+    def each_group(
+        self, parcels: Sequence[Parcel], columns: int
+    ) -> Iterator[tuple[int, list[Ints]]]:
         """The place and the columns of each group that holds any row."""
         sizes = _sizes(parcels)
         for run in even_runs(sizes, 1, self.most_rows):
@@ -224,11 +226,11 @@ def _send_keys(
     return parcels
 
 
-def _keyed(search: _LinkSearch, parcels: list[Parcel]) -> Iterator[Keyed]:
+def _keyed(search: _LinkSearch, parcels: Sequence[Parcel]) -> Iterator[Keyed]:
     return (Keyed(*columns) for _, columns in search.each_group(parcels, len(Keyed._fields)))
 
 
-def _match(search: _LinkSearch, parcels: list[Parcel]) -> list[Parcel]:
+def _match(search: _LinkSearch, parcels: Sequence[Parcel]) -> list[Parcel]:
     """Only a group with a very common key takes several rounds. It is read once for its leaders."""
     rounds, leaders, sent = search.rounds(parcels), KeyLeaders.none(), []
     if len(rounds) > 1:
@@ -242,7 +244,9 @@ def _match(search: _LinkSearch, parcels: list[Parcel]) -> list[Parcel]:
     return sent
 
 
-def _choose(search: _LinkSearch, first_portion: int, pairs: list[Parcel]) -> tuple[Parcel, Parcel]:
+def _choose(
+    search: _LinkSearch, first_portion: int, pairs: Sequence[Parcel]
+) -> tuple[Parcel, Parcel]:
     """The pairs to compare, by the follower's portion; and who is wanted where, by their file."""
     chosen, requests = [], []
     for place, columns in search.each_group(pairs, len(Pairs._fields)):
@@ -256,7 +260,9 @@ def _choose(search: _LinkSearch, first_portion: int, pairs: list[Parcel]) -> tup
     )
 
 
-def _lend(search: _LinkSearch, file: int, bucket: Bucket, requests: list[Parcel]) -> list[Parcel]:
+def _lend(
+    search: _LinkSearch, file: int, bucket: Bucket, requests: Sequence[Parcel]
+) -> list[Parcel]:
     histories, groups, sent = _histories(bucket, search.scale), len(search.portions) - 1, []
     for some in search.rounds(requests):
         delivery = Delivery(search.scratch, some)
@@ -288,7 +294,7 @@ class _Lent(NamedTuple):
 
 
 def _compare(
-    search: _LinkSearch, file: int, bucket: Bucket, chosen: list[Parcel], lent: list[Parcel]
+    search: _LinkSearch, file: int, bucket: Bucket, chosen: Sequence[Parcel], lent: Sequence[Parcel]
 ) -> list[Stored]:
     histories, found = _histories(bucket, search.scale), []
     compare = lockstep.Comparer(search.voters.load(), search.hashes.load())

@@ -134,7 +134,7 @@ def _send(found: _Memberships, places: Codes, part_of: Codes) -> list[Parcel]:
 
 
 def _write(
-    table: ListTable, part: int, parcels: list[Parcel], names: Sequence[str], first: int
+    table: ListTable, part: int, parcels: Sequence[Parcel], names: Sequence[str], first: int
 ) -> Written:
     overall = table.overall
     delivery, places = Delivery(overall.places.scratch, parcels), overall.places.load()

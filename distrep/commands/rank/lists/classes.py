@@ -1,6 +1,6 @@
 """A list for each class of raters. The ratings are regrouped by class, and summed by item."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import add
@@ -128,8 +128,8 @@ def _sum(
     minimum: int,
     named: list[int],
     first: int,
-    raters: list[Parcel],
-    ratings: list[Parcel],
+    raters: Sequence[Parcel],
+    ratings: Sequence[Parcel],
 ) -> _Summed:
     sums, rated = np.zeros((item_count, cells.SUMS)), np.empty(item_count + 1, np.int32)
     ledger, found = cells.new_ledger(item_count), []
@@ -147,7 +147,7 @@ def _sum(
 
 
 def _receive(
-    scratch: Folder, raters: list[Parcel], ratings: list[Parcel]
+    scratch: Folder, raters: Sequence[Parcel], ratings: Sequence[Parcel]
 ) -> Iterator[cells.Ratings]:
     sizes = np.array([parcel.counts[0] for parcel in ratings])
     for share in even_runs(sizes, 1, _ROUND_RATINGS):
