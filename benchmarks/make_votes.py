@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from scipy.special import expit
 
 FILE_VOTES = 2_000_000
 OUTCOMES = pa.array(["tie", "left", "right"])
@@ -16,6 +17,9 @@ class Crowd:
 
     Five raters cast a `busy` share of the votes. Each rater's own score for an item lies `taste`
     from the truth, typically. With `reach`, an item meets only those within so many places of it.
+    With `gap`, the true scores are evenly spaced. A `faction` of the raters always follows an order
+    of its own. `left` is what the log puts on the left: "either" item, the "stronger", or in 19 of
+    20 votes the "winner".
     """
 
     def __init__(
@@ -30,13 +34,20 @@ class Crowd:
         busy: float = 0.0,
         taste: float = 0.0,
         reach: int | None = None,
+        gap: float | None = None,
+        faction: float = 0.0,
+        left: str = "either",
     ) -> None:
         self.random = random = np.random.default_rng(seed)
-        self.side, self.ties, self.busy, self.reach = side, ties, busy, reach
-        self.truth = np.sort(random.normal(0, 0.8, items))
+        self.side, self.ties, self.busy, self.reach, self.left = side, ties, busy, reach, left
+        self.truth = np.arange(items) * gap if gap else np.sort(random.normal(0, 0.8, items))
         self.truth -= self.truth.mean()
         self.care = random.random(raters) >= careless
         self.tastes = random.normal(0, taste, (raters, items)) if taste else None
+        if faction:
+            own = 1000 * random.permutation(items)
+            members = np.diff(np.floor(np.arange(raters + 1) * faction + 0.5)) > 0
+            self.tastes = np.outer(members, own) + (self.tastes if taste else 0)
 
     def votes(self, count: int) -> pa.Table:
         random, items = self.random, len(self.truth)
@@ -49,14 +60,42 @@ class Crowd:
         second = (first + apart) % items
         if self.reach:
             second = np.where(second < first, first - apart, second)
-        left, right = np.where(random.random(count) < 0.5, [first, second], [second, first])
+        is_left = first > second if self.left == "stronger" else random.random(count) < 0.5
+        return self.cast(user, *np.where(is_left, [first, second], [second, first]))
+
+    def cast(self, user: np.ndarray, left: np.ndarray, right: np.ndarray) -> pa.Table:
         lead = self.truth[left] - self.truth[right]
         if self.tastes is not None:
             lead += self.tastes[user, left] - self.tastes[user, right]
-        chance = 1 / (1 + np.exp(-self.care[user].astype(float) * lead - self.side))
-        tie, draw = 4 * self.ties * chance * (1 - chance), random.random(count)
-        winner = OUTCOMES.take(np.select([draw < tie, draw < chance + tie / 2], [0, 1], 2))
-        return pa.table({"user": user, "left": left, "right": right, "winner": winner})
+        chance = expit(self.care[user] * lead + self.side)
+        tie, draw = 4 * self.ties * chance * (1 - chance), self.random.random(len(user))
+        won = np.select([draw < tie, draw < chance + tie / 2], [0, 1], 2)
+        if self.left == "winner":
+            turned = (won > 0) & ((won == 1) != (self.random.random(len(user)) < 0.95))
+            left, right = np.where(turned, [right, left], [left, right])
+            won = np.where(turned, 3 - won, won)
+        return pa.table({"user": user, "left": left, "right": right, "winner": OUTCOMES.take(won)})
+
+    def swiss(self, count: int) -> pa.Table:
+        """In each round, items with the same number of wins so far meet."""
+        items, rounds = len(self.truth), []
+        wins = np.zeros(items)
+        for _ in range(2 * count // items):
+            left, right = np.argsort(-wins + self.random.random(items) / 2).reshape(-1, 2).T
+            rounds.append(
+                self.cast(self.random.integers(0, len(self.care), len(left)), left, right)
+            )
+            wins[np.where(rounds[-1]["winner"].to_numpy() == "left", left, right)] += 1
+        return pa.concat_tables(rounds)
+
+    def champions(self, count: int) -> pa.Table:
+        """The winner stays on the left, and meets a random challenger."""
+        items, champion, votes = len(self.truth), np.zeros(1, np.int64), []
+        for user in self.random.integers(0, len(self.care), (count, 1)):
+            challenger = (champion + self.random.integers(1, items)) % items
+            votes.append(self.cast(user, champion, challenger))
+            champion = challenger if votes[-1]["winner"][0].as_py() == "right" else champion
+        return pa.concat_tables(votes).combine_chunks()
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Measure `distrep pairs` on the real sets in a folder, and its intervals on generated votes."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import evalica
@@ -15,7 +16,7 @@ METHODS = ("plain", "weighted")
 MUST_GAIN = ("llmfao", "allourideas-gpa")
 SETS = (*MUST_GAIN, "country-population", "light-field")
 # These seeds chose none of the model's constants.
-SEEDS = range(1000, 1020)
+SEEDS = range(2000, 2020)
 CROWDS = {
     "even": (50, 300, 10_000, {}),
     "40% ties, a side bias": (50, 300, 10_000, {"ties": 0.4, "side": 0.3}),
@@ -26,6 +27,25 @@ CROWDS = {
     "13 votes an item": (1500, 500, 10_000, {}),
     "only close rivals meet": (60, 300, 20_000, {"reach": 4}),
     "the same, 1,500 items": (1500, 1000, 60_000, {"reach": 30}),
+    "a ladder": (300, 300, 12_000, {"reach": 2, "gap": 0.3}),
+    "a ladder of 1,500": (1500, 1000, 60_000, {"reach": 2, "gap": 0.3}),
+    "the stronger on the left": (300, 300, 2000, {"left": "stronger"}),
+}
+# Logs that are hard to order. The last entry says how items are paired.
+ORDERS = {
+    "a ladder": (*CROWDS["a ladder"], Crowd.votes),
+    "a ladder of 1,500": (*CROWDS["a ladder of 1,500"], Crowd.votes),
+    "matchmaking": (1500, 1000, 60_000, {"reach": 30, "gap": 0.01}, Crowd.votes),
+    "a Swiss tournament": (300, 300, 1500, {}, Crowd.swiss),
+    "4 votes an item": (1000, 300, 2000, {}, Crowd.votes),
+    "the stronger on the left": (*CROWDS["the stronger on the left"], Crowd.votes),
+    "the same, with a bias": (300, 300, 2000, {"left": "stronger", "side": 0.5}, Crowd.votes),
+    "the same, close rivals": (60, 300, 6000, {"left": "stronger", "reach": 4}, Crowd.votes),
+    "the winner on the left": (100, 300, 2000, {"left": "winner"}, Crowd.votes),
+    "champion and challenger": (100, 300, 2000, {}, Crowd.champions),
+    "a faction of 26%": (30, 80, 4000, {"faction": 0.26}, Crowd.votes),
+    "a faction of 40%": (30, 80, 4000, {"faction": 0.4}, Crowd.votes),
+    "ten raters of strong tastes": (30, 10, 4000, {"taste": 1.0}, Crowd.votes),
 }
 
 
@@ -91,15 +111,33 @@ def rigged(log: pd.DataFrame, how: str) -> pd.Series:
     return pd.DataFrame(gains).mean()
 
 
+def seeds_for(items: int) -> range:
+    return range(SEEDS.start, SEEDS.start + max(5, min(100, 2500 // items)))
+
+
+def order(items: int, raters: int, votes: int, crowd_options: dict, pair: Callable) -> pd.Series:
+    """Spearman's ρ with the truth. The share of wins counts a tie as half."""
+    found = []
+    for seed in seeds_for(items)[: len(SEEDS)]:
+        crowd = Crowd(seed, items, raters, **crowd_options)
+        fitted = scores(log := pair(crowd, votes))
+        fitted["wins"] = (fitted["wins"] + fitted["ties"] / 2) / fitted["votes"]
+        fitted["no side"] = scores(log, method="plain", side=0)["plain"]
+        ranks = fitted[["wins", "no side", *METHODS]].rank()
+        found.append(ranks.corrwith(pd.Series(crowd.truth)[ranks.index].rank()))
+    return pd.DataFrame(found).mean()
+
+
 def coverage(items: int, raters: int, votes: int, crowd_options: dict) -> tuple[float, float]:
     """How often the intervals hold the true scores, and the true side bias."""
     held, sides = [], []
-    for seed in range(SEEDS.start, SEEDS.start + max(3, min(100, 2500 // items))):
+    for seed in seeds_for(items):
         crowd = Crowd(seed, items, raters, **crowd_options)
         result = distrep.pairs(crowd.votes(votes), threads=1)
-        truth, (low, high) = crowd.truth[result.items["item"]], result.summary.side.interval
+        truth = crowd.truth[result.items["item"]]
         held += list((result.items["low"] < truth) & (truth < result.items["high"]))
-        sides.append(low < crowd.side < high)
+        low, high = result.summary.side.interval or (0, 0)
+        sides.append(low <= crowd.side <= high)
     return float(np.mean(held)), float(np.mean(sides))
 
 
@@ -123,6 +161,10 @@ def main() -> None:
             print(
                 "  {}: it gains {:.1f} places plain, {:.1f} weighted".format(how, *rigged(log, how))
             )
+    for name, crowd in ORDERS.items():
+        found = order(*crowd)
+        print(f"{name}: ρ is {found.round(3).to_dict()}")
+        targets[f"order, {name}"] = found["weighted"] > found.max() - 0.02
     for name, crowd in CROWDS.items():
         held, sides = coverage(*crowd)
         print(f"{name}: intervals hold {held:.1%} of scores and {sides:.0%} of side biases")

@@ -765,7 +765,7 @@ def pairs(
         loser_column: The column of losing items.
         outcomes: The values for a left win, a right win and any ties, as in 1,2,0.
         method: Weigh raters by reputation, or all alike.
-        prior: Votes' worth of pull towards the mean score. It fades as votes come.
+        prior: Votes' worth of pull towards an item's rivals. It fades as votes come.
         side: The bias towards the left, in log-odds. Default: estimated.
         max_iterations: Give up on a fit after this many passes.
     """

@@ -62,7 +62,6 @@ from distrep.commands.label.results import TruthScore as TruthScore
 from distrep.commands.pairs.results import Component as Component
 from distrep.commands.pairs.results import PairsResult as PairsResult
 from distrep.commands.pairs.results import PairsSummary as PairsSummary
-from distrep.commands.pairs.results import RaterKinds as RaterKinds
 from distrep.commands.pairs.results import SideBias as SideBias
 from distrep.commands.pairs.results import VoteRanking as VoteRanking
 from distrep.commands.pairs.results import VotedItem as VotedItem

@@ -1,4 +1,4 @@
-"""Climbs to the maximum of a smooth function by L-BFGS (Nocedal 1980), one pass for each trial.
+"""Climbs to the maximum of a concave function by L-BFGS (Nocedal 1980), one pass for each trial.
 
 A library's optimizer would own the loop and call the function. Here the fit loop owns the passes,
 so this only says where to look next.
@@ -6,6 +6,7 @@ so this only says where to look next.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,13 +15,14 @@ from distrep.arrays import Floats
 
 REMEMBERED = 5
 """Steps that shape the next one. Each holds two vectors, and more of them save few passes."""
-# Curvature says little about log-odds that are further away than this.
+# Curvature says little about log-odds that are further away than this. On a chain the scores are
+# far larger than their gaps, so a step may also be as long as the largest of them.
 _LONGEST_STEP = 2.0
-# A step that went downhill is tried again at this share of its length.
-_RETREAT = 0.3
-# A log-likelihood of millions of terms can be off by this share of itself, or by this much where
-# its terms nearly cancel.
-_RELATIVE_ROUNDING, _ROUNDING = 1e-12, 1e-6
+# A step went too far if it ends on a slope that falls this steeply, for how it rose at the start.
+# Slopes suffice on a concave function, and save a logarithm for each term.
+_STEEPEST_FALL = 0.5
+# Such a step is tried again at this share of its length.
+_RETREAT = 0.4
 
 _Memory = tuple[tuple[Floats, Floats, float], ...]
 """Earlier steps, each with the fall of the gradient along it, and the product of the two."""
@@ -30,27 +32,29 @@ _Memory = tuple[tuple[Floats, Floats, float], ...]
 class Ascent:
     origin: Floats
     step: Floats
-    height: float = -np.inf
     gradient: Floats | None = None
-    """This and `height` are those at `origin`, once that has been tried."""
+    """That at `origin`, once that has been tried."""
     memory: _Memory = ()
 
     @classmethod
     def at(cls, start: Floats) -> Self:
         return cls(start, np.zeros(len(start)))
 
-    @property
+    @cached_property
     def trial(self) -> Floats:
         """Where the function is to be measured next."""
         return self.origin + self.step
 
-    def accepts(self, height: float) -> bool:
-        return height >= self.height - _RELATIVE_ROUNDING * abs(self.height) - _ROUNDING
+    def overshot(self, gradient: Floats) -> bool:
+        """Given the gradient at `trial`."""
+        if self.gradient is None:
+            return False
+        return bool(gradient @ self.step < -_STEEPEST_FALL * (self.gradient @ self.step))
 
     def shortened(self) -> Self:
         return replace(self, step=self.step * _RETREAT)
 
-    def onward(self, height: float, gradient: Floats, guess: Callable[[Floats], Floats]) -> Self:
+    def onward(self, gradient: Floats, guess: Callable[[Floats], Floats]) -> Self:
         """Move to `trial`, and plan the next step. `guess` turns a gradient into a rough step."""
         step, shares, memory = gradient.copy(), [], self._memory_with(gradient)
         for earlier, fall, product in reversed(memory):
@@ -62,8 +66,9 @@ class Ascent:
             step *= product / (fall @ guess(fall))
         for (earlier, fall, product), share in zip(memory, reversed(shares), strict=True):
             step += (share - fall @ step / product) * earlier
-        step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
-        return type(self)(self.trial, step, height, gradient, memory)
+        longest = max(_LONGEST_STEP, np.abs(self.trial).max())
+        step *= longest / max(np.abs(step).max(), longest)
+        return type(self)(self.trial, step, gradient, memory)
 
     def _memory_with(self, gradient: Floats) -> _Memory:
         """With the curvature along the latest step, which the gradient at its end shows."""
@@ -71,5 +76,5 @@ class Ascent:
             return ()
         fall = self.gradient - gradient
         if (product := float(fall @ self.step)) <= 0:
-            return ()  # The function is not concave here, so start afresh.
+            return ()  # Rounding hides the curvature, so start afresh.
         return (*self.memory, (self.step, fall, product))[-REMEMBERED:]

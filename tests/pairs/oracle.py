@@ -1,97 +1,26 @@
-"""The model of votes in plain Python, one parameter at a time.
+"""The model of votes in plain Python. A library finds the maximum, and solves the linear algebra.
 
 A vote is (user, left, right, outcome, weight), and its outcome is the left item's share of the win.
 """
 
-from collections import defaultdict
-from math import exp, log
-from statistics import fmean
+from collections import Counter, defaultdict
+from math import exp, log, sqrt
+from statistics import fmean, geometric_mean
+
+import numpy as np
+from scipy.optimize import minimize
 
 KINDS = (0, 0.5, 1)
 IMAGINARY_RATERS = (0.5, 0.5, 5)
-CAREFUL = (0, 0, 1)
 SIDE_PRECISION = 4
-GRANTED = 0.1
 
 
-def chance(kind, scores, side, left, right):
-    return 1 / (1 + exp(-kind * (scores[left] - scores[right]) - side))
+def chance(lead):
+    return 1 / (1 + exp(-lead))
 
 
-def judge(votes, scores, side, shares, grants):
-    """Each rater's chance of being of each kind, as a part of the say that must be earned."""
-    logs = defaultdict(lambda: [log(share) for share in shares])
-    for user, left, right, outcome, weight in votes:
-        for place, kind in enumerate(KINDS):
-            p = chance(kind, scores, side, left, right)
-            logs[user][place] += weight * (outcome * log(p) + (1 - outcome) * log(1 - p))
-    odds = {user: [exp(value - max(own)) for value in own] for user, own in logs.items()}
-    return {
-        user: [(1 - grants[user]) * value / sum(own) for value in own] for user, own in odds.items()
-    }
-
-
-def grants_of(votes):
-    """The belief that need not be earned. It shrinks for raters who exceed a tenth of all say."""
-    cast = {user: sum(vote[4] for vote in votes if vote[0] == user) for user, *_ in votes}
-    cap = max(cast.values())
-    for _ in range(1000):
-        cap = max(sum(min(cap, own) for own in cast.values()) / 10, min(cast.values()))
-    return {user: GRANTED * min(1, cap / own) for user, own in cast.items()}
-
-
-def newton_step(votes, beliefs, scores, side, item, slope, curvature):
-    """For an item's score or, if `item` is None, for the side bias, from the prior's terms."""
-    for user, left, right, outcome, weight in votes:
-        if item in (None, left, right):
-            for kind, belief in zip(KINDS, beliefs[user], strict=True):
-                p = chance(kind, scores, side, left, right)
-                factor = 1 if item is None else kind if item == left else -kind
-                slope += weight * belief * factor * (outcome - p)
-                curvature += weight * belief * factor**2 / 4
-    return slope / curvature
-
-
-def fit(votes, prior, fits_side=True, judges=False, beliefs=None, start=None):
-    """The scores, the side bias and each rater's beliefs, by expectation and maximization."""
-    scores, side = start or ({item: 0.0 for vote in votes for item in vote[1:3]}, 0.0)
-    scores, beliefs = dict(scores), beliefs or {vote[0]: CAREFUL for vote in votes}
-    shares = [count / sum(IMAGINARY_RATERS) for count in IMAGINARY_RATERS]
-    counts = {item: sum(vote[4] for vote in votes if item in vote[1:3]) for item in scores}
-    precisions = {item: prior / 4 / (1 + count / 20) for item, count in counts.items()}
-    moved, grants = 1, grants_of(votes)
-    while moved > 1e-7:
-        if judges:
-            beliefs = judge(votes, scores, side, shares, grants)
-            counts = [sum(kind) for kind in zip(IMAGINARY_RATERS, *beliefs.values(), strict=True)]
-            shares = [count / sum(counts) for count in counts]
-            beliefs = {user: [*own[:2], own[2] + grants[user]] for user, own in beliefs.items()}
-        prior_terms = -SIDE_PRECISION * side, SIDE_PRECISION
-        moved = newton_step(votes, beliefs, scores, side, None, *prior_terms) * fits_side
-        side, moved = side + moved, abs(moved)
-        for part in components(votes):
-            for item in part:
-                mean = fmean(scores[one] for one in part)
-                pulls = {one: precisions[one] * (scores[one] - mean) for one in part}
-                prior_terms = fmean(pulls.values()) - pulls[item], max(precisions.values())
-                step = newton_step(votes, beliefs, scores, side, item, *prior_terms)
-                scores[item] += step
-                moved = max(moved, abs(step))
-            mean = fmean(scores[one] for one in part)
-            scores.update({one: scores[one] - mean for one in part})
-    return scores, side, beliefs
-
-
-def reputation(beliefs):
-    return sum(kind * belief for kind, belief in zip(KINDS, beliefs, strict=True))
-
-
-def shifted(beliefs, wanted):
-    """Beliefs with a given reputation: a mixture of these and of the careful or the random kind."""
-    now = reputation(beliefs)
-    other = CAREFUL if wanted > now else (1, 0, 0)
-    share = (wanted - now) / (reputation(other) - now) if wanted != now else 0
-    return [(1 - share) * own + share * new for own, new in zip(beliefs, other, strict=True)]
+def log_likelihood(outcome, lead):
+    return outcome * log(chance(lead)) + (1 - outcome) * log(chance(-lead))
 
 
 def components(votes):
@@ -101,3 +30,125 @@ def components(votes):
         joined = {left, right}.union(*(one for one in found if {left, right} & one))
         found = [one for one in found if not one & joined] + [joined]
     return sorted(found, key=lambda one: (-len(one), min(one)))
+
+
+def design(votes, items):
+    """A row for each vote, scaled by the root of its weight."""
+    return np.array(
+        [[sqrt(v[4]) * ((item == v[1]) - (item == v[2])) for item in items] for v in votes]
+    )
+
+
+def levels_of(votes):
+    items = sorted(set().union(*components(votes)))
+    found = np.linalg.lstsq(design(votes, items), [sqrt(vote[4]) for vote in votes])[0]
+    return dict(zip(items, found, strict=True))
+
+
+def pulls_of(votes, prior):
+    """By item: the pull towards the mean, and that towards the opponent in each vote."""
+    to_mean, to_opponent = {}, {}
+    for part in map(sorted, components(votes)):
+        rows = design(votes, part)
+        counts = (rows**2).sum(axis=0)
+        mixing = np.linalg.eigvalsh(rows.T @ rows / np.sqrt(np.outer(counts, counts)))[1]
+        share = min(mixing / 0.2, 1) ** 2
+        for item, count in zip(part, counts, strict=True):
+            pull = prior / 4 / (1 + count / 20)
+            to_mean[item], to_opponent[item] = share * pull, (1 - share) * pull / count
+    return to_mean, to_opponent
+
+
+def fit(votes, prior, side=None, reputations=None):
+    """The scores and the side bias, which is estimated unless it is given."""
+    (to_mean, to_opponent), levels, parts = (
+        pulls_of(votes, prior),
+        levels_of(votes),
+        components(votes),
+    )
+
+    def unpacked(values):
+        raw = dict(zip(levels, values[:-1].tolist(), strict=True))
+        scores = {
+            item: raw[item] - fmean(raw[one] for one in part) for part in parts for item in part
+        }
+        return scores, float(values[-1]) if side is None else side
+
+    def cost(values):
+        x, bias = unpacked(values)
+        pulled = {item: x[item] + (side is None) * bias * levels[item] for item in x}
+        total = SIDE_PRECISION * bias**2 / 2 + sum(to_mean[i] * pulled[i] ** 2 / 2 for i in x)
+        for user, left, right, outcome, weight in votes:
+            pull = max(to_opponent[left], to_opponent[right])
+            total += weight * pull * (pulled[left] - pulled[right]) ** 2 / 2
+            say = reputations[user] if reputations else 1
+            total -= weight * say * log_likelihood(outcome, x[left] - x[right] + bias)
+        return total
+
+    return unpacked(minimize(cost, np.zeros(len(levels) + 1), method="BFGS", jac="3-point").x)
+
+
+def repeats(own, scores, side):
+    """One rater's information, and sums over each two of their votes that share an item."""
+    by_item = defaultdict(list)
+    for _, left, right, outcome, weight in own:
+        p = chance(scores[left] - scores[right] + side)
+        by_item[left].append((weight, outcome - p, p * (1 - p)))
+        by_item[right].append((weight, p - outcome, p * (1 - p)))
+    information = shared = squares = 0
+    for rows in by_item.values():
+        for place, (weight, error, spread) in enumerate(rows):
+            information += weight * spread
+            for other_place, (other_weight, other_error, other_spread) in enumerate(rows):
+                couples = weight * (other_weight - (place == other_place))
+                shared += couples * error * other_error
+                squares += couples * spread * other_spread
+    return information, shared, max(squares, 0)
+
+
+def beliefs(own, scores, side, shares):
+    """The chance that a rater is of each kind."""
+    odds = [
+        share
+        * exp(
+            sum(
+                v[4] * log_likelihood(v[3], kind * (scores[v[1]] - scores[v[2]]) + side)
+                for v in own
+            )
+        )
+        for kind, share in zip(KINDS, shares, strict=True)
+    ]
+    return [value / sum(odds) for value in odds]
+
+
+def judge(by_user, scores, side, taste):
+    """Reputations, and a new estimate of how tastes vary."""
+    shares = IMAGINARY_RATERS
+    for _ in range(100):
+        found = [beliefs(own, scores, side, shares) for own in by_user.values()]
+        shares = [sum(kind) for kind in zip(IMAGINARY_RATERS, *found, strict=True)]
+    effects, sums = {}, Counter()
+    for user, own in by_user.items():
+        information, shared, squares = repeats(own, scores, side)
+        effects[user] = 1 + (taste * squares + max(0, shared - 2 * sqrt(2 * squares))) / information
+        weight = (1 - beliefs(own, scores, side, (1, 1, 1))[0]) / (1 + squares / information) ** 2
+        sums.update(shared=weight * shared, squares=weight * squares)
+    typical = geometric_mean(effects.values())
+    reputations = {
+        user: (1 - 0.95 * beliefs(own, scores, side, shares)[0]) * min(1, typical / effects[user])
+        for user, own in by_user.items()
+    }
+    return reputations, max(sums["shared"] / sums["squares"], 0)
+
+
+def fit_reputations(votes, prior):
+    """The side bias and the reputations."""
+    by_user = {user: [vote for vote in votes if vote[0] == user] for user, *_ in votes}
+    reputations, taste = {}, 0
+    for user, own in by_user.items():
+        information, _, squares = repeats(own, defaultdict(float), 0)
+        reputations[user] = 1 / (1 + squares / information)
+    for _ in range(3):
+        scores, side = fit(votes, prior, reputations=reputations)
+        reputations, taste = judge(by_user, scores, side, taste)
+    return side, reputations

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,12 @@ def error(result, truth=TRUTH):
     return np.sqrt(np.mean((by_item(result) - truth) ** 2))
 
 
+def with_faction(seed, accounts, votes):
+    faction, own = generated(seed, raters=accounts, votes=votes)
+    winner = np.where(own[faction["left"]] > own[faction["right"]], "left", "right")
+    return pd.concat([LOG, faction.assign(user=-1 - faction["user"], winner=winner)])
+
+
 def test_raters_who_vote_backwards_lose_their_say():
     result = distrep.pairs(log := backwards(LOG, range(18)))
     reputations = result.users.set_index("user")["reputation"].sort_index()
@@ -48,24 +55,33 @@ def test_one_account_with_most_of_the_votes_does_not_decide():
     assert error(result) < 0.2
 
 
-@pytest.mark.parametrize(("accounts", "votes"), [(1, 1800), (30, 1800), (45, 2250)])
+@pytest.mark.parametrize(("accounts", "votes"), [(1, 1800), (21, 1050), (30, 1800)])
 def test_a_faction_in_lockstep_does_not_silence_the_majority(accounts, votes):
-    faction, own = generated(1, raters=accounts, votes=votes)
-    is_left = own[faction["left"]] > own[faction["right"]]
-    faction = faction.assign(user=-1 - faction["user"], winner=np.where(is_left, "left", "right"))
-    log = pd.concat([LOG, faction]).assign(team=lambda log: log["user"] % 2)
-    result = distrep.pairs(log, harmonize="team")
-    assert result.users["reputation"].min() == pytest.approx(1)
-    assert result.summary.kinds is None
+    result = distrep.pairs(log := with_faction(1, accounts, votes))
+    assert result.users.query("user >= 0")["reputation"].median() > 0.9
     plain = error(distrep.pairs(log, method="plain"))
-    assert error(result) < plain * (0.6 if accounts == 1 else 1.001)
+    assert error(result) < plain * (0.3 if accounts == 1 else 1.001)
 
 
-def test_rigging_one_item_gets_through_but_spares_the_order_of_the_others():
+def test_a_faction_that_would_silence_the_majority_gets_no_more_than_its_votes():
+    result = distrep.pairs(with_faction(2, 45, 2250))
+    assert (result.summary.method, result.users["reputation"].min()) == ("plain", 1)
+    assert by_item(result).equals(by_item(result, "score_plain"))
+
+
+def test_a_few_raters_with_strong_tastes_all_keep_their_say():
+    log, truth = generated(items=30, raters=10, taste=1)
+    result = distrep.pairs(log)
+    assert result.users["reputation"].min() > 0.5
+    assert error(result, truth) < 1.05 * error(distrep.pairs(log, method="plain"), truth)
+
+
+@pytest.mark.parametrize(("accounts", "ranks"), [(570, range(1, 4)), (30, range(18, 21))])
+def test_rigging_one_item_takes_many_accounts_and_spares_the_order_of_the_others(accounts, ranks):
     last = TRUTH.argmin()
-    fans = [wins(*[(last, n) for n in range(20) if n != last], user=100 + u) for u in range(30)]
-    result = distrep.pairs(pd.concat([LOG, *fans]), side=0)
-    assert by_item(result, "rank")[last] == 1
+    fans = wins(*[(last, n) for n in range(20) if n != last] * 30)
+    result = distrep.pairs(pd.concat([LOG, fans.assign(user=100 + fans.index % accounts)]), side=0)
+    assert by_item(result, "rank")[last] in ranks
     assert np.corrcoef(by_item(result).drop(last), np.delete(TRUTH, last))[0, 1] > 0.95
 
 
@@ -84,6 +100,31 @@ def test_a_baseline_that_is_always_on_the_left_keeps_its_strength():
     result = distrep.pairs(generated(votes=30_000)[0].query(f"left == {best}"))
     assert result.summary.side.interval is None
     assert by_item(result)[best] == pytest.approx(TRUTH[best], abs=0.2)
+
+
+def with_on_left(log, is_left):
+    """Swaps the sides of the other votes."""
+    turned = backwards(log, log["user"]).rename(columns={"left": "right", "right": "left"})
+    return pd.concat([log[is_left], turned[~is_left]])
+
+
+@pytest.mark.parametrize("side", ["stronger", "winner"])
+def test_sides_that_follow_from_strength_are_no_bias(side):
+    log, truth = generated(items=300, votes=2000)
+    is_left = truth[log["left"]] > truth[log["right"]]
+    if side == "winner":
+        is_left = (log["winner"] == "left") != (log.index % 20 == 0)
+    result = distrep.pairs(with_on_left(log, is_left))
+    assert result.summary.side.interval is None
+    assert by_item(result).tolist() == pytest.approx(by_item(distrep.pairs(log, side=0)), abs=1e-4)
+
+
+@pytest.mark.parametrize(("side", "is_sorted"), [(2.5, False), (0.5, True)])
+def test_a_true_bias_is_found_however_large_and_with_sorted_sides(side, is_sorted):
+    log, truth = generated(side=side, votes=20_000)
+    log = log[truth[log["left"]] > truth[log["right"]]] if is_sorted else log
+    low, high = distrep.pairs(log).summary.side.interval
+    assert side - 0.2 < low < side < high < side + 0.2
 
 
 @pytest.mark.parametrize("crowd", [{"ties": 0.3}, {"busy": 0.8, "taste": 0.4, "votes": 10_000}])
@@ -113,11 +154,35 @@ def test_votes_without_any_noise_converge():
     assert distrep.pairs(log).items["item"].tolist() == list(range(60))
 
 
-def test_a_long_ladder_is_not_flattened():
-    rungs = wins(*[(n, n + 1) for n in range(60)] * 200, *[(n + 1, n) for n in range(60)] * 100)
-    scores = by_item(distrep.pairs(rungs, prior=0.01))
-    assert np.diff(scores) == pytest.approx(-np.log(2), abs=0.01)
-    assert distrep.pairs(rungs).items["item"].tolist() == list(range(61))
+@pytest.mark.parametrize("items", [300, 1200])
+@pytest.mark.parametrize("sides", ["winner on the left", "stronger on the left"])
+def test_a_long_ladder_keeps_its_gaps_and_their_errors_add_up(items, sides):
+    rungs = np.random.default_rng(0).permutation(items)
+    down = wins(*pairwise(rungs)).assign(count=200)
+    up = down.assign(winner="right", count=100)
+    up = with_on_left(up, np.full(len(up), sides == "stronger on the left"))
+    result = distrep.pairs(pd.concat([down, up]).drop(columns="user"), weight_column="count")
+    assert np.diff(by_item(result)[rungs]) == pytest.approx(-np.log(2), abs=0.001)
+    # The end of a random walk varies round the walk's mean by a third of the steps' variances.
+    margin = result.items["high"][0] - result.items["rank_score"][0]
+    assert margin == pytest.approx(1.96 * np.sqrt(items / 3 / (300 * 2 / 9)), rel=0.15)
+
+
+def test_a_newcomer_on_a_ladder_is_placed_by_its_opponent():
+    rungs = wins(*[(n, n + 1) for n in range(60)] * 20, *[(n + 1, n) for n in range(60)] * 10)
+    assert by_item(distrep.pairs(pd.concat([rungs, wins((99, 50))])), "rank")[99] == 51
+
+
+def test_one_win_over_the_leader_does_not_put_a_newcomer_first():
+    result = distrep.pairs(pd.concat([LOG, wins((99, TRUTH.argmax()))]))
+    assert by_item(result, "rank")[99] > 2
+
+
+def test_many_small_components_and_votes_that_weigh_nothing():
+    log = wins(*[(n, n + 1) for n in range(1800)]).assign(count=lambda log: log.index % 3)
+    items = distrep.pairs(log, weight_column="count").items.set_index("item").sort_index()
+    assert items["component"].tolist() == [601, *np.repeat(range(1, 601), 3)]
+    assert items["rank"].tolist() == [1] + [1, 2, 3] * 600
 
 
 def test_components_are_ranked_apart_and_explained_within(tmp_path):

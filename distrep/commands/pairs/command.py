@@ -16,7 +16,6 @@ from distrep.commands.pairs.results import (
     Component,
     PairsResult,
     PairsSummary,
-    RaterKinds,
     SideBias,
     VoteRanking,
 )
@@ -30,6 +29,7 @@ from distrep.models.loop import REPUTATION, Fitted
 from distrep.models.votes import fit
 from distrep.models.votes.fit import Strengths
 from distrep.models.votes.intervals import margins
+from distrep.models.votes.reputations import fit_reputations
 from distrep.models.votes.survey import Survey, survey
 from distrep.outputs.gates import check_class_gates
 from distrep.outputs.spreadsheet import write_csv
@@ -40,7 +40,7 @@ from distrep.ranking.gates import failed_gates
 from distrep.ranking.places import find_placed
 from distrep.ranking.previous import find_previous
 from distrep.ranking.published import rows_where
-from distrep.ranking.scored import Order, ScoredItems
+from distrep.ranking.scored import ScoredItems
 from distrep.ranking.tables import ItemsWriter
 from distrep.ranking.weights import newest_time
 from distrep.report import page
@@ -75,14 +75,14 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
 
     found = survey(log)
     placed = find_placed(log, found.record.sum(axis=0), settings)
-    options = fit.Options(settings.side, settings.prior, settings.max_iterations)
-    plain = raw = fit.fit_plain(log, found, options)
-    if weighs := settings.method == "weighted" and log.record.users > 1:
-        raw = fit.fit_reputations(log, plain.before)
-    final, reputations, harmonized = raw, raw.columns[REPUTATION], None
+    plain = fit.fit_plain(log, found, settings.side, settings.prior, settings.max_iterations)
+    weighs = settings.method == "weighted" and log.record.users > 1
+    raw, random_share = fit_reputations(plain) if weighs else (plain, None)
+    reputations = raw.columns.get(REPUTATION) or [log.share(np.ones(f.users)) for f in log.files]
+    final, harmonized = raw, None
     if settings.harmonized:
         harmonized = harmonize(log, settings.harmonized, reputations, settings.harmonize_by)
-        final = fit.fit_harmonized(raw, harmonized.reputations)
+        final = fit.climb(log, raw.before, "scores", harmonized.reputations)
     scored, side = _scored_items(plain, raw, final, placed)
 
     previous, counts = find_previous(log, job.previous), [bucket.counts for bucket in log.buckets]
@@ -98,17 +98,15 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
         write_csv(log.runner, job.output, ["items"])
 
     ranking = VoteRanking(prior=settings.prior, **written.leaders)
-    random, careless, careful = raw.before.shares
-    kinds = RaterKinds(random=random, careless=careless, careful=careful)
     return PairsSummary(
         run=job.record(),
         input=log.record,
-        method="weighted" if weighs else "plain",
+        method="plain" if raw is plain else "weighted",
         convergence=raw.convergence,
         harmonization=harmonized.record if harmonized else None,
         ranking=ranking,
         side=side,
-        kinds=kinds if raw.before.judges else None,
+        random_share=random_share,
         ties=found.record[1].sum() // 2,
         component_count=len(found.sizes),
         components=_components(Run(job.output), found),
@@ -125,10 +123,10 @@ def _scored_items(
 ) -> tuple[ScoredItems, SideBias]:
     estimate, scores, raw_scores = final.before, _rounded(final), _rounded(raw)
     components, (losses, ties, wins) = estimate.survey.components, estimate.survey.record
-    margin = margins(final, Order.of(scores, final.log.items.as_given(), components).codes)
+    margin, side_margin = margins(final)
     columns = {
-        "low": scores - margin.scores,
-        "high": scores + margin.scores,
+        "low": scores - margin,
+        "high": scores + margin,
         "score_raw": raw_scores,
         "score_plain": _rounded(plain),
         "votes": wins + ties + losses,
@@ -138,9 +136,9 @@ def _scored_items(
         "component": components + 1,
     }
     side = estimate.side
-    interval = (side - margin.side, side + margin.side) if estimate.fits_side else None
+    interval = (side - side_margin, side + side_margin) if estimate.shows_side else None
     before = None if final is raw else raw_scores
-    scored = ScoredItems(scores, margin.scores, columns, before, components, placed)
+    scored = ScoredItems(scores, margin, columns, before, components, placed)
     return scored, SideBias(value=side, interval=interval)
 
 

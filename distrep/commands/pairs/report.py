@@ -22,17 +22,14 @@ from distrep.report.words import clip, counted, decimal, percent
 
 _METHOD = {
     "Scores": (
-        "The left item wins with the chance σ(k × (its score − the other’s) + side), where σ is "
-        "the logistic function. A tie is half a win. With k = 1 this is Bradley and Terry’s model."
+        "The left item wins with the chance σ(its score − the other’s + side), where σ is the "
+        "logistic function, as in Bradley and Terry’s model. A tie is half a win."
     ),
     "Reputation": (
-        "A rater votes at random (k = 0), carelessly (k = ½) or carefully (k = 1). Their "
-        "reputation is their expected k, given how all their votes agree with the scores, but a "
-        "tenth is granted. It measures agreement with the crowd, which an honest minority may lack."
+        "The weight of each of a rater’s votes. It falls if they seem to vote at random, or repeat "
+        "a view of their own. It measures agreement with the crowd, which honest raters may lack."
     ),
 }
-# Equals would split their votes three to one, which is far beyond any bias known in people.
-_SUSPECT_SIDE = 1.1
 
 
 def body(summary: PairsSummary) -> Body:
@@ -91,17 +88,13 @@ def find(summary: PairsSummary) -> Iterator[Finding]:
 
 
 def _raters(summary: PairsSummary) -> Finding:
-    if kinds := summary.kinds:
+    if summary.random_share is not None:
+        share = f"About {percent(summary.random_share, 0)} of raters"
+        if summary.method == "weighted":
+            return Finding(f"{share} agree with the scores only by chance, and have little say.")
         return Finding(
-            f"About {percent(kinds.random, 0)} of raters agree with the scores no more than by "
-            "chance, and have a tenth of a say.",
-            f"About {percent(kinds.careless, 0)} agree weakly, and have half a say.",
-        )
-    if summary.method == "weighted":
-        return Finding(
-            "Reputations would leave most raters no say, so all have a reputation of 1.",
-            "Most vote at random, or a faction votes in lockstep. Only the say of the very busiest "
-            "raters is limited.",
+            f"{share} would have next to no say, so every vote counts alike instead.",
+            "Either they vote at random, or a faction in lockstep draws the scores to itself.",
             open=True,
         )
     if summary.input.users > 1:
@@ -120,15 +113,13 @@ def _side(summary: PairsSummary) -> Iterator[Finding]:
         if summary.run.settings["side"] is None:
             yield Finding(
                 "A bias towards one side cannot be measured on this log.",
-                "That takes items that appear on both sides, and wins on both.",
+                "The items or the outcomes mostly decide the sides, so it is taken as 0.",
                 open=True,
             )
         return
     low, high = side.interval
     chance = f"{_chance(side.value)} of the time (95% interval {_chance(low)} to {_chance(high)})"
     detail = f"Of two equal items, the left one wins {chance}."
-    if abs(side.value) > _SUSPECT_SIDE:
-        detail += " If the log was saved with the winner mostly on one side, give --side 0."
     lead = "Raters show no clear bias towards either side."
     if low > 0 or high < 0:
         lead = f"Raters favour the {'left' if low > 0 else 'right'}, and the scores allow for that."
@@ -141,8 +132,8 @@ def _chance(log_odds: float) -> str:
 
 def _ranking(summary: PairsSummary) -> Iterator[Topic]:
     lead = (
-        "Scores are log-odds, with a mean of 0: a careful rater prefers an item that is ahead by 1 "
-        f"in {_chance(1)} of votes. A new item is pulled towards 0 with the force of "
+        "Scores are log-odds, with a mean of 0: an item that is ahead by 1 wins "
+        f"{_chance(1)} of votes. A new item is pulled towards its rivals with the force of "
         f"{summary.ranking.prior:g} votes, so that a vote or two cannot put it first."
     ) + " These are the items of the largest component." * (summary.component_count > 1)
     columns = ["Rank score", "Plain score", "Wins", "Ties", "Losses"]

@@ -15,7 +15,7 @@ class VotedItem(PlacedItem):
 
 class VoteRanking(Leaders):
     prior: float
-    """The pull towards the mean score on an item with few votes, in votes."""
+    """The pull on an item with few votes, in votes."""
     top: list[VotedItem]
     """Of the first component."""
     movers: list[VotedItem]
@@ -27,14 +27,6 @@ class SideBias(Record):
     value: float
     interval: tuple[float, float] | None
     """95%. `None` if it was given, or if the log cannot show it and it was taken as 0."""
-
-
-class RaterKinds(Record):
-    """The estimated shares of raters whose k is 0, ½ and 1."""
-
-    random: float
-    careless: float
-    careful: float
 
 
 class Component(Record):
@@ -50,8 +42,8 @@ class PairsSummary(RankingSummary):
     command: str = "pairs"
     ranking: VoteRanking
     side: SideBias
-    kinds: RaterKinds | None
-    """`None` if raters were not judged."""
+    random_share: float | None
+    """Of raters, as estimated. `None` if they were not judged."""
     ties: int
     component_count: int
     components: list[Component]

@@ -30,7 +30,7 @@ class PairsSettings(
         "weighted", "Weigh raters by reputation, or all alike."
     )
     prior: float = option(
-        4, "Votes' worth of pull towards the mean score. It fades as votes come.", "M", ge=1e-6
+        4, "Votes' worth of pull towards an item's rivals. It fades as votes come.", "M", ge=1e-6
     )
     side: float | None = option(
         None, "The bias towards the left, in log-odds. Default: estimated.", "X", ge=-10, le=10

@@ -1,10 +1,9 @@
-"""The likelihood of votes, and its derivatives.
+"""The passes over the votes that the fit repeats: one sums by item, and one by rater.
 
-    P(left wins) = σ(k · (x_left − x_right) + side)
+    P(left wins) = σ(x_left − x_right + side)
 
-A rater is of one of three kinds, with k = 0, ½ or 1. Their *beliefs* are the chance of each kind,
-given all their votes, and their reputation is the mean k under those beliefs. A tie is half a win.
-With exp(x / 2) at hand for each item, a vote needs neither an exponential nor a logarithm.
+A tie is half a win. With y = x + side · z for the levels z of `fit`, the argument of σ is
+y_left − y_right + side · c, where c = 1 − (z_left − z_right).
 """
 
 from collections.abc import Iterator
@@ -12,49 +11,54 @@ from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from distrep.arrays import Floats, pooled
+from distrep.arrays import Floats, frozen, pooled
 from distrep.blocks.files import BlockFile
 from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at, weight_at
 from distrep.blocks.kernels.intrinsics import AHEAD, add_pair, prefetch
 from distrep.blocks.kernels.jit import inlined, kernel
 from distrep.io.schema import OTHER_ITEM
+from distrep.models.loop import REPUTATION, Part
 
-KINDS = np.array([0.0, 0.5, 1.0])
-"""k, for a rater who votes at random, one who is careless and one who is careful."""
-# Every rater counts as careful to this extent, whatever they do. Otherwise a rigged item would
-# silence the honest raters who vote against it, and wreck the rest of the ranking.
-_GRANTED = 0.1
-TOTALS = 5
-"""How many `weighed_votes` adds up."""
-# These keep every product of odds within the range of a float.
-_WIDEST_GAP, _LARGEST_PRODUCT = 180.0, 1e150
-_HIGHEST_ROOT = exp(_WIDEST_GAP / 2)
-# Each item has two floats side by side, so that a vote touches one cache line for it.
-_ROW_BYTES = np.uint64(16)
-
-
-class Terms(NamedTuple):
-    """The parameters of a pass, beside the scores."""
-
-    side: float
-    log_shares: tuple[float, float, float]
-    """Of the kinds among all raters."""
-    judges: bool
-    """Whether beliefs follow from the votes, or are given."""
-    most_votes: float
-    """The votes of a rater who has more than this count as this many."""
+# An item's row of eight floats fills one cache line. Both passes start it with y and z.
+_ROW_BYTES = np.uint64(64)
+_SCORE, _LEVEL = range(2)
+# The slope and curvature that it has gathered: from all raters, or from the current one.
+_SLOPE, _CURVATURE = range(2, 4)
+# By item: what each of its votes adds to the pull towards its opponents, and its place in `links`.
+_PULL, _SLOT = range(4, 6)
+# By rater: sums over raters of h, g², h² and h³, where g is their slope and h their curvature.
+_OVER_RATERS = 4
+# A wider gap than this decides a vote just as surely, and its odds would overflow.
+_WIDEST_GAP = 100.0
+# Far below the square of one vote's information.
+_NEGLIGIBLE = 1e-12
 
 
-class Votes(NamedTuple):
-    """What each vote of a block adds to the sums of its left item."""
+class ItemSums(NamedTuple):
+    """Of the weighted log-likelihood, with the pulls between opponents."""
 
-    left: NDArray[np.uint32]
-    right: NDArray[np.uint32]
-    slope: Floats
-    """The derivative of the log-likelihood. The right item gets its negative."""
+    by_item: Floats
+    """Each item's slope and curvature."""
+    links: Floats
+    """The curvature of the votes between each group on the left and each on the right."""
+    totals: Floats
+    """The slope and curvature of `side`, the information in all votes, and that in the ties."""
+
+
+class RaterSums(NamedTuple):
+    """By rater, and unweighted. g and h are the slope and curvature that they give one item."""
+
+    random: Floats
+    """The first three are log-likelihoods, up to a constant, if they see 0, ½ or all of a gap."""
+    careless: Floats
+    careful: Floats
     information: Floats
+    """Σ h."""
+    shared: Floats
+    """Σ g², less what it would be if no two of their votes had an item in common."""
+    squares: Floats
+    """Σ h², less the same."""
 
 
 def blocks_of(file: BlockFile) -> Iterator[tuple[Block, Block, slice]]:
@@ -63,129 +67,140 @@ def blocks_of(file: BlockFile) -> Iterator[tuple[Block, Block, slice]]:
         yield block, block._replace(item=right), users
 
 
-def weighed_votes(
-    file: BlockFile, items: Floats, terms: Terms, beliefs: Floats, totals: Floats
-) -> Iterator[tuple[Block, Votes]]:
-    """`items` holds x and exp(x / 2). This fills in `beliefs` if the terms judge raters.
-
-    To `totals` it adds the log-likelihood, its derivative by `side`, the information on `side`,
-    the information of the ties, and the belief that was granted.
-    """
-    for block, right, users in blocks_of(file):
-        votes = Votes(*(pooled(block.ratings, kind) for kind in ("u4", "u4", "f8", "f8")))
-        totals += _weigh(block, right, items, terms, beliefs[users], votes)
-        yield block, votes
-
-
-@kernel
-def _weigh(
-    block: Block, right: Block, items: Floats, terms: Terms, beliefs: Floats, votes: Votes
-) -> tuple[float, ...]:
-    odds = exp(terms.side)
-    by_chance = odds / (1 + odds)
-    height = side_slope = side_information = tied = granted = 0.0
-    stop = 0
-    for user in range(block.users):
-        start, stop = stop, stop + count_of(block, user)
-        cast, random, careless, careful = _likelihoods(
-            block, right, items, terms.side, odds, votes, start, stop
-        )
-        say, own = min(1.0, terms.most_votes / cast) if cast else 1.0, beliefs[user]
-        if terms.judges:
-            # Here the cap limits only what is granted. A busy rater can still earn a full say.
-            grant, say = _GRANTED * say, 1.0
-            height += _judge(random, careless, careful, terms.log_shares, grant, own)
-            granted += grant
-        else:
-            height += say * (own[0] * random + own[1] * careless + own[2] * careful)
-        as_random, as_careless, as_careful = own[0], own[1], own[2]
-        reputation = as_careless / 2 + as_careful
-        for row in range(start, stop):
-            won, weight = rating_at(block, row), say * weight_at(block, row)
-            half = odds * votes.slope[row]
-            full = half * votes.slope[row]
-            # One division serves both kinds. `miss` is the chance that the left item loses.
-            both = 1 / ((1 + half) * (1 + full))
-            half_miss, full_miss = both * (1 + full), both * (1 + half)
-            half_error = as_careless * (won - 1 + half_miss)
-            full_error = as_careful * (won - 1 + full_miss)
-            half_spread = as_careless * half * half_miss * half_miss
-            full_spread = as_careful * full * full_miss * full_miss
-            information = weight * reputation * (half_spread / 2 + full_spread)
-            votes.slope[row] = weight * (half_error / 2 + full_error)
-            votes.information[row] = information
-            side_slope += weight * (as_random * (won - by_chance) + half_error + full_error)
-            side_information += weight * (as_random / 4 + half_spread + full_spread)
-            tied += information * 4 * won * (1 - won)
-    return height, side_slope, side_information, tied, granted
+def item_rows(count: int) -> Floats:
+    rows = pooled(8 * count, np.float64).reshape(count, 8)
+    rows[:] = 0
+    return rows
 
 
 @inlined
-def _likelihoods(
+def items_at(block: Block, right: Block, row: int, rows: Floats) -> tuple[int, int]:
+    """A vote's two items. The rows of a later vote's are fetched meanwhile."""
+    prefetch(rows.ctypes.data + item_at(block, row + AHEAD) * _ROW_BYTES)
+    prefetch(rows.ctypes.data + item_at(right, row + AHEAD) * _ROW_BYTES)
+    return item_at(block, row), item_at(right, row)
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """0 where there is next to nothing to divide by, as for votes that all weigh 0."""
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > _NEGLIGIBLE)
+
+
+def _weights(part: Part) -> Floats:
+    given = part.load(REPUTATION)
+    return frozen(np.ones(part.file.users)) if given is None else given
+
+
+def sum_by_item(
+    side: float, tilt: float, is_linear: bool, parts: list[Part], scores: Floats, fixed: Floats
+) -> ItemSums:
+    """`fixed` holds z, the pull and the slot. `is_linear` fits each gap to 1 by least squares."""
+    rows, slots = item_rows(len(scores)), int(fixed[:, -1].max()) + 1
+    rows[:, _SCORE], rows[:, [_LEVEL, _PULL, _SLOT]] = scores, fixed
+    links, totals = np.zeros((slots, slots)), np.zeros(4)
+    for part in parts:
+        weights = _weights(part)
+        for block, right, users in blocks_of(part.file):
+            totals += _add_votes(block, right, weights[users], side, tilt, is_linear, rows, links)
+    return ItemSums(rows[:, _SLOPE : _CURVATURE + 1].copy(), links, totals)
+
+
+@kernel
+def _add_votes(
     block: Block,
     right: Block,
-    items: Floats,
+    weights: Floats,
     side: float,
-    odds: float,
-    votes: Votes,
-    start: int,
-    stop: int,
-) -> tuple[float, float, float, float]:
-    """One rater's weight of votes, and their log-likelihood under each kind.
-
-    Each vote's items go into `votes`, and exp((x_left − x_right) / 2) into its `slope` for now.
-    """
-    cast = won = lead = careless = careful = 0.0
-    careless_product = careful_product = 1.0
-    for row in range(start, stop):
-        prefetch(items.ctypes.data + item_at(block, row + AHEAD) * _ROW_BYTES)
-        prefetch(items.ctypes.data + item_at(right, row + AHEAD) * _ROW_BYTES)
-        first, second, place = item_at(block, row), item_at(right, row), np.uint64(row)
-        root = min(items[first, 1] / items[second, 1], _HIGHEST_ROOT)
-        votes.left[place], votes.right[place], votes.slope[place] = first, second, root
-        weight = weight_at(block, row)
-        win = weight * rating_at(block, row)
-        gap = min(items[first, 0] - items[second, 0], _WIDEST_GAP)
-        cast, won, lead = cast + weight, won + win, lead + win * gap
-        if weight == 1 and max(careless_product, careful_product) < _LARGEST_PRODUCT:
-            careless_product *= 1 + odds * root
-            careful_product *= 1 + odds * root * root
-        else:
-            careless -= weight * log(1 + odds * root) + log(careless_product)
-            careful -= weight * log(1 + odds * root * root) + log(careful_product)
-            careless_product = careful_product = 1.0
-    careless += lead / 2 + side * won - log(careless_product)
-    careful += lead + side * won - log(careful_product)
-    return cast, side * won - cast * log(1 + odds), careless, careful
+    tilt: float,
+    is_linear: bool,
+    rows: Floats,
+    links: Floats,
+) -> tuple[float, ...]:
+    side_slope = side_curvature = total = tied = 0.0
+    stop, sums = 0, rows.ctypes.data + np.uint64(8 * _SLOPE)
+    for user in range(block.users):
+        start, stop = stop, stop + count_of(block, user)
+        for row in range(start, stop):
+            first, second = items_at(block, right, row, rows)
+            gap = rows[first, _SCORE] - rows[second, _SCORE]
+            lean = 1 - rows[first, _LEVEL] + rows[second, _LEVEL]
+            won, votes = rating_at(block, row), weight_at(block, row)
+            if is_linear:
+                slope, information = votes * (1 - gap), votes
+            else:
+                chance, weight = 1 / (1 + exp(-gap - side * lean)), votes * weights[user]
+                slope, information = weight * (won - chance), weight * chance * (1 - chance)
+            side_slope += slope * lean
+            side_curvature += information * lean * lean
+            total += information
+            tied += information * 4 * won * (1 - won)
+            pull = votes * max(rows[first, _PULL], rows[second, _PULL])
+            slope, curvature = slope - pull * (gap + tilt * (lean - 1)), information + pull
+            add_pair(sums + first * _ROW_BYTES, slope, curvature)
+            add_pair(sums + second * _ROW_BYTES, -slope, curvature)
+            links[np.uint32(rows[first, _SLOT]), np.uint32(rows[second, _SLOT])] += curvature
+    return side_slope, side_curvature, total, tied
 
 
-@inlined
-def _judge(
-    random: float,
-    careless: float,
-    careful: float,
-    shares: tuple[float, ...],
-    grant: float,
-    beliefs: Floats,
-) -> float:
-    """Set beliefs by Bayes' rule, all in logarithms. Returns the rater's log-likelihood."""
-    first, second, third = random + shares[0], careless + shares[1], careful + shares[2]
-    top = max(first, second, third)
-    first, second, third = exp(first - top), exp(second - top), exp(third - top)
-    total = first + second + third
-    scale = (1 - grant) / total
-    beliefs[0], beliefs[1], beliefs[2] = first * scale, second * scale, third * scale + grant
-    return (1 - grant) * (top + log(total)) + grant * careful
+def sum_by_rater(
+    side: float, parts: list[Part], scores: Floats, fixed: Floats
+) -> tuple[list[RaterSums], Floats]:
+    """Each part's raters; and Σ h, Σ g², Σ h² and Σ h³, weighted, by item and then for `side`."""
+    rows, found = item_rows(len(scores) + 1), []
+    rows[:-1, _SCORE], rows[:-1, _LEVEL] = scores, fixed[:, 0]
+    for part in parts:
+        weights, raters = _weights(part), np.zeros((part.file.users, len(RaterSums._fields)))
+        for block, right, users in blocks_of(part.file):
+            _add_raters(block, right, weights[users], side, rows, raters[users])
+        found.append(RaterSums(*raters.T))
+    return found, rows[:, _OVER_RATERS:]
 
 
 @kernel
-def add_to_items(votes: Votes, sums: Floats) -> None:
-    """Add each vote's slope and information to the rows of its two items."""
-    first, last = sums.ctypes.data, len(votes.left) - 1
-    for row in range(last + 1):
-        coming = np.uint64(min(row + AHEAD, last))
-        prefetch(first + votes.left[coming] * _ROW_BYTES)
-        prefetch(first + votes.right[coming] * _ROW_BYTES)
-        slope, information = votes.slope[row], votes.information[row]
-        add_pair(first + votes.left[row] * _ROW_BYTES, slope, information)
-        add_pair(first + votes.right[row] * _ROW_BYTES, -slope, information)
+def _add_raters(
+    block: Block, right: Block, weights: Floats, side: float, rows: Floats, raters: Floats
+) -> None:
+    stop, odds, side_row = 0, exp(side), np.uint64(len(rows) - 1)
+    for user in range(block.users):
+        start, stop = stop, stop + count_of(block, user)
+        cast = lead = careless = careful = shared = information = squares = 0.0
+        for row in range(start, stop):
+            first, second = items_at(block, right, row, rows)
+            lean = 1 - rows[first, _LEVEL] + rows[second, _LEVEL]
+            gap = min(rows[first, _SCORE] - rows[second, _SCORE] + side * (lean - 1), _WIDEST_GAP)
+            won, votes, root = rating_at(block, row), weight_at(block, row), exp(gap / 2)
+            miss = 1 / (1 + odds * root * root)
+            cast, lead = cast + votes, lead + votes * won * gap
+            careless -= votes * log(1 + odds * root)
+            careful += votes * log(miss)
+            error, curvature = won - 1 + miss, votes * miss * (1 - miss)
+            shared -= 2 * votes * error * error
+            squares -= 2 * curvature * miss * (1 - miss)
+            information += 2 * curvature
+            _hold(rows, first, votes * error, curvature)
+            _hold(rows, second, -votes * error, curvature)
+            _hold(rows, side_row, votes * error * lean, curvature * lean * lean)
+        for row in range(start, stop):
+            for item in (item_at(block, row), item_at(right, row)):
+                shared += rows[item, _SLOPE] ** 2
+                squares += rows[item, _CURVATURE] ** 2
+                _close(rows, item, weights[user])
+        _close(rows, side_row, weights[user])
+        random = -cast * log(1 + odds)
+        squares = max(squares, 0.0)  # Votes that weigh less than 1 can take it below 0.
+        raters[user] = random, careless + lead / 2, careful + lead, information, shared, squares
+
+
+@inlined
+def _hold(rows: Floats, item: int, slope: float, curvature: float) -> None:
+    add_pair(rows.ctypes.data + item * _ROW_BYTES + np.uint64(8 * _SLOPE), slope, curvature)
+
+
+@inlined
+def _close(rows: Floats, item: int, weight: float) -> None:
+    """Move a rater's sums into those over raters. Doing it again adds nothing."""
+    slope, curvature = weight * rows[item, _SLOPE], weight * rows[item, _CURVATURE]
+    sums = rows.ctypes.data + item * _ROW_BYTES + np.uint64(8 * _OVER_RATERS)
+    add_pair(sums, curvature, slope * slope)
+    add_pair(sums + np.uint64(16), curvature * curvature, curvature * curvature * curvature)
+    rows[item, _SLOPE] = rows[item, _CURVATURE] = 0.0

@@ -1,0 +1,107 @@
+"""How much each of a rater's votes counts.
+
+    reputation = (1 − 0.95 · P(random)) · min(1, typical D / own D)
+
+A rater sees none, half or all of each gap between scores, and the shares of these three kinds are
+estimated. Only the first kind loses say. If the second did too, a faction that never wavers would
+gain on everybody else, draw the scores to itself, and gain again.
+
+D is the rater's design effect: how many times over their votes repeat a view of the items that is
+theirs alone. With the sums of `RaterSums`, and t for the variance of tastes in the whole crowd,
+
+    D = 1 + (t · squares + max(0, shared − 2 √(2 · squares))) / information
+
+The root is the standard error of `shared`. The typical D is the geometric mean over raters.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import softmax
+
+from distrep.arrays import Floats
+from distrep.blocks.stored import Stored
+from distrep.models.loop import REPUTATION, Fitted, Part, Pass, Sums, sweep
+from distrep.models.votes.fit import Strengths, climb
+from distrep.models.votes.kernels import RaterSums, ratio, sum_by_rater
+
+# Each round judges raters by the scores of the round before. More rounds gain little, and would
+# give a faction time to draw the scores to itself.
+_ROUNDS = 3
+# What a random rater keeps. Nobody is silenced, since honest dissent looks the same. Twice as
+# much flattens the scores until their intervals miss.
+_GRANTED = 0.05
+# Imaginary raters of each kind. Most are careful, so that a small crowd is trusted by default.
+_IMAGINARY_RATERS = np.array([0.5, 0.5, 5.0])
+# The shares are estimated from a grid of the raters' likelihoods, with this many cells each way.
+_CELLS = 64
+# Steps of expectation and maximization. Shares that need more are barely shown by the votes.
+_STEPS = 100
+_EVIDENCE = "evidence"
+
+
+def fit_reputations(plain: Fitted[Strengths]) -> tuple[Fitted[Strengths], float]:
+    """The fit, whose columns hold the reputations, and the share of random raters."""
+    log, estimate, taste = plain.log, plain.before, 0.0
+    first = Pass(_visit_unjudged, [np.zeros(log.items.count), estimate.fixed])
+    reputations = sweep(log, "weigh raters", first, keep=[REPUTATION]).columns[REPUTATION]
+    for _ in range(_ROUNDS):
+        estimate = climb(log, estimate, "side", reputations).estimate
+        step = Pass(partial(_visit, estimate.side, taste), estimate.arrays)
+        found = sweep(log, "judge raters", step, keep=[_EVIDENCE])
+        cells, log_effects, (shared, squares) = found.sums
+        taste = max(float(ratio(shared, squares)), 0)
+        shares, typical = _shares(cells), np.exp(log_effects / cells.sum())
+        if shares[0] > 0.5:  # Scores that most raters do not follow are a faction's.
+            return plain, float(shares[0])
+        tasks = [partial(_judged, one, shares, typical) for one in found.columns[_EVIDENCE]]
+        for spent in reputations:
+            spent.discard()
+        reputations = log.runner.run("reputations", tasks)
+    return climb(log, estimate, "scores", reputations), float(shares[0])
+
+
+def _visit_unjudged(parts: list[Part], *arrays: Floats) -> Sums:
+    """Raters are judged by the scores, so the first scores must not be those of one busy rater."""
+    for part, own in zip(parts, sum_by_rater(0.0, parts, *arrays)[0], strict=True):
+        part.keep(reputation=_limited(own))
+    return ()
+
+
+def _visit(side: float, taste: float, parts: list[Part], *arrays: Floats) -> Sums:
+    cells, log_effects, tastes = np.zeros((3, (_CELLS + 1) ** 2)), 0.0, np.zeros(2)
+    for part, own in zip(parts, sum_by_rater(side, parts, *arrays)[0], strict=True):
+        likelihoods = softmax([own.random, own.careless, own.careful], axis=0)
+        repeated = np.maximum(own.shared - 2 * np.sqrt(2 * own.squares), 0) + taste * own.squares
+        effects = 1 + ratio(repeated, own.information)
+        part.keep(evidence=np.vstack([likelihoods, effects]))
+        # t is `shared` over `squares`, in sums that neither random nor busy raters can dominate.
+        weights = (1 - likelihoods[0]) * _limited(own) ** 2
+        tastes += (weights * own.shared).sum(), (weights * own.squares).sum()
+        row, column = np.rint(likelihoods[:2] * _CELLS).astype(np.int64)
+        cells += [
+            np.bincount(row * (_CELLS + 1) + column, one, len(cells.T)) for one in likelihoods
+        ]
+        log_effects += np.log(effects).sum()
+    return cells, log_effects, tastes
+
+
+def _limited(own: RaterSums) -> Floats:
+    """A weight under which nobody's information on an item is much above 1, or four votes."""
+    return 1 / (1 + ratio(own.squares, own.information))
+
+
+def _shares(cells: Floats) -> Floats:
+    """`cells` holds sums of likelihoods, and each rater's three add up to 1."""
+    cells, shares = cells[:, cells.any(axis=0)], _IMAGINARY_RATERS
+    for _ in range(_STEPS):
+        raters = shares * (cells @ (cells.sum(axis=0) / (shares @ cells))) + _IMAGINARY_RATERS
+        shares = raters / raters.sum()
+    return shares
+
+
+def _judged(evidence: Stored, shares: Floats, typical: float) -> Stored:
+    *likelihoods, effects = evidence.load()
+    random = shares[0] * likelihoods[0] / (shares @ likelihoods)
+    reputations = (1 - (1 - _GRANTED) * random) * np.minimum(1, typical / effects)
+    return Stored.save(evidence.scratch, REPUTATION, reputations)
