@@ -164,13 +164,18 @@ def _address(table: NDArray, row: int, category: int) -> int:
 
 
 @inlined
-def _fetch_ahead(table: NDArray, starts: Ints, rows: Ints, spans: Spans, span: int) -> None:
-    """Ask for both ends of each run of cells that a later span will need."""
+def _fetch_ahead(
+    table: NDArray, by_rater: NDArray, labels: Labels, rows: Ints, spans: Spans, span: int
+) -> None:
+    """Ask for the cells that a later span will need. `by_rater` is for raters with one row."""
     later = np.uint64(min(span + _SPANS_AHEAD, len(spans.item) - 1))
-    item, category = np.uint64(spans.item[later]), spans.category[later]
-    for at in range(np.uint64(starts[item]), np.uint64(starts[1:][item])):
-        prefetch(_address(table, rows[at], category))
-        prefetch(_address(table, rows[at], category + spans.width) - 1)
+    item, size = np.uint64(spans.item[later]), 2 * spans.width * table.itemsize
+    for at in range(np.uint64(labels.starts[item]), np.uint64(labels.starts[1:][item])):
+        start = _address(table, rows[at], spans.category[later])
+        prefetch(start)
+        prefetch(start + size // 2)  # The processor follows longer rows by itself.
+        prefetch(start + size - 1)
+        prefetch(by_rater.ctypes.data + by_rater.strides[0] * labels.rater[at] * (rows[at] < 0))
 
 
 @kernel
@@ -181,7 +186,7 @@ def weigh_evidence(labels: Labels, rows: Ints, spans: Spans, raters: Raters) -> 
     width, states, ones = spans.width, 2 * spans.width, np.ones(2 * spans.width)
     logs, largest = np.zeros((len(spans.item), states)), np.full(len(gold), -np.inf)
     for span in range(len(logs)):
-        _fetch_ahead(table, starts, rows, spans, span)
+        _fetch_ahead(table, boosts, labels, rows, spans, span)
         item, first, own = spans.item[span], spans.category[span], _address(logs, span, 0)
         add_scaled(own, np.int64(prior.ctypes.data) + 16 * first, prior, states, 1.0)
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
@@ -230,7 +235,7 @@ def add_counts(
             total += odds[span, 2 * place] + odds[span, 2 * place + 1]
         totals[spans.item[span]] += total
     for span in range(len(odds)):
-        _fetch_ahead(counts, starts, rows, spans, span)
+        _fetch_ahead(counts, agreed, labels, rows, spans, span)
         item, first, own = spans.item[span], spans.category[span], _address(odds, span, 0)
         factor = 1 / totals[item]
         add_scaled(np.int64(items.ctypes.data) + 16 * first, own, odds, states, factor)
@@ -263,13 +268,14 @@ def fit_raters(
     size, states = crowd.shape
     seen, shares, sums = np.empty(states), np.empty(states), np.empty(states)
     ratios, leanings, items = np.empty(len(given)), np.empty_like(given), np.empty_like(given)
-    by_state, factors = crowd.T.copy(), np.empty(size)
+    # One more label where that makes an even number of them.
+    by_state, factors = np.zeros((states, size + size % 2)), np.empty(size + size % 2)
+    by_state[:, :size] = crowd.T
     for rater in range(len(given)):
         first, right, total = firsts[rater], agreed[rater], 0.0
         seen[:] = 0
         for label in range(size if first >= 0 else 1):
-            for state in range(states):
-                seen[state] += counts[first + label, state]
+            add_scaled(seen.ctypes.data, _address(counts, first + label, 0), counts, states, 1.0)
             if first >= 0:
                 right += counts[first + label, 2 * label] + counts[first + label, 2 * label + 1]
         for own in range(size):
@@ -282,17 +288,17 @@ def fit_raters(
         for state in range(states):
             boost = by_state[state, state // 2] * (ratio - 1)
             share = seen[state] / (1 + boost)
-            for label in range(size):
-                factors[label] += share * by_state[state, label]
-            factors[state // 2] += share * boost
+            row = _address(by_state, state, 0)
+            add_scaled(factors.ctypes.data, row, by_state, len(factors), share)
+            shares[state] = share * boost
         sums[:] = 0
         for label in range(size):
-            factor = (given[rater, label] + priors.leaning / size) / factors[label]
+            expected = factors[label] + shares[2 * label] + shares[2 * label + 1]
+            factor = (given[rater, label] + priors.leaning / size) / expected
             leanings[rater, label] = factor
-            for state in range(states):
-                sums[state] += factor * crowd[label, state]
-            for state in range(2 * label, 2 * label + 2):
-                sums[state] += factor * crowd[label, state] * (ratio - 1)
+            add_scaled(sums.ctypes.data, _address(crowd, label, 0), crowd, states, factor)
+        for state in range(states):
+            sums[state] += leanings[rater, state // 2] * crowd[state // 2, state] * (ratio - 1)
         if first < 0:
             for state in range(states):
                 table[first, state] = 1 / sums[state]
@@ -302,11 +308,11 @@ def fit_raters(
             shares[state] = 1 / (seen[state] + priors.confusion)
             sums[state] = priors.confusion / sums[state]
         for label in range(size):
-            row, factor = np.uint64(first + label), leanings[rater, label]
+            cells, factor = np.uint64(first + label), leanings[rater, label]
             for state in range(states):
                 imagined = factor * crowd[label, state] * sums[state]
                 imagined *= ratio if state // 2 == label else 1.0
-                table[row, state] = (counts[row, state] + imagined) * shares[state]
+                table[cells, state] = (counts[cells, state] + imagined) * shares[state]
     return ratios, leanings, items
 
 

@@ -240,8 +240,11 @@ def _mixes(seen: Floats) -> Singles:
         np.einsum("uk->k", seen),
     )
     shares = (everyone + 0.1) / (everyone + 0.1).sum()
-    logs = np.log(np.maximum(seen / shares, _LEAST_WEIGHT))
-    divergence = np.einsum("uk,uk->u", seen, logs) - totals * np.log(totals + _LEAST_WEIGHT)
+    logs = seen + _LEAST_WEIGHT
+    divergence = np.einsum("uk,uk->u", seen, np.log(logs, out=logs))
+    divergence -= np.einsum("uk,k->u", seen, np.log(shares)) + totals * np.log(
+        totals + _LEAST_WEIGHT
+    )
     usual = size - 1 + 2 * np.log(raters) + _OWN_TILT * totals
     odd = np.flatnonzero(divergence > usual)
     mixes = np.zeros((raters if len(odd) else 0, size), np.float32)

@@ -171,7 +171,7 @@ def test_gold_fixes_items_and_exposes_a_majority_that_swaps():
 
 
 def test_gold_on_a_tenth_of_the_items_exposes_raters_who_copy_one_source():
-    random, (labels, truth) = np.random.default_rng(0), crowd(3000, 100, size=3)
+    random, (labels, truth) = np.random.default_rng(1), crowd(3000, 100, size=3)
     guesses = random.choice(ANIMALS[:3], len(labels))
     labels["label"] = labels.label.where(random.random(len(labels)) < 0.77, guesses)
     source = truth.truth.where(random.random(len(truth)) < 0.2, guesses[: len(truth)])

@@ -275,7 +275,8 @@ def _add_agreement(sums: Floats, labels: Labels, found: _Verdicts) -> None:
     majority = found.majority_shares()[item, given]
     shares = given == found.unharmonized[item], majority, given == gold, gold >= 0
     for by_rater, share in zip(sums, shares, strict=True):
-        np.add.at(by_rater, labels.rater, weight * share)
+        if share.any():
+            np.add.at(by_rater, labels.rater, weight * share)
 
 
 def _count(counts: _Counts, labels: Labels, found: _Verdicts, ids: pa.Array) -> None:
