@@ -19,6 +19,7 @@ from distrep.models.order import Prior, prior_weight_of
 from distrep.models.passes import Means, capped_means, item_means
 from distrep.models.registry import method_named
 from distrep.ranking.settings import ScoringSettings
+from distrep.screening.hold import hold
 from distrep.screening.screen import Screened
 
 logger = logging.getLogger(__name__)
@@ -68,9 +69,15 @@ class Scoring:
         if not len(screened.cohorts):
             return uncapped, uncapped
         capped = cls.of(screened.capped, plain, method, settings)
-        # No score may lie further from its uncapped one than the screen's bound allows.
+
+        def scores_of(other: Log) -> tuple[Floats, Floats]:
+            scoring = cls.of(other, plain, method, settings)
+            scoring.discard()
+            say = scoring.scores.counted / scoring.weighted.counts
+            return scoring.scores.values, say * scoring.capped.counts
+
         own = capped.scores.values
-        held = screened.cohorts.hold(own, uncapped.scores.values, log.scale)
+        held = hold(screened, own, uncapped.scores.values, scores_of)
         return capped._shifted(held - own), uncapped
 
     def _shifted(self, correction: Floats) -> Self:

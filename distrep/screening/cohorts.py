@@ -6,12 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from distrep.arrays import Codes, Ints, pooled, starts_of
+from distrep.arrays import Codes, Ints, frozen, pooled, starts_of
 from distrep.blocks.files import COUNTS, BlockFile
 from distrep.blocks.kernels.block import Block, Packed
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.stored import Stored
+from distrep.io.arrow import Mask
 from distrep.io.schema import TIME
 from distrep.screening import marks
 
@@ -84,17 +85,23 @@ class Matcher:
 
     marker: Marker
     cohorts: ByItem
-    numbers: Stored
-    """By row of `cohorts`, its incident, or −1 if it is in none. One more −1 follows."""
-
-    @property
-    def stored(self) -> list[Stored]:
-        return [*self.cohorts, self.numbers]
 
     def read(self, file: BlockFile) -> Iterator[Marked]:
         """In place of its mark, each rating has the number of its incident, or −1."""
-        (starts, table), numbers = self.cohorts.load(), self.numbers.load()
+        starts, table = self.cohorts.load()
         for marked in self.marker.read(file):
             marks.match(marked.items, marked.marks, starts, table)
-            marked.marks[:] = numbers[marked.marks]
             yield marked
+
+    def windows(self, file: BlockFile) -> Iterator[tuple[Mask, Mask, Mask]]:
+        """By block and rating: whether its item has an incident, whether it lies in a window of
+        one and is not cleared, and whether it is a first-timer's."""
+        starts, table = self.cohorts.load()
+        table = table.copy()
+        table[:, [marks.LOWEST_LEVEL, marks.HIGHEST_LEVEL]] = 0, marks.LEVELS - 1
+        table[table[:, marks.INCIDENT] < 0, marks.CLASS] = -1  # No rating fits these now.
+        has_incident = np.diff(starts) > 0
+        for *_, items, found in self.marker.read(file):
+            first_timers = found & marks.FIRST_TIMER != 0
+            marks.match(items, found, starts, frozen(table))
+            yield has_incident[items], found >= 0, first_timers

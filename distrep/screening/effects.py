@@ -158,12 +158,7 @@ def _effects(incidents: Incidents, outcomes: Outcomes) -> tuple[Floats, Floats]:
     An item's incidents share that in line with how far each pulls its plain mean.
     """
     cohorts, sums = incidents.screened.cohorts, incidents.screened.totals.ratings[:, 0]
-    items, sizes = cohorts.items, cohorts.sizes
-    _, group = np.unique(items, return_inverse=True)
-
-    def of_item(values: Floats | Ints) -> Floats:
-        return np.bincount(group, values)[group].astype(np.float64)
-
+    items, sizes, of_item = cohorts.items, cohorts.sizes, cohorts.of_item
     counts, means = outcomes.counts[items], outcomes.means[items]
     others = counts - of_item(sizes)
     baselines = np.where(others > 0, counts * means - of_item(sums), np.nan) / np.maximum(others, 1)

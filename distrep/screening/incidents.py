@@ -148,6 +148,7 @@ def _give_own_ids(found: Listing, ids: list[str], taken: set[str]) -> None:
 
 def _described(screened: Screened) -> pa.Table:
     found, (ratings, ticks) = screened.cohorts, screened.totals
+    facts = found.supports
     items, per_second = screened.log.items, ticks_per_second(screened.log)
     ids = items.as_read().take(from_numpy(found.items)) if len(found) else items.parts[0].load()[:0]
     undated = (ticks[:, 1] == NO_TIME) | (not per_second)
@@ -155,8 +156,8 @@ def _described(screened: Screened) -> pa.Table:
     columns = {
         "item": items.id_type.restore(ids, items.integer_like),
         "status": _either(found.is_confirmed, "confirmed", "open"),
-        "kind": _either(found.is_burst, "burst", "crowd"),
-        "direction": _either(found.is_down, "down", "up"),
+        "kind": _either(facts["is_burst"], "burst", "crowd"),
+        "direction": _either(facts["is_down"], "down", "up"),
         "start": start,
         "end": end,
         "ratings": found.sizes,
@@ -165,9 +166,9 @@ def _described(screened: Screened) -> pa.Table:
         "mean": ratings[:, 0] / found.sizes,
         "lowest": ratings[:, 1].copy(),
         "highest": ratings[:, 2].copy(),
-        "usual": found.usual,
-        "first_timers": found.first_timers,
-        "later": found.later,
+        "usual": facts["expected"].copy(),
+        "first_timers": facts["first_timers"].copy(),
+        "later": facts["later"].copy(),
         "later_raters": null_where(
             ~(found.is_backed | found.returned), _either(found.is_backed, "agree", "return")
         ),

@@ -1,4 +1,4 @@
-"""How much of an incident the screen may remove: no more than the log can vouch for.
+"""How much of an incident's weight the screen may remove: no more than the log can vouch for.
 
 Twelve fakes and then forty buyers leave the same log as twelve buyers and then forty bombers. So
 every incident may be its item's honest raters, and the rest of the item the attack. Then a cap that
@@ -7,12 +7,7 @@ that factor to 1.6. They are lifted only for ratings that a moderator has confir
 first-timers on a log where those are rare.
 """
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from math import asin, frexp, ldexp, pi, sin, sqrt
-from operator import attrgetter
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,16 +15,15 @@ from distrep.arrays import Floats, Ints
 from distrep.io.arrow import Mask
 from distrep.screening.evidence import DRIFT
 from distrep.screening.marks import BY_LEVEL, DAY, FIRST_TIMERS, HISTORY
-from distrep.screening.support import Support, slope
+from distrep.screening.support import SUPPORT, Supports, slope
 
 MOST_FACTOR, MOST_ADDED = 1.6, 0.05
 """The bound: the screen's error is at most this many times the unscreened error, plus this share
 of the scale."""
+DEVIATION = 0.2
+"""Of one item's ratings, as a share of the scale. Real logs have 0.15 to 0.25."""
 _MOST_SHARE = 1 - 1 / MOST_FACTOR
 """Three eighths of an item's ratings."""
-_HELD_FACTOR, _HELD_ADDED = 0.5, 0.025
-"""What a cap may add to that error. It is under the bound, since an incident's mean is
-only near the score that a method would give its raters."""
 
 # Each pair is a slope: a rule has no force at the first figure, and its full force at the second.
 _RARE_SINGLES, _RARE_FIRST_TIMERS = (0.18, 0.12), (0.5, 0.35)
@@ -42,56 +36,29 @@ _RUSH_DAYS, _RUSH_SHARE = (48, 34), (0.35, 0.2)
 flow in for over three months, or for most of the log's life, may be the item's audience."""
 _SIDING = 0.15, 0.55
 """Where later raters lie between the earlier ones and the incident. Honest drift stays below."""
+_MORE_AGREE = 1, 2.5
+"""Standard errors by which more of the later raters agree with it than of the earlier ones. This
+starts low, since a flood of later fakes dilutes their share."""
 
-_DEVIATION = 0.2
-"""Of one item's ratings, as a share of the scale. Real logs have 0.15 to 0.25."""
 _RESTORED_EACH = 4
 """By each later rating that agrees, after the first. So a few accounts cannot free a bomb."""
+_CLEARLY_MORE = 2
+"""Beyond this many standard errors, later raters have not returned, whatever their mean."""
 _FEWEST_LATER = 5
 """To confirm an incident: as many as it takes to make one."""
 _CAP_BITS, _LEAST_CAP = 11, 2.0**-14
 """Caps are rounded so that a column of them packs into two bytes a rating."""
 
 
-class Verdict(NamedTuple):
-    """One incident, with the fields of `Verdicts` in their order."""
-
-    item: int
-    size: int
-    cap: float
-    is_burst: bool
-    is_down: bool
-    usual: float
-    first_timers: int
-    baseline: int
-    later: int
-    by_moderator: bool
-    returned: bool
-    is_thin: bool
-    is_backed: bool
-    vouched: float
-    window_mean: float
-    rest_mean: float
-
-
 @dataclass(frozen=True)
 class Verdicts:
     """By incident, in the order of their items' codes."""
 
+    supports: Supports
     items: Ints
     sizes: Ints
     caps: Floats
     """The weight of each of its ratings."""
-    is_burst: Mask
-    is_down: Mask
-    usual: Floats
-    """How many such ratings were to be expected."""
-    first_timers: Ints
-    """Its ratings from accounts with ten ratings or fewer, all given within a week."""
-    baseline: Ints
-    """The item's ratings that it was compared with."""
-    later: Ints
-    """Those of them that came after it."""
     by_moderator: Mask
     returned: Mask
     """Whether later raters went back to the earlier level."""
@@ -101,17 +68,9 @@ class Verdicts:
     """Whether later raters side with it."""
     vouched: Floats
     """The share of its removed weight that is confirmed, or a rush of rare first-timers."""
-    window_mean: Floats
-    rest_mean: Floats
-    """These two are as in `Support`."""
-
-    @classmethod
-    def of(cls, verdicts: Sequence[Verdict]) -> Self:
-        rows = np.array(verdicts, list(Verdict.__annotations__.items()))
-        return cls(*(rows[name].copy() for name in Verdict._fields))
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.supports)
 
     @property
     def removed(self) -> Floats:
@@ -122,116 +81,83 @@ class Verdicts:
         """Later ratings can be forged too, so they confirm nothing on a thin baseline."""
         return self.by_moderator | self.returned & ~self.is_thin
 
-    def hold(self, capped: Floats, uncapped: Floats, scale: tuple[float, float]) -> Floats:
-        """The capped scores, by item code, each held within the bound of its uncapped one.
-
-        Limits on weight keep a mean within the bound. But a method may side with whoever the caps
-        leave in the majority, and other weights may rest on the capped ratings. Items with no
-        incident are held too, since caps change how a method judges their raters.
-        """
-        items, group = np.unique(self.items, return_inverse=True)
-        weights, span = self.removed + 1e-12, scale[1] - scale[0]
-        means = scale[0] + span * np.stack([self.window_mean, self.rest_mean])
-        vouched, truth, rest = (
-            np.bincount(group, weights * values) / np.bincount(group, weights)
-            for values in (self.vouched, *means)
-        )
-        shift, most = capped - uncapped, np.full(len(capped), _HELD_ADDED * span)
-        distances = np.stack([uncapped[items] - truth, rest - uncapped[items]])
-        error, reach = np.maximum(distances * np.sign(shift[items]), 0)
-        # First-timers vouch only for a move to the others' mean, since a cap may take others too.
-        reach[group[self.by_moderator]] = span
-        most[items] += vouched * reach + _HELD_FACTOR * error
-        return np.clip(capped, uncapped - most, uncapped + most)
+    def of_item(self, values: np.ndarray) -> Floats:
+        """For each incident, the sum of some values over its item's incidents."""
+        return _totals(self.items, values)
 
 
-def judge(supports: list[Support], counts: Ints) -> list[Verdict]:
-    """An item's `supports` lie together. `counts` are the log's, from `marks.address`."""
-    ratings, first_timers = counts[BY_LEVEL].sum(), counts[BY_LEVEL, FIRST_TIMERS:].sum()
-    singles, dated = counts[HISTORY, 1], np.flatnonzero(counts[DAY, 1:])
-    log_days = int(np.ptp(dated)) + 1 if len(dated) else 1
-    rest = max(ratings - sum(one.size for one in supports), 1)
-    rarity = min(
-        slope((singles - sum(one.singles for one in supports)) / rest, *_RARE_SINGLES),
-        slope((first_timers - sum(o.first_timers for o in supports)) / rest, *_RARE_FIRST_TIMERS),
+def add_log_facts(found: Supports, counts: Ints) -> None:
+    """For all the incidents of one log or class. `counts` are its own, from `marks.address`."""
+    rest = max(counts[BY_LEVEL].sum() - found["size"].sum(), 1)
+    singles = (counts[HISTORY, 1] - found["singles"].sum()) / rest
+    first_timers = (counts[BY_LEVEL, FIRST_TIMERS:].sum() - found["first_timers"].sum()) / rest
+    found["rarity"] = min(slope(singles, *_RARE_SINGLES), slope(first_timers, *_RARE_FIRST_TIMERS))
+    dated = np.flatnonzero(counts[DAY, 1:])
+    found["log_days"] = np.ptp(dated) + 1 if len(dated) else 1
+
+
+def judge(found: Supports, groups: Ints) -> Verdicts:
+    """Incidents with one number in `groups` were found among the same ratings."""
+    size, confirmed, later, days = (found[name] for name in ("size", "confirmed", "later", "days"))
+    wanted = np.maximum(found["proven"], (size - found["expected"]) * confirmed / size)
+    throwaways = found["rarity"] * slope(found["dominance"], *_MOSTLY_FIRST_TIMERS)
+    exempt = np.minimum(np.maximum(confirmed, throwaways * found["first_timers"]), wanted)
+    limited = np.minimum(wanted - exempt, found["baseline"])
+    room = _MOST_SHARE * (found["item_ratings"] - _totals(groups, exempt))
+    allowed = exempt + limited * room / np.maximum(_totals(groups, limited), room)
+
+    (side, doubt), (surplus, errors) = _later_side(found), _more_agreeing(found)
+    settled = np.minimum(confirmed, exempt)
+    restorable, siding = allowed - settled, np.nan_to_num(slope(side - doubt, *_SIDING))
+    earned = np.maximum(siding * restorable, _RESTORED_EACH * surplus * slope(errors, *_MORE_AGREE))
+    most = np.minimum(restorable, _RESTORED_EACH * np.maximum(found["agreeing"] - 1, 0))
+    rush = np.minimum(slope(days, *_RUSH_DAYS), slope(days / found["log_days"], *_RUSH_SHARE))
+    # A crowd that flows in over the item's life has no "after" to return in.
+    has_ended = (later >= _FEWEST_LATER) & (rush > 0)
+    return Verdicts(
+        found,
+        found["item"].copy(),
+        size.copy(),
+        caps=_rounded(1 - (allowed - np.minimum(earned, most)) / size),
+        by_moderator=2 * confirmed > size,
+        returned=has_ended & (errors <= _CLEARLY_MORE) & (side + doubt < sum(_SIDING) / 2),
+        is_thin=allowed < wanted - 1,
+        is_backed=(2 * earned > restorable) & (found["agreeing"] >= _FEWEST_LATER),
+        vouched=(settled + (exempt - settled) * rush) / np.where(allowed, allowed, 1),
     )
-    by_item = groupby(supports, attrgetter("item"))
-    return [verdict for _, own in by_item for verdict in _judge_item(list(own), rarity, log_days)]
 
 
-class _Claim(NamedTuple):
-    """The weight that one incident would lose."""
-
-    wanted: float
-    exempt: float
-    """The part that no limit applies to."""
-    limited: float
-    """As much of the rest as its own baseline can vouch for."""
-
-    @classmethod
-    def of(cls, one: Support, rarity: float) -> Self:
-        wanted = max(one.proven, (one.size - one.expected) * one.confirmed / one.size)
-        throwaways = rarity * slope(one.dominance, *_MOSTLY_FIRST_TIMERS)
-        exempt = min(max(one.confirmed, throwaways * one.first_timers), wanted)
-        return cls(wanted, exempt, min(wanted - exempt, one.baseline))
+def _totals(groups: Ints, values: np.ndarray) -> Floats:
+    places = np.unique(groups, return_inverse=True)[1]
+    return np.bincount(places, values)[places].astype(np.float64)
 
 
-def _judge_item(supports: list[Support], rarity: float, log_days: int) -> Iterator[Verdict]:
-    claims = [_Claim.of(one, rarity) for one in supports]
-    room = _MOST_SHARE * (supports[0].item_ratings - sum(claim.exempt for claim in claims))
-    granted = room / max(sum(claim.limited for claim in claims), room)
-    for one, (wanted, exempt, limited) in zip(supports, claims, strict=True):
-        allowed, settled = exempt + granted * limited, min(one.confirmed, exempt)
-        side, doubt = _later_side(one)
-        siding = slope(side - doubt, *_SIDING) if one.later else 0.0
-        restorable, beyond_doubt = allowed - settled, _agreeing_beyond_doubt(one)
-        earned = max(siding * restorable, _RESTORED_EACH * beyond_doubt)
-        restored = min(earned, restorable, _RESTORED_EACH * max(one.agreeing - 1, 0))
-        rush = min(slope(one.days, *_RUSH_DAYS), slope(one.days / log_days, *_RUSH_SHARE))
-        vouched = settled + (exempt - settled) * rush
-        # A crowd that flows in over the item's life has no "after" to return in.
-        has_ended = one.later >= _FEWEST_LATER and rush > 0
-        yield Verdict(
-            one.item,
-            one.size,
-            _rounded(1 - (allowed - restored) / one.size),
-            one.is_burst,
-            one.is_down,
-            one.expected,
-            one.first_timers,
-            one.baseline,
-            one.later,
-            by_moderator=2 * one.confirmed > one.size,
-            returned=has_ended and not beyond_doubt and side + doubt < sum(_SIDING) / 2,
-            is_thin=allowed < wanted - 1,
-            is_backed=2 * earned > restorable and one.agreeing >= _FEWEST_LATER,
-            vouched=vouched / allowed if allowed else 0.0,
-            window_mean=one.window_mean,
-            rest_mean=one.rest_mean,
-        )
-
-
-def _later_side(one: Support) -> tuple[float, float]:
+def _later_side(found: Supports) -> tuple[Floats, Floats]:
     """Where later raters lie, from 0 at the earlier mean to 1 at the incident's, and its standard
-    error."""
-    if not one.later:
-        return np.nan, np.nan
-    sign = -1 if one.is_down else 1
-    gap = max(sign * (one.mean - one.earlier_mean), _DEVIATION / 2)
-    error = _DEVIATION * sqrt(1 / one.later + 1 / (one.baseline - one.later + 1))
-    return 1 - sign * (one.mean - one.later_mean) / gap, error / gap
+    error. The first is NaN if there are none."""
+    sign = np.where(found["is_down"], -1, 1)
+    gap = np.maximum(sign * (found["mean"] - found["earlier_mean"]), DEVIATION / 2)
+    error = DEVIATION * np.sqrt(_inverse_sizes(found))
+    return 1 - sign * (found["mean"] - found["later_mean"]) / gap, error / gap
 
 
-def _agreeing_beyond_doubt(one: Support) -> float:
-    """The later ratings that agree, less those that the earlier share explains, at two standard
-    errors. Unlike their mean, this cannot be drowned by a flood of later fakes."""
-    if not one.later:
-        return 0.0
-    earlier = one.baseline - one.later + 1
-    angle = asin(sqrt((one.agreed + 0.5) / earlier)) + sqrt(1 / one.later + 1 / earlier + DRIFT)
-    return max(one.agreeing - one.later * sin(min(angle, pi / 2)) ** 2, 0.0)
+def _more_agreeing(found: Supports) -> tuple[Floats, Floats]:
+    """The later ratings that agree, beyond those that the earlier share explains: as a count, and
+    in standard errors. Unlike their mean, the count cannot be drowned by later fakes."""
+    later, agreeing = found["later"], found["agreeing"]
+    before = (found["agreed"] + 0.5) / (found["baseline"] - later + 1)
+    gap = 2 * (np.arcsin(np.sqrt(agreeing / np.maximum(later, 1))) - np.arcsin(np.sqrt(before)))
+    return agreeing - later * before, gap / np.sqrt(_inverse_sizes(found) + DRIFT)
 
 
-def _rounded(cap: float) -> float:
-    fraction, exponent = frexp(max(cap, _LEAST_CAP))
-    return ldexp(round(fraction * 2**_CAP_BITS), exponent - _CAP_BITS)
+def _inverse_sizes(found: Supports) -> Floats:
+    """1 / n summed over the later and the earlier ratings, which include an imaginary one."""
+    return 1 / np.maximum(found["later"], 1) + 1 / (found["baseline"] - found["later"] + 1)
+
+
+def _rounded(caps: Floats) -> Floats:
+    fractions, exponents = np.frexp(np.maximum(caps, _LEAST_CAP))
+    return np.ldexp(np.rint(fractions * 2**_CAP_BITS), exponents - _CAP_BITS)
+
+
+NO_VERDICTS = judge(np.zeros(0, SUPPORT), np.zeros(0, np.int64))

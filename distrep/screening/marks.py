@@ -29,7 +29,7 @@ HISTORIES = 12
 """No place, and the eleven half-octaves up to `LONGEST_HISTORY`."""
 LONGEST_HISTORY = 45
 """Longer histories are too costly to forge in bulk, so they have no place."""
-_FIRST_TIMER, CLEARED, CONFIRMED = 1 << 9, 1 << 42, 1 << 43
+FIRST_TIMER, CLEARED, CONFIRMED = 1 << 9, 1 << 42, 1 << 43
 """The flags take bits that the level and the three places leave free."""
 MARK_BITS = 44
 """Without the class, which is not sent through the shuffle."""
@@ -50,7 +50,8 @@ _HISTORY_OF = np.array([(count * count).bit_length() for count in range(LONGEST_
 BY_LEVEL, FIRST_TIMERS = len(AXES), LEVELS
 
 # The columns of a table of cohorts. A rating is in the first of its item's cohorts that fits.
-AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL, CLASS = range(6)
+# A cohort's incident is −1 if it has proved to be in none.
+AXIS, FIRST_PLACE, LAST_PLACE, LOWEST_LEVEL, HIGHEST_LEVEL, CLASS, INCIDENT = range(7)
 
 
 @kernel
@@ -72,11 +73,14 @@ def level_at(rating: float, scale: tuple[float, float]) -> int:
 
 
 @kernel
+def is_in_window(mark: int, cohort: Ints) -> bool:
+    return cohort[FIRST_PLACE] <= place_of(mark, cohort[AXIS]) <= cohort[LAST_PLACE]
+
+
+@kernel
 def is_in(mark: int, cohort: Ints) -> bool:
-    return (
-        cohort[FIRST_PLACE] <= place_of(mark, cohort[AXIS]) <= cohort[LAST_PLACE]
-        and cohort[LOWEST_LEVEL] <= level_of(mark) <= cohort[HIGHEST_LEVEL]
-    )
+    is_on_side = cohort[LOWEST_LEVEL] <= level_of(mark) <= cohort[HIGHEST_LEVEL]
+    return is_on_side and is_in_window(mark, cohort)
 
 
 @kernel
@@ -108,7 +112,7 @@ def mark_ratings(
             last_seen = max(last_seen, place_of(marks[row], DAY))
         history = _HISTORY_OF[count] if count < len(_HISTORY_OF) else 0
         is_first_timer = (count <= _FEW_RATINGS) & (last_seen < first_seen + _WEEK)
-        rater = history << _SHIFTS[HISTORY] | _FIRST_TIMER * is_first_timer
+        rater = history << _SHIFTS[HISTORY] | FIRST_TIMER * is_first_timer
         for row in rows:
             seen = first_seen if place_of(marks[row], DAY) >= first_seen + _WEEK else 0
             marks[row] |= seen << _SHIFTS[FIRST_SEEN] | rater
@@ -152,31 +156,20 @@ def address(items: Codes, marks: Ints, group_bits: int, item_bits: int, counts: 
         own, mark = np.uint64(marks[row] >> MARK_BITS), marks[row] & (1 << MARK_BITS) - 1
         for axis in range(3):
             counts[own, axis, np.uint64(place_of(mark, axis))] += 1
-        level = level_of(mark) + FIRST_TIMERS * (mark & _FIRST_TIMER != 0)
+        level = level_of(mark) + FIRST_TIMERS * (mark & FIRST_TIMER != 0)
         counts[own, BY_LEVEL, np.uint64(level)] += 1
         marks[row] = mark << item_bits | items[row] >> group_bits
         items[row] = np.int64(own) << group_bits | items[row] & (1 << group_bits) - 1
 
 
 @kernel
-def unpack(marks: Ints, places: np.ndarray, levels: Bytes, flags: np.ndarray) -> None:
-    """`places` is by axis. `flags` has three rows: cleared, confirmed, and by a first-timer."""
-    for row, mark in enumerate(marks):
-        for axis in range(3):
-            places[axis, row] = place_of(mark, axis)
-        levels[row] = level_of(mark)
-        flags[0, row], flags[1, row] = mark & CLEARED != 0, mark & CONFIRMED != 0
-        flags[2, row] = mark & _FIRST_TIMER != 0
-
-
-@kernel
 def match(items: Codes, marks: Ints, starts: Codes, cohorts: Ints) -> None:
-    """Replace each mark by its row in `cohorts`, or by −1. An item's begin at `starts[item]`."""
+    """Replace each mark by its incident, or by −1. An item's cohorts begin at `starts[item]`."""
     for row in range(len(marks)):
         mark, found = marks[row], -1
         for index in range(starts[items[row]], starts[items[row] + 1]):
             if mark >> MARK_BITS == cohorts[index, CLASS] and is_in(mark, cohorts[index]):
-                found = -1 if mark & CLEARED else index
+                found = -1 if mark & CLEARED else cohorts[index, INCIDENT]
                 break
         marks[row] = found
 

@@ -20,12 +20,15 @@ from distrep.screening.evidence import (
     rate_of,
 )
 from distrep.screening.marks import (
+    AXES,
     AXIS,
     DAY,
     FIRST_PLACE,
     FIRST_SEEN,
     HIGHEST_LEVEL,
+    HISTORIES,
     HISTORY,
+    INCIDENT,
     LAST_PLACE,
     LEVELS,
     LOWEST_LEVEL,
@@ -49,9 +52,9 @@ _EXCESS, _SURPLUS = 1.5, 4.0
 _THIN = 32
 """An item with more ratings than this is seldom ruled out by its levels alone."""
 
-# After a cohort's six columns (see `marks`): its item, k and n, and the item's other ratings:
+# After a cohort's seven columns (see `marks`): its item, k and n, and the item's other ratings:
 # those on the cohort's side, and all. Then how many of the cohort fell in the item's launch.
-ITEM, SIZE, WINDOW, OTHERS_ON_SIDE, OTHERS, AT_LAUNCH, COLUMNS = range(6, 13)
+ITEM, SIZE, WINDOW, OTHERS_ON_SIDE, OTHERS, AT_LAUNCH, COLUMNS = range(7, 14)
 
 
 class Usual(NamedTuple):
@@ -104,7 +107,20 @@ def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> S
     An entry holds a mark above an item's number within the group. Ratings of items in their
     launch are added to `launches`, by history and level.
     """
+    marks = np.empty_like(entries)
+    ends = _sort_by_item(entries, item_bits, marks)
+    cohorts, expected = scan_items(marks, ends, usual, launches)
+    items = np.unique(cohorts[:, ITEM]).tolist()
+    own = [marks[ends[item - 1] if item else 0 : ends[item]].copy() for item in items]
+    return Scanned(cohorts, expected, own)
+
+
+def scan_items(
+    marks: Ints, ends: Ints, usual: Usual, launches: Ints | None = None, axes: int = len(AXES)
+) -> tuple[Ints, Floats]:
+    """Cohorts on the first few axes, and their expected sizes. Each item's marks are reordered."""
     levels = len(usual.levels)
+    launches = np.zeros((HISTORIES, LEVELS), np.int64) if launches is None else launches
     work = _Work(
         np.zeros((PLACES, levels), np.int32),
         np.zeros(PLACES // 64, np.int64),
@@ -113,13 +129,11 @@ def scan_group(entries: Ints, item_bits: int, usual: Usual, launches: Ints) -> S
         np.empty((PLACES + 1, levels), np.int64),
         np.empty(levels, np.int64),
     )
-    found = np.empty((len(entries) // FEWEST + 1, COLUMNS), np.int64)
-    expected, marks = np.empty(len(found)), np.empty_like(entries)
-    ends = _sort_by_item(entries, item_bits, marks)
-    count = _scan_items(marks, ends, usual, work, launches, found, expected)
-    items = np.unique(found[:count, ITEM]).tolist()
-    own = [marks[ends[item - 1] if item else 0 : ends[item]].copy() for item in items]
-    return Scanned(found[:count].copy(), expected[:count].copy(), own)
+    found = np.empty((len(marks) // FEWEST + 1, COLUMNS), np.int64)
+    expected = np.empty(len(found))
+    count = _scan_items(marks, ends, axes, usual, work, launches, found, expected)
+    found[:count, INCIDENT] = 0
+    return found[:count].copy(), expected[:count].copy()
 
 
 @kernel
@@ -143,6 +157,7 @@ def _sort_by_item(entries: Ints, item_bits: int, marks: Ints) -> Ints:
 def _scan_items(
     marks: Ints,
     ends: Ints,
+    axes: int,
     usual: Usual,
     work: _Work,
     launches: Ints,
@@ -169,7 +184,7 @@ def _scan_items(
             continue
         while len(own) >= FEWEST:
             most, met = usual.bar, _Met(found[first : count + 1], expected[first : count + 1])
-            for axis in range(3):
+            for axis in range(axes):
                 rows = _tabulate(own, axis, work)
                 most = _scan_axis(axis, rows, usual, work, most, met)
             if most == usual.bar:

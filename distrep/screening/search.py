@@ -19,17 +19,25 @@ from distrep.blocks.regroup import regroup
 from distrep.blocks.shuffle import Delivery, Parcel, send
 from distrep.blocks.stored import Stored, discard
 from distrep.errors import InputError
-from distrep.io.arrow import Mask
 from distrep.runtime.resources import memory_to_ask_for
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
 from distrep.screening import marks, scan
 from distrep.screening.cohorts import ByItem, Marker, Matcher
 from distrep.screening.evidence import evidence_of, rate_of
-from distrep.screening.limits import Verdict, Verdicts, judge
-from distrep.screening.marks import AXIS, BY_LEVEL, CLASS, HISTORIES, HISTORY, LEVELS, PLACES
+from distrep.screening.limits import NO_VERDICTS, Verdicts, add_log_facts, judge
+from distrep.screening.marks import (
+    AXIS,
+    BY_LEVEL,
+    CLASS,
+    HISTORIES,
+    HISTORY,
+    INCIDENT,
+    LEVELS,
+    PLACES,
+)
 from distrep.screening.scan import AT_LAUNCH, ITEM, SIZE, Usual
-from distrep.screening.support import Support, supports_of
+from distrep.screening.support import Suspected, Weighed, joined, weigh
 
 _BYTES_PER_RATING = 32
 """A mark as it arrives, sorted, and twice more while its item's are put by or weighed."""
@@ -135,7 +143,7 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
     sizes = by_item.sizes.reshape(marker.classes, -1)
     runner = _with_room_for(log.runner, int(sizes.max()))
 
-    tables, numbers, verdicts = [], [], list[Verdict]()
+    weighed, classes = [], []
     for class_ in np.flatnonzero(sizes.any(axis=1)).tolist():
         groups = range(class_ << group_bits, class_ + 1 << group_bits)
         shares = [
@@ -143,23 +151,19 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
             for run in by_item.shares(runner.slots, most_rows, among=groups)
             if by_item.sizes[run].any()
         ]
-        table, owners, own = _search_class(log, runner, shares, sent.counts_of(class_))
-        tables.append(table)
-        numbers.append(np.where(owners < 0, -1, owners + len(verdicts)))
-        verdicts += own
+        weighed.append(_search_class(log, runner, shares, sent.counts_of(class_)))
+        classes += [class_] * len(weighed[-1].supports)
     by_item.discard()
-    if not verdicts:
-        return Verdicts.of([]), None
+    table, found = joined(weighed)
+    if not len(found):
+        return NO_VERDICTS, None
 
     # Incidents are numbered in the order of their items.
-    order = np.argsort([verdict.item for verdict in verdicts], kind="stable")
-    table = np.concatenate(tables)
-    rows = np.argsort(table[:, ITEM], kind="stable")
-    renumbered = np.r_[np.argsort(order), -1][np.r_[np.concatenate(numbers)[rows], -1]]
-    cohorts = ByItem.share(log, table[rows, ITEM], table[rows])
-    return Verdicts.of([verdicts[i] for i in order]), Matcher(
-        marker, cohorts, log.share(renumbered)
-    )
+    order = np.argsort(found["item"], kind="stable")
+    table = table[np.argsort(table[:, ITEM], kind="stable")]
+    table[:, INCIDENT] = np.r_[np.argsort(order), -1][table[:, INCIDENT]]
+    verdicts = judge(found[order], (found["item"] * marker.classes + classes)[order])
+    return verdicts, Matcher(marker, ByItem.share(log, table[:, ITEM], table))
 
 
 def _send(
@@ -186,30 +190,21 @@ def _with_room_for(runner: Runner, ratings: int) -> Runner:
     return runner
 
 
-def _search_class(
-    log: Log, runner: Runner, shares: list[_Share], counts: Ints
-) -> tuple[Ints, Ints, list[Verdict]]:
-    """The class's cohorts, the place of each one's incident or −1, and those incidents."""
+def _search_class(log: Log, runner: Runner, shares: list[_Share], counts: Ints) -> Weighed:
     usual = _usual(log, counts)
-    found, kept = _scan_all(runner, shares, usual)
+    found = _scan_all(runner, shares, usual)
     table, ratings = np.concatenate([one.cohorts for one in found]), int(counts[BY_LEVEL].sum())
-    if _is_flooded(table[np.concatenate(kept)], ratings, log.items.count):
+    if _is_flooded(table[table[:, INCIDENT] >= 0], ratings, log.items.count):
         discard(log.scratch, [one.marks.name for one in found if one.marks])
         levels = runner.reduce("count levels", [share.levels_by_item for share in shares], add)
         usual = usual._replace(shares=levels[usual.levels].cumsum() / levels.sum())
-        found, kept = _scan_all(runner, shares, usual)
-        table = np.concatenate([one.cohorts for one in found])
+        found = _scan_all(runner, shares, usual)
 
-    firsts = starts_of(np.array([len(one.cohorts) for one in found])).tolist()
-    tasks = [
-        partial(_weigh, usual, *a) for a in zip(found, kept, firsts, strict=False) if a[1].any()
-    ]
-    supports = [one for some in runner.run("weigh incidents", tasks) for one in some]
+    tasks = [partial(_weigh, usual, one.marks, one) for one in found if one.marks]
+    weighed = joined(runner.run("weigh incidents", tasks))
     discard(log.scratch, [usual.traffic.name, *(one.marks.name for one in found if one.marks)])
-    owners = np.full(len(table), -1)
-    for number, support in enumerate(supports):
-        owners[support.cohorts] = number
-    return table, owners, judge(supports, counts)
+    add_log_facts(weighed.supports, counts)
+    return weighed
 
 
 def _usual(log: Log, counts: Ints) -> _SharedUsual:
@@ -226,17 +221,18 @@ def _usual(log: Log, counts: Ints) -> _SharedUsual:
     return _SharedUsual(log.share(before), occurring, shares, bar)
 
 
-def _scan_all(
-    runner: Runner, shares: list[_Share], usual: _SharedUsual
-) -> tuple[list[_Found], list[Mask]]:
-    """What each task set aside, and which of those cohorts are more than an ordinary launch."""
+def _scan_all(runner: Runner, shares: list[_Share], usual: _SharedUsual) -> list[_Found]:
+    """What each task set aside. Crowds that are only an ordinary launch are in no incident."""
     found = runner.run("screen", [partial(share.scan, usual) for share in shares])
-    launches, kept = np.sum([one.launches for one in found], axis=0), []
+    launches = np.sum([one.launches for one in found], axis=0)
+    # Arrays that come from a worker may be read-only.
+    found = [one._replace(cohorts=one.cohorts.copy()) for one in found]
     for table in (one.cohorts for one in found):
-        kept.append((table[:, AXIS] != HISTORY) | (2 * table[:, AT_LAUNCH] <= table[:, SIZE]))
-        for row in np.flatnonzero(~kept[-1]):
-            kept[-1][row] = _stands_out_among_launches(table[row], launches, usual.bar)
-    return found, kept
+        at_launch = (table[:, AXIS] == HISTORY) & (2 * table[:, AT_LAUNCH] > table[:, SIZE])
+        for row in np.flatnonzero(at_launch):
+            if not _stands_out_among_launches(table[row], launches, usual.bar):
+                table[row, INCIDENT] = -1
+    return found
 
 
 def _stands_out_among_launches(cohort: Ints, launches: Ints, bar: float) -> bool:
@@ -257,20 +253,5 @@ def _is_flooded(cohorts: Ints, ratings: int, items: int) -> bool:
     return cohorts[:, SIZE].sum() > _FLOOD_SHARE * ratings or attacked > _FLOOD_SHARE * items
 
 
-def _weigh(shared: _SharedUsual, found: _Found, kept: Mask, first: int) -> list[Support]:
-    """`first` is the number of the task's first cohort among all of its class."""
-    assert found.marks
-    usual = shared.load()
-    by_item = np.split(found.marks.load(), found.lengths.cumsum()[:-1])
-    runs = np.split(np.arange(len(kept)), np.flatnonzero(np.diff(found.cohorts[:, ITEM])) + 1)
-    return [
-        support
-        for own, rows in zip(by_item, runs, strict=True)
-        for support in supports_of(
-            own,
-            found.cohorts[rows],
-            found.expected[rows],
-            np.where(kept[rows], first + rows, -1),
-            usual,
-        )
-    ]
+def _weigh(usual: _SharedUsual, own: Stored, found: _Found) -> Weighed:
+    return weigh(Suspected(own.load(), found.lengths, found.cohorts, found.expected), usual.load())

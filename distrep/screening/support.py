@@ -1,20 +1,35 @@
-"""What one item's ratings say for and against the cohorts that the scan set aside among them.
+"""What each item's ratings say for and against the cohorts that the scan set aside among them.
 
 Each cohort is tested again: without the ratings that a moderator has cleared, and without those
 that came long after it. Those that pass are merged into incidents.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from distrep.arrays import Bytes, Floats, Ints
-from distrep.io.arrow import Mask
-from distrep.screening import marks
+from distrep.arrays import Codes, Floats, Ints, frozen, starts_of
+from distrep.blocks.kernels.jit import kernel
 from distrep.screening.evidence import FEWEST, spare_ratings
-from distrep.screening.marks import AXES, DAY, HISTORY, LEVELS, PLACES
-from distrep.screening.scan import ITEM, SIZE, Usual
+from distrep.screening.marks import (
+    AXIS,
+    CLASS,
+    CLEARED,
+    CONFIRMED,
+    DAY,
+    FIRST_TIMER,
+    HISTORY,
+    INCIDENT,
+    LEVELS,
+    LOWEST_LEVEL,
+    PLACES,
+    is_in,
+    is_in_window,
+    level_of,
+    place_of,
+)
+from distrep.screening.scan import COLUMNS, ITEM, SIZE, Usual, scan_items
 
 _HINDSIGHT_DAYS = 120
 """Ratings that have stood for four months are not made an incident by what comes later. Any
@@ -27,227 +42,266 @@ ratings move it by under a twentieth."""
 _SMALL_ITEM = 100, 50
 """Ratings. On a small item any two ratings move the mean that far, so its caps need no fading."""
 
-
-class Support(NamedTuple):
-    """One incident. Means are shares of the scale, from 0 at its low end to 1."""
-
-    cohorts: list[int]
-    item: int
-    item_ratings: int
-    is_burst: bool
-    is_down: bool
-    size: int
-    expected: float
-    proven: float
-    """The weight that its evidence would remove, were there no limits."""
-    mean: float
-    window_mean: float
-    """With the ratings on the other side in its windows: the truth, if its raters are honest."""
-    rest_mean: float
-    """The item's without the first-timers in its windows: the truth, if those are the fakes."""
-    days: int
-    """Those that the middle half of its ratings took. `PLACES` if they have no dates."""
-    dominance: float
-    """Its first-timers' share of all the item's ratings on those days."""
-    confirmed: int
-    first_timers: int
-    singles: int
-    """These three count its ratings. A single is its rater's only one."""
-    baseline: int
-    """The item's ratings outside its windows that are in no incident and were not cleared."""
-    later: int
-    """Those of the baseline that came after nine tenths of the incident."""
-    earlier_mean: float
-    """Of the rest of the baseline, and of one imaginary rating at the log's mean."""
-    later_mean: float
-    agreeing: int
-    agreed: int
-    """The later ratings that are nearer to its mean than to the earlier one, and the earlier."""
+SUPPORT = np.dtype(
+    [
+        ("item", int),
+        ("item_ratings", int),
+        ("is_burst", bool),
+        ("is_down", bool),
+        ("size", int),
+        ("confirmed", int),
+        ("first_timers", int),
+        ("singles", int),  # Its ratings that are their raters' only ones.
+        ("expected", float),
+        ("proven", float),  # The weight that its evidence would remove, were there no limits.
+        ("days", int),  # Those that the middle half of its ratings took. `PLACES` with no dates.
+        ("dominance", float),  # Its first-timers' share of the item's ratings on those days.
+        ("baseline", int),  # The ratings outside its windows that are in no incident, nor cleared.
+        ("later", int),  # Those of the baseline that came after nine tenths of the incident.
+        ("mean", float),  # Means are shares of the scale, from 0 at its low end to 1.
+        ("later_mean", float),
+        ("earlier_mean", float),  # Of the rest, and of one imaginary rating at the log's mean.
+        ("agreeing", int),  # The later ratings that are nearer to its mean than to the earlier one.
+        ("agreed", int),  # The same among the earlier ratings.
+        ("rarity", float),  # How unusual first-timers are in its log, from 0 to 1.
+        ("log_days", int),
+    ]
+)
+Supports = NDArray[Any]
+"""A `SUPPORT` for each incident."""
 
 
-class _Ratings(NamedTuple):
-    places: np.ndarray
-    """By axis."""
-    levels: Bytes
-    cleared: Mask
-    confirmed: Mask
-    first_timers: Mask
+class Suspected(NamedTuple):
+    """Some items' marks and cohorts, item by item."""
 
-    @classmethod
-    def of(cls, own: Ints) -> Self:
-        places, levels = np.empty((len(AXES), len(own)), np.uint16), np.empty(len(own), np.uint8)
-        marks.unpack(own, places, levels, flags := np.empty((3, len(own)), bool))
-        return cls(places, levels, *flags)
-
-    def window(self, cohort: Ints) -> Mask:
-        places = self.places[cohort[marks.AXIS]]
-        return (places >= int(cohort[marks.FIRST_PLACE])) & (
-            places <= int(cohort[marks.LAST_PLACE])
-        )
-
-    def on_side(self, cohort: Ints) -> Mask:
-        lowest, highest = cohort[[marks.LOWEST_LEVEL, marks.HIGHEST_LEVEL]].tolist()
-        return (self.levels >= lowest) & (self.levels <= highest)
-
-    def days_at(self, chosen: Mask, *shares: float) -> list[int]:
-        """The days by which these shares of the chosen ratings had come. Undated ones may have
-        come at any time."""
-        days = np.sort(self.places[DAY][chosen & (self.places[DAY] > 0)])
-        if not len(days):
-            return [0 if share < 0.5 else PLACES for share in shares]
-        return [int(days[int(share * (len(days) - 1))]) for share in shares]
-
-    def total(self, chosen: Mask) -> float:
-        return int(self.levels[chosen].sum()) / (LEVELS - 1)
-
-    def mean(self, chosen: Mask) -> float:
-        return self.total(chosen) / _count(chosen) if chosen.any() else np.nan
+    marks: Ints
+    lengths: Ints
+    cohorts: Ints
+    """`INCIDENT` is −1 for a cohort that is known to be in none."""
+    expected: Floats
 
 
-class _Part(NamedTuple):
-    """A cohort that has passed again."""
-
-    is_down: bool
-    first_day: int
-    last_day: int
-    place: int
-    """Among its item's cohorts."""
-    expected: float
-    proven: float
+class Weighed(NamedTuple):
+    cohorts: Ints
+    """All those of the items that have an incident. `INCIDENT` is a row of `supports`, or −1."""
+    supports: Supports
 
 
-def supports_of(
-    own: Ints, cohorts: Ints, expected: Floats, numbers: Ints, usual: Usual
-) -> Iterator[Support]:
-    """`own` holds the item's marks. A cohort whose number is −1 is already known to be none."""
-    ratings, parts = _Ratings.of(own), []
-    owners = np.full(len(own), -1, np.int32)
-    for place, cohort in enumerate(cohorts):
-        owners[(owners < 0) & ratings.window(cohort) & ratings.on_side(cohort)] = place
-    is_down = cohorts[:, marks.LOWEST_LEVEL] == 0
-    for place, cohort in enumerate(cohorts):
-        present = (owners < 0) | (owners >= place)
-        rivals = np.r_[(is_down != is_down[place]) & (numbers >= 0), False][owners]
-        if numbers[place] < 0 or not (spare := _spare(ratings, cohort, present, rivals, usual)):
-            continue
-        members = (owners == place) & ~ratings.cleared
-        usual_size = min(expected[place] / cohort[SIZE], 1) * _count(members)
-        distance = abs(ratings.mean(members) - ratings.levels.mean() / (LEVELS - 1))
-        proven = _faded_in(_count(members) - usual_size, spare, distance, len(own))
-        first, last = ratings.days_at(members, 0, 1)
-        parts.append(_Part(bool(is_down[place]), first, last, place, usual_size, proven))
-
-    free = ~np.isin(owners, [part.place for part in parts]) & ~ratings.cleared
-    for event in _events(parts):
-        places = sorted(part.place for part in event)
-        members = np.isin(owners, places) & ~ratings.cleared
-        windows = np.zeros(len(own), bool)
-        for cohort in cohorts[places]:
-            windows |= ratings.window(cohort)
-        early, late, end = ratings.days_at(members, 0.25, 0.75, 0.9)
-        baseline, mean = free & ~windows, ratings.mean(members)
-        during = (ratings.places[DAY] >= early) & (ratings.places[DAY] <= late)
-        rest = baseline | ratings.cleared | ~ratings.first_timers
-        later = baseline & (ratings.places[DAY] > end)
-        earlier = baseline & ~later
-        before = (ratings.total(earlier) + _mean_of(usual)) / (_count(earlier) + 1)
-        middle = (before + mean) / 2 * (LEVELS - 1)
-        agrees = ratings.levels < middle if event[0].is_down else ratings.levels > middle
-        yield Support(
-            cohorts=numbers[places].tolist(),
-            item=int(cohorts[0, ITEM]),
-            item_ratings=len(own),
-            is_burst=bool(cohorts[places[0], marks.AXIS] == DAY),
-            is_down=event[0].is_down,
-            size=_count(members),
-            expected=sum(part.expected for part in event),
-            proven=sum(part.proven for part in event),
-            mean=mean,
-            window_mean=ratings.mean(members | free & windows),
-            rest_mean=ratings.mean(rest) if rest.any() else mean,
-            days=late - early,
-            dominance=_count(during & members & ratings.first_timers) / _count(during),
-            confirmed=_count(members & ratings.confirmed),
-            first_timers=_count(members & ratings.first_timers),
-            singles=_count(members & (ratings.places[HISTORY] == 1)),
-            baseline=_count(baseline),
-            later=_count(later),
-            earlier_mean=before,
-            later_mean=ratings.mean(later),
-            agreeing=_count(later & agrees),
-            agreed=_count(earlier & agrees),
-        )
+def joined(parts: list[Weighed]) -> Weighed:
+    tables, first = [np.zeros((0, COLUMNS), np.int64)], 0
+    for cohorts, supports in parts:
+        tables.append(table := cohorts.copy())
+        table[table[:, INCIDENT] >= 0, INCIDENT] += first
+        first += len(supports)
+    supports = np.concatenate([np.zeros(0, SUPPORT), *(part.supports for part in parts)])
+    return Weighed(np.concatenate(tables), supports)
 
 
-def _faded_in(excess: float, spare: int, distance: float, ratings: int) -> float:
-    """Taking a rating's weight away moves the mean by its distance over the item's ratings."""
-    steps = spare * _STEP * ratings / max(distance, _STEP)
-    return min(excess, steps + excess * slope(ratings, *_SMALL_ITEM))
+def weigh(found: Suspected, usual: Usual) -> Weighed:
+    """The incidents among these cohorts.
 
-
-def slope(value: float, none: float, full: float) -> float:
-    """The force of a rule: 0 up to `none`, and rising evenly to 1 at `full`."""
-    return min(max((value - none) / (full - none), 0.0), 1.0)
-
-
-def _spare(ratings: _Ratings, cohort: Ints, present: Mask, rivals: Mask, usual: Usual) -> int:
-    """The fewer that the cohort has to spare in two tests. Clearing makes neither easier to pass.
-
-    `present` holds the ratings that the scan had not yet set aside when it found the cohort.
-    `rivals` are those of cohorts that push the other way: beside a bomb, honest raters stand out.
+    A crowd that proves to be none may have been a burst's whole baseline. So an item that is left
+    with no incident is scanned again, for bursts alone.
     """
-    window = ratings.window(cohort)
-    members = present & window & ratings.on_side(cohort)
-    if _count(members & ~ratings.cleared) < FEWEST:
-        return 0
-    (middle,), (last,) = ratings.days_at(members, 0.5), ratings.days_at(present, 1)
-    present = present & (window | ~rivals)
-    horizon = middle + _HINDSIGHT_DAYS
-    spare = _test(ratings, cohort, present & ~ratings.cleared, last, usual)
-    if horizon >= last and not ratings.cleared.any():
-        return spare
-    by_then = present & ~(members & ratings.cleared) & (window | (ratings.places[DAY] <= horizon))
-    return min(spare, _test(ratings, cohort, by_then, min(last, horizon), usual))
+    weighed = _incidents(found, usual)
+    items = found.cohorts[_firsts(found.cohorts)[:-1], ITEM]
+    crowded = found.cohorts[found.cohorts[:, AXIS] != DAY, ITEM]
+    again = np.isin(items, crowded) & ~np.isin(items, weighed.supports["item"])
+    marks, lengths = found.marks[again.repeat(found.lengths)], found.lengths[again]
+    bursts, expected = scan_items(marks, lengths.cumsum(), usual, axes=DAY + 1)
+    has_burst = np.isin(np.arange(len(lengths)), bursts[:, ITEM])
+    bursts[:, ITEM], bursts[:, CLASS] = items[again][bursts[:, ITEM]], found.cohorts[0, CLASS]
+    second = Suspected(marks[has_burst.repeat(lengths)], lengths[has_burst], bursts, expected)
+    return joined([weighed, _incidents(second, usual)])
 
 
-def _test(ratings: _Ratings, cohort: Ints, counted: Mask, last_day: int, usual: Usual) -> int:
-    """The test of `evidence` on some of the item's ratings, as if its life ended on `last_day`."""
-    axis, first, last, lowest, highest = cohort[: marks.CLASS].tolist()
-    window, on_side = ratings.window(cohort), counted & ratings.on_side(cohort)
-    k, n, traffic = _count(window & on_side), _count(window & counted), usual.traffic[axis]
-    placed = _count(counted if axis == HISTORY else counted & (ratings.places[axis] > 0))
-    start, stop = (0 if axis == HISTORY else 1), PLACES
-    if axis == DAY:
-        start, stop = ratings.days_at(counted, 0)[0], last_day + 1
+def slope(value: Any, none: float, full: float) -> Any:
+    """The force of a rule: 0 up to `none`, and rising evenly to 1 at `full`."""
+    return np.clip((value - none) / (full - none), 0, 1)
+
+
+def _firsts(cohorts: Ints) -> Ints:
+    """Each item's first row, and then the number of rows."""
+    return np.flatnonzero(np.diff(cohorts[:, ITEM], prepend=-1, append=-1))
+
+
+def _incidents(found: Suspected, usual: Usual) -> Weighed:
+    cohorts, marks, starts = found.cohorts.copy(), frozen(found.marks), starts_of(found.lengths)
+    firsts, retested = _firsts(cohorts), np.zeros((5, len(cohorts)))
+    _retest(marks, starts, cohorts, firsts, usual, retested)
+    spare, size, distance, first_day, last_day = retested
+
+    # Cohorts in one direction that overlap in time, or nearly do, are one incident. Each item and
+    # direction gets a stretch of days to itself, so that one running maximum serves all.
+    passed, is_down = np.flatnonzero(spare), cohorts[:, LOWEST_LEVEL] == 0
+    origins = (2 * cohorts[:, ITEM] + is_down) * 2 * PLACES
+    passed = passed[np.argsort((origins + first_day)[passed])]
+    reached = np.maximum.accumulate(np.r_[-np.inf, (origins + last_day)[passed]])[:-1]
+    numbers = np.cumsum((origins + first_day)[passed] > reached + _MERGE_DAYS) - 1
+    cohorts[:, INCIDENT] = -1
+    cohorts[passed, INCIDENT] = numbers
+
+    # Taking a rating's weight away moves the mean by its distance over the item's ratings.
+    ratings = found.lengths.repeat(np.diff(firsts))
+    expected = np.minimum(found.expected / cohorts[:, SIZE], 1) * size
+    faded = spare * _STEP * ratings / np.maximum(distance, _STEP)
+    proven = np.minimum(size - expected, faded + (size - expected) * slope(ratings, *_SMALL_ITEM))
+
+    supports = np.zeros(numbers.max(initial=-1) + 1, SUPPORT)
+    supports["expected"] = np.bincount(numbers, expected[passed])
+    supports["proven"] = np.bincount(numbers, proven[passed])
+    log_level = np.diff(usual.shares, prepend=0) @ usual.levels
+    _describe_all(marks, starts, cohorts, firsts, log_level, supports)
+    return Weighed(cohorts[np.isin(cohorts[:, ITEM], supports["item"])], supports)
+
+
+@kernel
+def _retest(
+    marks: Ints, starts: Ints, all_cohorts: Ints, firsts: Ints, usual: Usual, found: Floats
+) -> None:
+    """By cohort: the ratings that it has to spare, its size, the distance of its mean from its
+    item's, and its first and last day. Cleared ratings are left out of it."""
+    for item in range(len(firsts) - 1):
+        own = marks[starts[item] : starts[item + 1]]
+        cohorts = all_cohorts[firsts[item] : firsts[item + 1]]
+        owners = _owners(own, cohorts)
+        for place in range(len(cohorts)):
+            members = own[(owners == place) & (own & CLEARED == 0)]
+            if cohorts[place, INCIDENT] >= 0 and len(members) >= FEWEST:
+                row = firsts[item] + place
+                found[0, row] = _spare(own, owners, cohorts, place, usual)
+                found[1, row], found[2, row] = len(members), abs(_mean(members) - _mean(own))
+                found[3, row], found[4, row] = _day_at(members, 0.0), _day_at(members, 1.0)
+
+
+@kernel
+def _spare(own: Ints, owners: Codes, cohorts: Ints, place: int, usual: Usual) -> int:
+    """The fewer that a cohort has to spare in two tests. Clearing makes neither easier to pass.
+
+    Both leave out what the scan had set aside before it. Outside its window they also leave out
+    cohorts that push the other way, since honest raters stand out beside a bomb.
+    """
+    cohort, last = cohorts[place], 0
+    horizon = _day_at(own[owners == place], 0.5) + _HINDSIGHT_DAYS
+    now, by_then = np.zeros(len(own), np.bool_), np.zeros(len(own), np.bool_)
+    for row, mark in enumerate(own):
+        owner, day, is_inside = owners[row], place_of(mark, DAY), is_in_window(mark, cohort)
+        if owner < place:
+            continue
+        last = max(last, day)
+        is_rival = (
+            owner < len(cohorts)
+            and cohorts[owner, INCIDENT] >= 0
+            and (cohorts[owner, LOWEST_LEVEL] == 0) != (cohort[LOWEST_LEVEL] == 0)
+        )
+        if is_inside or not is_rival:
+            now[row] = not mark & CLEARED
+            by_then[row] = (now[row] or owner != place) and (is_inside or day <= horizon)
+    spare = _test(own[now], cohort, last, usual)
+    return min(spare, _test(own[by_then], cohort, min(last, horizon), usual))
+
+
+@kernel
+def _test(marks: Ints, cohort: Ints, last_day: int, usual: Usual) -> int:
+    """The test of `evidence` on some of an item's ratings, as if its life ended on `last_day`."""
+    axis, first, last, lowest, highest = cohort[:5]
+    k = n = placed = on_side = 0
+    first_day = PLACES
+    for mark in marks:
+        k, n = k + is_in(mark, cohort), n + is_in_window(mark, cohort)
+        placed += axis == HISTORY or place_of(mark, axis) > 0
+        on_side += lowest <= level_of(mark) <= highest
+        first_day = min(first_day, place_of(mark, DAY) or PLACES)
+    start, stop = (first_day, last_day + 1) if axis == DAY else (int(axis != HISTORY), PLACES)
+    traffic = usual.traffic[axis]
     share = (traffic[last + 1] - traffic[first] - n) / (traffic[stop] - traffic[start] - placed)
     if axis == DAY:
         share = max(share, (last + 1 - first) / (stop - start))
-    usual_share = _shares(usual)[(usual.levels >= lowest) & (usual.levels <= highest)].sum()
-    counts = k, n, placed, _count(on_side) - k, _count(counted) - n
-    return spare_ratings(counts, usual_share, share, usual.bar)
+    below = 0.0
+    for index, level in enumerate(usual.levels):
+        if level < (lowest or highest + 1):
+            below = usual.shares[index]
+    counts = k, n, placed, on_side - k, len(marks) - n
+    return spare_ratings(counts, 1 - below if lowest else below, share, usual.bar)
 
 
-def _events(parts: list[_Part]) -> list[list[_Part]]:
-    """Parts in one direction that overlap in time, or nearly do."""
-    events: list[list[_Part]] = []
-    is_down, end = None, 0
-    for part in sorted(parts):
-        if part.is_down != is_down or part.first_day > end + _MERGE_DAYS:
-            events.append([])
-            is_down, end = part.is_down, 0
-        events[-1].append(part)
-        end = max(end, part.last_day)
-    return events
+@kernel
+def _describe_all(
+    marks: Ints, starts: Ints, all_cohorts: Ints, firsts: Ints, log_level: float, supports: Supports
+) -> None:
+    for item in range(len(firsts) - 1):
+        own = marks[starts[item] : starts[item + 1]]
+        cohorts = all_cohorts[firsts[item] : firsts[item + 1]]
+        incidents = _owners(own, cohorts)
+        for row, owner in enumerate(incidents):
+            incidents[row] = cohorts[owner, INCIDENT] if owner < len(cohorts) else -1
+        for cohort in cohorts:
+            # An incident is described once, and takes the kind of its strongest cohort.
+            number = cohort[INCIDENT]
+            if number >= 0 and not supports[number]["size"]:
+                one = supports[number]
+                one["item"], one["item_ratings"] = cohort[ITEM], len(own)
+                one["is_burst"], one["is_down"] = cohort[AXIS] == DAY, cohort[LOWEST_LEVEL] == 0
+                _describe(own, incidents, cohorts, number, log_level, one)
 
 
-def _shares(usual: Usual) -> Floats:
-    """Of the log's ratings, at each of its levels."""
-    return np.diff(usual.shares, prepend=0)
+@kernel
+def _describe(
+    own: Ints, incidents: Codes, cohorts: Ints, number: int, log_level: float, one: Any
+) -> None:
+    """Count the item's ratings into `one`. `incidents` is by rating."""
+    members = own[(incidents == number) & (own & CLEARED == 0)]
+    early, late, end = _day_at(members, 0.25), _day_at(members, 0.75), _day_at(members, 0.9)
+    one["size"], one["mean"], one["days"] = len(members), _mean(members), late - early
+    for mark in members:
+        one["confirmed"] += mark & CONFIRMED != 0
+        one["first_timers"] += mark & FIRST_TIMER != 0
+        one["singles"] += place_of(mark, HISTORY) == 1
+        one["dominance"] += mark & FIRST_TIMER != 0 and early <= place_of(mark, DAY) <= late
+
+    earlier, later, during = np.zeros(LEVELS, np.int64), np.zeros(LEVELS, np.int64), 0
+    for row, mark in enumerate(own):
+        day, is_inside = place_of(mark, DAY), False
+        during += early <= day <= late
+        if incidents[row] >= 0 or mark & CLEARED:
+            continue
+        for cohort in cohorts:
+            is_inside |= cohort[INCIDENT] == number and is_in_window(mark, cohort)
+        if not is_inside:
+            (later if day > end else earlier)[level_of(mark)] += 1
+    one["dominance"] /= during
+    one["baseline"], one["later"] = earlier.sum() + later.sum(), later.sum()
+
+    levels, top = np.arange(LEVELS), LEVELS - 1
+    one["earlier_mean"] = ((earlier * levels).sum() + log_level) / (earlier.sum() + 1) / top
+    one["later_mean"] = (later * levels).sum() / later.sum() / top
+    middle = (one["earlier_mean"] + one["mean"]) / 2 * top
+    for level in range(LEVELS):
+        if level < middle if one["is_down"] else level > middle:
+            one["agreeing"] += later[level]
+            one["agreed"] += earlier[level]
 
 
-def _mean_of(usual: Usual) -> float:
-    return float(_shares(usual) @ usual.levels) / (LEVELS - 1)
+@kernel
+def _owners(marks: Ints, cohorts: Ints) -> Codes:
+    """For each rating, the first cohort that it fits, or one past the last."""
+    owners = np.zeros(len(marks), np.int32)
+    for row, mark in enumerate(marks):
+        while owners[row] < len(cohorts) and not is_in(mark, cohorts[owners[row]]):
+            owners[row] += 1
+    return owners
 
 
-def _count(chosen: Mask) -> int:
-    return int(np.count_nonzero(chosen))
+@kernel
+def _day_at(marks: Ints, share: float) -> int:
+    """The day by which this share of the ratings had come. Undated ones may have any day."""
+    days = place_of(marks, DAY)
+    days = np.sort(days[days > 0])
+    if not len(days):
+        return 0 if share < 0.5 else PLACES
+    return days[int(share * (len(days) - 1))]
+
+
+@kernel
+def _mean(marks: Ints) -> float:
+    return level_of(marks).sum() / (LEVELS - 1) / len(marks)

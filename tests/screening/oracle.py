@@ -1,14 +1,15 @@
 """The screen, written the slow and obvious way. It shares no code with distrep."""
 
 from collections import Counter, defaultdict, namedtuple
-from math import asin, copysign, floor, frexp, ldexp, log, log2, pi, sin, sqrt
+from math import asin, copysign, floor, frexp, ldexp, log, log2, sqrt
+from statistics import fmean
 
 DAY = 86_400
 WIDTHS = {"day": (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45), "seen": (1, 2, 3, 4, 6, 8)}
 WIDTHS["history"] = WIDTHS["day"]
 Rating = namedtuple("Rating", "user item rating level day seen history is_first_timer")
 Cohort = namedtuple("Cohort", "evidence axis start stop down members expected window side")
-Incident = namedtuple("Incident", "item kind members cap vouched truth rest")
+Incident = namedtuple("Incident", "item kind members cap vouched windows")
 
 
 def describe(rows, scale):
@@ -126,12 +127,12 @@ class Screen:
                 facts = (n, on_side, len(rest))
                 yield Cohort(score, axis, start, stop, down, members, expected, facts, side)
 
-    def best(self, own, found):
+    def best(self, own, found, axes):
         candidates = []
-        for axis, widths in WIDTHS.items():
+        for axis in axes:
             places = sorted({getattr(r, axis) for r in own} - {None})
             for stop in places:
-                starts = {min(p for p in places if p > stop - width) for width in widths}
+                starts = {min(p for p in places if p > stop - width) for width in WIDTHS[axis]}
                 for start in sorted(starts, reverse=True):
                     candidates += self.cohorts(own, axis, start, stop, found)
         return max(candidates, key=lambda cohort: cohort.evidence, default=None)
@@ -148,7 +149,7 @@ class Screen:
         return evidence(k, n, on_side, others, min(side / rest, 1), rate) <= self.bar
 
     def incidents(self):
-        found = dict(self.scan())
+        found = self.scan()
         kept = [
             (item, c) for item in found for c in found[item] if not self.is_usual_launch(c, item)
         ]
@@ -157,8 +158,12 @@ class Screen:
             self.levels = Counter()
             for rating in self.ratings:
                 self.levels[rating.level] += 1 / len(self.by_item[rating.item])
-            found = dict(self.scan())
+            found = self.scan()
         events = {item: merged(list(self.retested(item, found[item]))) for item in found}
+        for item, cohorts in found.items():
+            if not events[item] and any(cohort.axis != "day" for cohort in cohorts):
+                bursts = self.set_aside(self.by_item[item], ["day"])
+                events[item] = merged(list(self.retested(item, bursts)))
         inside = {r for own in events.values() for event in own for r in members_of(event)}
         rest = [r for r in self.ratings if r not in inside]
         rarity = min(
@@ -171,12 +176,14 @@ class Screen:
             yield from limited(self.by_item[item], own, inside, rarity, usual / 20, life)
 
     def scan(self):
-        for item, own in self.by_item.items():
-            found = []
-            while (cohort := self.best(own, found)) and cohort.evidence > self.bar:
-                found.append(cohort)
-                own = [r for r in own if r not in cohort.members]
-            yield item, found
+        return {item: self.set_aside(own, WIDTHS) for item, own in self.by_item.items()}
+
+    def set_aside(self, own, axes):
+        found = []
+        while (cohort := self.best(own, found, axes)) and cohort.evidence > self.bar:
+            found.append(cohort)
+            own = [r for r in own if r not in cohort.members]
+        return found
 
     def retested(self, item, cohorts):
         """Each cohort that also passed 120 days after its middle, with the weight it would lose."""
@@ -268,28 +275,19 @@ def limited(own, events, inside, rarity, usual_mean, life):
         during = [r for r in own if day_at(members, 0.25) <= (r.day or 0) <= day_at(members, 0.75)]
         dominance = sum(r.is_first_timer and r in members for r in during) / len(during)
         exempt = min(rarity * slope(dominance, 0.5, 0.9) * new, wanted)
-        truth = mean(windows - inside | set(members))
-        claims.append((exempt, min(wanted - exempt, len(baseline)), baseline, truth))
+        claims.append((exempt, min(wanted - exempt, len(baseline)), baseline, windows))
     room = 3 / 8 * (len(own) - sum(claim[0] for claim in claims))
     granted = room / max(sum(claim[1] for claim in claims), room)
-    for event, (exempt, rest, baseline, truth) in zip(events, claims, strict=True):
+    for event, (exempt, rest, baseline, windows) in zip(events, claims, strict=True):
         members, allowed = members_of(event), exempt + granted * rest
         removed = allowed - restored(members, event[0][0].down, baseline, allowed, usual_mean)
         fraction, exponent = frexp(max(1 - removed / len(members), 2**-14))
         cap = ldexp(round(fraction * 2**11), exponent - 11)
         days = day_at(members, 0.75) - day_at(members, 0.25)
-        others = [r for r in own if r in baseline or not r.is_first_timer]
         burst = min(slope(days, 48, 34), slope(days / life, 0.35, 0.2))
         kind = "burst" if event[0][0].axis == "day" else "crowd"
-        yield Incident(
-            own[0].item,
-            kind,
-            members,
-            cap,
-            allowed and exempt * burst / allowed,
-            truth,
-            mean(others or members),
-        )
+        vouched = allowed and exempt * burst / allowed
+        yield Incident(own[0].item, kind, members, cap, vouched, windows)
 
 
 def restored(members, down, baseline, allowed, usual_mean):
@@ -306,24 +304,31 @@ def restored(members, down, baseline, allowed, usual_mean):
         for some in (later, earlier)
     )
     spread = sqrt(1 / len(later) + 1 / (len(earlier) + 1) + 0.03)
-    highest = sin(min(angle((agreed + 0.5) / (len(earlier) + 1)) + 2 * spread, pi) / 2) ** 2
-    earned = max(slope(side, 0.15, 0.55) * allowed, 4 * (agreeing - highest * len(later)))
+    share = (agreed + 0.5) / (len(earlier) + 1)
+    certainty = slope((angle(agreeing / len(later)) - angle(share)) / spread, 1, 2.5)
+    beyond_doubt = certainty * (agreeing - share * len(later))
+    earned = max(slope(side, 0.15, 0.55) * allowed, 4 * beyond_doubt)
     return min(earned, allowed, 4 * max(agreeing - 1, 0))
 
 
-def held(incidents, capped, uncapped, scale):
-    """Scores by item, each no further from its uncapped one than the bound allows."""
-    span = scale[1] - scale[0]
-    scores = {i: min(max(capped[i], s - span / 40), s + span / 40) for i, s in uncapped.items()}
-    for item in {one.item for one in incidents}:
-        own = [(len(i.members) * (1 - i.cap) + 1e-12, i) for i in incidents if i.item == item]
-        total, shift = sum(weight for weight, _ in own), capped[item] - uncapped[item]
-        truth = scale[0] + span * sum(weight * one.truth for weight, one in own) / total
-        vouched = sum(weight * one.vouched for weight, one in own) / total
-        error = max(copysign(1, shift) * (uncapped[item] - truth), 0)
-        rest = scale[0] + span * sum(weight * one.rest for weight, one in own) / total
-        most = (
-            vouched * max(copysign(1, shift) * (rest - uncapped[item]), 0) + error / 2 + span / 40
-        )
-        scores[item] = uncapped[item] + copysign(min(abs(shift), most), shift)
+def held(incidents, ratings, score, span):
+    """Scores by item, within the bound. `score` fits the ratings under some weights."""
+    items = {one.item for one in incidents}
+    inside = {(r.user, r.item): r for one in incidents for r in one.windows}
+    uncapped = score({})
+    capped = score({(r.user, r.item): one.cap for one in incidents for r in one.members})
+    alone = score({pair: 1e-12 for pair in ratings if pair[1] in items and pair not in inside})
+    others = score({pair: 1e-12 for pair, r in inside.items() if r.is_first_timer})
+    scores = {}
+    for item, base in uncapped.items():
+        shift, most = capped[item] - base, span / 40
+        if own := [one for one in incidents if one.item == item]:
+            removed = [len(one.members) * (1 - one.cap) + 1e-12 for one in own]
+            vouched = fmean([one.vouched for one in own], removed)
+            raters, sign = sum(pair[1] == item for pair in inside), copysign(1, shift)
+            error = max(sign * (base - alone[item]) - 0.4 * span / sqrt(raters), 0)
+            reach = max(sign * (others[item] - base), 0)
+            new = slope(fmean(r.is_first_timer for one in own for r in one.members), 0.5, 0.9)
+            most += min(0.6 * error + vouched * reach, 2.6 * reach + (1 - new) * 0.6 * error)
+        scores[item] = base + copysign(min(abs(shift), most), shift)
     return scores

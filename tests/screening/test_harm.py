@@ -74,6 +74,26 @@ def test_evaluate_scores_known_items_within_the_bound_as_rank_does():
     assert found.summary.method("robust").truth.error == pytest.approx(0, abs=1e-9)
 
 
+@pytest.mark.parametrize("method", get_args(MethodName))
+def test_the_bound_rests_on_the_score_that_the_honest_raters_would_get(method):
+    """That is far from their plain mean here, as it can be under `robust` and `calibrated`."""
+    buyers = planted(USERS[:24], ITEM, [3] * 8 + [1] * 16, 590).assign(say=[1] * 8 + [0.05] * 16)
+    fakes = planted(USERS[50:78], ITEM, 5, 300, 200).assign(say=0.1)
+    log, options = joined(LOG.assign(say=1), buyers), {"method": method, "weight_column": "say"}
+    right = item(distrep.rank(log, scale="1:5", screen="off", **options))["score"]
+    got = item(distrep.rank(joined(log, fakes), scale="1:5", **options))
+    unscreened = abs(got["score"] - got["cap_effect"] - right)
+    assert unscreened < abs(got["score"] - right) <= 1.6 * unscreened + SPAN / 20
+
+
+def test_honest_rushes_that_together_outnumber_trickled_fakes_are_no_suspects():
+    rushes = [planted(USERS[n:120:3], ITEM, 1, 150 * (n + 1)) for n in range(3)]
+    fakes = planted(USERS[200:300], ITEM, 5, 0, 600)
+    result = distrep.suspects(joined(LOG, fakes, *rushes), scale="1:5", min_suspicion=0)
+    assert result.incidents["ratings"].tolist() == [40, 40, 40]
+    assert result.suspects.empty
+
+
 def test_one_fake_takes_one_rating_from_a_release():
     assert item(rank(*LEVERS["one fake before a flop"]))["counted"] == pytest.approx(600, abs=0.2)
 
@@ -98,8 +118,10 @@ def test_a_decline_counts_in_full_once_later_raters_share_it():
     assert item(rank(BEFORE, OUTCRY, later(25, 1)))["cap_effect"] == pytest.approx(0, abs=1e-9)
 
 
-def test_later_fakes_cannot_drown_those_who_share_a_decline():
-    genuine, fakes = (BEFORE, OUTCRY, later(30, 1)), planted(USERS[500:570], ITEM, 5, 430, 170, 1)
+@pytest.mark.parametrize(("agreeing", "faked"), [(30, 70), (22, 30), (22, 50), (30, 150)])
+def test_later_fakes_cannot_drown_those_who_share_a_decline(agreeing, faked):
+    genuine = BEFORE, OUTCRY, later(agreeing, 1)
+    fakes = planted(USERS[500 : 500 + faked], ITEM, 5, 430, 170, 1)
     right, got = item(rank(*genuine))["score"], item(rank(*genuine, fakes))
     assert got["cap_effect"] <= 0.6 * (got["score"] - got["cap_effect"] - right) + SPAN / 20
 
@@ -125,7 +147,15 @@ def test_old_ratings_are_not_made_an_incident_by_what_comes_long_after():
     lukewarm = planted(newcomers(60), ITEM, [3, 3, 4] * 20, 0, 100)
     soon, long_after = (planted(USERS[:150], ITEM, 5, first, 200, 1) for first in (0, 300))
     assert rank(lukewarm, soon).incidents["ratings"].tolist() == [60]
-    assert rank(lukewarm, long_after).incidents.empty
+    assert "down" not in set(rank(lukewarm, long_after).incidents["direction"])
+
+
+def test_a_bomb_is_found_though_all_earlier_raters_are_first_timers():
+    """Beside the bomb they are a crowd, which the scan sets aside first."""
+    visitors = planted(newcomers(150), ITEM, [4, 5, 3] * 50, 0, 300)
+    result = rank(SINGLES, visitors, planted(USERS[:45], ITEM, 1, 500))
+    assert result.incidents[["direction", "ratings"]].values.tolist() == [["down", 45]]
+    assert item(result)["score"] == pytest.approx(4, abs=0.1)
 
 
 @pytest.mark.parametrize(("pause", "incidents"), [(10, 1), (60, 2)])

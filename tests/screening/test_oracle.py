@@ -53,12 +53,12 @@ def check(log, sizes, **where):
     assert sorted(found.itertuples(index=False, name=None)) == sorted(wanted)
 
     ratings = {(user, item): rating for user, item, rating, _ in rows}
-    caps = {(r.user, one.item): one.cap for one in incidents for r in one.members}
-    capped, uncapped = (
-        scoring.scores(ratings, scoring.reputations(ratings, (1, 5), weights=w), (1, 5), weights=w)
-        for w in (caps, {})
-    )
-    scores = held(incidents, capped, uncapped, (1, 5))
+
+    def score(weights):
+        reputations = scoring.reputations(ratings, (1, 5), weights=weights)
+        return scoring.scores(ratings, reputations, (1, 5), weights=weights)
+
+    scores = held(incidents, ratings, score, span=4)
     assert result.items.set_index("item")["score"].to_dict() == pytest.approx(scores, abs=1e-9)
     return {kind for _, kind, *_ in incidents}
 

@@ -101,11 +101,14 @@ def blames(votes, scale, incidents, times):
     usual = Counter(history[user] for user, own in votes.items() for _ in own)
     found, met = defaultdict(dict), Counter(r.user for own, *_ in incidents.values() for r in own)
     for incident, (ratings, row) in incidents.items():
-        others = sum(item == row["item"] for _, item in times) - len(ratings)
+        beside = [(len(own), one) for own, one in incidents.values() if one["item"] == row["item"]]
+        others = sum(item == row["item"] for _, item in times) - sum(size for size, _ in beside)
+        together = sum(size for size, one in beside if one["direction"] == row["direction"])
         seconds = [times[r.user, r.item] for r in ratings]
         is_short = max(seconds) - min(seconds) <= 14 * 86_400
         is_attested = is_short and row["later_raters"] == "return" and others >= 30
-        is_thin = row["is_thin"] and len(ratings) > others * (5 if is_attested else 1)
+        is_alone = together == len(ratings)
+        is_thin = row["is_thin"] and together > others * (5 if is_attested and is_alone else 1)
         if is_thin or row["later_raters"] == "agree":
             continue
         raters, upward = [r.user for r in ratings], row["direction"] == "up"

@@ -54,7 +54,7 @@ def find_members(log: Log, incidents: Incidents) -> IncidentRaters:
     ]
     days = np.where(listing.starts, (listing.ends - listing.starts) / (DAY * 10**6), np.nan)
     shares = suspicion.least_shares(
-        (np.array(ratings) - low) / (high - low or 1), days, found.is_down
+        (np.array(ratings) - low) / (high - low or 1), days, found.supports["is_down"]
     )
     shares[found.by_moderator] = 0
     shares[suspicion.is_doubtful(found, days)] = np.inf

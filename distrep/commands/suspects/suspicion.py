@@ -103,20 +103,25 @@ def blames(incident: Ints, history: Ints, expected: Floats, usual: Floats) -> Fl
 
 def by_chance(found: Verdicts) -> Floats:
     """e, by incident. What the screen leaves uncapped for want of evidence is presumed honest."""
-    return np.maximum(_UNDERSTATED * found.usual, ~found.is_thin * found.sizes * found.caps)
+    usual = found.supports["expected"]
+    return np.maximum(_UNDERSTATED * usual, ~found.is_thin * found.sizes * found.caps)
 
 
 def is_doubtful(found: Verdicts, days: Floats) -> Mask:
     """Whether an incident may well be its item's honest raters, so that nobody is behind it.
 
-    Later raters may side with it, or it may outnumber the baseline that it is judged by. A short
-    one may do so up to a point, if a fair number of raters both before and after it disagree.
-    First-timers who flow in for months may be the item's audience, however fully they are capped.
+    Later raters may side with it. Or it may outnumber the baseline that it is judged by, together
+    with its item's other incidents in that direction. A lone short one may do so up to a point, if
+    a fair number of raters both before and after it disagree. First-timers who flow in for months
+    may be the item's audience, however fully they are capped.
     """
-    is_attested = (days <= _LONGEST_SHORT) & found.returned & (found.baseline >= _FAIR_BASELINE)
-    most = found.baseline * np.where(is_attested, _OUTNUMBERED, 1)
+    baseline, is_down = found.supports["baseline"], found.supports["is_down"]
+    down, up = (found.of_item(found.sizes * side) for side in (is_down, ~is_down))
+    together, is_short = np.where(is_down, down, up), days <= _LONGEST_SHORT
+    is_attested = (together == found.sizes) & is_short & found.returned
+    most = baseline * np.where(is_attested & (baseline >= _FAIR_BASELINE), _OUTNUMBERED, 1)
     is_unproven = found.is_thin | (days > _LONGEST_SHORT) & (found.vouched < _LEAST_VOUCHED)
-    return (found.is_backed | is_unproven & (found.sizes > most)) & ~found.by_moderator
+    return (found.is_backed | is_unproven & (together > most)) & ~found.by_moderator
 
 
 def least_shares(ratings: Floats, days: Floats, is_down: Mask) -> Floats:
