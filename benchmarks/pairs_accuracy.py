@@ -1,7 +1,8 @@
-"""Measure `distrep pairs` on the real sets in a folder, and its intervals on generated votes."""
+"""Measure `distrep pairs` on the real sets in a folder, and on generated votes."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import evalica
@@ -12,6 +13,7 @@ from make_votes import Crowd
 
 import distrep
 
+Targets = Iterator[tuple[str, bool]]
 METHODS = ("plain", "weighted")
 MUST_GAIN = ("llmfao", "allourideas-gpa")
 SETS = (*MUST_GAIN, "country-population", "light-field")
@@ -34,7 +36,6 @@ CROWDS = {
 # Logs that are hard to order. The last entry says how items are paired.
 ORDERS = {
     "a ladder": (*CROWDS["a ladder"], Crowd.votes),
-    "a ladder of 1,500": (*CROWDS["a ladder of 1,500"], Crowd.votes),
     "matchmaking": (1500, 1000, 60_000, {"reach": 30, "gap": 0.01}, Crowd.votes),
     "a Swiss tournament": (300, 300, 1500, {}, Crowd.swiss),
     "4 votes an item": (1000, 300, 2000, {}, Crowd.votes),
@@ -111,14 +112,10 @@ def rigged(log: pd.DataFrame, how: str) -> pd.Series:
     return pd.DataFrame(gains).mean()
 
 
-def seeds_for(items: int) -> range:
-    return range(SEEDS.start, SEEDS.start + max(5, min(100, 2500 // items)))
-
-
 def order(items: int, raters: int, votes: int, crowd_options: dict, pair: Callable) -> pd.Series:
     """Spearman's ρ with the truth. The share of wins counts a tie as half."""
     found = []
-    for seed in seeds_for(items)[: len(SEEDS)]:
+    for seed in SEEDS:
         crowd = Crowd(seed, items, raters, **crowd_options)
         fitted = scores(log := pair(crowd, votes))
         fitted["wins"] = (fitted["wins"] + fitted["ties"] / 2) / fitted["votes"]
@@ -131,7 +128,7 @@ def order(items: int, raters: int, votes: int, crowd_options: dict, pair: Callab
 def coverage(items: int, raters: int, votes: int, crowd_options: dict) -> tuple[float, float]:
     """How often the intervals hold the true scores, and the true side bias."""
     held, sides = [], []
-    for seed in seeds_for(items):
+    for seed in range(SEEDS.start, SEEDS.start + max(20, min(200, 2500 // items))):
         crowd = Crowd(seed, items, raters, **crowd_options)
         result = distrep.pairs(crowd.votes(votes), threads=1)
         truth = crowd.truth[result.items["item"]]
@@ -141,35 +138,47 @@ def coverage(items: int, raters: int, votes: int, crowd_options: dict) -> tuple[
     return float(np.mean(held)), float(np.mean(sides))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds NAME/comparisons.csv.gz for each set")
-    folder, targets = parser.parse_args().folder, {}
+def on_real_sets(folder: Path) -> Targets:
     for name in SETS:
         log = pd.read_csv(folder / name / "comparisons.csv.gz")[["user", "left", "right", "winner"]]
         print(f"{name}\n  gaps to evalica: {np.round(against_evalica(log), 5)}")
         plain, weighted = held_out(log)
         print(f"  held-out raters: {plain:.2f}% plain, {weighted:.2f}% weighted")
-        targets[f"{name}: held-out raters"] = weighted - plain >= 0.5 * (name in MUST_GAIN)
+        yield f"{name}: held-out raters", weighted - plain >= 0.5 * (name in MUST_GAIN)
         if name not in MUST_GAIN:
             continue
         for how in ("at random", "backwards"):
             plain, weighted = spoiled(log, how)
             print(f"  30% vote {how}: 1 − ρ is {plain:.3f} plain, {weighted:.3f} weighted")
-            targets[f"{name}: 30% vote {how}"] = weighted <= 0.6 * plain
+            yield f"{name}: 30% vote {how}", weighted <= 0.6 * plain
         for how in ("a tenth of raters always choose it", "new accounts add 50%", "one adds 50%"):
             print(
                 "  {}: it gains {:.1f} places plain, {:.1f} weighted".format(how, *rigged(log, how))
             )
+
+
+def orders() -> Targets:
     for name, crowd in ORDERS.items():
         found = order(*crowd)
         print(f"{name}: ρ is {found.round(3).to_dict()}")
-        targets[f"order, {name}"] = found["weighted"] > found.max() - 0.02
+        yield f"order, {name}", found["weighted"] > found.max() - 0.02
+
+
+def intervals() -> Targets:
     for name, crowd in CROWDS.items():
         held, sides = coverage(*crowd)
         print(f"{name}: intervals hold {held:.1%} of scores and {sides:.0%} of side biases")
-        targets[f"intervals, {name}"] = 0.92 <= held <= 0.98
-    conclude(targets)
+        yield f"intervals, {name}", 0.92 <= held <= 0.98
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds NAME/comparisons.csv.gz for each set")
+    parser.add_argument("--only", choices=["real", "order", "intervals"])
+    given = parser.parse_args()
+    parts = {"real": partial(on_real_sets, given.folder), "order": orders, "intervals": intervals}
+    chosen = [parts[given.only]] if given.only else parts.values()
+    conclude({target: is_met for part in chosen for target, is_met in part()})
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ for ids in (int, str):
     votes = {
         "user": columns["user"],
         "left": columns["item"],
-        "right": ((item + 1) % 60).astype(ids),
+        "right": (60 + user).astype(ids),  # So many items are fitted in groups.
     }
     distrep.pairs(pa.table(votes | {"winner": np.where(stars > 3, "left", "right")}))
 distrep.attack(log, harmonize="gender", size=[0.1])

@@ -45,6 +45,7 @@ def fit_reputations(plain: Fitted[Strengths]) -> tuple[Fitted[Strengths], float]
     log, estimate, taste = plain.log, plain.before, 0.0
     first = Pass(_visit_unjudged, [np.zeros(log.items.count), estimate.fixed])
     reputations = sweep(log, "weigh raters", first, keep=[REPUTATION]).columns[REPUTATION]
+    random: list[float] = []
     for _ in range(_ROUNDS):
         estimate = climb(log, estimate, "side", reputations).estimate
         step = Pass(partial(_visit, estimate.side, taste), estimate.arrays)
@@ -52,13 +53,15 @@ def fit_reputations(plain: Fitted[Strengths]) -> tuple[Fitted[Strengths], float]
         cells, log_effects, (shared, squares) = found.sums
         taste = max(float(ratio(shared, squares)), 0)
         shares, typical = _shares(cells), np.exp(log_effects / cells.sum())
-        if shares[0] > 0.5:  # Scores that most raters do not follow are a faction's.
-            return plain, float(shares[0])
+        random.append(float(shares[0]))
+        # If most raters look random, and most of those did not at first, a faction has taken over.
+        if random[-1] > max(0.5, 2 * random[0]):
+            return plain, random[-1]
         tasks = [partial(_judged, one, shares, typical) for one in found.columns[_EVIDENCE]]
         for spent in reputations:
             spent.discard()
         reputations = log.runner.run("reputations", tasks)
-    return climb(log, estimate, "scores", reputations), float(shares[0])
+    return climb(log, estimate, "scores", reputations), random[-1]
 
 
 def _visit_unjudged(parts: list[Part], *arrays: Floats) -> Sums:
