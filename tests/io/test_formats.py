@@ -173,6 +173,12 @@ def test_workbooks(tmp_path, sheets):
     assert_ranks_as(workbook(tmp_path / "r.xlsx", **sheets))
 
 
+def test_cells_of_a_workbook_keep_their_tabs_quotes_and_line_breaks(tmp_path):
+    ratings = make_ratings(items=('a 5" disk', '"Heat"', "one\ttwo", "one\ntwo", 'c:\\"x'))
+    rows = [NAMES, *((*r[:3], epoch(r.time)) for r in ratings)]
+    assert_ranks_as(workbook(tmp_path / "r.xlsx", data=rows), ratings)
+
+
 def test_one_workbook_may_hold_ratings_and_users(tmp_path):
     path = workbook(tmp_path / "r.xlsx", people=[("user", "sex"), (101, "F")], data=CELLS)
     result = assert_ranks_as(path, users=path, attribute="sex", min_class_size=1)

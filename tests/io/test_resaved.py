@@ -71,6 +71,21 @@ def test_a_piece_cannot_choose_between_two_headers(tmp_path):
     assert "b.csv has no header" in refusal(tmp_path)
 
 
+def test_the_keys_of_json_are_no_header_for_a_piece(tmp_path):
+    write(tmp_path / "a.json", '{"user": "ann", "item": "Dune", "rating": 3}\n')
+    write(tmp_path / "b.csv", "7,1,5\n")
+    assert read(tmp_path)[0] == [("ann", "Dune", 3), ("7", "1", 5)]
+
+
+@pytest.mark.parametrize("place", [0, 1500, 2999])
+def test_one_time_may_be_written_unlike_the_rest(tmp_path, place):
+    lines = as_lines(MANY, time=lambda time: f"{time:%F %T}")
+    lines[1 + place] = as_lines([MANY[place]], header=())[0]
+    cut = MANY[place].time
+    found = read(write(tmp_path / "r.csv", "\n".join(lines)), as_of=cut)[0]
+    assert found == [(str(r.user), r.item, r.rating) for r in MANY if r.time <= cut]
+
+
 def test_a_byte_order_mark_at_a_seam_is_no_part_of_an_id(tmp_path):
     pieces = (as_text(some, header=()).encode("utf-8-sig") for some in (RATINGS[:9], RATINGS[9:]))
     assert_ranks_as(write(tmp_path / "r.csv", b"".join(pieces)))

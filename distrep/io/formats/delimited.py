@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, InvalidRow, ParseOptions, ReadOptions, read_csv
 
+from distrep.arrays import pooled
 from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats import headers, text
@@ -116,7 +117,8 @@ class DelimitedPart(text.TextPart):
         probe = f"\x1e{quote}{mark * width}" if quote and quote.encode() in block else ""
         table, invalid = self._parse(data := block + probe.encode(), types)
         unfinished = invalid.pop().text.removesuffix(probe).encode() if probe else b""
-        lines = _count(block.rstrip(), "\n") + 1 if probe else 0
+        padding = block[-100:].removeprefix(block[-100:].rstrip())  # Blank last lines are no rows.
+        lines = _count(block, "\n") - padding.count(b"\n") + 1 if probe else 0
         spans_lines = len(table) + len(invalid) < lines
         if probe and (spans_lines or mark not in _ALWAYS_QUOTING):
             # If every line is full width, a cell of several lines comes from unmatched quotes.
@@ -200,7 +202,8 @@ class DelimitedPart(text.TextPart):
 def open_delimited(whole: text.TextPart, head: bytes, hints: Hints) -> list[Part]:
     head = re.sub(rb"\r(?!\n)", b"\n", head)  # Arrow too ends a line there.
     data = whole.as_utf8(text.whole_lines(head) + b"\n")
-    if named := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's line stays, as a blank one.
+    if named := re.match(rb'"?sep=([\t -~])"?\r?\n', data):  # Excel's way to name a delimiter.
+        # The line break stays, so that lines keep their numbers.
         data, hints = data[named.end() - 1 :], replace(hints, delimiter=named[1].decode())
     if len(head) < text.HEAD_BYTES and not data.strip(b' \t\r\n,;"'):
         return []
@@ -257,7 +260,8 @@ def find_dialect(head: bytes, hints: Hints) -> Dialect:
 
 def _count(data: bytes, mark: str) -> int:
     """As `bytes.count`, without the GIL."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
+    found = np.equal(np.frombuffer(data, np.uint8), ord(mark), out=pooled(len(data), bool))
+    return int(np.count_nonzero(found))
 
 
 def _trimmed(table: pa.Table, nulls: Sequence[str]) -> pa.Table:

@@ -29,6 +29,7 @@ SMALL_FILE = 1 << 20
 TAIL_BYTES = 1 << 16
 """Most Parquet footers fit in this, so one request opens such a file."""
 _TAGS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
+"""What each kind of store calls the mark that changes with a file's content."""
 _DAMAGE = (EOFError, OSError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError)
 _NOT_DATA = re.compile(
     r"(^|/)(\.|~\$|_[^=/]*(/|$))"  # Hidden, as in Spark, for which _key=value is a partition.
@@ -38,7 +39,9 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 _COPY = re.compile(r"(~|\.(bak|tmp|part))(?=/|$)")
+"""The endings of backups and unfinished copies, passed over beside their original."""
 _TABLE_LOG = re.compile(r"(^|/)_delta_log/|\.metadata\.json$|hoodie\.properties$")
+"""The logs of Delta, Iceberg and Hudi, whose data files may hold deleted rows."""
 _RUN = re.compile(rf"/({RUNS}|{REJECTED})/{RUN_ID.pattern}/")
 
 

@@ -18,6 +18,7 @@ SAMPLE_ROWS = 2000
 NULL_MARKERS = ("", "NULL", "NaN", "N/A", "#N/A", "\\N")
 """Cells that hold nothing, whatever their column means."""
 _VALUE = re.compile(r"[-+−]?[.,]?\d[\d.,:/ TZe+-]*")
+"""A number, a date or a time. A row that has one is more likely data than a header."""
 
 Row = Sequence[str]
 

@@ -25,7 +25,7 @@ _HEAD_BYTES = 1 << 20
 """Room for `SAMPLE_ROWS` objects that each hold a short review."""
 _DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode)
 """Numbers become the bytes that spell them, which is exact and saves writing them out again."""
-_NESTED = {dict: pa.map_(pa.string(), pa.string()), list: pa.list_(pa.string())}
+_NESTED: dict[type, Any] = {dict: pa.map_(pa.string(), pa.string()), list: pa.list_(pa.string())}
 
 Record = dict[str, Any]
 
@@ -98,7 +98,7 @@ def _objects(listed: str) -> list[Record]:
 
 
 def _column(records: list[Record], name: str) -> pa.Array:
-    values = [record.get(name) for record in records]
+    values: list[Any] = [record.get(name) for record in records]
     kinds = set(map(type, values))
     if kinds == {bytes}:
         return arrow.from_utf8(values)

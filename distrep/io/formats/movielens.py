@@ -36,6 +36,7 @@ _HEADERS = {
     "users.dat": "user::gender::age::occupation::zip",
     "movies.dat": "item::title::genres",
 }
+"""The older editions have no header. Each is written with its file's delimiter."""
 _EDITIONS = (
     "u.data u.user u.item",
     "ratings.dat users.dat movies.dat",

@@ -30,6 +30,7 @@ MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
 WESTERN = "cp1252"
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5")
+"""Those in which Excel on Windows saves CSV files."""
 _LATIN = ("cp1250", "cp1254", "cp1257")
 """chardet often takes Western text for one of these, so they are never assumed."""
 _MOST_JUDGED_BYTES, _MOST_WORDS = 256 << 20, 2000
@@ -102,7 +103,7 @@ class TextPart(Part):
         if np.frombuffer(data, np.int8).min(initial=0) == 0:  # As `isascii`, without the GIL.
             return data
         if not _is_utf8(data):
-            # After an ASCII head, this block is the first to show an encoding.
+            # The head may have been ASCII. The rest of the file can then only be Western.
             is_open = self.is_guess and self.encoding != WESTERN
             found = _code_page(self.file) if is_open else self.encoding
             accented = (line for line in data.split(b"\n") if not line.isascii())
@@ -197,7 +198,7 @@ def _code_page(file: File) -> str:
 
 
 def _estimate_rows(file: File, head: bytes) -> int:
-    """On the high side, since later lines may be shorter."""
+    """A tenth too high, since later lines may be shorter."""
     if len(head) < HEAD_BYTES:
         return head.count(b"\n") + 1
     size: float = file.member.file_size if file.member else file.size

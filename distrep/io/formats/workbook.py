@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from collections.abc import Sequence
 from dataclasses import replace
 
 from distrep.errors import InputError
@@ -61,7 +62,7 @@ def _load(file: File) -> dict[str, str]:
     return {name: _as_tsv(sheet.to_python()) for name, sheet in sheets.items()}
 
 
-def _as_tsv(rows: list[list[object]]) -> str:
+def _as_tsv(rows: Sequence[Sequence[object]]) -> str:
     cells = ([*map(_as_text, row)] for row in rows)
     csv.writer(lines := io.StringIO(), delimiter="\t").writerows(filter(any, cells))
     return lines.getvalue()

@@ -31,7 +31,7 @@ from distrep.io.meanings.classes import ClassColumn, ClassReader, check_named, r
 from distrep.io.meanings.columns import Columns, vocabulary
 from distrep.io.meanings.ids import ITEM_IDS, USER_IDS, IdReader, IdType
 from distrep.io.meanings.numbers import OptionalColumn
-from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader, likely_type
+from distrep.io.meanings.times import UNREADABLE, LogTimes, TimeReader, likely_types
 from distrep.io.meanings.where import ConditionReader, warn_of_unmet
 from distrep.io.schema import COLUMNS, NO_TIME, RATING, TIME, blank_rows
 from distrep.io.settings import JudgementSettings, WideSettings
@@ -91,11 +91,12 @@ class RatingDecoder:
         if is_ordered and settings.repeats in ("mean", "all"):
             others = (name for name in columns.layout.names if name not in plain)
             self.details = tuple(name for name in others if _is_simple(columns.kind(name)))
+        # A column that is also joined to a time of day, or compared as text, must stay text.
         time = "" if "time of day" in found or found.get("time") in few else found.get("time")
         self.request = Request(
             plain + coded + (self.details or ()),
             coded + self.values.coded,
-            likely=((time, likely_type(columns, time)),) if time else (),
+            likely=likely_types(columns, time) if time else (),
             wants=self.late_times.wants,
         )
         self.taken = found | {one.name: one.column for one in self.optional}

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from distrep.errors import InputError
 from distrep.io.formats import parquet, text
-from distrep.io.formats.delimited import open_delimited
+from distrep.io.formats.delimited import DelimitedPart, open_delimited
 from distrep.io.formats.files import File, Listing, list_files, printable, with_tails
 from distrep.io.formats.frames import open_frame
 from distrep.io.formats.headers import Hints, key_of
@@ -30,7 +30,9 @@ _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(?i:\?xml|!doctype|html|table)")
 _OTHER_FORMAT = re.compile(rb"%PDF|ORC\n|Obj\x01|PAR1|(?s:.){257}ustar|" + _MARKUP.pattern)
+"""PDF, ORC, Avro, compressed Parquet and tar, whose first bytes could pass for text."""
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*([#/`].*\n){0,3}[\[\s]*\{\s*[\"'}]")
+"""An object or a list of them, perhaps below a few comments or a Markdown fence."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class InputTable:
             raise InputError(f"{self.location} has no usable row: {cause}. Check the path.")
         parts = [part for part in parts if part.rows] or parts[:1]
         _refuse_contradictions(parts, hints)
-        headers = {part.layout.names for part in parts if part.layout.named}
+        ordered = (part.layout for part in parts if not part.layout.format.startswith("JSON"))
+        headers = {layout.names for layout in ordered if layout.named}
         grouped: dict[Layout, list[Part]] = {}
         for part in (_completed(part, headers, hints) for part in parts):
             alike = grouped.setdefault(part.layout, [])
@@ -195,8 +198,9 @@ def _refuse_contradictions(parts: Sequence[Part], hints: Hints) -> None:
     if len(guessed) > 1:
         pages = " and ".join(sorted(guessed))
         raise InputError(f"The files read as {pages}. Give --encoding, or save them as UTF-8.")
-    widest = max((len(part.layout.names) for part in texts), default=0)
-    for part in texts if not (hints.short_rows or hints.is_list) else ():
+    delimited = [part for part in texts if isinstance(part, DelimitedPart)]
+    widest = max((len(part.layout.names) for part in delimited), default=0)
+    for part in delimited if not (hints.short_rows or hints.is_list) else ():
         if not part.layout.named and len(part.layout.names) < widest:
             raise InputError(
                 f"{part.name} has no header, and fewer cells than other files. Give it a header "
@@ -207,7 +211,7 @@ def _refuse_contradictions(parts: Sequence[Part], hints: Hints) -> None:
 def _completed(part: Part, headers: set[tuple[str, ...]], hints: Hints) -> Part:
     """Add its folder keys. A part with no header gets that of the others, as after `split`."""
     layout, width = part.layout, len(part.layout.names)
-    may_pad = hints.short_rows and isinstance(part, text.TextPart)
+    may_pad = hints.short_rows and isinstance(part, DelimitedPart)
     fitting = (one for one in headers if len(one) == width or (may_pad and len(one) > width))
     if not layout.named and (found := list(fitting)):
         if len({tuple(map(key_of, names)) for names in found}) > 1:

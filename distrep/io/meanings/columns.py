@@ -38,6 +38,7 @@ _SAMPLE_BATCHES = 100
 _LIKE_A_RATING = re.compile(
     r"(?!.*(helpful|useful|vote|average|avg|mean)).*(rating|stars|score)((outof)?\d+(to\d+)?)?$"
 )
+"""Such as `food_rating` or `Score (1-5)`, but no average and no vote on a review."""
 
 
 @dataclass(frozen=True, eq=False)

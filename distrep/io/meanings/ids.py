@@ -24,6 +24,7 @@ ROUNDED = r"\d([.,]\d{1,5})?E\+[12]\d|\d([.,]\d+)?[eE]\+(1[6-9]|2\d)"
 _MOST_ROUNDED = 0.01
 """Users paste a few such ids by mistake. More in one batch come from saving the whole table."""
 SPREADSHEET_ERROR = r"#[¡¿]?[\p{Lu}/0_]{3,12}[?!]|#N/[AVD]|#NV|#{5,}"
+"""Such as #NAME? and #N/A in any language, or the #### of a narrow column."""
 _ZERO_DECIMALS = r"(0|-?[1-9]\d*)[.,]0+"
 _RESPELLED = r"[1-9]\d{0,2}(?:,\d{3})+|[1-9]e\+(?:0\d|1[0-4])|\d\.\d{18}e\+(?:0\d|1[0-4])"
 """A spreadsheet writes 100,000, R writes 1e+05, and NumPy gives every number 18 decimals."""

@@ -30,6 +30,7 @@ _CLOCK = (
     r"(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
 )
 _ISO = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in (None, "UTC")]
+"""Arrow parses times with a zone only into a zoned type, and nine decimals only into `ns`."""
 _UNIT_ENDS = [10**11, 10**14, 10**17]
 """As seconds, the first is the year 5138. A larger number counts something finer, from 1973 on."""
 _SPREADSHEET_DAYS, _SPREADSHEET_1970 = (30_000, 60_000), 25_569
@@ -272,9 +273,11 @@ class TimeReader:
         return found
 
 
-def likely_type(columns: Columns, name: str) -> pa.DataType:
-    """The type that the first times fit."""
-    return arrow.parsed(columns.sample(name, batches=1), pa.int64(), *_ISO).type
+def likely_types(columns: Columns, name: str) -> tuple[tuple[str, pa.DataType], ...]:
+    """For a `Request`, the type that the first times of a text file fit."""
+    if columns.layout.format != "text":
+        return ()
+    return ((name, arrow.parsed(columns.sample(name, batches=1), pa.int64(), *_ISO).type),)
 
 
 def _at_hour(text: pa.Array, hour: int) -> pa.Array:
