@@ -14,9 +14,7 @@ def sizes(result, attribute):
 def test_book_crossing(shared_data):
     ratings, users = (shared_data / f"book-crossing/BX-{n}.csv" for n in ("Book-Ratings", "Users"))
     assert "--unrated 0" in refusal(ratings)
-    options = {"users": users, "unrated": 0, "attribute": "age", "bins": "age=18,25,35"}
-    assert "--encoding" in refusal(ratings, **options)  # chardet takes the users for Czech.
-    result = distrep.rank(ratings, encoding="cp1252", **options)
+    result = distrep.rank(ratings, users=users, unrated=0, attribute="age", bins="age=18,25,35")
     rows = pd.read_csv(ratings, sep=";", encoding="latin-1", dtype={"ISBN": str})
     rows = rows[rows["Book-Rating"] > 0].assign(ISBN=rows.ISBN.str.strip())
     pairs = rows.groupby(["ISBN", "User-ID"])["Book-Rating"].mean()

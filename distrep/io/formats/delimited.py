@@ -163,9 +163,10 @@ class DelimitedPart(text.TextPart):
         """Files that were joined end to end repeat their header, whose order must not change."""
         names = [name for name in table.column_names if not name.startswith("column ")]
         keys = set(map(key_of, names)) | (self.known if len(names) > 1 else set())
-        are_texts = all(map(arrow.is_text, table.schema.types))
-        found = np.full(len(table), bool(self.known and names and are_texts))
-        for name in sorted(names, key=lambda name: table[name].nbytes) if found.any() else ():
+        if not (self.known and names and all(map(arrow.is_text, table.schema.types))):
+            return table
+        found = np.ones(len(table), bool)
+        for name in sorted(names, key=lambda name: table[name].nbytes):
             cells = arrow.contiguous(table[name])
             has_letters = arrow.bytes_of(cells)[0].view(np.uint8).max(initial=0) > ord("9")
             if not (has_letters and found.any()):

@@ -31,8 +31,11 @@ WESTERN = "cp1252"
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5")
 """Those in which Excel on Windows saves CSV files."""
+_WESTERN_ODDS = 2
+"""chardet alone names another page for about half of Western samples, mostly within this factor.
+On true cp1250, cp1254 and cp1257 it preferred the right page by a factor of five or more."""
 _LATIN = ("cp1250", "cp1254", "cp1257")
-"""chardet often takes Western text for one of these, so they are never assumed."""
+"""Even beyond those odds, some Western text passes for one of these, so none is assumed."""
 _MOST_JUDGED_BYTES, _MOST_WORDS = 256 << 20, 2000
 """A code page is judged by a whole file, in one thread. More words do not change the verdict."""
 _FEWEST_BYTES = 10
@@ -184,14 +187,14 @@ def _code_page(file: File) -> str:
         else:
             raise _not_one_encoding(file.name)
     words = b" ".join(sorted(found))
-    answer = chardet.detect(words, include_encodings=_CODE_PAGES)["encoding"]
-    page = codecs.lookup(answer or WESTERN).name
-    if words.decode(page, "replace") == words.decode(WESTERN, "replace"):
+    guesses = chardet.detect_all(words, ignore_threshold=True, include_encodings=_CODE_PAGES)
+    trust = {codecs.lookup(one["encoding"] or WESTERN).name: one["confidence"] for one in guesses}
+    page = max(trust, key=trust.__getitem__)
+    unlike = [w for w in found if w.decode(page, "replace") != w.decode(WESTERN, "replace")]
+    if not unlike or _WESTERN_ODDS * trust.get(WESTERN, 0) >= trust[page]:
         return WESTERN
     if page in _LATIN or sum(byte > 127 for byte in words) < _FEWEST_BYTES:
-        unlike = (w for w in found if w.decode(page, "replace") != w.decode(WESTERN, "replace"))
-        shown = b" ".join(unlike)[:30]
-        pages = dict.fromkeys([page, WESTERN, *(_LATIN if page in _LATIN else _CODE_PAGES)])
+        shown, pages = b" ".join(unlike)[:30], dict.fromkeys([page, WESTERN, *trust][:5])
         samples = ", ".join(f"{shown.decode(one, 'replace')!r} in {one}" for one in pages)
         raise InputError(f"{file} could read {samples}. Name the right one with --encoding.")
     return page
