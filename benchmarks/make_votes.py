@@ -88,6 +88,16 @@ class Crowd:
             wins[np.where(rounds[-1]["winner"].to_numpy() == "left", left, right)] += 1
         return pa.concat_tables(rounds)
 
+    def knockout(self, count: int) -> pa.Table:
+        """`count` is one less than the items, which are a power of two."""
+        alive, rounds = self.random.permutation(count + 1), []
+        while len(alive) > 1:
+            left, right = alive.reshape(-1, 2).T
+            users = self.random.integers(0, len(self.care), len(left))
+            rounds.append(self.cast(users, left, right))
+            alive = np.where(rounds[-1]["winner"].to_numpy() == "left", left, right)
+        return pa.concat_tables(rounds)
+
     def champions(self, count: int) -> pa.Table:
         """The winner stays on the left, and meets a random challenger."""
         items, champion, votes = len(self.truth), np.zeros(1, np.int64), []

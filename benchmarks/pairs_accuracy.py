@@ -18,7 +18,7 @@ METHODS = ("plain", "weighted")
 MUST_GAIN = ("llmfao", "allourideas-gpa")
 SETS = (*MUST_GAIN, "country-population", "light-field")
 # These seeds chose none of the model's constants.
-SEEDS = range(2000, 2020)
+SEEDS = range(3000, 3020)
 CROWDS = {
     "even": (50, 300, 10_000, {}),
     "40% ties, a side bias": (50, 300, 10_000, {"ties": 0.4, "side": 0.3}),
@@ -38,7 +38,8 @@ ORDERS = {
     "a ladder": (*CROWDS["a ladder"], Crowd.votes),
     "matchmaking": (1500, 1000, 60_000, {"reach": 30, "gap": 0.01}, Crowd.votes),
     "a Swiss tournament": (300, 300, 1500, {}, Crowd.swiss),
-    "4 votes an item": (1000, 300, 2000, {}, Crowd.votes),
+    "a knockout": (256, 100, 255, {}, Crowd.knockout),
+    "3 votes an item": (1000, 300, 1500, {}, Crowd.votes),
     "the stronger on the left": (*CROWDS["the stronger on the left"], Crowd.votes),
     "the same, with a bias": (300, 300, 2000, {"left": "stronger", "side": 0.5}, Crowd.votes),
     "the same, close rivals": (60, 300, 6000, {"left": "stronger", "reach": 4}, Crowd.votes),

@@ -52,6 +52,8 @@ def pulls_of(votes, prior):
         rows = design(votes, part)
         counts = (rows**2).sum(axis=0)
         mixing = np.linalg.eigvalsh(rows.T @ rows / np.sqrt(np.outer(counts, counts)))[1]
+        typical = max(fmean(counts), 2)
+        mixing /= 1 - 2 * sqrt(typical - 1) / typical + 1 / len(part)
         share = min(mixing / 0.2, 1) ** 2
         for item, count in zip(part, counts, strict=True):
             pull = prior / 4 / (1 + count / 20)

@@ -173,6 +173,12 @@ def test_a_newcomer_on_a_ladder_is_placed_by_its_opponent():
     assert by_item(distrep.pairs(pd.concat([rungs, wins((99, 50))])), "rank")[99] == 51
 
 
+def test_a_knockout_is_no_ladder():
+    matches = [(n, n + 2**stage) for stage in range(8) for n in range(0, 256, 2 ** (stage + 1))]
+    items = distrep.pairs(wins(*matches)).items
+    assert items["rank_score"].corr(items["wins"]) > 0.95
+
+
 def test_one_win_over_the_leader_does_not_put_a_newcomer_first():
     result = distrep.pairs(pd.concat([LOG, wins((99, TRUTH.argmax()))]))
     assert by_item(result, "rank")[99] > 2

@@ -29,10 +29,11 @@ from distrep.errors import ResultRejected
 from distrep.models.ascent import REMEMBERED, Ascent
 from distrep.models.loop import REPUTATION, Fitted, Pass, Sums, iterate
 from distrep.models.votes.graph import Inverse
-from distrep.models.votes.kernels import ItemSums, sum_by_item
+from distrep.models.votes.kernels import ItemSums, ratio, sum_by_item
 from distrep.models.votes.survey import Survey
 
 Goal = Literal["levels", "side", "scores"]
+"""What a climb finds. That for `side` also finds the scores, roughly."""
 BYTES_PER_ITEM = 8 * (2 * REMEMBERED + 32)
 """What the calling process holds: the optimizer's memory, and some thirty vectors beside it."""
 SIDE_PRECISION = 1 / 0.5**2
@@ -42,7 +43,7 @@ VOTE_INFORMATION = 0.25
 
 # With this many votes, an item's score has an error of about a half, and needs half the pull.
 _FADING_VOTES = 20
-# θ = (mixing / this)², up to 1. Random pairings mix this well from about six votes an item.
+# θ = (mixing / this)², up to 1. Random pairs fall this far short of 1 when votes are few.
 _WELL_MIXED = 0.2
 # A score's interval is a hundred times as wide as its tolerance even with a million votes. The
 # others are met by the step before the last, and that last step is far more exact.
@@ -100,9 +101,9 @@ class Strengths:
     def updated(self, sums: Sums, /) -> Self:
         measured = ItemSums(*sums)
         side_slope, side_curvature, *_ = measured.totals
+        pulled = self.ascent.trial[:-1] - self._tilt * self.levels
         gradient = np.r_[
-            measured.by_item[:, 0]
-            - self.pulls * (self.ascent.trial[:-1] - self._tilt * self.levels),
+            measured.by_item[:, 0] - self.pulls * pulled,
             (side_slope - SIDE_PRECISION * self.side) * (self.shows_side and self.goal == "side"),
         ]
         if self.ascent.overshot(gradient):
@@ -123,14 +124,14 @@ def fit_plain(
     """Every rater counts alike, which is Bradley and Terry's model."""
     weights, zeros, slots = survey.weights, np.zeros(log.items.count), survey.groups.slots
     pulls = prior * VOTE_INFORMATION / (1 + weights / _FADING_VOTES)
-    # An item whose votes all weigh 0 has no opponents to be pulled towards.
-    share = np.where(weights, np.minimum(survey.mixing / _WELL_MIXED, 1) ** 2, 1)
-    fixed = np.c_[zeros, (1 - share) * pulls / np.where(weights, weights, 1), slots]
+    share = np.minimum(survey.mixing / _WELL_MIXED, 1) ** 2
+    fixed = np.c_[zeros, ratio((1 - share) * pulls, weights), slots]
     origin = Ascent.at(np.r_[zeros, side or 0.0])
     start = Strengths(survey, most_passes, origin, share * pulls, fixed)
     if side is not None or survey.is_winner_placed:
         return climb(log, start)
 
+    # An item whose votes all weigh 0 keeps a pull, since nothing else would give it a level.
     unpulled = replace(start, pulls=1.0 * (weights == 0), fixed=np.c_[zeros, zeros, slots])
     levels = climb(log, unpulled, "levels").estimate.scores
     leaning = replace(start, fixed=np.c_[levels, fixed[:, 1:]], shows_side=True)
@@ -146,12 +147,11 @@ def climb(
     log: Log, start: Strengths, goal: Goal = "scores", reputations: Sequence[Stored] = ()
 ) -> Fitted[Strengths]:
     """The result's `before` is the answer, since the last pass measured it."""
-    start, passes = (
-        replace(start, ascent=Ascent.at(start.ascent.trial), goal=goal),
-        start.most_passes,
+    start = replace(start, ascent=Ascent.at(start.ascent.trial), goal=goal)
+    passes, given = start.most_passes, {REPUTATION: reputations} if reputations else {}
+    fitted = iterate(
+        log, start, passes, _TOLERANCES[goal], None, given, lambda _, end: end.remaining
     )
-    given, tolerance = {REPUTATION: reputations} if reputations else {}, _TOLERANCES[goal]
-    fitted = iterate(log, start, passes, tolerance, None, given, lambda _, end: end.remaining)
     if not fitted.convergence.converged:
         raise ResultRejected(
             f"The scores did not settle in {passes:,} passes: one is still about "

@@ -82,9 +82,8 @@ def _visit(side: float, taste: float, parts: list[Part], *arrays: Floats) -> Sum
         weights = (1 - likelihoods[0]) * _limited(own) ** 2
         tastes += (weights * own.shared).sum(), (weights * own.squares).sum()
         row, column = np.rint(likelihoods[:2] * _CELLS).astype(np.int64)
-        cells += [
-            np.bincount(row * (_CELLS + 1) + column, one, len(cells.T)) for one in likelihoods
-        ]
+        places = row * (_CELLS + 1) + column
+        cells += [np.bincount(places, one, cells.shape[1]) for one in likelihoods]
         log_effects += np.log(effects).sum()
     return cells, log_effects, tastes
 

@@ -67,14 +67,19 @@ def survey(log: Log) -> Survey:
 
 
 def _mixing(groups: Groups, components: Ints, links: Floats, weights: Floats) -> Floats:
-    """The spectral gap of a random walk along the votes. It is 0 for a single group."""
+    """The spectral gap of a random walk along the votes, as a share of what random pairs give.
+
+    With d votes an item, that is about 1 − 2 √(d − 1) / d, or 1 / n for a tree of n items, such as
+    a knockout. A component that is a single group does not show its gap, and gets a tree's.
+    """
     matrix, roots = groups.laplacian(groups.stretched(links)), np.sqrt(groups.sums(weights))
-    own, gaps = components[groups.members], np.zeros(components.max() + 1)
+    own, sizes = components[groups.members], np.bincount(components)
+    gaps, votes = 1 / sizes, np.maximum(np.bincount(components, weights) / sizes, 2)
     for component in np.unique(own[np.diag(matrix) > 0]):
         its = own == component
         walk = matrix[np.ix_(its, its)] / np.outer(roots[its], roots[its])
         gaps[component] = np.linalg.eigvalsh(walk)[1]
-    return gaps[components]
+    return (gaps / (1 - 2 * np.sqrt(votes - 1) / votes + 1 / sizes))[components]
 
 
 def _is_winner_placed(outcomes: Floats, weights: Floats, on_left: Floats, net: Floats) -> bool:
