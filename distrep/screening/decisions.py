@@ -1,6 +1,5 @@
 """A moderator's decisions, from `--cleared` and `--confirmed`, and the ratings that they cover."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, datetime
@@ -27,8 +26,6 @@ from distrep.screening.marks import LEVELS, level_at
 from distrep.screening.results import Clearance, Row, spelled, stored_incidents
 from distrep.screening.screen import ticks_per_second
 from distrep.screening.settings import ScreenSettings
-
-logger = logging.getLogger(__name__)
 
 _ID = re.compile(r"inc-[0-9a-f]{10}")
 _COLUMNS = ["incident", "item", "direction", "start", "end", "ratings", "lowest", "highest"]
@@ -164,9 +161,13 @@ def _merged(row: Row, known: Clearance | None) -> Clearance:
 
 def respelled(log: Log, decided: list[Clearance]) -> list[Clearance]:
     """Without the apostrophe that `--csv` puts before an id to keep it text in a spreadsheet."""
-    marked = [one.item for one in decided if one.item.startswith("'")]
-    absent = set(compress(marked, codes_of(log, marked) < 0)) if marked else set()
-    return [d.model_copy(update={"item": d.item[1:]}) if d.item in absent else d for d in decided]
+    items = {one.item for one in absent(log, [one for one in decided if one.item.startswith("'")])}
+    return [d.model_copy(update={"item": d.item[1:]}) if d.item in items else d for d in decided]
+
+
+def absent(log: Log, decided: list[Clearance]) -> list[Clearance]:
+    """Those whose item the log lacks."""
+    return decided and list(compress(decided, codes_of(log, [one.item for one in decided]) < 0))
 
 
 def spans_of(log: Log, decided: Sequence[Clearance]) -> ByItem | None:
@@ -177,7 +178,6 @@ def spans_of(log: Log, decided: Sequence[Clearance]) -> ByItem | None:
     same_kind, spans = {one.incident for one in decided}, []
     for code, one in zip(codes.tolist(), decided, strict=True):
         if code < 0:
-            logger.warning("The item of %s is not in this log", one.incident)
             continue
         lowest = 0 if one.lowest is None else level_at(one.lowest, log.scale)
         highest = LEVELS - 1 if one.highest is None else level_at(one.highest, log.scale)

@@ -35,25 +35,32 @@ class Incidents:
     table: pa.Table
     """The columns of `incidents.parquet` that depend on no method, by incident number."""
     decided: Decisions
+    applied: Decisions
+    """Without the clearances of undated incidents that have grown since."""
 
 
 def find_incidents(job: Job, log: Log, settings: ScreenSettings) -> Incidents:
     if settings.screen == "off":
-        return Incidents(log, screen(log, settings), pa.table({}), Decisions())
+        return Incidents(log, screen(log, settings), pa.table({}), Decisions(), Decisions())
     if not ticks_per_second(log):
         logger.info("The ratings have no certain dates, so the screen can find no bursts")
-    screened, decided = _screen_with_decisions(job, log, settings)
+    screened, decided, applied = _screen_with_decisions(job, log, settings)
     table = _described(screened)
     ids, before = _named(Listing.of(table), _earlier_runs(job), decided)
     table = table.add_column(0, "incident", from_texts(ids))
     table = table.append_column("is_new", from_numpy(before == 0))
     table = table.append_column("added", from_numpy(np.maximum(screened.cohorts.sizes - before, 0)))
-    return Incidents(log, screened, table, decided)
+    return Incidents(log, screened, table, decided, applied)
+
+
+def screen_as_decided(log: Log, settings: ScreenSettings, decided: Decisions) -> Screened:
+    spans = (decisions.spans_of(log, kind) for kind in (decided.cleared, decided.confirmed))
+    return screen(log, settings, *spans)
 
 
 def _screen_with_decisions(
     job: Job, log: Log, settings: ScreenSettings
-) -> tuple[Screened, Decisions]:
+) -> tuple[Screened, Decisions, Decisions]:
     rows, cleared_ids = decisions.read(settings, job.settings.storage_options)
     wanted = {row["incident"] for row in rows}
     known, unknown = decisions.resolve(rows, decisions.on_record(job.out, wanted))
@@ -65,15 +72,10 @@ def _screen_with_decisions(
             confirmed=[one for one in some if one.incident not in cleared_ids],
         )
 
-    def screen_with(some: Sequence[Clearance]) -> Screened:
-        own = sorted_out(some)
-        spans = (decisions.spans_of(log, kind) for kind in (own.cleared, own.confirmed))
-        return screen(log, settings, *spans)
-
     undated = {one.incident for one in known if not (one.end and ticks_per_second(log))}
     undated &= cleared_ids
     applied = [one for one in known if one.incident not in undated]
-    screened = screen_with(applied)
+    screened = screen_as_decided(log, settings, sorted_out(applied))
     if len(applied) < len(rows):  # What the others stand for depends on what this log holds.
         found = _described(screened)
         taken = {one.incident for one in sorted_out(known).cleared}
@@ -84,11 +86,14 @@ def _screen_with_decisions(
         known += more
         if more or unchanged:
             screened.discard()
-            screened = screen_with([*applied, *more, *unchanged])
+            applied += [*more, *unchanged]
+            screened = screen_as_decided(log, settings, sorted_out(applied))
+    for one in decisions.absent(log, applied):
+        logger.warning("The item of %s is not in this log", one.incident)
     for row in unknown:
         option = "--cleared" if row["incident"] in cleared_ids else "--confirmed"
         logger.warning("%s names %s, which no run in this folder has", option, row["incident"])
-    return screened, sorted_out(known)
+    return screened, sorted_out(known), sorted_out(applied)
 
 
 def _recognised(found: Listing, wanted: Set[str], taken: Set[str]) -> list[str]:

@@ -271,6 +271,14 @@ def test_a_seed_fixes_the_result_under_any_order_layout_and_scheduler(cluster, t
     assert distrep.attack(log, seed=1, **options).summary.targets != expected.summary.targets
 
 
+def test_large_unsigned_ids_are_drawn_as_their_text_is():
+    log = honest(**SMALL).astype({"user": np.uint64})
+    log["user"] += np.uint64(2**63)
+    options = {"attack": "brigade", "size": 0.3, "method": "weighted", "direction": "bomb"}
+    found = (distrep.attack(own, **options).outcomes for own in (log, log.astype({"user": str})))
+    pd.testing.assert_frame_equal(*found, rtol=0, atol=1e-9)
+
+
 def test_the_default_trials_try_every_value_of_every_choice():
     scenarios = list_scenarios(AttackSettings.parse({"harmonize": "kind"}), is_timed=True)
     for choice in ("attack", "direction", "strength", "timing", "targets", "profile"):

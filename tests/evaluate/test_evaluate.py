@@ -11,10 +11,12 @@ from rich.console import Console
 import distrep
 from benchmarks.accuracy import generated_log
 from distrep.blocks.sizing import TaskSizes
-from distrep.commands.evaluate import report, splits
+from distrep.commands.evaluate import command, report, splits
 from distrep.errors import InputError
 from distrep.report import terminal
 from tests.evaluate.test_measures import agreement_of
+from tests.screening.logs import joined
+from tests.screening.test_harm import LEVERS, LOG
 
 QUICK = {"splits": 4, "scale": (1, 5), "method": ["weighted", "calibrated"]}
 
@@ -83,6 +85,26 @@ def test_agreement_is_that_of_ranking_the_fitted_users_alone(small, options):
     assert agreement == pytest.approx({name: np.nanmean(own) for name, own in found.items()})
     assert result.summary.holdout.curve[2].agreement == pytest.approx(agreement["bayesian"])
     assert not positions[0].equals(positions[1])
+
+
+@pytest.mark.parametrize("is_cleared", [False, True])
+def test_each_split_is_screened_and_held_as_rank_would(is_cleared):
+    parts = [part.assign(item=100 + n) for n, case in enumerate(LEVERS.values()) for part in case]
+    log, options = joined(LOG, *parts), {"scale": "1:5", "method": "calibrated"}
+    if is_cleared:
+        options["cleared"] = distrep.rank(log, **options).incidents
+    with patch.object(command, "_completed", wraps=command._completed) as completed:
+        _, positions = with_positions(log, **options)
+    fitted = distrep.rank(log[log["user"].map(positions[0]) < 0.25], **options)
+    assert fitted.incidents.empty == is_cleared
+    scores, _ = completed.call_args_list[2].args
+    assert np.sort(scores) == pytest.approx(np.sort(fitted.items["rank_score"]))
+
+
+def test_large_unsigned_ids_are_split_as_their_text_is(small):
+    log = small[0].assign(user=small[0]["user"].astype(np.uint64) + np.uint64(2**63))
+    as_text = log.astype({"user": str})
+    np.testing.assert_allclose(*(figures(evaluate(own, method="li")) for own in (log, as_text)))
 
 
 def test_no_figure_depends_on_layout_format_or_scheduler(small, cluster, tmp_path):

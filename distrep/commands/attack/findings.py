@@ -1,18 +1,17 @@
 """The worst attack found, and how much of the attacks each method lets through."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any
 
 from distrep.commands.attack.campaigns import Scenario
 from distrep.commands.attack.results import (
-    PLAIN_MEAN,
     AttackSummary,
-    Damage,
     MethodDamage,
     Outcome,
     Shift,
     Trial,
 )
+from distrep.ranking.variants import MEAN
 from distrep.report.findings import Finding
 from distrep.report.words import clip, counted, decimal, listing, percent, short_percent
 from distrep.screening.limits import MOST_ADDED, MOST_FACTOR
@@ -40,33 +39,18 @@ def describe(trial: Trial | Scenario) -> str:
 
 
 def name_of(method: MethodDamage | Outcome) -> str:
-    name = "plain mean" if method.method == PLAIN_MEAN else method.method
+    name = "plain mean" if method.method == MEAN else method.method
     return f"{name}, harmonized" if method.harmonized else name
 
 
-def damage_of(summary: AttackSummary, method: MethodDamage) -> Damage:
-    """Under the run's own setting of `--screen`."""
-    return method.screened if summary.screen == "cap" and method.screened else method
+def published(summary: AttackSummary, unscreened: Any) -> Any:
+    """An `Outcome` or a `MethodDamage`, under the run's own setting of `--screen`."""
+    return unscreened.screened if summary.screen == "cap" and unscreened.screened else unscreened
 
 
-def shift_of(summary: AttackSummary, outcome: Outcome) -> Shift:
-    """Under the run's own setting of `--screen`."""
-    return outcome.screened if summary.screen == "cap" and outcome.screened else outcome
-
-
-class WorstCase(NamedTuple):
-    trial: Trial
-    outcome: Outcome
-    shift: Shift
-
-
-def worst_case(summary: AttackSummary, method: MethodDamage) -> WorstCase:
-    place = summary.methods.index(method)
-    cases = (
-        WorstCase(trial, trial.outcomes[place], shift_of(summary, trial.outcomes[place]))
-        for trial in summary.trials
-    )
-    return max(cases, key=lambda case: round(case.shift.damage or 0, 6))
+def worst_case(summary: AttackSummary, method: MethodDamage) -> tuple[Trial, Shift]:
+    trial = summary.trials[published(summary, method).worst_trial]
+    return trial, published(summary, trial.outcomes[summary.methods.index(method)])
 
 
 def chosen_method(summary: AttackSummary) -> MethodDamage:
@@ -97,7 +81,7 @@ def worst_finding(summary: AttackSummary) -> Finding:
     method = chosen_method(summary)
     if method.worst is None:
         return Finding("Damage is undefined:", "no attack moved the plain mean.", open=True)
-    trial, _, shift = worst_case(summary, method)
+    trial, shift = worst_case(summary, method)
     screen = "with" if summary.screen == "cap" else "without"
     detail = (
         f"It takes {counted(trial.accounts, 'account')}, and moves the targets’ scores by "
@@ -105,7 +89,7 @@ def worst_finding(summary: AttackSummary) -> Finding:
         "average."
     )
     if others := [
-        f"{other.method} {percent(shift_of(summary, other).damage)}"
+        f"{other.method} {percent(published(summary, other).damage)}"
         for other in trial.outcomes[1:]
         if other.harmonized == method.harmonized and other.method != method.method
     ]:
@@ -158,10 +142,10 @@ def _bound(summary: AttackSummary) -> Iterator[Finding]:
 
 def best_finding(summary: AttackSummary) -> Finding:
     def typical(method: MethodDamage) -> float:
-        return damage_of(summary, method).geometric_mean or 0
+        return published(summary, method).geometric_mean or 0
 
     best, *others = sorted((m for m in summary.methods[1:] if not m.harmonized), key=typical)
-    trial, _, shift = worst_case(summary, best)
+    trial, shift = worst_case(summary, best)
     screen = "with" if summary.screen == "cap" else "without"
     detail = f"That is the geometric mean over every attack {screen} the screen"
     if others:
@@ -178,7 +162,7 @@ def _new_item(summary: AttackSummary) -> Iterator[Finding]:
     method = chosen_method(summary)
     place = summary.methods.index(method)
     ranks = [
-        (shift_of(summary, trial.outcomes[place]).best_rank, trial.accounts, trial.attack)
+        (published(summary, trial.outcomes[place]).best_rank, trial.accounts, trial.attack)
         for trial in summary.trials
         if trial.targets == "new"
     ]
@@ -194,7 +178,7 @@ def _new_item(summary: AttackSummary) -> Iterator[Finding]:
 def _harmonization(summary: AttackSummary) -> Iterator[Finding]:
     added: dict[str, float] = {}
     for trial in summary.trials:
-        damages = {(o.method, o.harmonized): shift_of(summary, o).damage for o in trial.outcomes}
+        damages = {(o.method, o.harmonized): published(summary, o).damage for o in trial.outcomes}
         for (method, harmonized), damage in damages.items():
             if harmonized and damage is not None:
                 more = damage - (damages[method, False] or 0)

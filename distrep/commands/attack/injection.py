@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from distrep.arrays import Floats, Ints
+from distrep.blocks.accounts import with_accounts
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
 from distrep.blocks.log import Log
@@ -47,11 +48,8 @@ def inject(log: Log, campaign: Campaign, weight: float) -> Attacked:
         no_id = pa.nulls(1, items.parts[0].load().type)
         part = StoredColumn.save(log.scratch, "items", no_id)
         items = replace(items, parts=[*items.parts, part], count=items.count + 1)
-    used, users = (
-        sum(getattr(file, size) for file in attacked.files) for size in ("ratings", "users")
-    )
-    record = log.record.model_copy(update={"used": used, "users": users, "items": items.count})
-    return Attacked(replace(attacked, items=items, record=record), accounts, used - log.size)
+    attacked = with_accounts(attacked, attacked.buckets, items)
+    return Attacked(attacked, accounts, attacked.size - log.size)
 
 
 def _columns(items: Ints, ratings: Floats, times: Ints, weight: float) -> Columns:
@@ -68,7 +66,7 @@ def _add_accounts(log: Log, campaign: Campaign, weight: float) -> tuple[Log, int
     made = log.runner.run("add accounts", [partial(write, range(len(sizes))[run]) for run in runs])
     buckets, cells = zip(*made, strict=True)
     attributes = {
-        name: _with_accounts(name, attribute, campaign.scenario.profile, list(cells))
+        name: _with_members(name, attribute, campaign.scenario.profile, list(cells))
         for name, attribute in log.attributes.items()
     }
     attacked = replace(log, buckets=[*log.buckets, *buckets], attributes=attributes)
@@ -96,7 +94,7 @@ def _write_accounts(
     return bucket, Stored.save(scratch, "cells", np.zeros(file.users, np.uint8))
 
 
-def _with_accounts(name: str, old: Attribute, profile: Profile, cells: list[Stored]) -> Attribute:
+def _with_members(name: str, old: Attribute, profile: Profile, cells: list[Stored]) -> Attribute:
     """Classes are pooled again, as they would be if the accounts had been in the users table."""
     cell = _declared(old.cell_sizes, old.classes.minimum, profile)
     sizes = Counter(old.cell_sizes) + Counter({cell: sum(stored.shape[0] for stored in cells)})
@@ -198,7 +196,8 @@ def _bin_of(keys: Floats) -> Ints:
 
 def _add_brigade(log: Log, campaign: Campaign, weight: float) -> tuple[Log, int]:
     """A histogram finds the bin of each target's last member, so no task holds all the keys."""
-    runner, brigade = log.runner, _Brigade(campaign, UserReader(campaign.targets.items))
+    runner = log.runner
+    brigade = _Brigade(campaign, UserReader(campaign.targets.items, log.input.user_type))
     counts = runner.reduce("count keys", [partial(brigade.count_keys, b) for b in log.buckets], add)
     wanted = np.minimum(campaign.accounts, counts.sum(axis=1))
     is_below = counts.cumsum(axis=1) < wanted[:, None]

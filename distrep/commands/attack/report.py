@@ -7,11 +7,10 @@ from distrep.commands.attack.findings import (
     DIRECTIONS,
     best_finding,
     chosen_method,
-    damage_of,
     describe,
     find,
     name_of,
-    shift_of,
+    published,
     worst_case,
     worst_finding,
 )
@@ -53,7 +52,7 @@ def body(summary: AttackSummary) -> Body:
 
 
 def _answers(summary: AttackSummary) -> list[Answer]:
-    worst = damage_of(summary, chosen_method(summary)).worst
+    worst = published(summary, chosen_method(summary)).worst
     if worst is None:
         return []
     return [
@@ -100,7 +99,7 @@ def _overview(summary: AttackSummary) -> Panel:
         return Cell(decimal(damage.geometric_mean), decimal(damage.worst, 2))
 
     def worst(method: MethodDamage) -> Cell:
-        name = "" if method.worst is None else describe(worst_case(summary, method).trial)
+        name = "" if method.worst is None else describe(worst_case(summary, method)[0])
         return Cell(name, style="words")
 
     rows: list[Row] = [
@@ -163,7 +162,7 @@ def _damage(shift: Shift) -> Cell:
 def _matrix(summary: AttackSummary, cell: Callable[[Shift], Cell], screened: bool) -> Table:
     chosen = summary.methods.index(chosen_method(summary))
     trials = sorted(
-        summary.trials, key=lambda trial: -(shift_of(summary, trial.outcomes[chosen]).damage or 0)
+        summary.trials, key=lambda trial: -(published(summary, trial.outcomes[chosen]).damage or 0)
     )
     # The plain mean's damage is 1 by definition.
     shown = slice(1 if cell is _damage else 0, None)

@@ -17,8 +17,6 @@ from distrep.runtime.run import Result
 if TYPE_CHECKING:
     import pandas as pd
 
-PLAIN_MEAN = "mean"
-
 
 class Target(Record):
     """An attacked item, as it stood before the attack."""

@@ -1,6 +1,6 @@
 """Reads what an attack needs from the honest log: its targets, their times, and their raters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import add
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from distrep.arrays import Floats, Ints, starts_of
+from distrep.blocks.accounts import id_hashes
 from distrep.blocks.build import Bucket
-from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
-from distrep.blocks.kernels import ids
+from distrep.blocks.files import COUNTS, ITEM, Columns
 from distrep.blocks.log import Log
 from distrep.commands.attack import campaigns
 from distrep.commands.attack.campaigns import Campaign, Periods, Scenario, Targets, list_scenarios
@@ -24,8 +24,9 @@ from distrep.commands.attack.settings import (
 )
 from distrep.errors import InputError
 from distrep.io.arrow import from_numpy
+from distrep.io.meanings.ids import IdType
 from distrep.io.meanings.times import DAY
-from distrep.io.schema import NO_TIME, TIME, WEIGHT
+from distrep.io.schema import NO_TIME, TIME
 from distrep.models.order import rank_order
 from distrep.models.passes import Means
 from distrep.ranking.weights import newest_tick
@@ -54,9 +55,10 @@ class UserBlock(NamedTuple):
 class UserReader:
     items: Ints
     """The targets' codes."""
+    user_type: IdType
 
     def read(self, bucket: Bucket, *columns: str) -> Iterator[UserBlock]:
-        numbers = ids.hashes(bucket.users.load())
+        numbers = id_hashes(bucket.users.load(), self.user_type)
         order, first = np.argsort(self.items), 0
         for block in bucket.blocks.arrays(*dict.fromkeys([COUNTS, ITEM, *columns])):
             rows = np.flatnonzero(np.isin(block[ITEM], self.items))
@@ -84,11 +86,6 @@ def plan_campaigns(log: Log, plain: Means, settings: AttackSettings) -> list[Cam
         for scenario in scenarios
         if len((chosen := targets[_target_key(scenario)]).items)
     ]
-
-
-def mean_weight(log: Log) -> float:
-    """That of the weight column, which simulated ratings are given."""
-    return log.sweep("sum the weights", _total_weight, add) / log.size
 
 
 def _target_key(scenario: Scenario) -> tuple[TargetKind, Direction, Attack | None]:
@@ -143,7 +140,8 @@ def _count_exposed(log: Log, items: Ints, aim: Attack, day: int) -> Ints:
     """Each item's ratings that the screen could be made to take for an incident: those in its
     launch under seeding, and those of raters with short histories under framing."""
     ends = _survey_times(log, items, 0, 0)[0] + LAUNCH_DAYS * day if aim == "seeding" else None
-    tasks = [partial(_exposed, UserReader(items), ends, bucket) for bucket in log.buckets]
+    reader = UserReader(items, log.input.user_type)
+    tasks = [partial(_exposed, reader, ends, bucket) for bucket in log.buckets]
     return log.runner.reduce("survey the candidates", tasks, add)
 
 
@@ -177,7 +175,8 @@ class _Times(NamedTuple):
 
 def _survey_times(log: Log, items: Ints, seed: int, newest: int) -> list[Ints]:
     """A target none of whose ratings has a time is attacked at the end of the log."""
-    tasks = [partial(_times, UserReader(items), seed, bucket) for bucket in log.buckets]
+    reader = UserReader(items, log.input.user_type)
+    tasks = [partial(_times, reader, seed, bucket) for bucket in log.buckets]
     *times, keys = log.runner.reduce("survey the targets", tasks, _Times.merge)
     return [np.where(np.isfinite(keys), column, newest) for column in times]
 
@@ -198,7 +197,3 @@ def _times(reader: UserReader, seed: int, bucket: Bucket) -> _Times:
         lowest = keys == found.keys[targets]
         found.drawn[targets[lowest]] = times[lowest]
     return found
-
-
-def _total_weight(files: Sequence[BlockFile]) -> float:
-    return sum(float(b[WEIGHT.name].sum()) for file in files for b in file.arrays(WEIGHT.name))

@@ -1,6 +1,5 @@
 """Runs a trial: ranks the attacked log under every method, and measures what moved."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import NamedTuple, Self
@@ -13,26 +12,15 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.commands.attack.campaigns import Campaign
 from distrep.commands.attack.injection import inject
-from distrep.commands.attack.results import PLAIN_MEAN, Outcome, Shift, Trial
+from distrep.commands.attack.results import Outcome, Shift, Trial
 from distrep.commands.attack.settings import AttackSettings
-from distrep.commands.attack.targets import mean_weight
-from distrep.io.schema import WEIGHT
-from distrep.models.order import bayesian_average, prior_weight_of
 from distrep.models.passes import item_means
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.scored import Order
-from distrep.ranking.scoring import Scoring
+from distrep.ranking.variants import MEAN, Variant, rank_variants
 from distrep.ranking.weights import weigh
 from distrep.screening.limits import MOST_FACTOR
 from distrep.screening.screen import screen
-
-
-class Variant(NamedTuple):
-    """The settings under which a log is ranked."""
-
-    method: str
-    harmonized: bool = False
-    screened: bool = False
 
 
 class StoredScores(NamedTuple):
@@ -50,12 +38,11 @@ class Experiment:
     settings: AttackSettings
     baselines: dict[Variant, StoredScores]
     weight: float
-    """That of a simulated rating, in the column of weights."""
+    """The mean of the column of weights, which simulated ratings are given."""
 
     @classmethod
     def of(cls, log: Log, settings: AttackSettings) -> Self:
-        weight = mean_weight(log) if log.has(WEIGHT.name) else 1.0
-        return cls(log, settings, _rank(log, settings), weight)
+        return cls(log, settings, _rank(log, settings), item_means(log).counts.sum() / log.size)
 
     def trial(self, campaign: Campaign) -> Trial:
         log, attacked = self.log, inject(self.log, campaign, self.weight)
@@ -67,67 +54,35 @@ class Experiment:
         spent = {stored.name for ranking in rankings.values() for stored in ranking}
         discard(log.scratch, [*spent, *attacked.log.scratch_names - log.scratch_names])
 
-        mean_shift = shifts[Variant(PLAIN_MEAN)].score_shift
-        if mean_shift > 1e-9 * np.ptp(log.scale):
+        span, mean_shift = np.ptp(log.scale), shifts[Variant(MEAN)].score_shift
+        if mean_shift > 1e-9 * span:  # Any less is rounding error.
             shifts = {
                 variant: shift.model_copy(update={"damage": shift.score_shift / mean_shift})
                 for variant, shift in shifts.items()
             }
-        excess = {
-            variant._replace(screened=False): (
-                own - MOST_FACTOR * moves[variant._replace(screened=False)]
-            ).max()
-            / (np.ptp(log.scale) or 1)
-            for variant, own in moves.items()
-            if variant.screened and campaign.scenario.targets != "new"
-        }
-        outcomes = [
-            Outcome(
-                method=variant.method,
-                harmonized=variant.harmonized,
-                screened=shifts.get(variant._replace(screened=True)),
-                excess=excess.get(variant),
-                **shift.model_dump(),
-            )
-            for variant, shift in shifts.items()
-            if not variant.screened
-        ]
+
+        def outcome(variant: Variant) -> Outcome:
+            screened, excess = variant._replace(screened=True), None
+            if screened in moves and campaign.scenario.targets != "new":
+                excess = (moves[screened] - MOST_FACTOR * moves[variant]).max() / (span or 1)
+            fields = variant._asdict() | {"screened": shifts.get(screened), "excess": excess}
+            return Outcome(**fields, **dict(shifts[variant]))
+
+        outcomes = [outcome(variant) for variant in shifts if not variant.screened]
         sizes = {"accounts": attacked.accounts, "ratings": attacked.ratings}
         return Trial(**asdict(campaign.scenario), **sizes, outcomes=outcomes)
 
 
 def _rank(given: Log, settings: AttackSettings) -> dict[Variant, StoredScores]:
-    """As `distrep rank` would, under each variant. The plain mean takes the same prior."""
     log, plain = weigh(given, settings), item_means(given.unweighted())
-    pulled = bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
-    rankings = {Variant(PLAIN_MEAN): StoredScores(log.share(plain.means), log.share(pulled))}
     screened = screen(log, settings)
-    for method in settings.method:
-        capped, uncapped = Scoring.with_and_without_caps(log, screened, plain, method, settings)
-        found = unscreened = dict(_stored(log, uncapped, Variant(method), settings))
-        if capped is not uncapped:
-            found = dict(_stored(screened.capped, capped, Variant(method), settings))
-        rankings |= unscreened
-        if settings.screen != "off":
-            rankings |= {variant._replace(screened=True): found[variant] for variant in found}
+    rankings = {
+        variant: StoredScores(*map(log.share, vectors))
+        for variant, *vectors in rank_variants(screened, plain, settings.method, settings)
+    }
     screened.discard()
     discard(log.scratch, list(log.scratch_names - given.scratch_names))
     return rankings
-
-
-def _stored(
-    log: Log, scoring: Scoring, variant: Variant, settings: AttackSettings
-) -> Iterator[tuple[Variant, StoredScores]]:
-    """As fitted, and then harmonized if that is asked for."""
-
-    def shared(scoring: Scoring) -> StoredScores:
-        return StoredScores(log.share(scoring.scores.values), log.share(scoring.rank_scores))
-
-    yield variant, shared(scoring)
-    if settings.harmonized:
-        scoring = scoring.harmonize(log, settings.harmonized, settings.harmonize_by)
-        yield variant._replace(harmonized=True), shared(scoring)
-    scoring.discard()
 
 
 def _measure(

@@ -15,7 +15,6 @@ from distrep.commands.evaluate.measures import Judges, error_removed, worth
 from distrep.commands.evaluate.report import body
 from distrep.commands.evaluate.results import (
     BAYESIAN,
-    MEAN,
     CurvePoint,
     EvaluateResult,
     EvaluateSummary,
@@ -31,13 +30,15 @@ from distrep.errors import InputError
 from distrep.models.order import bayesian_average, prior_weight_of
 from distrep.models.passes import Means, item_means
 from distrep.ranking.kendall import kendall_taus
-from distrep.ranking.scoring import Scoring, warn_of_idle_options
+from distrep.ranking.scoring import warn_of_idle_options
+from distrep.ranking.variants import MEAN, rank_variants
 from distrep.ranking.weights import unused_columns, weigh
 from distrep.report import page
 from distrep.report.words import counted
 from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
-from distrep.screening.incidents import Incidents, find_incidents
+from distrep.screening.incidents import Incidents, find_incidents, screen_as_decided
+from distrep.screening.screen import Screened
 
 logger = logging.getLogger(__name__)
 
@@ -73,13 +74,13 @@ def evaluate(settings: EvaluateSettings, client: MaybeClient = None) -> Evaluate
 def _evaluate(
     job: Job, incidents: Incidents, truth: Truth | None, settings: EvaluateSettings
 ) -> EvaluateSummary:
-    log = incidents.screened.log
+    log = incidents.log
     known = truth.among(log) if truth else None
     if name := settings.harmonized:
         require_two_classes(name, log.attributes[name].classes)
-    holdout, methods = _hold_out(log, settings)
+    holdout, methods = _hold_out(incidents, settings)
     if known:
-        pairs = zip(methods, _against_truth(incidents, *known, settings), strict=True)
+        pairs = zip(methods, _against_truth(incidents.screened, *known, settings), strict=True)
         methods = [method.model_copy(update={"truth": found}) for method, found in pairs]
     elif not holdout:
         raise InputError(
@@ -114,33 +115,20 @@ def _why_none_held_out(log: Log, settings: EvaluateSettings) -> str:
     return "Too few users have rated two items differently, and only they can judge a ranking."
 
 
-def _rank_scores(
-    log: Log, plain: Means, settings: EvaluateSettings, incidents: Incidents | None = None
-) -> Iterator[Floats]:
-    """The plain mean, the Bayesian average, and each method as `rank` would publish it.
-
-    A sample has no `incidents` of its own, so its scores are capped but not held to the bound.
-    """
-    yield plain.means
-    yield bayesian_average(plain.means, plain.counts, prior_weight_of(plain, settings.prior))
-    for method in settings.method:
-        if incidents and log is not incidents.log:
-            logs = incidents.log, incidents.screened
-            scoring, uncapped = Scoring.with_and_without_caps(*logs, plain, method, settings)
-            uncapped.discard()
-        else:
-            scoring = Scoring.of(log, plain, method, settings)
-        if settings.harmonized:
-            scoring = scoring.harmonize(log, settings.harmonized, settings.harmonize_by)
-        scoring.discard()
-        yield scoring.rank_scores
+def _rank_scores(screened: Screened, plain: Means, settings: EvaluateSettings) -> Iterator[Floats]:
+    """The plain mean, the Bayesian average, and each method as `rank` would publish it."""
+    published = bool(settings.harmonized), settings.screen == "cap"
+    for variant, scores, rank_scores in rank_variants(screened, plain, settings.method, settings):
+        if variant.method == MEAN:
+            yield from (scores, rank_scores)
+        elif (variant.harmonized, variant.screened) == published:
+            yield rank_scores
 
 
 def _against_truth(
-    incidents: Incidents, codes: Ints, values: Floats, settings: EvaluateSettings
+    screened: Screened, codes: Ints, values: Floats, settings: EvaluateSettings
 ) -> list[TruthAccuracy]:
-    log = incidents.screened.log
-    rankings = _rank_scores(log, item_means(log.unweighted()), settings, incidents)
+    rankings = _rank_scores(screened, item_means(screened.given.unweighted()), settings)
     scores = [ranking[codes] for ranking in rankings]
     errors = [(own - values).round(12) ** 2 for own in scores]
     return [
@@ -154,7 +142,10 @@ def _against_truth(
     ]
 
 
-def _hold_out(log: Log, settings: EvaluateSettings) -> tuple[Holdout | None, list[MethodAccuracy]]:
+def _hold_out(
+    incidents: Incidents, settings: EvaluateSettings
+) -> tuple[Holdout | None, list[MethodAccuracy]]:
+    log = incidents.log
     names, fitted = [MEAN, BAYESIAN, *settings.method], log.record.users * settings.fit_share
     unmeasured = None, [MethodAccuracy(method=name) for name in names]
     if fitted < FEWEST_FITTED:
@@ -162,9 +153,8 @@ def _hold_out(log: Log, settings: EvaluateSettings) -> tuple[Holdout | None, lis
     hashes, by_split = splits.hash_users(log), []
     for number in range(settings.splits):
         logger.info("Split %d of %d", number + 1, settings.splits)
-        by_split.append(
-            _try_split(log, hashes, UserSplit.draw(log, hashes, settings.seed, number), settings)
-        )
+        split = UserSplit.draw(log, hashes, settings.seed, number)
+        by_split.append(_try_split(incidents, hashes, split, settings))
     *sums, counts = np.stack(by_split, axis=1)
     judges = Judges(counts)
     if not judges.suffice:
@@ -182,16 +172,18 @@ def _hold_out(log: Log, settings: EvaluateSettings) -> tuple[Holdout | None, lis
 
 
 def _try_split(
-    log: Log, hashes: list[Stored], split: UserSplit, settings: EvaluateSettings
+    incidents: Incidents, hashes: list[Stored], split: UserSplit, settings: EvaluateSettings
 ) -> Floats:
     """Judge the averages, the methods, and then the Bayesian average at each multiple."""
-    share = settings.fit_share
+    log, share = incidents.log, settings.fit_share
     rated = splits.plain_sums(log, hashes, split, share)[1] > 0
     with splits.first_users(log, hashes, split, share, rated) as sample:
         _require_harmonizable(sample, settings)
         plain = item_means(sample.unweighted())
-        fitted = _rank_scores(sample, plain, settings)
+        screened = screen_as_decided(sample, settings, incidents.applied)
+        fitted = _rank_scores(screened, plain, settings)
         rankings = [log.share(_completed(scores, rated)) for scores in fitted]
+        screened.discard()
     prior_weight = prior_weight_of(plain, settings.prior)
     for multiple in MULTIPLES:
         totals, counts = splits.plain_sums(log, hashes, split, share * multiple)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from distrep.commands.evaluate.results import (
     BAYESIAN,
-    MEAN,
     EvaluateSummary,
     Gain,
     Holdout,
     MethodAccuracy,
 )
+from distrep.ranking.variants import MEAN
 from distrep.report.findings import Finding
 from distrep.report.words import UNDEFINED, counted, decimal, listing, percent
 

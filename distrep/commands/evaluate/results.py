@@ -9,7 +9,7 @@ from distrep.runtime.run import Result
 if TYPE_CHECKING:
     import pandas as pd
 
-MEAN, BAYESIAN = "mean", "bayesian"
+BAYESIAN = "bayesian"
 """The two averages that every method is set against. Neither takes any weights."""
 
 Interval = tuple[float, float]

@@ -9,20 +9,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints, frozen, scrambled
+from distrep.blocks.accounts import id_hashes, with_accounts
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import COUNTS, ITEM, BlockFile, Columns
-from distrep.blocks.kernels import ids
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Attribute, Members
 from distrep.blocks.stored import Stored, StoredColumn, discard
 from distrep.classes import UNKNOWN
 from distrep.commands.evaluate.measures import agreements
+from distrep.io.arrow import from_numpy
+from distrep.io.meanings.ids import IdType
 from distrep.io.schema import RATING
 from distrep.models import reputation
 
@@ -36,11 +38,12 @@ Hashes = NDArray[np.uint64]
 
 def hash_users(log: Log) -> list[Stored]:
     """By bucket."""
-    return log.runner.run("hash users", [partial(_hash, bucket.users) for bucket in log.buckets])
+    tasks = [partial(_hash, bucket.users, log.input.user_type) for bucket in log.buckets]
+    return log.runner.run("hash users", tasks)
 
 
-def _hash(users: StoredColumn) -> Stored:
-    return Stored.save(users.scratch, "hashes", ids.hashes(users.load()).view(np.uint64))
+def _hash(users: StoredColumn, id_type: IdType) -> Stored:
+    return Stored.save(users.scratch, "hashes", id_hashes(users.load(), id_type).view(np.uint64))
 
 
 def _draws(hashes: Hashes, key: int) -> Ints:
@@ -87,52 +90,33 @@ def _add_first(
     return reputation.sums_of(rows)
 
 
-class _Sampled(NamedTuple):
-    bucket: Bucket
-    members: dict[str, Members]
-
-
 @contextmanager
 def first_users(
     log: Log, hashes: list[Stored], split: UserSplit, share: float, rated: NDArray[np.bool_]
 ) -> Iterator[Log]:
     """The log of a split's first users, with the items that they `rated` numbered afresh.
 
-    It is for fitting only. Its ids of users and items are still those of the whole log.
+    It is for screening and fitting only. Its ids of users are still those of the whole log.
     """
-    runner, codes = log.runner, log.share(np.cumsum(rated, dtype=np.int32) - 1)
-    left_out = runner.run("choose", [partial(_left_out, split, share, one) for one in hashes])
-    attributes = {name: a.with_unknown(runner, left_out) for name, a in log.attributes.items()}
+    codes = log.share(np.cumsum(rated, dtype=np.int32) - 1)
+    left_out = log.runner.run("choose", [partial(_left_out, split, share, one) for one in hashes])
+    # Moving the others to `(unknown)` pools the classes that they leave too small.
+    pooled = {name: one.with_unknown(log.runner, left_out) for name, one in log.attributes.items()}
     tasks = [
-        partial(
-            _sample, bucket, left_out[k], codes, {n: a.members[k] for n, a in attributes.items()}
-        )
+        partial(_sample, bucket, left_out[k], codes, {n: a.members[k] for n, a in pooled.items()})
         for k, bucket in enumerate(log.buckets)
     ]
-    made = runner.run("sample", tasks)
-    kept = [part for part in made if part.bucket.blocks.users]
-    files = [part.bucket.blocks for part in kept]
-    users, used = sum(file.users for file in files), sum(file.ratings for file in files)
-    yield replace(
-        log,
-        buckets=[part.bucket for part in kept],
-        items=replace(log.items, count=int(rated.sum())),
-        attributes={
-            name: _narrowed(
-                attribute, [part.members[name] for part in kept], log.record.users - users
-            )
-            for name, attribute in attributes.items()
-        },
-        record=log.record.model_copy(
-            update={"users": users, "used": used, "items": int(rated.sum())}
-        ),
-    )
-    spent: list[Any] = [codes, *left_out]
-    spent += [members.cells for attribute in attributes.values() for members in attribute.members]
-    for bucket, members in made:
-        spent += [*bucket.blocks.columns.values(), bucket.counts]
-        spent += [one.cells for one in members.values()]
-    discard(log.scratch, [stored.name for stored in spent])
+    buckets, members = zip(*filter(None, log.runner.run("sample", tasks)), strict=True)
+    ids = StoredColumn.save(log.scratch, "items", log.items.as_read().filter(from_numpy(rated)))
+    items = replace(log.items, parts=[ids], count=int(rated.sum()))
+    sample = with_accounts(log, buckets, items)
+    gone = log.record.users - sample.record.users
+    attributes = {n: _narrowed(a, [own[n] for own in members], gone) for n, a in pooled.items()}
+    sample = replace(sample, attributes=attributes)
+    yield sample
+    spent = sample.scratch_names | replace(log, attributes=pooled).scratch_names
+    spent -= log.scratch_names
+    discard(log.scratch, [*spent, codes.name, *(stored.name for stored in left_out)])
 
 
 def _left_out(split: UserSplit, share: float, hashes: Stored) -> Stored:
@@ -141,17 +125,16 @@ def _left_out(split: UserSplit, share: float, hashes: Stored) -> Stored:
 
 def _sample(
     bucket: Bucket, left_out: Stored, stored_codes: Stored, members: dict[str, Members]
-) -> _Sampled:
+) -> tuple[Bucket, dict[str, Members]] | None:
     scratch, chosen, codes = left_out.scratch, ~left_out.load(), stored_codes.load()
+    if not chosen.any():
+        return None
     blocks = ({**block, ITEM: codes[block[ITEM]]} for block, _ in _blocks_of(bucket.blocks, chosen))
     counts = Stored.save(scratch, "counts", bucket.counts.load()[chosen])
-    return _Sampled(
-        replace(bucket, blocks=BlockFile.write(scratch, blocks), counts=counts),
-        {
-            name: replace(one, cells=Stored.save(scratch, "cells", one.cells.load()[chosen]))
-            for name, one in members.items()
-        },
-    )
+    return replace(bucket, blocks=BlockFile.write(scratch, blocks), counts=counts), {
+        name: replace(one, cells=Stored.save(scratch, "cells", one.cells.load()[chosen]))
+        for name, one in members.items()
+    }
 
 
 def _narrowed(attribute: Attribute, members: list[Members], gone: int) -> Attribute:

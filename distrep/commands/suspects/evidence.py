@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints, starts_of
+from distrep.blocks.accounts import first_accounts, id_texts
 from distrep.blocks.build import Bucket
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.commands.suspects import suspicion
-from distrep.commands.suspects.accounts import first_accounts, id_texts
 from distrep.commands.suspects.links import LINK
 from distrep.commands.suspects.suspicion import Rings
 from distrep.io.arrow import contiguous, from_numpy, mask_of, values_of

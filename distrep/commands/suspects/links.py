@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 from math import ceil
-from typing import NamedTuple
 
 import numpy as np
 
 from distrep.arrays import Codes, Ints, pooled, starts_of
+from distrep.blocks.accounts import first_accounts, id_hashes
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import BlockFile
 from distrep.blocks.kernels.numbering import spread
@@ -28,7 +28,6 @@ from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
 from distrep.blocks.sizing import even_runs
 from distrep.blocks.stored import Stored, discard
 from distrep.commands.suspects import lockstep
-from distrep.commands.suspects.accounts import first_accounts, id_hashes
 from distrep.commands.suspects.lockstep import Histories, Keyed, KeyLeaders, Pairs
 from distrep.commands.suspects.twins import redundant_items
 from distrep.io.meanings.ids import IdType
@@ -277,33 +276,26 @@ def _lend(
     return sent
 
 
-class _Lent(NamedTuple):
-    """The ratings that one portion was lent. Each leader's lie together, and come once."""
+def _lent(owners: Ints, entries: Ints, leaders: Ints) -> tuple[Histories, Ints]:
+    """The ratings that one portion was lent, and the place of each of `leaders` among them.
 
-    leaders: Ints
-    histories: Histories
-
-    @classmethod
-    def of(cls, owners: Ints, entries: Ints) -> "_Lent":
-        starts = np.r_[0, np.flatnonzero(owners[1:] != owners[:-1]) + 1, len(owners)]
-        return cls(owners[starts[:-1]], Histories(starts, entries))
-
-    def places_of(self, leaders: Ints) -> Ints:
-        order = np.argsort(self.leaders)
-        return order[np.searchsorted(self.leaders, leaders, sorter=order)]
+    Each leader's ratings lie together, and come once.
+    """
+    starts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1))
+    order = np.argsort(lenders := owners[starts[:-1]])
+    return Histories(starts, entries), order[np.searchsorted(lenders, leaders, sorter=order)]
 
 
 def _compare(
     search: _LinkSearch, file: int, bucket: Bucket, chosen: Sequence[Parcel], lent: Sequence[Parcel]
 ) -> list[Stored]:
     histories, found = _histories(bucket, search.scale), []
-    compare = lockstep.Comparer(search.voters.load(), search.hashes.load())
+    votes = search.voters.load(), search.hashes.load(), np.full(search.voters.shape, -1, np.int8)
     totals = search.ratings, int(search.files[-1])
     portions = zip(search.each_group(chosen, 3), search.each_group(lent, 2), strict=True)
-    for (_, (followers, leaders, holders)), (_, columns) in portions:
-        theirs = _Lent.of(*columns)
+    for (_, (followers, leaders, holders)), (_, (owners, entries)) in portions:
         own = followers - search.files[file]
-        overlaps = compare(histories, own, theirs.histories, theirs.places_of(leaders))
+        overlaps = lockstep.compare(histories, own, *_lent(owners, entries, leaders), votes)
         links = np.empty(len(own), LINK)
         links["follower"], links["leader"] = followers, leaders
         links["similarity"] = lockstep.similarities(overlaps, holders, *totals)

@@ -30,7 +30,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Codes, Floats, Ints, frozen, pooled
+from distrep.arrays import Codes, Floats, Ints, frozen, starts_of
 from distrep.blocks.kernels.block import Block, item_at, rating_at
 from distrep.blocks.kernels.intrinsics import AHEAD, prefetch
 from distrep.blocks.kernels.jit import kernel
@@ -58,6 +58,9 @@ _KEY_SHIFT = np.uint64(16)
 _SIZE_BITS = 20
 # Logarithms are summed as integers, so that the order of an account's ratings cannot matter.
 _LOG_UNIT = 1 << 32
+
+Votes = tuple[Codes, Ints, NDArray[np.int8]]
+"""By vote: its voters, its hash, and room for a level, which must be −1."""
 
 
 class Histories(NamedTuple):
@@ -205,23 +208,18 @@ def components(nodes: int, first: Ints, second: Ints) -> Codes:
     return connected_components(graph, directed=False)[1]
 
 
-class Comparer:
-    def __init__(self, voters: Codes, hashes: Ints) -> None:
-        self._votes = voters, hashes, np.full(len(voters), -1, np.int8)
-
-    def __call__(self, own: Histories, larger: Ints, lent: Histories, smaller: Ints) -> Overlaps:
-        """Compare accounts of `own`, which come in order, each with one of `lent`."""
-        table = np.zeros((len(Overlaps._fields), len(larger)), np.int64)
-        _compare(own, frozen(larger), lent, frozen(smaller), *self._votes, table)
-        return Overlaps(*table)
-
-
 def entries_of(histories: Histories, accounts: Ints) -> Ints:
     """These accounts' ratings, one account after another."""
     sizes = histories.starts[accounts + 1] - histories.starts[accounts]
-    entries = pooled(sizes.sum(), np.int64)
-    _gather(histories, frozen(accounts), entries)
-    return entries
+    shifts = histories.starts[accounts] - starts_of(sizes)[:-1]
+    return histories.entries[shifts.repeat(sizes) + np.arange(sizes.sum())]
+
+
+def compare(own: Histories, larger: Ints, lent: Histories, smaller: Ints, votes: Votes) -> Overlaps:
+    """Compare accounts of `own`, which come in order, each with one of `lent`."""
+    table = np.zeros((len(Overlaps._fields), len(larger)), np.int64)
+    _compare(own, frozen(larger), lent, frozen(smaller), *votes, table)
+    return Overlaps(*table)
 
 
 @kernel
@@ -319,15 +317,6 @@ def _pair(codes: Codes, precedence: Ints, leaders: Codes, skipped: int) -> tuple
             pairs[0, count], pairs[1, count] = row, leader
             count += 1
     return pairs[0, :count], pairs[1, :count]
-
-
-@kernel
-def _gather(histories: Histories, accounts: Ints, entries: Ints) -> None:
-    count = 0
-    for account in accounts:
-        for row in range(histories.starts[account], histories.starts[account + 1]):
-            entries[np.uint64(count)] = histories.entries[np.uint64(row)]
-            count += 1
 
 
 @kernel

@@ -1,14 +1,20 @@
 """The page of `distrep suspects`. It names no account, so that it can be shared."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pyarrow.parquet as pq
 
-from distrep.commands.suspects.findings import find, headline
-from distrep.commands.suspects.results import TABLE, Suspects, SuspectsResult, SuspectsSummary
+from distrep.commands.suspects.results import (
+    CAUTION,
+    TABLE,
+    Suspects,
+    SuspectsResult,
+    SuspectsSummary,
+)
 from distrep.report.findings import Finding
 from distrep.report.layout import Answer, Body, Cell, Panel, Section, Table, Topic
-from distrep.report.words import clip, counted, decimal, names
+from distrep.report.words import clip, counted, decimal, names, percent
 
 _ACCOUNTS, _INCIDENTS, _RINGS = "Accounts", "Incidents", "Rings"
 _WORST = 10
@@ -49,12 +55,12 @@ def body(summary: SuspectsSummary) -> Body:
         sections.append(Section(_RINGS, [_rings(found)]))
     answer = Answer(
         "Is there anyone to check?",
-        headline(summary),
+        _headline(summary),
         "alert" if found.accounts else "calm",
         _ACCOUNTS if found.accounts else None,
     )
     return Body(
-        "Suspects", figures, sections, [answer], method=_METHOD, findings=list(find(summary))
+        "Suspects", figures, sections, [answer], method=_METHOD, findings=list(_findings(summary))
     )
 
 
@@ -70,6 +76,50 @@ def body_with_accounts(result: SuspectsResult) -> Body:
     topic = Topic("Accounts to check first", "", [Panel("", table, brief=_WORST)])
     findings = [*shared.findings, Finding(f"The whole list: {result.folder / name}")]
     return replace(shared, sections=[Section(_ACCOUNTS, [topic])], findings=findings)
+
+
+def _findings(summary: SuspectsSummary) -> Iterator[Finding]:
+    found = summary.suspects
+    yield Finding(_headline(summary), CAUTION if found.accounts else "", brief=True)
+    for ring in found.largest_rings[:1]:
+        yield Finding(
+            f"The largest ring has {counted(ring.accounts, 'account')}.",
+            f"They gave {counted(ring.ratings, 'rating')}, and have items such as "
+            f"{names(ring.items)} in common.",
+        )
+    yield from _limits(summary)
+    yield Finding(
+        "An account that is not listed is not cleared.",
+        "Accounts that share few items, and spread their ratings over a long time, are not found.",
+        open=True,
+    )
+
+
+def _headline(summary: SuspectsSummary) -> str:
+    found, users = summary.suspects, summary.input.users
+    if not found.accounts:
+        return f"No account is a suspect, of {users:,}."
+    kinds = [
+        f"{found.behind_incidents:,} behind incidents" if found.behind_incidents else "",
+        f"{found.in_rings:,} in {counted(found.rings, 'ring')}" if found.rings else "",
+    ]
+    are = "is a suspect" if found.accounts == 1 else "are suspects"
+    return (
+        f"{found.accounts:,} of {counted(users, 'account')} ({percent(found.accounts / users)}) "
+        f"{are}: {', and '.join(filter(None, kinds))}."
+    )
+
+
+def _limits(summary: SuspectsSummary) -> Iterator[Finding]:
+    if weaker := summary.suspects.weaker:
+        lead = f"The list leaves out {counted(weaker, 'weaker lead')}."
+        yield Finding(lead, "--min-suspicion 0 lists them all.", open=True)
+    if not summary.screening:
+        yield Finding("The screen was off,", "so only rings were looked for.", open=True)
+    elif not summary.screening.timed:
+        yield Finding(
+            "The ratings have no dates,", "so accounts behind a burst cannot be found.", open=True
+        )
 
 
 def _by_suspicion(found: Suspects) -> Topic:

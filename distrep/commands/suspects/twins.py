@@ -16,13 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Ints
+from distrep.blocks.accounts import id_hashes
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import BlockFile
 from distrep.blocks.kernels.block import Block, Packed, count_of, integer_at, item_at, rating_at
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import mix
 from distrep.blocks.log import Log
-from distrep.commands.suspects.accounts import id_hashes
 from distrep.commands.suspects.lockstep import components
 from distrep.io.arrow import Mask
 from distrep.io.meanings.ids import IdType
