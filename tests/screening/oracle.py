@@ -326,7 +326,7 @@ def held(incidents, ratings, score, span):
             removed = [len(one.members) * (1 - one.cap) + 1e-12 for one in own]
             vouched = fmean([one.vouched for one in own], removed)
             raters, sign = sum(pair[1] == item for pair in inside), copysign(1, shift)
-            error = max(sign * (base - alone[item]) - 0.4 * span / sqrt(raters), 0)
+            error = max(sign * (base - alone[item]) - 0.2 * span / sqrt(raters), 0)
             reach = max(sign * (others[item] - base), 0)
             new = slope(fmean(r.is_first_timer for one in own for r in one.members), 0.5, 0.9)
             most += min(0.6 * error + vouched * reach, 2.6 * reach + (1 - new) * 0.6 * error)
