@@ -49,8 +49,9 @@ def published(summary: AttackSummary, unscreened: Any) -> Any:
 
 
 def worst_case(summary: AttackSummary, method: MethodDamage) -> tuple[Trial, Shift]:
-    trial = summary.trials[published(summary, method).worst_trial]
-    return trial, published(summary, trial.outcomes[summary.methods.index(method)])
+    place = summary.methods.index(method)
+    cases = ((trial, published(summary, trial.outcomes[place])) for trial in summary.trials)
+    return max(cases, key=lambda case: round(case[1].damage or 0, 6))
 
 
 def chosen_method(summary: AttackSummary) -> MethodDamage:
