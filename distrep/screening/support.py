@@ -111,8 +111,8 @@ def weigh(found: Suspected, usual: Usual) -> Weighed:
     bursts, expected = scan_items(marks, lengths.cumsum(), usual, axes=DAY + 1)
     has_burst = np.isin(np.arange(len(lengths)), bursts[:, ITEM])
     bursts[:, ITEM], bursts[:, CLASS] = items[again][bursts[:, ITEM]], found.cohorts[0, CLASS]
-    second = Suspected(marks[has_burst.repeat(lengths)], lengths[has_burst], bursts, expected)
-    return joined([weighed, _incidents(second, usual)])
+    marks, lengths = marks[has_burst.repeat(lengths)], lengths[has_burst]
+    return joined([weighed, _incidents(Suspected(marks, lengths, bursts, expected), usual)])
 
 
 def slope(value: Any, none: float, full: float) -> Any:
