@@ -18,8 +18,8 @@ from distrep.disparity.gaps import ALPHA, Gaps, gaps, holm
 from distrep.disparity.harmonize import Harmonized
 from distrep.disparity.kernels import RatingSums
 from distrep.disparity.opinions import CellSums, OffsetFit, RaterSums
-from distrep.disparity.passes import RatingPasses
-from distrep.disparity.quantiles import PERCENTILES
+from distrep.disparity.passes import Examined, RatingPasses
+from distrep.disparity.ranks import PERCENTILES
 from distrep.disparity.results import (
     ClassOffset,
     DivisiveItem,
@@ -59,14 +59,14 @@ def describe_attributes(
     if not names:
         return {}
     final = harmonized.reputations if harmonized else reputations
-    passes = RatingPasses.of(log, scores, (reputations, final), liked_from, item_counts)
-    described = {}
+    examined, described = Examined.of(log, item_counts), {}
     for name in names:
-        attribute = log.attributes[name]
-        sums = passes.sum_ratings(attribute)
-        service, shares = _audit(attribute, sums, 2 if harmonized else 1)
+        passes = RatingPasses.of(log, name, scores, liked_from, examined.codes)
+        sums = passes.sum_ratings(reputations, final)
+        service, shares = _audit(passes.attribute, sums, 2 if harmonized else 1)
         found = _compare(log, name, len(names), reputations, harmonized, shares, unproven)
-        audited = {"service": service, "opinions": _opinions(passes, attribute, sums, titles)}
+        audited = {"service": service, "opinions": _opinions(passes, examined, sums, titles)}
+        passes.marks.discard()
         described[name] = found.model_copy(update=audited)
     return described
 
@@ -108,8 +108,8 @@ def _compare(
     stages = [known or population.compare(reputations)]
     stages += [population.compare(harmonized.reputations)] if harmonized else []
     if disclosure.hides_a_cell(attribute):
-        stages = [replace(s, moments=disclosure.blurred_moments(s.moments)) for s in stages]
-    discounted = None if unproven is None else population.count(unproven)
+        stages = [s._replace(moments=disclosure.blurred_moments(s.moments)) for s in stages]
+    discounted = None if unproven is None else population.total(unproven).astype(np.int64)
     most_pairs = max(MOST_PAIRS // attributes, FEWEST_PAIRS)
     pairs, all_pairs = _pairs(attribute.classes, stages, most_pairs)
     return RaterAttribute(
@@ -160,7 +160,7 @@ def _classes(
 
 
 def _spreads(classes: Classes, stage: ClassStatistics, shares: Floats) -> dict[int, Spread]:
-    percentiles = disclosure.banded(stage.percentiles, stage.histogram, classes.minimum)
+    percentiles = disclosure.banded(stage.ranks.percentiles, stage.ranks.histogram, classes.minimum)
     moments, std = stage.moments, stage.moments.std
     return {
         index: Spread(
@@ -177,7 +177,7 @@ def _pairs(
     classes: Classes, stages: list[ClassStatistics], most: int
 ) -> tuple[list[Pair], PairCounts | None]:
     a, b = np.triu_indices(len(classes.compared), 1)
-    found = [gaps(stage.moments, stage.ranks, a, b) for stage in stages]
+    found = [gaps(*stage, a, b) for stage in stages]
     listed, counts = np.arange(len(a)), None
     if len(a) > most:
         sizes = np.array(classes.sizes)[classes.compared]
@@ -215,17 +215,17 @@ def _gap(found: Gaps, pair: int) -> Gap:
 
 
 def _opinions(
-    passes: RatingPasses, attribute: Attribute, sums: RatingSums, titles: Titles | None
+    passes: RatingPasses, examined: Examined, sums: RatingSums, titles: Titles | None
 ) -> Opinions | None:
     """Only the compared classes take part, so no figure holds the ratings of a small pool."""
-    classes, span = attribute.classes, passes.scale.span
+    classes, span = passes.attribute.classes, passes.scale.span
     sizes = np.array(classes.sizes)[classes.compared]
     if len(sizes) < 2:
         return None
     cells = CellSums(*sums.cells[: len(sizes), 1:, : len(CellSums._fields)].T)
     if (fit := OffsetFit.of(cells, sizes)) is None:
         return None
-    raters, minimum = passes.sum_raters(attribute, fit), max(classes.minimum, 2)
+    raters, minimum = passes.sum_raters(fit), max(classes.minimum, 2)
     enough = (raters.raters >= minimum) & (opinions.effective_raters(raters) > 1.5)
     shown = fit.linked[enough[fit.linked]]
     if len(shown) < 2:
@@ -237,13 +237,13 @@ def _opinions(
     return Opinions(
         shared_items=np.count_nonzero(np.count_nonzero(cells.raters, axis=1) > 1),
         largest_class=classes.names[shown[largest]],
-        offsets=_offsets(attribute, fit, raters, shown, span),
+        offsets=_offsets(passes.attribute, fit, raters, shown, span),
         searched=found.searched,
         divisive_count=len(found.items),
         divisive=[
             DivisiveItem(
-                item=passes.most_rated_ids[item],
-                title=None if texts is None else texts[passes.most_rated[item]].as_py(),
+                item=examined.ids[item],
+                title=None if texts is None else texts[examined.codes[item]].as_py(),
                 name=classes.names[shown[found.classes[row]]],
                 difference=round(span * found.differences[row], decimals),
                 p_adjusted=float(f"{found.p_adjusted[row]:.2g}"),
@@ -258,9 +258,8 @@ def _offsets(
 ) -> list[ClassOffset]:
     sizes, each = np.array(attribute.classes.sizes)[shown], np.eye(len(fit.offsets))[shown]
     largest = sizes.argmax()
-    if disclosure.hides_a_cell(
-        attribute
-    ):  # One rater moves a class's offset by up to 1 / n of the scale.
+    if disclosure.hides_a_cell(attribute):
+        # One rater moves a class's offset by up to 1 / n of the scale.
         offsets = fit.offsets - fit.offsets[shown[largest]]
         offsets[shown] = disclosure.to_steps(offsets[shown], 0.5 / sizes)
         fit = replace(fit, offsets=offsets)

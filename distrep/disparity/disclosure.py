@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from distrep.arrays import Floats, Ints
 from distrep.blocks.profiles import Attribute
 from distrep.disparity.moments import Moments
-
-_BINS = 10_000  # Reputations are shown to four decimals.
+from distrep.disparity.ranks import BINS, bin_of
 
 
 def hides_a_cell(attribute: Attribute) -> bool:
@@ -23,11 +22,6 @@ def hides_a_few(attribute: Attribute) -> bool:
     """Whether there is such a cell, or a pool under the minimum size."""
     classes = attribute.classes
     return hides_a_cell(attribute) or any(0 < size < classes.minimum for size in classes.sizes)
-
-
-def histogram(reputations: Floats, counts: Ints) -> Floats:
-    """Users by their reputation to four decimals."""
-    return np.bincount(_bins(reputations), counts, _BINS + 1).astype(np.float64)
 
 
 def banded(values: Floats, everyone: Floats, minimum: int) -> Floats:
@@ -43,14 +37,9 @@ def banded(values: Floats, everyone: Floats, minimum: int) -> Floats:
             starts.append(index)
             held = 0
         held, remaining = held + users, remaining - users
-    totals = np.add.reduceat(everyone * np.arange(_BINS + 1), starts)
-    means = totals / np.add.reduceat(everyone, starts) / _BINS
-    return means[np.searchsorted(starts, _bins(values), side="right") - 1]
-
-
-def _bins(reputations: Floats) -> Ints:
-    # The small excess keeps rounding errors from deciding a value that lies between two bins.
-    return (reputations * _BINS + (0.5 + 1e-6)).astype(np.int64).clip(0, _BINS)
+    totals = np.add.reduceat(everyone * np.arange(BINS + 1), starts)
+    means = totals / np.add.reduceat(everyone, starts) / BINS
+    return means[np.searchsorted(starts, np.vectorize(bin_of)(values), side="right") - 1]
 
 
 def to_steps(values: Floats, steps: Floats | float) -> Floats:
@@ -85,7 +74,7 @@ def blurred_moments(moments: Moments) -> Moments:
     That is √n times less than the standard error. Steps count from the largest class's mean, so
     that means which are equal stay equal.
     """
-    everyone, largest = moments.together(list(range(len(moments.count)))), moments.count.argmax()
+    everyone, largest = moments.together(len(moments.count)), moments.count.argmax()
     steps = _power_of_two(max(everyone.std[0], 1e-9)) / np.maximum(moments.count, 1)
     gaps = to_steps(moments.mean - moments.mean[largest], steps)
     mean = to_steps(moments.mean[largest], steps[largest]) + gaps

@@ -1,13 +1,14 @@
 """Maps every user's reputation so that an attribute's classes have alike reputations."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from distrep.arrays import Floats
+from distrep.arrays import Codes, Floats, Ints
 from distrep.blocks.kernels.ids import places_among
+from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.log import Log
 from distrep.blocks.profiles import Members
 from distrep.blocks.regroup import regroup
@@ -15,28 +16,23 @@ from distrep.blocks.shuffle import Delivery, Parcel, addressed, send
 from distrep.blocks.stored import Stored, discard
 from distrep.disparity.checks import require_two_classes
 from distrep.disparity.compare import ClassStatistics, Population, SortedRange
-from distrep.disparity.moments import LinearMap, match_moments
-from distrep.disparity.quantiles import Segment, add_quantiles, shares_of
-from distrep.disparity.ranks import sort_keys
+from distrep.disparity.moments import Moments
+from distrep.disparity.ranks import mid_rank_shares, sort_keys
 from distrep.disparity.results import Harmonization
+from distrep.runtime.storage import Folder
 
 LOWEST = 1e-6  # Above 0, so that every item keeps some weight and has a score.
+_TIE = 1e-12  # A smaller deviation or excess is a rounding error.
+
+_Map = Callable[[Floats, Codes], Floats]
+"""From one bucket's reputations and classes to its new reputations."""
 
 
-@dataclass(frozen=True)
-class Harmonized:
+class Harmonized(NamedTuple):
     reputations: list[Stored]
     before: ClassStatistics
     """How the classes compared before."""
     record: Harmonization
-
-
-_Mapped = list[tuple[Stored, int]]
-"""Each bucket's new reputations, and how many of them were clipped."""
-
-
-_Finish = Callable[[Floats], tuple[Stored, int]]
-"""Clips and stores one bucket's new reputations."""
 
 
 def harmonize(
@@ -49,82 +45,116 @@ def harmonize(
     """Users marked `unproven` gain nothing on the others, and have no part in their reputations."""
     classes, population = log.attributes[attribute].classes, Population.of(log, attribute)
     require_two_classes(attribute, classes)
-    record = Harmonization(attribute=attribute, by=by, clipped=0, std_set_by=None)
-    included, before = classes.compared, None
+    record = partial(Harmonization, attribute=attribute, by=by, clipped=0, std_set_by=None)
+    included, before, fall, spent = classes.compared, None, 1.0, []
     if unproven is not None:
-        before, kept = population.compare(reputations), population.count(unproven)
-        record = record.model_copy(update={"unproven": int(kept.sum())})
+        before, kept = population.compare(reputations), population.total(unproven)
+        record = partial(record, unproven=int(kept.sum()))
         included = [i for i in included if classes.sizes[i] - kept[i] >= classes.minimum]
         if len(included) < 2:
-            return Harmonized(list(reputations), before, record)
+            return Harmonized(list(reputations), before, record())
         population = population.narrowed(included, unproven)
+        spent += [members.cells.name for members in population.members]
 
-    def finishers(kept_share: float) -> list[_Finish]:
-        return [
-            partial(_save, stored, unproven[bucket] if unproven else None, kept_share)
-            for bucket, stored in enumerate(reputations)
-        ]
-
-    narrowest = None
-    with population.sorted(reputations) as ordered:
-        statistics = population.compare_sorted(reputations, ordered)
+    with population.sorted(reputations) as (statistics, ranges):
         if by == "moments":
-            places = list(range(len(included)))
-            linear = match_moments(statistics.moments, places)
-            if linear.narrowest is not None:
-                narrowest = classes.names[included[linear.narrowest]]
-            # Every class falls to the lowest mean. Left where they were, the unproven would gain.
-            fall = linear.target / statistics.moments.together(places).mean[0]
-            mapped = _by_moments(population, reputations, linear, finishers(fall))
+            linear, narrowest, fall = _match_moments(statistics.moments, len(included))
+            maps = [linear] * len(reputations)
+            if narrowest is not None:
+                record = partial(record, std_set_by=classes.names[included[narrowest]])
         else:
-            mapped = _by_quantile(population, reputations, ordered, len(included), finishers(1))
-    if unproven is not None:
-        discard(log.scratch, [members.cells.name for members in population.members])
+            answers = _match_quantiles(log, ranges, len(included), len(reputations))
+            maps = [partial(_look_up, log.scratch, parcels) for parcels in answers]
+            spent += {parcel.name for parcels in answers for parcel in parcels}
+    kept_out: Sequence[Stored | None] = unproven if unproven else [None for _ in maps]
+    buckets = zip(maps, reputations, population.members, kept_out, strict=True)
+    mapped = log.runner.run("harmonize", [partial(_apply, *bucket, fall) for bucket in buckets])
+    discard(log.scratch, spent)
     stored, clipped = zip(*mapped, strict=True)
-    record = record.model_copy(update={"clipped": sum(clipped), "std_set_by": narrowest})
-    return Harmonized(list(stored), before or statistics, record)
+    return Harmonized(list(stored), before or statistics, record(clipped=sum(clipped)))
 
 
-def _by_moments(
-    population: Population, reputations: Sequence[Stored], linear: LinearMap, finish: list[_Finish]
-) -> _Mapped:
-    buckets = zip(reputations, population.members, finish, strict=True)
-    tasks = [partial(_apply_map, *bucket, linear) for bucket in buckets]
-    return population.runner.run("harmonize", tasks)
+def _apply(
+    mapping: _Map, stored: Stored, members: Members, unproven: Stored | None, fall: float
+) -> tuple[Stored, int]:
+    """One bucket's new reputations, and how many of them were clipped."""
+    before = stored.load()
+    reputations = mapping(before, members.load())
+    outside = (reputations < LOWEST) | (reputations > 1 + _TIE)
+    np.clip(reputations, LOWEST, 1, out=reputations)
+    if unproven:
+        kept = unproven.load()
+        reputations[kept], outside[kept] = fall * before[kept], False
+    return Stored.save(stored.scratch, "harmonized", reputations), int(outside.sum())
 
 
-def _by_quantile(
-    population: Population,
-    reputations: Sequence[Stored],
-    ordered: list[SortedRange],
-    class_count: int,
-    finish: list[_Finish],
-) -> _Mapped:
+def _match_moments(moments: Moments, count: int) -> tuple[_Map, int | None, float]:
+    """c' = μ + (c − μ_l) · σ / σ_l, with μ = min μ_l and σ = min σ_l (Ramos and Boratto, eq. 3).
+
+    The first `count` classes are harmonized. Everyone else is mapped as if those together were
+    their class. Also returns the class that sets σ, if any has a spread, and the factor by which
+    their joint mean falls. The unproven must fall by that too, or they would gain.
+    """
+    spread = [index for index in range(count) if moments.std[index] > _TIE]
+    narrowest = min(spread, key=lambda index: moments.std[index].round(12), default=None)
+    mean, std = moments.mean[:count].min(), 0.0 if narrowest is None else moments.std[narrowest]
+    everyone = moments.together(count)
+    centres = np.full(len(moments.mean), everyone.mean[0])
+    factors = np.full(len(centres), std / everyone.std[0] if spread else 1.0)
+    centres[:count], factors[:count] = moments.mean[:count], 0
+    factors[spread] = std / moments.std[spread]
+    return partial(_linear, mean, centres, factors), narrowest, mean / everyone.mean[0]
+
+
+def _linear(
+    mean: float, centres: Floats, factors: Floats, values: Floats, classes: Codes
+) -> Floats:
+    return (values - centres.take(classes)) * factors.take(classes) + mean
+
+
+def _match_quantiles(
+    log: Log, ranges: list[SortedRange], count: int, buckets: int
+) -> list[Sequence[Parcel]]:
     """c'_u = Σ_h w_h Q_h(F_l(c_u)): u's quantile in its class l, taken of every class h.
 
     w_h is h's share of the harmonized users. The task for a range of reputations fetches only the
     segments that its users' quantiles fall in, and sends the new values back to their buckets.
     """
-    runner, sizes, count = population.runner, population.task_sizes, len(reputations)
-    parcels = runner.run("split classes", [partial(_split, part) for part in ordered])
+    parcels = log.runner.run("split classes", [partial(_split, part) for part in ranges])
     segments = [
-        [(part.segment(member_of), parcel) for part, parcel in zip(ordered, parcels, strict=True)]
-        for member_of in range(class_count)
+        [
+            (_Segment(*(int(one[own]) for one in (part.below, part.held, part.sizes))), parcel)
+            for part, parcel in zip(ranges, parcels, strict=True)
+        ]
+        for own in range(count)
     ]
-    tasks = [partial(_map, part, segments, count, sizes.spans(count)) for part in ordered]
-    sent = runner.run("match quantiles", tasks)
-    answers = regroup(runner, population.scratch, sent, sizes.bucket_rows)
-    buckets = enumerate(zip(reputations, population.members, finish, strict=True))
-    mapped = runner.run("harmonize", [partial(_look_up, *one, answers[k]) for k, one in buckets])
-    answers.discard()
-    discard(population.scratch, [parcel.name for parcel in parcels])
-    return mapped
+    tasks = [partial(_map, one, segments, buckets, log.task_sizes.spans(buckets)) for one in ranges]
+    sent = log.runner.run("match quantiles", tasks)
+    discard(log.scratch, [parcel.name for parcel in parcels])
+    answers = regroup(log.runner, log.scratch, sent, log.task_sizes.bucket_rows)
+    return [answers[bucket] for bucket in range(buckets)]
 
 
-def _apply_map(
-    reputations: Stored, members: Members, finish: _Finish, linear: LinearMap
-) -> tuple[Stored, int]:
-    return finish(linear.apply(reputations.load(), members.load()))
+class _Segment(NamedTuple):
+    """The members of one class that lie in one range of reputations.
+
+    Q(p) joins the class's n sorted values with straight lines, the k-th standing at (k − ½) / n.
+    It is a weighted sum of two neighbouring values, so each segment can add its part on its own.
+    """
+
+    before: int
+    """Members in lower segments."""
+    held: int
+    """Members in this one."""
+    size: int
+    """Members in the whole class."""
+
+    def reach(self, shares: Floats) -> slice:
+        """Which of the rising `shares` can have a quantile that depends on this segment."""
+        if not self.held:
+            return slice(0, 0)
+        ends = np.array([self.before - 1, self.before + self.held + 1]) / self.size
+        return slice(*np.searchsorted(shares, ends).tolist())
 
 
 def _split(part: SortedRange) -> Parcel:
@@ -135,14 +165,14 @@ def _split(part: SortedRange) -> Parcel:
 
 def _map(
     ordered: SortedRange,
-    segments: list[list[tuple[Segment, Parcel]]],
+    segments: list[list[tuple[_Segment, Parcel]]],
     buckets: int,
     spans: tuple[int, ...],
 ) -> Parcel:
     """`segments` are by class and range."""
     counted = ordered.load()
     sizes = ordered.sizes[: len(segments)]
-    shares = shares_of(counted, ordered.below[: len(segments)], sizes)
+    shares = mid_rank_shares(counted, ordered.below[: len(segments)], sizes)
     order = np.argsort(shares)
     shares, sums = shares.take(order), np.zeros(len(shares))
     for member_of, weight in enumerate(sizes / sizes.sum()):
@@ -151,7 +181,7 @@ def _map(
             if reach.start < reach.stop:
                 fetched = Delivery(ordered.scratch, addressed([parcel], member_of))
                 values, counts = fetched.floats(0), fetched.integers(1)
-                add_quantiles(values, counts, segment, shares[reach], weight, sums[reach])
+                _add_quantiles(values, counts, segment, shares[reach], weight, sums[reach])
     mapped = np.empty_like(sums)
     mapped[order] = sums
     asked = Delivery(ordered.scratch, ordered.parcels)
@@ -162,20 +192,24 @@ def _map(
     )
 
 
-def _look_up(
-    reputations: Stored, members: Members, finish: _Finish, answers: Sequence[Parcel]
-) -> tuple[Stored, int]:
-    answered = Delivery(reputations.scratch, answers)
-    places = places_among(answered.integers(0), sort_keys(reputations.load(), members.load()))
-    return finish(answered.floats(1).take(places))
+def _look_up(scratch: Folder, answers: Sequence[Parcel], values: Floats, classes: Codes) -> Floats:
+    answered = Delivery(scratch, answers)
+    return answered.floats(1).take(places_among(answered.integers(0), sort_keys(values, classes)))
 
 
-def _save(
-    before: Stored, unproven: Stored | None, kept_share: float, reputations: Floats
-) -> tuple[Stored, int]:
-    outside = (reputations < LOWEST) | (reputations > 1 + 1e-12)
-    np.clip(reputations, LOWEST, 1, out=reputations)
-    if unproven:
-        kept = unproven.load()
-        reputations[kept], outside[kept] = kept_share * before.load()[kept], False
-    return Stored.save(before.scratch, "harmonized", reputations), int(outside.sum())
+@kernel
+def _add_quantiles(
+    values: Floats, counts: Ints, segment: _Segment, shares: Floats, weight: float, sums: Floats
+) -> None:
+    """Add `weight` times this segment's part of Q at each of the rising `shares`."""
+    run, run_end, end = 0, segment.before + counts[0], segment.before + segment.held
+    for row in range(len(shares)):
+        position = min(max(shares[row] * segment.size - 0.5, 0.0), segment.size - 1.0)
+        lower = int(position)
+        if segment.before - 1 <= lower < end:
+            while run_end <= lower:
+                run += 1
+                run_end += counts[run]
+            low = values[run] if lower >= segment.before else 0.0
+            high = values[run + (run_end == lower + 1)] if lower + 1 < end else 0.0
+            sums[row] += weight * (low + (position - lower) * (high - low))

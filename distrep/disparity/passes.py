@@ -1,10 +1,9 @@
 """The two passes over the ratings that an attribute takes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from operator import add
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,63 +25,56 @@ MOST_CELLS = 100_000
 """Opinions are compared on the most rated items, up to so many items, and items times classes."""
 
 
-@dataclass(frozen=True)
-class RatingPasses:
+class Examined(NamedTuple):
+    """The most rated items, from the top down."""
+
+    codes: Ints
+    ids: list[str]
+
+    @classmethod
+    def of(cls, log: Log, item_counts: Floats) -> "Examined":
+        counts = log.share(item_counts)
+        [found] = log.runner.run("choose items", [partial(_most_rated, log.items, counts)])
+        counts.discard()
+        return found
+
+
+class RatingPasses(NamedTuple):
     log: Log
+    attribute: Attribute
     scale: RatingScale
-    scores: tuple[Floats, Floats]
-    reputations: list[tuple[Stored, Stored]]
-    """By bucket. Like the scores, before and after harmonization."""
-    most_rated: Ints
-    """Item codes, from the most ratings down."""
-    most_rated_ids: list[str]
+    marks: Stored
+    shape: tuple[int, int]
+    """The classes, and the items on which they are compared."""
 
     @classmethod
     def of(
-        cls,
-        log: Log,
-        scores: tuple[Floats, Floats],
-        reputations: tuple[Sequence[Stored], Sequence[Stored]],
-        liked_from: float,
-        item_counts: Floats,
-    ) -> Self:
-        low, high = log.scale
+        cls, log: Log, name: str, scores: tuple[Floats, Floats], liked_from: float, items: Ints
+    ) -> "RatingPasses":
+        (low, high), attribute = log.scale, log.attributes[name]
         scale = RatingScale(float(liked_from), (low + high) / 2, float(high - low or 1))
-        counts = log.share(item_counts)
-        [(codes, ids)] = log.runner.run("choose items", [partial(_most_rated, log.items, counts)])
-        counts.discard()
-        return cls(log, scale, scores, list(zip(*reputations, strict=True)), codes, ids)
+        classes = len(attribute.classes.names)
+        items = items[: MOST_CELLS // classes]
+        marks = log.share(kernels.mark_items(*scores, liked_from, items))
+        return cls(log, attribute, scale, marks, (classes, len(items)))
 
-    def sum_ratings(self, attribute: Attribute) -> RatingSums:
-        shape, marks = self._shape(attribute), self._marks(attribute)
-        visit = partial(_sum_ratings, marks, self.scale, shape)
-        aligned = attribute.members, self.reputations
-        sums = self.log.sweep("audit ranking", visit, add_each, *aligned)
-        marks.discard()
-        return RatingSums(*sums)
+    def sum_ratings(self, before: Sequence[Stored], after: Sequence[Stored]) -> RatingSums:
+        """With the reputations before harmonization, and after."""
+        visit = partial(_sum_ratings, self.marks, self.scale, self.shape)
+        aligned = self.attribute.members, before, after
+        return RatingSums(*self.log.sweep("audit ranking", visit, add_each, *aligned))
 
-    def sum_raters(self, attribute: Attribute, fit: OffsetFit) -> RaterSums:
+    def sum_raters(self, fit: OffsetFit) -> RaterSums:
         """For the classes that `fit` covers, which come first."""
-        classes, examined = self._shape(attribute)
-        table = np.zeros((classes, examined + 1, 2))
+        table = np.zeros((self.shape[0], self.shape[1] + 1, 2))
         table[: len(fit.offsets), 1:] = np.transpose([fit.expected, fit.factors])
-        marks, fitted = self._marks(attribute), self.log.share(table)
-        visit = partial(_sum_raters, marks, self.scale, fitted)
-        sums = self.log.sweep("compare opinions", visit, add, attribute.members)
-        marks.discard()
+        visit = partial(_sum_raters, self.marks, self.scale, fitted := self.log.share(table))
+        sums = self.log.sweep("compare opinions", visit, add, self.attribute.members)
         fitted.discard()
         return RaterSums(*sums[:, : len(fit.offsets)])
 
-    def _shape(self, attribute: Attribute) -> tuple[int, int]:
-        classes = len(attribute.classes.names)
-        return classes, min(len(self.most_rated), MOST_CELLS // classes)
 
-    def _marks(self, attribute: Attribute) -> Stored:
-        examined = self.most_rated[: self._shape(attribute)[1]]
-        return self.log.share(kernels.mark_items(*self.scores, self.scale.liked_from, examined))
-
-
-def _most_rated(items: Items, stored: Stored) -> tuple[Ints, list[str]]:
+def _most_rated(items: Items, stored: Stored) -> Examined:
     """Ties go by id, since the items' codes depend on how the log was split."""
     counts, most = stored.load(), min(MOST_ITEMS, items.count)
     candidates = np.flatnonzero(counts >= np.partition(counts, -most)[-most])
@@ -90,7 +82,7 @@ def _most_rated(items: Items, stored: Stored) -> tuple[Ints, list[str]]:
     keys = pa.RecordBatch.from_arrays([from_numpy(counts[candidates]), ids], ["count", "id"])
     first = pc.select_k_unstable(keys, most, [("count", "descending"), ("id", "ascending")])
     given = items.id_type.restore(ids.take(first), items.integer_like)
-    return candidates[values_of(first)], list(map(str, given.to_pylist()))
+    return Examined(candidates[values_of(first)], list(map(str, given.to_pylist())))
 
 
 def _sum_ratings(
@@ -99,10 +91,10 @@ def _sum_ratings(
     shape: tuple[int, int],
     files: list[BlockFile],
     members: list[Members],
-    reputations: list[tuple[Stored, Stored]],
+    *reputations: list[Stored],
 ) -> RatingSums:
     marks, sums = stored.load(), RatingSums.zeros(*shape)
-    for file, of_file, stages in zip(files, members, reputations, strict=True):
+    for file, of_file, *stages in zip(files, members, *reputations, strict=True):
         classes, both = of_file.load(), np.column_stack([stage.load() for stage in stages])
         for block, users in file:
             kernels.add_ratings(block, marks, scale, classes[users], both[users], sums)

@@ -4,22 +4,23 @@ A sort key is one integer: a reputation to 12 decimals, and then the class in th
 Sorting keys puts tied reputations together. Users who share a key are kept as one, with a count.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from distrep.arrays import Codes, Floats, Ints, pooled
 from distrep.blocks.kernels.jit import inlined, kernel
 
-CLASS_BITS = 9  # Room for 256 named classes and the pools.
-_CLASS_MASK = (1 << CLASS_BITS) - 1
+_CLASS_BITS = 9  # Room for 256 named classes and the pools.
+_CLASS_MASK = (1 << _CLASS_BITS) - 1
 _STEPS = 1e12  # Reputations that agree to twelve decimals are ties.
+PERCENTILES = (5, 25, 50, 75, 95)  # What a box and its whiskers show.
+BINS = 10_000  # Reputations are shown to four decimals.
 
 
 def sort_keys(reputations: Floats, classes: Codes | int) -> Ints:
     keys = np.rint(reputations * _STEPS).astype(np.int64)
-    keys <<= CLASS_BITS
+    keys <<= _CLASS_BITS
     keys |= classes
     return keys
 
@@ -53,36 +54,35 @@ class KeyCounts(NamedTuple):
 
     @property
     def reputations(self) -> Floats:
-        return (self.keys >> CLASS_BITS) / _STEPS
-
-    def at(self, rows: Ints) -> "KeyCounts":
-        return KeyCounts(self.keys.take(rows), self.counts.take(rows))
-
-    def class_sizes(self, cuts: Ints, class_count: int) -> Ints:
-        """Users by class, in each range of places from one cut to the next."""
-        sizes = np.zeros((len(cuts) - 1, class_count), np.int64)
-        _count_classes(self.keys, self.counts, cuts, sizes)
-        return sizes
+        return (self.keys >> _CLASS_BITS) / _STEPS
 
 
-@dataclass(frozen=True)
-class RankSums:
-    """What the Mann-Whitney tests of all pairs of classes need. Floats, as cubes overflow int64."""
+class RankSums(NamedTuple):
+    """Those of separate ranges of reputation add up. Floats, as cubes overflow int64."""
 
     wins: Floats
     """U of class a against b: the pairs in which a's member is higher, and half of the ties."""
     ties: Floats
     """Σ t_a² t_b over tied reputations, where t_a users of class a have the reputation."""
+    percentiles: Floats
+    """By class, as NumPy defines them."""
+    histogram: Floats
+    """All users, by `bin_of` their reputation."""
 
     @classmethod
-    def of(cls, counted: KeyCounts, below: Ints) -> Self:
-        """For one range of reputations, given each class's users in the lower ranges."""
-        wins, ties = np.zeros((2, len(below), len(below)))
-        _rank_sums(counted.keys, counted.counts, below.astype(np.float64), wins, ties)
-        return cls(wins, ties)
+    def of(cls, counted: KeyCounts, below: Ints, sizes: Ints) -> "RankSums":
+        """For one range, given each class's users in the lower ranges and in all."""
+        wins, ties = np.zeros((2, len(sizes), len(sizes)))
+        places = np.outer(sizes - 1, PERCENTILES) / 100
+        sums = cls(wins, ties, np.zeros_like(places), np.zeros(BINS + 1))
+        _add_ranks(counted, below.astype(np.float64), places, sums)
+        return sums
 
-    def __add__(self, other: "RankSums") -> "RankSums":
-        return RankSums(self.wins + other.wins, self.ties + other.ties)
+
+@kernel
+def bin_of(reputation: float) -> int:
+    # The small excess keeps rounding errors from deciding a value that lies between two bins.
+    return min(max(int(reputation * BINS + (0.5 + 1e-6)), 0), BINS)
 
 
 @kernel
@@ -98,26 +98,30 @@ def _collapse(keys: Ints, counts: Ints) -> int:
 
 
 @kernel
-def _count_classes(keys: Ints, counts: Ints, cuts: Ints, sizes: Ints) -> None:
+def class_sizes(counted: KeyCounts, cuts: Ints, class_count: int) -> Ints:
+    """Users by class, in each range of places from one cut to the next."""
+    sizes = np.zeros((len(cuts) - 1, class_count), np.int64)
     for part in range(len(sizes)):
         for row in range(cuts[part], cuts[part + 1]):
-            sizes[part, keys[row] & _CLASS_MASK] += counts[row]
+            sizes[part, counted.keys[row] & _CLASS_MASK] += counted.counts[row]
+    return sizes
 
 
 @inlined
-def tie_end(keys: Ints, start: int) -> int:
+def _tie_end(keys: Ints, start: int) -> int:
     """The first place after `start` with a higher reputation."""
     stop = start + 1
-    while stop < len(keys) and keys[stop] >> CLASS_BITS == keys[start] >> CLASS_BITS:
+    while stop < len(keys) and keys[stop] >> _CLASS_BITS == keys[start] >> _CLASS_BITS:
         stop += 1
     return stop
 
 
 @kernel
-def _rank_sums(keys: Ints, counts: Ints, below: Floats, wins: Floats, ties: Floats) -> None:
-    start = 0
+def _add_ranks(counted: KeyCounts, below: Floats, places: Floats, sums: RankSums) -> None:
+    """`places` are those of each class's percentiles among its sorted members."""
+    (keys, counts), (wins, ties, percentiles, histogram), start = counted, sums, 0
     while start < len(keys):
-        stop = tie_end(keys, start)
+        stop, reputation = _tie_end(keys, start), (keys[start] >> _CLASS_BITS) / _STEPS
         for row in range(start, stop):
             a, size = keys[row] & _CLASS_MASK, float(counts[row])
             for b in range(len(below)):
@@ -125,6 +129,36 @@ def _rank_sums(keys: Ints, counts: Ints, below: Floats, wins: Floats, ties: Floa
             for tied in range(start, stop):
                 wins[a, keys[tied] & _CLASS_MASK] += size * counts[tied] / 2
                 ties[a, keys[tied] & _CLASS_MASK] += size * size * counts[tied]
+            histogram[bin_of(reputation)] += size
+            # A percentile at place x is the mean reputation from x to x + 1.
+            for which in range(len(PERCENTILES)):
+                place = places[a, which] - below[a]
+                if abs(2 * place + 1 - size) < size + 1:  # These users are in that stretch.
+                    percentiles[a, which] += reputation * (min(size, place + 1) - max(0, place))
         for row in range(start, stop):
             below[keys[row] & _CLASS_MASK] += counts[row]
         start = stop
+
+
+@kernel
+def mid_rank_shares(counted: KeyCounts, below: Ints, sizes: Ints) -> Floats:
+    """F = (mid-rank − ½) / n within the own class, for one range of reputations.
+
+    `below` and `sizes` cover the harmonized classes, which come first. Anyone else is placed among
+    all their members taken together.
+    """
+    (keys, counts), shares, below = counted, np.empty(len(counted.keys)), below.copy()
+    start, all_below, total = 0, below.sum(), sizes.sum()
+    while start < len(keys):
+        stop, tied = _tie_end(keys, start), 0
+        for row in range(start, stop):
+            member_of = keys[row] & _CLASS_MASK
+            if member_of < len(sizes):
+                shares[row] = (below[member_of] + counts[row] / 2) / sizes[member_of]
+                below[member_of] += counts[row]
+                tied += counts[row]
+            else:
+                shares[row] = (all_below + tied / 2) / total
+        all_below += tied
+        start = stop
+    return shares

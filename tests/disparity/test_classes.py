@@ -54,7 +54,8 @@ def test_millions_of_tied_users_do_not_overflow_the_rank_test():
     ]
     reputations = np.concatenate(values)
     classes = np.repeat([0, 1], [len(part) for part in values]).astype(np.int32)
-    ranks = RankSums.of(KeyCounts.of(sort_keys(reputations, classes)), np.zeros(2, np.int64))
+    counted = KeyCounts.of(sort_keys(reputations, classes))
+    ranks = RankSums.of(counted, np.zeros(2, np.int64), np.bincount(classes))
     found = gaps(Moments.of(reputations, classes, 2), ranks, np.array([0]), np.array([1]))
     assert found.p[0] == pytest.approx(stats.mannwhitneyu(*values).pvalue, rel=1e-6)
     interval = stats.ttest_ind(*values, equal_var=False).confidence_interval()

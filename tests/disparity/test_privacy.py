@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distrep.disparity.disclosure import banded, histogram
+from distrep.disparity.disclosure import banded
+from distrep.disparity.ranks import BINS, bin_of
 from tests.disparity import logs
 
 
@@ -26,7 +27,7 @@ def test_no_percentile_is_a_members_reputation(harmonize):
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(1, 12))
 def test_a_banded_value_stands_for_the_minimum_number_of_raters(values, minimum):
     values = np.sort(values)
-    bands = banded(values, histogram(values, np.ones(len(values), int)), minimum)
+    bands = banded(values, np.bincount([*map(bin_of, values)], minlength=BINS + 1), minimum)
     assert np.all(np.diff(bands) >= 0)
     for band in set(bands):
         members = values[bands == band]
