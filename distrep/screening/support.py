@@ -21,6 +21,7 @@ from distrep.screening.marks import (
     FIRST_TIMER,
     HISTORY,
     INCIDENT,
+    LEVEL_MASK,
     LEVELS,
     LOWEST_LEVEL,
     PLACES,
@@ -150,7 +151,7 @@ def _incidents(found: Suspected, usual: Usual) -> Weighed:
     supports = np.zeros(numbers.max(initial=-1) + 1, SUPPORT)
     supports["expected"] = np.bincount(numbers, expected[passed])
     supports["proven"] = np.bincount(numbers, proven[passed])
-    log_level = np.diff(usual.shares, prepend=0) @ usual.levels
+    log_level = float(np.diff(usual.shares, prepend=0) @ usual.levels)
     _describe_all(marks, starts, cohorts, firsts, log_level, supports)
     return Weighed(cohorts[np.isin(cohorts[:, ITEM], supports["item"])], supports)
 
@@ -295,7 +296,7 @@ def _owners(marks: Ints, cohorts: Ints) -> Codes:
 @kernel
 def _day_at(marks: Ints, share: float) -> int:
     """The day by which this share of the ratings had come. Undated ones may have any day."""
-    days = place_of(marks, DAY)
+    days = np.array([place_of(mark, DAY) for mark in marks])
     days = np.sort(days[days > 0])
     if not len(days):
         return 0 if share < 0.5 else PLACES
@@ -304,4 +305,4 @@ def _day_at(marks: Ints, share: float) -> int:
 
 @kernel
 def _mean(marks: Ints) -> float:
-    return level_of(marks).sum() / (LEVELS - 1) / len(marks)
+    return (marks & LEVEL_MASK).sum() / (LEVELS - 1) / len(marks)
