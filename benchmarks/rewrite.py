@@ -4,6 +4,7 @@ import hashlib
 import sys
 import uuid
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +29,15 @@ def replaced(table: pa.Table, name: str, values: object) -> pa.Table:
     return table.set_column(table.column_names.index(name), name, pa.array(values))
 
 
+@cache
+def uuid_of(id_: object) -> str:
+    return str(uuid.UUID(bytes=hashlib.md5(str(id_).encode()).digest()))
+
+
 def as_uuids(table: pa.Table) -> pa.Table:
     for name in {"user", "item"} & set(table.column_names):
         coded = table[name].combine_chunks().dictionary_encode()
-        digests = (hashlib.md5(str(id_).encode()).digest() for id_ in coded.dictionary.to_pylist())
-        spelled = pa.array([str(uuid.UUID(bytes=digest)) for digest in digests])
+        spelled = pa.array(map(uuid_of, coded.dictionary.to_pylist()), pa.string())
         table = replaced(table, name, spelled.take(coded.indices))
     return table
 
