@@ -59,6 +59,11 @@ class TaskSizes:
         return min(_BUCKETS_PER_TASK * self.bucket_rows, _MOST_TASK_ROWS)
 
     @property
+    def parcel_rows(self) -> int:
+        """For a later shuffle. Short parcels are packed within the cache, but take more reads."""
+        return self.batch_rows if self.fan_out == _LOCAL_FAN_OUT else self.bucket_rows
+
+    @property
     def listed_items(self) -> int:
         """Distinct items that a task holds beside a batch, before it sends them to be numbered."""
         return max(self.batch_rows, self.bucket_rows // 2)

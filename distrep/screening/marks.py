@@ -147,19 +147,30 @@ def flag(
 
 
 @kernel
-def address(items: Codes, marks: Ints, group_bits: int, item_bits: int, counts: Ints) -> None:
+def address(
+    items: Codes,
+    marks: Ints,
+    group_bits: int,
+    item_bits: int,
+    counts: Ints,
+    groups: Codes,
+    entries: Ints,
+) -> None:
     """Count the marks by class, and ready them for the shuffle.
 
     The class and the item's low bits become the group. The item's other bits go below the mark.
     """
-    for row in range(len(marks)):
-        own, mark = np.uint64(marks[row] >> MARK_BITS), marks[row] & (1 << MARK_BITS) - 1
+    for row in range(len(marks)):  # Apart from the counting, this loop is vectorized.
+        own, mark = marks[row] >> MARK_BITS, marks[row] & (1 << MARK_BITS) - 1
+        entries[row] = mark << item_bits | items[row] >> group_bits
+        groups[row] = own << group_bits | items[row] & (1 << group_bits) - 1
+    cells = counts.reshape(-1)
+    for mark in marks:
+        first = np.uint64((mark >> MARK_BITS) * (BY_LEVEL + 1) * PLACES)
         for axis in range(3):
-            counts[own, axis, np.uint64(place_of(mark, axis))] += 1
+            cells[first + np.uint64(axis * PLACES + place_of(mark, axis))] += 1
         level = level_of(mark) + FIRST_TIMERS * (mark & FIRST_TIMER != 0)
-        counts[own, BY_LEVEL, np.uint64(level)] += 1
-        marks[row] = mark << item_bits | items[row] >> group_bits
-        items[row] = np.int64(own) << group_bits | items[row] & (1 << group_bits) - 1
+        cells[first + np.uint64(BY_LEVEL * PLACES + level)] += 1
 
 
 @kernel

@@ -10,7 +10,7 @@ from numba import carray
 
 from distrep.arrays import Floats, Ints
 from distrep.blocks.kernels.intrinsics import as_pointer, lowest_bit
-from distrep.blocks.kernels.jit import kernel
+from distrep.blocks.kernels.jit import inlined, kernel
 from distrep.screening.evidence import (
     FEWEST,
     IMAGINARY,
@@ -49,7 +49,7 @@ _FIRST_SEEN_WIDTH = 8
 """Accounts that were opened further apart are no batch."""
 _EXCESS, _SURPLUS = 1.5, 4.0
 """A window needs 1.5 times its expected size and 4 more. This rules most out with no logarithm."""
-_THIN = 32
+_THIN = 64
 """An item with more ratings than this is seldom ruled out by its levels alone."""
 
 # After a cohort's seven columns (see `marks`): its item, k and n, and the item's other ratings:
@@ -176,11 +176,12 @@ def _scan_items(
         _borrowed(work.before),
         _borrowed(work.totals),
     )
+    known = np.full((len(usual.levels), _THIN, _THIN), -1, np.int8)
     start = count = 0
     for item in range(len(ends)):
         own, start = marks[start : ends[item]], ends[item]
         launch_end, first = _count_launch(own, launches), count
-        if len(own) < _THIN and not _could_pass(own, usual, work):
+        if len(own) < _THIN and not _could_pass(own, usual, work, _borrowed(known)):
             continue
         while len(own) >= FEWEST:
             most, met = usual.bar, _Met(found[first : count + 1], expected[first : count + 1])
@@ -202,18 +203,24 @@ def _borrowed(array: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _could_pass(marks: Ints, usual: Usual, work: _Work) -> bool:
-    """Most items of a long tail could not reach the bar, wherever their ratings lay."""
-    at_level, ratings, below = work.totals, len(marks), 0
+def _could_pass(marks: Ints, usual: Usual, work: _Work, known: np.ndarray) -> bool:
+    """Most items of a long tail could not reach the bar, wherever their ratings lay.
+
+    `known` keeps each answer, by level, ratings, and ratings up to the level. −1 is none yet.
+    """
+    at_level, ratings, below, passes = work.totals, len(marks), 0, 0
     at_level[:] = 0
     for mark in marks:
         at_level[work.column[level_of(mark)]] += 1
     for level in range(len(at_level) - 1):
         below, share = below + at_level[level], usual.shares[level]
-        for k, usual_share in ((below, share), (ratings - below, 1 - share)):
-            if k >= FEWEST and most_evidence(k, ratings - k, usual_share) > usual.bar - 1e-6:
-                return True
-    return False
+        if known[level, ratings, below] < 0:
+            most = 0.0
+            for k, usual_share in ((below, share), (ratings - below, 1 - share)):
+                most = max(most, most_evidence(k, ratings - k, usual_share) if k >= FEWEST else 0)
+            known[level, ratings, below] = most > usual.bar - 1e-6
+        passes |= known[level, ratings, below]
+    return passes != 0
 
 
 @kernel
@@ -246,13 +253,15 @@ def _set_aside(marks: Ints, cohort: Ints, launch_end: int) -> int:
 def _tabulate(marks: Ints, axis: int, work: _Work) -> int:
     """Fill `places`, `before` and `totals`, and return the number of places that hold a rating.
 
-    Ratings with no place come before all others.
+    Ratings with no place come before all others. If none has one, nothing is filled.
     """
     counts, occupied, column, places, before, totals = work
     lowest, highest = PLACES, 0
     for row in range(len(marks)):  # Apart from the counting, this loop is vectorized.
         place = place_of(marks[row], axis)
         lowest, highest = min(lowest, place if place else PLACES), max(highest, place)
+    if not highest:
+        return 0
     for row in range(len(marks)):
         place = place_of(marks[row], axis)
         counts[np.uint64(place), np.uint64(column[np.uint64(level_of(marks[row]))])] += 1
@@ -279,7 +288,7 @@ def _tabulate(marks: Ints, axis: int, work: _Work) -> int:
     return rows
 
 
-@kernel
+@inlined
 def _scan_axis(axis: int, rows: int, usual: Usual, work: _Work, most: float, met: _Met) -> float:
     """Write the cohort with the most evidence to `met`, if it has more than `most`."""
     places, before, traffic, top = (
@@ -323,7 +332,7 @@ def _scan_axis(axis: int, rows: int, usual: Usual, work: _Work, most: float, met
     return most
 
 
-@kernel
+@inlined
 def _scan_levels(
     axis: int,
     window: tuple[int, int, int, int, float],

@@ -6,6 +6,7 @@ Under `--screen-within`, each class is searched as a log of its own, after one s
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from math import log as natural_log
 from operator import add
 from typing import NamedTuple
@@ -16,9 +17,11 @@ from distrep.arrays import Floats, Ints, frozen, pooled, starts_of
 from distrep.blocks.files import BlockFile
 from distrep.blocks.log import Log
 from distrep.blocks.regroup import regroup
-from distrep.blocks.shuffle import Delivery, Parcel, send
+from distrep.blocks.shuffle import Delivery, Parcel, Parcels, send
+from distrep.blocks.sizing import TaskSizes
 from distrep.blocks.stored import Stored, discard
 from distrep.errors import InputError
+from distrep.io.formats.source import packed
 from distrep.runtime.resources import memory_to_ask_for
 from distrep.runtime.runner import Runner
 from distrep.runtime.storage import Folder
@@ -94,7 +97,7 @@ class _Share:
     """The groups that one task receives, all of one class."""
 
     scratch: Folder
-    parcels: list[Parcel]
+    parcels: Parcels
     class_: int
     first_group: int
     """Counted within the class."""
@@ -136,8 +139,7 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
     group_bits = min(max((log.task_sizes.user_groups - 1).bit_length(), least_bits), code_bits)
     bits = group_bits, code_bits - group_bits
     most_rows = log.task_sizes.bucket_rows
-    spans = log.task_sizes.spans(marker.classes << group_bits)
-    senders = [partial(_send, marker, *bits, spans, file) for file in log.files]
+    senders = [partial(_send, marker, *bits, log.task_sizes, file) for file in log.files]
     sent = log.runner.reduce("group by item", senders, _Sent.merge)
     by_item = regroup(log.runner, log.scratch, sent.parcels, most_rows)
     sizes = by_item.sizes.reshape(marker.classes, -1)
@@ -167,17 +169,19 @@ def search(log: Log, marker: Marker) -> tuple[Verdicts, Matcher | None]:
 
 
 def _send(
-    marker: Marker, group_bits: int, item_bits: int, spans: tuple[int, ...], file: BlockFile
+    marker: Marker, group_bits: int, item_bits: int, sizes: TaskSizes, file: BlockFile
 ) -> _Sent:
-    counts = np.zeros((marker.classes, *_COUNTED), np.int64)
-    groups, entries, start = pooled(file.ratings, np.int32), pooled(file.ratings, np.int64), 0
-    for marked in marker.read(file):
-        rows = slice(start, start := start + marked.block.ratings)
-        marks.address(marked.items, marked.marks, group_bits, item_bits, counts)
-        groups[rows], entries[rows] = marked.items, marked.marks
-    parcel = send(file.scratch, "marks", [entries], groups, marker.classes << group_bits, spans)
+    counts, parcels = np.zeros((marker.classes, *_COUNTED), np.int64), []
+    group_count, blocks = marker.classes << group_bits, marker.read(file)
+    for run in packed([ratings for _, ratings in file.sizes], int, sizes.parcel_rows):
+        groups, entries = pooled(sum(run), np.int32), pooled(sum(run), np.int64)
+        for stop, ratings, one in zip(accumulate(run), run, blocks, strict=False):
+            into = groups[stop - ratings : stop], entries[stop - ratings : stop]
+            marks.address(one.items, one.marks, group_bits, item_bits, counts, *into)
+        spans = sizes.spans(group_count)
+        parcels.append(send(file.scratch, "marks", [entries], groups, group_count, spans))
     cells = np.flatnonzero(counts)
-    return _Sent([parcel], cells, counts.ravel()[cells])
+    return _Sent(parcels, cells, counts.ravel()[cells])
 
 
 def _with_room_for(runner: Runner, ratings: int) -> Runner:
