@@ -1,5 +1,6 @@
 """From a table of outcomes by class to the records that audits and rankings share."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from distrep.classes import Classes
 from distrep.fairness import synthetic, treatment
 from distrep.fairness.metrics import LABELLED, METRICS, NEGATIVE, OUTCOMES, POSITIVE, Metric
 from distrep.fairness.rates import Rate, effective_size, total
-from distrep.fairness.results import Assessment, ClassIndices, Interval, SyntheticIndices, Treatment
+from distrep.fairness.results import Interval, Treatment
 from distrep.fairness.treatment import MOST_CLASSES
 
 TOO_SMALL = "under the minimum class size"
@@ -39,116 +40,82 @@ def binary_rates(sums: NDArray) -> dict[str, Rate]:
     return {key: Rate.of(total(sums, m.part), total(sums, m.whole)) for key, m in METRICS.items()}
 
 
-def describe(
-    names: Sequence[str],
-    metrics: Mapping[str, Metric],
-    estimates: Mapping[str, Any],
-    hidden: Reasons,
-    unlabelled: Reasons,
-) -> list[Fields]:
-    """Each class's figures, from a `Rate` or a `Mean` of all classes for each metric.
+class Assessing:
+    """An `Assessment` in the making: each class's figures, and how the classes differ."""
 
-    The `hidden` classes get no figure, and the `unlabelled` none that needs a label.
-    """
-    described = [Fields(name=name) for name in names]
-    for key, metric in metrics.items():
-        reasons = {**unlabelled, **hidden} if metric.needs_label else hidden
-        values, (low, high) = estimates[key].value, estimates[key].interval
-        for i, fields in enumerate(described):
-            if i in reasons or np.isnan(values[i]):
-                fields[key], fields["undefined"][key] = None, reasons.get(i, metric.why_undefined)
-            else:
-                fields.put(key, values[i], (low[i], high[i]))
-    return described
+    def __init__(
+        self,
+        classes: Classes,
+        metrics: Mapping[str, Metric],
+        estimates: Mapping[str, Any],
+        hidden: Reasons,
+        unlabelled: Reasons,
+        why_no_errors: str | None = None,
+    ) -> None:
+        """`estimates` holds a `Rate` or a `Mean` of all classes for each metric.
 
+        The `hidden` classes get no figure, and the `unlabelled` none that needs a label.
+        `why_no_errors` is given if no prediction at all can be held against a label.
+        """
+        self._classes, self._hidden, self._why_no_errors = classes, hidden, why_no_errors
+        if why_no_errors:
+            unlabelled = dict.fromkeys(range(len(classes.names)), why_no_errors)
+        self.unlabelled = {**unlabelled, **hidden}
+        self.described = [Fields(name=name) for name in classes.names]
+        self._indices: dict[str, dict[str, float | None]] = defaultdict(dict)
+        self._undefined = {"groups": "they are defined for binary models"}
+        self.differences: dict[str, Any] = {"groups": [], "treatment": None}
+        self.differences |= {"indices": self._indices, "undefined": self._undefined}
+        for key, metric in metrics.items():
+            reasons = self.unlabelled if metric.needs_label else hidden
+            values, (low, high) = estimates[key].value, estimates[key].interval
+            for i, fields in enumerate(self.described):
+                if i in reasons or np.isnan(values[i]):
+                    fields[key], fields["undefined"][key] = (
+                        None,
+                        reasons.get(i, metric.why_undefined),
+                    )
+                else:
+                    fields.put(key, values[i], (low[i], high[i]))
+            known = values[[i for i in classes.compared if self.described[i][key] is not None]]
+            why = (metric.needs_label and why_no_errors) or "fewer than two classes have this rate"
+            for method, gap in synthetic.GAPS.items():
+                self._put_index(method, key, gap(known) if len(known) > 1 else None, why)
 
-def distances(
-    compared: Sequence[Fields], metrics: Mapping[str, Metric], why_no_errors: str | None = None
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The synthetic indices of each figure, and why those that are undefined are so."""
-    gaps: dict[str, Any] = {method: dict.fromkeys(metrics) for method in synthetic.GAPS}
-    undefined = {}
-    for key, metric in metrics.items():
-        values = np.array([one[key] for one in compared if one[key] is not None])
-        reason = why_no_errors if metric.needs_label else None
-        for method, gap in synthetic.GAPS.items():
-            if len(values) >= 2:
-                gaps[method][key] = gap(values)
-            else:
-                undefined[f"{method}.{key}"] = reason or "fewer than two classes have this rate"
-    return gaps, undefined
+    def add_outcomes(self, sums: NDArray, grouped: bool = True) -> None:
+        """What only a binary model has. `sums` is shaped [(1, w, w²), class, outcome]."""
+        means = treatment.vectors(sums[1]).mean(axis=-1)
+        for i, (fields, rows) in enumerate(zip(self.described, sums[0], strict=True)):
+            fields["rows"], counts = rows.sum(), dict(zip(OUTCOMES, rows, strict=True))
+            if i not in self.unlabelled:
+                fields["counts"] = {key: n for key, n in counts.items() if key in LABELLED or n}
+                fields["mean_index"] = None if np.isnan(means[i]) else means[i]
+            elif i not in self._hidden:
+                fields["counts"] = {"positive": total(rows, POSITIVE)}
+                fields["counts"]["negative"] = total(rows, NEGATIVE)
+        compared = [i for i in self._classes.compared if i not in self._hidden]
+        labelled = [i for i in compared if i not in self.unlabelled]
+        by_label = sums[1].reshape(-1, 3, 2)
+        tables = {"independence": by_label[compared].sum(axis=1)[None]}
+        for key, table in (tables | synthetic.error_criteria(by_label[labelled, :2])).items():
+            why = (key not in tables and self._why_no_errors) or "no two classes can be compared"
+            bits, normalized = synthetic.mutual_information(table) or (None, None)
+            self._put_index("mutual_information", key, bits, why)
+            self._put_index("normalized_mutual_information", key, normalized, why)
+        why = self._why_no_errors or ("" if grouped else "there are too many classes")
+        self._undefined["groups"] = why or "no class can be grouped"
+        if not why:
+            self.differences |= _group(self._classes, sums, compared, labelled)
+        if self.differences["groups"]:
+            del self._undefined["groups"]
 
-
-def assess(
-    classes: Classes,
-    sums: NDArray,
-    hidden: Reasons,
-    unlabelled: Reasons,
-    why_no_errors: str | None = None,
-    grouped: bool = True,
-) -> Assessment:
-    """Describe each class of a binary model, and compare them.
-
-    `sums` is shaped [(1, w, w²), class, outcome]. `why_no_errors` is given if no prediction at all
-    can be held against a label.
-    """
-    # A rater's ratings are not independent trials, so together they count as one at most.
-    rates = {
-        key: rate._replace(size=np.minimum(rate.size, classes.sizes))
-        for key, rate in binary_rates(sums).items()
-    }
-    described = describe(classes.names, METRICS, rates, hidden, unlabelled)
-    means = treatment.vectors(sums[1]).mean(axis=-1)
-    for i, (fields, rows) in enumerate(zip(described, sums[0], strict=True)):
-        fields["rows"] = rows.sum()
-        if i in hidden:
-            continue
-        if i in unlabelled:
-            counts = {"positive": total(rows, POSITIVE), "negative": total(rows, NEGATIVE)}
-        else:
-            counts = {k: n for k, n in zip(OUTCOMES, rows, strict=True) if k in LABELLED or n}
-            fields["mean_index"] = None if np.isnan(means[i]) else means[i]
-        fields["counts"] = counts
-    compared = [index for index in classes.compared if index not in hidden]
-    labelled = [index for index in compared if index not in unlabelled]
-    gaps, why_no_gap = distances([described[i] for i in compared], METRICS, why_no_errors)
-    information, why_no_information = _information(sums[1], compared, labelled, why_no_errors)
-    undefined = why_no_gap | why_no_information
-    why_no_groups = why_no_errors or ("" if grouped else "there are too many classes")
-    groups, grouping = ([], None) if why_no_groups else _group(classes, sums, compared, labelled)
-    if not groups:
-        undefined["groups"] = why_no_groups or "no class can be grouped"
-    return Assessment(
-        classes=[ClassIndices(**fields) for fields in described],
-        groups=groups,
-        treatment=grouping,
-        indices=SyntheticIndices(**gaps, **information),
-        undefined=undefined,
-    )
+    def _put_index(self, method: str, key: str, value: float | None, why_undefined: str) -> None:
+        self._indices[method][key] = value
+        if value is None:
+            self._undefined[f"{method}.{key}"] = why_undefined
 
 
-def _information(
-    weights: NDArray, compared: list[int], labelled: list[int], why_no_errors: str | None
-) -> tuple[dict[str, Any], dict[str, str]]:
-    methods = ("mutual_information", "normalized_mutual_information")
-    information: dict[str, Any] = {method: {} for method in methods}
-    undefined = {}
-    by_label = weights.reshape(-1, 3, 2)
-    tables = {"independence": by_label[compared].sum(axis=1)[None]}
-    tables |= synthetic.error_criteria(by_label[labelled, :2])
-    for criterion, table in tables.items():
-        values = synthetic.mutual_information(table)
-        reason = why_no_errors if criterion != "independence" else None
-        for method, value in zip(methods, values or (None, None), strict=True):
-            information[method][criterion] = value
-            if value is None:
-                undefined[f"{method}.{criterion}"] = reason or "no two classes can be compared"
-    return information, undefined
-
-
-def _group(
-    classes: Classes, sums: NDArray, compared: list[int], labelled: list[int]
-) -> tuple[list[list[str]], Treatment]:
+def _group(classes: Classes, sums: NDArray, compared: list[int], labelled: list[int]) -> dict:
     vectors = treatment.vectors(sums[1])
     ungrouped = {
         i: "an index is undefined" if np.isnan(vectors[i]).any() else "its indices are equal"
@@ -163,11 +130,10 @@ def _group(
     correlation = treatment.correlation(vectors[grouped])
     candidates = treatment.group_of_each(correlation)
     groups = treatment.reduce_by_inclusion(candidates)
-    people = np.minimum(classes.sizes, effective_size(*sums[1:].sum(axis=-1)).round()).astype(
-        np.int64
-    )
+    sizes = effective_size(*sums[1:].sum(axis=-1)).round().astype(np.int64)
+    people = np.minimum(classes.sizes, sizes)
     together, recurred = treatment.stability(sums[1, grouped], people[grouped], groups)
-    return [names[group].tolist() for group in groups], Treatment(
+    how = Treatment(
         threshold=treatment.THRESHOLD,
         classes=names.tolist(),
         ungrouped={classes.names[i]: ungrouped[i] for i in sorted(ungrouped)},
@@ -177,3 +143,4 @@ def _group(
         stability=together.tolist(),
         group_stability=recurred.tolist(),
     )
+    return {"groups": [names[group].tolist() for group in groups], "treatment": how}

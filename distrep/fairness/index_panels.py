@@ -12,6 +12,10 @@ from distrep.report.words import UNDEFINED, clip, counted, decimal, listing, per
 
 MOST_GROUPS = 12
 """More columns do not fit the UpSet diagram."""
+_DARKEST_GAP = 0.6
+"""Real gaps between rates seldom pass this, so the shades are spread below it."""
+_DARKEST_R = 1.6
+"""Out of reach, which keeps the darkest shade for the pairs that share a group."""
 
 METHOD = {
     "Indices": (
@@ -79,7 +83,7 @@ def _distance(differences: Differences, method: str, index: str) -> Cell:
     value = getattr(differences.indices, method).get(index)
     if value is None:
         return Cell(UNDEFINED, differences.undefined.get(f"{method}.{index}", ""), "undefined")
-    return Cell(decimal(value), style=heat.shade(value, 0.6))
+    return Cell(decimal(value), style=heat.shade(value, _DARKEST_GAP))
 
 
 def information_table(differences: Differences) -> Table:
@@ -171,7 +175,7 @@ def _correlations(treatment: Treatment, classes: list[str]) -> Panel:
     def cell(a: str, b: str) -> Cell:
         r = treatment.correlation[position[a]][position[b]]
         together = treatment.stability[position[a]][position[b]]
-        style = "high-4" if r >= treatment.threshold else heat.shade(r, 1.6)
+        style = "high-4" if r >= treatment.threshold else heat.shade(r, _DARKEST_R)
         return Cell(decimal(r), percent(together, 0), style)
 
     note = (

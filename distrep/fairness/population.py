@@ -9,9 +9,16 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Floats, Ints
 from distrep.classes import Cell, Classes
-from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, assess, under_minimum
+from distrep.fairness.assessment import (
+    FEW_LABELS,
+    TOO_SMALL,
+    Assessing,
+    binary_rates,
+    under_minimum,
+)
+from distrep.fairness.metrics import METRICS
 from distrep.fairness.rates import all_labelled
-from distrep.fairness.results import Assessment, Balance, Completeness, Service
+from distrep.fairness.results import Assessment, Balance, ClassIndices, Completeness, Service
 
 
 def describe_service(
@@ -31,9 +38,16 @@ def describe_service(
         sums = np.stack([rows, weight, weight * (weight / np.maximum(rows, 1))])
         small = under_minimum(classes, classes.sizes, TOO_SMALL)
         few = under_minimum(classes, rows.sum(axis=1), FEW_LABELS)
-        whole = assess(classes, sums, small, few, grouped=grouped)
+        # A rater's ratings are not independent trials, so together they count as one at most.
+        rates = {
+            key: rate._replace(size=np.minimum(rate.size, classes.sizes))
+            for key, rate in binary_rates(sums).items()
+        }
+        whole = Assessing(classes, METRICS, rates, small, few)
+        whole.add_outcomes(sums, grouped)
         # Even the number of its ratings would be a statistic of a small pool.
-        return whole.model_copy(update={"classes": [whole.classes[i] for i in classes.described]})
+        shown = [ClassIndices(**whole.described[i]) for i in classes.described]
+        return Assessment(classes=shown, **whole.differences)
 
     weights_before, weights_after = weighted or (None, None)
     return Service(

@@ -17,6 +17,7 @@ from distrep.report.plot import COLOURS, SOFT, TEXT_SIZE, WASH, Axis, Style, cha
 from distrep.report.words import UNDEFINED, clip, inert
 
 Point = tuple[float, float]
+Series = Mapping[str, Sequence[tuple[float, float | None]]]
 
 _MOST_DOTS = 30
 """A line with more points than this is drawn without a dot at each."""
@@ -24,6 +25,8 @@ _NAME_WIDTH, _NAME_LINES = 22, 3
 """A name then takes no more than about a third of the chart's width."""
 _DAY = 86_400_000
 """In milliseconds, which is how the library takes a time."""
+_RULE = {"color": SOFT, "linetype": "dashed", "size": 0.6}
+"""The look of a line that marks a bound."""
 _SEGMENT = ("x", "y", "xend", "yend")
 _RECTANGLE = ("xmin", "xmax", "ymin", "ymax")
 
@@ -67,7 +70,7 @@ def estimates(rows: Mapping[str, Sequence[Estimate]], x: Axis, rule: float | Non
     layers = []
     if rule is not None:
         x = x.including([rule])
-        layers.append(lp.geom_vline(xintercept=rule, color=SOFT, linetype="dashed", size=0.6))
+        layers.append(lp.geom_vline(xintercept=rule, **_RULE))
     for style, placed in styled.items():
         layers += _intervals(style, [(y, *e.interval) for y, e in placed if e.interval], x)
         layers += _dots(style, [(e.value, y) for y, e in placed if e.value is not None])
@@ -109,13 +112,10 @@ def upset(classes: Sequence[str], groups: Mapping[str, Sequence[str]]) -> Chart:
     return _by_row(names, x, layers, "UpSet diagram of the treatment groups", **ticks)
 
 
-def curves(
-    series: Mapping[str, Sequence[tuple[float, float | None]]], x: Axis, y: Axis, height: int = 250
-) -> Chart:
+def curves(series: Series, x: Axis, y: Axis, height: int = 250) -> Chart:
     """One line for each style. An undefined value is left out."""
-    known = {style: [(a, b) for a, b in line if b is not None] for style, line in series.items()}
-    points = [point for line in known.values() for point in line]
-    return _on_axes(_lines(known), points, x, y, height, f"{y.title} against {x.title}")
+    description = f"{y.title} against {x.title}"
+    return _on_axes(_lines(series), _defined(*series.values()), x, y, height, description)
 
 
 def periods(
@@ -126,29 +126,16 @@ def periods(
     rule: float | None,
 ) -> Chart:
     """One line for each style over named periods, of which period k lies at x = k."""
-    known = {s: [(k, v) for k, v in enumerate(line) if v is not None] for s, line in series.items()}
-    x = Axis("Period", -0.4, len(labels) - 0.6)
-    y = y.including(value for line in known.values() for _, value in line)
+    lines = {style: list(enumerate(values)) for style, values in series.items()}
+    y = y.including(value for _, value in _defined(*lines.values()))
+    bands = [(k - 0.4, k + 0.4, *y.limits) for k in shaded]
+    layers = _layer(lp.geom_rect, _RECTANGLE, bands, fill="#fdf1e5", size=0)
+    layers += [lp.geom_hline(yintercept=rule, **_RULE)] if rule else []
     # Only about four labels fit side by side, and the last must be one of them.
     marked = list(range(len(labels)))[:: -((len(labels) + 3) // 4)]
-    bands = [(k - 0.4, k + 0.4, *y.limits) for k in shaded]
-    names = [literal(clip(labels[k], 12)) for k in marked]
-    features = [
-        *_layer(lp.geom_rect, _RECTANGLE, bands, fill="#fdf1e5", size=0),
-        *_layer(
-            lp.geom_hline,
-            ("yintercept",),
-            [(rule,)] if rule else [],
-            color=SOFT,
-            linetype="dashed",
-            size=0.6,
-        ),
-        *_lines(known),
-        lp.scale_x_continuous(**x.scale_options(), breaks=marked, labels=names),
-        lp.scale_y_continuous(**y.scale_options()),
-        *_frame(x.limits, y.limits),
-    ]
-    return chart(features, f"{y.title} in each period", 250, x, y)
+    ticks = {"breaks": marked, "labels": [literal(clip(labels[k], 12)) for k in marked]}
+    x, description = Axis("Period", -0.4, len(labels) - 0.6), f"{y.title} in each period"
+    return _on_axes([*layers, *_lines(lines)], [], x, y, 250, description, **ticks)
 
 
 def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Chart:
@@ -163,16 +150,10 @@ def scatter(points: Mapping[str, Point], x: Axis, y: Axis) -> Chart:
     return _on_axes(layers, list(points.values()), x, y, 300, description)
 
 
-def timeline(
-    series: Mapping[str, Sequence[tuple[datetime, float | None]]],
-    y: Axis,
-) -> Chart:
+def timeline(series: Mapping[str, Sequence[tuple[datetime, float | None]]], y: Axis) -> Chart:
     """One line over dates for each style."""
-    known = {
-        style: [(_milliseconds(when), value) for when, value in line if value is not None]
-        for style, line in series.items()
-    }
-    y = y.including(value for line in known.values() for _, value in line)
+    known = {k: [(_milliseconds(when), v) for when, v in line] for k, line in series.items()}
+    y = y.including(value for _, value in _defined(*known.values()))
     dates = [when for line in series.values() for when, _ in line]
     return _over_dates(_lines(known), dates, y)
 
@@ -226,9 +207,13 @@ def _intervals(style: str, intervals: Sequence[tuple[float, float, float]], x: A
     ]
 
 
-def _lines(series: Mapping[str, Sequence[Point]]) -> Iterator[Any]:
-    for style, points in series.items():
-        colour, dashed, _ = Style.of(style)
+def _defined(*lines: Sequence[tuple[float, float | None]]) -> list[Point]:
+    return [(x, y) for line in lines for x, y in line if y is not None]
+
+
+def _lines(series: Series) -> Iterator[Any]:
+    for style, line in series.items():
+        points, (colour, dashed, _) = _defined(line), Style.of(style)
         linetype = "dashed" if dashed else "solid"
         yield from _layer(lp.geom_path, ("x", "y"), points, color=colour, linetype=linetype, size=1)
         if len(points) <= _MOST_DOTS:
@@ -247,14 +232,12 @@ def _frame(x: tuple[float, float], y: tuple[float, float]) -> list[Any]:
 
 
 def _on_axes(
-    layers: Iterable[Any], points: Sequence[Point], x: Axis, y: Axis, height: int, description: str
+    layers: Iterable[Any], dots: list[Point], x: Axis, y: Axis, height: int, what: str, **ticks: Any
 ) -> Chart:
-    x, y = x.including(across for across, _ in points), y.including(up for _, up in points)
-    scales = [
-        lp.scale_x_continuous(**x.scale_options()),
-        lp.scale_y_continuous(**y.scale_options()),
-    ]
-    return chart([*layers, *scales, *_frame(x.limits, y.limits)], description, height, x, y)
+    x, y = x.including(across for across, _ in dots), y.including(up for _, up in dots)
+    across = lp.scale_x_continuous(**x.scale_options(), **ticks)
+    up = lp.scale_y_continuous(**y.scale_options())
+    return chart([*layers, across, up, *_frame(x.limits, y.limits)], what, height, x, y)
 
 
 def _over_dates(layers: Iterable[Any], dates: Sequence[datetime], y: Axis) -> Chart:

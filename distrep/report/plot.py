@@ -33,6 +33,7 @@ COLOURS = {
 """Okabe and Ito's palette, which colour-blind readers can tell apart, and two neutral colours."""
 
 SOFT, GRID, WASH = "#566170", "#dde2e8", "#f4f6f8"
+"""The greys of labels, grid lines and stripes, as `page.css` has them."""
 TEXT_SIZE = 12
 """The smallest that stays legible on a phone."""
 
@@ -56,6 +57,7 @@ _JOINER = "\u2060"
 """Invisible. After `<` or a backslash, it stops Lets-Plot from reading a link or a formula."""
 
 _IMPORTED_BY = os.getpid()
+"""Any other process is a fork, in which the library cannot draw."""
 
 
 class Style(NamedTuple):

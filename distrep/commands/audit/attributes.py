@@ -13,7 +13,7 @@ from distrep.classes import OTHER, UNKNOWN
 from distrep.commands.audit.estimates import SELECTION, Estimates
 from distrep.commands.audit.measures import measure_name
 from distrep.commands.audit.measuring import MOST_STRATA_SHOWN
-from distrep.commands.audit.publication import BAND, CLASS, STRATUM, WITHHELD, Publication, withhold
+from distrep.commands.audit.publication import CLASS, WITHHELD, Publication, withhold
 from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
 from distrep.commands.audit.scores import ScoreAudit
 from distrep.commands.audit.settings import AuditSettings
@@ -73,30 +73,27 @@ class AttributeAudit:
             few |= withhold(secrets.scores[score], name, order, few)
             rate = self._judged((SELECTION, score), secrets.scores[score], few)
             screen = self._screen(rate, own.rows[None], few)
-            self.scores[score] = ScoreAudit(own, screen, partial(self._admit_bands, score))
+            self.scores[score] = ScoreAudit(own, screen, partial(secrets.admit_bands, score, name))
 
     def admit_strata(self, names: Sequence[str]) -> None:
         rows, selection = self.estimates.rows, self.estimates.selection
         if not selection or max(rows.shape) > MOST_STRATA_SHOWN:
             return
-        rate, admit = selection.value, self.audit.publication.outcomes.admit
+        rate, admit = selection.value, partial(self.audit.publication.admit_stratum, self.name)
         by_size = sorted(np.argwhere(~np.isnan(rate)).tolist(), key=lambda at: -rows[*at])
-        offered = [(k, i) for k, i in by_size if i not in self.hidden]
-        for k, i in sorted(
-            (k, i) for k, i in offered if admit({(CLASS, self.name): i, STRATUM: k})
-        ):
+        shown = [(k, i) for k, i in by_size if i not in self.hidden and admit(i, k)]
+        for k, i in sorted(shown):
             self.strata[i][names[k]] = Stratum(rows=rows[k, i], favorable_rate=rate[k, i])
 
     def record(self) -> AuditedAttribute:
         settings, estimates, crosstabs = self.settings, self.estimates, self.audit.crosstabs
         assessment = estimates.assess(self.classes, self.hidden, self.no_labels)
-        described = [Fields(**one.model_dump()) for one in assessment.classes]
         crosstab, columns = crosstabs[self.name], settings.attributes[self.name]
         population = describe_population(crosstab.sizes)
         capacities = crosstab.by_class(crosstab.known) * population.fullest
         weighted, training_weights = bool(settings.weight_column), self._training_weights()
         by_score = {name: one.classes(self.counted, weighted) for name, one in self.scores.items()}
-        for i, fields in enumerate(described):
+        for i, fields in enumerate(assessment.described):
             self._add_verdicts(fields, i)
             fields["rows"], fields["strata"] = self.classes.sizes[i], self.strata[i]
             fields["scores"] = {name: classes[i] for name, classes in by_score.items()}
@@ -109,7 +106,8 @@ class AttributeAudit:
                 fields["effective_rows"] = effective_size(*estimates.decided[1:, :, i].sum(axis=1))
         as_it_is = estimates.binary[1].sum(axis=0) if self.scores and settings.prediction else None
         return AuditedAttribute(
-            **dict(assessment, classes=[AuditedClass(**fields) for fields in described]),
+            **assessment.differences,
+            classes=[AuditedClass(**fields) for fields in assessment.described],
             columns=list(columns),
             reference=self.screen.reference_name if self.screen else None,
             reference_chosen=self.chosen is not None,
@@ -150,10 +148,6 @@ class AttributeAudit:
     def _screen(self, rate: Rate, rows: NDArray, hidden: Reasons) -> Screen:
         named = None if self.chosen is None else [self.chosen]
         return Screen(self.classes, rate, rows, hidden, self.rule, named).settled()
-
-    def _admit_bands(self, score: str, index: int, bands: Sequence[int]) -> bool:
-        wanted: Condition = {(CLASS, self.name): index, (BAND, score): [k + 1 for k in bands]}
-        return self.audit.publication.labels.admit(wanted)
 
     def _judged(self, key: Hashable, secret: Disclosure, hidden: Reasons) -> Any:
         """A figure of all classes, with the nearest published sums in place of withheld ones."""

@@ -12,12 +12,10 @@ from distrep.commands.audit.measures import REGRESSION, figures_of
 from distrep.commands.audit.measuring import Sums
 from distrep.commands.audit.scores import scoring_rates
 from distrep.commands.audit.settings import AuditSettings
-from distrep.fairness import assessment
-from distrep.fairness.assessment import Reasons
+from distrep.fairness.assessment import Assessing, Reasons, binary_rates
 from distrep.fairness.cases.crosstab import ABSENT, outcomes_of
 from distrep.fairness.means import Mean
 from distrep.fairness.rates import Rate
-from distrep.fairness.results import Assessment, ClassIndices, SyntheticIndices
 from distrep.io.inputs.predictions import canonical
 
 SELECTION = "selection"
@@ -52,7 +50,7 @@ class Estimates:
     @cached_property
     def figures(self) -> dict[str, Rate] | dict[str, Mean]:
         if self._settings.kind == "binary":
-            return assessment.binary_rates(self.binary)
+            return binary_rates(self.binary)
         if self._settings.kind == "regression":
             amounts = self.sums.amounts
             return {key: Mean(amounts[:, :, k], key == "rmse") for k, key in enumerate(REGRESSION)}
@@ -81,30 +79,20 @@ class Estimates:
         weight = self.figures[figure].whole[:, shown].sum()
         return float(self.sums.amounts[:, shown, -1, size].sum() / weight) if weight else 0
 
-    def assess(self, classes: Classes, hidden: Reasons, unlabelled: Reasons) -> Assessment:
-        """Each class's figures, and the distances between them."""
+    def assess(self, classes: Classes, hidden: Reasons, unlabelled: Reasons) -> Assessing:
         why = None if self._settings.label else "no label was given"
         why = why if self._settings.prediction else "no prediction was given"
-        unlabelled = dict.fromkeys(range(len(classes.names)), why) if why else unlabelled
-        if self._settings.kind == "binary":
-            return assessment.assess(classes, self.binary.sum(axis=1), hidden, unlabelled, why)
         pooled = {key: figure.pooled() for key, figure in self.figures.items()}
-        described = assessment.describe(classes.names, self.metrics, pooled, hidden, unlabelled)
+        found = Assessing(classes, self.metrics, pooled, hidden, unlabelled, why)
+        if self._settings.kind == "binary":
+            found.add_outcomes(self.binary.sum(axis=1))
+            return found
         rows, labelled, names = self.rows.sum(axis=0), self.labelled.sum(axis=0), self._outcomes
         tables = self.sums.states[0].sum(axis=0)[:, :ABSENT, :ABSENT].astype(np.int64).tolist()
-        for i, fields in enumerate(described):
-            fields["rows"] = rows[i]
+        for i, fields in enumerate(found.described):
             if i not in hidden:
                 fields["counts"] = {"labelled": labelled[i], "unlabelled": rows[i] - labelled[i]}
-            if self._settings.kind == "multiclass" and i not in unlabelled:
+            if self._settings.kind == "multiclass" and i not in found.unlabelled:
                 by_label = (dict(zip(names, row, strict=True)) for row in tables[i])
                 fields["confusion"] = dict(zip(names, by_label, strict=True))
-        compared = [described[i] for i in classes.compared]
-        gaps, undefined = assessment.distances(compared, self.metrics)
-        return Assessment(
-            classes=[ClassIndices(**fields) for fields in described],
-            groups=[],
-            treatment=None,
-            indices=SyntheticIndices(**gaps),
-            undefined=undefined | {"groups": "they are defined for binary models"},
-        )
+        return found

@@ -36,6 +36,7 @@ _DECIDE_A_RATE = (
     "score",
     "control",
 )
+"""The options whose change is named beside a change in a rate, since it may be the cause."""
 
 
 def with_history(now: AuditSummary, out: Folder | None, rejected: bool) -> AuditSummary:

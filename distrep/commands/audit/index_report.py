@@ -16,7 +16,7 @@ from distrep.report.rows import MOST_ROWS, omission
 from distrep.report.words import percent
 
 STEADY = 0.8
-"""A treatment group that resampling finds again less often than this is called uncertain."""
+"""A treatment group that is lost in over one resample of five is called uncertain."""
 _MOST_POINTS = 64
 """In a scatter plot. More would hide one another."""
 

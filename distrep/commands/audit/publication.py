@@ -67,6 +67,12 @@ class Publication:
             self.scores[band[1]] = Disclosure(scored, minimum)
             self.scores[band[1]].admit({})  # Half of all rows lie above the median.
 
+    def admit_stratum(self, name: str, index: int, stratum: int) -> bool:
+        return self.outcomes.admit({(CLASS, name): index, STRATUM: stratum})
+
+    def admit_bands(self, score: str, name: str, index: int, bands: Iterable[int]) -> bool:
+        return self.labels.admit({(CLASS, name): index, (BAND, score): [k + 1 for k in bands]})
+
 
 def withhold(secret: Disclosure, name: str, order: list[int], but: Container[int]) -> dict:
     """Offer an attribute's classes in this order, `but` some, and return those refused."""

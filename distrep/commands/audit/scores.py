@@ -1,6 +1,6 @@
 """What a score says of each class, from its histograms by class and label."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +44,7 @@ def auc(negative: Floats, positive: Floats, sizes: Floats) -> tuple[float, Inter
     area = np.clip(np.sum(positive * outscores), 0, 1)
     variance = np.sum(negative * (outscored - area) ** 2) / sizes[0]
     variance += np.sum(positive * (outscores - area) ** 2) / sizes[1]
+    # A smaller variance is the rounding error of 0.
     size = area * (1 - area) / variance if variance > 1e-24 else sizes.min()
     low, high = rates.wilson(area, np.maximum(size, sizes.min()))
     return float(area), (float(low), float(high))
@@ -78,7 +79,7 @@ class ScoreAudit:
 
     sums: ScoreSums
     screen: Screen
-    shows: Callable[[int, Sequence[int]], bool]
+    shows: Callable[[int, Iterable[int]], bool]
     """Asks the privacy rule for the labels of one class in some bands."""
 
     def classes(self, counted: Floats, weighted: bool) -> list[ClassScores]:

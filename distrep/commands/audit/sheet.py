@@ -94,7 +94,7 @@ def _row(c: AuditedClass, view: View) -> Row:
         flags += ["controlled"] * ("flagged" in within)
         flags += [clip(k, 12) for k, s in list(c.scores.items())[1:] if s.verdict == "flagged"]
         text = ", ".join(flags)
-        text = text if len(text) <= 24 else counted(len(flags), "flag")
+        text = text if len(text) <= _NAME_LENGTH // 2 else counted(len(flags), "flag")
         cells.append(Cell(text or "none", style="red" if flags else ""))
     return cells
 

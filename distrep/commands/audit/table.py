@@ -16,6 +16,7 @@ _TEXT = ("attribute", "class", "verdict", "reason", "against")
 
 
 def flat(record: Figures, left_out: Set[str] = frozenset()) -> dict[str, Any]:
+    """The record's single values, with the ends of each interval."""
     nested = {"intervals", "undefined", "counts", "strata", "scores", "previous", "confusion"}
     nested |= {"calibration", "thresholds", "training_weights", "gaps", "controlled_gaps"}
     row = record.model_dump(exclude=nested | left_out)

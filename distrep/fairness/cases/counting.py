@@ -44,6 +44,8 @@ MOST_OUTCOMES = 50
 
 _BATCH_ROWS = 1 << 18
 """Long enough to spread the cost of Python, and short enough to stay in the processor's cache."""
+_LEAST_BATCH_ROWS = 1 << 10
+"""With fewer, Python would take longer than the counting."""
 _LEAST_SPLIT_ROWS, _MOST_SPLIT_ROWS = 1 << 18, 1 << 24
 """A task is at least one batch, and at most about a second's work."""
 _BYTES_PER_VALUE = 64
@@ -201,7 +203,9 @@ class Cases:
         self.predictions = Predictions(settings, store, numbers, categories, survey, counting.kind)
         row_bytes = _BYTES_PER_VALUE * (2 + len(counting.columns) + len(categories) + len(numbers))
         # The other half of a task's memory is for what it adds up.
-        self.batch_rows = max(1024, min(_BATCH_ROWS, job.runner.task_memory // 2 // row_bytes))
+        self.batch_rows = max(
+            _LEAST_BATCH_ROWS, min(_BATCH_ROWS, job.runner.task_memory // 2 // row_bytes)
+        )
         self.splits = split_table(job.runner, self.predictions.cases)
         self.plan = Plan(
             rows=self.predictions.cases.estimated_rows,
