@@ -71,10 +71,8 @@ class Assessing:
             values, (low, high) = estimates[key].value, estimates[key].interval
             for i, fields in enumerate(self.described):
                 if i in reasons or np.isnan(values[i]):
-                    fields[key], fields["undefined"][key] = (
-                        None,
-                        reasons.get(i, metric.why_undefined),
-                    )
+                    fields[key] = None
+                    fields["undefined"][key] = reasons.get(i, metric.why_undefined)
                 else:
                     fields.put(key, values[i], (low[i], high[i]))
             known = values[[i for i in classes.compared if self.described[i][key] is not None]]

@@ -125,9 +125,8 @@ class _Basis:
         sums = np.bincount(self._sets, (self.weights * target)[self._cells], len(self.factors))
         # Not `@`: BLAS would start threads of its own, which crawl on a busy machine.
         coefficients = np.einsum("ij,j", self.factors, np.einsum("ij,i", self.factors, sums))
-        return target - np.bincount(
-            self._cells, coefficients[self._sets], len(target)
-        ), coefficients
+        fitted = np.bincount(self._cells, coefficients[self._sets], len(target))
+        return target - fitted, coefficients
 
     def length(self, residual: Floats) -> float:
         return np.sqrt(np.sum(self.weights * residual**2))

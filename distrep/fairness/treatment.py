@@ -78,9 +78,8 @@ def stability(outcomes: NDArray, people: Ints, groups: Members) -> tuple[Floats,
         found = group_of_each(correlation(vectors(drawn)))
         together += (_shared(found, found) > 0).sum(axis=0)
         holds = _shared(found, groups) == sizes
-        largest_holder = (holds * found.sum(axis=-1, keepdims=True, dtype=np.int16)).max(
-            1, initial=0
-        )
+        members = found.sum(axis=-1, keepdims=True, dtype=np.int16)
+        largest_holder = (holds * members).max(axis=1, initial=0)
         recurred += (largest_holder == sizes).sum(axis=0)
     return together / RESAMPLES, recurred / RESAMPLES
 

@@ -154,10 +154,8 @@ class AttributeAudit:
         figure = self.estimates.judged[key]
         if not (withheld := [i for i, reason in hidden.items() if reason == WITHHELD]):
             return figure
-        own, sums = (
-            figure.sums.copy(),
-            cache(lambda name: self.audit.estimates[name].judged[key].sums),
-        )
+        own = figure.sums.copy()
+        sums = cache(lambda name: self.audit.estimates[name].judged[key].sums)
 
         def sums_of(condition: Condition) -> NDArray:
             """So far only classes are published, and everyone together."""
@@ -198,9 +196,8 @@ class AttributeAudit:
             if (bound := bounds.get(measure_name(key))) is None:
                 continue
             if metric.unit == "labels":
-                bound *= estimates.mean_label(
-                    self.no_labels if self.settings.label else self.hidden
-                )
+                unseen = self.no_labels if self.settings.label else self.hidden
+                bound *= estimates.mean_label(unseen)
             is_favoured = metric.better == "favorable" and self.settings.favored
             secret, rows, hidden = secrets.outcomes, estimates.rows, self.hidden
             if metric.needs_label:

@@ -92,9 +92,8 @@ def controlled(view: View) -> Iterator[Finding]:
         )
     elif all(c.controlled_verdict != "not flagged" for c in view.screened()):
         detail = "They share too few of its values. Cut a number into ranges with --bins."
-        yield view.finding(
-            f"the classes could not be compared within {view.control}.", detail, True
-        )
+        lead = f"the classes could not be compared within {view.control}."
+        yield view.finding(lead, detail, open=True)
 
 
 def screen_table(

@@ -94,11 +94,9 @@ def _answers(summary: AuditSummary, checks: Sequence[Check]) -> Iterator[Answer]
         figure = "a gap in errors" if summary.has_label else "a gap"
         yield _answer(question, figure, [check for check in checks if check.is_gap], summary)
     if summary.search:
-        question, lead = (
-            "Is any subgroup treated worse?",
-            next(table_report.subgroups(summary)).lead,
-        )
-        yield Answer(question, lead, "alert" if summary.search.subgroups else "unknown", _SUBGROUPS)
+        lead, found = next(table_report.subgroups(summary)).lead, summary.search.subgroups
+        question = "Is any subgroup treated worse?"
+        yield Answer(question, lead, "alert" if found else "unknown", _SUBGROUPS)
     for change in table_report.changes(summary):
         yield Answer("What has changed?", change.lead, "unknown")
 

@@ -114,9 +114,9 @@ class ScoreAudit:
         ]
         if len(large) < 2:
             return []
-        found = (
-            [] if as_it_is is None else [remedies.costs(remedies.AS_IT_IS, as_it_is[large], good)]
-        )
+        found = []
+        if as_it_is is not None:
+            found.append(remedies.costs(remedies.AS_IT_IS, as_it_is[large], good))
         histogram = self.sums.histogram[:, large]
         for fit in remedies.fit_thresholds(histogram, good):
             # A single threshold is one cut through all classes together.

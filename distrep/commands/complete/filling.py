@@ -86,10 +86,8 @@ class Filling:
     def record(self, step: Ints, counts: NDArray, accuracy: float | None = None) -> Step:
         """How far one step has come, and the independence of `counts`, shaped [class, outcome]."""
         counts = counts[counts.any(axis=1)]
-        information, rates = (
-            synthetic.mutual_information(counts[None]),
-            counts[:, 1] / counts.sum(1),
-        )
+        rates = counts[:, 1] / counts.sum(axis=1)
+        information = synthetic.mutual_information(counts[None])
         return Step(
             rows=step.sum(),
             # Unused rows are added first, so only the rest are copies.

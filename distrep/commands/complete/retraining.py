@@ -106,17 +106,13 @@ def retrain(
         for step, predicted in zip(steps, predictions, strict=True)
     ]
     scores = classifier.fit_and_score(matrix, labels, trained)
-    reweighed = predicted_after(
-        np.nan_to_num(remedies.reweighing(kept.weights)).ravel()[combination]
-    )
+    reweighing = np.nan_to_num(remedies.reweighing(kept.weights))
+    reweighed = predicted_after(reweighing.ravel()[combination])
     plain, last = 1 * (scores > 0.5), predictions[-1]
 
     def ways() -> Iterator[Remedy]:
-        for name, predicted in {
-            remedies.AS_IT_IS: plain,
-            COPIES: last,
-            REWEIGHING: reweighed,
-        }.items():
+        models = {remedies.AS_IT_IS: plain, COPIES: last, REWEIGHING: reweighed}
+        for name, predicted in models.items():
             yield remedies.costs(name, all_labelled(count(labels, predicted)), favorable)
         # Thresholds by class are chosen on the training rows, and measured on the others.
         edges = np.unique(scores[training])
@@ -131,10 +127,8 @@ def retrain(
                 yield remedies.costs(fitted.name, fitted.outcomes(unseen), favorable)
 
     effective = effective_size(count(), count(of=held_out**2)).round().astype(np.int64)
-    ends, favoured = (
-        count(predictions[0], last),
-        count(1 * (plain == favorable), 1 * (last == favorable)),
-    )
+    ends = count(predictions[0], last)
+    favoured = count(1 * (plain == favorable), 1 * (last == favorable))
     change, interval = _change_in(lambda rates: np.ptp(rates, axis=-1), ends, effective, generator)
     rise, reach = _change_in(remedies.lowest_ratio, favoured, effective, generator)
     return curve, Training(

@@ -57,9 +57,15 @@ def states_of(batch: CaseBatch, kind: Kind, outcomes: Outcomes) -> NDArray:
 
 def look_up(batch: CaseBatch, columns: Sequence[str], index_of: Mapping[Cell, int]) -> Codes:
     """In a later pass: the index that the first pass gave to each row's cell."""
-    cells = Cells(batch, columns)
-    found = [index_of.get(cell, -1) for cell in cells.spelled()]
-    indices = np.array(found, np.int32).take(cells.numbers)
+    cells: list[Cell]
+    if len(columns) == 1:  # Its codes serve as they are, since −1 wraps round to the last cell.
+        column = batch.attributes[columns[0]]
+        numbers, cells = column.codes, [(value,) for value in (*column.spellings, None)]
+    else:
+        crossed = Cells(batch, columns)
+        numbers, cells = crossed.numbers, crossed.spelled()
+    found = np.array([index_of.get(cell, -1) for cell in cells], np.int32)
+    indices = found.take(numbers, mode="wrap")
     if indices.min(initial=0) < 0:
         raise RunFailed(TABLE_CHANGED)
     return indices

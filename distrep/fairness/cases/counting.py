@@ -203,9 +203,8 @@ class Cases:
         self.predictions = Predictions(settings, store, numbers, categories, survey, counting.kind)
         row_bytes = _BYTES_PER_VALUE * (2 + len(counting.columns) + len(categories) + len(numbers))
         # The other half of a task's memory is for what it adds up.
-        self.batch_rows = max(
-            _LEAST_BATCH_ROWS, min(_BATCH_ROWS, job.runner.task_memory // 2 // row_bytes)
-        )
+        room = job.runner.task_memory // 2 // row_bytes
+        self.batch_rows = max(_LEAST_BATCH_ROWS, min(_BATCH_ROWS, room))
         self.splits = split_table(job.runner, self.predictions.cases)
         self.plan = Plan(
             rows=self.predictions.cases.estimated_rows,
