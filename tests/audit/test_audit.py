@@ -249,3 +249,10 @@ def test_a_column_whose_name_ends_in_a_plus_is_no_crossing():
         table, prediction="p", attribute="LGBTQ+"
     ).summary.attributes.values()
     assert [(one.name, one.independence) for one in attribute.classes] == [("no", 0), ("yes", 1)]
+
+
+def test_a_plain_audit_of_many_unrelated_attributes_reads_the_table_once(monkeypatch):
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 20, (70_000, 4)), columns=[*"abcd"])
+    monkeypatch.delattr(counting.Cases, "reduce")
+    result = distrep.audit(table.assign(p=table.index % 2), prediction="p", attribute=[*"abcd"])
+    assert result.classes.rows.sum() == 4 * len(table)

@@ -1,6 +1,7 @@
 """The second pass of an audit, which adds up weights, amounts, strata and scores by class."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
@@ -23,7 +24,8 @@ from distrep.commands.audit.subgroups import SubgroupSearch
 from distrep.errors import RunFailed
 from distrep.fairness.cases.binning import Levels, ScoreBins, bins_for
 from distrep.fairness.cases.coding import TABLE_CHANGED, look_up, rows_in, states_of
-from distrep.fairness.cases.counting import SCORE, WEIGHT, Cases, merged
+from distrep.fairness.cases.counting import SCORE, WEIGHT, Cases, Counts, merged
+from distrep.fairness.cases.crosstab import CellCounts
 from distrep.fairness.means import MOMENTS
 from distrep.fairness.privacy import Census
 from distrep.io.inputs.predictions import CaseBatch
@@ -76,22 +78,19 @@ class Measuring:
 
     def from_first_pass(self, cases: Cases) -> Measured | None:
         """What `run` would give for a plain audit, if the first pass kept enough."""
-        counts, parts = cases.counts, self.counting.parts
+        counts, by_attribute = cases.counts, self.counting.by_attribute(cases.counts)
+        censuses = [self._first_census(one, counts, by_attribute) for one in self._census_columns]
         summed = sum(sums[0, 1] for sums in counts.sums.values())
-        if counts.cells or (self.counting.kind == "regression" and summed != self.rows):
+        if not all(censuses) or (self.counting.kind == "regression" and summed != self.rows):
             return None
-        cells, pairs = zip(*counts.joint, strict=True)
-        codes: dict[Hashable, NDArray] = {LABELLED: np.array([y is not None for y, _ in pairs])}
         found = {}
         for name, crosstab in cases.crosstabs.items():
-            class_of, amounts = self.class_of[name], np.zeros(self._shapes(self.sizes[name])[1])
-            codes[CLASS, name] = np.array([class_of[cell] for cell in parts(name, cells)])
-            for cell, sums in zip(parts(name, [*counts.sums]), counts.sums.values(), strict=True):
-                amounts[0, class_of[cell]] += sums
+            amounts = np.zeros(self._shapes(self.sizes[name])[1])
+            for cell, part in zip(counts.sums, self.counting.parts(name, counts.sums), strict=True):
+                amounts[0, self.class_of[name][part]] += counts.sums[cell]
             rows = crosstab.by_class(crosstab.counts).astype(np.float64)
             found[name] = Sums(np.stack([rows[None]] * 3), amounts, {})
-        people = np.array(list(counts.joint.values()))
-        return found, [Census.of(sizes, codes, people) for sizes in self._census_columns]
+        return found, list(filter(None, censuses))
 
     def run(self, cases: Cases) -> Measured:
         fine = sum(3 * len(bins.edges) for bins in self.scores.values())
@@ -102,6 +101,24 @@ class Measuring:
             raise RunFailed(TABLE_CHANGED)
         found = {k: self._take_apart(sums, k, names) for names in self._crossings for k in names}
         return found, censuses
+
+    def _first_census(
+        self, sizes: Sizes, counts: Counts, by_attribute: Mapping[str, CellCounts]
+    ) -> Census | None:
+        """From the counts of a crossing that holds all its columns, or else the joint ones."""
+        own = {k: columns for k, columns in self.counting.attributes.items() if (CLASS, k) in sizes}
+        widest = max(own, key=lambda name: len(own[name]))
+        counting = replace(self.counting, attributes={widest: own[widest]} | own)
+        counted = by_attribute[widest]
+        if len(counting.columns) > len(own[widest]):
+            if counts.cells:
+                return None
+            counting, counted = self.counting, counts.joint
+        cells, pairs = zip(*counted, strict=True)
+        codes: dict[Hashable, NDArray] = {LABELLED: np.array([y is not None for y, _ in pairs])}
+        for k in own:
+            codes[CLASS, k] = np.array([self.class_of[k][c] for c in counting.parts(k, cells)])
+        return Census.of(sizes, codes, np.array(list(counted.values())))
 
     @cached_property
     def _census_columns(self) -> list[Sizes]:

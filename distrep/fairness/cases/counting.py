@@ -4,7 +4,7 @@ A plain audit needs no other. For the rest, it settles the classes and the score
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
@@ -104,7 +104,7 @@ class Counting:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for own in self.attributes.values() for name in own))
 
-    def parts(self, attribute: str, cells: Sequence[Cell]) -> list[Cell]:
+    def parts(self, attribute: str, cells: Iterable[Cell]) -> list[Cell]:
         """One attribute's part of each cell of all columns."""
         places = list(map(self.columns.index, self.attributes[attribute]))
         return [tuple(cell[place] for place in places) for cell in cells]
@@ -141,11 +141,10 @@ class Counting:
         return counts
 
     def _count_cells(self, counts: Counts, batch: CaseBatch) -> None:
-        """Attributes with few classes are counted together, as are a crossing and its parts."""
+        """Attributes with few classes are counted together, as one crossing."""
         codes, pairs = pairs_of(batch, self.kind)
         cells = prod(len(batch.attributes[name].spellings) + 1 for name in self.columns)
-        is_one = any(len(own) == len(self.columns) for own in self.attributes.values())
-        if cells > coding.DENSE_CELLS and not is_one:
+        if cells > coding.DENSE_CELLS:
             for name, own in self.attributes.items():
                 Cells(batch, own).add_to(counts.cells.setdefault(name, Counter()), codes, pairs)
             return
