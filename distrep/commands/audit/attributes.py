@@ -22,7 +22,7 @@ from distrep.errors import InputError
 from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, Fields, Reasons, under_minimum
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab
 from distrep.fairness.population import describe_population
-from distrep.fairness.privacy import Condition, Disclosure
+from distrep.fairness.privacy import Disclosure
 from distrep.fairness.rates import Rate, effective_size
 from distrep.fairness.remedies import reweighing
 
@@ -157,7 +157,7 @@ class AttributeAudit:
         own = figure.sums.copy()
         sums = cache(lambda name: self.audit.estimates[name].judged[key].sums)
 
-        def sums_of(condition: Condition) -> NDArray:
+        def sums_of(condition: Mapping[Any, Any]) -> NDArray:
             """So far only classes are published, and everyone together."""
             classes = (sums(column[1])[:, i] for column, i in condition.items())
             return next(classes, sums(self.name).sum(axis=1))

@@ -1,6 +1,6 @@
 """All that differs between kinds of model: which figures one attribute's sums give."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Container
 from functools import cached_property
 from typing import Any
 
@@ -63,7 +63,7 @@ class Estimates:
         return rates
 
     @cached_property
-    def judged(self) -> dict[Hashable, Any]:
+    def judged(self) -> dict[Any, Any]:
         """All that may get a verdict: the figures, the selection rate, and that of each score."""
         scores, favored = self.sums.scores.items(), self._settings.favored
         rates = {(SELECTION, name): scoring_rates(sums, favored) for name, sums in scores}
