@@ -15,7 +15,7 @@ import pandas as pd
 from harness import conclude
 
 import distrep
-from distrep.models.labels import Constants
+from distrep.models.labels.fit import Constants
 
 REAL = ("cf", "ms", "sp", "zc-us", "product", "face", "dog", "rte", "web")
 CROWDS = {
@@ -56,7 +56,7 @@ def generated(
 
 
 def scores(sets, gold=lambda truth: None, **constants) -> pd.DataFrame:
-    with patch("distrep.models.labels.Constants", partial(Constants, **constants)):
+    with patch("distrep.models.labels.fit.Constants", partial(Constants, **constants)):
         runs = {
             n: distrep.label(one, truth=truth, gold=gold(truth)) for n, (one, truth) in sets.items()
         }

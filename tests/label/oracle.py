@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import product
 from math import exp, inf, log, prod
 
-from distrep.models.labels import FEW_CATEGORIES, Constants
+from distrep.models.labels.fit import FEW_CATEGORIES, Constants
 
 CLEAR, CONTESTED = SUBTYPES = ("clear", "contested")
 
@@ -27,9 +27,15 @@ class Model:
             self.by_user[user].append((item, label, copies / votes[user, item]))
         self.compared = {i for i, own in self.by_item.items() if len(own) > 1 or i in self.gold}
         posterior = {item: self.start(item) for item in self.compared}
+        self.accuracy = dict.fromkeys(self.by_user, inf)
+        labels = [(user, w) for item in self.compared for user, _, w in self.by_item[item]]
         for done in range(self.constants.rounds):
+            before = dict(self.accuracy)
             self.maximize(posterior, 1 if done else self.constants.gold_start)
             posterior = {item: self.in_round(item) for item in self.compared}
+            moves = (w * abs(self.accuracy[user] - before[user]) for user, w in labels)
+            if sum(moves) < self.constants.tolerance * sum(w for _, w in labels):
+                break
 
     def start(self, item):
         votes = dict.fromkeys(self.categories, 0)
@@ -123,6 +129,7 @@ class Model:
         seen = {state: sum(counts[state, label] for label in categories) for state in self.states}
         right = sum(counts[state, state[0]] for state in self.states)
         accuracy = (right + priors.accuracy * usual) / (sum(seen.values()) + priors.accuracy)
+        self.accuracy[user] = accuracy
         ratio = accuracy / (1 - accuracy) / (usual / (1 - usual))
         skilled = {
             state: shares({k: p * (ratio if k == state[0] else 1) for k, p in row.items()})

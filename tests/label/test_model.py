@@ -7,7 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import distrep
-from distrep.models import labels as model
+from distrep.models.labels import census
+from distrep.models.labels.fit import FEW_CATEGORIES
 from tests.label import oracle
 from tests.label.crowds import ANIMALS, crowd, divided
 
@@ -51,7 +52,7 @@ def test_any_log_is_judged_as_the_oracle_does(rows, gold):
 
 
 def test_many_categories_are_judged_as_the_oracle_does_and_unlikely_ones_are_not_listed():
-    random, size = np.random.default_rng(0), model.FEW_CATEGORIES + 1
+    random, size = np.random.default_rng(0), FEW_CATEGORIES + 1
     truth = np.arange(100) % size
     rows = [
         (user, item, int(truth[item] if random.random() < 0.8 else random.integers(size)))
@@ -83,7 +84,7 @@ def test_harmonization_scales_each_raters_evidence_as_the_oracle_does():
 def test_raters_past_the_room_for_matrices_have_one_row_and_the_result_holds(monkeypatch):
     labels, truth = crowd()
     full = distrep.label(labels, truth=truth)
-    monkeypatch.setattr(model, "_MOST_CELLS", 20 * 2 * 4**2)
+    monkeypatch.setattr(census, "_MOST_CELLS", 20 * 2 * 4**2)
     short = distrep.label(labels, truth=truth)
     assert not np.allclose(short.users.reputation, full.users.reputation)
     assert short.summary.truth.accuracy == pytest.approx(full.summary.truth.accuracy, abs=0.01)

@@ -23,8 +23,8 @@ from distrep.disparity.results import RaterAttribute
 from distrep.fairness.rates import t_quantile
 from distrep.io.arrow import from_numpy
 from distrep.io.schema import LABEL
-from distrep.models.label_kernels import TIE, Labels, count_votes, top_two
-from distrep.models.labels import Census, chunks
+from distrep.models.labels.census import Census, chunks
+from distrep.models.labels.kernels import TIE, Labels, count_votes, top_two
 
 # A difference between classes on one item is published no finer, so that it counts nobody's vote.
 _DIFFERENCE_STEP = 0.05

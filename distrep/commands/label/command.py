@@ -16,8 +16,8 @@ from distrep.disparity.describe import describe_reputations
 from distrep.disparity.harmonize import LOWEST, harmonize
 from distrep.errors import InputError
 from distrep.io.schema import TIME
-from distrep.models import labels
-from distrep.models.labels import GOLD, Census
+from distrep.models.labels import fit as model
+from distrep.models.labels.census import GOLD, Census
 from distrep.outputs.gates import check_class_gates, class_failures, shrinkage, staleness
 from distrep.outputs.spreadsheet import write_csv
 from distrep.ranking.weights import newest_time
@@ -61,14 +61,14 @@ def _label(job: Job, log: Log, settings: LabelSettings) -> LabelSummary:
             columns[role], record = known_categories(given, role, log, settings.storage_options)
             sources.append(record)
     gold = {GOLD: columns[GOLD]} if GOLD in columns else {}
-    census = Census.of(with_room(labels.census_bytes(log)), gold)
+    census = Census.of(with_room(model.census_bytes(log)), gold)
     if not census.given.any():
         raise InputError(
             "No item has more than one label, so raters cannot be compared. Check --item-column, "
             "have some items labelled twice, or give --gold."
         )
-    log = with_room(labels.census_bytes(log) + labels.table_bytes(census))
-    fit = labels.fit(log, census, gold)
+    log = with_room(model.census_bytes(log) + model.table_bytes(census))
+    fit = model.fit(log, census, gold)
 
     reputations, stored = fit.reputations, [log.share(fit.reputations)]
     harmonized = factors = None

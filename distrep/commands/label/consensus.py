@@ -18,9 +18,10 @@ from distrep.blocks.stored import Stored, StoredColumn
 from distrep.commands.label.results import Category, Consensus, DoubtfulItem, TruthScore
 from distrep.io.arrow import as_text, from_numpy, null_where, values_of
 from distrep.io.schema import LABEL
-from distrep.models import label_kernels as kernels
-from distrep.models import labels as model
-from distrep.models.label_kernels import TIE, Labels, Raters, Spans
+from distrep.models.labels import fit as model
+from distrep.models.labels import kernels
+from distrep.models.labels.census import Census, chunks
+from distrep.models.labels.kernels import TIE, Labels, Raters, Spans
 from distrep.runtime.storage import Folder
 
 MOST_DOUBTFUL = 20
@@ -84,7 +85,7 @@ class Decided(NamedTuple):
 
 def decide(
     fit: model.LabelFit,
-    census: model.Census,
+    census: Census,
     categories: pa.Array,
     known: Mapping[str, Sequence[Stored]],
     factors: Floats | None,
@@ -191,7 +192,7 @@ class _Judge:
         def batches(file: BlockFile, part: _Part) -> Iterator[pa.RecordBatch]:
             ids = self.restore(part.items.load())
             gold, truth = (stored.load() if stored else None for stored in (part.gold, part.truth))
-            for labels, items in model.chunks(file, size, gold):
+            for labels, items in chunks(file, size, gold):
                 rows = kernels.rows_of(labels, raters.first)
                 found = self._verdicts(labels, rows, raters, scaling)
                 # As in a round, with all of each posterior on the consensus's first state.

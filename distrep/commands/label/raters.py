@@ -11,8 +11,8 @@ from distrep.commands.label.consensus import Decided
 from distrep.commands.label.results import FlaggedRaters
 from distrep.io import arrow
 from distrep.io.schema import LABEL
-from distrep.models.label_kernels import TIE
-from distrep.models.labels import Census
+from distrep.models.labels.census import Census
+from distrep.models.labels.kernels import TIE
 from distrep.outputs.reasons import CHANCE, FEWEST, ONE_ANSWER, SURE, Agreement, reasons
 from distrep.runtime import personal
 from distrep.runtime.storage import Folder

@@ -22,7 +22,7 @@ from distrep.io.meanings.classes import MAX_CATEGORIES, ClassReader, too_many_ca
 from distrep.io.meanings.columns import Columns
 from distrep.io.meanings.ids import IdType
 from distrep.io.schema import LABEL
-from distrep.models.labels import GOLD
+from distrep.models.labels.census import GOLD
 from distrep.report.words import names, quoted
 from distrep.runtime.records import SourceRecord
 

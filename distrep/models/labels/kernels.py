@@ -1,4 +1,4 @@
-"""The loops of `models.labels`, which explains the model.
+"""The loops of `fit`, which explains the model.
 
 With K categories an item has 2K states: category k is state 2k when the item is clear, and state
 2k + 1 when it is contested.
@@ -261,13 +261,13 @@ def fit_raters(
     priors: Priors,
     table: Singles,
 ) -> tuple[Floats, Floats, Floats]:
-    """Fill each rater's rows of `table`. Return their odds ratios, leanings and items by category.
+    """Fill each rater's rows of `table`. Return their accuracies, leanings and items by category.
 
     `crowd` is P(label | state) for the whole crowd, whose accuracy is `usual`.
     """
     size, states = crowd.shape
     seen, shares, sums = np.empty(states), np.empty(states), np.empty(states)
-    ratios, leanings, items = np.empty(len(given)), np.empty_like(given), np.empty_like(given)
+    accuracies, leanings, items = np.empty(len(given)), np.empty_like(given), np.empty_like(given)
     # One more label where that makes an even number of them.
     by_state, factors = np.zeros((states, size + size % 2)), np.empty(size + size % 2)
     by_state[:, :size] = crowd.T
@@ -282,7 +282,7 @@ def fit_raters(
             items[rater, own] = seen[2 * own] + seen[2 * own + 1]
             total += given[rater, own]
         accuracy = (right + priors.accuracy * usual) / (total + priors.accuracy)
-        ratios[rater] = ratio = accuracy / (1 - accuracy) * (1 - usual) / usual
+        accuracies[rater], ratio = accuracy, accuracy / (1 - accuracy) * (1 - usual) / usual
 
         factors[:] = priors.leaning / size  # At first, the labels that this accuracy would give.
         for state in range(states):
@@ -313,7 +313,7 @@ def fit_raters(
                 imagined = factor * crowd[label, state] * sums[state]
                 imagined *= ratio if state // 2 == label else 1.0
                 table[cells, state] = (counts[cells, state] + imagined) * shares[state]
-    return ratios, leanings, items
+    return accuracies, leanings, items
 
 
 @kernel

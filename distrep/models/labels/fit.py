@@ -26,7 +26,7 @@ rounds then consider only those, so that their work does not grow with K.
 The log is grouped by item. The raters' table travels to the tasks, and their counts come back.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -35,23 +35,23 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Codes, Floats, Ints, frozen, starts_of
-from distrep.blocks.files import COUNTS, BlockFile
+from distrep.arrays import Codes, Floats, Ints
 from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
-from distrep.io.schema import ITEM, LABEL, WEIGHT
-from distrep.models import label_kernels as kernels
-from distrep.models.label_kernels import TIE, Labels, Priors, Raters, Singles, Spans
-from distrep.models.loop import Columns, Part, Pass, Sums, iterate, sweep
-
-GOLD = "gold"
-"""A column by item: its known category, or −1."""
+from distrep.io.schema import LABEL
+from distrep.models.labels import kernels
+from distrep.models.labels.census import CHUNK_CELLS, GOLD, LEAST_WEIGHT, Census, labels_in
+from distrep.models.labels.kernels import Labels, Priors, Raters, Singles, Spans
+from distrep.models.loop import Columns, Part, Pass, Sums, iterate
 
 
 class Constants(NamedTuple):
     """Chosen on real and generated crowds by `benchmarks/label_accuracy.py`."""
 
     rounds: int = 6
+    tolerance: float = 0.002
+    """The rounds end early once the raters' accuracies move by less than this, on average over
+    their labels. That is a tenth of the standard error of an accuracy from 400 labels."""
     priors: Priors = Priors(accuracy=5.0, leaning=20.0, confusion=20.0)
     pooling: float = 0.5
     """The share of `crowd` that is its observed confusion. The rest spreads errors evenly."""
@@ -70,11 +70,6 @@ class Constants(NamedTuple):
 # At the start, a category's odds are its votes cubed, and the cut at `clear_from` is this steep.
 # Softer starts let the two subtypes drift into one, which is Dawid and Skene's model again.
 _START_SLOPE = 30.0
-# With fewer labels for each category, a matrix of the rater's own is no more accurate than B.
-_BUSY_LABELS_PER_CATEGORY = 4
-# Only the busiest raters get a matrix, within this many numbers. It does not follow `--memory`,
-# so that the result does not either.
-_MOST_CELLS = 1 << 25
 # With 20 categories, leaving out those that nobody gave cost no accuracy. With 10 or fewer it made
 # the confidence too high.
 FEW_CATEGORIES = 16
@@ -82,33 +77,6 @@ FEW_CATEGORIES = 16
 _IMAGINARY_ITEMS = 20
 # A rater's own errors tilt their items' mix by up to about this divergence, in nats.
 _OWN_TILT = 0.05
-# Items times categories that are handled at once stay in the cache, but fewer items than this would
-# not pay for the calls.
-_CHUNK_CELLS, _FEWEST_CHUNK_ITEMS = 1 << 15, 1024
-# Stands for a weight of zero, so that an item whose labels all weigh nothing still has shares.
-_LEAST_WEIGHT = 1e-12
-
-
-def chunks(file: BlockFile, size: int, gold: NDArray | None) -> Iterator[tuple[Labels, slice]]:
-    """The labels of a few items at a time, with those items' places in the bucket.
-
-    `size` is the number of categories, here and below.
-    """
-    step, done = max(_CHUNK_CELLS // size, _FEWEST_CHUNK_ITEMS), 0
-    gold = frozen(np.full(file.users, -1, np.int16)) if gold is None else gold
-    for block in file.arrays(COUNTS, ITEM.name, LABEL.name, WEIGHT.name):
-        counts, rater, label, weight = block.values()
-        starts = starts_of(counts)
-        weight.clip(_LEAST_WEIGHT, out=weight)
-        for first in range(0, len(counts), step):
-            own = starts[first : first + step + 1]
-            rows, items = slice(own[0], own[-1]), slice(done, done := done + len(own) - 1)
-            by_item = gold[items], (counts[first : first + step] > 1) | (gold[items] >= 0)
-            yield Labels(own - own[0], rater[rows], label[rows], weight[rows], *by_item), items
-
-
-def _labels_in(parts: list[Part], size: int) -> Iterator[Labels]:
-    return (labels for part in parts for labels, _ in chunks(part.file, size, part.load(GOLD)))
 
 
 def whole_items(items: Ints, size: int) -> Spans:
@@ -131,64 +99,6 @@ def split_table(table: NDArray, first: Codes) -> tuple[NDArray, NDArray]:
 
 
 @dataclass(frozen=True)
-class Census:
-    """What can be counted without a model."""
-
-    labels: Ints
-    """By rater."""
-    given: Floats
-    """By rater and label, the weight of their labels on the items that are `compared`."""
-    totals: Floats
-    """By label, the weight of all labels."""
-    alpha: float | None
-    """Krippendorff's, for nominal data."""
-
-    @classmethod
-    def of(cls, log: Log, gold: Columns) -> Self:
-        step = Pass(partial(_count, log.items.count, len(log.categories[LABEL.name])))
-        sums, totals, paired, unequal = sweep(log, "count", step, gold).sums
-        by_chance = (paired.sum() ** 2 - paired @ paired) / max(paired.sum() - 1, 1)
-        alpha = 1 - unequal / by_chance if by_chance > 0 else None
-        return cls(sums[:, -1].astype(np.int64), sums[:, :-1].copy(), totals, alpha)
-
-    @property
-    def preference(self) -> Floats:
-        """From 0 to 1. Of categories that tie the commoner wins, so that names play no part."""
-        return np.argsort(np.argsort(self.totals.round(6), kind="stable")) / len(self.totals)
-
-    @property
-    def first(self) -> Codes:
-        """Each rater's first row in a table."""
-        size = len(self.totals)
-        is_busy = self.labels >= _BUSY_LABELS_PER_CATEGORY * size
-        if is_busy.sum() > (most := _MOST_CELLS // (2 * size**2)):
-            is_busy = self.labels > np.sort(self.labels)[-most - 1]
-        others = np.cumsum(~is_busy)
-        first = np.where(is_busy, size * np.cumsum(is_busy), others - 1 - others[-1])
-        return frozen(first.astype(np.int32))
-
-    @property
-    def cells(self) -> int:
-        """The numbers in a table."""
-        size = len(self.totals)
-        return 2 * size * (size + int(np.where(self.first < 0, 1, size).sum()))
-
-
-def _count(raters: int, size: int, parts: list[Part]) -> Sums:
-    sums = np.zeros((raters, size + 1))
-    totals, paired, unequal = np.zeros(size), np.zeros(size), 0.0
-    for labels in _labels_in(parts, size):
-        kernels.add_labels(labels, sums)
-        votes, voters = kernels.count_votes(labels, size)
-        is_paired = voters > 1 + TIE  # The shares of one vote may add up to a little over 1.
-        totals += np.einsum("ik->k", votes)
-        paired += np.einsum("ik,i->k", votes, is_paired * 1.0)
-        pairs = voters**2 - np.einsum("ik,ik->i", votes, votes)
-        unequal += (pairs[is_paired] / (voters[is_paired] - 1)).sum()
-    return sums, totals, paired, unequal
-
-
-@dataclass(frozen=True)
 class LabelModel:
     constants: Constants
     given: Floats
@@ -196,6 +106,8 @@ class LabelModel:
     raters: Raters | None = None
     """`None` before the first round."""
     leanings: Floats | None = None
+    accuracy: Floats | float = -1.0
+    """By rater. It starts far from any true value, so that the first round is never the last."""
 
     def next_pass(self) -> Pass:
         visit = partial(_visit, self.given.shape[1], self.constants)
@@ -208,13 +120,18 @@ class LabelModel:
         crowd, usual = _crowd(everyone, self.constants.pooling)
         table = np.empty(counts.shape, np.float32)
         table[:size] = crowd
-        ratios, leanings, seen = kernels.fit_raters(
+        accuracy, leanings, seen = kernels.fit_raters(
             self.first, given, counts, agreed, crowd, usual, self.constants.priors, table
         )
         prior = np.log((items + 0.1) / (items + 0.1).sum())  # No state is ever ruled out.
-        boosts = np.repeat(np.log(ratios)[:, None], 2, axis=1)
+        boosts = np.log(accuracy / (1 - accuracy) * (1 - usual) / usual)[:, None].repeat(2, axis=1)
         raters = Raters(self.first, np.log(table, out=table), boosts, prior, _mixes(seen))
-        return replace(self, raters=raters, leanings=leanings)
+        return replace(self, raters=raters, leanings=leanings, accuracy=accuracy)
+
+
+def _move(before: LabelModel, after: LabelModel) -> float:
+    moves = np.abs(after.accuracy - before.accuracy)
+    return float(np.average(moves, weights=np.einsum("ul->u", after.given)))
 
 
 def _crowd(counts: Floats, pooling: float) -> tuple[Floats, float]:
@@ -234,17 +151,11 @@ def _mixes(seen: Floats) -> Singles:
 
     A mix fades to 0 where chance explains its divergence from the crowd's, for the luckiest rater.
     """
-    (raters, size), totals, everyone = (
-        seen.shape,
-        np.einsum("uk->u", seen),
-        np.einsum("uk->k", seen),
-    )
-    shares = (everyone + 0.1) / (everyone + 0.1).sum()
-    logs = seen + _LEAST_WEIGHT
+    raters, size = seen.shape
+    totals, everyone = np.einsum("uk->u", seen) + LEAST_WEIGHT, np.einsum("uk->k", seen) + 0.1
+    shares, logs = everyone / everyone.sum(), seen + LEAST_WEIGHT
     divergence = np.einsum("uk,uk->u", seen, np.log(logs, out=logs))
-    divergence -= np.einsum("uk,k->u", seen, np.log(shares)) + totals * np.log(
-        totals + _LEAST_WEIGHT
-    )
+    divergence -= np.einsum("uk,k->u", seen, np.log(shares)) + totals * np.log(totals)
     usual = size - 1 + 2 * np.log(raters) + _OWN_TILT * totals
     odd = np.flatnonzero(divergence > usual)
     mixes = np.zeros((raters if len(odd) else 0, size), np.float32)
@@ -258,7 +169,7 @@ def _visit(
 ) -> Sums:
     sums, favours_gold = empty_sums(first, size), not fitted and parts[0].load(GOLD) is not None
     weighted = np.zeros((len(first) * favours_gold, size + 1))  # In place of `Census.given`.
-    for labels in _labels_in(parts, size):
+    for labels in labels_in(parts, size):
         rows = kernels.rows_of(labels, first)
         if favours_gold:
             by_item = np.where(labels.gold >= 0, constants.gold_start, 1)
@@ -291,7 +202,7 @@ def _candidates(labels: Labels, size: int) -> tuple[Spans, Floats]:
 def _odds_from_votes(shares: Floats, clear_from: float) -> Floats:
     contested = np.exp(_START_SLOPE * (clear_from - shares))  # Against 1 for being clear.
     # Gold that nobody gave has no share of the votes, and still needs odds above 0.
-    clear = np.maximum(shares * shares * shares, _LEAST_WEIGHT**3) / (1 + contested)
+    clear = np.maximum(shares * shares * shares, LEAST_WEIGHT**3) / (1 + contested)
     return np.column_stack([clear, clear * contested])
 
 
@@ -340,7 +251,8 @@ class LabelFit(NamedTuple):
 def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
     start = LabelModel(Constants(), census.given, census.first)
     log = replace(log, item_width=census.cells // log.items.count)
-    model = iterate(log, start, start.constants.rounds, given=gold).estimate
+    limits = start.constants.rounds, start.constants.tolerance
+    model = iterate(log, start, *limits, carried=None, given=gold, distance=_move).estimate
     raters, leanings = cast(Raters, model.raters), cast(Floats, model.leanings)
     arrays = [log.share(array) for array in (leanings, *raters)]
     ends = np.linspace(0, log.items.count, log.runner.slots + 1).astype(int).tolist()
@@ -386,7 +298,7 @@ def _information(arrays: Sequence[Stored], start: int, stop: int) -> Floats:
     """I(label; category) / H(category), for each rater from `start` to `stop`."""
     leanings, raters = arrays[0].load(), Raters(*(stored.load() for stored in arrays[1:]))
     (shares, subtypes), found = _subtypes(raters), [np.zeros(0)]
-    step = _CHUNK_CELLS // len(shares) ** 2 + 8
+    step = CHUNK_CELLS // len(shares) ** 2 + 8
     for first in range(start, stop, step):
         matrices = kernels.confusions(raters, leanings, subtypes, first, min(first + step, stop))
         gives = np.einsum("ulk,k->ul", matrices, shares)
