@@ -18,7 +18,7 @@ METHODS = ("plain", "weighted")
 MUST_GAIN = ("llmfao", "allourideas-gpa")
 SETS = (*MUST_GAIN, "country-population", "light-field")
 # These seeds chose none of the model's constants.
-SEEDS = range(3000, 3020)
+SEEDS = range(4000, 4020)
 CROWDS = {
     "even": (50, 300, 10_000, {}),
     "40% ties, a side bias": (50, 300, 10_000, {"ties": 0.4, "side": 0.3}),

@@ -3,9 +3,9 @@
 A vote is (user, left, right, outcome, weight), and its outcome is the left item's share of the win.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from math import exp, log, sqrt
-from statistics import fmean, geometric_mean
+from statistics import fmean
 
 import numpy as np
 from scipy.optimize import minimize
@@ -123,34 +123,32 @@ def beliefs(own, scores, side, shares):
     return [value / sum(odds) for value in odds]
 
 
-def judge(by_user, scores, side, taste):
-    """Reputations, and a new estimate of how tastes vary."""
+def judge(by_user, scores, side, reputations):
+    """The next reputations."""
     shares = IMAGINARY_RATERS
     for _ in range(100):
         found = [beliefs(own, scores, side, shares) for own in by_user.values()]
         shares = [sum(kind) for kind in zip(IMAGINARY_RATERS, *found, strict=True)]
-    effects, sums = {}, Counter()
+    effects, counted = {}, []
     for user, own in by_user.items():
         information, shared, squares = repeats(own, scores, side)
-        effects[user] = 1 + (taste * squares + max(0, shared - 2 * sqrt(2 * squares))) / information
-        weight = (1 - beliefs(own, scores, side, (1, 1, 1))[0]) / (1 + squares / information) ** 2
-        sums.update(shared=weight * shared, squares=weight * squares)
-    typical = geometric_mean(effects.values())
-    reputations = {
+        effects[user] = 1 + max(0, shared - 3 * sqrt(2 * squares)) / information
+        counted.append(information * reputations[user])
+    typical = exp(fmean([log(effect) for effect in effects.values()], counted))
+    return {
         user: (1 - 0.95 * beliefs(own, scores, side, shares)[0]) * min(1, typical / effects[user])
         for user, own in by_user.items()
     }
-    return reputations, max(sums["shared"] / sums["squares"], 0)
 
 
 def fit_reputations(votes, prior):
     """The side bias and the reputations."""
     by_user = {user: [vote for vote in votes if vote[0] == user] for user, *_ in votes}
-    reputations, taste = {}, 0
+    reputations = {}
     for user, own in by_user.items():
         information, _, squares = repeats(own, defaultdict(float), 0)
         reputations[user] = 1 / (1 + squares / information)
     for _ in range(3):
         scores, side = fit(votes, prior, reputations=reputations)
-        reputations, taste = judge(by_user, scores, side, taste)
+        reputations = judge(by_user, scores, side, reputations)
     return side, reputations

@@ -29,7 +29,9 @@ def votes_of(log):
 @pytest.fixture(scope="module")
 def log():
     log = backwards(generated(items=6, raters=12, votes=300, side=0.3, ties=0.2)[0], [0, 1])
-    log.loc[:40, "user"] = 11  # One rater is busy.
+    log.loc[:80, "user"] = 11  # One rater is busy, and always chooses item 0.
+    log.loc[log.eval("user == 11 and left == 0"), "winner"] = "left"
+    log.loc[log.eval("user == 11 and right == 0"), "winner"] = "right"
     counts = np.random.default_rng(0).choice([1, 1, 1, 0.5, 2], len(log))
     return log.assign(count=counts, team=np.where(log["user"] < 5, "a", "b"))
 

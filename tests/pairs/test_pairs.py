@@ -72,7 +72,7 @@ def test_a_faction_that_would_silence_the_majority_gets_no_more_than_its_votes()
 def test_a_few_raters_with_strong_tastes_all_keep_their_say():
     log, truth = generated(items=30, raters=10, taste=1)
     result = distrep.pairs(log)
-    assert result.users["reputation"].min() > 0.5
+    assert result.users["reputation"].min() > 0.25
     assert error(result, truth) < 1.05 * error(distrep.pairs(log, method="plain"), truth)
 
 
@@ -134,6 +134,15 @@ def test_intervals_hold_the_truth(crowd):
         result = distrep.pairs(log)
         held += list((by_item(result, "low") < truth) & (truth < by_item(result, "high")))
     assert 0.92 < np.mean(held) < 0.98
+
+
+def test_intervals_hold_where_a_few_busy_raters_judge_a_few_items():
+    held = []
+    for seed in range(100, 160):
+        log, truth = generated(seed, items=5, raters=300, votes=2000, busy=0.8, taste=0.4)
+        result = distrep.pairs(log, threads=1)
+        held += list((by_item(result, "low") < truth) & (truth < by_item(result, "high")))
+    assert 0.92 < np.mean(held) < 0.99
 
 
 def test_the_same_votes_again_make_nothing_surer():

@@ -27,9 +27,8 @@ from distrep.io.arrow import Mask, filled
 from distrep.io.schema import TIME
 from distrep.models.loop import REPUTATION, Fitted
 from distrep.models.votes import fit
-from distrep.models.votes.fit import Strengths
 from distrep.models.votes.intervals import margins
-from distrep.models.votes.reputations import fit_reputations
+from distrep.models.votes.reputations import Judged, fit_reputations
 from distrep.models.votes.survey import Survey, survey
 from distrep.outputs.gates import check_class_gates
 from distrep.outputs.spreadsheet import write_csv
@@ -52,6 +51,8 @@ from distrep.runtime.run import Run
 _DECIMALS = 6
 # As many as a report's table shows.
 _LISTED_COMPONENTS = 20
+
+_Fit = Fitted[fit.Strengths]
 
 
 def pairs(settings: PairsSettings, client: MaybeClient = None) -> PairsResult | Plan:
@@ -77,13 +78,15 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
     placed = find_placed(log, found.record.sum(axis=0), settings)
     plain = fit.fit_plain(log, found, settings.side, settings.prior, settings.max_iterations)
     weighs = settings.method == "weighted" and log.record.users > 1
-    raw, random_share = fit_reputations(plain) if weighs else (plain, None)
+    raw, random_share, taste = fit_reputations(plain) if weighs else Judged(plain)
     reputations = raw.columns.get(REPUTATION) or [log.share(np.ones(f.users)) for f in log.files]
     final, harmonized = raw, None
     if settings.harmonized:
         harmonized = harmonize(log, settings.harmonized, reputations, settings.harmonize_by)
         final = fit.climb(log, raw.before, "scores", harmonized.reputations)
-    scored, side = _scored_items(plain, raw, final, placed)
+    margin, side_margin = margins(final, taste)
+    scored, side = _scored_items(plain, raw, final, margin, placed), final.before.side
+    side_interval = (side - side_margin, side + side_margin) if final.before.shows_side else None
 
     previous, counts = find_previous(log, job.previous), [bucket.counts for bucket in log.buckets]
     tasks: list[Callable[[], Any]] = [
@@ -105,7 +108,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
         convergence=raw.convergence,
         harmonization=harmonized.record if harmonized else None,
         ranking=ranking,
-        side=side,
+        side=SideBias(value=side, interval=side_interval),
         random_share=random_share,
         ties=found.record[1].sum() // 2,
         component_count=len(found.sizes),
@@ -119,11 +122,10 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
 
 
 def _scored_items(
-    plain: Fitted[Strengths], raw: Fitted[Strengths], final: Fitted[Strengths], placed: Mask | None
-) -> tuple[ScoredItems, SideBias]:
+    plain: _Fit, raw: _Fit, final: _Fit, margin: Floats, placed: Mask | None
+) -> ScoredItems:
     estimate, scores, raw_scores = final.before, _rounded(final), _rounded(raw)
     components, (losses, ties, wins) = estimate.survey.components, estimate.survey.record
-    margin, side_margin = margins(final)
     columns = {
         "low": scores - margin,
         "high": scores + margin,
@@ -135,14 +137,11 @@ def _scored_items(
         "losses": losses,
         "component": components + 1,
     }
-    side = estimate.side
-    interval = (side - side_margin, side + side_margin) if estimate.shows_side else None
     before = None if final is raw else raw_scores
-    scored = ScoredItems(scores, margin, columns, before, components, placed)
-    return scored, SideBias(value=side, interval=interval)
+    return ScoredItems(scores, margin, columns, before, components, placed)
 
 
-def _rounded(fitted: Fitted[Strengths]) -> Floats:
+def _rounded(fitted: _Fit) -> Floats:
     return np.round(fitted.before.scores, _DECIMALS) + 0.0  # Adding 0 turns −0 into 0.
 
 

@@ -24,8 +24,11 @@ _POOLED_RATERS = 10
 _IMAGINARY_VOTES = 10
 
 
-def margins(fitted: Fitted[Strengths]) -> tuple[Floats, float]:
-    """Half the width of the 95% intervals of the scores, and of the side bias."""
+def margins(fitted: Fitted[Strengths], least_taste: float) -> tuple[Floats, float]:
+    """Half the width of the 95% intervals of the scores, and of the side bias.
+
+    Reputations favour the raters who agree, whose tastes look too alike. `least_taste` bounds t.
+    """
     estimate, sums = fitted.before, ItemSums(*fitted.sums)
     step = Pass(partial(_visit, estimate.side), estimate.arrays)
     (by_rater,) = sweep(fitted.log, "intervals", step, fitted.columns).sums
@@ -35,12 +38,14 @@ def margins(fitted: Fitted[Strengths]) -> tuple[Floats, float]:
     dispersion = 1 - tied / (information + _IMAGINARY_VOTES * VOTE_INFORMATION)
     inverse = estimate.inverse(estimate.survey.groups.stretched(sums.links), sums.by_item[:, 1])
     side_total = side_curvature + SIDE_PRECISION
-    of_items = inverse.diagonal() * _factors(by_rater[:-1], inverse.curvatures, dispersion)
-    (of_side,) = _factors(by_rater[-1:], side_total, dispersion) / side_total
+    of_items = inverse.diagonal() * _factors(
+        by_rater[:-1], inverse.curvatures, dispersion, least_taste
+    )
+    (of_side,) = _factors(by_rater[-1:], side_total, dispersion, 0) / side_total
     return np.sqrt(of_items + estimate.levels**2 * of_side), float(np.sqrt(of_side))
 
 
-def _factors(by_rater: Floats, total: Floats | float, dispersion: float) -> Floats:
+def _factors(by_rater: Floats, total: Floats | float, dispersion: float, least: float) -> Floats:
     """What multiplies v, with the squared quantile. `total` is D = Σ h + λ.
 
     Fitting a score shrinks the sums g, the more so for a dominant rater:
@@ -53,7 +58,7 @@ def _factors(by_rater: Floats, total: Floats | float, dispersion: float) -> Floa
     freedom = np.maximum(ratio(information**2, squares) - 1, 0)
     pooled = max(ratio(np.sum(excess / total), np.sum(room / total)), 0)
     own_share = freedom / (freedom + _POOLED_RATERS)
-    taste = np.maximum(own_share * ratio(excess, room) + (1 - own_share) * pooled, 0)
+    taste = np.maximum(own_share * ratio(excess, room) + (1 - own_share) * pooled, least)
     # Each vote is counted for two items.
     quantile = t_quantile(freedom.sum() / min(len(freedom), 2) + 1)
     by_chance = Z_95**2 * (total - (1 - dispersion) * information)

@@ -86,7 +86,7 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > _NEGLIGIBLE)
 
 
-def _weights(part: Part) -> Floats:
+def weights_of(part: Part) -> Floats:
     given = part.load(REPUTATION)
     return frozen(np.ones(part.file.users)) if given is None else given
 
@@ -99,7 +99,7 @@ def sum_by_item(
     rows[:, _SCORE], rows[:, [_LEVEL, _PULL, _SLOT]] = scores, fixed
     links, totals = np.zeros((slots, slots)), np.zeros(4)
     for part in parts:
-        weights = _weights(part)
+        weights = weights_of(part)
         for block, right, users in blocks_of(part.file):
             totals += _add_votes(block, right, weights[users], side, tilt, is_linear, rows, links)
     return ItemSums(rows[:, _SLOPE : _CURVATURE + 1].copy(), links, totals)
@@ -149,7 +149,7 @@ def sum_by_rater(
     rows, found = item_rows(len(scores) + 1), []
     rows[:-1, _SCORE], rows[:-1, _LEVEL] = scores, fixed[:, 0]
     for part in parts:
-        weights, raters = _weights(part), np.zeros((part.file.users, len(RaterSums._fields)))
+        weights, raters = weights_of(part), np.zeros((part.file.users, len(RaterSums._fields)))
         for block, right, users in blocks_of(part.file):
             _add_raters(block, right, weights[users], side, rows, raters[users])
         found.append(RaterSums(*raters.T))

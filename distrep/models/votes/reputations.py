@@ -7,14 +7,16 @@ estimated. Only the first kind loses say. If the second did too, a faction that 
 gain on everybody else, draw the scores to itself, and gain again.
 
 D is the rater's design effect: how many times over their votes repeat a view of the items that is
-theirs alone. With the sums of `RaterSums`, and t for the variance of tastes in the whole crowd,
+theirs alone. With the sums of `RaterSums`,
 
-    D = 1 + (t · squares + max(0, shared − 2 √(2 · squares))) / information
+    D = 1 + max(0, shared − 3 √(2 · squares)) / information
 
-The root is the standard error of `shared`. The typical D is the geometric mean over raters.
+The root is the standard error of `shared`. The typical D is the geometric mean over the votes that
+count. A mean over raters would let a swarm of new accounts take say from the regulars.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -23,7 +25,7 @@ from distrep.arrays import Floats
 from distrep.blocks.stored import Stored
 from distrep.models.loop import REPUTATION, Fitted, Part, Pass, Sums, sweep
 from distrep.models.votes.fit import Strengths, climb
-from distrep.models.votes.kernels import RaterSums, ratio, sum_by_rater
+from distrep.models.votes.kernels import RaterSums, ratio, sum_by_rater, weights_of
 
 # Each round judges raters by the scores of the round before. More rounds gain little, and would
 # give a faction time to draw the scores to itself.
@@ -37,31 +39,40 @@ _IMAGINARY_RATERS = np.array([0.5, 0.5, 5.0])
 _CELLS = 64
 # Steps of expectation and maximization. Shares that need more are barely shown by the votes.
 _STEPS = 100
+# Standard errors. `shared` has a long upper tail, which ordinary raters reach too often at 2.
+_SURE = 3
 _EVIDENCE = "evidence"
 
 
-def fit_reputations(plain: Fitted[Strengths]) -> tuple[Fitted[Strengths], float]:
-    """The fit, whose columns hold the reputations, and the share of random raters."""
-    log, estimate, taste = plain.log, plain.before, 0.0
+class Judged(NamedTuple):
+    fitted: Fitted[Strengths]
+    """Its columns hold the reputations, unless it is the plain fit."""
+    random_share: float | None = None
+    taste: float = 0.0
+    """The variance of raters' own scores, before those who stray furthest lose their say."""
+
+
+def fit_reputations(plain: Fitted[Strengths]) -> Judged:
+    log, estimate = plain.log, plain.before
     first = Pass(_visit_unjudged, [np.zeros(log.items.count), estimate.fixed])
     reputations = sweep(log, "weigh raters", first, keep=[REPUTATION]).columns[REPUTATION]
     random: list[float] = []
     for _ in range(_ROUNDS):
         estimate = climb(log, estimate, "side", reputations).estimate
-        step = Pass(partial(_visit, estimate.side, taste), estimate.arrays)
-        found = sweep(log, "judge raters", step, keep=[_EVIDENCE])
-        cells, log_effects, (shared, squares) = found.sums
-        taste = max(float(ratio(shared, squares)), 0)
-        shares, typical = _shares(cells), np.exp(log_effects / cells.sum())
+        step = Pass(partial(_visit, estimate.side), estimate.arrays)
+        found = sweep(log, "judge raters", step, {REPUTATION: reputations}, [_EVIDENCE])
+        cells, effect_sums, taste_sums = found.sums
+        shares, typical = _shares(cells), np.exp(ratio(*effect_sums))
         random.append(float(shares[0]))
         # If most raters look random, and most of those did not at first, a faction has taken over.
         if random[-1] > max(0.5, 2 * random[0]):
-            return plain, random[-1]
+            return Judged(plain, random[-1])
         tasks = [partial(_judged, one, shares, typical) for one in found.columns[_EVIDENCE]]
         for spent in reputations:
             spent.discard()
         reputations = log.runner.run("reputations", tasks)
-    return climb(log, estimate, "scores", reputations), random[-1]
+    taste = max(float(ratio(*taste_sums)), 0)
+    return Judged(climb(log, estimate, "scores", reputations), random[-1], taste)
 
 
 def _visit_unjudged(parts: list[Part], *arrays: Floats) -> Sums:
@@ -71,21 +82,22 @@ def _visit_unjudged(parts: list[Part], *arrays: Floats) -> Sums:
     return ()
 
 
-def _visit(side: float, taste: float, parts: list[Part], *arrays: Floats) -> Sums:
-    cells, log_effects, tastes = np.zeros((3, (_CELLS + 1) ** 2)), 0.0, np.zeros(2)
+def _visit(side: float, parts: list[Part], *arrays: Floats) -> Sums:
+    cells, effect_sums, taste_sums = np.zeros((3, (_CELLS + 1) ** 2)), np.zeros(2), np.zeros(2)
     for part, own in zip(parts, sum_by_rater(side, parts, *arrays)[0], strict=True):
         likelihoods = softmax([own.random, own.careless, own.careful], axis=0)
-        repeated = np.maximum(own.shared - 2 * np.sqrt(2 * own.squares), 0) + taste * own.squares
+        repeated = np.maximum(own.shared - _SURE * np.sqrt(2 * own.squares), 0)
         effects = 1 + ratio(repeated, own.information)
         part.keep(evidence=np.vstack([likelihoods, effects]))
-        # t is `shared` over `squares`, in sums that neither random nor busy raters can dominate.
-        weights = (1 - likelihoods[0]) * _limited(own) ** 2
-        tastes += (weights * own.shared).sum(), (weights * own.squares).sum()
         row, column = np.rint(likelihoods[:2] * _CELLS).astype(np.int64)
         places = row * (_CELLS + 1) + column
         cells += [np.bincount(places, one, cells.shape[1]) for one in likelihoods]
-        log_effects += np.log(effects).sum()
-    return cells, log_effects, tastes
+        counted = own.information * weights_of(part)
+        effect_sums += np.sum(counted * np.log(effects)), counted.sum()
+        # Taste is `shared` over `squares`, in sums that neither random nor busy raters dominate.
+        counted = (1 - likelihoods[0]) * _limited(own) ** 2
+        taste_sums += np.sum(counted * own.shared), np.sum(counted * own.squares)
+    return cells, effect_sums, taste_sums
 
 
 def _limited(own: RaterSums) -> Floats:
