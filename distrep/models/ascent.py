@@ -32,13 +32,13 @@ _Memory = tuple[tuple[Floats, Floats, float], ...]
 class Ascent:
     origin: Floats
     step: Floats
-    gradient: Floats | None = None
-    """That at `origin`, once that has been tried."""
+    gradient: Floats
+    """That at `origin`, or 0 before that has been tried."""
     memory: _Memory = ()
 
     @classmethod
     def at(cls, start: Floats) -> Self:
-        return cls(start, np.zeros(len(start)))
+        return cls(start, np.zeros(len(start)), np.zeros(len(start)))
 
     @cached_property
     def trial(self) -> Floats:
@@ -47,8 +47,6 @@ class Ascent:
 
     def overshot(self, gradient: Floats) -> bool:
         """Given the gradient at `trial`."""
-        if self.gradient is None:
-            return False
         return bool(gradient @ self.step < -_STEEPEST_FALL * (self.gradient @ self.step))
 
     def shortened(self) -> Self:
@@ -56,7 +54,10 @@ class Ascent:
 
     def onward(self, gradient: Floats, guess: Callable[[Floats], Floats]) -> Self:
         """Move to `trial`, and plan the next step. `guess` turns a gradient into a rough step."""
-        step, shares, memory = gradient.copy(), [], self._memory_with(gradient)
+        fall, step, shares = self.gradient - gradient, gradient.copy(), []
+        product = float(fall @ self.step)
+        # There is no curvature to remember before the first step, or where rounding hides it.
+        memory = (*self.memory, (self.step, fall, product))[-REMEMBERED:] if product > 0 else ()
         for earlier, fall, product in reversed(memory):
             shares.append(earlier @ step / product)
             step -= shares[-1] * fall
@@ -69,12 +70,3 @@ class Ascent:
         longest = max(_LONGEST_STEP, np.abs(self.trial).max())
         step *= longest / max(np.abs(step).max(), longest)
         return type(self)(self.trial, step, gradient, memory)
-
-    def _memory_with(self, gradient: Floats) -> _Memory:
-        """With the curvature along the latest step, which the gradient at its end shows."""
-        if self.gradient is None:
-            return ()
-        fall = self.gradient - gradient
-        if (product := float(fall @ self.step)) <= 0:
-            return ()  # Rounding hides the curvature, so start afresh.
-        return (*self.memory, (self.step, fall, product))[-REMEMBERED:]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from distrep.arrays import Floats
+from distrep.arrays import Floats, Ints
 from distrep.blocks.log import Log
 from distrep.blocks.prepare import Preparation
 from distrep.commands.pairs.reading import VOTES
@@ -29,7 +29,7 @@ from distrep.models.loop import REPUTATION, Fitted
 from distrep.models.votes import fit
 from distrep.models.votes.intervals import margins
 from distrep.models.votes.reputations import Judged, fit_reputations
-from distrep.models.votes.survey import Survey, survey
+from distrep.models.votes.survey import survey
 from distrep.outputs.gates import check_class_gates
 from distrep.outputs.spreadsheet import write_csv
 from distrep.outputs.users import user_tasks
@@ -111,8 +111,8 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
         side=SideBias(value=side, interval=side_interval),
         random_share=random_share,
         ties=found.record[1].sum() // 2,
-        component_count=len(found.sizes),
-        components=_components(Run(job.output), found),
+        component_count=found.components.max() + 1,
+        components=_components(Run(job.output), np.bincount(found.components)),
         attributes=describe_reputations(log, settings.attributes, reputations, harmonized, counts),
         certainty=measure_certainty(scored, ranking.top, alpha=None),
         changes=written.changes,
@@ -145,12 +145,12 @@ def _rounded(fitted: _Fit) -> Floats:
     return np.round(fitted.before.scores, _DECIMALS) + 0.0  # Adding 0 turns −0 into 0.
 
 
-def _components(draft: Run, found: Survey) -> list[Component]:
+def _components(draft: Run, sizes: Ints) -> list[Component]:
     firsts = rows_where(draft, "rank", lambda ranks: filled(ranks, 0) == 1)
     return [
         Component(
             number=row["component"],
-            items=found.sizes[row["component"] - 1],
+            items=sizes[row["component"] - 1],
             first=row.get("title") or str(row["item"]),
         )
         for row in islice(firsts, _LISTED_COMPONENTS)

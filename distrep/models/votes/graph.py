@@ -46,7 +46,8 @@ class Groups:
         while len(linked) > _LINKED_GROUPS:
             tags = log.share(hashes | groups.astype(np.uint64))
             picks = np.full(groups.max() + 1, _NO_TAG)
-            np.minimum.at(picks, groups, log.sweep("group", partial(_visit, tags), np.minimum))
+            by_item: NDArray = log.sweep("group", partial(_visit, tags), np.minimum)
+            np.minimum.at(picks, groups, by_item)
             tags.discard()
             (pickers,) = np.nonzero(picks != _NO_TAG)
             joined = _joined(len(picks), pickers, (picks[pickers] & _GROUP_BITS).astype(np.int64))
@@ -71,7 +72,7 @@ class Groups:
         found = _joined(self.of_items.max() + 1, first, second)[self.of_items]
         return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
 
-    def sums(self, by_item: Floats | None = None) -> Floats:
+    def sums(self, by_item: Floats | None = None) -> NDArray:
         return np.bincount(self.of_items, by_item)[self.linked]
 
     def stretched(self, links: Floats) -> Floats:

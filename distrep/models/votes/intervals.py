@@ -16,7 +16,7 @@ from distrep.arrays import Floats
 from distrep.fairness.rates import Z_95, t_quantile
 from distrep.models.loop import Fitted, Part, Pass, Sums, sweep
 from distrep.models.votes.fit import SIDE_PRECISION, VOTE_INFORMATION, Strengths
-from distrep.models.votes.kernels import ItemSums, ratio, sum_by_rater
+from distrep.models.votes.kernels import OVER_RATERS, ItemSums, rater_rows, ratio, sum_by_rater
 
 # The taste that is estimated from all items counts as this many raters of each.
 _POOLED_RATERS = 10
@@ -66,4 +66,7 @@ def _factors(by_rater: Floats, total: Floats | float, dispersion: float, least: 
 
 
 def _visit(side: float, parts: list[Part], *arrays: Floats) -> Sums:
-    return (sum_by_rater(side, parts, *arrays)[1].copy(),)
+    rows = rater_rows(*arrays)
+    for part in parts:
+        sum_by_rater(side, part, rows)
+    return (rows[:, OVER_RATERS:].copy(),)

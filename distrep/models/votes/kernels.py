@@ -11,6 +11,7 @@ from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrep.arrays import Floats, frozen, pooled
 from distrep.blocks.files import BlockFile
@@ -27,8 +28,8 @@ _SCORE, _LEVEL = range(2)
 _SLOPE, _CURVATURE = range(2, 4)
 # By item: what each of its votes adds to the pull towards its opponents, and its place in `links`.
 _PULL, _SLOT = range(4, 6)
-# By rater: sums over raters of h, g², h² and h³, where g is their slope and h their curvature.
-_OVER_RATERS = 4
+OVER_RATERS = 4
+"""By rater: the first of Σ h, Σ g², Σ h² and Σ h³, for raters' weighted slopes and curvatures."""
 # A wider gap than this decides a vote just as surely, and its odds would overflow.
 _WIDEST_GAP = 100.0
 # Far below the square of one vote's information.
@@ -49,10 +50,8 @@ class ItemSums(NamedTuple):
 class RaterSums(NamedTuple):
     """By rater, and unweighted. g and h are the slope and curvature that they give one item."""
 
-    random: Floats
-    """The first three are log-likelihoods, up to a constant, if they see 0, ½ or all of a gap."""
-    careless: Floats
-    careful: Floats
+    kinds: Floats
+    """Three rows: the log-likelihood, up to a constant, if they see none, half or all of a gap."""
     information: Floats
     """Σ h."""
     shared: Floats
@@ -74,7 +73,7 @@ def item_rows(count: int) -> Floats:
 
 
 @inlined
-def items_at(block: Block, right: Block, row: int, rows: Floats) -> tuple[int, int]:
+def items_at(block: Block, right: Block, row: int, rows: NDArray) -> tuple[np.uint64, np.uint64]:
     """A vote's two items. The rows of a later vote's are fetched meanwhile."""
     prefetch(rows.ctypes.data + item_at(block, row + AHEAD) * _ROW_BYTES)
     prefetch(rows.ctypes.data + item_at(right, row + AHEAD) * _ROW_BYTES)
@@ -142,18 +141,18 @@ def _add_votes(
     return side_slope, side_curvature, total, tied
 
 
-def sum_by_rater(
-    side: float, parts: list[Part], scores: Floats, fixed: Floats
-) -> tuple[list[RaterSums], Floats]:
-    """Each part's raters; and Σ h, Σ g², Σ h² and Σ h³, weighted, by item and then for `side`."""
-    rows, found = item_rows(len(scores) + 1), []
+def rater_rows(scores: Floats, fixed: Floats) -> Floats:
+    """For `sum_by_rater`. The side bias has the row after the last item's."""
+    rows = item_rows(len(scores) + 1)
     rows[:-1, _SCORE], rows[:-1, _LEVEL] = scores, fixed[:, 0]
-    for part in parts:
-        weights, raters = weights_of(part), np.zeros((part.file.users, len(RaterSums._fields)))
-        for block, right, users in blocks_of(part.file):
-            _add_raters(block, right, weights[users], side, rows, raters[users])
-        found.append(RaterSums(*raters.T))
-    return found, rows[:, _OVER_RATERS:]
+    return rows
+
+
+def sum_by_rater(side: float, part: Part, rows: Floats) -> RaterSums:
+    weights, raters = weights_of(part), np.zeros((part.file.users, 6))
+    for block, right, users in blocks_of(part.file):
+        _add_raters(block, right, weights[users], side, rows, raters[users])
+    return RaterSums(raters.T[:3], *raters.T[3:])
 
 
 @kernel
@@ -192,15 +191,15 @@ def _add_raters(
 
 
 @inlined
-def _hold(rows: Floats, item: int, slope: float, curvature: float) -> None:
+def _hold(rows: Floats, item: np.uint64, slope: float, curvature: float) -> None:
     add_pair(rows.ctypes.data + item * _ROW_BYTES + np.uint64(8 * _SLOPE), slope, curvature)
 
 
 @inlined
-def _close(rows: Floats, item: int, weight: float) -> None:
+def _close(rows: Floats, item: np.uint64, weight: float) -> None:
     """Move a rater's sums into those over raters. Doing it again adds nothing."""
     slope, curvature = weight * rows[item, _SLOPE], weight * rows[item, _CURVATURE]
-    sums = rows.ctypes.data + item * _ROW_BYTES + np.uint64(8 * _OVER_RATERS)
+    sums = rows.ctypes.data + item * _ROW_BYTES + np.uint64(8 * OVER_RATERS)
     add_pair(sums, curvature, slope * slope)
     add_pair(sums + np.uint64(16), curvature * curvature, curvature * curvature * curvature)
     rows[item, _SLOPE] = rows[item, _CURVATURE] = 0.0

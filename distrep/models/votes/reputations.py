@@ -25,7 +25,7 @@ from distrep.arrays import Floats
 from distrep.blocks.stored import Stored
 from distrep.models.loop import REPUTATION, Fitted, Part, Pass, Sums, sweep
 from distrep.models.votes.fit import Strengths, climb
-from distrep.models.votes.kernels import RaterSums, ratio, sum_by_rater, weights_of
+from distrep.models.votes.kernels import rater_rows, ratio, sum_by_rater, weights_of
 
 # Each round judges raters by the scores of the round before. More rounds gain little, and would
 # give a faction time to draw the scores to itself.
@@ -54,7 +54,8 @@ class Judged(NamedTuple):
 
 def fit_reputations(plain: Fitted[Strengths]) -> Judged:
     log, estimate = plain.log, plain.before
-    first = Pass(_visit_unjudged, [np.zeros(log.items.count), estimate.fixed])
+    # Raters are judged by the scores, so the first scores must not be those of one busy rater.
+    first = Pass(partial(_visit, 0.0), [np.zeros(log.items.count), estimate.fixed])
     reputations = sweep(log, "weigh raters", first, keep=[REPUTATION]).columns[REPUTATION]
     random: list[float] = []
     for _ in range(_ROUNDS):
@@ -62,7 +63,7 @@ def fit_reputations(plain: Fitted[Strengths]) -> Judged:
         step = Pass(partial(_visit, estimate.side), estimate.arrays)
         found = sweep(log, "judge raters", step, {REPUTATION: reputations}, [_EVIDENCE])
         cells, effect_sums, taste_sums = found.sums
-        shares, typical = _shares(cells), np.exp(ratio(*effect_sums))
+        shares, typical = _shares(cells), float(np.exp(ratio(*effect_sums)))
         random.append(float(shares[0]))
         # If most raters look random, and most of those did not at first, a faction has taken over.
         if random[-1] > max(0.5, 2 * random[0]):
@@ -75,34 +76,26 @@ def fit_reputations(plain: Fitted[Strengths]) -> Judged:
     return Judged(climb(log, estimate, "scores", reputations), random[-1], taste)
 
 
-def _visit_unjudged(parts: list[Part], *arrays: Floats) -> Sums:
-    """Raters are judged by the scores, so the first scores must not be those of one busy rater."""
-    for part, own in zip(parts, sum_by_rater(0.0, parts, *arrays)[0], strict=True):
-        part.keep(reputation=_limited(own))
-    return ()
-
-
 def _visit(side: float, parts: list[Part], *arrays: Floats) -> Sums:
     cells, effect_sums, taste_sums = np.zeros((3, (_CELLS + 1) ** 2)), np.zeros(2), np.zeros(2)
-    for part, own in zip(parts, sum_by_rater(side, parts, *arrays)[0], strict=True):
-        likelihoods = softmax([own.random, own.careless, own.careful], axis=0)
+    rows = rater_rows(*arrays)
+    for part in parts:
+        own = sum_by_rater(side, part, rows)
+        likelihoods = softmax(own.kinds, axis=0)
         repeated = np.maximum(own.shared - _SURE * np.sqrt(2 * own.squares), 0)
         effects = 1 + ratio(repeated, own.information)
-        part.keep(evidence=np.vstack([likelihoods, effects]))
+        # Under this weight, nobody's information on an item is much above 1, or four votes.
+        limited = 1 / (1 + ratio(own.squares, own.information))
+        part.keep(evidence=np.vstack([likelihoods, effects]), reputation=limited)
         row, column = np.rint(likelihoods[:2] * _CELLS).astype(np.int64)
         places = row * (_CELLS + 1) + column
         cells += [np.bincount(places, one, cells.shape[1]) for one in likelihoods]
         counted = own.information * weights_of(part)
         effect_sums += np.sum(counted * np.log(effects)), counted.sum()
         # Taste is `shared` over `squares`, in sums that neither random nor busy raters dominate.
-        counted = (1 - likelihoods[0]) * _limited(own) ** 2
+        counted = (1 - likelihoods[0]) * limited**2
         taste_sums += np.sum(counted * own.shared), np.sum(counted * own.squares)
     return cells, effect_sums, taste_sums
-
-
-def _limited(own: RaterSums) -> Floats:
-    """A weight under which nobody's information on an item is much above 1, or four votes."""
-    return 1 / (1 + ratio(own.squares, own.information))
 
 
 def _shares(cells: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Before the fit: each item's record, and what the votes can and cannot tell apart."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +23,7 @@ _MOST_WEIGHT = 2.0**53
 _UNEXPLAINED = 0.25
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """Arrays are by item code."""
 
     record: Ints
@@ -41,11 +39,6 @@ class Survey:
     """Of its component: about 1 if any two items may meet, and near 0 for a chain."""
     is_winner_placed: bool
     """Whether the log was saved with the winner mostly on one side."""
-
-    @cached_property
-    def sizes(self) -> Ints:
-        """By component."""
-        return np.bincount(self.components)
 
 
 def survey(log: Log) -> Survey:
