@@ -125,7 +125,7 @@ class Matcher(NamedTuple):
     @classmethod
     def of(cls, listed: IdList, types: Sequence[IdType]) -> Self:
         ids = [
-            _as_integers(texts, kind) if kind.is_integer else texts
+            _as_integers(texts, kind) if pa.types.is_integer(kind.original) else texts
             for texts, kind in zip(listed.ids, types, strict=True)
         ]
         keys = combine([*map(_sketches, ids)])
@@ -134,10 +134,7 @@ class Matcher(NamedTuple):
 
     def find(self, columns: Sequence[pa.Array]) -> tuple[Mask, Met]:
         """Which rows are listed. `columns` hold the engine's ids."""
-        choices = [
-            [*spellings(ids, kind), ids] if arrow.is_bytes(kind.original) else [ids]
-            for ids, kind in zip(columns, self.types, strict=True)
-        ]
+        choices = [_forms(ids, kind) for ids, kind in zip(columns, self.types, strict=True)]
         listed = np.zeros(len(columns[0]), bool)
         matched, resembled = met = np.zeros((2, len(self.entries)), bool)
         for spelled in product(*choices):
@@ -165,6 +162,13 @@ class Matcher(NamedTuple):
         keys = self.keys.keys
         counts = np.searchsorted(keys, keys[firsts], side="right") - firsts
         return np.repeat(firsts - starts_of(counts)[:-1], counts) + np.arange(counts.sum())
+
+
+def _forms(ids: pa.Array, kind: IdType) -> list[pa.Array]:
+    """Ids from text are matched as text, even while the engine holds them as integers."""
+    if arrow.is_bytes(kind.original):
+        return [*spellings(ids, kind), ids]
+    return [ids.cast(pa.string()) if kind.plain else ids]
 
 
 def _canonical(ids: pa.Array) -> pa.Array:

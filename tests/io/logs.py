@@ -79,12 +79,15 @@ def batches(source, rows=1000):
 
 def read(source, rows=1000, **options):
     """The rows as (user, item, rating) in text, and their tally."""
-    found, tally = [], Tally()
-    for batch in batches(opened(source, **options).ratings, rows):
-        ids = (map(str, column.to_pylist()) for column in (batch.user, batch.item))
-        found += zip(*ids, batch.columns["rating"].tolist(), strict=True)
-        tally += batch.tally
-    return found, tally
+    log = opened(source, **options)
+    while True:
+        found, tally = [], Tally()
+        for batch in batches(log.ratings, rows):
+            ids = (map(str, column.to_pylist()) for column in (batch.user, batch.item))
+            found += zip(*ids, batch.columns["rating"].tolist(), strict=True)
+            tally += batch.tally
+        if not log.learn(tally, Tally()):
+            return found, tally
 
 
 def latest_means(ratings):

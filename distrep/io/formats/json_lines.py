@@ -21,8 +21,8 @@ from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
 MAX_LIST_BYTES = 32 << 20
 """One list cannot be cut or streamed, and takes about ten times its size in memory."""
-_HEAD_BYTES = 1 << 20
-"""Room for `SAMPLE_ROWS` objects that each hold a short review."""
+_BLOCK_BYTES = 1 << 20
+"""Room for `SAMPLE_ROWS` short reviews. Parsed, it takes about ten times as much."""
 _DECODER = json.JSONDecoder(parse_int=str.encode, parse_float=str.encode)
 """Numbers become the bytes that spell them, which is exact and saves writing them out again."""
 _NESTED: dict[type, Any] = {dict: pa.map_(pa.string(), pa.string()), list: pa.list_(pa.string())}
@@ -35,7 +35,7 @@ class JsonPart(text.TextPart):
     known: frozenset[str]
 
     def read(self, request: Request) -> Iterator[Chunk]:
-        for block, _ in self.blocks(request):
+        for block, _ in self.blocks(request, _BLOCK_BYTES):
             records, bad = _parse(_lines(block))
             late, wants = set().union(*records).difference(self.layout.names), request.wants
             searched = records if late and wants else ()
@@ -55,7 +55,7 @@ def open_json(whole: text.TextPart, head: bytes, tail: bytes, hints: Hints) -> P
     if is_list := re.match(rb"(\xef\xbb\xbf)?\s*\[", head):
         records = _objects(whole.as_utf8(whole.first_bytes(MAX_LIST_BYTES)).decode())
     else:
-        first = whole.first_bytes(_HEAD_BYTES)
+        first = whole.first_bytes(_BLOCK_BYTES)
         ends = _lines(whole.as_utf8(first[: first.rfind(b"}") + 1]))[:SAMPLE_ROWS], _lines(tail)
         records = [record for lines in ends for record in _parse(lines)[0]]
     if not any(records):

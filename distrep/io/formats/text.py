@@ -19,8 +19,8 @@ from distrep.io.formats.source import Layout, Part, Request
 
 HEAD_BYTES = 1 << 17
 """Enough for a title, a header of thousands of columns and some rows."""
-_BLOCK_BYTES = 2 << 20
-"""Larger blocks fall out of the cache, and smaller ones cost more calls."""
+_BLOCK_BYTES = 8 << 20
+"""Larger blocks fall out of the cache, and with smaller ones threads wait for the GIL more."""
 _USUAL_LINE = 1 << 12
 """Nearly every line is shorter."""
 MAX_RECORD = 8 << 20
@@ -70,9 +70,9 @@ class TextPart(Part):
         """A place where a record ends, in text cut from anywhere in the file, or else 0."""
         return data.find(b"\n") + 1
 
-    def blocks(self, request: Request) -> Iterator[tuple[bytes, bool]]:
+    def blocks(self, request: Request, most: int = _BLOCK_BYTES) -> Iterator[tuple[bytes, bool]]:
         """Each block, and whether it is the last of this part."""
-        size = min(max(request.rows * max(32, 2 * len(self.layout.names)), 1 << 16), _BLOCK_BYTES)
+        size = min(max(request.rows * max(32, 2 * len(self.layout.names)), 1 << 16), most)
         place, held, is_last = self.start, b"", False
         with self.file.open() as handle:
             stream = _transcoded(handle, self.encoding)

@@ -198,7 +198,9 @@ class LogInput:
         self.user_type = IdType.shared_by([*users] or [pa.int64()], USER_IDS)
         if settings.anonymous_user:
             self.user_type = replace(self.user_type, original=pa.string(), from_text=False)
-        self.single_users = self.user_type.readable(arrow.from_texts(settings.single_user))
+        # The type of merged ids is settled before any row is read, and rests on that of items.
+        self.item_type.plain = self.item_type.from_text and not settings.merge_by
+        self.user_type.plain = self.user_type.from_text
         self.times = LogTimes({g: found[g]["time"] for g in found if "time" in found[g]}, settings)
         self.ambiguity, self.filters = self.times.ambiguity, []
 
@@ -216,7 +218,8 @@ class LogInput:
     def _learn_from_sample(self) -> dict[str, str]:
         """Returns how numbers and dates are written, for the summary."""
         sample = next(Split(self.ratings.parts[:1], self.ratings.decoders).read(SAMPLE_ROWS), None)
-        self.learn(tally := sample.tally if sample else Tally(), Tally())
+        if self.learn(tally := sample.tally if sample else Tally(), Tally()):
+            return self._learn_from_sample()
         has_commas = self.settings.decimal == "comma" or any(f == "comma" for _, f in tally.facts)
         first = {"dmy": "day first", "ymd": "year first"}.get(self.times.orders[0])
         return ({"decimal": ","} if has_commas else {}) | ({"dates": first} if first else {})
@@ -234,6 +237,10 @@ class LogInput:
     def ticks_per_second(self) -> int | None:
         """`None` if the log has no times, or only sequence numbers that place it on no calendar."""
         return self.times.per_second if self.times.on_calendar else None
+
+    @property
+    def single_users(self) -> pa.Array:
+        return self.user_type.readable(arrow.from_texts(self.settings.single_user))
 
     def learn(self, tally: Tally, profiles: Tally) -> bool:
         """Take in what some rows have shown. True if that refutes the way in which they were read,

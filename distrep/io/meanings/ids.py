@@ -43,6 +43,9 @@ class IdType:
     """Whether every id so far is a whole number. Then `7.0` is 7 and `NA` is a gap."""
     role: str = ""
     """The name under which the tally keeps facts about these ids."""
+    plain: bool = field(default=False, compare=False)
+    """Whether every id so far is text that spells an int64 in the usual way. The engine then gets
+    these integers, which it moves faster than text."""
 
     @classmethod
     def shared_by(cls, kinds: Sequence[pa.DataType | None], role: str) -> "IdType":
@@ -58,19 +61,22 @@ class IdType:
         return cls(pa.string(), integers, integers, role)
 
     def learn(self, log: Tally, beside: Tally) -> bool:
-        """Whether the log's ids turn out to be names, after some were read as numbers."""
+        """Whether the log's ids turn out to be text, after some were read as numbers."""
         facts = log.facts_of(self.role)
         # Three zeros are decimals only if every id has them. Otherwise they may be thousands.
         self.numbered &= "name" not in facts and not {"7.000", "7"} <= facts
-        return not self.numbered and "respelled" in (log + beside).facts_of(self.role)
+        self.plain &= "text" not in facts
+        is_respelled = "respelled" in (log + beside).facts_of(self.role)
+        return "text" in facts or (is_respelled and not self.numbered)
 
     @property
     def is_integer(self) -> bool:
-        return pa.types.is_integer(self.original)
+        """Whether the engine's type is int64."""
+        return self.plain or pa.types.is_integer(self.original)
 
     def integer_like(self, ids: pa.Array) -> bool:
         """Whether these ids come from text, and can be integers without losing their spelling."""
-        return self.from_text and not _integers(as_text(ids), "int64").null_count
+        return self.plain or (self.from_text and not _integers(as_text(ids), "int64").null_count)
 
     def restore(self, ids: pa.Array, integer_like: bool) -> pa.Array:
         """From the engine's type back to the input's."""
@@ -130,7 +136,11 @@ class IdReader:
             )
         if self.is_open and self.type.numbered:
             cells = self._as_numbers(cells, rows)
-        return self.type.read(cells, rows.files[0])
+        ids, unusable = self.type.read(cells, rows.files[0])
+        if self.type.plain and unusable is not None:
+            _, missing = IdType(pa.string()).read(arrow.where(unusable, cells), rows.files[0])
+            rows.note(self.type.role, {"text": missing is None or not missing.all()})
+        return ids, unusable
 
     def _as_numbers(self, cells: pa.Array, rows: Rows) -> pa.Array:
         """Notes what `IdType.learn` needs in order to confirm this reading."""
