@@ -29,7 +29,7 @@ _NOT_THE_TIME = re.compile(
 _LIKE_A_TIME = re.compile("time|date|created|posted|utc$|ed(at|on)$")
 """Only under such a name are epoch numbers taken for times, since ids look the same."""
 _LIKE_A_DATE = (
-    r"\d[-/. ]\d\d?[-/., ]+\d\d|\d{4}(\D\d+){2}|[a-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d"
+    r"\d[-/. ]\d\d?[-/., ]+\d\d|\d{4}(\D\d+){2}|[A-Za-z]{3}\D+\d+\D+\d|\d\D*[A-Za-z]{3}\D+\d"
 )
 """dateutil also reads plain numbers, short codes and lists such as 1;2;3 as dates."""
 _LONGEST_DATE = 80
