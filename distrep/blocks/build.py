@@ -191,7 +191,7 @@ def _read(plan: BuildPlan, group: int, rounds: Sequence[_Rounds]) -> Iterator[Ra
 def _require_same(latest: Latest | None, other: Latest | None, message: str) -> None:
     """An open order of day and month is harmless if the same ratings count either way."""
     if latest and other:
-        judged = next(name for name in latest.source.columns if COLUMNS[name].ties != "first")
+        judged = next(name for name in latest.source if COLUMNS[name].ties != "first")
         if np.array_equal(latest.column(judged), other.column(judged)):
             return
     if latest or other:

@@ -111,7 +111,8 @@ class Preparation:
         _require_workable(scale)
         log.check_profiles(listed.tally)
         built = assemble(self.job, self.settings, log, sizes, rated, listed.profiles, unused)
-        record = _account(log, rated.tally, built, scale)
+        twins = built.runner.run("compare ids", [] if log.by_item else [built.items.case_twins])
+        record = _account(log, rated.tally, built, scale, sum(twins))
         log.check_order(record.users, record.items)
         repeaters = (one for bucket in built.buckets for one in bucket.repeaters)
         superseded = built.dropped.get("superseded", 0)
@@ -151,7 +152,7 @@ def _discard(scratch: Folder, routed: Routed) -> None:
 
 
 def _account(
-    log: LogInput, tally: Tally, built: Assembled, scale: tuple[float, float]
+    log: LogInput, tally: Tally, built: Assembled, scale: tuple[float, float], case_twins: int
 ) -> LogRecord:
     skipped = built.dropped | dict(sorted(tally.skipped.items()))
     grouped, numbered = sum(bucket.blocks.users for bucket in built.buckets), built.items.count
@@ -163,7 +164,7 @@ def _account(
         users=numbered if log.by_item else grouped * log.has_users,
         items=grouped if log.by_item else numbered,
         scale=scale,
-        case_twins=0 if log.by_item else built.items.case_twins(),
+        case_twins=case_twins,
     )
 
 

@@ -4,7 +4,7 @@ Rows that tie for latest are merged, by each column's rule in `io.schema`. Under
 and `all`, all of a user's rows for an item tie. So whatever counts a block's rows counts raters.
 """
 
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from distrep.blocks.kernels.numbering import tally
 from distrep.io.schema import COLUMNS, RATING, ROWS, WEIGHT
 
 Repeats = Literal["latest", "mean", "all"]
+Columns = dict[str, NDArray[Any]]
 
 _LEAST_WEIGHT = 2.0**-500
 """Stands for zero, so that rows which all weigh nothing still have a mean."""
@@ -27,7 +28,7 @@ class RatingRows(NamedTuple):
 
     user: Ids
     item: Ints
-    columns: dict[str, NDArray[Any]]
+    columns: Columns
     copies: Floats
     """How many ratings of the log each row is the mean of."""
 
@@ -51,18 +52,18 @@ class Latest(NamedTuple):
     counts: Ints
     item: Ints
     kept: Ints
-    """Their places in `source`."""
-    source: RatingRows
+    """Their places in each of `source`."""
+    source: Columns
+    """The columns of all rows, with their `copies` as `ROWS`."""
     shares: Floats | None = None
     """Where tied rows differ in a category, each row's share of its user's vote on the item."""
 
     def column(self, name: str) -> NDArray[Any]:
-        source = self.source
-        return _taken(source.copies if name == ROWS.name else source.columns[name], self.kept)
+        return _taken(self.source[name], self.kept)
 
     def weights(self) -> Floats:
         """The weight column, times `shares`."""
-        is_weighted = WEIGHT.name in self.source.columns
+        is_weighted = WEIGHT.name in self.source
         weights = self.column(WEIGHT.name) if is_weighted else np.ones(len(self.kept))
         return weights if self.shares is None else weights * self.shares
 
@@ -70,15 +71,6 @@ class Latest(NamedTuple):
     def user_places(self) -> Codes:
         """For each row, its user's place in `users`."""
         return np.repeat(np.arange(len(self.counts), dtype=np.int32), self.counts)
-
-    def followed_by(self, more: RatingRows) -> RatingRows:
-        """In `more` and in the result, users are places in `users`, or later numbers."""
-        columns = {name: np.r_[self.column(name), new] for name, new in more.columns.items()}
-        user, copies = (
-            np.r_[self.user_places, more.user],
-            np.r_[self.column(ROWS.name), more.copies],
-        )
-        return RatingRows(user, np.r_[self.item, more.item], columns, copies)
 
 
 def keep_latest(
@@ -98,9 +90,11 @@ def keep_latest(
     dictionary = ids.Dictionary()
     if earlier:
         dictionary.encode(earlier.users)
-    rows = rows._replace(user=cast(Any, dictionary.encode(rows.user)))
-    rows = earlier.followed_by(rows) if earlier else rows
-    codes, users = cast(Codes, rows.user), dictionary.distinct
+    codes, items = dictionary.encode(rows.user), rows.item
+    users, columns = dictionary.distinct, rows.columns | {ROWS.name: rows.copies}
+    if earlier:
+        codes, items = np.r_[earlier.user_places, codes], np.r_[earlier.item, items]
+        columns = {name: np.r_[earlier.column(name), new] for name, new in columns.items()}
     counts = tally(codes, ids.size(users))
     # Users with equally many ratings go together, so that the processor predicts each loop's end.
     order = np.argsort(np.minimum(counts, 255).astype(np.uint8), kind="stable")
@@ -108,53 +102,51 @@ def keep_latest(
     cursors = np.empty_like(counts)
     cursors[order] = np.cumsum(counts) - counts
     entries, ties = pooled(len(codes), np.int64), np.zeros(0, np.int64)
-    _sort_by_user(codes, rows.item, cursors, entries)
+    _sort_by_user(codes, items, cursors, entries)
 
     if repeats:
         slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
-        time = (
-            rows.columns[by]
-            if by in rows.columns and repeats == "latest"
-            else np.zeros(len(codes), np.int64)
-        )
+        is_ordered = by in columns and repeats == "latest"
+        time = columns[by] if is_ordered else np.zeros(len(codes), np.int64)
         ties = pooled(len(codes), np.int64)
         kept, tied = _fold(entries, counts, slots, time, ties)
         entries, ties = entries[:kept], ties[:tied]
     item = pooled(len(entries), np.int64)
     _split(entries, item)
-    latest = Latest(users.take(order), counts, item, entries, rows)
-    if len(ties) and repeats != "latest" and by in rows.columns:
-        _move_to_latest(rows, ties, rows.columns[by], halvings * (repeats == "all"))
+    latest = Latest(users.take(order), counts, item, entries, columns)
+    if len(ties) and repeats != "latest" and by in columns:
+        _move_to_latest(columns, ties, columns[by], halvings * (repeats == "all"))
     return _merge_ties(latest, ties, repeats == "all") if len(ties) else latest
 
 
-def _move_to_latest(rows: RatingRows, ties: Ints, time: Ints, halvings: float) -> None:
+def _move_to_latest(columns: Columns, ties: Ints, time: Ints, halvings: float) -> None:
     """Give rows that tie the latest of their times, and the weights that they have by then."""
     kept, merged, own = ties >> 32, ties & 0xFFFFFFFF, time.copy()
     np.maximum.at(time, kept, own[merged])
     time[merged] = time[kept]
     for some in (kept, merged) if halvings else ():
         age = time[some].astype(np.float64) - own[some]
-        rows.columns[WEIGHT.name][some] *= np.exp2(-halvings * age)
+        columns[WEIGHT.name][some] *= np.exp2(-halvings * age)
 
 
 def _merge_ties(latest: Latest, ties: Ints, adds_up: bool) -> Latest:
     """With `adds_up`, the weights are summed and the ratings averaged by weight."""
-    rows, votes = latest.source, None
-    for name in (name for name in rows.columns if COLUMNS[name].ties == "share"):
-        latest, ties, votes = _keep_each_value(latest, ties, rows.columns[name])
-    shares = _merge_copies(ties, rows.copies)
-    averaged = {name: shares for name in rows.columns if COLUMNS[name].ties == "mean"}
+    columns, votes = latest.source, None
+    copies = columns[ROWS.name]
+    for name in (name for name in columns if COLUMNS[name].ties == "share"):
+        latest, ties, votes = _keep_each_value(latest, ties, columns[name])
+    shares = _merge_copies(ties, copies)
+    averaged = {name: shares for name in columns if COLUMNS[name].ties == "mean"}
     if adds_up:
-        weights = rows.columns[WEIGHT.name]
+        weights = columns[WEIGHT.name]
         np.maximum(weights, _LEAST_WEIGHT, out=weights)
         averaged[RATING.name] = _merge_copies(ties, weights)
         del averaged[WEIGHT.name]
-    for name in averaged.keys() & rows.columns.keys():
-        _average(ties, averaged[name], rows.columns[name])
+    for name in averaged.keys() & columns.keys():
+        _average(ties, averaged[name], columns[name])
     if votes is None or adds_up:
         return latest
-    copies = rows.copies[latest.kept]
+    copies = copies[latest.kept]
     return latest._replace(shares=copies / np.bincount(votes, copies)[votes])
 
 
