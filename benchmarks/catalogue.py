@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
-from harness import arguments, conclude, in_turns, log_of, rank
+from harness import against_first, arguments, conclude, distrep, in_turns, log_of, rank
 from rewrite import rewritten
 
 MOST_TIMES, MOST_TIMES_FOR_USERS = 1.25, 1.15
@@ -65,19 +65,31 @@ def compare(log: Path, scale: float, repeats: int, only: list[str] | None) -> di
         source = rewritten(log, "deletions") if name in ("withdrawals", "where") else log
         runs[name] = partial(rank, source, out, *cases[name], "--memory", f"{MEMORY_GB}GB")
     timings, targets = in_turns(runs, repeats), {}
-    for name, timing in timings.items():
-        times = timing.seconds / timings["default"].seconds
-        work = timing.processor_seconds / timings["default"].processor_seconds
-        print(f"{log.name:16} {name:16} {timing}  {times:.2f}x, processor time {work:.2f}x")
+    for name, times in against_first(log.name, timings).items():
         most = MOST_TIMES_FOR_USERS if name == "exclude-users" else MOST_TIMES
-        is_met = times <= most and timing.peak_gb <= MEMORY_GB
+        is_met = times <= most and timings[name].peak_gb <= MEMORY_GB
         targets[f"{log.name}, {name}: at most {most} times, within --memory"] = is_met
     return targets
 
 
+def compare_wide(folder: Path, raters: int, repeats: int) -> dict[str, bool]:
+    """Neither log fits a wide table, so a survey of 50 questions is set against its long form."""
+    stars = np.random.default_rng(0).integers(1, 6, (50, raters), np.int8)
+    users, questions = np.arange(raters), pa.array([f"question {k}" for k in range(len(stars))])
+    wide = {"user": users} | dict(zip(questions.to_pylist(), stars, strict=True))
+    item = questions.take(np.arange(stars.size) // raters)
+    long = {"user": np.tile(users, len(stars)), "item": item, "rating": stars.ravel()}
+    runs = {}
+    for name, table, options in ("long", long, ()), ("wide", wide, ("--wide",)):
+        pq.write_table(pa.table(table), path := folder / f"survey-{name}.parquet")
+        runs[name] = partial(distrep, "rank", folder / "out", path, *options)
+    times = against_first("survey", in_turns(runs, repeats))["wide"]
+    return {f"wide: at most {MOST_TIMES} times": times <= MOST_TIMES}
+
+
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--logs", nargs="+", default=["streaming", "marketplace"])
+    parser.add_argument("--logs", nargs="*", default=["streaming", "marketplace"])
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--only", nargs="+", help="the cases to time")
     args = parser.parse_args()
@@ -86,4 +98,6 @@ if __name__ == "__main__":
         compare(log_of(args.folder, name, 0.01), 0.01, 1, args.only)  # Compiles the kernels.
         log = log_of(args.folder, name, args.scale)
         targets |= compare(log, args.scale, args.repeats, args.only)
+    if "wide" in (args.only or ["wide"]):
+        targets |= compare_wide(args.folder, int(1_000_000 * args.scale), args.repeats)
     conclude(targets)

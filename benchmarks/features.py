@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import Timing, arguments, conclude, distrep, in_turns, log_of, rank
+from harness import Timing, against_first, arguments, conclude, distrep, in_turns, log_of, rank
 from rewrite import rewritten
 
 MOST_TIMES = {"calibrated": 2, "weights and a half-life": 1.25, "suspects": 3}
@@ -24,13 +24,11 @@ def compare(log: Path, repeats: int, only: list[str] | None) -> dict[str, bool]:
         "attack": partial(distrep, "attack", out, ratings, *ONE_TRIAL),
     }
     cases = {name: run for name, run in cases.items() if name in ("default", *(only or cases))}
-    timings, targets = in_turns(cases, repeats), {}
-    for name, timing in timings.items():
-        times = timing.seconds / timings["default"].seconds
-        print(f"{log.name:16} {name:24} {timing}  {times:.2f}x")
-        if most := MOST_TIMES.get(name):
-            targets[f"{log.name}, {name}: at most {most} times ({times:.2f})"] = times <= most
-    return targets
+    return {
+        f"{log.name}, {name}: at most {MOST_TIMES[name]} times": times <= MOST_TIMES[name]
+        for name, times in against_first(log.name, in_turns(cases, repeats)).items()
+        if name in MOST_TIMES
+    }
 
 
 if __name__ == "__main__":

@@ -61,6 +61,15 @@ def in_turns(cases: Mapping[str, Callable[[], Timing]], repeats: int) -> dict[st
     return dict(zip(cases, map(typical, map(list, zip(*rounds, strict=True))), strict=True))
 
 
+def against_first(title: str, timings: Mapping[str, Timing]) -> dict[str, float]:
+    """Print each case, and return the others' times as multiples of the first one's."""
+    first, *others = timings
+    times = {name: timing.seconds / timings[first].seconds for name, timing in timings.items()}
+    for name, timing in timings.items():
+        print(f"{title:16} {name:24} {timing}  {times[name]:.2f}x")
+    return {name: times[name] for name in others}
+
+
 def log_of(folder: Path, shape: str, scale: float = 1) -> Path:
     log = folder / (shape if scale == 1 else f"{shape}-{scale:g}")
     if not log.exists():

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import Timing, arguments, conclude, in_turns, log_of, measure, rank
+from harness import Timing, against_first, arguments, conclude, in_turns, log_of, measure, rank
 from rewrite import rewritten
 
 SHAPES = [
@@ -52,13 +52,7 @@ def compare(log: Path, repeats: int, only: list[str] | None) -> dict[str, bool]:
     for name in ("quantile", "csv"):  # Between them, these compile every kernel.
         cases[name]()
     cases = {name: run for name, run in cases.items() if name in ("as it is", *(only or cases))}
-    timings = in_turns(cases, repeats)
-    ratios = {
-        name: timing.seconds / timings["as it is"].seconds for name, timing in timings.items()
-    }
-    for name, timing in timings.items():
-        print(f"{log.name:16} {name:15} {timing}  {ratios[name]:.2f}x")
-    del ratios["as it is"]
+    ratios = against_first(log.name, in_turns(cases, repeats))
     return {f"{log.name}, {name}: at most twice the time": x <= 2 for name, x in ratios.items()}
 
 

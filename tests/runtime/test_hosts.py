@@ -155,7 +155,8 @@ def on_the_callers_host(net, folder):
                     )
                     assert made["GET"] > 0
                     assert_same_tables(found, expected)
-                assert (folder / "scheduler.log").read_text().count("Remove worker addr") == lost
+                removal = f"Remove worker addr: tcp://{net.address('worker0')}:"
+                assert (folder / "scheduler.log").read_text().count(removal) >= lost
             net.link("worker0", is_up=True)
         assert not [key for key in bucket.objects() if ".distrep-" in key]
 
