@@ -8,9 +8,9 @@ item would score if the screen had it the wrong way round:
     t   the score of the ratings in the incidents' windows alone
     r   the score without the first-timers in those windows
 
-If the windows hold the honest raters, the unscreened error is |u − t|, and the bound lets the caps
-add 0.6 of that. The scan picks the windows that stand out most, so the standard error of t is
-taken off first. Weight that is vouched for may also move the score as far as r.
+If the windows hold the honest raters, the unscreened error is |u − t|, and the caps may add 0.55 of
+that. The scan picks the windows that stand out most, so the standard error of t is taken off first.
+Weight that is vouched for may also move the score as far as r.
 
 If first-timers are the only fakes, the unscreened error is |u − r|. So where they make up an
 incident, the caps may undo that error, and overshoot by no more than 1.6 times it.
@@ -29,6 +29,9 @@ from distrep.screening.support import slope
 _FREE = MOST_ADDED / 2
 """Any score may move by this share of the scale. The other half of what the bound adds is kept for
 honest raters outside the windows, whom t leaves out."""
+_FACTOR = MOST_FACTOR - 1.05
+"""A little under the bound's, since the ratings that t leaves out still bear on how raters are
+judged, and the more so the further off they lie."""
 _FIRST_TIMERS_ONLY = 0.5, 0.9
 """A slope over their share of an item's incidents. Even a pure attack takes in a few others."""
 
@@ -59,7 +62,7 @@ def hold(screened: Screened, capped: Floats, uncapped: Floats, score: Score) -> 
     if is_held.any():
         distance, raters = ahead(screened.windows_alone)
         margin = DEVIATION * span / np.sqrt(raters)
-        allowed = (MOST_FACTOR - 1) * np.maximum(-distance - margin, 0)
+        allowed = _FACTOR * np.maximum(-distance - margin, 0)
         if (is_held & (vouched + only_first_timers > 0)).any():
             reach = np.maximum(ahead(screened.without_first_timers)[0], 0)
             overshoot = (1 + MOST_FACTOR) * reach + (1 - only_first_timers) * allowed

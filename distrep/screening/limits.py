@@ -145,14 +145,14 @@ def _more_agreeing(found: Supports) -> tuple[Floats, Floats]:
     """The later ratings that agree, beyond those that the earlier share explains: as a count, and
     in standard errors. Unlike their mean, the count cannot be drowned by later fakes."""
     later, agreeing = found["later"], found["agreeing"]
-    before = (found["agreed"] + 0.5) / (found["baseline"] - later + 1)
+    before = (found["agreed"] + 0.5) / (found["earlier"] + 1)
     gap = 2 * (np.arcsin(np.sqrt(agreeing / np.maximum(later, 1))) - np.arcsin(np.sqrt(before)))
     return agreeing - later * before, gap / np.sqrt(_inverse_sizes(found) + DRIFT)
 
 
 def _inverse_sizes(found: Supports) -> Floats:
     """1 / n summed over the later and the earlier ratings, which include an imaginary one."""
-    return 1 / np.maximum(found["later"], 1) + 1 / (found["baseline"] - found["later"] + 1)
+    return 1 / np.maximum(found["later"], 1) + 1 / (found["earlier"] + 1)
 
 
 def _rounded(caps: Floats) -> Floats:

@@ -58,10 +58,11 @@ SUPPORT = np.dtype(
         ("days", int),  # Those that the middle half of its ratings took. `PLACES` with no dates.
         ("dominance", float),  # Its first-timers' share of the item's ratings on those days.
         ("baseline", int),  # The ratings outside its windows that are in no incident, nor cleared.
-        ("later", int),  # Those of the baseline that came after nine tenths of the incident.
+        ("earlier", int),  # Those of the baseline that came before the last tenth of the incident.
+        ("later", int),  # The rest of it, and the later established raters in like-minded crowds.
         ("mean", float),  # Means are shares of the scale, from 0 at its low end to 1.
         ("later_mean", float),
-        ("earlier_mean", float),  # Of the rest, and of one imaginary rating at the log's mean.
+        ("earlier_mean", float),  # This includes one imaginary rating at the log's mean.
         ("agreeing", int),  # The later ratings that are nearer to its mean than to the earlier one.
         ("agreed", int),  # The same among the earlier ratings.
         ("rarity", float),  # How unusual first-timers are in its log, from 0 to 1.
@@ -233,9 +234,7 @@ def _describe_all(
     for item in range(len(firsts) - 1):
         own = marks[starts[item] : starts[item + 1]]
         cohorts = all_cohorts[firsts[item] : firsts[item + 1]]
-        incidents = _owners(own, cohorts)
-        for row, owner in enumerate(incidents):
-            incidents[row] = cohorts[owner, INCIDENT] if owner < len(cohorts) else -1
+        owners = _owners(own, cohorts)
         for cohort in cohorts:
             # An incident is described once, and takes the kind of its strongest cohort.
             number = cohort[INCIDENT]
@@ -243,14 +242,15 @@ def _describe_all(
                 one = supports[number]
                 one["item"], one["item_ratings"] = cohort[ITEM], len(own)
                 one["is_burst"], one["is_down"] = cohort[AXIS] == DAY, cohort[LOWEST_LEVEL] == 0
-                _describe(own, incidents, cohorts, number, log_level, one)
+                _describe(own, owners, cohorts, number, log_level, one)
 
 
 @kernel
 def _describe(
-    own: Ints, incidents: Codes, cohorts: Ints, number: int, log_level: float, one: Any
+    own: Ints, owners: Codes, cohorts: Ints, number: int, log_level: float, one: Any
 ) -> None:
-    """Count the item's ratings into `one`. `incidents` is by rating."""
+    """Count the item's ratings into `one`."""
+    incidents = np.append(cohorts[:, INCIDENT], -1)[owners]
     members = own[(incidents == number) & (own & CLEARED == 0)]
     early, late, end = _day_at(members, 0.25), _day_at(members, 0.75), _day_at(members, 0.9)
     one["size"], one["mean"], one["days"] = len(members), _mean(members), late - early
@@ -264,14 +264,22 @@ def _describe(
     for row, mark in enumerate(own):
         day, is_inside = place_of(mark, DAY), False
         during += early <= day <= late
-        if incidents[row] >= 0 or mark & CLEARED:
+        if mark & CLEARED or incidents[row] == number:
             continue
         for cohort in cohorts:
             is_inside |= cohort[INCIDENT] == number and is_in_window(mark, cohort)
-        if not is_inside:
+        if is_inside:
+            continue
+        if incidents[row] < 0:
+            one["baseline"] += 1
             (later if day > end else earlier)[level_of(mark)] += 1
+        elif day > end and not mark & FIRST_TIMER:
+            # After a real decline, some of the later raters may pass for a crowd by chance.
+            other = cohorts[owners[row]]
+            if other[AXIS] != DAY and (other[LOWEST_LEVEL] == 0) == one["is_down"]:
+                later[level_of(mark)] += 1
     one["dominance"] /= during
-    one["baseline"], one["later"] = earlier.sum() + later.sum(), later.sum()
+    one["earlier"], one["later"] = earlier.sum(), later.sum()
 
     levels, top = np.arange(LEVELS), LEVELS - 1
     one["earlier_mean"] = ((earlier * levels).sum() + log_level) / (earlier.sum() + 1) / top

@@ -280,7 +280,11 @@ def limited(own, events, inside, rarity, usual_mean, life):
     granted = room / max(sum(claim[1] for claim in claims), room)
     for event, (exempt, rest, baseline, windows) in zip(events, claims, strict=True):
         members, allowed = members_of(event), exempt + granted * rest
-        removed = allowed - restored(members, event[0][0].down, baseline, allowed, usual_mean)
+        down, end = event[0][0].down, day_at(members, 0.9)
+        crowds = [c for other in events for c, _ in other if c.axis != "day" and c.down == down]
+        alike = {r for c in crowds for r in c.members if not r.is_first_timer} - windows
+        later = {r for r in baseline | alike if (r.day or 0) > end}
+        removed = allowed - restored(members, down, baseline - later, later, allowed, usual_mean)
         fraction, exponent = frexp(max(1 - removed / len(members), 2**-14))
         cap = ldexp(round(fraction * 2**11), exponent - 11)
         days = day_at(members, 0.75) - day_at(members, 0.25)
@@ -290,11 +294,10 @@ def limited(own, events, inside, rarity, usual_mean, life):
         yield Incident(own[0].item, kind, members, cap, vouched, windows)
 
 
-def restored(members, down, baseline, allowed, usual_mean):
-    later = {r for r in baseline if (r.day or 0) > day_at(members, 0.9)}
+def restored(members, down, earlier, later, allowed, usual_mean):
     if not later:
         return 0
-    earlier, sign = baseline - later, -1 if down else 1
+    sign = -1 if down else 1
     before = (sum(r.level for r in earlier) / 20 + usual_mean) / (len(earlier) + 1)
     gap = max(sign * (mean(members) - before), 0.1)
     error = 0.2 * sqrt(1 / len(later) + 1 / (len(earlier) + 1))
@@ -329,6 +332,6 @@ def held(incidents, ratings, score, span):
             error = max(sign * (base - alone[item]) - 0.2 * span / sqrt(raters), 0)
             reach = max(sign * (others[item] - base), 0)
             new = slope(fmean(r.is_first_timer for one in own for r in one.members), 0.5, 0.9)
-            most += min(0.6 * error + vouched * reach, 2.6 * reach + (1 - new) * 0.6 * error)
+            most += min(0.55 * error + vouched * reach, 2.6 * reach + (1 - new) * 0.55 * error)
         scores[item] = base + copysign(min(abs(shift), most), shift)
     return scores

@@ -126,6 +126,15 @@ def test_later_fakes_cannot_drown_those_who_share_a_decline(agreeing, faked):
     assert got["cap_effect"] <= 0.6 * (got["score"] - got["cap_effect"] - right) + SPAN / 20
 
 
+def test_later_raters_who_pass_for_a_crowd_still_share_a_decline():
+    alike = newcomers(25)
+    histories = planted(alike.repeat(2), [0, 1] * 25, 3, 0, 400)
+    found = rank(BEFORE, OUTCRY, histories, planted(alike, ITEM, 1, 460, 140)).incidents
+    found = found[found["item"] == ITEM]
+    assert sorted(found["kind"]) == ["burst", "crowd"]
+    assert found.loc[found["kind"] == "burst", "later_raters"].item() == "agree"
+
+
 def test_four_late_accounts_give_back_twelve_ratings_at_most():
     alone, joined_late = (rank(BEFORE, OUTCRY, *more).incidents for more in ([], [later(4, 1)]))
     assert 0 < alone["removed"].item() - joined_late["removed"].item() <= 12.5
