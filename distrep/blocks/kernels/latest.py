@@ -91,7 +91,8 @@ def keep_latest(
     if earlier:
         dictionary.encode(earlier.users)
     codes, items = dictionary.encode(rows.user), rows.item
-    users, columns = dictionary.distinct, rows.columns | {ROWS.name: rows.copies}
+    users = dictionary.distinct
+    columns: Columns = {**rows.columns, ROWS.name: rows.copies}
     if earlier:
         codes, items = np.r_[earlier.user_places, codes], np.r_[earlier.item, items]
         columns = {name: np.r_[earlier.column(name), new] for name, new in columns.items()}
