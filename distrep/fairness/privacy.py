@@ -57,7 +57,7 @@ class Census:
     ) -> "Census":
         """From the codes of some rows, each of which is one person unless `people` is given."""
         possible, (first, *others) = prod(sizes.values()), sizes
-        cells = codes[first].astype(np.int32 if possible < 2**31 else np.int64)
+        cells: NDArray = codes[first].astype(np.int32 if possible < 2**31 else np.int64)
         for column in others:
             cells *= sizes[column]
             cells += codes[column]

@@ -181,7 +181,8 @@ class Counting:
                 )
         if self.kind == "multiclass" and len(counts.tally.seen) > MOST_OUTCOMES:
             _outcomes_met(counts.tally)
-        held = sum(map(len, (counts.joint, *counts.cells.values(), *counts.values.values())))
+        held = len(counts.joint) + sum(map(len, counts.cells.values()))
+        held += sum(map(len, counts.values.values()))
         if held * _BYTES_PER_COUNT > memory:
             raise InputError(
                 "The attributes take too many different values to be counted within --memory. "
