@@ -13,9 +13,9 @@ from distrep.models import rater_model as model
 from distrep.models import reputation
 from distrep.models.intervals import Variances, analyse_variance, least_noise
 from distrep.models.loop import HARMONIZED, REPUTATION, Part, Pass, Sums, iterate, sweep
+from distrep.models.means import Means, capped_means
 from distrep.models.method import Fit, Method, Options, Scores
 from distrep.models.order import Prior
-from distrep.models.passes import Means, capped_means
 from distrep.models.rater_model import RaterTotals, Units, UsualRater
 
 ROUNDS = 6

@@ -16,7 +16,7 @@ import numpy as np
 
 from distrep.arrays import Floats, in_pieces
 from distrep.fairness.rates import t_quantile
-from distrep.models.passes import Means
+from distrep.models.means import Means
 
 # The log's variance counts as this many ratings of each item, since a few that happen to agree
 # would otherwise give an interval of next to no width.

@@ -6,8 +6,8 @@ from functools import partial
 from distrep.arrays import Floats
 from distrep.blocks.log import Log
 from distrep.models import weighted
+from distrep.models.means import Means
 from distrep.models.method import Fit, Options
-from distrep.models.passes import Means
 
 
 def _fit(log: Log, start: Means, options: Options) -> Fit:

@@ -9,8 +9,8 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
 from distrep.models.intervals import Variances
 from distrep.models.loop import REPUTATION, Fitted
+from distrep.models.means import Means
 from distrep.models.order import Prior
-from distrep.models.passes import Means
 from distrep.models.results import Convergence
 
 

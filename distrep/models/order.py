@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from distrep.arrays import DECIMALS, Floats, Ints, in_pieces
 from distrep.blocks.kernels import ids
 from distrep.models.intervals import squares_between
-from distrep.models.passes import Means
+from distrep.models.means import Means
 
 
 class Prior(NamedTuple):

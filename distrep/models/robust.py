@@ -16,8 +16,8 @@ from distrep.models import reputation
 from distrep.models import robust_kernels as robust
 from distrep.models.intervals import analyse_variance, squares_between
 from distrep.models.loop import HARMONIZED, REPUTATION, Part, Pass, Sums, iterate
+from distrep.models.means import Means, capped_means
 from distrep.models.method import Fit, Method, Options, Scores
-from distrep.models.passes import Means, capped_means
 
 # An account under both bounds is unproven. It may be a throwaway that has declared a class to
 # win back its weight, so harmonization does not lift it.

@@ -20,8 +20,8 @@ from distrep.blocks.log import Log
 from distrep.errors import ResultRejected
 from distrep.models import reputation
 from distrep.models.loop import HARMONIZED, TOLERANCE, Part, Pass, Sums, iterate
+from distrep.models.means import Means
 from distrep.models.method import Fit, Method, Options, Scores
-from distrep.models.passes import Means
 
 MAX_ITERATIONS = 1000
 """Real logs settle in about ten. Only a λ of 1 can come near this."""

@@ -7,8 +7,7 @@ from distrep.ranking.results import EarlierRun, Move, RankingSummary
 from distrep.report import charts
 from distrep.report.layout import Answer, Cell, Panel, Row, Section, Table, Topic
 from distrep.report.plot import Axis
-from distrep.report.words import clip, moment
-from distrep.screening.words import item_name
+from distrep.report.words import clip, item_name, moment
 
 TITLE = "What changed"
 _QUESTION = "What changed?"

@@ -7,8 +7,7 @@ from distrep.ranking.change_report import places
 from distrep.ranking.results import PlacedItem, RankingSummary
 from distrep.report.findings import Finding
 from distrep.report.layout import Answer, Cell, Panel, Row, Table, Topic
-from distrep.report.words import clip, counted, quoted
-from distrep.screening.words import item_name
+from distrep.report.words import clip, counted, item_name, quoted
 
 TITLE = "The ranking"
 # Rows that a reader takes in at a glance. The tables of the run hold them all.

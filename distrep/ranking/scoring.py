@@ -14,9 +14,9 @@ from distrep.blocks.stored import Stored, discard
 from distrep.disparity.harmonize import Harmonized, harmonize
 from distrep.io.schema import CAP, WEIGHT
 from distrep.models import intervals
+from distrep.models.means import Means, capped_means, item_means
 from distrep.models.method import Fit, Options, Scores
 from distrep.models.order import Prior, prior_weight_of
-from distrep.models.passes import Means, capped_means, item_means
 from distrep.models.registry import method_named
 from distrep.ranking.settings import ScoringSettings
 from distrep.screening.hold import hold

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from distrep.arrays import Floats
+from distrep.models.means import Means
 from distrep.models.order import bayesian_average, prior_weight_of
-from distrep.models.passes import Means
 from distrep.ranking.scoring import Scoring
 from distrep.ranking.settings import ScoringSettings
 from distrep.screening.screen import Screened

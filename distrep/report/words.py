@@ -31,6 +31,10 @@ def quoted(name: str) -> str:
     return f"“{inert(clip(name, 80))}”"
 
 
+def item_name(item: str, title: str | None) -> str:
+    return quoted(title) if title else f"Item {quoted(item)}"
+
+
 def listing(phrases: Sequence[str], most: int = 4) -> str:
     """`a, b and c`, or `a, b, c and 7 more`."""
     if len(phrases) > most:

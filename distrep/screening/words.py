@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from distrep.report.words import amount, counted, decimal, quoted
+from distrep.report.words import amount, counted, decimal, item_name, quoted
 from distrep.screening.results import Ending, Incident, Screening
 
 NO_TIMES = "The ratings have no certain dates, so the screen could find no bursts."
@@ -14,10 +14,6 @@ _ENDINGS: dict[Ending, str] = {
     "removed": "its item lost ratings",
     "faded": "no longer stands out",
 }
-
-
-def item_name(item: str, title: str | None) -> str:
-    return quoted(title) if title else f"Item {quoted(item)}"
 
 
 def headline(screening: Screening) -> str:

@@ -15,7 +15,7 @@ from distrep.blocks.prepare import Preparation
 from distrep.blocks.sizing import TaskSizes
 from distrep.commands.rank.settings import RankSettings
 from distrep.io.schema import CAP
-from distrep.models.passes import item_means
+from distrep.models.means import item_means
 from distrep.ranking.scoring import Scoring
 from distrep.runtime.job import open_job
 from tests.attack import oracle

@@ -10,7 +10,7 @@ import pytest
 import distrep
 from benchmarks.accuracy import generated_log
 from distrep.models import intervals
-from distrep.models.passes import Means
+from distrep.models.means import Means
 from distrep.models.registry import MethodName
 
 METHODS = get_args(MethodName)

@@ -26,7 +26,7 @@ from distrep.commands.attack.settings import BY_EXISTING_USERS, AttackSettings
 from distrep.commands.attack.targets import plan_campaigns
 from distrep.commands.attack.trials import Experiment
 from distrep.errors import InputError
-from distrep.models.passes import item_means
+from distrep.models.means import item_means
 from distrep.report import page
 from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan

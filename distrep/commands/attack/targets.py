@@ -27,8 +27,8 @@ from distrep.io.arrow import from_numpy
 from distrep.io.meanings.ids import IdType
 from distrep.io.meanings.times import DAY
 from distrep.io.schema import NO_TIME, TIME
+from distrep.models.means import Means
 from distrep.models.order import rank_order
-from distrep.models.passes import Means
 from distrep.ranking.weights import newest_tick
 from distrep.screening.marks import LONGEST_HISTORY
 from distrep.screening.scan import LAUNCH_DAYS

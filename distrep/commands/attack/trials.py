@@ -14,7 +14,7 @@ from distrep.commands.attack.campaigns import Campaign
 from distrep.commands.attack.injection import inject
 from distrep.commands.attack.results import Outcome, Shift, Trial
 from distrep.commands.attack.settings import AttackSettings
-from distrep.models.passes import item_means
+from distrep.models.means import item_means
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.scored import Order
 from distrep.ranking.variants import MEAN, Variant, rank_variants

@@ -27,8 +27,8 @@ from distrep.commands.evaluate.splits import UserSplit
 from distrep.commands.evaluate.truth import Truth
 from distrep.disparity.checks import require_two_classes
 from distrep.errors import InputError
+from distrep.models.means import Means, item_means
 from distrep.models.order import bayesian_average, prior_weight_of
-from distrep.models.passes import Means, item_means
 from distrep.ranking.kendall import kendall_taus
 from distrep.ranking.scoring import warn_of_idle_options
 from distrep.ranking.variants import MEAN, rank_variants

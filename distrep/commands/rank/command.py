@@ -23,7 +23,7 @@ from distrep.disparity.say import with_say
 from distrep.io.arrow import Mask
 from distrep.io.schema import WEIGHT
 from distrep.models.intervals import krippendorff_alpha
-from distrep.models.passes import Means, item_means
+from distrep.models.means import Means, item_means
 from distrep.outputs.gates import check_class_gates
 from distrep.outputs.spreadsheet import write_csv
 from distrep.outputs.users import user_tasks

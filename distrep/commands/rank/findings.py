@@ -8,9 +8,8 @@ from distrep.disparity.findings import class_findings, coverage_line
 from distrep.ranking import leader_report
 from distrep.ranking.certainty import certainty_findings
 from distrep.report.findings import Finding
-from distrep.report.words import amount, counted, decimal
+from distrep.report.words import amount, counted, decimal, item_name
 from distrep.screening import report as screening
-from distrep.screening.words import item_name
 
 
 def find(summary: RankSummary) -> Iterator[Finding]:

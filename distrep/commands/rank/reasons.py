@@ -10,7 +10,7 @@ from distrep.blocks.kernels.block import Block, count_of, item_at, rating_at
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.log import Log, add_each
 from distrep.blocks.stored import Stored, StoredColumn
-from distrep.models.passes import Means
+from distrep.models.means import Means
 from distrep.outputs.reasons import SURE, Agreement, reasons
 
 # The mean of fewer other ratings is itself too noisy to judge a rater by.
