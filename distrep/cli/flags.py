@@ -13,7 +13,7 @@ from distrep.commands.registry import COMMANDS
 from distrep.errors import InputError
 from distrep.options import Settings, as_list, flag_of
 
-# When a flag is repeated, the last value wins. A file or a column must not be dropped that way.
+# Click keeps the last of a repeated flag. Flags with these kinds of value refuse a repeat instead.
 _NAMES_DATA = ("FILE", "NAME", "COL")
 
 

@@ -114,6 +114,6 @@ def _print(subcommand: Subcommand, result: Any, needed: bool) -> None:
         print(text, end="", flush=True)
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
-        # Work that is done is a success even if nobody reads this, as after `| head`.
+        # A closed pipe, as after `| head`, is an error only if the text is the whole result.
         if needed:
             raise click.ClickException(f"Cannot print the result: {error.strerror}.") from None

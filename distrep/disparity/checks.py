@@ -1,13 +1,9 @@
-"""What stops a run: classes that cannot be compared, and too few raters with a known class."""
+"""Refuses attributes whose classes are too many, or too few to harmonize."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from distrep.classes import UNKNOWN, Classes
-from distrep.disparity.results import Harmonization, RaterAttribute
-from distrep.disparity.settings import CoverageSettings
 from distrep.errors import InputError
-from distrep.report.words import percent
 
 # These keep the summary, and the memory that it takes, within bounds.
 MOST_ATTRIBUTES = 100
@@ -36,41 +32,4 @@ def require_two_classes(attribute: str, classes: Classes) -> None:
             f"and there are fewer. The class is known for {raters - sizes.get(UNKNOWN, 0):,} of "
             f"{raters:,} raters. Check --users, lower --min-class-size, or join classes with "
             "--bins."
-        )
-
-
-def coverage_failures(
-    gates: CoverageSettings,
-    attributes: Mapping[str, RaterAttribute],
-    harmonization: Harmonization | None,
-    previous: Mapping[str, Any] | None,
-) -> Iterator[str]:
-    """`previous` is the stored summary of the run before, if there is one."""
-    for name, attribute in attributes.items():
-        harmonized = harmonization is not None and harmonization.attribute == name
-        if harmonized and attribute.coverage < gates.min_coverage:
-            yield (
-                f"{name} is known for only {attribute.known_users:,} raters "
-                f"({percent(attribute.coverage)}), too few to harmonize; --min-coverage is "
-                f"{gates.min_coverage:g}. Check --users, or accept it with --min-coverage 0."
-            )
-    earlier = {name.casefold(): one for name, one in (previous or {}).get("attributes", {}).items()}
-    for name, attribute in attributes.items():
-        if before := earlier.get(name.casefold()):
-            sizes = {one["class"]: one["users"] for one in before["classes"]}
-            yield from _fall(name, attribute, sizes, gates.max_coverage_fall)
-
-
-def _fall(
-    name: str, attribute: RaterAttribute, before: Mapping[str, int], bound: float
-) -> Iterator[str]:
-    """Both must fall. New accounts lower only the share, and a shorter log only the number."""
-    known = sum(before.values()) - before.get(UNKNOWN, 0)
-    coverage = known / sum(before.values())
-    if attribute.known_users < (1 - bound) * known and attribute.coverage < (1 - bound) * coverage:
-        yield (
-            f"The raters whose {name} is known fell from {known:,} ({percent(coverage)}) in the "
-            f"last run to {attribute.known_users:,} ({percent(attribute.coverage)}); "
-            f"--max-coverage-fall is {bound:g}. Check --users, or accept it with "
-            "--max-coverage-fall 1."
         )

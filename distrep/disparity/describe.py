@@ -53,7 +53,7 @@ def describe_attributes(
     liked_from: float,
     item_counts: Floats,
     titles: Titles | None,
-    unproven: Sequence[Stored] | None = None,
+    unproven: Sequence[Stored] | None,
 ) -> dict[str, RaterAttribute]:
     """`reputations` are the method's own, and `scores` those before and after harmonization."""
     if not names:
@@ -226,7 +226,7 @@ def _opinions(
     if (fit := OffsetFit.of(cells, sizes)) is None:
         return None
     raters, minimum = passes.sum_raters(fit), max(classes.minimum, 2)
-    enough = (raters.raters >= minimum) & (opinions.effective_raters(raters) > 1.5)
+    enough = (raters.raters >= minimum) & (opinions.effective_raters(raters) > opinions.LEAST_SIZE)
     shown = fit.linked[enough[fit.linked]]
     if len(shown) < 2:
         return None

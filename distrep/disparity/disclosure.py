@@ -43,7 +43,7 @@ def banded(values: Floats, everyone: Floats, minimum: int) -> Floats:
 
 
 def to_steps(values: Floats, steps: Floats | float) -> Floats:
-    """Round to the nearest multiple of a step."""
+    """Round to the nearest multiple of a step. A half goes up, whatever its rounding error."""
     return np.floor(values / steps + (0.5 + 1e-6)) * steps
 
 

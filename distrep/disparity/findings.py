@@ -29,20 +29,19 @@ def class_findings(
     attributes: Mapping[str, RaterAttribute], harmonization: Harmonization | None
 ) -> Iterator[Finding]:
     """The first attribute, which is the harmonized one if any is, is told at length."""
-    first, rest = list(attributes.items())[:1], list(attributes.items())[1:]
+    if not attributes:
+        return
+    first, *rest = attributes.items()
     for name, attribute in attributes.items():
         yield from losses(name, attribute)
-    for name, attribute in first:
-        yield from less_say(name, attribute, is_harmonized=harmonization is not None)
+    yield from _less_say(*first, harmonization)
     if harmonization:
-        yield evened_out(harmonization, attributes[harmonization.attribute])
-    for name, attribute in first:
-        yield from seen_differently(name, attribute)
+        yield _evened_out(harmonization, attributes[harmonization.attribute])
+    yield from _seen_differently(*first)
     for name, attribute in rest:
-        yield from less_say(name, attribute, harmonization)
-        yield from seen_differently(name, attribute, brief=True)
-    for name, attribute in first:
-        yield from _agreement(name, attribute)
+        yield from _less_say(name, attribute, harmonization)
+        yield from _seen_differently(name, attribute, brief=True)
+    yield from _agreement(*first)
     for name, attribute in attributes.items():
         yield from _unseen(clip(name), attribute)
 
@@ -129,13 +128,10 @@ class _PairGap:
         return f"raters in {low} get {less} less say than those in {high}"
 
 
-def less_say(
-    name: str,
-    attribute: RaterAttribute,
-    harmonized: Harmonization | None = None,
-    is_harmonized: bool = False,
+def _less_say(
+    name: str, attribute: RaterAttribute, harmonized: Harmonization | None
 ) -> Iterator[Finding]:
-    """`harmonized` is the harmonization of another attribute, which may or may not help here."""
+    is_harmonized = harmonized is not None and harmonized.attribute == name
     # "By" would make the gap seem to be true of the published ranking.
     by = f"{'Before harmonizing' if is_harmonized else 'By'} {clip(name)},"
     before = gaps(attribute, "before")
@@ -157,7 +153,7 @@ def less_say(
             "explains most of the gap in reputation, and harmonizing does not lift them. "
             "distrep suspects lists those that act together."
         )
-    elif harmonized and (after := gaps(attribute, "after")):
+    elif harmonized and not is_harmonized and (after := gaps(attribute, "after")):
         detail += (
             f" After harmonizing {clip(harmonized.attribute)}, the widest gap is "
             f"{_largest_dr(after)}. {_tested(attribute, 'after')}"
@@ -184,7 +180,7 @@ def _largest_dr(gaps: Gaps) -> str:
     return amount(max(abs(gap.dr) for gap in gaps.values()))
 
 
-def evened_out(harmonization: Harmonization, attribute: RaterAttribute) -> Finding:
+def _evened_out(harmonization: Harmonization, attribute: RaterAttribute) -> Finding:
     before, after = gaps(attribute, "before"), gaps(attribute, "after")
     opening = f"After harmonizing {clip(harmonization.attribute)},"
     detail = (
@@ -237,7 +233,7 @@ def _rate_differently(one: ClassOffset, opinions: Opinions) -> str:
     )
 
 
-def seen_differently(
+def _seen_differently(
     name: str, attribute: RaterAttribute, brief: bool = False
 ) -> Iterator[Finding]:
     """With `brief`, only differences are told, and not their absence."""

@@ -29,6 +29,8 @@ from distrep.fairness.rates import t_quantile
 
 LEAST_DIFFERENCE = 0.05
 """As a share of the scale. Among millions of ratings, any difference is significant."""
+LEAST_SIZE = 1.5
+"""With no more effective raters than this, one of them dominates, and there is no variance."""
 _TINY = 1e-12  # Keeps divisors above 0.
 
 
@@ -180,7 +182,7 @@ def divisions(cells: CellSums, offsets: Floats, minimum: int, largest: int) -> D
     both = own.pooled()
     rest = CellSums(*(whole - part for whole, part in zip(both, own, strict=True)))
     tested = np.minimum(own.raters, rest.raters) >= minimum
-    tested &= np.minimum(own.size, rest.size) > 1.5
+    tested &= np.minimum(own.size, rest.size) > LEAST_SIZE
     if len(offsets) == 2:  # The two tests of an item would be mirror images.
         tested[:, largest] = False
     differences = own.mean - rest.mean

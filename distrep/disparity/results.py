@@ -63,6 +63,10 @@ class Pair(Record):
     before: Gap
     after: Gap | None
 
+    @property
+    def published(self) -> Gap:
+        return self.after or self.before
+
 
 class PairCounts(Record):
     """All the pairs of an attribute, and how many of them differ in reputation at the 5% level."""

@@ -1,10 +1,10 @@
-"""Options of harmonization, and of the gates on how many raters have a known class."""
+"""Options of harmonization."""
 
 import logging
 from typing import Literal
 
 from distrep.io.settings import ClassSettings, columns_of
-from distrep.options import Settings, option
+from distrep.options import option
 
 logger = logging.getLogger(__name__)
 
@@ -28,22 +28,3 @@ class HarmonizeSettings(ClassSettings):
 
     def named_attributes(self) -> tuple[str, ...]:
         return (self.harmonize, *self.attribute) if self.harmonize else self.attribute
-
-
-class CoverageSettings(Settings):
-    heading = "Gates"
-
-    min_coverage: float = option(
-        0.1,
-        "Gate: the least share of raters whose class must be known to harmonize.",
-        "SHARE",
-        ge=0,
-        le=1,
-    )
-    max_coverage_fall: float = option(
-        0.2,
-        "Gate: the most that the raters with a known class may fall since the last run.",
-        "SHARE",
-        ge=0,
-        le=1,
-    )

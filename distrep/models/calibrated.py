@@ -26,7 +26,6 @@ class _Known(NamedTuple):
     """What stays the same in every round. Vectors are by item."""
 
     log: Log
-    ratings: int
     means: Floats
     """Less g."""
     counts: Floats
@@ -77,9 +76,9 @@ class _Estimate:
         known, (qualities, _, variance) = self.known, self.posterior
         fresh = reputation.weighted_scores(qualities, by_item)
         unit = model.matching_unit(fresh, known.means, known.counts, qualities, self.usual.noise)
-        units = Units(totals.leniency / known.ratings, unit)
+        units = Units(totals.leniency / known.log.size, unit)
         usual = _usual_rater(self.usual, totals, units, known)
-        per_reputation = usual.precision * known.ratings / totals.reputation
+        per_reputation = usual.precision * known.log.size / totals.reputation
         return replace(
             self,
             scores=units.apply(fresh),
@@ -114,7 +113,7 @@ def _visit(
 def _fit(log: Log, start: Means, options: Options) -> Fit:
     fitted = iterate(log, _first_estimate(log, start, options), ROUNDS, carried=[REPUTATION])
     last, qualities = fitted.estimate, fitted.before.posterior[0]
-    mean, ratings, units = last.usual.mean, last.known.ratings, last.units
+    mean, ratings, units = last.usual.mean, last.known.log.size, last.units
 
     def scores_of(by_item: Floats, totals: Floats) -> Scores:
         """A rating counts as its reputation, over the mean reputation of all ratings."""
@@ -140,6 +139,7 @@ METHOD = Method(
     score="A score is the mean of an item’s ratings, each corrected for its rater’s leniency and "
     "use of the scale, and weighted by reputation.",
     prior_mean="what is usual for items like it ({} on average)",
+    gives_reasons=True,
 )
 
 
@@ -149,7 +149,6 @@ def _first_estimate(log: Log, start: Means, options: Options) -> _Estimate:
     noise = float(pooled.noise)
     known = _Known(
         log,
-        ratings=sum(file.ratings for file in log.files),
         means=start.means - mean,
         counts=capped.counts,
         per_weight=capped.counts / start.counts,
@@ -171,13 +170,13 @@ def _usual_rater(
     noise = (totals.squared_errors + before.noise) / (totals.error_freedom + 1)
     noise = max(noise, least_noise(known.log.scale))
     leniency = model.updated_variance(totals.squared_leniency, totals.leniency_freedom, noise)
-    precision = totals.precision / known.ratings / units.unit**2
+    precision = totals.precision / known.log.size / units.unit**2
     return UsualRater(before.mean, noise, leniency, precision)
 
 
 def _variances(estimate: _Estimate, totals: RaterTotals) -> Variances:
     """Scores are in the units of the log's own raters, whose mean b and a are a sample's."""
-    ratings = estimate.known.ratings
+    ratings = estimate.known.log.size
     scale_use_variance = totals.scale_use_spread / ratings
     of_one_rater = estimate.usual.leniency_variance + scale_use_variance * estimate.scores**2
     shared = of_one_rater * (totals.squared_counts / ratings**2)

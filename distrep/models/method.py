@@ -65,3 +65,5 @@ class Method:
     prior_mean: str = "{}"
     """What the prior pulls a score towards. `{}` stands for g."""
     uses_lambda: bool = False
+    gives_reasons: bool = False
+    """Whether `users.parquet` says why a rater is of little use, which takes one more pass."""

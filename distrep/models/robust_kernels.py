@@ -36,6 +36,7 @@ from distrep.blocks.kernels.block import (
 )
 from distrep.blocks.kernels.intrinsics import as_float
 from distrep.blocks.kernels.jit import kernel
+from distrep.models.intervals import least_noise
 from distrep.models.reputation import PREVIOUS, SCORE, add_to_item, fetch_ahead
 
 ROUNDS = 4
@@ -55,8 +56,6 @@ _LENIENCY_PRIOR = 2.0
 _VARIANCE_PRIOR = 0.5
 # The usual bound for an outlier: under 1% of normal errors lie beyond it.
 _DEVIATIONS = 3.0
-# A share of the scale. It keeps rounding noise from passing for dissent where all raters agree.
-_LEAST_ERROR = 0.02
 
 
 class Norms(NamedTuple):
@@ -78,8 +77,8 @@ def full_say(mean_log_count: float) -> float:
 
 def variance(squares: float, freedom: float, scale: tuple[float, float]) -> float:
     """v = Σ z e² / Σ z (1 − 1/n_i), with z = evidence · trust."""
-    least = _LEAST_ERROR * (scale[1] - scale[0] or 1.0)
-    return float(max(squares / freedom if freedom else 0.0, least**2))
+    # The floor keeps rounding noise from passing for dissent where all raters agree.
+    return float(max(squares / freedom if freedom else 0.0, least_noise(scale)))
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Options of `--csv`, and of the gates that several commands share."""
 
-from distrep.disparity.settings import CoverageSettings
 from distrep.options import Settings, option
 from distrep.runtime.settings import Seconds
 
@@ -27,9 +26,23 @@ class AgeGate(Settings):
     )
 
 
-class ClassGates(CoverageSettings):
+class ClassGates(Settings):
     heading = "Gates"
 
+    min_coverage: float = option(
+        0.1,
+        "Gate: the least share of raters whose class must be known to harmonize.",
+        "SHARE",
+        ge=0,
+        le=1,
+    )
+    max_coverage_fall: float = option(
+        0.2,
+        "Gate: the most that the raters with a known class may fall since the last run.",
+        "SHARE",
+        ge=0,
+        le=1,
+    )
     max_dr: float | None = option(
         None, "Gate: the widest DR allowed between two classes, as published.", "X", ge=0
     )

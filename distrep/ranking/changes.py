@@ -19,7 +19,7 @@ HISTORY_RUNS = 30
 # As many moves as a reader will go through.
 _MOVES = 10
 # Further down, a tiny change of score moves an item by hundreds of places.
-_MOVES_AMONG = 1000
+MOVES_AMONG = 1000
 # Added to both ranks of a move, so that a swap of first and second does not outweigh all others.
 _RANK_OFFSET = 10
 # Ignore moves under 3%, which is about one place at rank 23.
@@ -42,7 +42,7 @@ def compare(
     previous: Run, places: Places, order: Order, take: Callable[[Ints], Sequence[Row]], top: int
 ) -> Changes:
     """`take` gives rows of the new ranking. `top` is how many places churn is measured on."""
-    among = max(top, _MOVES_AMONG)
+    among = max(top, MOVES_AMONG)
     old_rows, new_rows = _watched(places, order, among)
     old_ranks = places.ranks[old_rows]
     new_ranks = np.where(new_rows == ABSENT, 0, order.ranks[new_rows])

@@ -123,14 +123,8 @@ class RankingSummary(Summary):
         pairs = (pair for attribute in self.attributes.values() for pair in attribute.pairs)
         return EarlierRun(
             run=self.run.id,
-            time=self.as_of or self.run.started,
-            dr=max((abs((pair.after or pair.before).dr) for pair in pairs), default=None),
+            time=self.run.as_of or self.run.started,
+            dr=max((abs(pair.published.dr) for pair in pairs), default=None),
             churn=self.changes.churn if self.changes else None,
             new_incidents=None,
         )
-
-    @property
-    def as_of(self) -> datetime | None:
-        """The time that the ranking stands for, if `--as-of` put it before the run."""
-        given = self.run.settings.get("as_of")
-        return min(datetime.fromisoformat(given), self.run.started) if given else None

@@ -14,7 +14,7 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored
 from distrep.blocks.titles import CHUNK_BYTES, Titles
 from distrep.io.arrow import from_numpy, null_where
-from distrep.ranking.changes import compare
+from distrep.ranking.changes import MOVES_AMONG, compare
 from distrep.ranking.previous import Places, Previous
 from distrep.ranking.results import Changes
 from distrep.ranking.scored import Order, ScoredItems
@@ -22,8 +22,6 @@ from distrep.runtime.storage import Folder
 
 # As many items as a report's table shows.
 _LISTED = 20
-# Further down, a tiny change of score moves an item by hundreds of places.
-_MOVERS_AMONG = 1000
 # `explain` reads one row group for an item, and this many rows take it milliseconds.
 _ROW_GROUP = 250_000
 
@@ -136,7 +134,7 @@ def _null_at_zero(ranks: Ints) -> pa.Array:
 
 def _leaders(table: _Table, raw_order: Order) -> dict[str, Any]:
     order = table.order
-    ranks, codes = order.ranks[:_MOVERS_AMONG], order.codes[:_MOVERS_AMONG]
+    ranks, codes = order.ranks[:MOVES_AMONG], order.codes[:MOVES_AMONG]
     raw_ranks = ranks if raw_order is order else raw_order.ranks[raw_order.rows_by_code()[codes]]
     moves = np.abs(raw_ranks - ranks)
     movers = np.argsort(-moves, kind="stable")[: min(_LISTED, np.count_nonzero(moves))]

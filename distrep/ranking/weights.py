@@ -56,7 +56,7 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
     total, untimed, fresh = log.runner.reduce("survey weights", surveys, add_each)
     if not total:
         raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
-    if not 1e-250 < total < 1e250:
+    if not 1e-250 < total < 1e250:  # The factor below must neither overflow nor vanish.
         raise InputError("The weights are too large or too small to add up. Check --weight-column.")
     if settings.half_life and untimed:
         raise InputError(

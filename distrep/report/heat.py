@@ -14,6 +14,7 @@ _SHADES = 4
 
 def shade(value: float, full: float, least: int = 0) -> str:
     """The style of a value on a scale from orange at −`full` to blue at `full`."""
+    # Rounded up, except that under a quarter of the first shade stays uncoloured.
     level = math.floor(_SHADES * abs(value) / full + 0.75)
     level = max(least, min(_SHADES, level))
     return f"{'high' if value > 0 else 'low'}-{level}" if level else "even"

@@ -27,9 +27,11 @@ Workers = dict[str, dict[str, Any]]
 # Often enough to show progress and notice lost workers, without loading the scheduler.
 POLL_SECONDS = 0.25
 STRANDED_SECONDS = 2.0
-"""How long an unfinished stage may have no task on any worker, after one was lost."""
+"""How long an unfinished stage may have no task on any worker, after one was lost. Dask
+moves tasks at once, so a few polls are enough."""
 MOST_LOSSES = 4
-"""Workers that one task may be lost with, and times that one stage may be started."""
+"""Workers that one task may be lost with, and times that one stage may be started. It is the
+loss at which Dask, by default, gives a task up too."""
 
 KEPT_DYING = (
     "Workers kept dying on the same task, most likely for lack of memory. Give them more, or "

@@ -16,7 +16,6 @@ from distrep.runtime import personal, preflight, pruning
 from distrep.runtime.copies import drop_copies
 from distrep.runtime.draft import Draft
 from distrep.runtime.layout import REJECTED, REPORT, RUNS, new_run_id, pointer_of
-from distrep.runtime.metrics import check_metrics_path, write_metrics
 from distrep.runtime.plan import Plan
 from distrep.runtime.pointer import Pointers, try_store
 from distrep.runtime.records import RunRecord, S, Summary, publishable, run_record
@@ -124,7 +123,7 @@ class Job:
         if current is None:
             return
         earlier = (run for run in Run.newest_first(self.out / RUNS, self.command) if run.time < now)
-        if current.time < now:  # It is what readers have, even if a wrong clock dates it otherwise.
+        if current.time < now:  # Readers see this run, so it comes first whatever its date.
             yield current
         yield from (run for run in earlier if run.id != current.id)
 
@@ -150,6 +149,8 @@ class Job:
     def _write_metrics(self, summary: Summary, current: Run) -> None:
         if not self.settings.metrics_file:
             return
+        from distrep.runtime.metrics import write_metrics  # Most runs need not load its library.
+
         since = time.time()
         if self.out and current.id != self.id:
             since = self.out.fs.modified(self.out.path_of(pointer_of(self.command))).timestamp()
@@ -164,7 +165,7 @@ def open_job(
     started = datetime.now(UTC)
     run_id = new_run_id(started)
     if settings.metrics_file:
-        check_metrics_path(settings.metrics_file)
+        preflight.require_metrics_file(settings.metrics_file)
     with deadline(settings.deadline), explained_failures(), ExitStack() as workspaces:
         cluster = cluster_of(settings, client)
         draft = _open_draft(run_id, settings, workspaces, shared=cluster is not None)

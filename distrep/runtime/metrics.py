@@ -4,26 +4,17 @@ Its timestamp moves only when a new run becomes current, so one alert on its age
 of not publishing.
 """
 
-import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from distrep.errors import InputError
+from prometheus_client import CollectorRegistry, write_to_textfile
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.parser import text_string_to_metric_families
+
 from distrep.runtime.records import Metric, Summary
-
-if TYPE_CHECKING:
-    from prometheus_client.core import Metric as Family
-
-
-def check_metrics_path(path: str) -> None:
-    if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
-        raise InputError(f"Cannot write --metrics-file {path}. Name a file in a local folder.")
 
 
 def write_metrics(path: str, summary: Summary, out: str, current_since: float) -> None:
-    from prometheus_client import CollectorRegistry, write_to_textfile
-
     gauges, job = _Gauges(), {"command": summary.command, "out": out}
     gauges.keep_other_commands(path, summary.command)
     since = Metric("last_success_timestamp_seconds", "When a run became current.", current_since)
@@ -38,19 +29,15 @@ def write_metrics(path: str, summary: Summary, out: str, current_since: float) -
 
 class _Gauges:
     def __init__(self) -> None:
-        self._families: dict[str, Family] = {}
+        self._families: dict[str, GaugeMetricFamily] = {}
 
     def add(self, metric: Metric, labels: dict[str, str]) -> None:
-        from prometheus_client.core import GaugeMetricFamily
-
         name = f"distrep_{metric.name}"
         family = self._families.setdefault(name, GaugeMetricFamily(name, metric.help))
         family.add_sample(name, labels, metric.value)
 
     def keep_other_commands(self, path: str, command: str) -> None:
         """An audit that shares the file must not hide a ranking that has gone stale."""
-        from prometheus_client.parser import text_string_to_metric_families
-
         with suppress(FileNotFoundError, ValueError):
             for family in text_string_to_metric_families(Path(path).read_text("utf-8")):
                 name = family.name.removeprefix("distrep_")
@@ -58,5 +45,5 @@ class _Gauges:
                     if sample.labels.get("command", command) != command:
                         self.add(Metric(name, family.documentation, sample.value), sample.labels)
 
-    def collect(self) -> list["Family"]:
+    def collect(self) -> list[GaugeMetricFamily]:
         return list(self._families.values())

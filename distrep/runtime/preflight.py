@@ -39,6 +39,11 @@ def require_room(plan: Plan, runner: Runner, scratch: Folder) -> None:
         )
 
 
+def require_metrics_file(path: str) -> None:
+    if os.path.isdir(path) or not os.access(os.path.dirname(path) or ".", os.W_OK):
+        raise InputError(f"Cannot write --metrics-file {path}. Name a file in a local folder.")
+
+
 def require_readable(runner: Runner, probes: Sequence[Callable[[], None]]) -> None:
     """An even sample of the probes is enough to find a mount or a credential that is missing."""
     sample = [*probes[: -1 : len(probes) // PROBES_PER_WORKER + 1], *probes[-1:]]

@@ -9,7 +9,7 @@ from distrep.runtime.storage import Folder
 from distrep.runtime.workspace import workspaces_in
 
 REJECTED_KEPT = 5
-"""For each command."""
+"""For each command. A working week of failed nights can be inspected."""
 DELETING = ".deleting-"
 """With a run's id, an empty file that stays until an object store has deleted all of that run."""
 
@@ -72,7 +72,7 @@ def _backfills(runs: list[Run]) -> set[str]:
 
 
 def _delete(run: Folder, workspace: Folder) -> None:
-    """The first step makes the folder no longer a run, so none is seen with files missing."""
+    """Rename the folder or remove its summary first, so that no reader sees half a run."""
     out = workspace.parent
     try:
         if run.is_local:

@@ -86,6 +86,14 @@ class RunRecord(Record):
     settings: dict[str, Any]
     versions: dict[str, str]
 
+    @property
+    def as_of(self) -> datetime | None:
+        """With `--as-of`, the time that the run stands for. That is never after its start."""
+        if not (given := self.settings.get("as_of")):
+            return None
+        limit = datetime.fromisoformat(given)
+        return min(limit if limit.tzinfo else limit.replace(tzinfo=UTC), self.started)
+
 
 class Metric(NamedTuple):
     """A Prometheus gauge. It is written as `distrep_<name>`."""
@@ -140,7 +148,7 @@ def publishable(summary: S) -> S:
 def stored_settings(settings: RunSettings) -> dict[str, Any]:
     stored = {}
     for name, value in settings:
-        # An input that is not a path is the data itself, such as user ids, whatever holds them.
+        # An input that is no path is data, such as a list of user ids. Store only its type.
         is_input = type(settings).model_fields[name].annotation is Any
         is_data = is_input and not isinstance(value, str | None)
         value = ("***",) * len(value) if name in _USER_ID_OPTIONS else value

@@ -55,7 +55,7 @@ def _worker_task_memory(memory: int | None, worker: Mapping[str, Any]) -> int:
 def spare_memory(memory: int | None, threads: int) -> int:
     """What this process has for data, within `--memory` and the limits of the system."""
     limit = memory_limit()
-    if memory is None:
+    if memory is None:  # A quarter is left for the page cache and for other programs.
         memory = min(default_memory(threads), int(0.75 * limit))
     memory = min(memory, int(0.9 * limit))  # The system kills at its limit, so stay clear of it.
     if memory < LIBRARIES + LEAST_TASK:
@@ -73,6 +73,7 @@ def memory_to_ask_for(data_bytes: int) -> str:
 
 
 def default_memory(threads: int) -> int:
+    """Room for a large task on each thread, without claiming the whole of a shared machine."""
     return max(4000 * MB, threads * 500 * MB)
 
 

@@ -46,12 +46,8 @@ class RunTime(NamedTuple):
     @classmethod
     def of(cls, record: RunRecord) -> Self:
         """A time in the future comes from a wrong clock, so it counts as earlier than any other."""
-        as_of = record.started
-        if given := record.settings.get("as_of"):
-            limit = datetime.fromisoformat(given)
-            as_of = min(as_of, limit if limit.tzinfo else limit.replace(tzinfo=UTC))
-        now = datetime.now(UTC)
-        return cls(*(time if time <= now else UNKNOWN_TIME for time in (as_of, record.started)))
+        times, now = (record.as_of or record.started, record.started), datetime.now(UTC)
+        return cls(*(time if time <= now else UNKNOWN_TIME for time in times))
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,7 @@ class Run:
         """The readable runs in a folder. Older summaries are read only when they are needed."""
         waiting: list[Self] = []
         for name in sorted(filter(RUN_ID.fullmatch, runs.names()), reverse=True):
-            # No run saw a log later than its start, so those that follow cannot overtake these.
+            # A run's log is never later than its start, so no older id can sort before these.
             while waiting and waiting[-1].time.as_of > start_of(name) + ID_PRECISION:
                 yield waiting.pop()
             run = cls(runs / name)
@@ -169,7 +165,7 @@ class Run:
         return _unpack, (type(self), self.id, files)
 
     def _repr_html_(self) -> str:
-        # A frame keeps the report's styles out of the notebook, and the base keeps its links in it.
+        # The iframe keeps the styles out of the notebook, and <base> makes links stay inside it.
         report = self.folder.read(REPORT).to_pybytes().decode()
         page = html.escape(report.replace("<head>", '<head><base href="about:srcdoc">', 1))
         style = "width:100%;height:48rem;border:0"

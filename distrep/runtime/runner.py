@@ -17,7 +17,8 @@ T = TypeVar("T")
 Key = tuple[str, int]
 
 GRACE_SECONDS = 10.0
-"""How long a job that is stopping waits for its running tasks, before it cleans up regardless."""
+"""How long a job that is stopping waits for its running tasks, before it cleans up regardless.
+Most tasks take a few seconds."""
 
 logger = logging.getLogger(__name__)
 

@@ -20,7 +20,7 @@ from distrep.errors import InputError
 from distrep.runtime.redaction import without_secrets
 
 UPLOAD_PART = 16 * 2**20
-"""Bytes that a remote file buffers before it sends them."""
+"""Bytes that a remote file buffers before it sends them. S3 takes no part under 5 MiB."""
 _WRITE_BYTES = 1 << 17
 """Fits the cache of one core."""
 _READS_AT_ONCE = 10
@@ -98,7 +98,7 @@ class Folder:
         return [path.removeprefix(inside) for path in files]
 
     def has(self, name: str) -> bool:
-        """Unlike fsspec's `exists`, this does not take a failure of the store for a no."""
+        """Raises if the store fails, where fsspec's `exists` would return False."""
         try:
             self.fs.info(self.path_of(name))
         except (FileNotFoundError, NotADirectoryError):

@@ -23,7 +23,7 @@ LEASE = "lease"
 LEASE_TERM = timedelta(minutes=15)
 RENEW_SECONDS = 60.0
 
-# The holder is in the name, so that no folder is ever seen without one.
+# The name holds the machine and the process, so that every folder has a known owner.
 _NAME = re.compile(rf"\.distrep-(?P<run>{RUN_ID.pattern})-(?P<machine>[0-9a-f]{{12}})-(?P<pid>\d+)")
 
 logger = logging.getLogger(__name__)

@@ -54,7 +54,7 @@ def body(summary: PairsSummary) -> Body:
             change_report.answer(summary),
             *([unfairness(attributes)] if attributes else []),
         ],
-        as_of=summary.as_of,
+        as_of=summary.run.as_of,
         note=undrawn(attributes),
         method=_METHOD | (CLASS_METHOD if attributes else {}),
         findings=list(find(summary)),

@@ -24,6 +24,7 @@ from distrep.io.arrow import Mask
 from distrep.io.schema import WEIGHT
 from distrep.models.intervals import krippendorff_alpha
 from distrep.models.means import Means, item_means
+from distrep.models.registry import method_named
 from distrep.outputs.gates import check_class_gates
 from distrep.outputs.spreadsheet import write_csv
 from distrep.outputs.users import user_tasks
@@ -200,7 +201,8 @@ def _write_tables(
     compared = [items.columns[name] for name in names]
     counts = [bucket.rows or bucket.counts for bucket in log.buckets]
     by_user = {"reputation": final.reputations, "ratings": counts, **final.fit.user_columns}
-    reasons = {"reason": rating_reasons(log, final.plain)} if method == "calibrated" else {}
+    gives_reasons = method_named(method).gives_reasons
+    reasons = {"reason": rating_reasons(log, final.plain)} if gives_reasons else {}
     tasks: list[Callable[[], Any]] = [
         items,
         partial(_taus, items.columns["mean"], compared),

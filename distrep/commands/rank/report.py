@@ -1,9 +1,10 @@
-"""The page of `distrep rank`."""
+"""What `distrep rank` says, on its page and on the terminal."""
 
-from distrep.commands.rank.findings import find
+from collections.abc import Iterator
+
 from distrep.commands.rank.lists import report as lists
 from distrep.commands.rank.results import ListedItem, RankSummary
-from distrep.disparity.findings import unfairness
+from distrep.disparity.findings import class_findings, coverage_line, unfairness
 from distrep.disparity.report import class_sections
 from distrep.models.registry import method_named
 from distrep.outputs.sections import (
@@ -14,10 +15,11 @@ from distrep.outputs.sections import (
     widest_gaps,
 )
 from distrep.ranking import change_report, leader_report
-from distrep.ranking.certainty import certainty_topics
+from distrep.ranking.certainty import certainty_findings, certainty_topics
+from distrep.report.findings import Finding
 from distrep.report.layout import Answer, Body, Cell, Panel, Row, Section, Topic
 from distrep.report.rows import undrawn
-from distrep.report.words import counted, decimal
+from distrep.report.words import amount, counted, decimal, item_name
 from distrep.screening import report as screening
 
 _METHOD = {
@@ -63,10 +65,45 @@ def body(summary: RankSummary) -> Body:
             Section("How the scores were fitted", [*movers, _fit(summary)]),
         ],
         answers=[verdict, *answers] if is_due else [*answers[:2], verdict, *answers[2:]],
-        as_of=summary.as_of,
+        as_of=summary.run.as_of,
         note=undrawn(summary.attributes),
         method=_METHOD,
-        findings=list(find(summary)),
+        findings=list(_find(summary)),
+    )
+
+
+def _find(summary: RankSummary) -> Iterator[Finding]:
+    yield from screening.find(summary.screening)
+    yield from class_findings(summary.attributes, summary.harmonization)
+    if summary.harmonization:
+        yield _ranking_moved(summary)
+    else:
+        yield _first_place(summary)
+    yield from leader_report.unplaced(summary)
+    yield from certainty_findings(summary.certainty)
+    if summary.attributes:
+        yield Finding(coverage_line(summary.attributes))
+    yield from map(Finding, lists.summary_lines(summary.lists))
+
+
+def _ranking_moved(summary: RankSummary) -> Finding:
+    ranking, tau = summary.ranking, summary.kendall_tau
+    return leader_report.harmonized(
+        summary,
+        f", and the largest change of a score was {amount(ranking.largest_score_change)}. "
+        f"Agreement with plain means (Kendall’s τ, 1 at most) was {decimal(tau.before, 4)} before "
+        f"and is {decimal(tau.after, 4)} after",
+    )
+
+
+def _first_place(summary: RankSummary) -> Finding:
+    first = summary.ranking.top[0]
+    name = item_name(first.item, first.title)
+    return Finding(
+        f"{name} ranks first of {counted(summary.input.items - summary.ranking.unplaced, 'item')}.",
+        f"It scores {decimal(first.score, 2)} from {counted(first.ratings, 'rating')}, whose plain "
+        f"mean is {decimal(first.mean, 2)}. Over all items, agreement with plain means "
+        f"(Kendall’s τ, 1 at most) is {decimal(summary.kendall_tau.before, 4)}.",
     )
 
 
@@ -100,19 +137,15 @@ def _moved(item: ListedItem) -> Row:
 
 
 def _fit(summary: RankSummary) -> Topic:
-    convergence, tau, harmonization = (
-        summary.convergence,
-        summary.kendall_tau,
-        summary.harmonization,
-    )
+    convergence, tau = summary.convergence, summary.kendall_tau
     facts = {
         "Method": summary.method,
         "Iterations": f"{convergence.iterations:,}",
         "Kendall’s τ with plain means": decimal(tau.before, 5),
     }
-    if harmonization:
+    if summary.harmonization:
         facts["τ after harmonization"] = decimal(tau.after, 5)
-        facts |= harmonization_facts(harmonization)
+        facts |= harmonization_facts(summary.harmonization)
     rounds = counted(convergence.iterations, "iteration")
     lead = method_named(summary.method).account.format(rounds)
     return Topic(

@@ -29,6 +29,7 @@ MOST_CATEGORIES = 100_000
 SEPARATOR = "|"
 # A cell can hold many categories, and a title can be long, so few items are read at once.
 _SLICE_ITEMS = 50_000
+# A task sorts its part in memory, in some 100 MB.
 _PART_ROWS = 2_000_000
 
 

@@ -21,9 +21,11 @@ RATERS, COUNTED, SAY, TOTAL = range(4)
 SUMS = 4
 # An item's ledger holds those four for its unpublished cells together, and then these.
 ALL_SAY, ALL_TOTAL, SMALLEST = range(SUMS, SUMS + 3)
+# An estimate outside these bounds comes from too few cells to be trusted.
 LEAST_PRIOR, MOST_PRIOR = 1, 100
 _CLASS_SPAN = 512
-"""`SMALLEST` is the least raters × `_CLASS_SPAN` + class, over the item's published cells."""
+"""`SMALLEST` is the least raters × `_CLASS_SPAN` + class, over the item's published cells.
+An attribute has fewer classes than this."""
 
 
 def new_ledger(items: int) -> Floats:
@@ -137,4 +139,5 @@ def estimate_prior(scatter: Floats, noise: float) -> float:
     squares, freedom, ratings = scatter
     excess = squares - noise * freedom
     prior = noise * ratings / excess if excess > 0 and freedom > 0 else MOST_PRIOR
+    # A whole number, so that no layout of the log changes it.
     return float(np.clip(np.floor(prior + 0.500001), LEAST_PRIOR, MOST_PRIOR))

@@ -25,7 +25,7 @@ from distrep.ranking.scoring import Scoring
 from distrep.runtime.storage import Folder
 
 _ROUND_RATINGS = 500_000
-"""A task sums about so many ratings at a time."""
+"""A task sums about so many ratings at a time, which take 16 MB unpacked."""
 
 
 class _Cells(NamedTuple):
