@@ -38,6 +38,8 @@ DESIGNS = [
 
 KINDS = ("binary", "multiclass", "regression")
 CLASS_SIZES = [[50] * 2, [200] * 2, [1000, 200, 60, 30, 15], [20] * 20]
+LOPSIDED = [[3000] + [15] * 30, [400, 10, 10]]
+"""With rare errors, these are where a normal approximation is at its worst."""
 SPREADS = [("multiclass", 0), ("regression", 0.35), ("regression", 0.7), ("regression", 1)]
 """Of the logarithm of the labels: salaries in one firm, in a country, and in an unequal one."""
 ERRORS = {
@@ -87,16 +89,23 @@ def drawn_table(
     sizes: Sequence[int],
     weighted: bool,
     spread: float = 0.5,
+    rare: bool = False,
 ) -> dict[str, np.ndarray]:
-    """Classes that are treated alike. Amounts are log-normal, as salaries are."""
+    """Classes that are treated alike. Amounts are log-normal, as salaries are.
+
+    With `rare`, 3% of the rows have all the error, and a label is seldom the favourable one.
+    """
     rows = sum(sizes)
     if kind == "regression":
         label = random.lognormal(11, spread, rows)
         prediction = label * random.lognormal(-0.05, 0.15, rows)
+        prediction = np.where(random.random(rows) < 0.97, label, prediction) if rare else prediction
     else:
         outcomes = 2 if kind == "binary" else 3
         label = random.integers(0, outcomes, rows)
-        prediction = np.where(random.random(rows) < 0.6, label, random.integers(0, outcomes, rows))
+        label = label * (random.random(rows) < 0.1) if rare else label
+        is_kept = random.random(rows) < (0.97 if rare else 0.6)
+        prediction = np.where(is_kept, label, random.integers(0, outcomes, rows))
     columns = {"g": np.repeat(np.arange(len(sizes)), sizes), "k": random.integers(0, 3, rows)}
     weights = random.lognormal(0, 0.6, rows) if weighted else np.ones(rows)
     return columns | {"y": label, "p": prediction, "w": weights}
@@ -135,10 +144,13 @@ def is_flagged(one: AuditedClass) -> bool:
     return "flagged" in (one.verdict, one.controlled_verdict, *(gap.verdict for gap in gaps))
 
 
-def false_flags(kind: str, sizes: Sequence[int], full: bool, trials: int, seed: int) -> float:
+def false_flags(
+    kind: str, sizes: Sequence[int], full: bool, trials: int, seed: int, rare: bool = False
+) -> float:
     """The share of tables with any flag. A `full` audit has weights and a control."""
     random = np.random.default_rng(seed)
-    found = (audited(drawn_table(random, kind, sizes, full), kind, full) for _ in range(trials))
+    tables = (drawn_table(random, kind, sizes, full, rare=rare) for _ in range(trials))
+    found = (audited(table, kind, full) for table in tables)
     return np.mean([any(map(is_flagged, attribute.classes)) for attribute in found])
 
 
@@ -242,8 +254,10 @@ def _cover(covered: dict[str, float]) -> dict[str, bool]:
 
 def flags(seed: int) -> dict[str, bool]:
     targets = {}
-    for kind, sizes, full in product(KINDS, CLASS_SIZES, (False, True)):
-        share = false_flags(kind, sizes, full, max(1000 // len(sizes), 100), seed)
+    for kind, sizes, full in product(KINDS, CLASS_SIZES + LOPSIDED, (False, True)):
+        share = false_flags(
+            kind, sizes, full, max(1000 // len(sizes), 100), seed, sizes in LOPSIDED
+        )
         name = f"{kind}, {len(sizes)} classes of {sizes[-1]} or more{', in full' * full}"
         targets[f"any flag in at most 5% of tables, {name}: {share:.1%}"] = share <= 0.05
     share = power(500, seed)

@@ -26,6 +26,8 @@ from distrep.fairness.results import Interval
 
 Condition = Mapping[Hashable, int | Sequence[int]]
 """The people who have the given code, or one of the given codes, in each of some columns."""
+Terms = list[tuple[Condition, float]]
+"""A linear combination: some sets, each with its coefficient."""
 
 _ROUNDING = 1e-6
 """Well above the rounding error of a projection, and well below any share of one person."""
@@ -91,11 +93,15 @@ class Census:
 class Disclosure:
     """What has been published of one secret, such as the predictions or the labels.
 
-    A set is checked in every census that has its columns.
+    A set is checked in each of `censuses` that has its columns. `nearest` looks in `fitted`.
     """
 
-    def __init__(self, censuses: Sequence[Census], minimum: int) -> None:
+    def __init__(
+        self, censuses: Sequence[Census], minimum: int, fitted: Sequence[Census] = ()
+    ) -> None:
         self._spans = [_Span(one, minimum) for one in censuses if (one.people < minimum).any()]
+        self._fits = [_Fit(one, minimum) for one in fitted]
+        self._published: list[Condition] = []
 
     def admit(self, condition: Condition) -> bool:
         """Whether sums over these people may be published. If so, they are taken to be."""
@@ -104,12 +110,13 @@ class Disclosure:
             return False
         for accept in filter(None, offers):
             accept()
+        self._published.append(condition)
         return True
 
-    def nearest(self, condition: Condition) -> list[tuple[Condition, float]]:
-        """Published sets, with coefficients, that make up all but a few of these people."""
-        found = (span.nearest(condition) for span in self._spans if span.census.has(condition))
-        return next(filter(None, found), [])
+    def nearest(self, condition: Condition) -> Terms:
+        """Published sets that make up all but a few of these people, if any do."""
+        fits = (fit for fit in self._fits if fit.census.has(condition))
+        return next(filter(None, (fit.nearest(condition, self._published) for fit in fits)), [])
 
 
 class _Basis:
@@ -139,6 +146,26 @@ class _Basis:
         self.factors[:, -1] = np.r_[-coefficients, 1] / self.length(residual)
 
 
+class _Fit:
+    """Least-squares fits by the published sets of one census, in which each person counts once."""
+
+    def __init__(self, census: Census, minimum: int) -> None:
+        self.census, self._minimum, self._basis = census, minimum, _Basis(census.people)
+        self._sets: list[Condition] = []
+        self._seen = 0
+
+    def nearest(self, condition: Condition, published: Sequence[Condition]) -> Terms:
+        for one in filter(self.census.has, published[self._seen :]):
+            residual, coefficients = self._basis.fit(cells := self.census.cells_of(one))
+            if np.abs(residual).max() >= _ROUNDING:
+                self._basis.add(cells, residual, coefficients)
+                self._sets.append(one)
+        self._seen = len(published)
+        residual, coefficients = self._basis.fit(self.census.cells_of(condition))
+        is_near = self._basis.length(residual) ** 2 < self._minimum
+        return list(zip(self._sets, coefficients, strict=True)) if is_near else []
+
+
 class _Span:
     """The published sets of one census.
 
@@ -147,14 +174,12 @@ class _Span:
     """
 
     def __init__(self, census: Census, minimum: int) -> None:
-        self.census, self._minimum, self._is_small = census, minimum, census.people < minimum
+        self.census, self._is_small = census, census.people < minimum
         self._basis = _Basis(np.where(self._is_small, census.people, _LARGE_CELL * minimum))
-        self._by_people = _Basis(census.people)
         self._limit = 1 / (minimum - 1) - _ROUNDING
         # Between the limit and an even share of k people, so that few later sets undo a cover.
         self._aim = (1 / minimum + self._limit) / 2
         self._leverage = np.zeros(len(census.people))
-        self._published: list[Condition] = []
         self._covers: dict[int, Floats] = {}
 
     def offer(self, condition: Condition) -> Callable[[], None] | None:
@@ -175,18 +200,9 @@ class _Span:
 
         def accept() -> None:
             self._basis.add(cells, residual, coefficients)
-            self._published.append(condition)
             self._leverage, self._covers = leverage, covers
 
         return accept
-
-    def nearest(self, condition: Condition) -> list[tuple[Condition, float]]:
-        basis = self._by_people
-        for cells in map(self.census.cells_of, self._published[len(basis.factors) :]):
-            basis.add(cells, *basis.fit(cells))
-        residual, coefficients = basis.fit(self.census.cells_of(condition))
-        is_near = basis.length(residual) ** 2 < self._minimum
-        return list(zip(self._published, coefficients, strict=True)) if is_near else []
 
     def _cover(self, cell: int, direction: Floats) -> Floats | None:
         """A cell's cover once the basis has one more direction, by Douglas-Rachford splitting."""
@@ -212,8 +228,8 @@ class _Span:
 def blurred(value: float, interval: Interval) -> tuple[float, Interval]:
     """A figure and its interval, rounded to the first digit of its margin of error.
 
-    A figure that weighs strata unequally is no plain sum. Given exactly, it could be set against
-    the class's total to isolate a thin stratum.
+    A figure that weighs strata unequally is no plain sum. Given exactly, it could be solved for
+    the sums of strata that are withheld.
     """
     margin = min(value - interval[0], interval[1] - value) or interval[1] - interval[0]
     if not margin > 0:

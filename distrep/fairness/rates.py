@@ -14,6 +14,9 @@ LEVEL = 0.05
 """The most tables that may show any gap as beyond chance, where all classes are treated alike."""
 Z_95 = 1.959963984540054
 """The normal quantile of a two-sided 95% interval."""
+_FEW_EXPECTED = 10
+"""Cases in a cell of a 2 × 2 table. With fewer, the χ² test overstates the evidence: it gives one
+error in one case, against a rate of 1%, a p-value of one in a million."""
 
 
 def t_quantile(freedom: Any) -> Any:
@@ -97,12 +100,22 @@ class Rate(NamedTuple):
         return Rate(part, whole.sum(axis=0), effective_size(whole.sum(axis=0), squares))
 
     def p_against(self, other: "Rate") -> Any:
-        """The two-sided p-value of equal rates, by Pearson's χ² test with Yates's correction."""
+        """The two-sided p-value of equal rates, by Pearson's χ² test with Yates's correction.
+
+        Where few cases are expected in a cell, it is at least that of the likelihood-ratio test
+        with the same correction, which stays close to an exact test far into the tail.
+        """
         common = (self.value * self.size + other.value * other.size) / (self.size + other.size)
         spread = 1 / self.size + 1 / other.size
         gap = np.maximum(np.abs(self.value - other.value) - spread / 2, 0)
-        z = share(gap, np.sqrt(np.maximum(common * (1 - common), 0) * spread))
-        return np.vectorize(p_of, otypes=[float])(np.nan_to_num(z))[()]
+        pearson = share(gap**2, common * (1 - common) * spread)
+        expected = np.array([n * p for n in (self.size, other.size) for p in (common, 1 - common)])
+        excess = np.sign(self.value - other.value) * gap / spread
+        seen = expected + np.array([excess, -excess, -excess, excess])
+        likelihood = 2 * np.sum(seen * np.log(np.fmax(share(seen, expected), 1e-300)), axis=0)
+        is_few = expected.min(axis=0) < _FEW_EXPECTED
+        statistic = np.where(is_few, np.minimum(pearson, likelihood), pearson)
+        return np.vectorize(p_of, otypes=[float])(np.sqrt(np.fmax(statistic, 0)))[()]
 
 
 def ratio_interval(top: Rate, bottom: Rate) -> Interval:

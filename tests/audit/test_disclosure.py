@@ -169,16 +169,57 @@ def test_a_small_table_with_several_unrelated_attributes_withholds_nothing():
     assert result.classes.favorable_rate.notna().all()
 
 
-def test_a_ratio_within_a_control_is_rounded_where_it_could_isolate_a_thin_stratum():
-    def ratio(outcome):
-        cells = {"Ax": (300, 180), "Ay": (900, 500), "Bx": (400, 170), "By": (1, outcome)}
-        cells["Bx"] = (400, 171 - outcome)  # The class's total stays the same.
-        table = from_cells(cells, ["g", "k"])
-        return classes_of(distrep.audit(table, prediction="p", attribute="g", control="k"), "g")[
-            "B"
-        ]
+@pytest.mark.parametrize("kind", ["binary", "regression"])
+@pytest.mark.parametrize("taken", range(165, 171))
+def test_no_figure_within_a_control_tells_the_one_person_of_a_thin_stratum(taken, kind):
+    def audited(outcome):
+        cells = {"Ax": (300, 180), "Ay": (900, 500), "By": (1, outcome)}
+        table = from_cells(cells | {"Bx": (400, taken - outcome)}, ["g", "k"])
+        if kind == "regression":
+            table = table.assign(p=50 + 10 * table.p, y=60)
+        options = {"prediction": "p", "label": "y" if "y" in table else None}
+        return classes_of(
+            distrep.audit(table, kind=kind, attribute="g", control="k", **options), "g"
+        )
 
-    assert ratio(0).controlled_ratio == ratio(1).controlled_ratio == 0.71
+    one, two = audited(0), audited(1)
+    assert one == two
+    if kind == "binary":
+        assert one["B"].controlled_ratio == pytest.approx(taken / 400 / 0.6, abs=0.01)
+    else:
+        assert one["B"].controlled_gaps["bias"].gap == pytest.approx(6 - taken / 40, abs=0.1)
+
+
+@pytest.mark.parametrize("sites", [2, 30])
+def test_no_figure_within_a_control_tells_one_person_where_no_stratum_is_thin(sites):
+    """The control is the site, but for one man. The sums by sex and site are all published."""
+
+    def by_sex(outcome):
+        cells = {(sex, k, k): (200, 60 + 3 * k) for sex in "FM" for k in range(sites)}
+        cells |= {("F", 0, 0): (500, 90), ("M", 1, 1): (400, 250 - outcome)}
+        table = from_cells(cells | {("M", 1, 0): (1, outcome)}, ["sex", "site", "k"])
+        options = {"prediction": "p", "label": "y", "control": "k", "label_positive": 1}
+        result = distrep.audit(table.assign(y=1), attribute="sex+site", **options)
+        return classes_of(result, "sex")
+
+    one, two = by_sex(0), by_sex(1)
+    assert one["F"].controlled_ratio
+    assert one["F"].controlled_gaps["tpr"].gap
+    assert one == two
+
+
+def test_the_mean_scores_of_bands_do_not_give_the_score_of_one_outlying_person():
+    def score_of_b(outlier):
+        random = np.random.default_rng(0)
+        scores = np.r_[random.random(500), random.uniform(0, 0.5, 300), outlier, [np.nan] * 9]
+        table = pd.DataFrame({"g": ["A"] * 500 + ["B"] * 310, "s": scores})
+        table["y"] = random.integers(0, 2, 810)
+        result = distrep.audit(table, score="s", label="y", favorable=1, attribute="g")
+        found = classes_of(result, "g")["B"].scores["s"]
+        assert sum(band.rows for band in found.calibration) == 300
+        return 301 * found.mean - sum(band.rows * band.mean_score for band in found.calibration)
+
+    assert score_of_b(0.97) != pytest.approx(0.97, abs=0.01)
 
 
 def twins(seed):

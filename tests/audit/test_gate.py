@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi2_contingency, fisher_exact
 
 import distrep
 from benchmarks import audit_errors
@@ -37,6 +38,43 @@ def test_thirty_against_forty_percent(options, verdict):
     assert classes_of(screen(TEXTBOOK, **options), "group")["b"].verdict == verdict
 
 
+def test_a_small_class_that_is_best_by_luck_hides_no_flag():
+    counts = TEXTBOOK | {"c": (41, 100)}
+    result = screen(counts)
+    a, b, _ = classes_of(result, "group").values()
+    assert (b.impact_ratio, b.verdict, b.against) == (pytest.approx(30 / 41), "flagged", "a")
+    assert b.p == pytest.approx(chi2_contingency([[800, 1200], [600, 1400]]).pvalue)
+    assert (a.verdict, a.against) == ("cannot tell", None)
+    assert "less than four-fifths as often as “a”" in report_of(result)
+    assert not list(screen(counts, rule="interval").summary.flags())
+    assert not list(screen(counts, reference="group=c").summary.flags())
+
+
+def test_nor_does_it_within_a_control_or_among_scores():
+    table = hired(TEXTBOOK | {"c": (41, 100)}).assign(job=lambda t: t.index % 2)
+    options = {"prediction": "predicted", "score": "predicted", "favorable": 1, "control": "job"}
+    b = classes_of(distrep.audit(table, attribute="group", **options), "group")["b"]
+    assert (b.controlled_verdict, b.controlled_against) == ("flagged", "a")
+    assert (b.scores["predicted"].verdict, b.scores["predicted"].against) == ("flagged", "a")
+
+
+@pytest.mark.parametrize(("few", "key"), [((9, 0, 1, 0), "tpr"), ((8, 2, 0, 5), "fpr")])
+def test_one_or_two_errors_of_a_good_model_are_no_more_evidence_than_they_are(few, key):
+    table = from_counts({"a": (4950, 50, 50, 4950), "b": few})
+    gap = classes_of(distrep.audit(table, attribute="group", **COLUMNS), "group")["b"].gaps[key]
+    cases = few[2:] if key == "tpr" else few[1::-1]
+    assert gap.p_adjusted >= 4 * fisher_exact([cases, [50, 4950]]).pvalue
+    assert gap.verdict == "cannot tell"
+
+
+def test_one_right_case_is_no_pass_and_puts_no_large_class_in_doubt():
+    table = from_counts({"a": (4500, 500, 500, 4500), "b": (270, 30, 0, 1), "c": (270, 30, 1, 1)})
+    result = distrep.audit(table, attribute="group", **COLUMNS)
+    assert classes_of(result, "group")["b"].gaps["tpr"].verdict == "cannot tell"
+    result = distrep.audit(table[table.group != "b"], attribute="group", **COLUMNS)
+    assert classes_of(result, "group")["a"].gaps["tpr"].verdict == "not flagged"
+
+
 def test_another_bound_is_named_in_place_of_four_fifths():
     report = report_of(screen(TEXTBOOK, min_ratio=0.9))
     assert "less than 90% as often" in report
@@ -67,6 +105,10 @@ def test_a_gap_of_exactly_the_bound_is_no_flag_and_a_lucky_class_hides_none():
 @pytest.mark.parametrize("kind", audit_errors.KINDS)
 def test_classes_that_are_treated_alike_are_seldom_flagged(kind):
     assert audit_errors.false_flags(kind, [300, 60, 20], True, 60, seed=1) <= 0.05
+
+
+def test_many_small_classes_with_rare_errors_are_seldom_flagged():
+    assert audit_errors.false_flags("binary", [3000] + [15] * 20, False, 40, 1, rare=True) <= 0.05
 
 
 def test_a_ratio_of_seven_tenths_is_nearly_always_flagged():
@@ -132,6 +174,13 @@ def test_a_period_orders_audits_by_their_data(tmp_path):
     assert [p.values["group"]["b"] for p in corrected.summary.trend] == [0.996, 0.992, 0.96]
     with pytest.raises(distrep.InputError, match="year first"):
         month(tmp_path, 250, period="March 2026")
+
+
+def test_periods_are_ordered_by_their_numbers_however_they_are_written(tmp_path):
+    periods = ("2026.9", "2026.10", "2026-09", "2026/11")
+    last = [month(tmp_path, 250, period=period) for period in periods][-1]
+    assert [p.period for p in last.summary.trend] == ["2026-09", "2026.10", "2026/11"]
+    assert last.summary.previous.period == "2026.10"
 
 
 @pytest.mark.parametrize(

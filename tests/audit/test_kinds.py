@@ -168,6 +168,8 @@ def test_history_follows_the_kinds_own_figure(table, options, key, tmp_path):
         (MULTICLASS | {"prediction": "job"}, "no value in common"),
         (MULTICLASS | {"favorable_value": "top"}, "'High', 'low', 'mid'"),
         (MULTICLASS | {"max_gap": "tpr=0.1"}, "accuracy, rate, recall, precision"),
+        (MULTICLASS | {"label": None, "fail_on_flag": True}, "no bound applies"),
+        (REGRESSION | {"label": None, "fail_on_flag": True}, "--max-gap mean_prediction"),
         ({"prediction": "predicted", "favorable_value": 1}, "--kind multiclass"),
     ],
 )

@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import cache, cached_property, partial
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +14,27 @@ from numpy.typing import NDArray
 from distrep.classes import OTHER, UNKNOWN
 from distrep.commands.audit.estimates import SELECTION, Estimates
 from distrep.commands.audit.measures import measure_name
-from distrep.commands.audit.measuring import MOST_STRATA_SHOWN
-from distrep.commands.audit.publication import CLASS, WITHHELD, Publication, withhold
+from distrep.commands.audit.publication import (
+    CLASS,
+    MOST_STRATA_SHOWN,
+    STRATUM,
+    WITHHELD,
+    Publication,
+    withhold,
+)
 from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
 from distrep.commands.audit.scores import ScoreAudit
 from distrep.commands.audit.settings import AuditSettings
-from distrep.commands.audit.verdicts import Gaps, Rule, Screen, is_an_answer
+from distrep.commands.audit.verdicts import Comparison, Gaps, Rule, Screen, is_an_answer
 from distrep.errors import InputError
 from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, Fields, Reasons, under_minimum
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab
 from distrep.fairness.population import describe_population
-from distrep.fairness.privacy import Disclosure
+from distrep.fairness.privacy import Disclosure, Terms
 from distrep.fairness.rates import Rate, effective_size
 from distrep.fairness.remedies import reweighing
+
+C = TypeVar("C", bound=Comparison)
 
 
 class Audit(NamedTuple):
@@ -76,6 +86,7 @@ class AttributeAudit:
             self.scores[score] = ScoreAudit(own, screen, partial(secrets.admit_bands, score, name))
 
     def admit_strata(self, names: Sequence[str]) -> None:
+        """Offer each class's rate in each stratum, the largest first."""
         rows, selection = self.estimates.rows, self.estimates.selection
         if not selection or max(rows.shape) > MOST_STRATA_SHOWN:
             return
@@ -87,6 +98,12 @@ class AttributeAudit:
 
     def record(self) -> AuditedAttribute:
         settings, estimates, crosstabs = self.settings, self.estimates, self.audit.crosstabs
+        if settings.control:
+            if self.screen:
+                outcomes = self.audit.publication.outcomes
+                self.screen = self._within_strata(SELECTION, self.screen, outcomes)
+            for key, gaps in self.gaps.items():
+                self.gaps[key] = self._within_strata(key, gaps, self._secret_of(key))
         assessment = estimates.assess(self.classes, self.hidden, self.no_labels)
         crosstab, columns = crosstabs[self.name], settings.attributes[self.name]
         population = describe_population(crosstab.sizes)
@@ -155,29 +172,61 @@ class AttributeAudit:
         if not (withheld := [i for i, reason in hidden.items() if reason == WITHHELD]):
             return figure
         own = figure.sums.copy()
-        sums = cache(lambda name: self.audit.estimates[name].judged[key].sums)
-
-        def sums_of(condition: Mapping[Any, Any]) -> NDArray:
-            """So far only classes are published, and everyone together."""
-            classes = (sums(column[1])[:, i] for column, i in condition.items())
-            return next(classes, sums(self.name).sum(axis=1))
-
         for i in withheld:
             if terms := secret.nearest({(CLASS, self.name): i}):
-                own[:, i] = sum(factor * sums_of(condition) for condition, factor in terms)
+                own[:, i] = self._sums_of(key, terms)
         return figure.with_sums(own)
+
+    def _within_strata(self, key: Hashable, comparison: C, secret: Disclosure) -> C:
+        """The same for the strata of each class, if published sums give them to within a few rows.
+
+        Those few would be all that a reader did not know, and rounding could not hide them.
+        """
+        figure, minimum = comparison.figure, self.classes.minimum
+        exact = self._known_by_stratum if key == SELECTION else ()
+        own, is_changed = figure.sums.copy(), False
+        for i in comparison.judged if not self.audit.publication.strata_are_safe else ():
+            rows = comparison.rows[:, i]
+            if i in comparison.hidden or i in exact or rows[rows < minimum].sum() >= minimum:
+                continue
+            strata = np.flatnonzero(rows).tolist()
+            near = (secret.nearest({(CLASS, self.name): i, STRATUM: k}) for k in strata)
+            if len(found := list(takewhile(bool, near))) == len(strata):
+                own[strata, i] = [self._sums_of(key, terms).sum(axis=0) for terms in found]
+                is_changed = True
+        return replace(comparison, by_stratum=figure.with_sums(own) if is_changed else figure)
+
+    def _sums_of(self, key: Hashable, terms: Terms) -> NDArray:
+        """A figure's sums by stratum, over a combination of classes, strata and cells of both."""
+        sums = cache(lambda name: self.audit.estimates[name].judged[key].sums)
+        total = np.zeros_like(sums(self.name)[:, 0])
+        for condition, factor in terms:
+            classes = (sums(c[1])[:, i] for c, i in condition.items() if isinstance(c, tuple))
+            own = next(classes, sums(self.name).sum(axis=1))
+            stratum = condition.get(STRATUM, slice(None))
+            total[stratum] += factor * own[stratum]
+        return total
 
     def _add_verdicts(self, fields: Fields, index: int) -> None:
         judged = {key: gaps for key, gaps in self.gaps.items() if gaps.judges(index)}
         fields["gaps"] = {key: gaps.overall(index) for key, gaps in judged.items()}
         if self.settings.control:
-            fields["controlled_gaps"] = {k: gaps.within_strata(index) for k, gaps in judged.items()}
+            is_safe = self.audit.publication.strata_are_safe
+            fields["controlled_gaps"] = {
+                key: gaps.within_strata(index, is_safe) for key, gaps in judged.items()
+            }
         if not self.screen:
             fields["undefined"]["impact_ratio"] = "no outcome is named as favourable"
             return
         self.screen.add_to(fields, index)
         if self.settings.control:
-            self.screen.add_controlled(fields, index)
+            self.screen.add_controlled(fields, index, self._known_by_stratum)
+
+    @cached_property
+    def _known_by_stratum(self) -> set[int]:
+        """The classes whose rate in each stratum is published, or could be."""
+        is_safe, strata = self.audit.publication.strata_are_safe, (self.estimates.rows > 0).sum(0)
+        return {i for i, count in enumerate(strata) if is_safe or len(self.strata[i]) == count}
 
     def _rule(self) -> Rule:
         settings, bounds = self.settings, self.settings.bounds
@@ -191,7 +240,6 @@ class AttributeAudit:
 
     def _gaps(self) -> dict[str, Gaps]:
         estimates, bounds, found = self.estimates, self.settings.bounds, {}
-        secrets = self.audit.publication
         for key, metric in estimates.metrics.items():
             if (bound := bounds.get(measure_name(key))) is None:
                 continue
@@ -199,12 +247,12 @@ class AttributeAudit:
                 unseen = self.no_labels if self.settings.label else self.hidden
                 bound *= estimates.mean_label(unseen)
             is_favoured = metric.better == "favorable" and self.settings.favored
-            secret, rows, hidden = secrets.outcomes, estimates.rows, self.hidden
+            rows, hidden = estimates.rows, self.hidden
             if metric.needs_label:
-                secret, rows, hidden = secrets.labels, estimates.labelled, self.no_labels
+                rows, hidden = estimates.labelled, self.no_labels
             found[key] = Gaps(
                 self.classes,
-                self._judged(key, secret, hidden),
+                self._judged(key, self._secret_of(key), hidden),
                 rows,
                 hidden,
                 self.rule,
@@ -213,6 +261,10 @@ class AttributeAudit:
                 is_ratio=metric.unit == "times",
             )
         return found
+
+    def _secret_of(self, key: str) -> Disclosure:
+        secrets = self.audit.publication
+        return secrets.labels if self.estimates.metrics[key].needs_label else secrets.outcomes
 
     def _training_weights(self) -> dict[int, list[float | None]]:
         if self.settings.kind != "binary":

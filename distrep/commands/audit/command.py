@@ -7,8 +7,8 @@ from distrep.commands.audit.attributes import AttributeAudit, Audit
 from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
 from distrep.commands.audit.estimates import Estimates, favorable_places
 from distrep.commands.audit.history import is_backfill, with_history
-from distrep.commands.audit.measuring import MOST_STRATA_SHOWN, Measuring, sum_amounts
-from distrep.commands.audit.publication import LABELLED, STRATUM, Publication
+from distrep.commands.audit.measuring import Measuring, sum_amounts
+from distrep.commands.audit.publication import LABELLED, MOST_STRATA_SHOWN, STRATUM, Publication
 from distrep.commands.audit.ranges import find_ranges
 from distrep.commands.audit.report import body
 from distrep.commands.audit.results import AuditResult, AuditSummary, many_set_aside

@@ -1,9 +1,9 @@
 """What has changed since earlier audits in the same folder, rejected ones included."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
-from distrep.classes import natural_order
 from distrep.commands.audit.results import (
     AuditedAttribute,
     AuditedClass,
@@ -44,14 +44,13 @@ def with_history(now: AuditSummary, out: Folder | None, rejected: bool) -> Audit
     points = [p for one in others for p in one.trend or [_point(one, bool(one.failed_gates))]]
     own = _point(now, rejected)
     # Of two audits of one period, the one that ran last stands.
-    latest = {p.label: p for p in sorted(points, key=lambda point: point.started)}
-    kept = [p for p in latest.values() if bool(p.period) == bool(now.period)]
-    kept = [p for p in kept if natural_order(p.label) < natural_order(own.label)]
-    trend = sorted([*kept, own], key=lambda point: natural_order(point.label))[-PERIODS:]
-    now = now.model_copy(update={"trend": trend if kept else []})
+    alike = (point for point in points if bool(point.period) == bool(now.period))
+    latest = {_order(p.label): p for p in sorted(alike, key=lambda point: point.started)}
+    kept = [latest[order] for order in sorted(latest) if order < _order(own.label)]
+    now = now.model_copy(update={"trend": [*kept, own][-PERIODS:] if kept else []})
     if now.period:
-        earlier = [one for one in others if _order(one) < _order(now)]
-        others = sorted(earlier, key=_order)
+        earlier = [one for one in others if _order(one.period) < _order(now.period)]
+        others = sorted(earlier, key=lambda one: _order(one.period))
     return _with_previous(now, others[-1]) if others else now
 
 
@@ -59,12 +58,13 @@ def is_backfill(now: AuditSummary, current: Run | None) -> bool:
     """Whether the folder's current audit is of a later period, and so stays current."""
     if not (now.period and current):
         return False
-    return _order(AuditResult.of(current).summary) > _order(now)
+    return _order(AuditResult.of(current).summary.period) > _order(now.period)
 
 
-def _order(summary: AuditSummary) -> tuple[object, ...]:
-    """An audit without a period comes before any that has one."""
-    return natural_order(summary.period) if summary.period else ()
+def _order(period: str | None) -> tuple[tuple[int, ...], str]:
+    """2026.9 comes before 2026.10, and is the same as 2026-09. No period comes before any."""
+    text = (period or "").casefold()
+    return tuple(map(int, re.findall(r"\d+", text))), re.sub(r"[^a-z]", "", text)
 
 
 def _comparable(now: AuditSummary, out: Folder) -> Iterator[AuditSummary]:

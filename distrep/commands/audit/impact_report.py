@@ -40,12 +40,13 @@ def impact(view: View) -> Finding:
             f"{quoted(shown.name)} gets the favourable {summary.subject} "
             f"({summary.favorable_name}) in {_rate(shown)} cases, and {reference} in "
             f"{_rate(view.named[view.reference])}: a ratio of {view.ratio(shown)}"
-            f"{'' if shown.p is None else f' ({p_value(shown.p)})'}."
+            f"{'' if shown.p is None else f' ({p_value(shown.p)}{_against(shown)})'}."
         )
         detail += " These rates are weighted." * bool(summary.weight_column)
     if flagged:
         gets = f"{who_do(flagged, 'get')} the favourable {summary.subject}"
-        return view.finding(f"{gets} less than {bound} as often as {reference}.", detail)
+        against = names(sorted({view.named[name].against or view.reference for name in flagged}))
+        return view.finding(f"{gets} less than {bound} as often as {against}.", detail)
     if view.flagged:
         return view.finding("the overall rates alone do not show the gap below.", detail)
     if any(c.clearly_favored for c in view.classes):
@@ -53,6 +54,10 @@ def impact(view: View) -> Finding:
         return view.finding(f"{lead}, but another does far better than it.", detail)
     outcome = "is inconclusive" if view.screened("cannot tell") else "flags no class"
     return view.finding(f"the {bound} screen {outcome}.", detail and f"At the lowest, {detail}")
+
+
+def _against(one: Screened) -> str:
+    return f" against {quoted(one.against)}" if one.against else ""
 
 
 def _rate(c: AuditedClass) -> str:
@@ -103,7 +108,8 @@ def screen_table(
     rows: list[Row] = []
     for name, (size, one) in classes.items():
         reason = one.undefined.get("impact_ratio")
-        verdict = Cell("reference" if name == reference else one.verdict, "", VERDICTS[one.verdict])
+        said = "reference" if name == reference else one.verdict
+        verdict = Cell(said, _against(one).strip(), VERDICTS[one.verdict])
         cells: list[str | Cell] = [no_figures(reason)]
         if one.withholds("impact_ratio"):
             cells = [*["withheld"] * 4, verdict]

@@ -30,8 +30,6 @@ from distrep.fairness.means import MOMENTS
 from distrep.fairness.privacy import Census
 from distrep.io.inputs.predictions import CaseBatch
 
-MOST_STRATA_SHOWN = 24
-"""A table of rates by class and stratum is given up to this many of either, as a page has room."""
 _SUMS_HELD = 3
 """A task's own, and those that wait to be merged."""
 _CROSSED_SUMS = 1 << 17
@@ -125,7 +123,7 @@ class Measuring:
         sizes: Sizes = {(CLASS, name): size for name, size in self.sizes.items()}
         sizes |= {(BAND, k): len(bins.thresholds) + 2 for k, bins in self.scores.items()}
         sizes |= {(SUBGROUP, k): 2 for k in range(len(self.search.found))}
-        if self.strata and len(self.strata.names) <= MOST_STRATA_SHOWN:
+        if self.strata:
             sizes[STRATUM] = len(self.strata.names)
         return census_columns(sizes | {LABELLED: 2}, self.counting.attributes, self.rows)
 

@@ -7,7 +7,7 @@ needs a census of the people in each combination of those.
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from math import prod
 
-from distrep.fairness.privacy import Census, Disclosure
+from distrep.fairness.privacy import Census, Condition, Disclosure
 
 CLASS, BAND, SUBGROUP = "class", "band", "subgroup"
 """With an attribute, a score or a subgroup's number, each names a column. Band 0 is no score."""
@@ -15,6 +15,8 @@ STRATUM, LABELLED = "stratum", "labelled"
 
 WITHHELD = "withheld, since subtraction would reveal a few people"
 
+MOST_STRATA_SHOWN = 24
+"""A table of rates by class and stratum is given up to this many of either, as a page has room."""
 _MOST_CELLS = 1 << 16
 """Up to this many cells, checking a set against all of them takes about a millisecond."""
 _MOST_KEYS = 1 << 62
@@ -33,6 +35,8 @@ def census_columns(sizes: Sizes, attributes: Mapping[str, Sequence[str]], rows: 
     cells = prod(size for column, size in sizes.items() if column not in crossings)
     if min(cells, rows) <= _MOST_CELLS and prod(sizes.values()) < _MOST_KEYS:
         return [sizes]
+    if sizes.get(STRATUM, 0) > MOST_STRATA_SHOWN:
+        return census_columns({k: n for k, n in sizes.items() if k != STRATUM}, attributes, rows)
     bands = [column for column in sizes if isinstance(column, tuple) and column[0] == BAND]
     shared = sizes.keys() - {*bands, *((CLASS, name) for name in attributes)}
     sets = {name: set(columns) for name, columns in attributes.items()}
@@ -54,17 +58,30 @@ class Publication:
     def __init__(
         self, censuses: Sequence[Census], minimum: int, has_prediction: bool, scores: Iterable[str]
     ) -> None:
+        self.strata_are_safe = minimum == 1 or all(
+            STRATUM in one.sizes and (one.people >= minimum).all() for one in censuses
+        )
+        """Whether every cell of every stratum has the minimum, so that no sum singles out few."""
         bands = [(BAND, score) for score in scores]
+        subgroups = [
+            k for one in censuses for k in one.sizes if isinstance(k, tuple) and k[0] == SUBGROUP
+        ]
+
+        def secret(people: Condition, unused: Container[Hashable]) -> Disclosure:
+            """No figure of these people is a sum over a value of an `unused` column."""
+            held = [census for census in censuses if census.has(people)]
+            # The sums of bands and subgroups are not at hand to stand in for withheld ones.
+            fitted = [one.among(people, [*bands, *subgroups]) for one in held]
+            return Disclosure([one.among(people, unused) for one in held], minimum, fitted)
+
         # Rates by stratum are those of the predictions or, without any, of the labels.
-        unused = [STRATUM] * has_prediction
-        self.labels = Disclosure([one.among({LABELLED: 1}, unused) for one in censuses], minimum)
-        self.outcomes, self.scores = self.labels, {}
-        if has_prediction:
-            self.outcomes = Disclosure([one.among({}, bands) for one in censuses], minimum)
+        unshown = [STRATUM] * any(one.sizes.get(STRATUM, 0) > MOST_STRATA_SHOWN for one in censuses)
+        self.labels = secret({LABELLED: 1}, [STRATUM] if has_prediction else unshown)
+        self.outcomes = secret({}, [*bands, *unshown]) if has_prediction else self.labels
+        self.scores = {}
         for band in bands:
-            held = [census for census in censuses if band in census.sizes]
-            scored = [c.among({band: range(1, c.sizes[band])}, [*bands, STRATUM]) for c in held]
-            self.scores[band[1]] = Disclosure(scored, minimum)
+            scored = range(1, max(one.sizes.get(band, 0) for one in censuses))
+            self.scores[band[1]] = secret({band: scored}, [*bands, STRATUM])
             self.scores[band[1]].admit({})  # Half of all rows lie above the median.
 
     def admit_stratum(self, name: str, index: int, stratum: int) -> bool:

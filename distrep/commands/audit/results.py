@@ -46,10 +46,12 @@ class Screened(Figures):
     below_four_fifths: bool | None = None
     """The bare arithmetic, whatever the size of the class."""
     p: float | None = None
-    """Of the hypothesis that this class and the reference have the same rate."""
+    """Of the hypothesis that this class has the rate of the reference or, if given, `against`."""
     p_adjusted: float | None = None
     """`p`, allowing for all the comparisons of the audit."""
     verdict: Verdict = "cannot tell"
+    against: str | None = None
+    """The class against which it is flagged, if the reference has too few rows to show the gap."""
     reason: str | None = None
     """Why the verdict cannot be told, where there is a ratio."""
     clearly_favored: bool = False

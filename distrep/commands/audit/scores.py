@@ -99,7 +99,7 @@ class ScoreAudit:
                 self._add_label_figures(fields, index, has_labels)
                 if index in large:
                     fields["thresholds"] = list(self._across_thresholds(index, has_labels))
-                    fields["calibration"] = list(self._calibration(index))
+                    fields["calibration"] = list(self._calibration(index, has_labels))
             described[index] = ClassScores(**fields)
         return [described[index] for index in range(len(rows))]
 
@@ -175,12 +175,16 @@ class ScoreAudit:
         elif is_probability:
             undefined |= dict.fromkeys(("calibration_gap", "brier"), WITHHELD)
 
-    def _calibration(self, index: int) -> Iterator[Band]:
+    def _calibration(self, index: int, has_labels: bool) -> Iterator[Band]:
         for k in self._bands:
             by_label = self.sums.bands[:, k, index, :ABSENT]
-            rows, weight, _, scores, _ = whole = by_label.sum(axis=1)
+            rows, weight, _, scores, squared = whole = by_label.sum(axis=1)
             if weight and self.shows(index, [k]):
                 rate, mean = Rate.of(by_label[:, 1], whole), scores / weight
+                if not has_labels:
+                    # The bands left out may hold few people, and the class's mean is published.
+                    error = np.sqrt(max(squared / weight - mean**2, 0) / rows)
+                    mean = blurred(mean, (mean - error, mean + error))[0]
                 yield Band(
                     rows=rows, mean_score=mean, positive_rate=rate.value, interval=rate.interval
                 )

@@ -116,6 +116,13 @@ class AuditSettings(CsvSettings, OutcomeSettings):
                 raise ValueError(f"--max-gap {name} is a ratio to the lowest, such as 1.25.")
             if known[name].unit != "times" and bound > 1:
                 raise ValueError(f"--max-gap {name} is a share from 0 to 1, such as 0.05.")
+        if self.fail_on_flag and not (self.kind == "binary" or self.favorable_value or self.bounds):
+            remedy = (
+                "--favorable-value" if self.kind == "multiclass" else "--max-gap mean_prediction=X"
+            )
+            raise ValueError(
+                f"--fail-on-flag cannot fail, since no bound applies. Give --label or {remedy}."
+            )
         return self
 
     @model_validator(mode="after")

@@ -1,8 +1,8 @@
 """Verdicts on each class: its impact ratio, and its gaps to better classes in other figures."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from math import comb
@@ -80,6 +80,8 @@ class Comparison:
     hidden: Reasons
     """The classes whose figure may not be shown."""
     rule: Rule
+    by_stratum: Any = field(default=None, kw_only=True)
+    """With a control: `figure`, as comparisons within strata take it."""
 
     @cached_property
     def pooled(self) -> Any:
@@ -117,10 +119,6 @@ class Comparison:
         """Whether both have the minimum in the strata that they share."""
         pair = self.rows[:, [index, other]]
         return pair[pair.all(axis=1)].sum(axis=0).min() >= self.classes.minimum
-
-    def _has_thin_stratum(self, index: int, other: int) -> bool:
-        pair = self.rows[:, [index, other]]
-        return bool(((pair > 0) & (pair < self.classes.minimum)).any())
 
 
 @dataclass(frozen=True)
@@ -161,17 +159,25 @@ class Screen(Comparison):
             return
         ratio, interval, p = self._overall(index)
         fields["verdict"], reason = self._judge(index, ratio, interval, p)
+        other = self.reference
+        if fields["verdict"] != "flagged" and (rivals := self._rivals(index)):
+            other = min(rivals, key=lambda i: (i in self.hidden, rivals[i]))
+            fields["verdict"], fields["against"] = "flagged", self.classes.names[other]
+            reason, p = None, rivals[other]
         if why:
             return
         inverse = 1 / self.rule.min_ratio
         fields.put("impact_ratio", float(ratio), interval)
         fields["below_four_fifths"], fields["reason"] = ratio < FOUR_FIFTHS, reason
         fields["clearly_favored"] = self._flags(ratio > inverse, interval[0] > inverse, p)
-        if index != self.reference:
+        if other != index and other not in self.hidden:
             fields["p"], fields["p_adjusted"] = p, self._adjusted(p)
 
-    def add_controlled(self, fields: Fields, index: int) -> None:
-        """Extend what `add_to` gave, by the same among cases that share a stratum."""
+    def add_controlled(self, fields: Fields, index: int, exact: Container[int]) -> None:
+        """Extend what `add_to` gave, by the same among cases that share a stratum.
+
+        The ratio is rounded unless both classes are `exact`: their sums by stratum may be known.
+        """
         reference, undefined = self.reference or 0, fields["undefined"]
         if "impact_ratio" in undefined:
             undefined["controlled_ratio"] = undefined["impact_ratio"]
@@ -181,14 +187,15 @@ class Screen(Comparison):
         if (found := self._within(index, reference)) and self._share_enough(index, reference):
             verdict, _ = self._judge(index, *found)
             if "impact_ratio" in fields:
-                is_thin = self._has_thin_stratum(index, reference)
-                fields.put("controlled_ratio", *(blurred(*found[:2]) if is_thin else found[:2]))
+                is_exact = index in exact and reference in exact
+                fields.put("controlled_ratio", *(found[:2] if is_exact else blurred(*found[:2])))
         else:
             undefined.setdefault("controlled_ratio", FEW_SHARED if found else NOTHING_SHARED)
-        if verdict != "flagged" and (leader := self._leader) is not None:
-            found = self._within(index, leader) if self._share_enough(index, leader) else None
+        for rival in self._rivals_within_strata if verdict != "flagged" else ():
+            found = self._within(index, rival) if self._share_enough(index, rival) else None
             if found and self._judge(index, *found)[0] == "flagged":
-                verdict, fields["controlled_against"] = "flagged", self.classes.names[leader]
+                verdict, fields["controlled_against"] = "flagged", self.classes.names[rival]
+                break
         fields["controlled_verdict"] = verdict
 
     @property
@@ -214,7 +221,25 @@ class Screen(Comparison):
 
     def _flagged(self) -> set[int]:
         judged = filter(self._judges, self.judged)
-        return {i for i in judged if self._judge(i, *self._overall(i))[0] == "flagged"}
+        return {
+            i
+            for i in judged
+            if self._judge(i, *self._overall(i))[0] == "flagged" or self._rivals(i)
+        }
+
+    def _rivals(self, index: int) -> dict[int, float]:
+        """The candidates against which the four-fifths rule flags a class, each with its p-value.
+
+        The reference may be a small class that is best by luck. Against it alone, even a wide gap
+        between two large classes would not be significant.
+        """
+        own, bound = self.pooled.at(index), self.rule.min_ratio
+        least = _exact(own) / bound
+        ahead = [
+            i for i in self.candidates if i in self.judged and _exact(self.pooled.at(i)) > least
+        ]
+        p = own.p_against(self.pooled.at(ahead))
+        return {ahead[k]: p[k] for k in np.flatnonzero(self._flags(True, False, p))}
 
     def _overall(self, index: int) -> tuple[Fraction, Interval, float]:
         if index == self.reference:
@@ -226,17 +251,19 @@ class Screen(Comparison):
     def _within(self, index: int | None, other: int) -> tuple[float, Interval, float] | None:
         if index == other:
             return 1, (1, 1), 1
-        return rates.mantel_haenszel(self.figure.at((..., index)), self.figure.at((..., other)))
+        return rates.mantel_haenszel(*(self.by_stratum.at((..., i)) for i in (index, other)))
 
     @cached_property
-    def _leader(self) -> int | None:
-        """The class that does most clearly better than the reference within strata, if any does.
+    def _rivals_within_strata(self) -> list[int]:
+        """The candidates, those that do most clearly better than the reference first.
 
-        The reference is picked on overall rates, and the control can reverse their order.
+        The reference is picked on overall rates, and the control can reverse their order. The
+        interval rule takes only the first, and only if it is clearly better.
         """
-        found = {i: self._within(self.reference, i) for i in self.candidates}
-        ahead = {i: one[1][1] for i, one in found.items() if one and one[1][1] < 1}
-        return min(ahead, key=ahead.__getitem__, default=None)
+        found = {i: self._within(self.reference, i) for i in self.candidates if i != self.reference}
+        highest = {i: one[1][1] if one else np.inf for i, one in found.items()}
+        rivals = sorted(highest, key=highest.__getitem__)
+        return [i for i in rivals[:1] if highest[i] < 1] if self.rule.by_interval else rivals
 
     def _judge(
         self, index: int, ratio: float | Fraction, interval: Interval, p: float
@@ -272,23 +299,23 @@ class Gaps(Comparison):
     def overall(self, index: int) -> JudgedGap:
         others = self.candidates
         own, theirs = self.pooled.at([index] * len(others)), self.pooled.at(others)
-        return self._judge(index, others, own, theirs, {})
+        return self._judge(index, others, own, theirs, is_exact=True)
 
-    def within_strata(self, index: int) -> JudgedGap:
+    def within_strata(self, index: int, is_exact: bool) -> JudgedGap:
         """Both classes are standardized to Mantel and Haenszel's weights, n m / (n + m)."""
-        counted = self.figure.whole > 0
+        figure = self.by_stratum
+        counted = figure.whole > 0
         shared = (counted & counted[:, [index]]).any(axis=0)
         others = [i for i in self.candidates if shared[i] and self._share_enough(index, i)]
         if others in ([], [index]) and self.candidates != [index]:
             return JudgedGap(verdict="cannot tell", reason=FEW_SHARED)
-        own, theirs = (self.figure.at((slice(None), i)) for i in ([index] * len(others), others))
+        own, theirs = (figure.at((slice(None), i)) for i in ([index] * len(others), others))
         weight = np.nan_to_num(share(own.whole * theirs.whole, own.whole + theirs.whole))
         own, theirs = (one.pooled(np.nan_to_num(share(weight, one.whole))) for one in (own, theirs))
-        is_thin = {other: self._has_thin_stratum(index, other) for other in others}
-        return self._judge(index, others, own, theirs, is_thin)
+        return self._judge(index, others, own, theirs, is_exact)
 
     def _judge(
-        self, index: int, others: list[int], own: Any, theirs: Any, is_thin: Mapping[int, bool]
+        self, index: int, others: list[int], own: Any, theirs: Any, is_exact: bool
     ) -> JudgedGap:
         """`own` and `theirs` have an entry for each of `others`."""
         upper, lower = (theirs, own) if self.higher_is_better else (own, theirs)
@@ -300,9 +327,10 @@ class Gaps(Comparison):
         # Rounded, since 0.8 − 0.7 is over 0.1 in floats.
         flagged = self._flags((gap - bound).round(12) > 0, low > bound, p)
         rivals = np.array(others) != index
-        # A class that nobody is ahead of passes, however wide its interval.
         ahead = rivals & (gap > 0)
-        passes = within = (high <= bound)[ahead].all()
+        # The wide interval of a small class that is behind this one puts it in no doubt.
+        doubt = np.abs(own.interval[0 if self.higher_is_better else 1] - own.value)
+        passes = within = (np.where(ahead, high, gap + doubt) <= bound)[rivals].all()
         if lost := self.rule.set_aside:
             # This is how far the rows set aside could widen a gap. An amount could be anything.
             reach = lost / (np.minimum(own.size, theirs.size) + lost)
@@ -315,14 +343,14 @@ class Gaps(Comparison):
             return JudgedGap(verdict=verdict, against=against if flagged.any() else None)
         if k is None:
             return JudgedGap(verdict=verdict, gap=0, reason=reason)
-        exact, is_blurred = (gap[k], (low[k], high[k])), is_thin.get(others[k])
-        value, interval = blurred(*exact) if is_blurred else exact
+        exact = gap[k], (low[k], high[k])
+        value, interval = exact if is_exact else blurred(*exact)
         return JudgedGap(
             verdict=verdict,
             against=against,
             gap=value,
             interval=interval,
-            bound=None if is_blurred and self.is_ratio else bound[k],
-            p_adjusted=None if is_blurred else self._adjusted(p[k]),
+            bound=bound[k] if is_exact or not self.is_ratio else None,
+            p_adjusted=self._adjusted(p[k]) if is_exact else None,
             reason=reason,
         )
