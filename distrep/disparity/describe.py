@@ -14,6 +14,7 @@ from distrep.blocks.titles import Titles
 from distrep.classes import Classes
 from distrep.disparity import disclosure, opinions
 from distrep.disparity.compare import ClassStatistics, Population
+from distrep.disparity.disclosure import blurred_moments, blurred_ranks
 from distrep.disparity.gaps import ALPHA, Gaps, gaps, holm
 from distrep.disparity.harmonize import Harmonized
 from distrep.disparity.kernels import RatingSums
@@ -107,9 +108,15 @@ def _compare(
     known = harmonized.before if harmonized and harmonized.record.attribute == name else None
     stages = [known or population.compare(reputations)]
     stages += [population.compare(harmonized.reputations)] if harmonized else []
+    sizes = np.array(attribute.classes.sizes)
     if disclosure.hides_a_cell(attribute):
-        stages = [s._replace(moments=disclosure.blurred_moments(s.moments)) for s in stages]
+        stages = [
+            ClassStatistics(blurred_moments(moments), blurred_ranks(ranks, sizes))
+            for moments, ranks in stages
+        ]
     discounted = None if unproven is None else population.total(unproven).astype(np.int64)
+    if discounted is not None and disclosure.hides_a_few(attribute):
+        discounted = np.minimum(disclosure.to_one_rater(discounted, sizes), sizes)
     most_pairs = max(MOST_PAIRS // attributes, FEWEST_PAIRS)
     pairs, all_pairs = _pairs(attribute.classes, stages, most_pairs)
     return RaterAttribute(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from distrep.arrays import Floats, Ints
 from distrep.blocks.profiles import Attribute
 from distrep.disparity.moments import Moments
-from distrep.disparity.ranks import BINS, bin_of
+from distrep.disparity.ranks import BINS, RankSums, bin_of
 
 
 def hides_a_cell(attribute: Attribute) -> bool:
@@ -80,6 +80,16 @@ def blurred_moments(moments: Moments) -> Moments:
     mean = to_steps(moments.mean[largest], steps[largest]) + gaps
     squares = to_steps(moments.std, steps) ** 2 * np.maximum(moments.count - 1, 0)
     return Moments(moments.count, mean, squares)
+
+
+def blurred_ranks(ranks: RankSums, sizes: Ints) -> RankSums:
+    """Round each pair's wins to steps of a quarter of the most that one rater can add to them.
+
+    Steps count from a draw, so that classes which are even stay even.
+    """
+    pairs, steps = np.outer(sizes, sizes), np.maximum.outer(sizes, sizes).clip(1) / 4
+    wins = pairs / 2 + to_steps(ranks.wins - pairs / 2, steps)
+    return ranks._replace(wins=wins.clip(0, pairs))
 
 
 def coarse_decimals(scale: tuple[float, float]) -> int:

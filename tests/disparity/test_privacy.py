@@ -85,6 +85,33 @@ def test_a_part_less_its_crossed_classes_is_not_a_small_cell():
     assert {count % 8 for one in served for count in one.counts.values()} == {0}
 
 
+def test_the_effects_of_a_crossing_do_not_give_a_lone_raters_rank():
+    log = logs.generate({"F+old": 1, "F+young": 40, "M+old": 40, "M+young": 40}, items=10, each=20)
+    log[["sex", "age"]] = log.kind.str.split("+", expand=True)
+    result = logs.rank(log, attribute="sex+age")
+    reputations = result.users.set_index("user").reputation.sort_index().to_numpy()
+    crossed = result.summary.attributes["sex+age"].pairs[:2]
+    assert [(pair.a, pair.b) for pair in crossed] == [("F+young", "M+old"), ("F+young", "M+young")]
+
+    wins = [40 * 40 * pair.before.effect for pair in crossed]
+    exact = (reputations[1:41, None] > reputations[41:]).reshape(40, 2, 40).sum(axis=(0, 2))
+    assert wins == pytest.approx(np.round(wins, -1))
+    assert wins == pytest.approx(exact, abs=5)
+
+
+def test_the_counts_of_unproven_accounts_do_not_give_a_small_pools():
+    log = logs.generate({"a": 41, "b": 41, "c": 1}, items=40, each=30)
+    log = log[(log.groupby("user").cumcount() < 1) | ~log.user.isin([0, 1, 2, 3, 41, 42, 82])]
+
+    def unproven(minimum):
+        result = logs.rank(log, attribute="kind", method="robust", min_class_size=minimum)
+        return [one.unproven for one in result.summary.attributes["kind"].classes[:2]]
+
+    exact = unproven(1)
+    assert any(count % 2 for count in exact)
+    assert unproven(10) == [count + count % 2 for count in exact]
+
+
 def test_blurring_keeps_harmonized_means_equal():
     log = logs.generate({"F+old": 2, "F+young": 12, "M+old": 50, "M+young": 90})
     log[["sex", "age"]] = log.kind.str.split("+", expand=True)
