@@ -56,6 +56,8 @@ def _provenance(summary: Summary) -> Section:
     rows |= {f"Skipped: {why.replace('_', ' ')}": f"{n:,}" for why, n in read.skipped.items() if n}
     if isinstance(read, LogRecord) and read.sources[0].role == "ratings":
         rows["Rating scale"] = f"{read.scale[0]:g} to {read.scale[1]:g}"
+    if isinstance(read, LogRecord) and read.case_twins:
+        rows["Pairs of item ids that differ only in case"] = f"{read.case_twins:,}"
     inputs = [Panel("Rows", rows), *map(_source, read.sources)]
     settings = {
         name.rstrip("_").replace("_", "-"): _setting(value)
