@@ -28,6 +28,8 @@ _SLIGHT_MOVE = 0.03
 _UNCHANGED = 1e-9
 # Any new rating shifts the prior a little. A shift under this does not explain a move.
 _SLIGHT_PULL = 1e-3
+# With a half-life of ten days or more, one night changes a weight by less than this factor.
+_RECOUNTED = 1.1
 
 _PULL = "the pull towards the mean score changed, which matters most to items with few ratings"
 _REASONS = {
@@ -93,7 +95,7 @@ def _move(basis: Basis, old: Row | None, new: Row | None) -> Move:
     if old and new:
         change = basis.parts_of(new) - basis.parts_of(old)
         if old["rank"] and new["rank"]:
-            reason = _reason(basis, change, added, rose=new["rank"] < old["rank"])
+            reason = _reason(basis, change, added, old, new)
         else:
             reason = f"it {'now' if new['rank'] else 'no longer'} qualifies for a place"
     return Move(
@@ -107,8 +109,9 @@ def _move(basis: Basis, old: Row | None, new: Row | None) -> Move:
     )
 
 
-def _reason(basis: Basis, change: Parts, added: int, rose: bool) -> str:
+def _reason(basis: Basis, change: Parts, added: int, old: Row, new: Row) -> str:
     """The part that pushed hardest in the direction of the move."""
+    rose = new["rank"] < old["rank"]
     pushes = {name: value if rose else -value for name, value in change}
     total, part = sum(pushes.values()), max(pushes, key=pushes.__getitem__)
     if total < _UNCHANGED or (part == "prior" and not added and total < _SLIGHT_PULL):
@@ -119,10 +122,19 @@ def _reason(basis: Basis, change: Parts, added: int, rose: bool) -> str:
     rows = f"{abs(added):,} {'new' if added > 0 else 'fewer'} {noun}"
     if part == "prior":
         surer = "surer" if added > 0 else "less sure"
-        return f"{rows} made its score {surer}" if added else _PULL
+        return f"{rows} made its score {surer}" if added else _why_pulled(basis, old, new)
     moved = f"{'raised' if rose else 'lowered'} its {basis.plain} by {abs(change.ratings):.2g}"
     capped = ", and the screen took most of that back" * (pushes["cap"] < -pushes[part] / 2)
     return f"{rows if added else basis.changed} {moved}{capped}"
+
+
+def _why_pulled(basis: Basis, old: Row, new: Row) -> str:
+    """A cap on all of an item's ratings leaves its score as it is, and acts through the prior."""
+    before, after = (row.get("counted", row[basis.counts]) for row in (old, new))
+    if max(before, after) <= _RECOUNTED * min(before, after):
+        return _PULL
+    how = "more" if after > before else "less"
+    return f"its {basis.counts} count for {how}, after a change of cap or of weights"
 
 
 def history_of(runs: Iterable[Run], kind: type[RankingSummary]) -> list[EarlierRun]:

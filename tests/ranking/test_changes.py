@@ -53,6 +53,16 @@ def test_the_largest_moves_come_with_their_reasons(tmp_path):
     assert [run.run for run in second.summary.history] == [first.id]
 
 
+def test_a_move_is_not_put_down_to_the_prior_when_the_ratings_count_for_more(tmp_path):
+    log = joined(LOG, planted(range(20), 30, 5, 190))
+    for weight in (0.01, 1):
+        weighted = log.assign(w=log["item"].eq(30).map({True: weight, False: 1}))
+        result = distrep.rank(weighted, weight_column="w", out=tmp_path, screen="off")
+    move = result.summary.changes.moves[0]
+    assert move.item == "30"
+    assert move.reason == "its ratings count for more, after a change of cap or of weights"
+
+
 def test_the_churn_gate_names_the_items_that_dropped_out(tmp_path):
     best = distrep.rank(LOG).items["item"][0]
     with pytest.raises(distrep.ResultRejected, match=f"Film {best}, The"):
