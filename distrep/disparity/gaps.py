@@ -11,6 +11,7 @@ from distrep.disparity.ranks import RankSums
 from distrep.fairness.rates import t_quantile
 
 ALPHA = 0.05  # The customary level of significance.
+_ROUNDING = 1e-12  # Reputations are at most 1, so a smaller gap is the rounding error of none.
 
 
 class Gaps(NamedTuple):
@@ -28,7 +29,8 @@ def gaps(moments: Moments, ranks: RankSums, a: Ints, b: Ints) -> Gaps:
     """DR = mean c in a − mean c in b, and the effect U / (n_a n_b), for each pair (a, b)."""
     p = _mann_whitney(moments.count, ranks, a, b)
     effect = ranks.wins[a, b] / (moments.count[a] * moments.count[b])
-    return Gaps(moments.mean[a] - moments.mean[b], _margin(moments, a, b), p, holm(p), effect)
+    dr = moments.mean[a] - moments.mean[b]
+    return Gaps(np.where(abs(dr) < _ROUNDING, 0, dr), _margin(moments, a, b), p, holm(p), effect)
 
 
 def holm(p: Floats) -> Floats:

@@ -123,3 +123,10 @@ def test_whether_anyone_is_treated_unfairly():
     assert answer(noisy, harmonize="kind", liked_from=3)[0] == "calm"
     both = pd.concat([noisy, (noisy.user % 2).rename("parity")], axis=1)
     assert answer(both, attribute=["parity", "kind"], liked_from=3) == (tone, sentence)
+
+
+def test_means_made_equal_have_no_gap_left_by_rounding():
+    # The report's verdict once turned on whether a gap was 0 or 1e-16.
+    log = logs.generate(dict.fromkeys("abcdef", 60))
+    result = logs.rank(log, harmonize="kind", harmonize_by="moments")
+    assert {pair.after.dr for pair in result.summary.attributes["kind"].pairs} == {0}
