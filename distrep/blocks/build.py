@@ -94,16 +94,18 @@ def build_bucket(
             users.append(latest.users)
             counts.append(latest.counts)
             joins.append(join_values(latest.users, group, profile_rounds, plan.vocabularies))
-            columns = {name: latest.column(name) for name in plan.kept}
-            if plan.categories:
-                columns[WEIGHT.name] = latest.weights()
+            columns = {name: latest.column(name) for name in plan.kept if name in latest.source}
             if ROWS.name in columns:
                 rows.append(np.add.reduceat(columns[ROWS.name], starts_of(latest.counts)[:-1]))
+            elif plan.categories:
+                columns[WEIGHT.name] = latest.weights()
             yield {COUNTS: latest.counts, ITEM: latest.item, **columns}
 
     block_file = BlockFile.write(scratch, blocks())
     if not users:
         return None, skipped
+    if WEIGHT.name in plan.kept and WEIGHT.name not in block_file.columns:
+        block_file = block_file.with_copy(WEIGHT.name, of=ROWS.name)  # Each row weighs 1.
     all_users = ids.to_arrow(ids.concatenate(users))
     values = np.concatenate([values for values, _ in joins], axis=1)
     bucket = Bucket(
@@ -181,7 +183,7 @@ def _read(plan: BuildPlan, group: int, rounds: Sequence[_Rounds]) -> Iterator[Ra
             columns[name] = codes.astype(np.int64)
         item, *others = (delivery.integers(0, group) for delivery in coded)
         columns.update(zip(plan.item_columns[1:], others, strict=True))
-        if ROWS.name in plan.kept:
+        if ROWS.name in plan.kept and plan.rules.halvings_per_tick:
             columns.setdefault(WEIGHT.name, np.ones(len(item)))
         if PLAIN.name in plan.kept:
             columns[PLAIN.name] = columns[RATING.name].copy()

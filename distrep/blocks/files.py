@@ -36,6 +36,8 @@ class ColumnFile:
     """With addresses that count from the file's first byte."""
     highest: int
     """Of a column of integers."""
+    factor: float = 1.0
+    """Weights are read times this, since round numbers pack into fewer bytes than scaled ones."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,15 @@ class BlockFile:
         """The same ratings, with these columns added or replaced. The others are not copied."""
         return replace(self, columns={**self.columns, **_write_columns(self.scratch, blocks)})
 
+    def with_copy(self, column: str, of: str) -> Self:
+        """The two columns share one file."""
+        return replace(self, columns={**self.columns, column: self.columns[of]})
+
+    def with_weights_times(self, factor: float) -> Self:
+        old = self.columns[WEIGHT.name]
+        scaled = replace(old, factor=old.factor * factor)
+        return replace(self, columns={**self.columns, WEIGHT.name: scaled})
+
     def without(self, column: str) -> Self:
         return replace(self, columns={k: v for k, v in self.columns.items() if k != column})
 
@@ -76,9 +87,12 @@ class BlockFile:
     def __iter__(self) -> Iterator[tuple[Block, slice]]:
         """Each block, with its users' places in the file. A block is valid only during the loop."""
         columns = map(self.packed, (COUNTS, ITEM, RATING.name, WEIGHT.name))
-        first = 0
-        for (users, ratings), *packed in zip(self.sizes, *columns, strict=True):
-            yield Block(users, ratings, *packed), slice(first, first + users)
+        first, factor = 0, self._factor(WEIGHT.name)
+        for (users, ratings), counts, item, rating, weight in zip(
+            self.sizes, *columns, strict=True
+        ):
+            block = Block(users, ratings, counts, item, rating, weight, factor)
+            yield block, slice(first, first + users)
             first += users
 
     def packed(self, column: str) -> Iterator[Packed]:
@@ -97,14 +111,23 @@ class BlockFile:
         names = columns or tuple(self.columns)
         for (users, ratings), *packed in zip(self.sizes, *map(self.packed, names), strict=True):
             yield {
-                name: _unpack(name, column, users if name == COUNTS else ratings)
+                name: self._unpack(name, column, users if name == COUNTS else ratings)
                 for name, column in zip(names, packed, strict=True)
             }
 
+    def _unpack(self, name: str, column: Packed, size: int) -> NDArray[Any]:
+        bits = packing.unpack(
+            np.array([column.codec]), np.array([size]), np.array([column.address])
+        )
+        if name == COUNTS or not COLUMNS[name].is_float:
+            return bits
+        values = bits.view(np.float64)
+        if (factor := self._factor(name)) != 1:
+            values *= factor
+        return values
 
-def _unpack(name: str, column: Packed, size: int) -> NDArray[Any]:
-    values = packing.unpack(np.array([column.codec]), np.array([size]), np.array([column.address]))
-    return values.view(np.float64) if name in COLUMNS and COLUMNS[name].is_float else values
+    def _factor(self, column: str) -> float:
+        return self.columns[column].factor if column in self.columns else 1.0
 
 
 def _write_columns(scratch: Folder, blocks: Iterable[Columns]) -> dict[str, ColumnFile]:

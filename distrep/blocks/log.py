@@ -102,11 +102,9 @@ class Log:
         """As `unweighted`, but under `--repeats all` each row of the log weighs 1."""
         if not self.has(ROWS.name):
             return self.unweighted()
-        files = []
-        for file in self.files:
-            rating = file.columns.get(PLAIN.name, file.columns[RATING.name])
-            plain = {RATING.name: rating, WEIGHT.name: file.columns[ROWS.name]}
-            files.append(replace(file, columns={**file.columns, **plain}))
+        files = [file.with_copy(WEIGHT.name, of=ROWS.name) for file in self.files]
+        if self.has(PLAIN.name):
+            files = [file.with_copy(RATING.name, of=PLAIN.name) for file in files]
         return self.with_files(files)
 
     def sweep(

@@ -68,7 +68,7 @@ def capped_means(log: Log, weighted: Means) -> Means:
 def _weighed_by_cap(file: BlockFile) -> BlockFile:
     if CAP.name not in file.columns:
         return file.without(WEIGHT.name)
-    return replace(file, columns={**file.columns, WEIGHT.name: file.columns[CAP.name]})
+    return file.with_copy(WEIGHT.name, of=CAP.name)
 
 
 def _add_moments(items: int, origin: float, files: list[BlockFile]) -> Floats:

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from distrep.blocks.files import BlockFile, Columns
-from distrep.blocks.log import Log, add_each
+from distrep.blocks.log import Log
 from distrep.errors import InputError
 from distrep.io.meanings.times import from_ticks, to_ticks
 from distrep.io.schema import NO_TIME, TIME, WEIGHT
@@ -52,8 +53,8 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
         newest = newest_tick(log, now)
         now = now if newest == NO_TIME else newest
     faded = max(now - int(_MOST_HALVINGS * (settings.half_life or 0) * per_second), NO_TIME)
-    surveys = [partial(_survey, file, faded) for file in log.files]
-    total, untimed, fresh = log.runner.reduce("survey weights", surveys, add_each)
+    surveys = [partial(_survey, file, faded if settings.half_life else None) for file in log.files]
+    total, least, untimed, fresh = log.runner.reduce("survey weights", surveys, _Survey.merged)
     if not total:
         raise InputError("Every rating has a weight of 0. Check --weight-column and --weights.")
     if not 1e-250 < total < 1e250:  # The factor below must neither overflow nor vanish.
@@ -69,8 +70,11 @@ def weigh(log: Log, settings: ScoringSettings) -> Log:
             f"{from_ticks(now, per_second):%Y-%m-%d}, so the others have faded away. Give an "
             "earlier --as-of, or a longer --half-life."
         )
+    factor = log.size / total
+    if not settings.half_life and least * factor >= LEAST_WEIGHT:
+        return log.with_files([file.with_weights_times(factor) for file in log.files])
     weigher = _Weigher(
-        factor=log.size / total,
+        factor=factor,
         now=now,
         halvings_per_tick=1 / (settings.half_life * per_second) if settings.half_life else 0.0,
     )
@@ -100,15 +104,34 @@ def _newest(file: BlockFile, now: int) -> int:
     return max(int(time.max(where=time <= now, initial=NO_TIME)) for time in times)
 
 
-def _survey(file: BlockFile, faded: int) -> tuple[float, int, int]:
-    """The sum of the column's weights, the ratings with no time, and those from `faded` on."""
-    total, untimed, fresh = 0.0, 0, 0
-    for block in file.arrays(WEIGHT.name, TIME.name):
+class _Survey(NamedTuple):
+    total_weight: float
+    least_weight: float
+    untimed: int
+    fresh: int
+    """The ratings that have not faded away."""
+
+    def merged(self, other: "_Survey") -> "_Survey":
+        return _Survey(
+            self.total_weight + other.total_weight,
+            min(self.least_weight, other.least_weight),
+            self.untimed + other.untimed,
+            self.fresh + other.fresh,
+        )
+
+
+def _survey(file: BlockFile, faded: int | None) -> _Survey:
+    """Times are read only with `faded`, the tick before which ratings have faded away."""
+    total, least, untimed, fresh = 0.0, np.inf, 0, 0
+    for block in file.arrays(WEIGHT.name):
         with np.errstate(over="ignore"):
             total += float(block[WEIGHT.name].sum())
-        untimed += int(np.count_nonzero(block[TIME.name] == NO_TIME))
-        fresh += int(np.count_nonzero(block[TIME.name] >= faded))
-    return total, untimed, fresh
+        least = block[WEIGHT.name].min(initial=least)
+    if faded is not None:
+        for block in file.arrays(TIME.name):
+            untimed += int(np.count_nonzero(block[TIME.name] == NO_TIME))
+            fresh += int(np.count_nonzero(block[TIME.name] >= faded))
+    return _Survey(total, least, untimed, fresh)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Block(NamedTuple):
     item: Packed
     rating: Packed
     weight: Packed
+    weight_factor: float
 
 
 @kernel
@@ -59,4 +60,5 @@ def rating_at(block: Block, row: int) -> float:
 def weight_at(block: Block, row: int) -> float:
     """Most logs have one weight for all ratings, which takes no bytes and needs no load."""
     codec = block.weight.codec
-    return float_at(block.weight, row) if codec.width else as_float(np.uint64(codec.base))
+    stored = float_at(block.weight, row) if codec.width else as_float(np.uint64(codec.base))
+    return stored * block.weight_factor

@@ -131,14 +131,14 @@ def _move_to_latest(columns: Columns, ties: Ints, time: Ints, halvings: float) -
 
 
 def _merge_ties(latest: Latest, ties: Ints, adds_up: bool) -> Latest:
-    """With `adds_up`, the weights are summed and the ratings averaged by weight."""
+    """With `adds_up`, any weights are summed and the ratings averaged by weight."""
     columns, votes = latest.source, None
     copies = columns[ROWS.name]
     for name in (name for name in columns if COLUMNS[name].ties == "share"):
         latest, ties, votes = _keep_each_value(latest, ties, columns[name])
     shares = _merge_copies(ties, copies)
     averaged = {name: shares for name in columns if COLUMNS[name].ties == "mean"}
-    if adds_up:
+    if adds_up and WEIGHT.name in columns:
         weights = columns[WEIGHT.name]
         np.maximum(weights, _LEAST_WEIGHT, out=weights)
         averaged[RATING.name] = _merge_copies(ties, weights)
