@@ -40,6 +40,8 @@ from distrep.runtime.storage import Folder
 _FEWEST_TASK_ROWS = 50_000
 # Enough to judge the mean length of an id.
 _SAMPLE_ROWS = 2000
+# Text has an offset beside it. Where no row can be sampled, an id is taken for a UUID.
+_OFFSET_BYTES, _UUID_BYTES = 4, 36
 # Scores that agree to 12 decimals tie, and sums of squares must not overflow.
 _NARROWEST_SCALE, _WIDEST_SCALE = 1e-6, 1e100
 
@@ -199,7 +201,7 @@ def _id_bytes(log: LogInput) -> tuple[int, int]:
         return 8, 8 * len(log.kind.items[0])
     batch = next(Split(log.ratings.parts[:1], log.ratings.decoders).read(_SAMPLE_ROWS), None)
     if not batch or not len(batch.user):
-        return 40, 40
+        return _UUID_BYTES + _OFFSET_BYTES, _UUID_BYTES + _OFFSET_BYTES
     user, item = batch.user.nbytes, sum(column.nbytes for column in batch.items)
     user, item = (item, user) if log.by_item else (user, item)
-    return user // len(batch.user) + 4, item // len(batch.user) + 4
+    return user // len(batch.user) + _OFFSET_BYTES, item // len(batch.user) + _OFFSET_BYTES

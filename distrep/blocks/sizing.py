@@ -96,17 +96,20 @@ class TaskSizes:
 
 
 def bytes_per_row(id_bytes: int) -> int:
-    """The most that a task holds for each of its rows, in any stage."""
+    """The most that a task holds for each of its rows, in any stage: ten words of columns and
+    indices, and its ids as read, as keys, in a table and packed."""
     return 80 + 4 * id_bytes
 
 
 def bytes_per_item(id_bytes: int) -> int:
-    """The most that a task holds for each item of the log, in any stage."""
+    """The most that a task holds for each item of the log: a dozen figures, and its id in the
+    order of codes and of ranks."""
     return 100 + 2 * id_bytes
 
 
 def scratch_bytes_per_row(user_bytes: int, item_bytes: int) -> int:
-    """At the peak, while blocks are built. Each batch also lists its distinct items."""
+    """At the peak, while blocks are built: the packed columns and the user. The item is a code,
+    but each batch also lists its distinct items."""
     return 12 + user_bytes + item_bytes // 2
 
 

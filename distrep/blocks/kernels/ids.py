@@ -1,11 +1,11 @@
-"""Columns of user or item ids, which are integers or text."""
+"""KeyColumns of user or item ids, which are integers or text."""
 
 import numpy as np
 import pyarrow as pa
 
 from distrep.arrays import Codes, Ints, joined
 from distrep.blocks.kernels.keys import Keys
-from distrep.blocks.kernels.numbering import Columns, Numbering, spread
+from distrep.blocks.kernels.numbering import KeyColumns, Numbering, spread
 from distrep.blocks.kernels.text import GrowingText, Text
 
 Ids = Ints | Keys
@@ -38,8 +38,8 @@ def concatenate(parts: list[Ids]) -> Ids:
     return texts[0] if len(texts) == 1 else Keys.joined(texts)
 
 
-def words(ids: Ids) -> Columns:
-    """Columns that are equal for equal ids, and all but surely differ for others."""
+def words(ids: Ids) -> KeyColumns:
+    """KeyColumns that are equal for equal ids, and all but surely differ for others."""
     return ids.columns(seed=0) if isinstance(ids, Keys) else (ids,)
 
 

@@ -106,6 +106,7 @@ def keep_latest(
     _sort_by_user(codes, items, cursors, entries)
 
     if repeats:
+        # At most a quarter full for the busiest user, so that a probe seldom takes a second step.
         slots = np.full(max(1 << 13, 4 << int(counts.max(initial=0)).bit_length()), -1, np.int32)
         is_ordered = by in columns and repeats == "latest"
         time = columns[by] if is_ordered else np.zeros(len(codes), np.int64)

@@ -18,7 +18,7 @@ _HALF = np.uint64(32)
 _FIRST_SLOTS = 1 << 14
 """Few enough to stay in the processor's cache."""
 
-Columns = tuple[Ints] | tuple[Ints, Ints, Ints]
+KeyColumns = tuple[Ints] | tuple[Ints, Ints, Ints]
 """A third column's values are under 2³¹."""
 
 
@@ -64,7 +64,7 @@ def number(keys: Ints) -> tuple[Codes, Ints]:
     return Numbering().add(keys)
 
 
-def spread(keys: Ints | Columns, groups: int) -> Codes:
+def spread(keys: Ints | KeyColumns, groups: int) -> Codes:
     """A group for each key, evenly whatever pattern the keys have."""
     columns = keys if isinstance(keys, tuple) else (keys,)
     assigned = pooled(len(columns[0]), np.int32)

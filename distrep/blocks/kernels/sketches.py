@@ -6,10 +6,8 @@ import numpy as np
 
 from distrep.arrays import Bytes, Codes, Ints, frozen, pooled, starts_of
 from distrep.blocks.kernels.jit import kernel
-from distrep.blocks.kernels.numbering import mix
+from distrep.blocks.kernels.numbering import ODD, mix
 
-_ODD = np.uint64(0xD1B54A32D192ED03)
-"""Any large odd number spreads the bytes over the word."""
 _FILTER_BITS = 4
 """The filter has 2^4 bits for each key, so it passes 1 in 16 other rows and stays in the cache."""
 _ZERO, _POINT, _X = b"0.x"
@@ -70,7 +68,7 @@ def _sketch(offsets: Codes, data: Bytes, sketches: Ints) -> None:
             if byte:
                 only_zeros &= byte == _ZERO
                 if state != 0 or (byte != _ZERO and byte != _X):
-                    state = (state + np.uint64(byte)) * _ODD
+                    state = (state + np.uint64(byte)) * ODD
             elif raw == _POINT:
                 whole, only_zeros = state, True
         sketches[row] = whole if only_zeros else state
