@@ -166,3 +166,10 @@ def test_answers_open_the_page_and_link_only_to_sections_that_exist(run_of):
     text = " ".join(text_of(page).split())
     landmarks = ["As of 4 March 2019", "Was anything attacked?", "Caps. A cap is a weight."]
     assert sorted(landmarks, key=text.index) == landmarks
+
+
+def test_item_ids_that_differ_only_in_case_are_counted_on_the_page(tmp_path):
+    log = {"user": ["ann", "bo", "cy"], "item": ["sku1", "SKU1", "sku2"], "rating": [1, 5, 3]}
+    distrep.rank(pa.table(log), out=tmp_path)
+    text = " ".join(text_of((tmp_path / "latest/report.html").read_text()).split())
+    assert "differ only in case 1 " in text
