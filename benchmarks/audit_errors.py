@@ -70,15 +70,18 @@ def ratio_coverage(design: tuple, weighted: bool, trials: int, seed: int) -> flo
     return np.mean([a <= truth <= b for a, b in (rates.ratio_interval(*s) for s in samples)])
 
 
-def controlled_coverage(trials: int, seed: int) -> float:
+def controlled_coverage(trials: int, seed: int, weighted: bool = False) -> float:
     """Six strata with very different rates and mixes of classes, and a true ratio of 0.8."""
     random, base = np.random.default_rng(seed), np.linspace(0.1, 0.8, 6)
     rows = np.array([400, 300, 200, 100, 50, 20])
+
+    def drawn(chances: np.ndarray, sizes: np.ndarray) -> Rate:
+        strata = (drawn_rate(random, *one, weighted) for one in zip(chances, sizes, strict=True))
+        return Rate(*np.array(list(strata)).T)
+
     covered = 0
     for _ in range(trials):
-        top = Rate(random.binomial(rows, 0.8 * base), rows, rows)
-        bottom = Rate(random.binomial(rows[::-1], base), rows[::-1], rows[::-1])
-        low, high = rates.mantel_haenszel(top, bottom)[1]
+        low, high = rates.mantel_haenszel(drawn(0.8 * base, rows), drawn(base, rows[::-1]))[1]
         covered += low <= 0.8 <= high
     return covered / trials
 
@@ -225,7 +228,11 @@ def rate_intervals(seed: int) -> dict[str, bool]:
         for design in DESIGNS
         for weighted in (False, True)
     }
-    return _cover(covered | {"within strata": controlled_coverage(4000, seed)})
+    for weighted in (False, True):
+        covered[f"within strata{' weighted' * weighted}"] = controlled_coverage(
+            4000, seed, weighted
+        )
+    return _cover(covered)
 
 
 def kind_intervals(seed: int) -> dict[str, bool]:

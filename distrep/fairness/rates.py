@@ -171,4 +171,18 @@ def mantel_haenszel(top: Rate, bottom: Rate) -> tuple[float, Interval, float] | 
     # Where every row has the outcome the formula gives 0, although one more row might lack it.
     error = max(math.sqrt(max(variance, 0)), 1 / (1 + np.sum(n * m / t)))
     reach = math.exp(min(Z_95 * error, 100))
-    return float(ratio), (ratio / reach, ratio * reach), p_of(math.log(ratio) / error)
+    p = max(p_of(math.log(ratio) / error), _p_within_strata(top, bottom))
+    return float(ratio), (ratio / reach, ratio * reach), p
+
+
+def _p_within_strata(top: Rate, bottom: Rate) -> float:
+    """Cochran, Mantel and Haenszel's test, which takes the variance from both rates together.
+
+    The variance of the ratio itself is too small where a few heavy rows make a rate near 1.
+    """
+    weight, rows = top.whole * bottom.whole / (top.whole + bottom.whole), top.size + bottom.size
+    common = (top.value * top.size + bottom.value * bottom.size) / rows
+    variance = common * (1 - common) * rows / np.maximum(rows - 1, 1)
+    variance *= 1 / top.size + 1 / bottom.size
+    gap, spread = np.sum(weight * (top.value - bottom.value)), np.sum(weight**2 * variance)
+    return p_of(gap / math.sqrt(spread)) if spread > 0 else 1.0

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics
-from scipy.stats import chi2_contingency
+from scipy.stats import chi2, chi2_contingency
 from scipy.stats.contingency import relative_risk
 from sklearn.metrics import accuracy_score
 
 import distrep
 from benchmarks import audit_errors
 from distrep.fairness.metrics import METRICS, Metric
+from distrep.fairness.rates import Rate, mantel_haenszel
 from tests.audit.oracle import COLUMNS, classes_of, from_counts, generated, hired, report_of
 from tests.report.sentences import findings
 
@@ -111,6 +112,23 @@ def test_the_interval_of_a_ratio_covers_about_95_percent(design, weighted):
 
 def test_the_interval_within_strata_covers_about_95_percent():
     assert 0.93 <= audit_errors.controlled_coverage(1000, seed=1) <= 0.97
+
+
+def test_the_test_within_strata_is_cochran_mantel_and_haenszels_and_bears_heavy_weights():
+    random = np.random.default_rng(0)
+
+    def drawn(rows):
+        weights = random.lognormal(0, 1.5, (3, rows))
+        whole, part = weights.sum(axis=1), (weights * (random.random((3, rows)) < 0.5)).sum(axis=1)
+        return Rate(part, whole, whole**2 / (weights**2).sum(axis=1))
+
+    found = [mantel_haenszel(drawn(300), drawn(10))[2] for _ in range(1000)]
+    assert np.mean(np.array(found) < 0.002) <= 0.005
+    top, bottom = (
+        Rate(np.array([k]), np.array([n]), np.array([n])) for k, n in [(50, 99), (9, 10)]
+    )
+    pearson = chi2_contingency([[50, 49], [9, 1]], correction=False).statistic
+    assert mantel_haenszel(top, bottom)[2] == pytest.approx(chi2.sf(pearson * 108 / 109, 1))
 
 
 def test_many_small_equal_classes_are_seldom_flagged():

@@ -180,7 +180,8 @@ def control_topic(view: View) -> Topic:
         f"Classes may differ in {control}, and that alone can open or hide a gap. Here each class "
         f"is compared with {quoted(view.reference)} only among cases with the same value, and the "
         f"comparisons are pooled. Whether that is a fair comparison depends on whether {control} "
-        "is a legitimate ground, which the data cannot say."
+        "is a legitimate ground, which the data cannot say. A ratio that rests on rates which are "
+        "not shown is rounded to its margin of error."
     )
     return Topic("Comparing like with like", lead, panels)
 

@@ -39,12 +39,14 @@ def index_topics(view: View) -> Iterator[Topic]:
     if not (indices := list(view.summary.figures)):
         return
     panels, drawn = [], view.drawn
-    for index in indices if drawn else []:
+    # Impact ratios have a chart of their own, which the positive rate's would repeat.
+    charted = [index for index in indices if index != "independence" or not view.reference]
+    for index in charted if drawn else []:
         rows = {c.name: [Estimate(c.rate(index), c.intervals.get(index))] for c in drawn}
         chart = charts.estimates(rows, Axis.shares(METRICS[index].title))
         panels.append(Panel(f"How often {METRICS[index].phrase}", chart, "", "half"))
     table = index_panels.index_table(view.classes, "Rows", indices)
-    width: Width = "folded" if len(drawn) > MOST_ROWS // 2 else "full" if indices[1:] else "half"
+    width: Width = "folded" if len(drawn) > MOST_ROWS // 2 else "full"
     panels.append(Panel("Every class, with its size and 95% intervals", table, "", width))
     lead = (
         "Equal positive rates mean independence; equal true and false positive rates, separation; "

@@ -35,13 +35,15 @@ _METHOD = {
         "A class is not flagged if its whole interval is within the bound. If it is neither that "
         "nor flagged, the audit cannot tell. Unless one is named, the reference is the class with "
         "the highest rate among those that hold 2% of the rows or more, or else the largest. A "
-        "pool, or people who gave no answer, is never picked. This page is no legal opinion, and "
-        "shows compliance with no law."
+        "pool, or people who gave no answer, is never picked. Since it may be best by luck, the "
+        "four-fifths rule also sets each class against the other large ones. This page is no legal "
+        "opinion, and shows compliance with no law."
     ),
     "Statistics": (
         "A rate’s interval is Wilson’s, a ratio’s is Donner and Zou’s, and a mean’s is Hall’s. "
-        "Rates are compared by the χ² test with Yates’s correction and means by a t test, with "
-        "Bonferroni’s adjustment. With weights, Kish’s effective number of rows is used. "
+        "Rates are compared by the χ² test with Yates’s correction, checked by the likelihood "
+        "ratio where cases are few, and means by a t test, with Bonferroni’s adjustment. With "
+        "weights, Kish’s effective number of rows is used. "
         "Comparisons within a control have Mantel and Haenszel’s weights."
     ),
     "The clearest gap": (

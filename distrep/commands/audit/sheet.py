@@ -110,11 +110,14 @@ def _rate_and_ratio(one: Screened, is_reference: bool, summary: AuditSummary) ->
 def _data(summary: AuditSummary, views: Sequence[View]) -> dict[str, str]:
     source, started = summary.input.sources[0], summary.run.started
     unknown = {v.key: sum(c.rows for c in v.classes if c.name == UNKNOWN) for v in views}
+    given = summary.run.settings
+    columns = (f"{role} {given[role]}" for role in ("prediction", "label") if given.get(role))
     facts = {
         "Date of the audit": f"{started.day} {started:%B %Y}",
         "Period of the data": summary.period or "not given",
         "Source": clip(source.location, 48),
         "Fingerprint": source.fingerprint if source.files else "none, as it is no file",
+        "Columns": clip("; ".join(columns), 60) or "scores alone",
         "Cases assessed": f"{summary.input.used:,} of {counted(summary.input.rows, 'row')}",
         "Of unknown class": clip("; ".join(f"{k} {n:,}" for k, n in unknown.items()), 90) or "none",
     }

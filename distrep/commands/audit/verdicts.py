@@ -324,10 +324,10 @@ class Gaps(Comparison):
             upper.value, upper.interval, lower.value, lower.interval
         )
         bound = (self.bound - 1) * theirs.value if self.is_ratio else np.full(len(gap), self.bound)
-        # Rounded, since 0.8 − 0.7 is over 0.1 in floats.
+        # Gaps are compared rounded, since 0.8 − 0.7 is over 0.1 in floats, and ties must hold.
         flagged = self._flags((gap - bound).round(12) > 0, low > bound, p)
         rivals = np.array(others) != index
-        ahead = rivals & (gap > 0)
+        ahead = rivals & (gap.round(12) > 0)
         # The wide interval of a small class that is behind this one puts it in no doubt.
         doubt = np.abs(own.interval[0 if self.higher_is_better else 1] - own.value)
         passes = within = (np.where(ahead, high, gap + doubt) <= bound)[rivals].all()
@@ -337,7 +337,7 @@ class Gaps(Comparison):
             passes = (high + (np.inf if isinstance(own, Mean) else reach) <= bound)[rivals].all()
         verdict, reason = _verdict(flagged.any(), (low > bound).any(), within, passes)
         named = np.flatnonzero(flagged if flagged.any() else ahead)
-        k = min(named, key=lambda k: (others[k] in self.hidden, -gap[k]), default=None)
+        k = min(named, key=lambda k: (others[k] in self.hidden, -gap[k].round(12)), default=None)
         against = None if k is None else self.classes.names[others[k]]
         if index in self.hidden or (k is not None and others[k] in self.hidden):
             return JudgedGap(verdict=verdict, against=against if flagged.any() else None)
