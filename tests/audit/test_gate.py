@@ -243,6 +243,7 @@ def test_the_sheet_prints_on_one_page_with_what_local_law_144_asks(browser, tmp_
     }
     table = pd.DataFrame({name: random.choice(values, 9000) for name, values in columns.items()})
     table = table.assign(s=random.normal(size=9000), p=table.p * (table.race != names[0]), w=1)
+    table.loc[0, "race"] = "one alone"
     options = {"prediction": "p", "label": "p", "score": "s", "favorable": 1, "control": "k"}
     options |= {"attribute": "sex+race", "search": "race", "weight_column": "w", "out": tmp_path}
     distrep.audit(table, period="2026-10", **options)
@@ -253,6 +254,7 @@ def test_the_sheet_prints_on_one_page_with_what_local_law_144_asks(browser, tmp_
     sheet = page.locator(".sheet").inner_text()
     unknown = f"sex {table.sex.isna().sum():,}"
     assert all(fact in sheet for fact in ("2026-11", unknown, "Scoring rate", "Signature"))
+    assert all(fact in sheet for fact in ("label p; weight w", "1 in no rate"))
     assert sheet.count("Nonbinary+") == 7 or races > 7
     page.evaluate("document.querySelectorAll('.sheet ~ *').forEach(part => part.remove())")
     for paper in ("A4", "Letter"):

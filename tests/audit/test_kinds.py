@@ -82,6 +82,7 @@ def test_a_salary_model_that_is_too_low_for_women_flags_them(table):
     assert women.gaps["mae"].bound == pytest.approx(0.25 * men.mae)
     assert {gap.verdict for gap in men.gaps.values()} == {"not flagged"}
     assert "“F” is flagged for its bias and mean absolute error" in report_of(result)
+    assert f"that of “M” is {men.bias:+,.0f}:".replace("-", "−") in report_of(result)
     with pytest.raises(distrep.ResultRejected, match="'F' is flagged for its bias"):
         distrep.audit(table, attribute="sex", fail_on_flag=True, **REGRESSION)
     lenient = distrep.audit(table, attribute="sex", max_gap=["bias=0.1", "mae=2.5"], **REGRESSION)

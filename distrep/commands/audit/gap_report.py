@@ -10,11 +10,9 @@ from distrep.commands.audit.view import (
     View,
     by_size,
     error_rates,
-    figure_cell,
     tabled,
     verdict_cell,
     why_unsure,
-    written,
 )
 from distrep.fairness.index_findings import IndexGap, clearest_gap, who
 from distrep.fairness.index_panels import no_figures
@@ -77,12 +75,12 @@ def flags(view: View) -> Iterator[Finding]:
         gap = first.gaps[key := found[first.name][0]]
         detail = f"The {_figures(view, {first.name: [key]})} of {quoted(first.name)} is "
         if gap.interval and gap.against:
-            ends = " to ".join(_size(key, end) for end in gap.interval)
+            ends = " to ".join(_size(view, key, end) for end in gap.interval)
             detail += (
-                f"{written(key, first.rate(key))}, and that of {quoted(gap.against)} is "
-                f"{written(key, view.named[gap.against].rate(key))}: a gap of "
-                f"{_size(key, gap.gap)}, with a 95% interval from {ends}, where "
-                f"{_size(key, gap.bound)} is allowed."
+                f"{view.written(key, first.rate(key))}, and that of {quoted(gap.against)} is "
+                f"{view.written(key, view.named[gap.against].rate(key))}: a gap of "
+                f"{_size(view, key, gap.gap)}, with a 95% interval from {ends}, where "
+                f"{_size(view, key, gap.bound)} is allowed."
             )
         else:
             detail += f"worse than that of {quoted(gap.against or '')}."
@@ -110,15 +108,15 @@ def _figures(view: View, found: _Found) -> str:
 
 
 def _flagged(view: View, found: _Found) -> str:
-    if len(found) > 3:
+    if len(found) > 3 or (len(found) > 1 and len(set(map(tuple, found.values()))) == 1):
         return f"{who(list(found))} are flagged for {_figures(view, found)}."
     parts = (f"{quoted(k)} is flagged for its {_figures(view, {k: found[k]})}" for k in found)
     return "; ".join(parts) + "."
 
 
-def _size(key: str, gap: float | None) -> str:
+def _size(view: View, key: str, gap: float | None) -> str:
     if key in REGRESSION and key != "relative_bias":
-        return written("mae", gap)
+        return view.written("mae", gap)
     return f"{points(gap)} points"
 
 
@@ -132,21 +130,21 @@ def gap_topics(view: View) -> Iterator[Topic]:
         return
     panels = [panel for key in keys[:2] if summary.kind != "binary" for panel in _chart(view, key)]
     heads = ["Class", *(summary.figures[key].title for key in keys)]
-    rows: list[Row] = [[clip(c.name), *(figure_cell(c, key) for key in keys)] for c in classes]
+    rows: list[Row] = [[clip(c.name), *(view.cell(c, key) for key in keys)] for c in classes]
     brief = _CLASSES_ON_TERMINAL * summary.has_selection
     panels.append(tabled(f"Errors by {view.name}", heads, rows, "", "verdicts", brief))
     if view.control:
-        rows = [[clip(c.name), *(_gap_cell(key, c) for key in keys)] for c in classes]
+        rows = [[clip(c.name), *(_gap_cell(view, key, c) for key in keys)] for c in classes]
         title = f"Gaps to a better class among cases with the same {view.control}"
         panels.append(tabled(title, heads, rows, "", "verdicts"))
     lead = f"A class is flagged if it is worse than a large one by over {bounds_in_words(summary)}."
     yield Topic("Gaps between classes", lead, panels)
 
 
-def _gap_cell(key: str, c: AuditedClass) -> Cell:
+def _gap_cell(view: View, key: str, c: AuditedClass) -> Cell:
     if (gap := c.controlled_gaps.get(key)) is None:
         return Cell("")
-    return verdict_cell("" if gap.gap is None else _size(key, gap.gap), gap.verdict)
+    return verdict_cell("" if gap.gap is None else _size(view, key, gap.gap), gap.verdict)
 
 
 def _chart(view: View, key: str) -> Iterator[Panel]:
@@ -165,8 +163,8 @@ def figure_topic(view: View) -> Topic:
     """Every figure of a multi-class or a regression model."""
 
     def cell(c: AuditedClass, key: str) -> Cell:
-        ends = " to ".join(written(key, end) for end in c.intervals.get(key, ()))
-        return Cell(figure_cell(c, key).text, ends, "" if ends else "undefined")
+        ends = " to ".join(view.written(key, end) for end in c.intervals.get(key, ()))
+        return Cell(view.cell(c, key).text, ends, "" if ends else "undefined")
 
     groups: dict[str, list[str]] = {}
     for key in view.summary.figures:

@@ -6,7 +6,7 @@ from distrep.classes import UNKNOWN
 from distrep.commands.audit.gap_report import bounds_in_words
 from distrep.commands.audit.measures import measure_name
 from distrep.commands.audit.results import AuditedClass, AuditSummary, Screened
-from distrep.commands.audit.view import View, figure_cell, ratio_digits, verdict_cell
+from distrep.commands.audit.view import View, ratio_digits, verdict_cell
 from distrep.fairness.index_panels import no_figures
 from distrep.report.layout import Cell, Panel, Row, Section, Table, Topic
 from distrep.report.rows import choose
@@ -81,7 +81,8 @@ def _row(c: AuditedClass, view: View) -> Row:
     cells: list[str | Cell] = [clip(c.name, _NAME_LENGTH), f"{c.rows:,}"]
     if c.rows < summary.min_class_size:
         return [*cells, no_figures(None)]
-    cells += [figure_cell(c, key) for key in _own_figures(summary)]
+    own = _own_figures(summary)
+    cells += [view.cell(c, key) for key in own]
     if summary.has_selection:
         selected = "" if c.favorable_rows is None else f"{c.favorable_rows:,}"
         cells += [selected, *_rate_and_ratio(c, c.name == view.reference, summary)]
@@ -89,7 +90,8 @@ def _row(c: AuditedClass, view: View) -> Row:
         is_reference = c.name == view.attribute.scores[column].reference
         cells += _rate_and_ratio(c.scores[column], is_reference, summary)
     if _has_other_flags(summary):
-        flags = [_heading(key) for key, gap in c.gaps.items() if gap.verdict == "flagged"]
+        flagged = (key for key, gap in c.gaps.items() if gap.verdict == "flagged")
+        flags = [_heading(key) for key in flagged if key not in own]
         within = [c.controlled_verdict, *(gap.verdict for gap in c.controlled_gaps.values())]
         flags += ["controlled"] * ("flagged" in within)
         flags += [clip(k, 12) for k, s in list(c.scores.items())[1:] if s.verdict == "flagged"]
@@ -110,24 +112,22 @@ def _rate_and_ratio(one: Screened, is_reference: bool, summary: AuditSummary) ->
 def _data(summary: AuditSummary, views: Sequence[View]) -> dict[str, str]:
     source, started = summary.input.sources[0], summary.run.started
     unknown = {v.key: sum(c.rows for c in v.classes if c.name == UNKNOWN) for v in views}
+    roles = {"prediction": "prediction", "label": "label", "weight_column": "weight"}
     given = summary.run.settings
-    columns = (f"{role} {given[role]}" for role in ("prediction", "label") if given.get(role))
+    columns = (f"{role} {clip(str(given[k]), 14)}" for k, role in roles.items() if given.get(k))
+    used = f"{summary.input.used:,} of {counted(summary.input.rows, 'row')}"
     facts = {
         "Date of the audit": f"{started.day} {started:%B %Y}",
         "Period of the data": summary.period or "not given",
         "Source": clip(source.location, 48),
         "Fingerprint": source.fingerprint if source.files else "none, as it is no file",
-        "Columns": clip("; ".join(columns), 60) or "scores alone",
-        "Cases assessed": f"{summary.input.used:,} of {counted(summary.input.rows, 'row')}",
+        "Columns": "; ".join(columns) or "scores alone",
+        "Cases assessed": used + f"; {summary.protected:,} in no rate" * bool(summary.protected),
         "Of unknown class": clip("; ".join(f"{k} {n:,}" for k, n in unknown.items()), 90) or "none",
     }
     for column, score in list(summary.scores.items())[:1]:
         side = "above" if summary.favorable else "below"
         facts["Scoring rate"] = f"{clip(column, 20)} {side} its median, {score.median:.4g}"
-    if summary.weight_column:
-        facts["Rates are weighted by"] = clip(summary.weight_column, 40)
-    if summary.protected:
-        facts["In no rate, for privacy"] = counted(summary.protected, "case")
     return facts
 
 

@@ -11,7 +11,7 @@ from distrep.commands.audit.results import (
     Subgroup,
     many_set_aside,
 )
-from distrep.commands.audit.view import COLOURS, View, bound_name, tabled, with_interval, written
+from distrep.commands.audit.view import COLOURS, View, bound_name, tabled, with_interval
 from distrep.fairness.index_findings import who
 from distrep.options import flag_of
 from distrep.report import charts
@@ -178,7 +178,7 @@ def trend_topics(view: View) -> Iterator[Topic]:
     labels = [period.label for period in periods]
     chart = charts.periods(series, labels, y, rejected, summary.min_ratio if is_ratio else None)
     heads = [Cell(p.label, "rejected" * p.rejected) for p in periods]
-    write = partial(decimal, digits=2) if is_ratio else partial(written, key)
+    write = partial(decimal, digits=2) if is_ratio else partial(view.written, key)
     rows = [[clip(k), *("" if v is None else write(v) for v in own)] for k, own in lines.items()]
     note = omission(len(series), len(lines), " and the flagged").strip()
     table = Panel("The figures", Table(["Class", *heads], rows), "", "folded")

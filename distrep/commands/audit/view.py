@@ -77,6 +77,25 @@ class View:
         low, high = (decimal(end, digits) for end in interval)
         return f"{decimal(ratio, digits)}, with a 95% interval from {low} to {high}"
 
+    def written(self, key: str, value: float | None) -> str:
+        """A rate as a percentage. Amounts share their decimals, or 2.656 would read as 2,656."""
+        if value is None or key not in REGRESSION:
+            return percent(value)
+        if key == "relative_bias":
+            return f"{points(value, signed=True)}%"
+        digits = self._decimals[key if key == "mean_prediction" else "mae"]
+        return decimal(value, digits, signed=key == "bias")
+
+    @cached_property
+    def _decimals(self) -> dict[str, int]:
+        """Those that give the highest value of each figure four digits."""
+        largest = {k: max(abs(c.rate(k) or 0) for c in self.classes) for k in REGRESSION}
+        return {k: min(max(3 - floor(log10(one or 1)), 0), 12) for k, one in largest.items()}
+
+    def cell(self, c: AuditedClass, key: str) -> Cell:
+        text = "withheld" if c.withholds(key) else self.written(key, c.rate(key))
+        return verdict_cell(text, c.gaps[key].verdict if key in c.gaps else None)
+
 
 def by_size(classes: Iterable[AuditedClass]) -> list[AuditedClass]:
     return sorted(classes, key=lambda c: -c.rows)
@@ -109,23 +128,8 @@ def why_unsure(reasons: set[str | None]) -> str:
     return said and f"{said[0].upper()}{said[1:]}."
 
 
-def written(key: str, value: float | None) -> str:
-    """A rate as a percentage, and an amount to four digits."""
-    if value is None or key not in REGRESSION:
-        return percent(value)
-    if key == "relative_bias":
-        return f"{points(value, signed=True)}%"
-    digits = min(max(3 - floor(log10(abs(value) or 1)), 0), 12)
-    return decimal(value, digits, signed=key == "bias")
-
-
 def verdict_cell(text: str, verdict: str | None) -> Cell:
     return Cell(text, verdict or "", VERDICTS.get(verdict or "", ""))
-
-
-def figure_cell(c: AuditedClass, key: str) -> Cell:
-    text = "withheld" if c.withholds(key) else written(key, c.rate(key))
-    return verdict_cell(text, c.gaps[key].verdict if key in c.gaps else None)
 
 
 def with_interval(value: float | None, interval: Interval | None, digits: int = 3) -> Cell:
