@@ -29,6 +29,7 @@ def screen(counts, **options):
     [
         ({}, "flagged"),
         ({"rule": "interval"}, "cannot tell"),
+        ({"rule": "interval", "max_gap": ["accuracy=1", "tpr=1", "fpr=1"]}, "cannot tell"),
         ({"min_ratio": 0.75}, "cannot tell"),
         ({"min_ratio": 0.6}, "not flagged"),
         ({"min_ratio": 0.9, "rule": "interval"}, "flagged"),

@@ -7,6 +7,7 @@ from pydantic import NonNegativeFloat, field_validator, model_validator
 
 from distrep.commands.audit.measures import DEFAULT_GAPS, MEASURES, Kind
 from distrep.fairness.cases.settings import OutcomeSettings
+from distrep.fairness.metrics import Metric
 from distrep.options import Repeated, as_list, as_mapping, flag_of, option, split_commas
 from distrep.outputs.settings import CsvSettings
 
@@ -14,6 +15,11 @@ MOST_SEARCHED = 20
 """The search keeps a table for every three columns, and twenty make 1,140."""
 _PERIOD = r"[A-Za-z]{0,2}\d{4}([-/. ]?[A-Za-z]?\d+)*"
 """Labels that begin with the year sort by time."""
+
+
+def _turns_off(metric: Metric, bound: float) -> bool:
+    """No two rates differ by more than 1."""
+    return bound == 1 and metric.unit != "times"
 
 
 class AuditSettings(CsvSettings, OutcomeSettings):
@@ -109,7 +115,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         for name, bound in self.max_gap.items():
             if name not in known:
                 raise ValueError(f"--max-gap names {name!r}. Choose among: {', '.join(known)}.")
-            if not self._can_measure(name):
+            if not (self._can_measure(name) or _turns_off(known[name], bound)):
                 needed = "--label" if self.prediction else "--prediction"
                 raise ValueError(f"--max-gap {name} needs {needed}.")
             if known[name].unit == "times" and bound < 1:
@@ -157,8 +163,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         return {
             name: bound
             for name, bound in (DEFAULT_GAPS[self.kind] | self.max_gap).items()
-            # No two rates differ by more than 1, so that bound turns the test off.
-            if self._can_measure(name) and (bound < 1 or known[name].unit == "times")
+            if self._can_measure(name) and not _turns_off(known[name], bound)
         }
 
     def _can_measure(self, name: str) -> bool:
