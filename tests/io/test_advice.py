@@ -56,6 +56,35 @@ def test_a_few_words_of_another_script_are_shown_under_each_candidate(tmp_path, 
     assert_ranks_as(path, ratings, encoding=encoding)
 
 
+CZECH = (
+    "příliš žluťoučký kůň ďábelské člověk město řeka večer děti přítel může ještě čas věc měsíc "
+    "neděle středa čtvrtek země dveře práce učitel počítač příběh světlo většina červený běžný "
+    "těžký dělat vědět říkat přijít začít skončit otevřít zavřít věřit měnit"
+)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", CZECH),
+        ("euc_jp", "千と千尋の神隠し 七人の侍 東京物語"),
+        ("koi8_r", "Москва слезам Белое солнце Ирония судьбы"),
+    ],
+    ids=["Czech", "Japanese", "Russian"],
+)
+def test_enough_words_tell_the_code_page(tmp_path, encoding, words):
+    text = "user,item,rating\n" + "".join(f"1,{word},3\n" for word in words.split())
+    rows, _ = read(write(tmp_path / "r.csv", text.encode(encoding)))
+    assert [item for _, item, _ in rows] == words.split()
+
+
+@pytest.mark.parametrize(
+    ("row", "advice"), [("1,'a, b',3", "--quote single"), ('1, "a, b", 3', "no space")]
+)
+def test_quotes_that_protect_no_comma_are_named(tmp_path, row, advice):
+    assert advice in refusal(write(tmp_path / "r.csv", f"user,item,rating\n2,c,4\n3,c,4\n{row}"))
+
+
 @pytest.mark.parametrize("between", [0, 40_000])
 @pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8")])
 def test_a_file_in_two_encodings_is_refused_or_read_rightly(tmp_path, between, encodings):

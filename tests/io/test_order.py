@@ -284,6 +284,44 @@ def test_backslash_escapes_may_begin_anywhere(log_with):
     assert means(distrep.rank(path)) == {'say "a"; b': 5, "Y": 3}
 
 
+def test_an_escaped_quote_takes_no_backslash_from_other_rows(log_with):
+    odd = [r'CORP\ann;X;5;"say \"a\" twice"', r"CORP\bob;X;4;\N"]
+    path = log_with(odd, lambda n: r"CORP\ann;Y;3;", "user;item;rating;note")
+    assert set(distrep.rank(path).users.user) == {r"CORP\ann", r"CORP\bob"}
+
+
+@pytest.mark.parametrize("between", [0, 40_000])
+@pytest.mark.parametrize("stray", ["é".encode("cp1252"), "é".encode()[:1]])
+def test_cp1252_keeps_the_lines_in_utf8_wherever_they_stand(tmp_path, between, stray):
+    lines = ["user,item,rating,note", "1,Amélie,4,", *["2,plain,3,"] * between, "3,plain,3,caf"]
+    path = write(tmp_path / "r.csv", "\n".join(lines).encode() + stray)
+    assert means(distrep.rank(path, encoding="cp1252")) == {"Amélie": 4, "plain": 3}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_a_list_is_unicode_or_not_wherever_its_accents_stand(tmp_path, order, encoding):
+    log = write(tmp_path / "r.csv", "user,item,rating\nИван,a,1\nann,a,2\n".encode("cp1251"))
+    ids = [*(f"gone{n}" for n in range(20_000)), "Иван"][::order]
+    listed = write(tmp_path / "erased.txt", "\n".join(ids).encode(encoding))
+    assert list(distrep.rank(log, exclude_users=listed, encoding="cp1251").users.user) == ["ann"]
+
+
+def test_cells_are_trimmed_and_empty_alike_in_csv_and_json(tmp_path):
+    rows = [("ann", " X ", "5"), ("bob", "X", "3"), ("NULL", "X", "1")]
+    write(tmp_path / "csv", "\n".join(map(",".join, [HEADER[:3], *rows])))
+    write(tmp_path / "json", json.dumps([dict(zip(HEADER, row, strict=False)) for row in rows]))
+    for path in tmp_path.iterdir():
+        assert means(distrep.rank(path, max_invalid=0.5)) == {"X": 4}
+
+
+def test_gold_may_spell_whole_numbers_as_the_log_may(tmp_path):
+    rows = (f"{user},{item},{'ab'[item % 2]}" for user in range(3) for item in range(6))
+    log = write(tmp_path / "log.csv", "\n".join(["user,item,label", *rows]))
+    gold = write(tmp_path / "gold.csv", "item,truth\n1,b\n2.0,b\n")
+    assert distrep.label(log, gold=gold).items.set_index("item").label[2] == "b"
+
+
 @pytest.mark.parametrize(("top", "other"), [(5, 10), (10, 100)])
 def test_files_on_two_scales_are_refused(tmp_path, top, other):
     for name, end in (("a", top), ("b", other)):

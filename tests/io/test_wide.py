@@ -161,3 +161,10 @@ def test_a_column_of_ages_is_not_ranked_first():
     for remedy in ({"attribute": "Age"}, {"exclude_items": ["Age"]}):
         assert set(distrep.rank(table, wide=True, **remedy).items["item"]) == set(DISHES)
     assert distrep.rank(table, wide=True, scale=(0, 100)).items["item"][0] == "Age"
+
+
+def test_a_few_numbered_raters_are_not_taken_for_an_item(tmp_path):
+    rows = (f"{number},{1 + number % 5},4" for number in range(1, 9))
+    path = write(tmp_path / "t.csv", "\n".join(["Taster,pie,cake", *rows]))
+    assert "--user-column" in refusal(path, wide=True)
+    assert set(distrep.rank(path, wide=True, user_column="Taster").items.item) == {"pie", "cake"}

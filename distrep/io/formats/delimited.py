@@ -38,26 +38,22 @@ class Dialect:
         return self.delimiter if len(self.delimiter) == 1 else "\x1f"
 
     def plain(self, data: bytes) -> bytes:
-        """Whole lines, with one `separator` between cells."""
+        """Whole lines, with one `separator` between cells, and quotes escaped by doubling."""
+        # Spark and MySQL put a backslash before a quote. In standard CSV, such a quote would end
+        # its cell or be doubled. Other backslashes are text, whatever the lines beside them hold.
+        quote, ends = self.quote.encode(), re.escape(self.quote + self.separator).encode()
+        if quote and b"\\" in data and re.search(rb"\\%b[^%b\r\n]" % (quote, ends), data):
+            pieces = (piece.replace(b"\\" + quote, 2 * quote) for piece in data.split(rb"\\"))
+            data = rb"\\".join(pieces)
         if self.delimiter == " ":
             return b"\n".join(b" ".join(line.split()) for line in data.split(b"\n"))
         is_long = len(self.delimiter) > 1
         return data.replace(self.delimiter.encode(), self.separator.encode()) if is_long else data
 
-    def escape_in(self, data: bytes) -> str | None:
-        """Spark and MySQL put a backslash before a quote. In standard CSV, such a quote would end
-        its cell or be doubled."""
-        escaped = rb"\\%b[^%b\r\n]" % (
-            self.quote.encode(),
-            re.escape(self.quote + self.separator).encode(),
-        )
-        return "\\" if self.quote and b"\\" in data and re.search(escaped, data) else None
-
     def rows(self, data: bytes) -> Iterator[tuple[list[str], int]]:
         """The trimmed cells of each record, and the number of lines up to its end."""
         lines = self.plain(data).decode(errors="replace").replace("\r", " ").split("\n")
-        quote, escape = self.quote or None, self.escape_in(data)
-        reader = csv.reader(lines, delimiter=self.separator, quotechar=quote, escapechar=escape)
+        reader = csv.reader(lines, delimiter=self.separator, quotechar=self.quote or None)
         return (([cell.strip() for cell in row], reader.line_num) for row in reader)
 
     def is_tidy(self, plain: bytes) -> bool:
@@ -67,7 +63,7 @@ class Dialect:
         cell = rf"{quoted}{q} *|([^{q}{s}][^{s}]*)?"
         if self.delimiter in _ALWAYS_QUOTING:
             cell += rf"|{q}([^{q}\n]|{q}{q})*{q}[^{q}{s}][^{s}]*"
-        if q.encode() not in plain or self.escape_in(plain):
+        if q.encode() not in plain:
             return True
         return arrow.matches(arrow.from_texts([plain.decode()]), f"(({cell})[{s}])*({quoted})?")[0]
 
@@ -136,16 +132,14 @@ class DelimitedPart(text.TextPart):
         self, block: bytes, types: Types, nulls: Sequence[str] = NULL_MARKERS
     ) -> tuple[pa.Table, list[InvalidRow]]:
         invalid: list[InvalidRow] = []
-        mark, names = self.dialect.separator, self.layout.names
-        if escape := self.dialect.escape_in(block):  # Arrow would read MySQL's null as an N.
-            block = block.replace(f"{mark}\\N".encode(), mark.encode()).replace(b"\n\\N", b"\n")
         table = read_csv(
             pa.BufferReader(block or b"\n"),
-            ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+            ReadOptions(
+                use_threads=False, block_size=len(block) + 1, column_names=self.layout.names
+            ),
             ParseOptions(
-                delimiter=mark,
+                delimiter=self.dialect.separator,
                 quote_char=self.dialect.quote or False,
-                escape_char=escape or False,
                 pad_short_rows=self.short_rows,
                 invalid_row_handler=lambda row: invalid.append(row) or "skip",  # type: ignore
             ),
@@ -190,6 +184,10 @@ class DelimitedPart(text.TextPart):
                 advice = " (--short-rows reads it, if only its last cells are left off)"
             elif row.actual_columns == 1 and self.dialect.separator in row.text:
                 advice = " (the whole line is in quotes, which make it one cell)"
+            elif f"{self.dialect.separator}'" in row.text:
+                advice = " (give --quote single, if its cells are in single quotes)"
+            elif f'{self.dialect.separator} "' in row.text:
+                advice = " (a quote opens a cell only if no space comes before it)"
             examples.append(Example("ragged_row", self.name, shown, shown + advice))
         return Tally(len(ragged), {"ragged_row": len(ragged)}, tuple(examples))
 

@@ -15,7 +15,7 @@ from distrep.errors import InputError
 from distrep.io import arrow
 from distrep.io.formats import text
 from distrep.io.formats.frames import FramePart
-from distrep.io.formats.headers import SAMPLE_ROWS, Hints, key_of
+from distrep.io.formats.headers import NULL_MARKERS, SAMPLE_ROWS, Hints, key_of
 from distrep.io.formats.source import Chunk, Layout, Part, Request
 from distrep.io.tally import EXAMPLES_PER_REASON, Example, Tally, masked
 
@@ -102,8 +102,8 @@ def _column(records: list[Record], name: str) -> pa.Array:
     kinds = set(map(type, values))
     if kinds == {bytes}:
         return arrow.from_utf8(values)
-    texts = arrow.from_texts(values if kinds == {str} else map(_as_text, values))
-    return arrow.null_where(arrow.among(texts, [""]), texts)
+    texts = arrow.from_texts(map(str.strip, values if kinds == {str} else map(_as_text, values)))
+    return arrow.null_where(arrow.among(texts, NULL_MARKERS), texts)
 
 
 def _as_text(value: Any) -> str:

@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -29,13 +29,15 @@ MAX_EXPANSION, FREE_EXPANSION = 200, 256 << 20
 """An archive may unpack to this many times its size, or to this many bytes if that is more."""
 WESTERN = "cp1252"
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_CODE_PAGES = (*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)), "gb18030", "big5")
-"""Those in which Excel on Windows saves CSV files."""
+_CODE_PAGES = [f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949)]
+_CODE_PAGES += ["gb18030", "big5", "euc_jp", "koi8_r"]
+"""Those in which Excel on Windows saves CSV files, and two that would pass for one of them."""
 _WESTERN_ODDS = 2
 """chardet alone names another page for about half of Western samples, mostly within this factor.
 On true cp1250, cp1254 and cp1257 it preferred the right page by a factor of five or more."""
-_LATIN = ("cp1250", "cp1254", "cp1257")
-"""Even beyond those odds, some Western text passes for one of these, so none is assumed."""
+_FEWEST_WORDS = {"cp1250": 30, "cp1254": 30, "cp1257": math.inf}
+"""Even beyond those odds, a few Western words may pass for another Latin page, so this many must
+read differently in it. Albanian passes for Baltic at any length."""
 _MOST_JUDGED_BYTES, _MOST_WORDS = 256 << 20, 2000
 """A code page is judged by a whole file, in one thread. More words do not change the verdict."""
 _FEWEST_BYTES = 10
@@ -109,10 +111,11 @@ class TextPart(Part):
             # The head may have been ASCII. The rest of the file can then only be Western.
             is_open = self.is_guess and self.encoding != WESTERN
             found = _code_page(self.file) if is_open else self.encoding
-            accented = (line for line in data.split(b"\n") if not line.isascii())
-            if found != WESTERN or (self.is_guess and any(map(_is_utf8, accented))):
+            lines = data.split(b"\n")
+            is_mixed = any(_is_utf8(line) for line in lines if not line.isascii())
+            if found != WESTERN or (self.is_guess and is_mixed):
                 raise _not_one_encoding(self.name)
-            data = data.decode(WESTERN, "backslashreplace").encode()
+            data = b"\n".join(map(_from_western, lines)) if is_mixed else _from_western(data)
         return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
 
 
@@ -163,9 +166,12 @@ def _encoding(file: File, data: bytes, code_page: str | None) -> str:
         import chardet
 
         return codecs.lookup(chardet.detect(data)["encoding"] or "utf-8").name
-    if _is_utf8(data) and not (code_page and data.isascii()):
-        return "utf-8"
-    return code_page or _code_page(file)
+    if code_page and code_page != "utf-8" and data.isascii():  # Then the later lines decide.
+        with file.open() as handle:
+            blocks = iter(partial(handle.read, _BLOCK_BYTES), b"")
+            texts = codecs.iterdecode(blocks, "utf-8", "replace")
+            return code_page if any("\ufffd" in text for text in texts) else "utf-8"
+    return "utf-8" if _is_utf8(data) else code_page or _code_page(file)
 
 
 @lru_cache(16)
@@ -193,7 +199,10 @@ def _code_page(file: File) -> str:
     unlike = [w for w in found if w.decode(page, "replace") != w.decode(WESTERN, "replace")]
     if not unlike or _WESTERN_ODDS * trust.get(WESTERN, 0) >= trust[page]:
         return WESTERN
-    if page in _LATIN or sum(byte > 127 for byte in words) < _FEWEST_BYTES:
+    if (
+        len(unlike) < _FEWEST_WORDS.get(page, 0)
+        or sum(byte > 127 for byte in words) < _FEWEST_BYTES
+    ):
         shown, pages = b" ".join(unlike)[:30], dict.fromkeys([page, WESTERN, *trust][:5])
         samples = ", ".join(f"{shown.decode(one, 'replace')!r} in {one}" for one in pages)
         raise InputError(f"{file} could read {samples}. Name the right one with --encoding.")
@@ -217,7 +226,13 @@ def _is_utf8(data: bytes) -> bool:
     return data.isascii() or len(data.decode(errors="ignore").encode()) == len(data)
 
 
+def _from_western(data: bytes) -> bytes:
+    """What is already UTF-8 stays, as it would in a block of its own."""
+    return data if _is_utf8(data) else data.decode(WESTERN, "backslashreplace").encode()
+
+
 def _not_one_encoding(file: str) -> InputError:
     return InputError(
-        f"{file} is not all in one known encoding. Save it as UTF-8, or give --encoding."
+        f"{file} is not all in one known encoding. Save it as UTF-8, or give --encoding. Where "
+        "UTF-8 is mixed with Western or broken text, cp1252 reads both."
     )

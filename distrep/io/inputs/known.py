@@ -23,7 +23,7 @@ def read_known(
     logs_own, option = log.records[0].columns["item"], f"--{role}"
     table, record = read_side_table(given, role, ["truth", role, logs_own], storage_options)
     item, value = _columns(table.column_names, logs_own, role)
-    items, no_id = (log.merged_type or log.item_type).read(contiguous(table[item]), option)
+    items, no_id = (log.merged_type or log.item_type).read_beside(contiguous(table[item]), option)
     cells = contiguous(table[value])
     kept = from_numpy(has_value(cells) if no_id is None else has_value(cells) & ~no_id)
     items = items.filter(kept)

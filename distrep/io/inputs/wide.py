@@ -28,7 +28,7 @@ _FIRST_ROWS = 100
 _ROWS_A_FILE = 10**9
 """Each file's rows are numbered from a multiple of this, so that no two files share a number."""
 _MOST_LEVELS = 11
-"""A first column with more values, none of them repeated, is more likely ids than ratings."""
+"""Numbers up to this could be ratings on a usual scale, whatever the other columns hold."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,6 +180,6 @@ def _holds_ids(columns: Columns, name: str, texts: list[str], option: str) -> bo
     is_unique = len(set(texts)) == len(texts) > 1
     if name == _INDEX or (is_unique and any(map(str.isalpha, "".join(texts)))):
         return True
-    if is_unique and len(texts) > _MOST_LEVELS:
+    if is_unique:
         raise InputError(f"{columns.where(name)} may hold ids. Give {option} that name, or none.")
     return False

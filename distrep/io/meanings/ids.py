@@ -111,6 +111,11 @@ class IdType:
             missing |= matches(ids, SPREADSHEET_ERROR)
         return ids, missing if missing.any() else None
 
+    def read_beside(self, cells: pa.Array, file: str) -> tuple[pa.Array, Mask | None]:
+        """As `read`, for a table that is opened once the whole log has been read."""
+        is_open = self.numbered and arrow.is_text(cells.type)
+        return self.read(_as_digits(as_text(cells), NO_VALUE) if is_open else cells, file)
+
     def readable(self, texts: pa.Array) -> pa.Array:
         """The distinct ids among these texts that can be of this type, in the engine's type."""
         ids, unusable = self.read(texts, "the list")
