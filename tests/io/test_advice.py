@@ -56,21 +56,13 @@ def test_a_few_words_of_another_script_are_shown_under_each_candidate(tmp_path, 
     assert_ranks_as(path, ratings, encoding=encoding)
 
 
-CZECH = (
-    "příliš žluťoučký kůň ďábelské člověk město řeka večer děti přítel může ještě čas věc měsíc "
-    "neděle středa čtvrtek země dveře práce učitel počítač příběh světlo většina červený běžný "
-    "těžký dělat vědět říkat přijít začít skončit otevřít zavřít věřit měnit"
-)
-
-
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
-        ("cp1250", CZECH),
         ("euc_jp", "千と千尋の神隠し 七人の侍 東京物語"),
         ("koi8_r", "Москва слезам Белое солнце Ирония судьбы"),
     ],
-    ids=["Czech", "Japanese", "Russian"],
+    ids=["Japanese", "Russian"],
 )
 def test_enough_words_tell_the_code_page(tmp_path, encoding, words):
     text = "user,item,rating\n" + "".join(f"1,{word},3\n" for word in words.split())

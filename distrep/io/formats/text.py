@@ -35,9 +35,8 @@ _CODE_PAGES += ["gb18030", "big5", "euc_jp", "koi8_r"]
 _WESTERN_ODDS = 2
 """chardet alone names another page for about half of Western samples, mostly within this factor.
 On true cp1250, cp1254 and cp1257 it preferred the right page by a factor of five or more."""
-_FEWEST_WORDS = {"cp1250": 30, "cp1254": 30, "cp1257": math.inf}
-"""Even beyond those odds, a few Western words may pass for another Latin page, so this many must
-read differently in it. Albanian passes for Baltic at any length."""
+_LATIN = ("cp1250", "cp1254", "cp1257")
+"""None is assumed: even at length, Sardinian passes for the first and Albanian for the last."""
 _MOST_JUDGED_BYTES, _MOST_WORDS = 256 << 20, 2000
 """A code page is judged by a whole file, in one thread. More words do not change the verdict."""
 _FEWEST_BYTES = 10
@@ -199,10 +198,7 @@ def _code_page(file: File) -> str:
     unlike = [w for w in found if w.decode(page, "replace") != w.decode(WESTERN, "replace")]
     if not unlike or _WESTERN_ODDS * trust.get(WESTERN, 0) >= trust[page]:
         return WESTERN
-    if (
-        len(unlike) < _FEWEST_WORDS.get(page, 0)
-        or sum(byte > 127 for byte in words) < _FEWEST_BYTES
-    ):
+    if page in _LATIN or sum(byte > 127 for byte in words) < _FEWEST_BYTES:
         shown, pages = b" ".join(unlike)[:30], dict.fromkeys([page, WESTERN, *trust][:5])
         samples = ", ".join(f"{shown.decode(one, 'replace')!r} in {one}" for one in pages)
         raise InputError(f"{file} could read {samples}. Name the right one with --encoding.")
