@@ -102,19 +102,19 @@ def joined(parts: list[Weighed]) -> Weighed:
 def weigh(found: Suspected, usual: Usual) -> Weighed:
     """The incidents among these cohorts.
 
-    A crowd that proves to be none may have been a burst's whole baseline. So an item that is left
-    with no incident is scanned again, for bursts alone.
+    A crowd that proves to be none may have been a burst's whole baseline. So an item that has no
+    incident, not even a cleared one, is scanned again for bursts alone.
     """
-    weighed = _incidents(found, usual)
+    weighed, passed_items = _incidents(found, usual)
     items = found.cohorts[_firsts(found.cohorts)[:-1], ITEM]
     crowded = found.cohorts[found.cohorts[:, AXIS] != DAY, ITEM]
-    again = np.isin(items, crowded) & ~np.isin(items, weighed.supports["item"])
+    again = np.isin(items, crowded) & ~np.isin(items, passed_items)
     marks, lengths = found.marks[again.repeat(found.lengths)], found.lengths[again]
     bursts, expected = scan_items(marks, lengths.cumsum(), usual, axes=DAY + 1)
     has_burst = np.isin(np.arange(len(lengths)), bursts[:, ITEM])
     bursts[:, ITEM], bursts[:, CLASS] = items[again][bursts[:, ITEM]], found.cohorts[0, CLASS]
     marks, lengths = marks[has_burst.repeat(lengths)], lengths[has_burst]
-    return joined([weighed, _incidents(Suspected(marks, lengths, bursts, expected), usual)])
+    return joined([weighed, _incidents(Suspected(marks, lengths, bursts, expected), usual)[0]])
 
 
 def slope(value: Any, none: float, full: float) -> Any:
@@ -127,15 +127,21 @@ def _firsts(cohorts: Ints) -> Ints:
     return np.flatnonzero(np.diff(cohorts[:, ITEM], prepend=-1, append=-1))
 
 
-def _incidents(found: Suspected, usual: Usual) -> Weighed:
+def _incidents(found: Suspected, usual: Usual) -> tuple[Weighed, Ints]:
+    """Also returns the items that would have an incident if nothing were cleared."""
     cohorts, marks, starts = found.cohorts.copy(), frozen(found.marks), starts_of(found.lengths)
     firsts, retested = _firsts(cohorts), np.zeros((5, len(cohorts)))
     _retest(marks, starts, cohorts, firsts, usual, retested)
-    spare, size, distance, first_day, last_day = retested
+    spare, size, distance, first_day, last_day = uncleared = retested
+    if (marks & CLEARED).any():
+        # Clearing must create no incident, so each cohort has to pass without it too.
+        uncleared = np.zeros_like(retested)
+        _retest(frozen(marks & ~CLEARED), starts, cohorts, firsts, usual, uncleared)
+    passes_uncleared = uncleared[0] > 0
 
     # Cohorts in one direction that overlap in time, or nearly do, are one incident. Each item and
     # direction gets a stretch of days to itself, so that one running maximum serves all.
-    passed, is_down = np.flatnonzero(spare), cohorts[:, LOWEST_LEVEL] == 0
+    passed, is_down = np.flatnonzero(spare * passes_uncleared), cohorts[:, LOWEST_LEVEL] == 0
     origins = (2 * cohorts[:, ITEM] + is_down) * 2 * PLACES
     passed = passed[np.argsort((origins + first_day)[passed])]
     reached = np.maximum.accumulate(np.r_[-np.inf, (origins + last_day)[passed]])[:-1]
@@ -154,7 +160,8 @@ def _incidents(found: Suspected, usual: Usual) -> Weighed:
     supports["proven"] = np.bincount(numbers, proven[passed])
     log_level = float(np.diff(usual.shares, prepend=0) @ usual.levels)
     _describe_all(marks, starts, cohorts, firsts, log_level, supports)
-    return Weighed(cohorts[np.isin(cohorts[:, ITEM], supports["item"])], supports)
+    weighed = Weighed(cohorts[np.isin(cohorts[:, ITEM], supports["item"])], supports)
+    return weighed, cohorts[passes_uncleared, ITEM]
 
 
 @kernel
@@ -252,7 +259,11 @@ def _describe(
     """Count the item's ratings into `one`."""
     incidents = np.append(cohorts[:, INCIDENT], -1)[owners]
     members = own[(incidents == number) & (own & CLEARED == 0)]
-    early, late, end = _day_at(members, 0.25), _day_at(members, 0.75), _day_at(members, 0.9)
+    # After a real decline, some of the later raters may pass for a crowd by chance. So a burst is
+    # timed without the crowds that were merged into it.
+    in_crowd = np.append(cohorts[:, AXIS] != DAY, False)[owners]
+    timed = own[(incidents == number) & (own & CLEARED == 0) & ~(in_crowd & one["is_burst"])]
+    early, late, end = _day_at(members, 0.25), _day_at(members, 0.75), _day_at(timed, 0.9)
     one["size"], one["mean"], one["days"] = len(members), _mean(members), late - early
     for mark in members:
         one["confirmed"] += mark & CONFIRMED != 0
@@ -264,20 +275,19 @@ def _describe(
     for row, mark in enumerate(own):
         day, is_inside = place_of(mark, DAY), False
         during += early <= day <= late
-        if mark & CLEARED or incidents[row] == number:
+        if mark & CLEARED:
             continue
+        is_later = day > end
         for cohort in cohorts:
-            is_inside |= cohort[INCIDENT] == number and is_in_window(mark, cohort)
-        if is_inside:
-            continue
+            if cohort[INCIDENT] == number and is_in_window(mark, cohort):
+                is_inside = True
+                is_later &= one["is_burst"] and cohort[AXIS] != DAY
         if incidents[row] < 0:
-            one["baseline"] += 1
-            (later if day > end else earlier)[level_of(mark)] += 1
-        elif day > end and not mark & FIRST_TIMER:
-            # After a real decline, some of the later raters may pass for a crowd by chance.
-            other = cohorts[owners[row]]
-            if other[AXIS] != DAY and (other[LOWEST_LEVEL] == 0) == one["is_down"]:
-                later[level_of(mark)] += 1
+            one["baseline"] += not is_inside
+            earlier[level_of(mark)] += not is_inside and day <= end
+            later[level_of(mark)] += is_later
+        elif is_later and in_crowd[row] and not mark & FIRST_TIMER:
+            later[level_of(mark)] += (cohorts[owners[row], LOWEST_LEVEL] == 0) == one["is_down"]
     one["dominance"] /= during
     one["earlier"], one["later"] = earlier.sum(), later.sum()
 

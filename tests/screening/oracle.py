@@ -280,16 +280,19 @@ def limited(own, events, inside, rarity, usual_mean, life):
     granted = room / max(sum(claim[1] for claim in claims), room)
     for event, (exempt, rest, baseline, windows) in zip(events, claims, strict=True):
         members, allowed = members_of(event), exempt + granted * rest
-        down, end = event[0][0].down, day_at(members, 0.9)
+        down, is_burst = event[0][0].down, event[0][0].axis == "day"
+        timed = [c for c, _ in event if c.axis == "day" or not is_burst]
+        end = day_at([r for c in timed for r in c.members], 0.9)
         crowds = [c for other in events for c, _ in other if c.axis != "day" and c.down == down]
-        alike = {r for c in crowds for r in c.members if not r.is_first_timer} - windows
-        later = {r for r in baseline | alike if (r.day or 0) > end}
+        alike = {r for c in crowds for r in c.members if not r.is_first_timer}
+        during = {r for c in timed for r in within(own, c.axis, c.start, c.stop)}
+        later = {r for r in (set(own) - inside | alike) - during if (r.day or 0) > end}
         removed = allowed - restored(members, down, baseline - later, later, allowed, usual_mean)
         fraction, exponent = frexp(max(1 - removed / len(members), 2**-14))
         cap = ldexp(round(fraction * 2**11), exponent - 11)
         days = day_at(members, 0.75) - day_at(members, 0.25)
         burst = min(slope(days, 48, 34), slope(days / life, 0.35, 0.2))
-        kind = "burst" if event[0][0].axis == "day" else "crowd"
+        kind = "burst" if is_burst else "crowd"
         vouched = allowed and exempt * burst / allowed
         yield Incident(own[0].item, kind, members, cap, vouched, windows)
 

@@ -135,6 +135,17 @@ def test_later_raters_who_pass_for_a_crowd_still_share_a_decline():
     assert found.loc[found["kind"] == "burst", "later_raters"].item() == "agree"
 
 
+def test_a_crowd_that_is_merged_into_a_decline_still_shares_it():
+    """One of the crowd rated before the outcry, so that the two overlap."""
+    alike = newcomers(26)
+    histories = planted(alike.repeat(2), [0, 1] * 26, 3, 0, 300)
+    crowd = planted(alike[:1], ITEM, 1, 350), planted(alike[1:], ITEM, 1, 460, 140)
+    result = rank(BEFORE, OUTCRY, histories, *crowd)
+    found = result.incidents[result.incidents["item"] == ITEM]
+    assert found[["ratings", "later", "later_raters"]].values.tolist() == [[116, 25, "agree"]]
+    assert item(result)["cap_effect"] < SPAN / 20
+
+
 def test_four_late_accounts_give_back_twelve_ratings_at_most():
     alone, joined_late = (rank(BEFORE, OUTCRY, *more).incidents for more in ([], [later(4, 1)]))
     assert 0 < alone["removed"].item() - joined_late["removed"].item() <= 12.5
@@ -181,6 +192,13 @@ def test_clearing_an_incident_creates_no_other():
     log = SINGLES, visited, planted(USERS[100:150], ITEM, 1, 599, 1)
     found = rank(*log).incidents
     assert found["direction"].tolist() == ["down"]
+    assert rank(*log, cleared=found).incidents.empty
+
+
+def test_clearing_a_crowd_makes_no_burst_of_the_other_ratings():
+    log = SINGLES, planted(newcomers(150), ITEM, 5, 0, 300), planted(USERS[:40], ITEM, 3, 200)
+    found = rank(*log).incidents
+    assert found["kind"].tolist() == ["crowd"]
     assert rank(*log, cleared=found).incidents.empty
 
 
