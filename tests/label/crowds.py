@@ -6,7 +6,7 @@ import pandas as pd
 ANIMALS = np.array(["cat", "dog", "fox", "owl"])
 
 
-def crowd(items=1500, raters=60, each=5, seed=0, planted=(), size=4):
+def crowd(items=1500, raters=60, each=5, seed=0, planted=(), size=4, skill=(0.6, 0.9)):
     """Labels and truth. The first raters are of the kinds in `planted`, and the rest competent."""
     random = np.random.default_rng(seed)
     truth = random.integers(size, size=items)
@@ -14,7 +14,7 @@ def crowd(items=1500, raters=60, each=5, seed=0, planted=(), size=4):
     item = np.repeat(np.arange(items), each)
     guess = random.integers(size, size=len(item))
     label = np.where(
-        random.random(len(item)) < random.uniform(0.6, 0.9, raters)[user], truth[item], guess
+        random.random(len(item)) < random.uniform(*skill, raters)[user], truth[item], guess
     )
     answers = {"constant": 1, "random": guess, "swap": np.where(label < 2, 1 - label, label)}
     for rater, kind in enumerate(planted):

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from itertools import product
-from math import exp, inf, log, prod
+from math import exp, inf, log, prod, sqrt
 
 from distrep.models.labels.fit import FEW_CATEGORIES, Constants
 
@@ -26,9 +26,16 @@ class Model:
             self.by_item[item].append((user, label, copies / votes[user, item]))
             self.by_user[user].append((item, label, copies / votes[user, item]))
         self.compared = {i for i, own in self.by_item.items() if len(own) > 1 or i in self.gold}
+        if not self.compared:
+            return
+        self.set_priors()
+        judged = self.compared
+        self.is_gold_unfair = self.are_unlike(self.gold, self.by_item.keys() - self.gold.keys())
+        if self.are_unlike(self.by_item.keys() - judged, judged - self.gold.keys()):
+            self.compared = set(self.by_item)
         posterior = {item: self.start(item) for item in self.compared}
         self.accuracy = dict.fromkeys(self.by_user, inf)
-        labels = [(user, w) for item in self.compared for user, _, w in self.by_item[item]]
+        labels = [(user, w) for item in judged for user, _, w in self.by_item[item]]
         for done in range(self.constants.rounds):
             before = dict(self.accuracy)
             self.maximize(posterior, 1 if done else self.constants.gold_start)
@@ -36,6 +43,78 @@ class Model:
             moves = (w * abs(self.accuracy[user] - before[user]) for user, w in labels)
             if sum(moves) < self.constants.tolerance * sum(w for _, w in labels):
                 break
+
+    def are_unlike(self, *sets_of_items):
+        one, other = mixes = Counter(), Counter()
+        for mix, items in zip(mixes, sets_of_items, strict=True):
+            for _, label, weight in (row for item in items for row in self.by_item[item]):
+                mix[label] += weight
+        if not (fewest := min(one.total(), other.total())):
+            return False
+        gaps = (one[k] / one.total() - other[k] / other.total() for k in self.categories)
+        return sum(max(gap, 0) for gap in gaps) > 0.05 + sqrt(len(self.categories) / fewest)
+
+    def set_priors(self):
+        usual, size = self.constants.priors, len(self.categories)
+        labels = {
+            user: [(i, k, w) for i, k, w in own if i in self.compared]
+            for user, own in self.by_user.items()
+        }
+
+        def agreement(item, label, weight):
+            others = sum(w for *_, w in self.by_item[item]) - weight
+            same = sum(w for _, k, w in self.by_item[item] if k == label) - weight
+            return same / others if others > 1e-9 else 0
+
+        def priors(values, nulls, freedom, margin):
+            """`values` has, by user, each label's weight and figures; `nulls`, their moments."""
+            counts = {user: sum(w for w, _ in own) for user, own in values.items() if own}
+            total, squares = sum(counts.values()), dict.fromkeys(counts, 0)
+            for place, (expected, variance) in enumerate(nulls):
+                sums = {user: sum(w * x[place] for w, x in values[user]) for user in counts}
+                for user, n in counts.items():
+                    squares[user] += (sums[user] - n * expected) ** 2 / n / variance
+            raters = max(len(counts), 2)
+            chance, luck = (raters - 1) * freedom, log(raters)
+            excess = max(sum(squares.values()) - chance, 0) + margin * sqrt(2 * chance)
+            room = total - sum(n * n for n in counts.values()) / total
+            crowd = max(excess / max(room, 1e-12), 1e-12)
+            bound = freedom + 2 * sqrt((freedom - 1) * luck) + 2 * luck
+            own = {user: (squares[user] - bound) / n for user, n in counts.items()}
+            return {user: freedom / max(crowd, own.get(user, 0)) for user in values}
+
+        def figures(of):
+            return {u: [(w, of(i, k, w)) for i, k, w in own] for u, own in labels.items()}
+
+        def mean(values, place=0, power=1):
+            pairs = [pair for own in values.values() for pair in own]
+            return sum(w * x[place] ** power for w, x in pairs) / sum(w for w, _ in pairs)
+
+        given = figures(lambda i, label, w: [label == k for k in self.categories])
+        favourites = [(mean(given, k), mean(given, k) + 1e-15) for k in range(size)]
+        by_leaning = priors(given, favourites, size - 1, 1)
+        leaning = min(max(*priors(given, favourites, size - 1, -1).values(), 1), usual.leaning)
+
+        agreed = figures(lambda *label: [agreement(*label)])
+        slope = sqrt(max(size * mean(agreed) - 1, 0) / (size - 1))
+        p, noise = (1 + (size - 1) * slope) / size, mean(agreed, power=2) - mean(agreed) ** 2
+        noise = max(noise, 1e-12)
+        by_agreement = priors(agreed, [(mean(agreed), noise)], 1, 1)
+
+        by_gold = dict.fromkeys(labels, inf)
+        if self.gold:
+            right = {
+                user: [(w, [k == self.gold[i]]) for i, k, w in own if i in self.gold]
+                for user, own in labels.items()
+            }
+            share = mean(right | {None: [(1, [0]), (1, [1])]})
+            by_gold = priors(right, [(share, share * (1 - share))], 1, -2)
+
+        self.priors = {}
+        for user in labels:
+            accuracy = min(by_agreement[user] * p * (1 - p) * slope**2 / noise, by_gold[user])
+            firm = max(min(by_leaning[user] / usual.leaning, accuracy / usual.accuracy), 1)
+            self.priors[user] = usual._make(firm * tau for tau in usual._replace(leaning=leaning))
 
     def start(self, item):
         votes = dict.fromkeys(self.categories, 0)
@@ -75,7 +154,10 @@ class Model:
         return gives[state][label] ** (1 - hedge) * even**hedge
 
     def maximize(self, posterior, gold_weight):
-        self.prior = shares({s: 0.1 + sum(p[s] for p in posterior.values()) for s in self.states})
+        items = [
+            (0.01 if self.is_gold_unfair and i in self.gold else 1, p) for i, p in posterior.items()
+        ]
+        self.prior = shares({s: 0.1 + sum(w * p[s] for w, p in items) for s in self.states})
         counts = {user: defaultdict(float) for user in self.by_user}
         for item, state in product(self.compared, self.states):
             for user, label, weight in self.by_item[item]:
@@ -125,7 +207,7 @@ class Model:
         return crowd, accuracy(SUBTYPES)
 
     def rater(self, user, counts, crowd, usual):
-        priors, categories = self.constants.priors, self.categories
+        priors, categories = self.priors[user], self.categories
         seen = {state: sum(counts[state, label] for label in categories) for state in self.states}
         right = sum(counts[state, state[0]] for state in self.states)
         accuracy = (right + priors.accuracy * usual) / (sum(seen.values()) + priors.accuracy)

@@ -42,6 +42,16 @@ def test_an_only_label_stands_where_one_answer_triggers_a_review():
     assert len(single) > 1000
     assert (single.label == single.majority).all()
     assert result.summary.truth.accuracy >= result.summary.truth.majority_accuracy - 0.015
+    assert result.summary.truth.calibration_error < 0.08
+    assert_as_oracle(result, oracle.Model(list(labels.itertuples(False, None))))
+
+
+def test_labels_that_nobody_checks_do_not_vouch_for_their_rater():
+    labels, truth = crowd(6000, 20, 20, planted=["random"])
+    gold = truth[(truth.item < 200) & ((truth.truth != "cat") | (truth.item < 60))]
+    labels = labels[labels.item.isin(gold.item) | ~labels.item.duplicated()]
+    reputations = distrep.label(labels, gold=gold).users.set_index("user").reputation
+    assert reputations["r0"] < reputations.median() / 2
 
 
 def test_one_rater_of_every_item_does_not_make_the_others_look_poor():

@@ -183,6 +183,43 @@ def test_gold_on_a_tenth_of_the_items_exposes_raters_who_copy_one_source():
     assert unaided.accuracy < unaided.majority_accuracy < aided.accuracy
 
 
+@pytest.mark.parametrize(
+    ("raters", "each", "skill"), [(80, 5, 0.4), (1000, 5, 0.4), (300, 15, 0.2)]
+)
+def test_raters_who_are_alike_are_judged_as_by_majority_vote(raters, each, skill):
+    labels, truth = crowd(2000, raters, each, size=2, skill=(skill, skill))
+    result = distrep.label(labels, truth=truth)
+    assert result.summary.truth.accuracy > result.summary.truth.majority_accuracy - 0.01
+    assert result.users.reason.notna().mean() < 0.05
+
+
+def test_one_bad_rater_among_many_alike_loses_their_say_as_in_the_oracle():
+    labels, _ = crowd(400, 20, size=2, planted=["constant"], skill=(0.7, 0.7))
+    result, expected = distrep.label(labels), oracle.Model(list(labels.itertuples(False, None)))
+    assert_as_oracle(result, expected)
+    assert expected.priors["r0"].accuracy <= expected.priors["r1"].accuracy
+    assert result.users.user[0] == "r0"
+    assert result.users.reputation[0] < 0.1 * result.users.reputation[1]
+
+
+def test_many_casual_raters_who_give_one_answer_do_not_make_it_the_usual_category():
+    labels, truth = crowd(2000, 300, size=2, planted=["constant", "random"] * 60, skill=(0.2, 0.8))
+    found = distrep.label(labels, truth=truth).summary.truth
+    assert found.accuracy > found.majority_accuracy + 0.02
+
+
+def test_gold_of_one_category_does_no_harm():
+    labels, truth = crowd(2000, 80, 3, size=2, skill=(0.2, 0.8))
+    gold = truth[truth.truth == "cat"][:200]
+    unaided, aided = (
+        distrep.label(labels, truth=truth.drop(gold.index), gold=known).summary.truth.accuracy
+        for known in (None, gold)
+    )
+    assert aided > unaided - 0.01
+    expected = oracle.Model(list(labels.itertuples(False, None)), dict(gold.to_numpy()))
+    assert_as_oracle(distrep.label(labels, gold=gold), expected)
+
+
 def test_real_sets_are_judged_accurately_and_with_honest_confidence(shared_data):
     folders = [shared_data / "labels" / name for name in REAL]
     runs = [distrep.label(one / "labels.csv.gz", truth=one / "truth.csv") for one in folders]

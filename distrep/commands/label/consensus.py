@@ -42,9 +42,6 @@ class Agreed(NamedTuple):
     unharmonized: Floats
     """This and the next are counted only if there are classes."""
     majority: Floats
-    gold: Floats
-    gold_labels: Floats
-    """The weight of all their labels on gold items."""
 
 
 @dataclass
@@ -199,8 +196,8 @@ class _Judge:
                 compared = np.flatnonzero(labels.compared)
                 certain = np.tile([1.0, 0.0], (len(compared), 1))
                 spans = Spans(compared, found.label[compared], 1)
-                kernels.add_counts(labels, rows, spans, certain, sums)
-                if self.has_classes or part.gold:
+                kernels.add_counts(labels, rows, spans, certain, 1.0, sums)
+                if self.has_classes:
                     _add_agreement(others, labels, found)
                 _count(counts, labels, found, ids[items])
                 if truth is not None:
@@ -272,12 +269,9 @@ def _tenths(confidence: Floats) -> Ints:
 def _add_agreement(sums: Floats, labels: Labels, found: _Verdicts) -> None:
     """Add to the fields of `Agreed` after the first."""
     item, given = np.arange(len(labels.gold)).repeat(np.diff(labels.starts)), labels.label
-    weight, gold = labels.weight * labels.compared[item], labels.gold[item]
-    majority = found.majority_shares()[item, given]
-    shares = given == found.unharmonized[item], majority, given == gold, gold >= 0
-    for by_rater, share in zip(sums, shares, strict=True):
-        if share.any():
-            np.add.at(by_rater, labels.rater, weight * share)
+    weight = labels.weight * labels.compared[item]
+    np.add.at(sums[0], labels.rater, weight * (given == found.unharmonized[item]))
+    np.add.at(sums[1], labels.rater, weight * found.majority_shares()[item, given])
 
 
 def _count(counts: _Counts, labels: Labels, found: _Verdicts, ids: pa.Array) -> None:

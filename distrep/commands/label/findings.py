@@ -18,6 +18,8 @@ CONSENSUS = "The consensus"
 _NOTABLE_GAP = 0.05
 # The tenth of confidence from which an item is called sure.
 _SURE_FROM = 9
+# Copiers can cost no more than the items overturned. From this share on, that is worth a check.
+_MANY_OVERTURNED = 0.05
 
 
 def answers(summary: LabelSummary) -> list[Answer]:
@@ -53,11 +55,16 @@ def find(summary: LabelSummary) -> Iterator[Finding]:
             f"Confidence is off by {decimal(100 * truth.calibration_error, 1)} points on average, "
             f"and the Brier score is {decimal(truth.brier)}.",
         )
-    yield Finding(
-        f"The consensus overturns the majority on {counted(consensus.against_majority, 'item')} "
-        f"({percent(consensus.against_majority / items)}).",
-        f"Known categories fixed {counted(consensus.gold, 'item')}." * bool(consensus.gold),
-    )
+    overturned, detail = consensus.against_majority, ""
+    if consensus.gold:
+        detail = f"Known categories fixed {counted(consensus.gold, 'item')}."
+    elif overturned > _MANY_OVERTURNED * items:
+        detail = (
+            "It trusts raters who agree with each other. They may be experts or copy one source, "
+            "and only --gold can tell."
+        )
+    lead = f"The consensus overturns the majority on {counted(overturned, 'item')}"
+    yield Finding(f"{lead} ({percent(overturned / items)}).", detail)
     if (alpha := consensus.alpha) is not None:
         yield Finding(
             f"Raters agree {how_well(alpha)}: Krippendorff’s α is {decimal(alpha, 2)}.",

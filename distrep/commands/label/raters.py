@@ -25,17 +25,17 @@ _LIKELY = 1.64
 def write_users(
     log: Log, census: Census, decided: Decided, reputations: Floats, output: Folder
 ) -> FlaggedRaters:
-    compared, agreed = np.einsum("ul->u", census.given), decided.agreed
+    compared = np.einsum("ul->u", census.given)
     reason = _reasons(census, decided, compared, log.categories[LABEL.name])
     columns = {
         "user": log.items.as_given(),
         "reputation": arrow.from_numpy(reputations),
         "labels": arrow.from_numpy(census.labels),
-        "accuracy": _share(agreed.published, compared),
+        "accuracy": _share(decided.agreed.published, compared),
         "reason": reason,
     }
     if decided.consensus.gold:
-        columns["gold_accuracy"] = _share(agreed.gold, agreed.gold_labels)
+        columns["gold_accuracy"] = _share(census.gold_right, census.gold_labels)
     # Equal reputations may differ in their last digits, and then go by id.
     keys = [arrow.from_numpy(reputations.round(9)), log.items.as_read()]
     order = pc.sort_indices(pa.table(keys, ["a", "b"]), [("a", "ascending"), ("b", "ascending")])

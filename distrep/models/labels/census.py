@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,11 @@ _MOST_CELLS = 1 << 25
 CHUNK_CELLS, _FEWEST_CHUNK_ITEMS = 1 << 15, 1024
 # Stands for a weight of zero, so that an item whose labels all weigh nothing still has shares.
 LEAST_WEIGHT = 1e-12
+# Two mixes of labels differ if this share of the one must move to make the other, beyond chance.
+_UNLIKE = 0.05
+# At full weight in the prior, gold of one category cost up to 13 points on the other items. A
+# little weight serves where only gold items are compared.
+_UNFAIR_GOLD = 0.01
 
 
 def chunks(
@@ -53,6 +58,23 @@ def labels_in(parts: list[Part], size: int) -> Iterator[Labels]:
     return (labels for part in parts for labels, _ in chunks(part.file, size, part.load(GOLD)))
 
 
+class Sampling(NamedTuple):
+    """What to do where the items that judge raters are no fair sample of all."""
+
+    takes_all: bool
+    """Whether an item's first label bears on its getting more, as when it triggers a review."""
+    gold_weight: float
+    """Of a gold item, in the shares of the categories."""
+
+
+def _are_unlike(one: Floats, other: Floats) -> bool:
+    """Whether two counts by label have different mixes."""
+    if (fewest := min(one.sum(), other.sum())) < 1:
+        return False
+    moved = np.abs(one / one.sum() - other / other.sum()).sum() / 2
+    return bool(moved > _UNLIKE + np.sqrt(len(one) / fewest))
+
+
 @dataclass(frozen=True)
 class Census:
     """What can be counted without a model."""
@@ -61,18 +83,33 @@ class Census:
     """By rater."""
     given: Floats
     """By rater and label, the weight of their labels on the items that are `compared`."""
+    agreed: Floats
+    """By rater, the sum over their labels of the share of the item's other votes that agree."""
+    agreed_squares: float
+    gold_right: Floats
+    """By rater, the weight of their labels that match the gold."""
+    gold_labels: Floats
     totals: Floats
     """By label, the weight of all labels."""
+    gold_totals: Floats
+    """The same on gold items."""
     alpha: float | None
     """Krippendorff's, for nominal data."""
 
     @classmethod
     def of(cls, log: Log, gold: Columns) -> Self:
         step = Pass(partial(_count, log.items.count, len(log.categories[LABEL.name])))
-        sums, totals, paired, unequal = sweep(log, "count", step, gold).sums
+        sums, squares, on_gold, totals, paired, unequal = sweep(log, "count", step, gold).sums
         by_chance = (paired.sum() ** 2 - paired @ paired) / max(paired.sum() - 1, 1)
         alpha = 1 - unequal / by_chance if by_chance > 0 else None
-        return cls(sums[:, -1].astype(np.int64), sums[:, :-1].copy(), totals, alpha)
+        by_rater = sums[:, -1].astype(np.int64), sums[:, :-2].copy(), sums[:, -2].copy()
+        return cls(*by_rater, squares, on_gold[0], on_gold[1], totals[0], totals[1], alpha)
+
+    @property
+    def sampling(self) -> Sampling:
+        compared, gold = np.einsum("ul->l", self.given), self.gold_totals
+        gold_weight = _UNFAIR_GOLD if _are_unlike(gold, self.totals - gold) else 1.0
+        return Sampling(_are_unlike(self.totals - compared, compared - gold), gold_weight)
 
     @property
     def preference(self) -> Floats:
@@ -98,14 +135,19 @@ class Census:
 
 
 def _count(raters: int, size: int, parts: list[Part]) -> Sums:
-    sums = np.zeros((raters, size + 1))
-    totals, paired, unequal = np.zeros(size), np.zeros(size), 0.0
+    sums, squares, on_gold = np.zeros((raters, size + 2)), 0.0, np.zeros((2, raters))
+    totals, paired, unequal = np.zeros((2, size)), np.zeros(size), 0.0
     for labels in labels_in(parts, size):
-        kernels.add_labels(labels, sums)
         votes, voters = kernels.count_votes(labels, size)
+        squares += kernels.add_labels(labels, votes, voters, sums)
+        if labels.gold.max() >= 0:
+            gold = labels.gold.repeat(np.diff(labels.starts))
+            np.add.at(on_gold[0], labels.rater, labels.weight * (gold == labels.label))
+            np.add.at(on_gold[1], labels.rater, labels.weight * (gold >= 0))
+            totals[1] += votes[labels.gold >= 0].sum(axis=0)
         is_paired = voters > 1 + TIE  # The shares of one vote may add up to a little over 1.
-        totals += np.einsum("ik->k", votes)
+        totals[0] += np.einsum("ik->k", votes)
         paired += np.einsum("ik,i->k", votes, is_paired * 1.0)
         pairs = voters**2 - np.einsum("ik,ik->i", votes, votes)
         unequal += (pairs[is_paired] / (voters[is_paired] - 1)).sum()
-    return sums, totals, paired, unequal
+    return sums, squares, on_gold, totals, paired, unequal

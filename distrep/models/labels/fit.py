@@ -12,10 +12,14 @@ the counts C[l, s] of the raters who gave it label l, and sets for each rater
 
 where r is the odds ratio of their accuracy to the crowd's, and the leaning f[l] is how often they
 gave l, over how often that accuracy would. A rater with few labels has just B, which takes 3K
-numbers and not 2K². The first posterior comes from the votes, so the fit is deterministic.
+numbers and not 2K². `spread` sets how hard each is pulled towards the crowd. The first
+posterior comes from the votes, so the fit is deterministic.
 
 Raters who work one category's queue would pass for raters who give one answer. So an item's prior
 follows the mix of categories that its raters see, where that clearly differs from the crowd's.
+
+Items with one label are left out, since that label would vouch for its own rater. Where it decides
+whether the item gets more, the others are no fair sample, and then all items take part.
 
 The fitted matrices explain the labels a little too well. So the published log P(l | s) is hedged
 with that of a rater who has the same mean accuracy in that subtype, and spreads errors evenly.
@@ -40,8 +44,16 @@ from distrep.blocks.log import Log
 from distrep.blocks.stored import Stored, discard
 from distrep.io.schema import LABEL
 from distrep.models.labels import kernels
-from distrep.models.labels.census import CHUNK_CELLS, GOLD, LEAST_WEIGHT, Census, labels_in
+from distrep.models.labels.census import (
+    CHUNK_CELLS,
+    GOLD,
+    LEAST_WEIGHT,
+    Census,
+    Sampling,
+    labels_in,
+)
 from distrep.models.labels.kernels import Labels, Priors, Raters, Singles, Spans
+from distrep.models.labels.spread import fitting_priors
 from distrep.models.loop import Columns, Part, Pass, Sums, iterate
 
 
@@ -103,6 +115,8 @@ class LabelModel:
     constants: Constants
     given: Floats
     first: Codes
+    firmness: Floats
+    sampling: Sampling
     raters: Raters | None = None
     """`None` before the first round."""
     leanings: Floats | None = None
@@ -110,18 +124,19 @@ class LabelModel:
     """By rater. It starts far from any true value, so that the first round is never the last."""
 
     def next_pass(self) -> Pass:
-        visit = partial(_visit, self.given.shape[1], self.constants)
+        visit = partial(_visit, self.given.shape[1], self.constants, self.sampling)
         return Pass(visit, self.raters or [self.first])
 
     def updated(self, sums: Sums) -> Self:
         (counts, agreed, items, weighted), size = sums, self.given.shape[1]
-        given = weighted[:, :-1].copy() if len(weighted) else self.given
+        given = weighted if len(weighted) else self.given
         everyone = np.einsum("ulkm->lkm", split_table(counts, self.first)[0])
         crowd, usual = _crowd(everyone, self.constants.pooling)
         table = np.empty(counts.shape, np.float32)
         table[:size] = crowd
+        priors = self.constants.priors, self.firmness
         accuracy, leanings, seen = kernels.fit_raters(
-            self.first, given, counts, agreed, crowd, usual, self.constants.priors, table
+            self.first, given, counts, agreed, crowd, usual, *priors, table
         )
         prior = np.log((items + 0.1) / (items + 0.1).sum())  # No state is ever ruled out.
         boosts = np.log(accuracy / (1 - accuracy) * (1 - usual) / usual)[:, None].repeat(2, axis=1)
@@ -165,16 +180,26 @@ def _mixes(seen: Floats) -> Singles:
 
 
 def _visit(
-    size: int, constants: Constants, parts: list[Part], first: Codes, *fitted: NDArray
+    size: int,
+    constants: Constants,
+    sampling: Sampling,
+    parts: list[Part],
+    first: Codes,
+    *fitted: NDArray,
 ) -> Sums:
     sums, favours_gold = empty_sums(first, size), not fitted and parts[0].load(GOLD) is not None
-    weighted = np.zeros((len(first) * favours_gold, size + 1))  # In place of `Census.given`.
+    recounts = favours_gold or sampling.takes_all
+    weighted = np.zeros((len(first) * recounts, size))  # In place of `Census.given`.
     for labels in labels_in(parts, size):
         rows = kernels.rows_of(labels, first)
+        if sampling.takes_all:
+            labels = labels._replace(compared=np.ones_like(labels.compared))
         if favours_gold:
             by_item = np.where(labels.gold >= 0, constants.gold_start, 1)
             labels = labels._replace(weight=labels.weight * by_item.repeat(np.diff(labels.starts)))
-            kernels.add_labels(labels, weighted)
+        if recounts:
+            compared = labels.weight * labels.compared.repeat(np.diff(labels.starts))
+            np.add.at(weighted.ravel(), labels.rater * size + labels.label, compared)
         if fitted and size <= FEW_CATEGORIES:
             spans = whole_items(np.flatnonzero(labels.compared), size)
         else:
@@ -184,7 +209,7 @@ def _visit(
             np.exp(odds, out=odds)
         else:
             odds = _odds_from_votes(shares, constants.clear_from)
-        kernels.add_counts(labels, rows, spans, odds, sums)
+        kernels.add_counts(labels, rows, spans, odds, sampling.gold_weight, sums)
     return *sums, weighted
 
 
@@ -249,9 +274,11 @@ class LabelFit(NamedTuple):
 
 
 def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
-    start = LabelModel(Constants(), census.given, census.first)
+    priors, firmness = fitting_priors(census, Constants().priors)
+    constants = Constants()._replace(priors=priors)
+    start = LabelModel(constants, census.given, census.first, firmness, census.sampling)
     log = replace(log, item_width=census.cells // log.items.count)
-    limits = start.constants.rounds, start.constants.tolerance
+    limits = constants.rounds, constants.tolerance
     model = iterate(log, start, *limits, carried=None, given=gold, distance=_move).estimate
     raters, leanings = cast(Raters, model.raters), cast(Floats, model.leanings)
     arrays = [log.share(array) for array in (leanings, *raters)]
@@ -259,8 +286,8 @@ def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
     tasks = [partial(_information, arrays, *bounds) for bounds in pairwise(ends)]
     reputations = np.concatenate(log.runner.run("reputations", tasks))
     discard(log.scratch, [stored.name for stored in arrays])
-    hedged = _hedged(raters, leanings, model.constants.hedge)
-    return LabelFit(log, raters, hedged, reputations, model.constants)
+    hedged = _hedged(raters, leanings, constants.hedge)
+    return LabelFit(log, raters, hedged, reputations, constants)
 
 
 def _hedged(raters: Raters, leanings: Floats, share: float) -> Raters:

@@ -106,16 +106,25 @@ def count_votes(labels: Labels, categories: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def add_labels(labels: Labels, sums: Floats) -> None:
-    """By rater, add the weight of each label on the compared items, and last count all labels."""
+def add_labels(labels: Labels, votes: Floats, voters: Floats, sums: Floats) -> float:
+    """By rater, add the weight of each label on the compared items, their agreement, and a count.
+
+    A label's agreement is its share of the item's other votes. Return the sum of its squares.
+    """
     starts, raters, given, weights, _, compared = labels
+    squares = 0.0
     for item in range(len(compared)):
         for at in range(starts[item], starts[item + 1]):
             coming = sums.ctypes.data + sums.strides[0] * raters[min(at + AHEAD, len(raters) - 1)]
             prefetch(coming)
             prefetch(coming + sums.strides[0] - 1)
-            sums[raters[at], given[at]] += weights[at] * compared[item]
+            own = weights[at]
+            agreement = (votes[item, given[at]] - own) / (voters[item] - own + TIE)
+            sums[raters[at], given[at]] += own * compared[item]
+            sums[raters[at], -2] += own * agreement
             sums[raters[at], -1] += 1
+            squares += own * agreement**2
+    return squares
 
 
 def _add_scaled(typing: Any, target: Any, source: Any, kind: Any, count: Any, weight: Any) -> Any:
@@ -219,12 +228,17 @@ def weigh_evidence(labels: Labels, rows: Ints, spans: Spans, raters: Raters) -> 
 
 @kernel
 def add_counts(
-    labels: Labels, rows: Ints, spans: Spans, odds: Floats, sums: tuple[Floats, Floats, Floats]
+    labels: Labels,
+    rows: Ints,
+    spans: Spans,
+    odds: Floats,
+    gold_weight: float,
+    sums: tuple[Floats, Floats, Floats],
 ) -> None:
     """Add each item's posterior, which `odds` gives by span up to a factor, to `sums`.
 
     Those are the counts in its raters' rows; by rater, the weight that agrees with it, if they
-    have one row; and by state, the items.
+    have one row; and by state, the items, of which a gold one counts as `gold_weight`.
     """
     starts, given_by, given, weights, gold, _ = labels
     counts, agreed, items = sums
@@ -238,7 +252,8 @@ def add_counts(
         _fetch_ahead(counts, agreed, labels, rows, spans, span)
         item, first, own = spans.item[span], spans.category[span], _address(odds, span, 0)
         factor = 1 / totals[item]
-        add_scaled(np.int64(items.ctypes.data) + 16 * first, own, odds, states, factor)
+        share = factor * (1.0 if gold[item] < 0 else gold_weight)
+        add_scaled(np.int64(items.ctypes.data) + 16 * first, own, odds, states, share)
         for at in range(np.uint64(starts[item]), np.uint64(starts[item + 1])):
             weight = factor * weights[at]
             add_scaled(_address(counts, rows[at], first), own, odds, states, weight)
@@ -259,6 +274,7 @@ def fit_raters(
     crowd: Floats,
     usual: float,
     priors: Priors,
+    firmness: Floats,
     table: Singles,
 ) -> tuple[Floats, Floats, Floats]:
     """Fill each rater's rows of `table`. Return their accuracies, leanings and items by category.
@@ -273,7 +289,8 @@ def fit_raters(
     by_state[:, :size] = crowd.T
     for rater in range(len(given)):
         first, right, total = firsts[rater], agreed[rater], 0.0
-        seen[:] = 0
+        seen[:], firm = 0, firmness[rater]
+        accuracy_prior, leaning_prior = firm * priors.accuracy, firm * priors.leaning / size
         for label in range(size if first >= 0 else 1):
             add_scaled(seen.ctypes.data, _address(counts, first + label, 0), counts, states, 1.0)
             if first >= 0:
@@ -281,10 +298,10 @@ def fit_raters(
         for own in range(size):
             items[rater, own] = seen[2 * own] + seen[2 * own + 1]
             total += given[rater, own]
-        accuracy = (right + priors.accuracy * usual) / (total + priors.accuracy)
+        accuracy = (right + accuracy_prior * usual) / (total + accuracy_prior)
         accuracies[rater], ratio = accuracy, accuracy / (1 - accuracy) * (1 - usual) / usual
 
-        factors[:] = priors.leaning / size  # At first, the labels that this accuracy would give.
+        factors[:] = leaning_prior  # At first, the labels that this accuracy would give.
         for state in range(states):
             boost = by_state[state, state // 2] * (ratio - 1)
             share = seen[state] / (1 + boost)
@@ -294,7 +311,7 @@ def fit_raters(
         sums[:] = 0
         for label in range(size):
             expected = factors[label] + shares[2 * label] + shares[2 * label + 1]
-            factor = (given[rater, label] + priors.leaning / size) / expected
+            factor = (given[rater, label] + leaning_prior) / expected
             leanings[rater, label] = factor
             add_scaled(sums.ctypes.data, _address(crowd, label, 0), crowd, states, factor)
         for state in range(states):
@@ -305,8 +322,8 @@ def fit_raters(
             continue
 
         for state in range(states):
-            shares[state] = 1 / (seen[state] + priors.confusion)
-            sums[state] = priors.confusion / sums[state]
+            shares[state] = 1 / (seen[state] + firm * priors.confusion)
+            sums[state] = firm * priors.confusion / sums[state]
         for label in range(size):
             cells, factor = np.uint64(first + label), leanings[rater, label]
             for state in range(states):
