@@ -118,6 +118,34 @@ def bad_raters() -> dict[str, float]:
     return found | {"competent": np.mean(wrongly), "lowest": np.mean(lowest)}
 
 
+def hard_for_the_model() -> pd.DataFrame:
+    """Two categories and five labels an item, where weighing raters gains little or misleads."""
+    random, item = np.random.default_rng(3), np.arange(6000).repeat(5)
+    truth, turn = random.integers(2, size=6000), np.arange(len(item)) % 5
+
+    def log(raters, accuracy, constant=0.0):
+        user = (
+            random.integers(raters, size=6000)[item] + turn * random.integers(1, 9, 6000)[item]
+        ) % raters
+        is_wrong = random.random(len(item)) > random.uniform(*accuracy, raters)[user]
+        label = np.where(random.random(raters)[user] < constant, 0, truth[item] ^ is_wrong)
+        return pd.DataFrame({"user": user, "item": item, "label": label})
+
+    reviewed = log(80, (0.7, 0.9))
+    logs = {
+        "alike, 375 labels a rater": log(80, (0.7, 0.7)),
+        "alike, 10 labels a rater": log(3000, (0.7, 0.7)),
+        "alike and near chance": log(80, (0.55, 0.55)),
+        "a fifth give one answer, 10 labels a rater": log(3000, (0.5, 0.85), 0.2),
+        "a fifth give one answer, 1 label a rater": log(30_000, (0.5, 0.85), 0.2),
+        "one answer triggers a review": reviewed[
+            (turn == 0) | (reviewed.label[::5].to_numpy()[item] == 0)
+        ],
+    }
+    known = pd.DataFrame({"item": np.arange(6000), "truth": truth})
+    return scores({name: (one, known) for name, one in logs.items()})
+
+
 def copiers_or_experts() -> pd.DataFrame:
     """One log with two truths: 30% of its raters give one answer, and the rest often another.
 
@@ -149,7 +177,7 @@ if __name__ == "__main__":
     table["gain from gold"], bad = gain_from_gold(real), bad_raters()
     crowds = scores({name: generated(2, **shape) for name, shape in CROWDS.items()})
     mean, worst = table.mean(), (table.accuracy - table.majority_accuracy).min()
-    tables = table, mean, crowds, copiers_or_experts()
+    tables = table, mean, crowds, hard_for_the_model(), copiers_or_experts()
     print(*(one.round(4).to_string() for one in tables), bad, sep="\n\n")
     conclude(
         {

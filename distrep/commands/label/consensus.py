@@ -16,12 +16,12 @@ from distrep.blocks.files import BlockFile
 from distrep.blocks.log import add_each
 from distrep.blocks.stored import Stored, StoredColumn
 from distrep.commands.label.results import Category, Consensus, DoubtfulItem, TruthScore
-from distrep.io.arrow import as_text, from_numpy, null_where, values_of
+from distrep.io.arrow import as_text, from_numpy, is_text, null_where, values_of
 from distrep.io.schema import LABEL
 from distrep.models.labels import fit as model
 from distrep.models.labels import kernels
 from distrep.models.labels.census import Census, chunks
-from distrep.models.labels.kernels import TIE, Labels, Raters, Spans
+from distrep.models.labels.kernels import TIE, Labels, Raters
 from distrep.runtime.storage import Folder
 
 MOST_DOUBTFUL = 20
@@ -106,9 +106,9 @@ def decide(
         _Part(number, bucket.users, **{role: parts[number] for role, parts in known.items()})
         for number, bucket in enumerate(log.buckets)
     ]
-    against, published, others, counts = log.sweep("decide", judge, add_each, parts)
-    matrices, rows = (part[..., 0] for part in model.split_table(against, first))
-    published[first >= 0] = np.einsum("ukk->u", matrices[1:])
+    against, agreed, counts = log.sweep("decide", judge, add_each, parts)
+    size, end = len(categories), len(against) - np.count_nonzero(first < 0)
+    matrices, rows = against[:end].reshape(-1, size, size), against[end:]
 
     names, confusion = log.categories[LABEL.name], matrices.sum(axis=0).T.tolist()
     consensus = Consensus(
@@ -137,7 +137,7 @@ def decide(
             calibration_error=np.abs(counts.overconfidence).sum() / items,
             brier=counts.squared_errors / items,
         )
-    return Decided(matrices[1:], rows, Agreed(published, *others), consensus, truth)
+    return Decided(matrices[1:], rows, Agreed(*agreed.T), consensus, truth)
 
 
 class _Part(NamedTuple):
@@ -160,11 +160,6 @@ class _Verdicts(NamedTuple):
     votes: Floats
     majority: Ints
 
-    def majority_shares(self) -> Floats:
-        """By item and category. Those that tie for the most votes share the majority."""
-        is_most = self.votes >= _pick(self.votes, self.majority)[:, None] * (1 - TIE)
-        return is_most / is_most.sum(axis=1, keepdims=True)
-
 
 @dataclass(frozen=True)
 class _Judge:
@@ -183,8 +178,8 @@ class _Judge:
     def __call__(self, files: list[BlockFile], parts: list[_Part]) -> tuple[Any, ...]:
         raters, size = Raters(*(stored.load() for stored in self.raters)), len(self.categories)
         scaling = [stored.load() for stored in self.scaling]
-        sums, counts = model.empty_sums(raters.first, size), _Counts(np.zeros(size, np.int64))
-        others = np.zeros((len(Agreed._fields) - 1, len(raters.first)))
+        against, counts = np.zeros((len(raters.table), size)), _Counts(np.zeros(size, np.int64))
+        agreed = np.zeros((len(raters.first), len(Agreed._fields)))
 
         def batches(file: BlockFile, part: _Part) -> Iterator[pa.RecordBatch]:
             ids = self.restore(part.items.load())
@@ -192,13 +187,9 @@ class _Judge:
             for labels, items in chunks(file, size, gold):
                 rows = kernels.rows_of(labels, raters.first)
                 found = self._verdicts(labels, rows, raters, scaling)
-                # As in a round, with all of each posterior on the consensus's first state.
-                compared = np.flatnonzero(labels.compared)
-                certain = np.tile([1.0, 0.0], (len(compared), 1))
-                spans = Spans(compared, found.label[compared], 1)
-                kernels.add_counts(labels, rows, spans, certain, 1.0, sums)
-                if self.has_classes:
-                    _add_agreement(others, labels, found)
+                kernels.add_against(labels, rows, found.label, against)
+                verdicts = found.label, found.unharmonized, found.votes
+                kernels.add_agreed(labels, *verdicts, self.has_classes, agreed)
                 _count(counts, labels, found, ids[items])
                 if truth is not None:
                     _score(counts, found, np.where(labels.gold < 0, truth[items], -1))
@@ -206,7 +197,7 @@ class _Judge:
 
         for file, part in zip(files, parts, strict=True):
             _write(self.folder, f"part-{part.number:05}.parquet", batches(file, part))
-        return *sums[:2], others, counts
+        return against, agreed, counts
 
     def _verdicts(self, labels: Labels, rows: Ints, raters: Raters, scaling: list) -> _Verdicts:
         votes, voters = kernels.count_votes(labels, len(self.categories))
@@ -227,6 +218,10 @@ class _Judge:
 
     def _batch(self, ids: pa.Array, labels: Labels, found: _Verdicts) -> pa.RecordBatch:
         def named(codes: NDArray[Any]) -> pa.Array:
+            if is_text(self.categories.type):  # Parquet then need not look up each text again.
+                return pa.DictionaryArray.from_arrays(
+                    from_numpy(codes), self.categories, safe=False
+                )
             return self.categories.take(from_numpy(codes))
 
         offsets, keys, values = _listed(found)
@@ -266,14 +261,6 @@ def _tenths(confidence: Floats) -> Ints:
     return np.minimum((confidence * _BINS).astype(np.int64), _BINS - 1)
 
 
-def _add_agreement(sums: Floats, labels: Labels, found: _Verdicts) -> None:
-    """Add to the fields of `Agreed` after the first."""
-    item, given = np.arange(len(labels.gold)).repeat(np.diff(labels.starts)), labels.label
-    weight = labels.weight * labels.compared[item]
-    np.add.at(sums[0], labels.rater, weight * (given == found.unharmonized[item]))
-    np.add.at(sums[1], labels.rater, weight * found.majority_shares()[item, given])
-
-
 def _count(counts: _Counts, labels: Labels, found: _Verdicts, ids: pa.Array) -> None:
     counts.by_label += np.bincount(found.label, minlength=len(counts.by_label))
     counts.by_confidence += np.bincount(_tenths(found.confidence), minlength=_BINS)
@@ -306,7 +293,8 @@ def _score(counts: _Counts, found: _Verdicts, truth: NDArray[Any]) -> None:
     is_true, is_right = truth[:, None] == np.arange(known.votes.shape[1]), known.label == truth
     counts.scored += len(truth)
     counts.right += int(np.count_nonzero(is_right))
-    counts.majority_right += known.majority_shares()[is_true].sum()
+    is_most = known.votes >= _pick(known.votes, known.majority)[:, None] * (1 - TIE)
+    counts.majority_right += (is_most / is_most.sum(axis=1, keepdims=True))[is_true].sum()
     counts.squared_errors += ((known.probabilities - is_true) ** 2).sum()
     counts.squared_errors += np.count_nonzero(~is_true.any(axis=1))
     excess = known.confidence - is_right
@@ -319,9 +307,10 @@ def _write(folder: Folder, name: str, batches: Iterator[pa.RecordBatch]) -> None
     # Ids and floats seldom repeat, so compressing them costs much and saves little.
     coded = ["label", "runner_up", "majority", "labels", "probabilities.key_value.key", "label_raw"]
     options = {"use_dictionary": coded, "write_statistics": False, "compression": "none"}
+    # Without Arrow's schema, dictionaries are read back as plain text.
     with (
         folder.create_lasting(name) as file,
-        pq.ParquetWriter(file, first.schema, **options) as out,
+        pq.ParquetWriter(file, first.schema, store_schema=False, **options) as out,
     ):
         for batch in chain([first], batches):
             if size > _GROUP_BYTES:

@@ -95,13 +95,13 @@ def whole_items(items: Ints, size: int) -> Spans:
     return Spans(items, np.zeros_like(items), size)
 
 
-def empty_sums(first: Codes, size: int) -> tuple[Floats, Floats, Floats]:
+def _empty_sums(first: Codes, size: int) -> tuple[Floats, Floats, Floats]:
     """For `add_counts`."""
     rows = size * (1 + np.count_nonzero(first >= 0)) + np.count_nonzero(first < 0)
     return np.zeros((rows, 2 * size)), np.zeros(len(first)), np.zeros(2 * size)
 
 
-def split_table(table: NDArray, first: Codes) -> tuple[NDArray, NDArray]:
+def _split_table(table: NDArray, first: Codes) -> tuple[NDArray, NDArray]:
     """Views of the crowd's and the busy raters' matrices, and of the other raters' rows.
 
     Both are in the order of the raters, and their last axes are the category and the subtype.
@@ -130,7 +130,7 @@ class LabelModel:
     def updated(self, sums: Sums) -> Self:
         (counts, agreed, items, weighted), size = sums, self.given.shape[1]
         given = weighted if len(weighted) else self.given
-        everyone = np.einsum("ulkm->lkm", split_table(counts, self.first)[0])
+        everyone = np.einsum("ulkm->lkm", _split_table(counts, self.first)[0])
         crowd, usual = _crowd(everyone, self.constants.pooling)
         table = np.empty(counts.shape, np.float32)
         table[:size] = crowd
@@ -187,7 +187,7 @@ def _visit(
     first: Codes,
     *fitted: NDArray,
 ) -> Sums:
-    sums, favours_gold = empty_sums(first, size), not fitted and parts[0].load(GOLD) is not None
+    sums, favours_gold = _empty_sums(first, size), not fitted and parts[0].load(GOLD) is not None
     recounts = favours_gold or sampling.takes_all
     weighted = np.zeros((len(first) * recounts, size))  # In place of `Census.given`.
     for labels in labels_in(parts, size):
@@ -292,7 +292,7 @@ def fit(log: Log, census: Census, gold: Columns) -> LabelFit:
 
 def _hedged(raters: Raters, leanings: Floats, share: float) -> Raters:
     size, is_busy, table = leanings.shape[1], raters.first >= 0, raters.table.copy()
-    matrices, rows = split_table(table, raters.first)
+    matrices, rows = _split_table(table, raters.first)
     diagonals = np.einsum("ukkm->ukm", matrices)  # A view. The first is the crowd's.
     right = np.empty((len(is_busy), size, 2))
     right[is_busy] = diagonals[1:]

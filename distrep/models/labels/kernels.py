@@ -266,6 +266,43 @@ def add_counts(
 
 
 @kernel
+def add_against(labels: Labels, rows: Ints, decided: Ints, against: Floats) -> None:
+    """As `add_counts`, for a category that is decided. `against` has a column for each."""
+    starts, _, given, weights, _, compared = labels
+    for item in range(len(compared)):
+        for at in range(starts[item], starts[item + compared[item]]):
+            coming = _address(against, rows[min(at + AHEAD, len(rows) - 1)], 0)
+            prefetch(coming)
+            prefetch(coming + against.strides[0] - 1)
+            against[rows[at], decided[item]] += weights[at]
+            if rows[at] < 0:
+                against[given[at], decided[item]] += weights[at]
+
+
+@kernel
+def add_agreed(
+    labels: Labels, decided: Ints, other: Ints, votes: Floats, wants_all: bool, agreed: Floats
+) -> None:
+    """By rater, add the weight that agrees with `decided`, with `other` and with the majority.
+
+    Categories that tie for the most votes share the majority.
+    """
+    starts, raters, given, weights, _, compared = labels
+    for item in range(len(compared)):
+        most, tied = 0.0, 0
+        for own in range(votes.shape[1] * wants_all):
+            most = max(most, votes[item, own] * (1 - TIE))
+        for own in range(votes.shape[1] * wants_all):
+            tied += votes[item, own] >= most
+        for at in range(starts[item], starts[item + compared[item]]):
+            prefetch(_address(agreed, raters[min(at + AHEAD, len(raters) - 1)], 0))
+            agreed[raters[at], 0] += weights[at] * (given[at] == decided[item])
+            if wants_all:
+                agreed[raters[at], 1] += weights[at] * (given[at] == other[item])
+                agreed[raters[at], 2] += weights[at] * (votes[item, given[at]] >= most) / tied
+
+
+@kernel
 def fit_raters(
     firsts: Codes,
     given: Floats,
