@@ -26,6 +26,7 @@ CROWDS = {
     "five raters cast 80%": (50, 300, 20_000, {"busy": 0.8}),
     "the same, with tastes": (50, 300, 20_000, {"busy": 0.8, "taste": 0.4}),
     "the same, five items": (5, 300, 2000, {"busy": 0.8, "taste": 0.4}),
+    "tastes, but no common view": (5, 40, 1000, {"gap": 1e-9, "taste": 1.0}),
     "13 votes an item": (1500, 500, 10_000, {}),
     "only close rivals meet": (60, 300, 20_000, {"reach": 4}),
     "the same, 1,500 items": (1500, 1000, 60_000, {"reach": 30}),

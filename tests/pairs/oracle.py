@@ -141,13 +141,19 @@ def judge(by_user, scores, side, reputations):
     }
 
 
-def fit_reputations(votes, prior):
-    """The side bias and the reputations."""
-    by_user = {user: [vote for vote in votes if vote[0] == user] for user, *_ in votes}
-    reputations = {}
-    for user, own in by_user.items():
+def limits_of(votes):
+    limits = {}
+    for user in {vote[0] for vote in votes}:
+        own = [vote for vote in votes if vote[0] == user]
         information, _, squares = repeats(own, defaultdict(float), 0)
-        reputations[user] = 1 / (1 + squares / information)
+        limits[user] = 1 / (1 + squares / information)
+    return limits
+
+
+def fit_reputations(votes, prior):
+    """The side bias and the reputations, in a crowd that has a common view."""
+    by_user = {user: [vote for vote in votes if vote[0] == user] for user, *_ in votes}
+    reputations = limits_of(votes)
     for _ in range(3):
         scores, side = fit(votes, prior, reputations=reputations)
         reputations = judge(by_user, scores, side, reputations)

@@ -1,5 +1,7 @@
 """`distrep pairs` against the plain-Python oracle."""
 
+from statistics import fmean
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,7 +30,7 @@ def votes_of(log):
 
 @pytest.fixture(scope="module")
 def log():
-    log = backwards(generated(items=6, raters=12, votes=300, side=0.3, ties=0.2)[0], [0, 1])
+    log = backwards(generated(2, items=6, raters=12, votes=300, side=0.3, ties=0.2)[0], [0, 1])
     log.loc[:80, "user"] = 11  # One rater is busy, and always chooses item 0.
     log.loc[log.eval("user == 11 and left == 0"), "winner"] = "left"
     log.loc[log.eval("user == 11 and right == 0"), "winner"] = "right"
@@ -61,6 +63,16 @@ def test_both_methods_and_harmonization(log):
     means = pd.Series(reputations).groupby(lambda user: user < 5).mean()
     assert pair.before.dr == pytest.approx(means[True] - means[False], **CLOSE)
     assert abs(pair.after.dr) < abs(pair.before.dr) / 5
+
+
+def test_raters_who_are_too_few_to_judge_are_only_capped(log):
+    log = log.query("user in (9, 10, 11)")
+    result, votes = distrep.pairs(log, weight_column="count"), votes_of(log)
+    limits = oracle.limits_of(votes)
+    capped = {user: min(1, one / fmean(limits.values())) for user, one in limits.items()}
+    assert reputations_of(result) == pytest.approx(capped)
+    scores, _ = oracle.fit(votes, 4, result.summary.side.value, capped)
+    assert by_item(result).to_dict() == pytest.approx(scores, **CLOSE)
 
 
 VOTE = st.tuples(*[st.integers(0, 8)] * 3, st.sampled_from(list(OUTCOMES)))

@@ -65,8 +65,27 @@ def test_a_faction_in_lockstep_does_not_silence_the_majority(accounts, votes):
 
 def test_a_faction_that_would_silence_the_majority_gets_no_more_than_its_votes():
     result = distrep.pairs(with_faction(2, 45, 2250))
-    assert (result.summary.method, result.users["reputation"].min()) == ("plain", 1)
-    assert by_item(result).equals(by_item(result, "score_plain"))
+    assert result.summary.random_share is None
+    assert result.users.query("user >= 0")["reputation"].median() > 0.9
+    assert by_item(result).tolist() == pytest.approx(by_item(result, "score_plain"), abs=0.05)
+
+
+@pytest.mark.parametrize("items", [2, 10])
+def test_the_half_of_a_divided_crowd_that_is_just_ahead_does_not_silence_the_other(items):
+    log = generated(items=items, raters=100, votes=2000)[0]
+    is_left = (log["left"] < log["right"]) == (log["user"] < 53)
+    result = distrep.pairs(log.assign(winner=np.where(is_left, "left", "right")))
+    assert result.summary.random_share is None
+    assert result.users["reputation"].min() > 0.5
+    assert result.summary.certainty.ranks[0] == (1, items)
+
+
+def test_one_busy_account_does_not_decide_for_a_crowd_too_small_to_judge():
+    log, truth = generated(raters=3, votes=600)
+    flood = backwards(pd.concat([log] * 20).assign(user=-1), [-1])
+    result = distrep.pairs(pd.concat([log, flood]))
+    assert result.summary.random_share is None
+    assert np.corrcoef(by_item(result), truth)[0, 1] > 0.8
 
 
 def test_a_few_raters_with_strong_tastes_all_keep_their_say():

@@ -89,12 +89,15 @@ def find(summary: PairsSummary) -> Iterator[Finding]:
 
 def _raters(summary: PairsSummary) -> Finding:
     if summary.random_share is not None:
-        share = f"About {percent(summary.random_share, 0)} of raters"
-        if summary.method == "weighted":
-            return Finding(f"{share} agree with the scores only by chance, and have little say.")
+        share = percent(summary.random_share, 0)
         return Finding(
-            f"{share} would have next to no say, so every vote counts alike instead.",
-            "Either they vote at random, or a faction in lockstep draws the scores to itself.",
+            f"About {share} of raters agree with the scores only by chance.",
+            "They lose say as their votes show it. With few votes a rater, this share is too low.",
+        )
+    if summary.method == "weighted":
+        return Finding(
+            "Raters are too few or too divided to be judged, so only the busiest lose say.",
+            "Either they have no clear common view, or a faction would draw the scores to itself.",
             open=True,
         )
     if summary.input.users > 1:

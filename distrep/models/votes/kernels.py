@@ -34,6 +34,8 @@ OVER_RATERS = 4
 _WIDEST_GAP = 100.0
 # Far below the square of one vote's information.
 _NEGLIGIBLE = 1e-12
+# A product of chances above this can take one more, however wide the gap, and not underflow.
+_LEAST_PRODUCT = 1e-200
 
 
 class ItemSums(NamedTuple):
@@ -58,6 +60,8 @@ class RaterSums(NamedTuple):
     """Σ g², less what it would be if no two of their votes had an item in common."""
     squares: Floats
     """Σ h², less the same."""
+    support: Floats
+    """The slope of the log-likelihood as they begin to see the gaps. It is 0 for random votes."""
 
 
 def blocks_of(file: BlockFile) -> Iterator[tuple[Block, Block, slice]]:
@@ -149,7 +153,7 @@ def rater_rows(scores: Floats, fixed: Floats) -> Floats:
 
 
 def sum_by_rater(side: float, part: Part, rows: Floats) -> RaterSums:
-    weights, raters = weights_of(part), np.zeros((part.file.users, 6))
+    weights, raters = weights_of(part), np.zeros((part.file.users, 7))
     for block, right, users in blocks_of(part.file):
         _add_raters(block, right, weights[users], side, rows, raters[users])
     return RaterSums(raters.T[:3], *raters.T[3:])
@@ -162,16 +166,21 @@ def _add_raters(
     stop, odds, side_row = 0, exp(side), np.uint64(len(rows) - 1)
     for user in range(block.users):
         start, stop = stop, stop + count_of(block, user)
-        cast = lead = careless = careful = shared = information = squares = 0.0
+        cast = lead = gaps = careless = careful = shared = information = squares = 0.0
+        half_product = full_product = 1.0
         for row in range(start, stop):
             first, second = items_at(block, right, row, rows)
             lean = 1 - rows[first, _LEVEL] + rows[second, _LEVEL]
             gap = min(rows[first, _SCORE] - rows[second, _SCORE] + side * (lean - 1), _WIDEST_GAP)
             won, votes, root = rating_at(block, row), weight_at(block, row), exp(gap / 2)
             miss = 1 / (1 + odds * root * root)
-            cast, lead = cast + votes, lead + votes * won * gap
-            careless -= votes * log(1 + odds * root)
-            careful += votes * log(miss)
+            cast, lead, gaps = cast + votes, lead + votes * won * gap, gaps + votes * gap
+            # One logarithm of a product is far cheaper than one for each vote.
+            if votes == 1 and half_product * _LEAST_PRODUCT < 1 and full_product > _LEAST_PRODUCT:
+                half_product, full_product = half_product * (1 + odds * root), full_product * miss
+            else:
+                careless -= votes * log(1 + odds * root)
+                careful += votes * log(miss)
             error, curvature = won - 1 + miss, votes * miss * (1 - miss)
             shared -= 2 * votes * error * error
             squares -= 2 * curvature * miss * (1 - miss)
@@ -187,7 +196,10 @@ def _add_raters(
         _close(rows, side_row, weights[user])
         random = -cast * log(1 + odds)
         squares = max(squares, 0.0)  # Votes that weigh less than 1 can take it below 0.
-        raters[user] = random, careless + lead / 2, careful + lead, information, shared, squares
+        careless += lead / 2 - log(half_product)
+        careful += lead + log(full_product)
+        support = lead - gaps * odds / (1 + odds)
+        raters[user] = random, careless, careful, information, shared, squares, support
 
 
 @inlined
