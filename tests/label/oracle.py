@@ -34,7 +34,7 @@ class Model:
         if self.are_unlike(self.by_item.keys() - judged, judged - self.gold.keys()):
             self.compared = set(self.by_item)
         posterior = {item: self.start(item) for item in self.compared}
-        self.accuracy = dict.fromkeys(self.by_user, inf)
+        self.accuracy, self.first = dict.fromkeys(self.by_user, inf), None
         labels = [(user, w) for item in judged for user, _, w in self.by_item[item]]
         for done in range(self.constants.rounds):
             before = dict(self.accuracy)
@@ -158,6 +158,8 @@ class Model:
             (0.01 if self.is_gold_unfair and i in self.gold else 1, p) for i, p in posterior.items()
         ]
         self.prior = shares({s: 0.1 + sum(w * p[s] for w, p in items) for s in self.states})
+        self.first = self.first or {k: self.share_of(k) for k in self.categories}
+        self.prior = {s: p / self.share_of(s[0]) * self.first[s[0]] for s, p in self.prior.items()}
         counts = {user: defaultdict(float) for user in self.by_user}
         for item, state in product(self.compared, self.states):
             for user, label, weight in self.by_item[item]:

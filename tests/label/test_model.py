@@ -203,9 +203,10 @@ def test_one_bad_rater_among_many_alike_loses_their_say_as_in_the_oracle():
 
 
 def test_many_casual_raters_who_give_one_answer_do_not_make_it_the_usual_category():
-    labels, truth = crowd(2000, 300, size=2, planted=["constant", "random"] * 60, skill=(0.2, 0.8))
-    found = distrep.label(labels, truth=truth).summary.truth
-    assert found.accuracy > found.majority_accuracy + 0.02
+    shape = {"size": 2, "planted": ["constant", "random"] * 60, "skill": (0.2, 0.8)}
+    crowds = (crowd(2000, 300, seed=seed, **shape) for seed in range(4))
+    scores = [distrep.label(labels, truth=truth).summary.truth for labels, truth in crowds]
+    assert np.mean([one.accuracy - one.majority_accuracy for one in scores]) > 0.02
 
 
 def test_gold_of_one_category_does_no_harm():

@@ -32,7 +32,7 @@ CHUNK_CELLS, _FEWEST_CHUNK_ITEMS = 1 << 15, 1024
 LEAST_WEIGHT = 1e-12
 # Two mixes of labels differ if this share of the one must move to make the other, beyond chance.
 _UNLIKE = 0.05
-# At full weight in the prior, gold of one category cost up to 13 points on the other items. A
+# At full weight in the prior, gold of one category cost up to 2 points on the other items. A
 # little weight serves where only gold items are compared.
 _UNFAIR_GOLD = 0.01
 

@@ -138,7 +138,12 @@ class LabelModel:
         accuracy, leanings, seen = kernels.fit_raters(
             self.first, given, counts, agreed, crowd, usual, *priors, table
         )
-        prior = np.log((items + 0.1) / (items + 0.1).sum())  # No state is ever ruled out.
+        states = (items + 0.1).reshape(-1, 2)  # No state is ever ruled out.
+        if self.raters:
+            # The categories keep their first shares. Labels hardly tell a common category from a
+            # favourite answer, and further rounds drift towards the first.
+            states *= (_subtypes(self.raters)[0] / states.sum(axis=1))[:, None]
+        prior = np.log(states.ravel() / states.sum())
         boosts = np.log(accuracy / (1 - accuracy) * (1 - usual) / usual)[:, None].repeat(2, axis=1)
         raters = Raters(self.first, np.log(table, out=table), boosts, prior, _mixes(seen))
         return replace(self, raters=raters, leanings=leanings, accuracy=accuracy)
