@@ -284,6 +284,17 @@ def test_backslash_escapes_may_begin_anywhere(log_with):
     assert means(distrep.rank(path)) == {'say "a"; b': 5, "Y": 3}
 
 
+def test_a_quoted_id_is_not_read_in_two_ways_in_two_files(tmp_path):
+    rows = ['1\t"Giliap"\t5', '2\t"Weird" Al\t3', '3\t"Giliap"\t1', "4\tplain\t2"]
+    for name, some in {"a": rows[:2], "b": rows[2:3], "c": rows[3:]}.items():
+        write(tmp_path / f"{name}.tsv", "\n".join(["user\titem\trating", *some]))
+    with pytest.raises(distrep.InputError, match=r"b.tsv has cells in quotes.*--quote none"):
+        distrep.rank(tmp_path)
+    assert distrep.rank(tmp_path, quote="none").summary.input.items == 3
+    (tmp_path / "b.tsv").unlink()
+    assert means(distrep.rank(tmp_path)) == {'"Giliap"': 5, '"Weird" Al': 3, "plain": 2}
+
+
 def test_an_escaped_quote_takes_no_backslash_from_other_rows(log_with):
     odd = [r'CORP\ann;X;5;"say \"a\" twice"', r"CORP\bob;X;4;\N"]
     path = log_with(odd, lambda n: r"CORP\ann;Y;3;", "user;item;rating;note")

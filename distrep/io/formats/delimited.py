@@ -56,6 +56,9 @@ class Dialect:
         reader = csv.reader(lines, delimiter=self.separator, quotechar=self.quote or None)
         return (([cell.strip() for cell in row], reader.line_num) for row in reader)
 
+    def has_quoted_cell(self, plain: bytes) -> bool:
+        return bool(re.search(f"(?m)(^|{re.escape(self.separator)}){self.quote}".encode(), plain))
+
     def is_tidy(self, plain: bytes) -> bool:
         """Whether quotes enclose whole cells. In CSV proper, only those that span lines must."""
         q, s = self.quote, rf"\x{ord(self.separator):02x}\r\n"
@@ -75,6 +78,8 @@ class DelimitedPart(text.TextPart):
     dialect: Dialect = Dialect("\x1f", "")
     known: frozenset[str] = frozenset()
     short_rows: bool = False
+    unquoted_file: str = ""
+    """Another file of the input, in which quotes were judged to be ordinary text."""
     first_line: tuple[int, int] = (0, 1)
     """The byte at which the data begins, and the number of that line."""
 
@@ -111,6 +116,11 @@ class DelimitedPart(text.TextPart):
         # Arrow does not report an open quote. So append a line that is too wide, whether it
         # stands alone or ends an open record: what Arrow rejects before it is that record.
         probe = f"\x1e{quote}{mark * width}" if quote and quote.encode() in block else ""
+        if probe and self.unquoted_file and self.dialect.has_quoted_cell(block):
+            raise InputError(
+                f"{self.name} has cells in quotes, but in {self.unquoted_file} quotes are ordinary "
+                "text. Give --quote none if they are text in all files, or save the files alike."
+            )
         table, invalid = self._parse(data := block + probe.encode(), types)
         unfinished = invalid.pop().text.removesuffix(probe).encode() if probe else b""
         padding = block[-100:].removeprefix(block[-100:].rstrip())  # Blank last lines are no rows.
@@ -233,6 +243,18 @@ def open_delimited(whole: text.TextPart, head: bytes, hints: Hints) -> list[Part
     )
     # In a list, the lines above the header may name users too.
     return [replace(lines, stop=offsets[before]), table] if hints.is_list and before else [table]
+
+
+def with_common_quoting(parts: list[Part]) -> list[Part]:
+    """If quotes are text in one file, they would be so in all if the files were joined."""
+    tables = (part for part in parts if isinstance(part, DelimitedPart))
+    unquoted = {part.dialect.delimiter: part.name for part in tables if not part.dialect.quote}
+    return [
+        replace(part, unquoted_file=unquoted[part.dialect.delimiter])
+        if isinstance(part, DelimitedPart) and part.dialect.delimiter in unquoted
+        else part
+        for part in parts
+    ]
 
 
 def find_dialect(head: bytes, hints: Hints) -> Dialect:

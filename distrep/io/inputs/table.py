@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from distrep.errors import InputError
 from distrep.io.formats import parquet, text
-from distrep.io.formats.delimited import DelimitedPart, open_delimited
+from distrep.io.formats.delimited import DelimitedPart, open_delimited, with_common_quoting
 from distrep.io.formats.files import File, Listing, list_files, printable, with_tails
 from distrep.io.formats.frames import open_frame
 from distrep.io.formats.headers import Hints, key_of
@@ -65,7 +65,7 @@ class InputTable:
         if not parts and not may_be_empty:
             cause = "its files are passed over by name" if self.passed_over else "it is empty"
             raise InputError(f"{self.location} has no usable row: {cause}. Check the path.")
-        parts = [part for part in parts if part.rows] or parts[:1]
+        parts = with_common_quoting([part for part in parts if part.rows] or parts[:1])
         _refuse_contradictions(parts, hints)
         ordered = (part.layout for part in parts if not part.layout.format.startswith("JSON"))
         headers = {layout.names for layout in ordered if layout.named}
