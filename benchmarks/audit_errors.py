@@ -15,7 +15,7 @@ from scipy import stats
 import distrep
 from distrep.arrays import frozen
 from distrep.commands.audit import kernels
-from distrep.commands.audit.attributes import AttributeAudit, Audit
+from distrep.commands.audit.attributes import Audit, audit_attributes
 from distrep.commands.audit.estimates import Estimates
 from distrep.commands.audit.measures import REGRESSION
 from distrep.commands.audit.measuring import Sums
@@ -136,10 +136,10 @@ def audited(table: dict[str, np.ndarray], kind: str, control: bool = False) -> A
     crosstabs = {"g": Crosstab.of("g", sizes, 10, outcomes)}
     estimates = {"g": Estimates(Sums(np.moveaxis(states, -1, 0), amounts, {}), settings, names)}
     nothing_withheld = Publication([], 10, True, [])
-    audit = AttributeAudit("g", Audit(settings, crosstabs, estimates, nothing_withheld))
+    audit = Audit(settings, crosstabs, estimates, nothing_withheld)
     # Treatment groups take 500 resamples, and have no verdict.
     with patch.object(treatment, "RESAMPLES", 25):
-        return audit.record()
+        return audit_attributes(audit)[0]["g"]
 
 
 def is_flagged(one: AuditedClass) -> bool:

@@ -32,8 +32,9 @@ from distrep.disparity.results import (
     RaterClass,
     Spread,
 )
-from distrep.fairness.population import describe_population, describe_service
+from distrep.fairness.population import describe_population
 from distrep.fairness.results import Service
+from distrep.fairness.service import describe_service
 from distrep.io.arrow import Mask
 from distrep.report.heat import MOST_CLASSES
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from distrep.classes import pool
-from distrep.fairness.population import describe_population, describe_service
+from distrep.fairness.population import describe_population
+from distrep.fairness.service import describe_service
 
 PEOPLE = {("F",): 20, ("M",): 60, ("rare",): 2, (None,): 15}
 RATINGS = np.array([[300, 100, 200, 400], [50, 150, 100, 700], [1, 2, 3, 4], [9, 0, 0, 1]])

@@ -244,13 +244,14 @@ def test_training_without_scikit_learn_names_the_extra(table, monkeypatch):
 
 
 def test_a_table_that_changes_between_passes_is_never_mixed(table, tmp_path, monkeypatch):
-    folder, count = write_parts(table, tmp_path / "t", 2, 0), counting.Cases.count
+    folder, count = write_parts(table, tmp_path / "t", 2, 0), counting.CaseTable.count
 
     def count_and_rewrite(*arguments):
-        count(*arguments)
+        cases = count(*arguments)
         pd.read_parquet(folder / "0.parquet").assign(skill=0.0).to_parquet(folder / "0.parquet")
+        return cases
 
-    monkeypatch.setattr(counting.Cases, "count", count_and_rewrite)
+    monkeypatch.setattr(counting.CaseTable, "count", count_and_rewrite)
     with pytest.raises(distrep.RunFailed, match="changed"):
         complete(folder, out=tmp_path / "out")
     assert not (tmp_path / "out/latest.json").exists()

@@ -1,7 +1,7 @@
 """Puts together everything that an audit says of one attribute."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -14,23 +14,24 @@ from numpy.typing import NDArray
 from distrep.classes import OTHER, UNKNOWN
 from distrep.commands.audit.estimates import SELECTION, Estimates
 from distrep.commands.audit.measures import measure_name
-from distrep.commands.audit.publication import (
-    CLASS,
-    MOST_STRATA_SHOWN,
-    STRATUM,
+from distrep.commands.audit.publication import CLASS, MOST_STRATA_SHOWN, STRATUM, Publication
+from distrep.commands.audit.results import (
     WITHHELD,
-    Publication,
-    withhold,
+    AttributeScores,
+    AuditedAttribute,
+    AuditedClass,
+    Search,
+    Stratum,
 )
-from distrep.commands.audit.results import AttributeScores, AuditedAttribute, AuditedClass, Stratum
 from distrep.commands.audit.scores import ScoreAudit
 from distrep.commands.audit.settings import AuditSettings
-from distrep.commands.audit.verdicts import Comparison, Gaps, Rule, Screen, is_an_answer
+from distrep.commands.audit.subgroups import SubgroupSearch
+from distrep.commands.audit.verdicts import Comparison, Gaps, ImpactRatios, Rule, is_an_answer
 from distrep.errors import InputError
 from distrep.fairness.assessment import FEW_LABELS, TOO_SMALL, Fields, Reasons, under_minimum
 from distrep.fairness.cases.crosstab import ABSENT, Crosstab
 from distrep.fairness.population import describe_population
-from distrep.fairness.privacy import Disclosure, Terms
+from distrep.fairness.privacy import Condition, Disclosure, Terms
 from distrep.fairness.rates import Rate, effective_size
 from distrep.fairness.remedies import reweighing
 
@@ -47,43 +48,72 @@ class Audit(NamedTuple):
     set_aside: int = 0
 
 
-class AttributeAudit:
-    """Create one for every attribute, then call `admit_strata` on each, and only then `record`."""
+def audit_attributes(
+    audit: Audit, search: SubgroupSearch | None = None, strata: Sequence[str] = ()
+) -> tuple[dict[str, AuditedAttribute], Search | None]:
+    """The privacy rule withholds what comes last, so the most useful figures are offered first."""
+    attributes, publication = audit.settings.attributes, audit.publication
+    plain_first = sorted(attributes, key=lambda name: len(attributes[name]))
+    audits = {name: _Attribute(name, audit) for name in plain_first}
+    for one in audits.values():
+        one.admit_rates()
+    for one in audits.values():
+        one.admit_errors()
+    subgroups = search.record(publication) if search else None
+    if strata:
+        # Any attribute shown in full gives each stratum's total away. Unless those are offered
+        # first, the first attribute would cost a later one a whole class.
+        for stratum in range(min(len(strata), MOST_STRATA_SHOWN) * (len(audits) > 1)):
+            publication.outcomes.admit({STRATUM: stratum})
+        for one in audits.values():
+            one.admit_strata(strata)
+    records = {name: one.record() for name, one in audits.items()}
+    return {name: records[name] for name in attributes}, subgroups
+
+
+class _Attribute:
+    """One attribute. It has no figure until a step of `audit_attributes` admits it."""
 
     def __init__(self, name: str, audit: Audit) -> None:
-        """Offer the classes to the privacy rule: the reference, then by size, and pools last."""
         self.name, self.audit, self.settings = name, audit, audit.settings
         self.classes, self.estimates = audit.crosstabs[name].classes, audit.estimates[name]
-        estimates, sums, self.rule = self.estimates, self.estimates.sums, self._rule()
-        self.counted = sums.states[0].sum(axis=(0, 2, 3))
-        self.chosen = self._chosen()
-        self.strata: dict[int, dict[str, Stratum]] = defaultdict(dict)
-        """For each class, its rate at each value of the control that may be shown."""
-        too_few = partial(under_minimum, self.classes)
-        small = too_few(self.counted, TOO_SMALL)
-        few = too_few(estimates.rows.sum(axis=0), FEW_LABELS) | small
-        rate = estimates.selection
-        reference = self._screen(rate, estimates.rows, few).reference if rate else None
-        names, sizes, secrets = self.classes.names, self.classes.sizes, audit.publication
-        order = sorted(
+        self.counted = self.estimates.sums.states[0].sum(axis=(0, 2, 3))
+        self.rule, self.chosen = self._rule(), self._chosen()
+        self.hidden = self._too_few(self.estimates.rows.sum(axis=0), FEW_LABELS)
+        """The classes that get no figure of their predictions, each with the reason."""
+        self.no_labels = self._too_few(self.estimates.labelled.sum(axis=0), FEW_LABELS)
+        """The same for figures of their labels."""
+        rate, names, sizes = self.estimates.selection, self.classes.names, self.classes.sizes
+        reference = self._ratios(rate, self.estimates.rows, self.hidden).reference if rate else None
+        self.order = sorted(
             range(len(names)), key=lambda i: (i != reference, not is_an_answer(names[i]), -sizes[i])
         )
-        self.hidden = few | withhold(secrets.outcomes, name, order, few)
-        """The classes that get no figure of their predictions, each with the reason."""
-        few = self.hidden | too_few(estimates.labelled.sum(axis=0), FEW_LABELS) | small
-        self.no_labels = few | withhold(secrets.labels, name, order, few)
-        """The same for figures of their labels."""
-        self.screen = None
-        if rate:
+        """In which classes are offered: the reference, then by size, and pools last."""
+        self.ratios: ImpactRatios | None = None
+        self.gaps: dict[str, Gaps] = {}
+        self.scores: dict[str, ScoreAudit] = {}
+        self.strata: dict[int, dict[str, Stratum]] = defaultdict(dict)
+        """For each class, its rate at each value of the control that may be shown."""
+
+    def admit_rates(self) -> None:
+        """Offer each class's sums of predictions and of scores."""
+        secrets = self.audit.publication
+        self.hidden |= self._refused(secrets.outcomes.admit, self.hidden)
+        if self.estimates.selection:
             rate = self._judged(SELECTION, secrets.outcomes, self.hidden)
-            self.screen = self._screen(rate, estimates.rows, self.hidden)
-        self.gaps, self.scores = self._gaps(), {}
-        for score, own in sums.scores.items():
-            few = too_few(own.rows, "too few of its rows have a score") | small
-            few |= withhold(secrets.scores[score], name, order, few)
+            self.ratios = self._ratios(rate, self.estimates.rows, self.hidden)
+        for score, own in self.estimates.sums.scores.items():
+            few = self._too_few(own.rows, "too few of its rows have a score")
+            few |= self._refused(secrets.scores[score].admit, few)
             rate = self._judged((SELECTION, score), secrets.scores[score], few)
-            screen = self._screen(rate, own.rows[None], few)
-            self.scores[score] = ScoreAudit(own, screen, partial(secrets.admit_bands, score, name))
+            shows = partial(secrets.admit_bands, score, self.name)
+            self.scores[score] = ScoreAudit(own, self._ratios(rate, own.rows[None], few), shows)
+
+    def admit_errors(self) -> None:
+        """Offer each class's sums over its labelled rows."""
+        few = self.hidden | self.no_labels
+        self.no_labels = few | self._refused(self.audit.publication.labels.admit, few)
+        self.gaps = self._gaps()
 
     def admit_strata(self, names: Sequence[str]) -> None:
         """Offer each class's rate in each stratum, the largest first."""
@@ -99,9 +129,9 @@ class AttributeAudit:
     def record(self) -> AuditedAttribute:
         settings, estimates, crosstabs = self.settings, self.estimates, self.audit.crosstabs
         if settings.control:
-            if self.screen:
+            if self.ratios:
                 outcomes = self.audit.publication.outcomes
-                self.screen = self._within_strata(SELECTION, self.screen, outcomes)
+                self.ratios = self._within_strata(SELECTION, self.ratios, outcomes)
             for key, gaps in self.gaps.items():
                 self.gaps[key] = self._within_strata(key, gaps, self._secret_of(key))
         assessment = estimates.assess(self.classes, self.hidden, self.no_labels)
@@ -126,7 +156,7 @@ class AttributeAudit:
             **assessment.differences,
             classes=[AuditedClass(**fields) for fields in assessment.described],
             columns=list(columns),
-            reference=self.screen.reference_name if self.screen else None,
+            reference=self.ratios.reference_name if self.ratios else None,
             reference_chosen=self.chosen is not None,
             completeness=population,
             part_completeness={
@@ -136,12 +166,20 @@ class AttributeAudit:
             },
             scores={
                 name: AttributeScores(
-                    reference=one.screen.reference_name,
+                    reference=one.ratios.reference_name,
                     remedies=one.remedies(self.no_labels, as_it_is, settings.favored),
                 )
                 for name, one in self.scores.items()
             },
         )
+
+    def _too_few(self, rows: NDArray, reason: str) -> dict[int, str]:
+        small = under_minimum(self.classes, self.counted, TOO_SMALL)
+        return under_minimum(self.classes, rows, reason) | small
+
+    def _refused(self, admit: Callable[[Condition], bool], but: Reasons) -> dict[int, str]:
+        offered = (i for i in self.order if i not in but)
+        return {i: WITHHELD for i in offered if not admit({(CLASS, self.name): i})}
 
     def _chosen(self) -> int | None:
         """The class that `--reference` names. A crossing takes those of its parts, if all have."""
@@ -162,9 +200,9 @@ class AttributeAudit:
             )
         return allowed.get((wanted or inherited or "").casefold())
 
-    def _screen(self, rate: Rate, rows: NDArray, hidden: Reasons) -> Screen:
+    def _ratios(self, rate: Rate, rows: NDArray, hidden: Reasons) -> ImpactRatios:
         named = None if self.chosen is None else [self.chosen]
-        return Screen(self.classes, rate, rows, hidden, self.rule, named).settled()
+        return ImpactRatios(self.classes, rate, rows, hidden, self.rule, named).settled()
 
     def _judged(self, key: Hashable, secret: Disclosure, hidden: Reasons) -> Any:
         """A figure of all classes, with the nearest published sums in place of withheld ones."""
@@ -215,12 +253,12 @@ class AttributeAudit:
             fields["controlled_gaps"] = {
                 key: gaps.within_strata(index, is_safe) for key, gaps in judged.items()
             }
-        if not self.screen:
+        if not self.ratios:
             fields["undefined"]["impact_ratio"] = "no outcome is named as favourable"
             return
-        self.screen.add_to(fields, index)
+        self.ratios.add_to(fields, index)
         if self.settings.control:
-            self.screen.add_controlled(fields, index, self._known_by_stratum)
+            self.ratios.add_controlled(fields, index, self._known_by_stratum)
 
     @cached_property
     def _known_by_stratum(self) -> set[int]:

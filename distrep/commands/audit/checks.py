@@ -22,7 +22,7 @@ _OUTCOMES_PER_CLASS = 4
 
 
 def refuse_unusable(settings: AuditSettings, cases: Cases) -> None:
-    counts, outcomes, memory = cases.counts, cases.outcomes, cases.job.runner.driver_memory
+    counts, outcomes, memory = cases.counts, cases.outcomes, cases.table.job.runner.driver_memory
     for column in settings.score:
         if not len(counts.scores[column].hashes):
             raise InputError(f"The column {column!r} holds no score. Check --score.")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from distrep.commands.audit.attributes import AttributeAudit, Audit
+from distrep.commands.audit.attributes import Audit, audit_attributes
 from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
 from distrep.commands.audit.estimates import Estimates, favorable_places
 from distrep.commands.audit.history import is_backfill, with_history
 from distrep.commands.audit.measuring import Measuring, sum_amounts
-from distrep.commands.audit.publication import LABELLED, MOST_STRATA_SHOWN, STRATUM, Publication
+from distrep.commands.audit.publication import LABELLED, Publication
 from distrep.commands.audit.ranges import find_ranges
 from distrep.commands.audit.report import body
 from distrep.commands.audit.results import AuditResult, AuditSummary, many_set_aside
@@ -16,7 +16,7 @@ from distrep.commands.audit.scores import describe_score
 from distrep.commands.audit.settings import AuditSettings
 from distrep.commands.audit.subgroups import SubgroupSearch
 from distrep.commands.audit.table import write_classes
-from distrep.fairness.cases.counting import Cases, Counting, split_table, values_met
+from distrep.fairness.cases.counting import Cases, CaseTable, Counting, split_table, values_met
 from distrep.fairness.cases.crosstab import ABSENT
 from distrep.outputs.spreadsheet import write_csv
 from distrep.report import page
@@ -37,14 +37,14 @@ def audit(settings: AuditSettings, client: MaybeClient = None) -> AuditResult | 
         summing=sum_amounts if settings.kind == "regression" and settings.is_plain else None,
     )
     with open_job("audit", settings, client) as job:
-        cases = Cases(job, settings, counting)
-        job.require(cases.plan, probes=[split.probe for split in cases.splits])
+        table = CaseTable(job, settings, counting)
+        job.require(table.plan, probes=[split.probe for split in table.splits])
         if settings.dry_run:
-            return cases.plan
-        if bins := find_ranges(job.runner, cases.predictions, settings):
-            cases.predictions.read_with(settings.model_copy(update={"bins": settings.bins | bins}))
-            cases.splits = split_table(job.runner, cases.predictions.cases)
-        cases.count()
+            return table.plan
+        if bins := find_ranges(job.runner, table.predictions, settings):
+            table.predictions.read_with(settings.model_copy(update={"bins": settings.bins | bins}))
+            table.splits = split_table(job.runner, table.predictions.cases)
+        cases = table.count()
         refuse_unusable(settings, cases)
         summary = AuditSummary(
             input=cases.read,
@@ -78,7 +78,7 @@ def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
     unlabelled = settings.label and cases.counts.table(cases.outcomes)[ABSENT].any()
     # A plain audit of one attribute gives no total that its named classes could be taken from.
     if len(cases.crosstabs) > 1 or settings.search or settings.score or unlabelled:
-        cases.leave_out_small_pools()
+        cases = cases.without_small_pools()
     search = SubgroupSearch.run(cases, settings) if settings.search else SubgroupSearch()
     measuring = Measuring(cases, settings.control, search)
     found = measuring.from_first_pass(cases) if settings.is_plain and not cases.left_out else None
@@ -89,21 +89,11 @@ def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
     )
     estimates = {name: Estimates(own, settings, cases.outcomes.names) for name, own in sums.items()}
     shared = Audit(settings, cases.crosstabs, estimates, publication, many_set_aside(cases.read))
-    # The privacy rule withholds what comes last, so figures are offered in the order of their use.
-    plain_first = sorted(sums, key=lambda name: len(settings.attributes[name]))
-    audits = [AttributeAudit(name, shared) for name in plain_first]
-    subgroups = search.record(publication) if settings.search else None
-    if strata := measuring.strata:
-        # Any attribute shown in full gives each stratum's total away. Unless those are offered
-        # first, the first attribute would cost a later one a whole class.
-        for stratum in range(min(len(strata.names), MOST_STRATA_SHOWN) * (len(audits) > 1)):
-            publication.outcomes.admit({STRATUM: stratum})
-        for one in audits:
-            one.admit_strata(strata.names)
-    records = {one.name: one.record() for one in audits}
+    strata = measuring.strata.names if measuring.strata else ()
+    attributes, subgroups = audit_attributes(shared, search if settings.search else None, strata)
     return {
-        "attributes": {name: records[name] for name in settings.attributes},
-        "scores": {k: describe_score(sums[plain_first[0]].scores[k]) for k in settings.score},
+        "attributes": attributes,
+        "scores": {k: describe_score(next(iter(sums.values())).scores[k]) for k in settings.score},
         "search": subgroups,
         "protected": cases.read.used - censuses[0].people.sum(),
         "unlabelled": censuses[0].among({LABELLED: 0}).people.sum() if settings.label else 0,
@@ -116,7 +106,7 @@ def _favorable_values(settings: AuditSettings, cases: Cases) -> list[str]:
         return [names[k] for k in favorable_places(names, settings)]
     if settings.threshold is not None:
         return [f"{'at least' if settings.favored else 'under'} {settings.threshold:g}"]
-    for outcome in cases.predictions.outcomes[:1]:
+    for outcome in cases.table.predictions.outcomes[:1]:
         met = sorted(values_met(cases.counts.tally, outcome.role).values())
         if good := [value for value in met if outcome.is_positive(value) == settings.favored]:
             return good

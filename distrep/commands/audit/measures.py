@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Literal
 
 from distrep.fairness.metrics import METRICS, OUTCOMES, Metric
@@ -26,6 +27,9 @@ _MULTICLASS = {
 MEASURES = {"binary": METRICS, "multiclass": _MULTICLASS, "regression": REGRESSION}
 """By the names that `--max-gap` takes."""
 
+FOUR_FIFTHS = Fraction(4, 5)
+"""The bound of the United States' Uniform Guidelines on Employee Selection Procedures."""
+DEFAULT_RATIO = float(FOUR_FIFTHS)
 DEFAULT_GAPS: dict[Kind, dict[str, float]] = {
     "binary": {"accuracy": 0.1, "tpr": 0.1, "fpr": 0.1},
     "multiclass": {"accuracy": 0.1, "recall": 0.1},

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from math import prod
-from typing import Any, NamedTuple
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,6 +60,21 @@ class Sums(NamedTuple):
     scores: Mapping[str, ScoreSums]
 
 
+class _Totals(NamedTuple):
+    """What a task of the second pass adds up."""
+
+    crossed: dict[tuple[tuple[str, ...], int], Floats]
+    """By crossing, and by place in `Measuring._shapes`."""
+    histograms: dict[tuple[str, str], Floats]
+    """By attribute and score."""
+    censuses: list[Census]
+
+    def merge(self, other: "_Totals") -> "_Totals":
+        censuses = list(map(add, self.censuses, other.censuses))
+        histograms = merged(self.histograms, other.histograms)
+        return _Totals(merged(self.crossed, other.crossed), histograms, censuses)
+
+
 Measured = tuple[dict[str, Sums], list[Census]]
 
 
@@ -66,7 +82,7 @@ class Measuring:
     """What the second pass tells apart, as the first pass and the search have settled it."""
 
     def __init__(self, cases: Cases, control: str | None, search: SubgroupSearch) -> None:
-        self.counting, self.outcomes, self.search = cases.counting, cases.outcomes, search
+        self.counting, self.outcomes, self.search = cases.table.counting, cases.outcomes, search
         self.class_of = {name: one.class_of_spelling for name, one in cases.crosstabs.items()}
         self.sizes = {name: len(one.classes.names) for name, one in cases.crosstabs.items()}
         self.strata = Levels.of(control, cases.counts.values[control]) if control else None
@@ -93,12 +109,12 @@ class Measuring:
     def run(self, cases: Cases) -> Measured:
         fine = sum(3 * len(bins.edges) for bins in self.scores.values())
         size = 8 * sum(self.sizes.values()) * (fine + sum(map(prod, self._shapes(1))))
-        sums = cases.reduce("measure", self._measure, _SUMS_HELD * size)
-        censuses = [sums[k] for k in range(len(self._census_columns))]
-        if not self.rows - cases.most_left_out <= censuses[0].people.sum() <= self.rows:
+        sums = cases.reduce("measure", self._measure, _Totals.merge, _SUMS_HELD * size)
+        least = self.rows - sum(some.rows for some in cases.left_out)
+        if not least <= sums.censuses[0].people.sum() <= self.rows:
             raise RunFailed(TABLE_CHANGED)
         found = {k: self._take_apart(sums, k, names) for names in self._crossings for k in names}
-        return found, censuses
+        return found, sums.censuses
 
     def _first_census(
         self, sizes: Sizes, counts: Counts, by_attribute: Mapping[str, CellCounts]
@@ -141,23 +157,21 @@ class Measuring:
         bands = [(len(bins.thresholds) + 1, classes, 3, 5) for bins in self.scores.values()]
         return [(*cells, self.outcomes.places**2, 3), (*cells, figures, MOMENTS), *bands]
 
-    def _measure(self, batches: Iterator[CaseBatch]) -> dict[Any, Any]:
-        """The sums of `_shapes` by crossing and place, the histograms by attribute and score, and
-        the censuses by number."""
+    def _measure(self, batches: Iterator[CaseBatch]) -> _Totals:
         from distrep.commands.audit import kernels  # Numba is slow to import for a plain audit.
 
-        sums: dict[Any, Any] = {
+        sums = {
             (names, k): np.zeros(shape)
             for names in self._crossings
             for k, shape in enumerate(self._shapes(prod(self.sizes[name] for name in names)))
         }
-        sums |= {
+        histograms = {
             (name, score): np.zeros((size, 3, len(bins.edges)))
             for name, size in self.sizes.items()
             for score, bins in self.scores.items()
         }
         nobody = np.empty((2, 0), np.int64)
-        sums |= {k: Census(sizes, *nobody) for k, sizes in enumerate(self._census_columns)}
+        censuses = [Census(sizes, *nobody) for sizes in self._census_columns]
         binnings = [
             (score, frozen(bins.edges), kernels.guide_to(frozen(bins.edges)), bins.band_of_bin)
             for score, bins in self.scores.items()
@@ -182,12 +196,11 @@ class Measuring:
                 bins, bands = kernels.find_bins(scores, edges, guide, band_of_bin)
                 codes[BAND, score] = bands
                 for name, own in classes.items():
-                    kernels.add_to_bins(sums[name, score], bins, own, labels, weights)
+                    kernels.add_to_bins(histograms[name, score], bins, own, labels, weights)
                 for names, cells in crossed.items():
                     kernels.add_to_bands(sums[names, k], bands, scores, cells, labels, weights)
-            censuses = (Census.of(sizes, codes) for sizes in self._census_columns)
-            sums = merged(sums, dict(enumerate(censuses)))
-        return sums
+            censuses = [one + Census.of(one.sizes, codes) for one in censuses]
+        return _Totals(sums, histograms, censuses)
 
     def _cross(self, classes: Mapping[str, Codes], names: tuple[str, ...]) -> Codes:
         crossed = classes[names[0]].copy()
@@ -196,16 +209,18 @@ class Measuring:
             crossed += classes[name]
         return crossed
 
-    def _take_apart(self, sums: Mapping[Any, Floats], name: str, names: tuple[str, ...]) -> Sums:
+    def _take_apart(self, sums: _Totals, name: str, names: tuple[str, ...]) -> Sums:
         """One attribute's sums, from those of the crossing of `names`."""
         sizes, places = [self.sizes[one] for one in names], self.outcomes.places
         others = tuple(axis for axis, one in enumerate(names, 1) if one != name)
-        wide = (sums[names, k] for k in range(2 + len(self.scores)))
+        wide = (sums.crossed[names, k] for k in range(2 + len(self.scores)))
         states, amounts, *bands = (
             s.reshape(len(s), *sizes, *s.shape[2:]).sum(others) for s in wide
         )
         scores = {
-            score: ScoreSums(bins, np.moveaxis(sums[name, score], -1, 0), np.moveaxis(own, -1, 0))
+            score: ScoreSums(
+                bins, np.moveaxis(sums.histograms[name, score], -1, 0), np.moveaxis(own, -1, 0)
+            )
             for (score, bins), own in zip(self.scores.items(), bands, strict=True)
         }
         states = states.reshape(*states.shape[:2], places, places, 3)

@@ -13,8 +13,6 @@ CLASS, BAND, SUBGROUP = "class", "band", "subgroup"
 """With an attribute, a score or a subgroup's number, each names a column. Band 0 is no score."""
 STRATUM, LABELLED = "stratum", "labelled"
 
-WITHHELD = "withheld, since subtraction would reveal a few people"
-
 MOST_STRATA_SHOWN = 24
 """A table of rates by class and stratum is given up to this many of either, as a page has room."""
 _MOST_CELLS = 1 << 16
@@ -89,8 +87,3 @@ class Publication:
 
     def admit_bands(self, score: str, name: str, index: int, bands: Iterable[int]) -> bool:
         return self.labels.admit({(CLASS, name): index, (BAND, score): [k + 1 for k in bands]})
-
-
-def withhold(secret: Disclosure, name: str, order: list[int], but: Container[int]) -> dict:
-    """Offer an attribute's classes in this order, `but` some, and return those refused."""
-    return {i: WITHHELD for i in order if i not in but and not secret.admit({(CLASS, name): i})}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from distrep.commands.audit.measures import REGRESSION, Kind, figures_of
+from distrep.commands.audit.measures import DEFAULT_RATIO, REGRESSION, Kind, figures_of
 from distrep.commands.audit.table import flat
 from distrep.fairness.metrics import METRICS
 from distrep.fairness.metrics import Metric as Figure
@@ -18,6 +18,7 @@ from distrep.fairness.results import (
     Interval,
     Remedy,
 )
+from distrep.io.settings import TableSettings
 from distrep.io.tally import INVALID
 from distrep.runtime.records import InputRecord, Metric, Record, Summary
 from distrep.runtime.run import Result
@@ -27,14 +28,17 @@ if TYPE_CHECKING:
 
 Verdict = Literal["flagged", "not flagged", "cannot tell"]
 
-_FEW_SET_ASIDE = 0.001
-"""The default of `--max-invalid`."""
+WITHHELD = "withheld, since subtraction would reveal a few people"
+REFERENCE_WITHHELD = "the reference’s figures are withheld"
+_WITHHELD = {WITHHELD, "withheld, since subtraction would reveal a smaller class"}
+"""Summaries store these reasons, so a new wording must keep the old one here."""
 
 
 def many_set_aside(read: InputRecord) -> int:
     """The invalid rows, where they are more than a run allows by default. Otherwise 0."""
     invalid = sum(count for reason, count in read.skipped.items() if reason in INVALID)
-    return invalid if invalid > _FEW_SET_ASIDE * read.rows else 0
+    allowed = TableSettings.model_fields["max_invalid"].default
+    return invalid if invalid > allowed * read.rows else 0
 
 
 class Screened(Figures):
@@ -58,12 +62,12 @@ class Screened(Figures):
     """The reference would be flagged against this class."""
 
     def withholds(self, key: str) -> bool:
-        return self.undefined.get(key, "").startswith("withheld")
+        return self.undefined.get(key) in _WITHHELD
 
     @property
     def judged(self) -> Verdict | None:
         """The verdict, if the class was set against a reference."""
-        is_hidden = "withheld" in self.undefined.get("impact_ratio", "")
+        is_hidden = self.undefined.get("impact_ratio") in {*_WITHHELD, REFERENCE_WITHHELD}
         return self.verdict if self.impact_ratio is not None or is_hidden else None
 
 
@@ -268,7 +272,7 @@ class AuditSummary(Summary):
     """The outcomes that are good for the person, as the table spells them."""
     rule: Literal["four-fifths", "interval"] = "interval"
     """Runs that do not name their rule had only this one."""
-    min_ratio: float = 0.8
+    min_ratio: float = DEFAULT_RATIO
     max_gaps: dict[str, float] = Field(default_factory=dict)
     """The bounds that were applied, as `--max-gap` takes them."""
     period: str | None = None

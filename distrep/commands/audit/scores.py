@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from distrep.arrays import Floats
 from distrep.commands.audit.measuring import ScoreSums
-from distrep.commands.audit.publication import WITHHELD
-from distrep.commands.audit.results import AtThreshold, Band, ClassScores, Score
-from distrep.commands.audit.verdicts import Screen
+from distrep.commands.audit.results import WITHHELD, AtThreshold, Band, ClassScores, Score
+from distrep.commands.audit.verdicts import ImpactRatios
 from distrep.fairness import rates, remedies
 from distrep.fairness.assessment import FEW_LABELS, Fields, Reasons
 from distrep.fairness.cases.crosstab import ABSENT
@@ -78,7 +77,7 @@ class ScoreAudit:
     """One score, over the classes of one attribute."""
 
     sums: ScoreSums
-    screen: Screen
+    ratios: ImpactRatios
     shows: Callable[[int, Iterable[int]], bool]
     """Asks the privacy rule for the labels of one class in some bands."""
 
@@ -88,12 +87,12 @@ class ScoreAudit:
         by_size = np.argsort(-rows, kind="stable").tolist()
         large = [i for i in by_size if rows[i] >= CURVE_ROWS][:MOST_CURVES]
         for index in by_size:
-            self.screen.add_to(fields := Fields(rows=rows[index]), index)
-            if counted[index] >= self.screen.classes.minimum:
+            self.ratios.add_to(fields := Fields(rows=rows[index]), index)
+            if counted[index] >= self.ratios.classes.minimum:
                 fields["unscored"] = counted[index] - rows[index]
             if "favorable_rate" in fields:
                 bands = self.sums.bands[:, :, index]
-                fields["favorable_rows"] = None if weighted else self.screen.pooled.part[index]
+                fields["favorable_rows"] = None if weighted else self.ratios.pooled.part[index]
                 fields["mean"] = bands[3].sum() / bands[1].sum()
                 has_labels = self.shows(index, self._bands)
                 self._add_label_figures(fields, index, has_labels)
@@ -105,12 +104,12 @@ class ScoreAudit:
 
     def remedies(self, no_labels: Reasons, as_it_is: NDArray | None, good: int) -> list[Remedy]:
         """`as_it_is` holds the outcomes of the predictions by class, and `good` is 0 or 1."""
-        classes, labelled = self.screen.classes, self.sums.bands[0, ..., :ABSENT].sum(axis=(0, 2))
+        classes, labelled = self.ratios.classes, self.sums.bands[0, ..., :ABSENT].sum(axis=(0, 2))
         large = [
             i
             for i in classes.compared
             if labelled[i] >= max(CURVE_ROWS, classes.minimum) and self.sums.bands[1, :, i].any()
-            if i not in no_labels and i not in self.screen.hidden
+            if i not in no_labels and i not in self.ratios.hidden
         ]
         if len(large) < 2:
             return []
@@ -146,7 +145,7 @@ class ScoreAudit:
         """
         edges, weights = self.sums.bins.edges, self.sums.histogram[:, classes, :ABSENT].sum((1, 2))
         rows = weights * (self.sums.bands[0, :, classes, :ABSENT].sum() / weights.sum())
-        if max(rows[place].round(6), 1) >= (minimum := self.screen.classes.minimum):
+        if max(rows[place].round(6), 1) >= (minimum := self.ratios.classes.minimum):
             return Cutoff(threshold=edges[place], share_at_threshold=part)
         before = np.r_[0, np.cumsum(rows)].round(6)
         is_start = (np.diff(before // minimum, prepend=-1) > 0) | np.r_[rows >= minimum, True]
@@ -159,10 +158,10 @@ class ScoreAudit:
         by_label = self.sums.bands[:, :, index, :ABSENT].sum(axis=1)
         rows, weights, squares, scores, squared = by_label
         is_probability, undefined = self.sums.bins.is_probability, fields["undefined"]
-        if rows.sum() < self.screen.classes.minimum or not weights.any():
+        if rows.sum() < self.ratios.classes.minimum or not weights.any():
             undefined["auc"] = FEW_LABELS
             return
-        if not weights.all() or (not has_labels and rows.min() < self.screen.classes.minimum):
+        if not weights.all() or (not has_labels and rows.min() < self.ratios.classes.minimum):
             undefined["auc"] = "all its labels are the same" if has_labels else WITHHELD
         else:
             negative, positive = self.sums.histogram[:, index, :ABSENT].T

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, field_validator, model_validator
 
-from distrep.commands.audit.measures import DEFAULT_GAPS, MEASURES, Kind
+from distrep.commands.audit.measures import DEFAULT_GAPS, DEFAULT_RATIO, MEASURES, Kind
 from distrep.fairness.cases.settings import OutcomeSettings
 from distrep.fairness.metrics import Metric
 from distrep.options import Repeated, as_list, as_mapping, flag_of, option, split_commas
@@ -34,7 +34,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         (), "Look for the worst-treated subgroups among these columns.", "A,B,C"
     )
     fail_on_flag: bool = option(False, "Exit with code 3 if a class is flagged.")
-    min_ratio: float = option(0.8, "The lowest impact ratio allowed.", "X", gt=0, le=1)
+    min_ratio: float = option(DEFAULT_RATIO, "The lowest impact ratio allowed.", "X", gt=0, le=1)
     max_gap: dict[str, NonNegativeFloat] = option(
         {}, "The bound on a metric's gap between classes, as in tpr=0.05.", "METRIC=X"
     )
@@ -102,7 +102,7 @@ class AuditSettings(CsvSettings, OutcomeSettings):
         for name in unused + ["favorable"] * (self.kind == "multiclass"):
             if getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"{flag_of(name)} does not apply to --kind {self.kind}.")
-        if not self.favorable_value and (self.reference or self.min_ratio != 0.8):
+        if not self.favorable_value and (self.reference or self.min_ratio != DEFAULT_RATIO):
             raise ValueError(
                 "--reference and --min-ratio are for impact ratios, which need a binary model or "
                 "--kind multiclass with --favorable-value."

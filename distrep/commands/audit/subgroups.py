@@ -25,7 +25,7 @@ from distrep.commands.audit.results import Search, Subgroup
 from distrep.commands.audit.settings import AuditSettings
 from distrep.fairness.cases.binning import Levels
 from distrep.fairness.cases.coding import states_of
-from distrep.fairness.cases.counting import Cases
+from distrep.fairness.cases.counting import Cases, merged
 from distrep.fairness.cases.crosstab import BINARY, outcomes_of
 from distrep.fairness.metrics import LABELLED, OUTCOMES, favorable_outcomes
 from distrep.fairness.privacy import Condition
@@ -114,7 +114,7 @@ class SubgroupSearch:
         size = _TABLES_HELD * 8 * len(harms) * int(search._starts[-1])
         set_aside: dict[Harm, list[Conditions]] = {harm: [] for harm in harms}
         for _ in range(MOST_FOUND):
-            counts = cases.reduce("search", partial(search._count, set_aside), size)
+            counts = cases.reduce("search", partial(search._count, set_aside), merged, size)
             worst = {harm: search._worst(harm, search._tables(counts[harm])) for harm in set_aside}
             search.tested = max(search.tested, sum(tried for tried, _ in worst.values()))
             adjusted = [one._replace(p=one.p * search.tested) for _, one in worst.values() if one]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distrep.classes import OTHER, UNKNOWN, Classes
-from distrep.commands.audit.publication import WITHHELD
-from distrep.commands.audit.results import JudgedGap, Verdict
+from distrep.commands.audit.measures import FOUR_FIFTHS
+from distrep.commands.audit.results import REFERENCE_WITHHELD, WITHHELD, JudgedGap, Verdict
 from distrep.fairness import rates
 from distrep.fairness.assessment import Fields, Reasons
 from distrep.fairness.means import Mean
@@ -21,8 +21,6 @@ from distrep.fairness.privacy import blurred
 from distrep.fairness.rates import LEVEL, Rate, share
 from distrep.fairness.results import Interval
 
-FOUR_FIFTHS = Fraction(4, 5)
-"""The bound of the United States' Uniform Guidelines on Employee Selection Procedures."""
 REFERENCE_SHARE = Fraction(2, 100)
 """A class with a smaller share of the rows is judged, but no other is set against it. Local Law
 144 lets an auditor leave out the same share."""
@@ -122,13 +120,13 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Screen(Comparison):
-    """The four-fifths screen: one rate of every class, set against the reference's."""
+class ImpactRatios(Comparison):
+    """One rate of every class, set against the reference's."""
 
     named: list[int] | None = None
     """The candidates, where they are not simply the large classes."""
 
-    def settled(self) -> "Screen":
+    def settled(self) -> "ImpactRatios":
         """A withheld reference allows no ratios, so another serves unless it would hide a flag."""
         if self.named is not None or self.reference not in self.hidden:
             return self
@@ -213,7 +211,7 @@ class Screen(Comparison):
             return self.hidden.get(index, "it has no row to count")
         if self.classes.names[index] == UNKNOWN:
             return "people of unknown class are not compared"
-        withheld = "the reference’s figures are withheld" if self.reference in self.hidden else None
+        withheld = REFERENCE_WITHHELD if self.reference in self.hidden else None
         return self._why_no_ratios or withheld
 
     def _judges(self, index: int) -> bool:

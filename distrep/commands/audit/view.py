@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import floor, log10
 
-from distrep.commands.audit.measures import REGRESSION
+from distrep.commands.audit.measures import DEFAULT_RATIO, REGRESSION
 from distrep.commands.audit.results import AuditedClass, AuditSummary, Screened
 from distrep.fairness.index_findings import clearest_gap, who
 from distrep.fairness.metrics import METRICS
@@ -110,7 +110,7 @@ def error_rates() -> list[str]:
 
 
 def bound_name(summary: AuditSummary) -> str:
-    return "four-fifths" if summary.min_ratio == 0.8 else short_percent(summary.min_ratio)
+    return "four-fifths" if summary.min_ratio == DEFAULT_RATIO else short_percent(summary.min_ratio)
 
 
 def ratio_digits(ratios: Sequence[float | None], bound: float, least: int = 2) -> int:

@@ -1,6 +1,7 @@
 """`distrep complete`: fill every combination of class and outcome, and see what that changes."""
 
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -13,7 +14,7 @@ from distrep.commands.complete.resampling import Resampling, shape_of_rows
 from distrep.commands.complete.results import CompleteResult, CompleteSummary, Step, Training
 from distrep.commands.complete.settings import CompleteSettings
 from distrep.errors import InputError
-from distrep.fairness.cases.counting import BAD_WEIGHTS, WEIGHT, Cases, Counting, split_table
+from distrep.fairness.cases.counting import BAD_WEIGHTS, Cases, CaseTable, Counting, split_table
 from distrep.fairness.population import describe_coverage
 from distrep.fairness.rates import share
 from distrep.report import page
@@ -37,12 +38,12 @@ def complete(settings: CompleteSettings, client: MaybeClient = None) -> Complete
     columns, outcome = settings.attribute_columns, settings.outcome
     counting = Counting({settings.crossing: columns}, settings.min_class_size)
     with open_job("complete", settings, client) as job:
-        cases = Cases(job, settings, counting, survey=True)
-        plan = replace(cases.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * cases.plan.rows)
-        job.require(plan, probes=[split.probe for split in cases.splits])
+        table = CaseTable(job, settings, counting, survey=True)
+        plan = replace(table.plan, scratch_bytes=SCRATCH_BYTES_PER_ROW * table.plan.rows)
+        job.require(plan, probes=[split.probe for split in table.splits])
         if settings.dry_run:
             return plan
-        cases.count()
+        cases = table.count()
         filling = Filling.of(cases.crosstabs[settings.crossing], outcome)
         numbering = Combinations(columns, filling.crosstab.position, outcome, filling.rows.size)
         if settings.weight_column and filling.sizes.any():
@@ -73,7 +74,7 @@ def complete(settings: CompleteSettings, client: MaybeClient = None) -> Complete
 
 
 def _weigh(cases: Cases, filling: Filling, numbering: Combinations) -> Filling:
-    weights = cases.reduce("weigh", numbering.weights, 0)[WEIGHT][:-1].reshape(filling.rows.shape)
+    weights = cases.reduce("weigh", numbering.weights, add, 0)[:-1].reshape(filling.rows.shape)
     if not 0 < weights[filling.crosstab.known].sum() < np.inf:
         raise InputError(BAD_WEIGHTS)
     # The last digits of a sum depend on the order of the rows, and must not decide a copy.
@@ -106,8 +107,8 @@ def _fill(
     settings: CompleteSettings, cases: Cases, filling: Filling, numbering: Combinations
 ) -> tuple[list[Step], Training | None]:
     """Write the completed table, and trace the way there."""
-    job, runner = cases.job, cases.job.runner
-    splits = split_table(runner, cases.predictions.with_rows(cases.counts.tally))
+    job, runner = cases.table.job, cases.table.job.runner
+    splits = split_table(runner, cases.table.predictions.with_rows(cases.counts.tally))
     schema, batch_rows, row_bytes = shape_of_rows(runner, splits)
     features = retraining.find_features(settings.train, schema, settings.label or "")
     sample = replace(filling, rows=retraining.sample_sizes(filling.sizes), without_outcome=0)

@@ -53,12 +53,12 @@ class Combinations:
             combinations[~batch.labelled] = self.no_outcome
         return combinations
 
-    def weights(self, batches: Iterator[CaseBatch]) -> dict[str, Floats]:
+    def weights(self, batches: Iterator[CaseBatch]) -> Floats:
         """The sum of the weights in each."""
         sums = np.zeros(self.no_outcome + 1)
         for batch in batches:
             sums += np.bincount(self.of(batch), batch.numbers[WEIGHT], len(sums))
-        return {WEIGHT: sums}
+        return sums
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,8 @@ class Resampling:
 
         def completed() -> Iterator[pa.Table]:
             for batch, places in split.read():
-                rows = batch.rows
-                assert rows is not None
+                if not (rows := batch.rows):
+                    continue
                 if self.features:
                     taken = np.flatnonzero(self._copies(places, self.sampled))
                     weights = pa.array(batch.numbers.get(WEIGHT, np.ones(len(rows)))[taken])

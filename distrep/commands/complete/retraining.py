@@ -4,8 +4,9 @@ A completed table is independent by construction. What matters is whether a clas
 treats new people more alike.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -67,101 +68,129 @@ def sample_sizes(sizes: Ints) -> Ints:
     return np.minimum(sizes, -(-sizes * SAMPLE_ROWS // sizes.sum()))
 
 
-def retrain(
-    features: pa.Table, sample: Filling, seed: int, favorable: int
-) -> tuple[list[Step], Training]:
-    """`features` holds the sample's rows, one combination after another."""
-    from distrep.commands.complete import classifier
+@dataclass(frozen=True)
+class _Sample:
+    """The sampled rows, of which some are trained on and the others held out."""
 
-    classes, sizes, generator = sample.crosstab.classes, sample.sizes, np.random.default_rng(seed)
-    # With a mean of 1, the weights leave the classifier's regularization as it is.
-    weights = features[ROW_WEIGHT].to_numpy()
-    weights, features = weights / (weights.mean() or 1), features.drop_columns(ROW_WEIGHT)
-    combination = np.repeat(np.arange(sizes.size), sizes.ravel())
-    position = np.concatenate([generator.permutation(size) for size in sizes.ravel()])
-    kept = replace(sample, rows=sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64))
-    size = kept.sizes.ravel()[combination]
-    training, labels = position < size, combination % 2
-    trained, held_out, steps = weights * training, weights * ~training, kept.steps(generator)
-    copies = [nested_copies(position, size, step.ravel()[combination]) for step in steps]
-    if not held_out.any() or len(np.unique(labels[copies[0] * trained > 0])) < 2:
-        raise InputError("There are too few rows to train on. --train needs several of each label.")
-    matrix = classifier.encode(features, training)
-    class_of_row = sample.crosstab.class_of[combination // 2]
-    rows = np.bincount(class_of_row, held_out > 0, len(classes.names))
-    compared = [i for i in classes.compared if rows[i] >= classes.minimum]
+    labels: Ints
+    classes: Ints
+    weights: Floats
+    is_training: NDArray[np.bool_]
+    compared: list[int]
+    """The classes with enough rows held out."""
 
-    def count(*codes: Ints, of: Floats = held_out, shape: tuple[int, ...] = (2, 2)) -> Floats:
-        """Weights by compared class, and then by each of the codes."""
-        sums = np.zeros((len(classes.names), *shape[: len(codes)]))
-        np.add.at(sums, (class_of_row, *codes), of)
-        return sums[compared]
+    @property
+    def trained(self) -> Floats:
+        return self.weights * self.is_training
 
-    def predicted_after(copies: NDArray) -> Ints:
-        return 1 * (classifier.fit_and_score(matrix, labels, copies * trained) > 0.5)
+    @property
+    def held_out(self) -> Floats:
+        return self.weights * ~self.is_training
 
-    predictions = list(map(predicted_after, copies))
-    curve = [
-        kept.record(step, count(predicted), np.average(predicted == labels, weights=held_out))
-        for step, predicted in zip(steps, predictions, strict=True)
-    ]
-    scores = classifier.fit_and_score(matrix, labels, trained)
-    reweighing = np.nan_to_num(remedies.reweighing(kept.weights))
-    reweighed = predicted_after(reweighing.ravel()[combination])
-    plain, last = 1 * (scores > 0.5), predictions[-1]
+    def sums(self, weights: Floats, *codes: Ints, shape: tuple[int, ...] = (2, 2)) -> Floats:
+        """By compared class, and then by each of the codes."""
+        sums = np.zeros((self.classes.max() + 1, *shape[: len(codes)]))
+        np.add.at(sums, (self.classes, *codes), weights)
+        return sums[self.compared]
 
-    def ways() -> Iterator[Remedy]:
-        models = {remedies.AS_IT_IS: plain, COPIES: last, REWEIGHING: reweighed}
-        for name, predicted in models.items():
-            yield remedies.costs(name, all_labelled(count(labels, predicted)), favorable)
-        # Thresholds by class are chosen on the training rows, and measured on the others.
-        edges = np.unique(scores[training])
-        edges = edges[:: -(-len(edges) // bins_for(len(compared), len(scores)))]
-        bins = (np.searchsorted(edges, scores, side="right") - 1).clip(0)
+    def change_in(
+        self,
+        measure: Callable[[Floats], Floats],
+        first: Ints,
+        last: Ints,
+        random: np.random.Generator,
+    ) -> tuple[float, Interval] | tuple[None, None]:
+        """The change in a measure of the classes' rates between two predictions of held-out rows.
+
+        Its 95% interval is a percentile bootstrap that draws the same rows for both.
+        """
+        if len(self.compared) < 2:
+            return None, None
+
+        def change(tables: NDArray) -> Floats:
+            shares = tables / tables.sum(axis=(-2, -1), keepdims=True)
+            return measure(shares[..., :, 1].sum(axis=-1)) - measure(shares[..., 1, :].sum(axis=-1))
+
+        counts = self.sums(self.held_out, first, last)
+        rows = effective_size(self.sums(self.held_out), self.sums(self.held_out**2))
+        shares = counts.reshape(-1, 4) / counts.sum(axis=(1, 2))[:, None]
+        drawn = random.multinomial(rows.round().astype(np.int64), shares, (_RESAMPLES, len(rows)))
+        low, high = np.quantile(change(drawn.reshape(-1, *counts.shape)), [0.025, 0.975])
+        return float(change(counts)), (float(low), float(high))
+
+    def costs(self, scores: Mapping[str, Floats], favorable: int) -> Iterator[Remedy]:
+        """What each model costs, and then thresholds by class on the scores of the plain one."""
+        for name, own in scores.items():
+            outcomes = self.sums(self.held_out, self.labels, _predicted(own))
+            yield remedies.costs(name, all_labelled(outcomes), favorable)
+        # The thresholds are chosen on the training rows, and measured on the others.
+        plain = scores[remedies.AS_IT_IS]
+        edges = np.unique(plain[self.is_training])
+        edges = edges[:: -(-len(edges) // bins_for(len(self.compared), len(plain)))]
+        bins = (np.searchsorted(edges, plain, side="right") - 1).clip(0)
         seen, unseen = (
-            count(bins, labels, of=some, shape=(len(edges), 3)).swapaxes(0, 1)
-            for some in (trained, held_out)
+            self.sums(some, bins, self.labels, shape=(len(edges), 3)).swapaxes(0, 1)
+            for some in (self.trained, self.held_out)
         )
         for fitted in remedies.fit_thresholds(seen, favorable):
             if fitted.name != remedies.ONE_THRESHOLD:
                 yield remedies.costs(fitted.name, fitted.outcomes(unseen), favorable)
 
-    effective = effective_size(count(), count(of=held_out**2)).round().astype(np.int64)
-    ends = count(predictions[0], last)
-    favoured = count(1 * (plain == favorable), 1 * (last == favorable))
-    change, interval = _change_in(lambda rates: np.ptp(rates, axis=-1), ends, effective, generator)
-    rise, reach = _change_in(remedies.lowest_ratio, favoured, effective, generator)
+
+def retrain(
+    features: pa.Table, filling: Filling, seed: int, favorable: int
+) -> tuple[list[Step], Training]:
+    """`features` holds the rows of `filling`, one combination after another."""
+    from distrep.commands.complete import classifier
+
+    sizes, random = filling.sizes, np.random.default_rng(seed)
+    combination = np.repeat(np.arange(sizes.size), sizes.ravel())
+    position = np.concatenate([random.permutation(size) for size in sizes.ravel()])
+    kept = replace(filling, rows=sizes - (sizes * HELD_OUT_SHARE).round().astype(np.int64))
+    size, steps = kept.sizes.ravel()[combination], kept.steps(random)
+    sample = _sample(filling, combination, features[ROW_WEIGHT].to_numpy(), position < size)
+    copies = [nested_copies(position, size, step.ravel()[combination]) for step in steps]
+    labels, trained, held_out = sample.labels, sample.trained, sample.held_out
+    if not held_out.any() or len(np.unique(labels[copies[0] * trained > 0])) < 2:
+        raise InputError("There are too few rows to train on. --train needs several of each label.")
+
+    features = features.drop_columns(ROW_WEIGHT)
+    fit = partial(classifier.fit_and_score, classifier.encode(features, sample.is_training), labels)
+    scores = [fit(own * trained) for own in copies]
+    curve = [
+        kept.record(step, sample.sums(held_out, own), np.average(own == labels, weights=held_out))
+        for step, own in zip(steps, map(_predicted, scores), strict=True)
+    ]
+    reweighed = np.nan_to_num(remedies.reweighing(kept.weights)).ravel()[combination] * trained
+    models = {remedies.AS_IT_IS: fit(trained), COPIES: scores[-1], REWEIGHING: fit(reweighed)}
+
+    first, plain, last = map(_predicted, (scores[0], models[remedies.AS_IT_IS], scores[-1]))
+    change, interval = sample.change_in(partial(np.ptp, axis=-1), first, last, random)
+    before, after = 1 * (plain == favorable), 1 * (last == favorable)
+    rise, reach = sample.change_in(remedies.lowest_ratio, before, after, random)
     return curve, Training(
         classifier=classifier.NAME,
         features=features.column_names,
         sampled=len(features),
-        held_out=np.count_nonzero(~training),
-        classes=[classes.names[index] for index in compared],
+        held_out=np.count_nonzero(~sample.is_training),
+        classes=[filling.crosstab.classes.names[index] for index in sample.compared],
         change=change,
         change_interval=interval,
         ratio_change=rise,
         ratio_change_interval=reach,
         verdict=verdict_on_gap(reach and (-reach[1], -reach[0])),
-        remedies=list(ways()) if len(compared) > 1 else [],
+        remedies=list(sample.costs(models, favorable)) if len(sample.compared) > 1 else [],
     )
 
 
-def _change_in(
-    measure: Callable[[Floats], Floats], counts: NDArray, rows: Ints, generator: np.random.Generator
-) -> tuple[float, Interval] | tuple[None, None]:
-    """The change in a measure of the classes' rates, with its 95% interval.
+def _sample(filling: Filling, combination: Ints, weights: Floats, is_training: NDArray) -> _Sample:
+    classes, class_of_row = filling.crosstab.classes, filling.crosstab.class_of[combination // 2]
+    rows = np.bincount(class_of_row, (weights > 0) & ~is_training, len(classes.names))
+    compared = [i for i in classes.compared if rows[i] >= classes.minimum]
+    # With a mean of 1, the weights leave the classifier's regularization as it is.
+    weights = weights / (weights.mean() or 1)
+    return _Sample(combination % 2, class_of_row, weights, is_training, compared)
 
-    `counts` is shaped [class, first prediction, last prediction], and `rows` holds each class's
-    effective rows. The interval is a percentile bootstrap that draws the same rows for both.
-    """
-    if len(counts) < 2:
-        return None, None
 
-    def change(tables: NDArray) -> Floats:
-        shares = tables / tables.sum(axis=(-2, -1), keepdims=True)
-        return measure(shares[..., :, 1].sum(axis=-1)) - measure(shares[..., 1, :].sum(axis=-1))
-
-    shares = counts.reshape(-1, 4) / counts.sum(axis=(1, 2))[:, None]
-    drawn = generator.multinomial(rows, shares, (_RESAMPLES, len(rows)))
-    low, high = np.quantile(change(drawn.reshape(-1, *counts.shape)), [0.025, 0.975])
-    return float(change(counts)), (float(low), float(high))
+def _predicted(scores: Floats) -> Ints:
+    return 1 * (scores > 0.5)

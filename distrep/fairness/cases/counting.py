@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from distrep.arrays import Codes, Floats, Ints
 from distrep.classes import Cell, natural_order
@@ -190,8 +191,8 @@ class Counting:
             )
 
 
-class Cases:
-    """An open table. `count` makes the first pass over it, and `reduce` any later one."""
+class CaseTable:
+    """An open table of cases."""
 
     def __init__(
         self, job: Job, settings: OutcomeSettings, counting: Counting, survey: bool = False
@@ -213,58 +214,88 @@ class Cases:
             scratch_bytes=0,
             details={"attributes": ", ".join(counting.attributes)},
         )
-        self.left_out: dict[str, dict[Cell, int]] = {}
-        """For some columns, whether later passes leave out the rows that have each value."""
-        self.most_left_out = 0
 
-    def count(self) -> None:
-        """Sets `counts`, `outcomes`, `crosstabs` and `read`, which says where every row went."""
+    def count(self) -> "Cases":
         counting, runner = self.counting, self.job.runner
         count = partial(counting.count, runner.task_memory, self.batch_rows)
         tasks = [partial(count, split) for split in self.splits]
-        self.counts = runner.reduce("count", tasks, partial(counting.merge, runner.task_memory))
-        self.predictions.check(tally := self.counts.tally)
+        counts = runner.reduce("count", tasks, partial(counting.merge, runner.task_memory))
+        self.predictions.check(tally := counts.tally)
         fixed = {"binary": crosstab.BINARY, "regression": crosstab.AMOUNTS}
-        self.outcomes = fixed.get(counting.kind) or _outcomes_met(tally)
-        self.crosstabs = {
-            name: Crosstab.of(name, cells, counting.minimum, self.outcomes)
-            for name, cells in counting.by_attribute(self.counts).items()
+        outcomes = fixed.get(counting.kind) or _outcomes_met(tally)
+        crosstabs = {
+            name: Crosstab.of(name, cells, counting.minimum, outcomes)
+            for name, cells in counting.by_attribute(counts).items()
         }
         tally.save_examples(self.job.output)
-        self.read = InputRecord(
+        read = InputRecord(
             rows=tally.rows,
             used=tally.rows - sum(tally.skipped.values()),
             skipped=dict(tally.skipped),
             sources=self.predictions.records,
         )
+        return Cases(self, counts, outcomes, crosstabs, read)
 
-    def leave_out_small_pools(self) -> None:
+
+class LeftOut(NamedTuple):
+    """Some rows that later passes skip."""
+
+    rows: int
+    find: Callable[[CaseBatch], NDArray]
+    """Gives a true value for each such row of a batch."""
+
+
+@dataclass(frozen=True)
+class Cases:
+    """What the first pass over a table found. `reduce` makes any later one."""
+
+    table: CaseTable
+    counts: Counts
+    outcomes: Outcomes
+    crosstabs: dict[str, Crosstab]
+    read: InputRecord
+    left_out: tuple[LeftOut, ...] = ()
+
+    def without_small_pools(self) -> "Cases":
         """Later passes skip the rows of a column's `(other)` or `(unknown)`, if it is too small.
 
         If they were counted, any total less the column's named classes would leave them. The
         privacy rule would then have to withhold a whole class of every other attribute.
         """
+        pools = []
         for name, one in self.crosstabs.items():
             small = {i: n for i, n in enumerate(one.classes.sizes) if n < one.classes.minimum}
-            if small and len(self.counting.attributes[name]) == 1:
-                self.left_out[name] = {k: i in small for k, i in one.class_of_spelling.items()}
-                self.most_left_out += sum(small.values())
+            if small and len(self.table.counting.attributes[name]) == 1:
+                is_small = {k: i in small for k, i in one.class_of_spelling.items()}
+                find = partial(look_up, columns=[name], index_of=is_small)
+                pools.append(LeftOut(sum(small.values()), find))
+        return self.without(pools)
 
-    def reduce(self, stage: str, add_up: Callable[[Iterator[CaseBatch]], dict], size: int) -> dict:
+    def without(self, rows: Iterable[LeftOut]) -> "Cases":
+        return replace(self, left_out=(*self.left_out, *rows))
+
+    def reduce(
+        self,
+        stage: str,
+        add_up: Callable[[Iterator[CaseBatch]], T],
+        merge: Callable[[T, T], T],
+        size: int,
+    ) -> T:
         """Merge the sums that `add_up` makes of each task's batches, holding `size` bytes."""
-        runner = self.job.runner_with_room(size).with_room_for(size + self.plan.memory_bytes)
-        task = partial(_add_up, add_up, self.batch_rows, self.left_out)
-        return runner.reduce(stage, [partial(task, split) for split in self.splits], merged)
+        table = self.table
+        runner = table.job.runner_with_room(size).with_room_for(size + table.plan.memory_bytes)
+        task = partial(_add_up, add_up, table.batch_rows, self.left_out)
+        return runner.reduce(stage, [partial(task, split) for split in table.splits], merge)
 
 
 def _add_up(
-    add_up: Callable[[Iterator[CaseBatch]], dict],
+    add_up: Callable[[Iterator[CaseBatch]], T],
     batch_rows: int,
-    left_out: Mapping[str, Mapping[Cell, int]],
+    left_out: tuple[LeftOut, ...],
     split: Split[CaseBatch],
-) -> dict:
+) -> T:
     def others(batch: CaseBatch) -> CaseBatch:
-        kept = ~np.any([look_up(batch, [name], cells) for name, cells in left_out.items()], axis=0)
+        kept = ~np.any([some.find(batch) for some in left_out], axis=0)
         arrays = {role: getattr(batch, role) for role in ("prediction", "label", "labelled")}
         return replace(
             batch,
