@@ -74,6 +74,9 @@ class Census:
         digits = np.unravel_index(self.cells, tuple(self.sizes.values()))
         return dict(zip(self.sizes, digits, strict=True))
 
+    def people_by(self, column: Hashable) -> NDArray:
+        return np.bincount(self.codes[column], self.people, self.sizes[column])
+
     def has(self, condition: Condition) -> bool:
         return condition.keys() <= self.sizes.keys()
 
@@ -103,14 +106,20 @@ class Disclosure:
         self._fits = [_Fit(one, minimum) for one in fitted]
         self._published: list[Condition] = []
 
-    def admit(self, condition: Condition) -> bool:
-        """Whether sums over these people may be published. If so, they are taken to be."""
-        offers = [span.offer(condition) for span in self._spans if span.census.has(condition)]
+    def admit(self, condition: Condition, *more: tuple["Disclosure", Condition]) -> bool:
+        """Whether sums over these people may be published. If so, they are taken to be.
+
+        A figure may also give sums of `more` secrets. Then all are admitted, or none.
+        """
+        sets = [(self, condition), *more]
+        spans = ((span, people) for secret, people in sets for span in secret._spans)
+        offers = [span.offer(people) for span, people in spans if span.census.has(people)]
         if None in offers:
             return False
         for accept in filter(None, offers):
             accept()
-        self._published.append(condition)
+        for secret, people in sets:
+            secret._published.append(people)
         return True
 
     def nearest(self, condition: Condition) -> Terms:

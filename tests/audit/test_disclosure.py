@@ -283,3 +283,34 @@ def test_a_cut_off_is_not_the_score_of_someone_whose_label_it_gives_away(favorab
             under = (scores < cutoff.threshold).sum()
             assert under % MINIMUM == 0
             assert abs(under - (scores < true.cutoffs[name].threshold).sum()) <= MINIMUM / 2
+
+
+@pytest.mark.parametrize("kind", ["binary", "regression"])
+@pytest.mark.parametrize(("added", "is_withheld"), [("FB", True), ("MB", False)])
+def test_history_does_not_give_the_outcome_of_a_row_that_was_added(
+    added, is_withheld, kind, tmp_path
+):
+    """Forty rows of M and A are new, and so is one more. In the second case, M hides that one."""
+    cells = {"FA": (300, 100), "MA": (300, 150), "FB": (200, 80), "MB": (200, 90)}
+    first = from_cells(cells, ["sex", "race"])
+    grown = pd.concat([first, from_cells({"MA": (40, 20), added: (1, 1)}, ["sex", "race"])])
+    options = {"kind": kind, "prediction": "p", "attribute": ["sex", "race"], "out": tmp_path}
+    for period, table in (("2026-01", first), ("2026-02", grown), ("2026-03", grown)):
+        table = table.assign(p=table.p * (7 if kind == "regression" else 1))
+        result = distrep.audit(table, period=period, **options)
+        for point in result.summary.trend[:1]:
+            assert list(point.values) == ["sex"] * (not is_withheld)
+        if period == "2026-02":
+            assert result.summary.previous.withheld == ["sex"] * is_withheld + ["race"]
+            assert not any(one.previous for one in classes_of(result, "race").values())
+            is_shown = kind == "binary" and not is_withheld
+            assert bool(classes_of(result, "sex")["F"].previous) == is_shown
+            assert "The earlier figures by" in report_of(result)
+    assert len(result.summary.trend) == 3
+
+
+def test_history_compares_other_people_in_classes_of_almost_the_same_size(tmp_path):
+    for cells in ({"F": (300, 100), "M": (300, 150)}, {"F": (301, 120), "M": (300, 150)}):
+        table = from_cells(cells, ["sex"])
+        result = distrep.audit(table, prediction="p", attribute="sex", out=tmp_path)
+    assert classes_of(result, "sex")["F"].previous.change == pytest.approx(120 / 301 - 1 / 3)

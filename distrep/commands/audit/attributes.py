@@ -57,12 +57,15 @@ def audit_attributes(
     audits = {name: _Attribute(name, audit) for name in plain_first}
     for one in audits.values():
         one.admit_rates()
+    # Any attribute shown in full gives the total away. Unless that is offered first, a small class
+    # with few labels, or with few rows that lack one, would cost a later attribute a whole class.
+    if len(audits) > 1 and any((e.labelled < e.rows).any() for e in audit.estimates.values()):
+        publication.admit_errors({})
     for one in audits.values():
         one.admit_errors()
     subgroups = search.record(publication) if search else None
     if strata:
-        # Any attribute shown in full gives each stratum's total away. Unless those are offered
-        # first, the first attribute would cost a later one a whole class.
+        # The same goes for each stratum's total.
         for stratum in range(min(len(strata), MOST_STRATA_SHOWN) * (len(audits) > 1)):
             publication.outcomes.admit({STRATUM: stratum})
         for one in audits.values():
@@ -77,7 +80,7 @@ class _Attribute:
     def __init__(self, name: str, audit: Audit) -> None:
         self.name, self.audit, self.settings = name, audit, audit.settings
         self.classes, self.estimates = audit.crosstabs[name].classes, audit.estimates[name]
-        self.counted = self.estimates.sums.states[0].sum(axis=(0, 2, 3))
+        self.counted = self.estimates.sums.rows
         self.rule, self.chosen = self._rule(), self._chosen()
         self.hidden = self._too_few(self.estimates.rows.sum(axis=0), FEW_LABELS)
         """The classes that get no figure of their predictions, each with the reason."""
@@ -112,7 +115,7 @@ class _Attribute:
     def admit_errors(self) -> None:
         """Offer each class's sums over its labelled rows."""
         few = self.hidden | self.no_labels
-        self.no_labels = few | self._refused(self.audit.publication.labels.admit, few)
+        self.no_labels = few | self._refused(self.audit.publication.admit_errors, few)
         self.gaps = self._gaps()
 
     def admit_strata(self, names: Sequence[str]) -> None:

@@ -1,13 +1,13 @@
 """`distrep audit`: how a model's predictions, its scores or a table's labels treat each class."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from distrep.commands.audit.attributes import Audit, audit_attributes
 from distrep.commands.audit.checks import refuse_out_of_range, refuse_unusable
 from distrep.commands.audit.estimates import Estimates, favorable_places
 from distrep.commands.audit.history import is_backfill, with_history
-from distrep.commands.audit.measuring import Measuring, sum_amounts
+from distrep.commands.audit.measuring import Measuring, Sums, sum_amounts
 from distrep.commands.audit.publication import LABELLED, Publication
 from distrep.commands.audit.ranges import find_ranges
 from distrep.commands.audit.report import body
@@ -16,8 +16,10 @@ from distrep.commands.audit.scores import describe_score
 from distrep.commands.audit.settings import AuditSettings
 from distrep.commands.audit.subgroups import SubgroupSearch
 from distrep.commands.audit.table import write_classes
+from distrep.commands.audit.unlabelled import few_unlabelled, spare_rows
 from distrep.fairness.cases.counting import Cases, CaseTable, Counting, split_table, values_met
 from distrep.fairness.cases.crosstab import ABSENT
+from distrep.fairness.privacy import Census
 from distrep.outputs.spreadsheet import write_csv
 from distrep.report import page
 from distrep.runtime.job import MaybeClient, open_job
@@ -73,30 +75,57 @@ def audit(settings: AuditSettings, client: MaybeClient = None) -> AuditResult | 
         return AuditResult.of(run)
 
 
-def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
-    """The summary's fields on attributes, scores and subgroups."""
-    unlabelled = settings.label and cases.counts.table(cases.outcomes)[ABSENT].any()
-    # A plain audit of one attribute gives no total that its named classes could be taken from.
-    if len(cases.crosstabs) > 1 or settings.search or settings.score or unlabelled:
-        cases = cases.without_small_pools()
+class _Passes(NamedTuple):
+    """What the passes after the first one found."""
+
+    search: SubgroupSearch
+    strata: Sequence[str]
+    sums: dict[str, Sums]
+    censuses: list[Census]
+
+
+def _passes(settings: AuditSettings, cases: Cases) -> _Passes:
     search = SubgroupSearch.run(cases, settings) if settings.search else SubgroupSearch()
     measuring = Measuring(cases, settings.control, search)
     found = measuring.from_first_pass(cases) if settings.is_plain and not cases.left_out else None
-    sums, censuses = found or measuring.run(cases)
+    strata = measuring.strata.names if measuring.strata else ()
+    return _Passes(search, strata, *(found or measuring.run(cases)))
+
+
+def _without_few_unlabelled(settings: AuditSettings, cases: Cases, first: _Passes) -> _Passes:
+    minimum = settings.min_class_size
+    if not (few := list(few_unlabelled(cases, first.censuses, minimum))):
+        return first
+    again = _passes(settings, cases.without(few))
+    # Where attributes have censuses of their own, one may take rows that another cannot spare.
+    rows = ((own.rows, again.sums[name].rows) for name, own in first.sums.items())
+    return again if all((a - b <= spare_rows(a, minimum)).all() for a, b in rows) else first
+
+
+def _figures(settings: AuditSettings, cases: Cases) -> dict[str, Any]:
+    """The summary's fields on attributes, scores and subgroups."""
+    lacks_labels = settings.label and cases.counts.table(cases.outcomes)[ABSENT].any()
+    # A plain audit of one attribute gives no total that its named classes could be taken from.
+    if len(cases.crosstabs) > 1 or settings.search or settings.score or lacks_labels:
+        cases = cases.without_small_pools()
+    passes = _passes(settings, cases)
+    unlabelled = passes.censuses[0].people_by(LABELLED)[0] if settings.label else 0
+    if unlabelled and (settings.prediction or settings.score):
+        passes = _without_few_unlabelled(settings, cases, passes)
+    search, strata, sums, censuses = passes
     refuse_out_of_range(sums.values())
     publication = Publication(
         censuses, settings.min_class_size, bool(settings.prediction), settings.score
     )
     estimates = {name: Estimates(own, settings, cases.outcomes.names) for name, own in sums.items()}
     shared = Audit(settings, cases.crosstabs, estimates, publication, many_set_aside(cases.read))
-    strata = measuring.strata.names if measuring.strata else ()
     attributes, subgroups = audit_attributes(shared, search if settings.search else None, strata)
     return {
         "attributes": attributes,
         "scores": {k: describe_score(next(iter(sums.values())).scores[k]) for k in settings.score},
         "search": subgroups,
         "protected": cases.read.used - censuses[0].people.sum(),
-        "unlabelled": censuses[0].among({LABELLED: 0}).people.sum() if settings.label else 0,
+        "unlabelled": unlabelled,
     }
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from distrep.classes import OTHER
 from distrep.commands.audit.results import (
     AuditedAttribute,
     AuditedClass,
@@ -47,6 +48,8 @@ def with_history(now: AuditSummary, out: Folder | None, rejected: bool) -> Audit
     alike = (point for point in points if bool(point.period) == bool(now.period))
     latest = {_order(p.label): p for p in sorted(alike, key=lambda point: point.started)}
     kept = [latest[order] for order in sorted(latest) if order < _order(own.label)]
+    revealing = {one.run.started: _few_rows_apart(now, one) for one in others}
+    kept = [_without(point, revealing.get(point.started, [])) for point in kept]
     now = now.model_copy(update={"trend": [*kept, own][-PERIODS:] if kept else []})
     if now.period:
         earlier = [one for one in others if _order(one.period) < _order(now.period)]
@@ -81,6 +84,34 @@ def _comparable(now: AuditSummary, out: Folder) -> Iterator[AuditSummary]:
                 yield then
 
 
+def _few_rows_apart(now: AuditSummary, then: AuditSummary) -> list[str]:
+    """The attributes in which a class may be the earlier one with only a few rows more or fewer.
+
+    Tables of other people seldom look like that: one count would rise where another falls.
+    """
+    names, steps = [], []
+    for name, attribute in now.attributes.items():
+        classes = then.attributes[name].classes if name in then.attributes else []
+        earlier = {one.name.casefold(): one for one in classes}
+        pairs = [
+            (c, earlier[key]) for c in attribute.classes if (key := c.name.casefold()) in earlier
+        ]
+        if any(0 < abs(new.rows - old.rows) < now.min_class_size for new, old in pairs):
+            names.append(name)
+        # The pool of small classes shrinks when one of them grows out of it.
+        for new, old in (pair for pair in pairs if pair[0].name != OTHER):
+            steps.append(added := new.rows - old.rows)
+            if new.favorable_rows is not None and old.favorable_rows is not None:
+                favoured = new.favorable_rows - old.favorable_rows
+                steps += [favoured, added - favoured]
+    return [] if min(steps, default=0) < 0 < max(steps, default=0) else names
+
+
+def _without(point: Period, attributes: list[str]) -> Period:
+    values = {name: own for name, own in point.values.items() if name not in attributes}
+    return point.model_copy(update={"values": values})
+
+
 def _point(summary: AuditSummary, rejected: bool) -> Period:
     key = summary.headline
     return Period(
@@ -96,8 +127,10 @@ def _point(summary: AuditSummary, rejected: bool) -> Period:
 
 
 def _with_previous(now: AuditSummary, then: AuditSummary) -> AuditSummary:
+    withheld = _few_rows_apart(now, then)
+    shared = then.attributes.keys() - withheld
     attributes = {
-        name: _attribute(attribute, then.attributes[name]) if name in then.attributes else attribute
+        name: _attribute(attribute, then.attributes[name]) if name in shared else attribute
         for name, attribute in now.attributes.items()
     }
     changed = [key for key in _DECIDE_A_RATE if _setting(now, key) != _setting(then, key)]
@@ -116,6 +149,7 @@ def _with_previous(now: AuditSummary, then: AuditSummary) -> AuditSummary:
         raised=list(dict.fromkeys(name for key, name in flags.items() if key not in earlier)),
         lifted=list(dict.fromkeys(name for key, name in gone.items() if key[:2] not in unjudged)),
         unjudged=list(dict.fromkeys(name for key, name in gone.items() if key[:2] in unjudged)),
+        withheld=withheld,
     )
     return now.model_copy(update={"attributes": attributes, "previous": previous})
 

@@ -59,6 +59,11 @@ class Sums(NamedTuple):
     """In a regression, what `kernels.add_amounts` gives."""
     scores: Mapping[str, ScoreSums]
 
+    @property
+    def rows(self) -> Floats:
+        """Those of each class that were counted."""
+        return self.states[0].sum(axis=(0, 2, 3))
+
 
 class _Totals(NamedTuple):
     """What a task of the second pass adds up."""

@@ -1,7 +1,7 @@
 """Puts each figure of an audit to the privacy rule of `fairness/privacy.py`.
 
-The rule takes a reader to know who is in which class, stratum, subgroup and band of scores, so it
-needs a census of the people in each combination of those.
+The rule takes a reader to know who is in which class, stratum, subgroup and band of scores, and
+who has a label, so it needs a census of the people in each combination of those.
 """
 
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
@@ -68,8 +68,9 @@ class Publication:
         def secret(people: Condition, unused: Container[Hashable]) -> Disclosure:
             """No figure of these people is a sum over a value of an `unused` column."""
             held = [census for census in censuses if census.has(people)]
-            # The sums of bands and subgroups are not at hand to stand in for withheld ones.
-            fitted = [one.among(people, [*bands, *subgroups]) for one in held]
+            # Only the sums of whole classes and strata are at hand to stand in for withheld ones.
+            others = {*bands, *subgroups, LABELLED}
+            fitted = [one.among(people, others) for one in held if one.sizes.keys() - others]
             return Disclosure([one.among(people, unused) for one in held], minimum, fitted)
 
         # Rates by stratum are those of the predictions or, without any, of the labels.
@@ -85,5 +86,14 @@ class Publication:
     def admit_stratum(self, name: str, index: int, stratum: int) -> bool:
         return self.outcomes.admit({(CLASS, name): index, STRATUM: stratum})
 
+    def admit_errors(self, people: Condition) -> bool:
+        """Errors give sums of these people's labels, and of the labelled ones' predictions."""
+        if self.outcomes is self.labels:
+            return self.labels.admit(people)
+        return self.labels.admit(people, (self.outcomes, {**people, LABELLED: 1}))
+
     def admit_bands(self, score: str, name: str, index: int, bands: Iterable[int]) -> bool:
-        return self.labels.admit({(CLASS, name): index, (BAND, score): [k + 1 for k in bands]})
+        """Calibration gives sums of a class's labels, and of its labelled rows' scores."""
+        people: Condition = {(CLASS, name): index}
+        scores = self.scores[score], {**people, LABELLED: 1}
+        return self.labels.admit({**people, (BAND, score): [k + 1 for k in bands]}, scores)

@@ -138,9 +138,12 @@ def _findings(summary: AuditSummary, views: Sequence[View]) -> Iterator[Finding]
         for k, column in enumerate(summary.scores):
             yield from score_report.findings(view, column, at_length=position == k == 0)
         named = [c for c in view.classes if c.name not in (OTHER, UNKNOWN)]
-        if withheld := [c.name for c in named if any(map(c.withholds, c.undefined))]:
+        withheld = [c for c in named if any(map(c.withholds, c.undefined))]
+        leads = {False: "only the verdict is given", True: "some figures are withheld"}
+        for has_rates in sorted({bool(c.counts) for c in withheld}):
+            some = [c.name for c in withheld if bool(c.counts) == has_rates]
             yield view.finding(
-                f"only the verdict is given for {who(withheld)}.",
+                f"{leads[has_rates]} for {who(some)}.",
                 "Subtracting their figures from others would reveal what happened to a few "
                 "people. --min-class-size 1 shows every figure.",
                 open=True,

@@ -234,6 +234,8 @@ class PreviousAudit(Record):
     """The classes that had flags then, and now pass on each of those figures."""
     unjudged: list[str] = Field(default_factory=list)
     """The classes that had a flag then, and have none now only because it cannot be told."""
+    withheld: list[str] = Field(default_factory=list)
+    """The attributes whose earlier figures would reveal a few rows that were added or removed."""
 
 
 class Period(Record):
@@ -283,7 +285,7 @@ class AuditSummary(Summary):
     unlabelled: int = 0
     """Rows that have no label, although the table has a column of labels."""
     protected: int = 0
-    """Rows in classes so small that they enter no rate of any attribute."""
+    """Rows that enter no rate of any attribute: those of a small pool, and a few with no label."""
     weight_column: str | None = None
     control: str | None = None
     attributes: dict[str, AuditedAttribute]

@@ -137,13 +137,13 @@ class SubgroupSearch:
         subgroups, names = [], [levels.column for levels in self.columns]
         for k, (harm, conditions, inside, rest, p) in enumerate(self.found):
             earlier: Condition = {(SUBGROUP, j): 0 for j in range(k) if self.found[j].harm == harm}
-            # Two kinds of error together give the sum of the predictions too.
-            secrets = [publication.outcomes, *[publication.labels] * (harm.exposed != OUTCOMES)]
+            is_error = harm.exposed != OUTCOMES
+            admit = publication.admit_errors if is_error else publication.outcomes.admit
             figures: dict[str, Any] = {}
-            if all(secret.admit({**earlier, (SUBGROUP, k): 1}) for secret in secrets):
+            if admit({**earlier, (SUBGROUP, k): 1}):
                 rate = Rate(inside[1], inside.sum(), inside.sum())
                 figures = {"rows": rate.whole, "rate": rate.value, "interval": rate.interval}
-                if all(secret.admit({**earlier, (SUBGROUP, k): 0}) for secret in secrets):
+                if admit({**earlier, (SUBGROUP, k): 0}):
                     figures |= {"rate_of_rest": rest[1] / rest.sum(), "p_adjusted": p}
             named = {names[j]: self.columns[j].names[level] for j, level in conditions.items()}
             subgroups.append(Subgroup(harm=harm.name, conditions=named, **figures))

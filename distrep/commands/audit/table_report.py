@@ -132,6 +132,13 @@ def changes(summary: AuditSummary) -> Iterator[Finding]:
         detail += f" The two runs differ in {listing([*map(flag_of, previous.changed_settings)])}."
     same = "the same classes are flagged" if any(summary.flags()) else "no flag was raised"
     yield Finding(f"{since}, {' and '.join(news) or same}.", detail.strip())
+    if previous.withheld:
+        yield Finding(
+            f"The earlier figures by {who(previous.withheld)} are withheld.",
+            "The table looks like the earlier one with rows added or removed, and only a few in "
+            "some class. The difference would reveal what happened to those people.",
+            open=True,
+        )
 
 
 def change_topics(view: View) -> Iterator[Topic]:
@@ -198,18 +205,19 @@ def rows_left_out(summary: AuditSummary) -> Iterator[Finding]:
         share = percent(summary.unlabelled / summary.input.used)
         detail = "They enter no figure that needs a label."
         if summary.has_prediction and summary.has_selection:
+            unless = ", if they enter any rate" * bool(summary.protected)
             detail = (
-                "They count towards selection rates and impact ratios. Error rates use only the "
-                "labelled rows, which need not be typical: if only accepted cases get a label, "
-                "nothing is known of errors among the refused."
+                f"They count towards selection rates and impact ratios{unless}. Error rates use "
+                "only the labelled rows, which need not be typical: if only accepted cases get a "
+                "label, nothing is known of errors among the refused."
             )
         lead = f"There is no label for {counted(summary.unlabelled, 'row')} ({share})."
         yield Finding(lead, detail, open=True)
     if summary.protected:
         yield Finding(
-            f"{counted(summary.protected, 'row')} in very small classes entered no rate.",
-            "The totals, less the named classes, would otherwise reveal what happened to these "
-            "people. --min-class-size 1 counts them.",
+            f"{counted(summary.protected, 'row')} entered no rate.",
+            "These people are in very small classes, or among a few with no label, and subtraction "
+            "would reveal what happened to them. --min-class-size 1 counts them.",
             open=True,
         )
     if summary.has_prediction and not summary.has_label:
