@@ -218,24 +218,26 @@ def undecidable(log: Log, seed: int, _: int) -> Rows:
 def replay(log: Log, seed: int, _: int) -> Rows:
     """The most that a well rated item's `cap_effect` moves on a night with two ratings or fewer.
 
-    The nights are the log's last, and those from a day when an incident began.
+    The nights are the log's last, and those from a day when an incident began on a well rated item.
     """
     days, span = log.ratings["time"] // DAY, np.ptp(log.scale)
-    result = distrep.rank(log.ratings, scale=log.scale)
-    large = result.items["item"][result.items["ratings"] >= WELL_RATED]
-    starts = result.incidents["start"][result.incidents["item"].isin(large)]
+    incidents = distrep.rank(log.ratings, scale=log.scale).incidents
+    began = [int(start.timestamp()) // DAY for start in incidents["start"]]
+    starts = [
+        day
+        for item, day in zip(incidents["item"], began, strict=True)
+        if ((log.ratings["item"] == item) & (days <= day)).sum() >= WELL_RATED
+    ]
     firsts = {"the last": days.max() - NIGHTS}
-    if len(starts):
-        firsts["after an incident"] = (
-            int(starts.sample(random_state=seed).item().timestamp()) // DAY
-        )
+    if starts:
+        firsts["after an incident"] = np.random.default_rng(seed).choice(starts)
     for name, first in firsts.items():
         nights = [log.items(log.ratings[days <= first + night]) for night in range(NIGHTS + 1)]
         counts = pd.concat([night["ratings"] for night in nights], axis=1)
         effects = pd.concat([n.get("cap_effect", 0 * n["score"]) for n in nights], axis=1)
         is_quiet = (counts >= WELL_RATED) & (counts.diff(axis=1) <= 2)
         moves = effects.diff(axis=1).abs().to_numpy()[is_quiet.to_numpy()] / span
-        most = moves.max(initial=0)
+        most = moves.max()
         yield {"nights": name, "item nights": len(moves), "most": most, "met": most < MOST_MOVE}
 
 
