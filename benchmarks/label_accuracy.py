@@ -119,7 +119,7 @@ def bad_raters() -> dict[str, float]:
 
 
 def hard_for_the_model() -> pd.DataFrame:
-    """Two categories and five labels an item, where weighing raters gains little or misleads."""
+    """Two categories and a few labels an item, where weighing raters gains little or misleads."""
     random, item = np.random.default_rng(3), np.arange(6000).repeat(5)
     truth, turn = random.integers(2, size=6000), np.arange(len(item)) % 5
 
@@ -132,12 +132,15 @@ def hard_for_the_model() -> pd.DataFrame:
         return pd.DataFrame({"user": user, "item": item, "label": label})
 
     reviewed = log(80, (0.7, 0.9))
+    errs = random.random(len(item)) > np.where(turn, 0.9, 0.7)
+    panel = pd.DataFrame({"user": turn, "item": item, "label": truth[item] ^ errs})[turn < 3]
     logs = {
         "alike, 375 labels a rater": log(80, (0.7, 0.7)),
         "alike, 10 labels a rater": log(3000, (0.7, 0.7)),
         "alike and near chance": log(80, (0.55, 0.55)),
         "a fifth give one answer, 10 labels a rater": log(3000, (0.5, 0.85), 0.2),
         "a fifth give one answer, 1 label a rater": log(30_000, (0.5, 0.85), 0.2),
+        "a panel of three, one of them weak": panel,
         "one answer triggers a review": reviewed[
             (turn == 0) | (reviewed.label[::5].to_numpy()[item] == 0)
         ],

@@ -228,10 +228,17 @@ class Model:
         base = {s: shares({k: skilled[s][k] * leaning[k] for k in categories}) for s in self.states}
         if len(self.by_user[user]) < 4 * len(categories):
             return base
-        return {
+        gives = {
             s: shares({k: counts[s, k] + priors.confusion * base[s][k] for k in categories})
             for s in self.states
         }
+        clear, contested = (sum(gives[k, s][k] for k in categories) - 1 for s in SUBTYPES)
+        if clear > 0 and contested < 0.2 * clear:
+            mix = min(0.2 * clear - contested, clear) / (clear - contested)
+            for k, label in product(categories, categories):
+                own = gives[k, CONTESTED]
+                own[label] = (1 - mix) * own[label] + mix * gives[k, CLEAR][label]
+        return gives
 
     def share_of(self, category):
         return sum(self.prior[category, subtype] for subtype in SUBTYPES)

@@ -193,6 +193,18 @@ def test_raters_who_are_alike_are_judged_as_by_majority_vote(raters, each, skill
     assert result.users.reason.notna().mean() < 0.05
 
 
+@pytest.mark.parametrize("accuracies", [(0.9, 0.9, 0.7), (0.95, 0.95, 0.8), (0.85, 0.85, 0.7)])
+def test_the_weakest_of_three_raters_is_not_read_backwards(accuracies):
+    random, item = np.random.default_rng(0), np.arange(2000).repeat(3)
+    truth, user = random.integers(2, size=2000), np.arange(len(item)) % 3
+    is_wrong = random.random(len(item)) > np.take(accuracies, user)
+    labels = pd.DataFrame({"user": user, "item": item, "label": truth[item] ^ is_wrong})
+    result = distrep.label(labels)
+    assert result.items.label.equals(result.items.majority)
+    assert result.users.reason.isna().all()
+    assert_as_oracle(result, oracle.Model(list(labels.itertuples(False, None))))
+
+
 def test_one_bad_rater_among_many_alike_loses_their_say_as_in_the_oracle():
     labels, _ = crowd(400, 20, size=2, planted=["constant"], skill=(0.7, 0.7))
     result, expected = distrep.label(labels), oracle.Model(list(labels.itertuples(False, None)))

@@ -15,6 +15,9 @@ gave l, over how often that accuracy would. A rater with few labels has just B, 
 numbers and not 2K². `spread` sets how hard each is pulled towards the crowd. The first
 posterior comes from the votes, so the fit is deterministic.
 
+In a small panel, the weakest rater is the usual dissenter on contested items, and would be read
+backwards there. So a rater keeps a part of their skill on those.
+
 Raters who work one category's queue would pass for raters who give one answer. So an item's prior
 follows the mix of categories that its raters see, where that clearly differs from the crowd's.
 

@@ -31,6 +31,9 @@ _SPANS_AHEAD = 16
 _RULED_OUT = -1e30
 # A category that nobody gave stays just behind, so that its item has a low confidence.
 _MOST_UNGIVEN = 0.99
+# The share of a rater's lead over chance on clear items that they keep on contested ones. With 0,
+# panels of three still lost to a majority vote. With 0.4, two real sets lost two points.
+_LEAST_KEPT = 0.2
 
 
 class Labels(NamedTuple):
@@ -302,6 +305,23 @@ def add_agreed(
                 agreed[raters[at], 2] += weights[at] * (votes[item, given[at]] >= most) / tied
 
 
+@inlined
+def _keep_skill(table: Singles, first: int, size: int) -> None:
+    """Mix a rater's contested states with their clear ones, until they keep enough of their lead.
+
+    The correction is at most that lead, so it fades out for a rater at chance.
+    """
+    clear = contested = -1.0
+    for own in range(size):
+        clear += table[first + own, 2 * own]
+        contested += table[first + own, 2 * own + 1]
+    lack = min(_LEAST_KEPT * clear - contested, clear)
+    for row in range(first, first + size * (lack > 0)):
+        for own in range(size):
+            gap = table[row, 2 * own] - table[row, 2 * own + 1]
+            table[row, 2 * own + 1] += gap * lack / (clear - contested)
+
+
 @kernel
 def fit_raters(
     firsts: Codes,
@@ -367,6 +387,7 @@ def fit_raters(
                 imagined = factor * crowd[label, state] * sums[state]
                 imagined *= ratio if state // 2 == label else 1.0
                 table[cells, state] = (counts[cells, state] + imagined) * shares[state]
+        _keep_skill(table, first, size)
     return accuracies, leanings, items
 
 
