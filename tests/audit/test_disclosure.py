@@ -309,6 +309,27 @@ def test_history_does_not_give_the_outcome_of_a_row_that_was_added(
     assert len(result.summary.trend) == 3
 
 
+@pytest.mark.parametrize("keep", [2, 10])
+def test_a_growing_table_keeps_the_periods_that_are_far_enough_apart(keep, tmp_path):
+    """F gains six rows a month, so only every other month may be shown."""
+    for month in range(1, 6):
+        cells = {"F": (100 + 6 * month, 40 + month), "M": (300 + 50 * month, 150 + 20 * month)}
+        options = {"period": f"2026-0{month}", "out": tmp_path, "keep": keep}
+        result = distrep.audit(
+            from_cells(cells, ["sex"]), prediction="p", attribute="sex", **options
+        )
+    shown = [point.period[-1] for point in result.summary.trend if point.values]
+    assert shown == (["1", "3", "5"] if keep == 10 else ["3", "5"])
+
+
+def test_a_backfill_is_not_shown_beside_a_period_with_one_row_more(tmp_path):
+    periods = {"2026-01": (301, 101), "2025-12": (300, 100), "2026-02": (600, 210)}
+    for period, women in periods.items():
+        table = from_cells({"F": women, "M": (300, 150)}, ["sex"])
+        result = distrep.audit(table, prediction="p", attribute="sex", period=period, out=tmp_path)
+    assert [bool(point.values) for point in result.summary.trend] == [False, True, True]
+
+
 def test_history_compares_other_people_in_classes_of_almost_the_same_size(tmp_path):
     for cells in ({"F": (300, 100), "M": (300, 150)}, {"F": (301, 120), "M": (300, 150)}):
         table = from_cells(cells, ["sex"])

@@ -1,7 +1,7 @@
 """What has changed since earlier audits in the same folder, rejected ones included."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 
 from distrep.classes import OTHER
@@ -42,19 +42,36 @@ _DECIDE_A_RATE = (
 
 def with_history(now: AuditSummary, out: Folder | None, rejected: bool) -> AuditSummary:
     others = sorted(_comparable(now, out), key=lambda one: one.run.started) if out else []
-    points = [p for one in others for p in one.trend or [_point(one, bool(one.failed_gates))]]
-    own = _point(now, rejected)
-    # Of two audits of one period, the one that ran last stands.
-    alike = (point for point in points if bool(point.period) == bool(now.period))
-    latest = {_order(p.label): p for p in sorted(alike, key=lambda point: point.started)}
-    kept = [latest[order] for order in sorted(latest) if order < _order(own.label)]
-    revealing = {one.run.started: _few_rows_apart(now, one) for one in others}
-    kept = [_without(point, revealing.get(point.started, [])) for point in kept]
-    now = now.model_copy(update={"trend": [*kept, own][-PERIODS:] if kept else []})
+    now = now.model_copy(update={"trend": _trend(now, others, rejected)})
     if now.period:
         earlier = [one for one in others if _order(one.period) < _order(now.period)]
         others = sorted(earlier, key=lambda one: _order(one.period))
     return _with_previous(now, others[-1]) if others else now
+
+
+def _trend(now: AuditSummary, others: list[AuditSummary], rejected: bool) -> list[Period]:
+    """No two of its points show an attribute in tables that are a few rows apart."""
+    summaries = {one.run.started: one for one in others}
+    points = {started: _point(one, bool(one.failed_gates)) for started, one in summaries.items()}
+    # A run that is gone cannot be compared, so what any trend withheld of it stays withheld.
+    for gone in (p for one in others for p in one.trend if p.started not in summaries):
+        known = points.get(gone.started, gone)
+        points[gone.started] = _without(known, known.values.keys() - gone.values.keys())
+    # Of two audits of one period, the one that ran last stands.
+    alike = (p for _, p in sorted(points.items()) if bool(p.period) == bool(now.period))
+    latest, trend = {_order(p.label): p for p in alike}, [_point(now, rejected)]
+    earlier = [order for order in sorted(latest) if order < _order(trend[0].label)]
+    summaries[now.run.started] = now
+    for point in (latest[order] for order in reversed(earlier[1 - PERIODS :])):
+        revealing = {
+            name
+            for later in trend
+            if {later.started, point.started} <= summaries.keys()
+            for name in _few_rows_apart(summaries[later.started], summaries[point.started])
+            if name in later.values
+        }
+        trend.insert(0, _without(point, revealing))
+    return trend if earlier else []
 
 
 def is_backfill(now: AuditSummary, current: Run | None) -> bool:
@@ -107,7 +124,7 @@ def _few_rows_apart(now: AuditSummary, then: AuditSummary) -> list[str]:
     return [] if min(steps, default=0) < 0 < max(steps, default=0) else names
 
 
-def _without(point: Period, attributes: list[str]) -> Period:
+def _without(point: Period, attributes: Container[str]) -> Period:
     values = {name: own for name, own in point.values.items() if name not in attributes}
     return point.model_copy(update={"values": values})
 
