@@ -103,6 +103,9 @@ def test_a_count_stands_for_that_many_rows():
     for column in ("rank_score", "low"):
         expected = by_item(distrep.pairs(LOG), column)
         assert by_item(result, column).tolist() == pytest.approx(expected, abs=2e-6)
+    record = ["item", "votes", "wins", "ties", "losses"]
+    assert result.items[record].equals(distrep.pairs(LOG).items[record])
+    assert result.summary.votes == len(LOG) > len(counted)
 
 
 def test_without_raters_it_is_plain_and_writes_no_users():

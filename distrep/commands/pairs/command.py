@@ -75,7 +75,8 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
     newest = newest_time(log, settings.as_of) if settings.max_age else None
 
     found = survey(log)
-    placed = find_placed(log, found.record.sum(axis=0), settings)
+    # Weights may round an item's votes to none, and by default every item has a place.
+    placed = find_placed(log, np.maximum(found.record.sum(axis=0), 1), settings)
     plain = fit.fit_plain(log, found, settings.side, settings.prior, settings.max_iterations)
     weighs = settings.method == "weighted" and log.record.users > 1
     raw, random_share, taste = fit_reputations(plain) if weighs else Judged(plain)
@@ -110,6 +111,7 @@ def _rank(job: Job, log: Log, settings: PairsSettings) -> PairsSummary:
         ranking=ranking,
         side=SideBias(value=side, interval=side_interval),
         random_share=random_share,
+        votes=found.record.sum() // 2,
         ties=found.record[1].sum() // 2,
         component_count=found.components.max() + 1,
         components=_components(Run(job.output), np.bincount(found.components)),

@@ -41,7 +41,7 @@ def body(summary: PairsSummary) -> Body:
     movers = leader_report.movers(summary, ["Score"], _moved)
     return Body(
         "Pairwise ranking",
-        sizes(vote=read.used, rater=read.users, item=read.items),
+        sizes(vote=summary.votes, rater=read.users, item=read.items),
         [
             Section(leader_report.TITLE, list(_ranking(summary))),
             *change_report.sections(summary),
@@ -91,7 +91,7 @@ def _raters(summary: PairsSummary) -> Finding:
     if summary.random_share is not None:
         share = percent(summary.random_share, 0)
         return Finding(
-            f"About {share} of raters agree with the scores only by chance.",
+            f"By the fit’s estimate, {share} of raters agree with the scores only by chance.",
             "They lose say as their votes show it. With few votes a rater, this share is too low.",
         )
     if summary.method == "weighted":
@@ -168,7 +168,7 @@ def _fit(summary: PairsSummary) -> Topic:
     facts = {
         "Method": summary.method,
         "Iterations": f"{convergence.iterations:,}",
-        "Ties": percent(summary.ties / summary.input.used),
+        "Ties": percent(summary.ties / max(summary.votes, 1)),
         "Bias to the left, in log-odds": decimal(summary.side.value, signed=True),
     }
     if summary.harmonization:

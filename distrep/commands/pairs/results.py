@@ -44,6 +44,8 @@ class PairsSummary(RankingSummary):
     side: SideBias
     random_share: float | None
     """Of raters, as estimated. `None` if they were not judged."""
+    votes: int
+    """Those that the rows stand for, of which `ties` are a part."""
     ties: int
     component_count: int
     components: list[Component]

@@ -13,9 +13,9 @@ from distrep.models.loop import Part, Pass, Sums, sweep
 from distrep.models.votes.graph import Groups
 from distrep.models.votes.kernels import blocks_of, item_rows, items_at
 
-# An item's row: its record, the weight of its votes, by how much those on the left and those that
-# it won outweigh the others, and its place in `links`.
-_LOSSES, _TIES, _WINS, _WEIGHT, _LEFT, _NET, _SLOT = range(7)
+# An item's row: its record, by how much its votes on the left outweigh the others, and its place
+# in `links`.
+_LOSSES, _TIES, _WINS, _LEFT, _SLOT = range(5)
 # Beyond this, a float cannot count single votes.
 _MOST_WEIGHT = 2.0**53
 # Outcomes chose the sides if they leave at most this share of the sides' unevenness unexplained.
@@ -27,7 +27,7 @@ class Survey(NamedTuple):
     """Arrays are by item code."""
 
     record: Ints
-    """Losses, ties and wins."""
+    """Losses, ties and wins, in the whole votes that their rows stand for."""
     weights: Floats
     """Of its votes, together."""
     on_left: Floats
@@ -49,13 +49,12 @@ def survey(log: Log) -> Survey:
             f"The weights add up to {outcomes.sum():g}. Each is the number of votes that its row "
             "stands for. Check --weight-column and --weights."
         )
-    record, (weights, on_left, net) = (
-        rows[:, :_WEIGHT].T.astype(np.int64),
-        rows[:, _WEIGHT:].T.copy(),
-    )
+    # The first rounding keeps the order of a sum from deciding which way a half goes.
+    record = rows[:, :_LEFT].T.round(6).round().astype(np.int64)
+    weights, on_left = rows[:, :_LEFT].sum(axis=1), rows[:, _LEFT].copy()
     components = groups.components(links)
     mixing = _mixing(groups, components, links, weights)
-    placed = _is_winner_placed(outcomes, weights, on_left, net)
+    placed = _is_winner_placed(outcomes, weights, on_left, rows[:, _WINS] - rows[:, _LOSSES])
     return Survey(record, weights, on_left, groups, components, mixing, placed)
 
 
@@ -104,7 +103,5 @@ def _add_votes(block: Block, right: Block, rows: Floats, links: Floats, outcomes
         outcomes[outcome] += weight
         links[int(rows[first, _SLOT]), int(rows[second, _SLOT])] += weight
         for item, sign in ((first, 1), (second, -1)):
-            rows[item, _TIES + sign * (outcome - 1)] += 1
-            rows[item, _WEIGHT] += weight
+            rows[item, _TIES + sign * (outcome - 1)] += weight
             rows[item, _LEFT] += sign * weight
-            rows[item, _NET] += sign * weight * (outcome - 1)
