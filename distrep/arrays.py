@@ -1,4 +1,4 @@
-"""Names for the array types that formulas and kernels exchange."""
+"""The array types that formulas and kernels exchange, and small operations on them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -49,6 +49,16 @@ def starts_of(counts: NDArray[Any]) -> Ints:
 
 def joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def components(nodes: int, first: NDArray[Any], second: NDArray[Any]) -> Ints:
+    """Each node's connected component, in the graph with these edges."""
+    # Most commands need no graph, and so skip this slow import.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(first), bool), (first, second)), (nodes, nodes))
+    return connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def scrambled(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -199,15 +199,6 @@ def places_in_runs(ordered: Ints) -> Ints:
     return np.arange(len(ordered)) - np.searchsorted(ordered, ordered)
 
 
-def components(nodes: int, first: Ints, second: Ints) -> Codes:
-    """Each node's connected component, in the graph with these edges."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(first), bool), (first, second)), (nodes, nodes))
-    return connected_components(graph, directed=False)[1]
-
-
 def entries_of(histories: Histories, accounts: Ints) -> Ints:
     """These accounts' ratings, one account after another."""
     sizes = histories.starts[accounts + 1] - histories.starts[accounts]

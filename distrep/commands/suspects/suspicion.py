@@ -30,8 +30,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import DECIMALS, Floats, Ints
-from distrep.commands.suspects.lockstep import FEWEST_SHARED, LEADERS, components, places_in_runs
+from distrep.arrays import DECIMALS, Floats, Ints, components
+from distrep.commands.suspects.lockstep import FEWEST_SHARED, LEADERS, places_in_runs
 from distrep.io.arrow import Mask
 from distrep.screening.limits import Verdicts
 

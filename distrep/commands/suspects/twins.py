@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from distrep.arrays import Codes, Ints
+from distrep.arrays import Codes, Ints, components
 from distrep.blocks.accounts import id_hashes
 from distrep.blocks.build import Bucket
 from distrep.blocks.files import BlockFile
@@ -23,7 +23,6 @@ from distrep.blocks.kernels.block import Block, Packed, count_of, integer_at, it
 from distrep.blocks.kernels.jit import kernel
 from distrep.blocks.kernels.numbering import mix
 from distrep.blocks.log import Log
-from distrep.commands.suspects.lockstep import components
 from distrep.io.arrow import Mask
 from distrep.io.meanings.ids import IdType
 from distrep.io.schema import TIME

@@ -10,10 +10,9 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, laplacian
+from scipy.sparse.csgraph import laplacian
 
-from distrep.arrays import Floats, Ints, scrambled
+from distrep.arrays import Floats, Ints, components, scrambled
 from distrep.blocks.files import BlockFile
 from distrep.blocks.kernels.block import Block, weight_at
 from distrep.blocks.kernels.jit import kernel
@@ -50,7 +49,9 @@ class Groups:
             np.minimum.at(picks, groups, by_item)
             tags.discard()
             (pickers,) = np.nonzero(picks != _NO_TAG)
-            joined = _joined(len(picks), pickers, (picks[pickers] & _GROUP_BITS).astype(np.int64))
+            joined = components(
+                len(picks), pickers, (picks[pickers] & _GROUP_BITS).astype(np.int64)
+            )
             groups, linked = joined[groups], np.unique(joined[pickers])
         return cls(groups, linked)
 
@@ -69,7 +70,7 @@ class Groups:
     def components(self, links: Floats) -> Ints:
         """By item. They are numbered from 0, the largest first."""
         first, second = self.linked[np.argwhere(self.laplacian(links)).T]
-        found = _joined(self.of_items.max() + 1, first, second)[self.of_items]
+        found = components(self.of_items.max() + 1, first, second)[self.of_items]
         return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
 
     def sums(self, by_item: Floats | None = None) -> NDArray:
@@ -88,11 +89,6 @@ class Groups:
     def laplacian(self, links: Floats) -> Floats:
         """The information on the groups' scores."""
         return laplacian((links + links.T)[: len(self.linked), : len(self.linked)])
-
-
-def _joined(count: int, first: Ints, second: Ints) -> Ints:
-    edges = coo_array((np.ones(len(first)), (first, second)), (count, count))
-    return connected_components(edges, directed=False)[1].astype(np.int64)
 
 
 def _visit(tags: Stored, files: list[BlockFile]) -> NDArray[np.uint64]:
