@@ -405,3 +405,9 @@ def test_damage_is_undefined_where_the_mean_cannot_move():
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         distrep.attack(honest(**SMALL), **options)
+
+
+@pytest.mark.parametrize(("method", "is_idle"), [("robust", True), ("weighted", False)])
+def test_a_lambda_that_no_method_uses_is_named(caplog, method, is_idle):
+    distrep.attack(honest(**SMALL), method=method, lambda_=0.5, dry_run=True)
+    assert ("--lambda has no effect" in caplog.text) == is_idle

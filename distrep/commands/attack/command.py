@@ -27,6 +27,7 @@ from distrep.commands.attack.targets import plan_campaigns
 from distrep.commands.attack.trials import Experiment
 from distrep.errors import InputError
 from distrep.models.means import item_means
+from distrep.ranking.scoring import warn_of_idle_options
 from distrep.report import page
 from distrep.runtime.job import Job, MaybeClient, open_job
 from distrep.runtime.plan import Plan
@@ -38,6 +39,7 @@ _RATING_BYTES, _ACCOUNT_BYTES = 28, 80
 
 
 def attack(settings: AttackSettings, client: MaybeClient = None) -> AttackResult | Plan:
+    warn_of_idle_options(settings, settings.method)
     if settings.attribute:
         logger.warning("--attribute has no effect on an attack. `distrep rank` measures classes.")
     for name in ("cleared", "confirmed"):
