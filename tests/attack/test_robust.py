@@ -58,8 +58,10 @@ def check(case, **where):
     assert by_id(items, "score_raw") == pytest.approx(oracle.scores(ratings, weights), **close)
     harmonized = oracle.scores(ratings, oracle.rescaled(weights, before, after))
     assert by_id(items, "score") == pytest.approx(harmonized, **close)
+    # Counts are rounded where the others' would give away that of a small pool.
+    rounding = int(any(len(users) < minimum for users in members.values()))
     for one in (one for one in described if one.before):
-        assert one.unproven == len(unproven.intersection(members[one.name]))
+        assert abs(one.unproven - len(unproven.intersection(members[one.name]))) <= rounding
 
 
 @settings(max_examples=30)
