@@ -12,7 +12,7 @@ from operator import add
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from distrep.errors import InputError
@@ -78,6 +78,7 @@ STARTS = [
 
 @settings(max_examples=400)
 @given(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max_size=25))
+@example(b"", [b'\t,"item":,x\t \0'])
 def test_noise_is_read_or_refused(path, start, pieces):
     with suppress(InputError):
         found, tally = read(write(path, start + b"".join(pieces)), 3)

@@ -269,7 +269,8 @@ def find_dialect(head: bytes, hints: Hints) -> Dialect:
     if not mark and len(common) > 1 and "::" not in common:
         from clevercsv import Detector
 
-        found = Detector().detect("\n".join(lines), delimiters=common)
+        # It raises on a NUL, which says nothing about the delimiter.
+        found = Detector().detect("\n".join(lines).replace("\0", ""), delimiters=common)
         mark = found.delimiter if found else None
     mark = mark or (*common, ",")[0]
     if hints.quote is not None:
