@@ -51,6 +51,9 @@ def test_records_that_span_lines_survive_every_block_and_cut(path, share):
     ending=st.sampled_from(["\n", "\r\n"]),
     rows=st.integers(1, 20),
 )
+@example(
+    notes=[("", "||"), ("1\n1", "")], delimiter="|", quoting=csv.QUOTE_ALL, ending="\n", rows=20
+)
 def test_what_the_csv_module_writes_is_read_back(path, notes, delimiter, quoting, ending, rows):
     table = [(a, f"u{n}", f"<{b}>", 1 + n % 5, b) for n, (a, b) in enumerate(notes)]
     writer = csv.writer(
@@ -79,6 +82,7 @@ STARTS = [
 @settings(max_examples=400)
 @given(st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES), max_size=25))
 @example(b"", [b'\t,"item":,x\t \0'])
+@example(b"", [b"\r;\n ;,2.51"])
 def test_noise_is_read_or_refused(path, start, pieces):
     with suppress(InputError):
         found, tally = read(write(path, start + b"".join(pieces)), 3)

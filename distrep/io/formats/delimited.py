@@ -128,8 +128,11 @@ class DelimitedPart(text.TextPart):
         spans_lines = len(table) + len(invalid) < lines
         if probe and (spans_lines or mark not in _ALWAYS_QUOTING):
             # If every line is full width, a cell of several lines comes from unmatched quotes.
-            are_full = mark in "\t|" and _count(block, mark) == (width - 1) * lines
-            if (spans_lines and are_full) or not self.dialect.is_tidy(block):
+            if spans_lines and mark in "\t|":
+                marks = (line.count(mark.encode()) for line in block.split(b"\n")[:lines])
+                if all(count == width - 1 for count in marks):
+                    raise self._stray_quote()
+            if not self.dialect.is_tidy(block):
                 raise self._stray_quote()
         if all(column.null_count for column in table.columns):
             # Spreadsheets save a blank row as a line of separators. It is no row at all.

@@ -150,10 +150,11 @@ def find_list_header(rows: Sequence[Row], hints: Hints) -> Header | None:
 
 def _below_titles(rows: Sequence[Row]) -> int:
     """The first row that is no title: no comment, not one cell, and about as wide as the rest."""
+    first = next((place for place, row in enumerate(rows) if any(row)), 0)
     rows = [() if is_comment(row) else row for row in rows]
     width = _width(rows)
     filled = (place for place, row in enumerate(rows) if sum(map(bool, row)) >= min(width, 2))
-    return next((p for p in filled if len(rows[p]) >= width - 1 or _is_data(rows[p])), 0)
+    return next((p for p in filled if len(rows[p]) >= width - 1 or _is_data(rows[p])), first)
 
 
 def is_comment(row: Row) -> bool:
