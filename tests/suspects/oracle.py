@@ -96,14 +96,19 @@ def rings(votes):
 
 
 def blames(votes, scale, incidents, times):
-    """{user: {incident: blame}}, from {incident: (its ratings, its published row)}."""
+    """{user: {incident: blame}}, from {incident: (the screen's, its published row)}."""
     history = {user: min(len(own).bit_length() - 1, 8) for user, own in votes.items()}
     usual = Counter(history[user] for user, own in votes.items() for _ in own)
-    found, met = defaultdict(dict), Counter(r.user for own, *_ in incidents.values() for r in own)
-    for incident, (ratings, row) in incidents.items():
-        beside = [(len(own), one) for own, one in incidents.values() if one["item"] == row["item"]]
-        others = sum(item == row["item"] for _, item in times) - sum(size for size, _ in beside)
-        together = sum(size for size, one in beside if one["direction"] == row["direction"])
+    members = [r for own, _ in incidents.values() for r in own.members]
+    found, met = defaultdict(dict), Counter(r.user for r in members)
+    for incident, (screened, row) in incidents.items():
+        ratings, beside = screened.members, {r for r in members if r.item == row["item"]}
+        others = sum(item == row["item"] for _, item in times) - len(beside | screened.windows)
+        together = sum(
+            len(own.members)
+            for own, one in incidents.values()
+            if (one["item"], one["direction"]) == (row["item"], row["direction"])
+        )
         seconds = [times[r.user, r.item] for r in ratings]
         is_short = max(seconds) - min(seconds) <= 14 * 86_400
         is_attested = is_short and row["later_raters"] == "return" and others >= 30

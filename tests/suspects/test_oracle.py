@@ -59,10 +59,10 @@ def cases(draw):
 
 
 def incidents_of(rows, published):
-    """{(item, size): (its ratings, its published row)}."""
+    """{(item, size): (the oracle's incident, its published row)}."""
     described = {(row["item"], row["ratings"]): row for row in published}
     return {
-        (one.item, len(one.members)): (one.members, described[one.item, len(one.members)])
+        (one.item, len(one.members)): (one, described[one.item, len(one.members)])
         for one in Screen(rows, SCALE).incidents()
     }
 
