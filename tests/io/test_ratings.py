@@ -167,7 +167,7 @@ def test_left_out_rows_have_no_say_in_the_scale_or_the_invalid_share(tmp_path):
         '"101",\n"102",\n',
         "reason;User ID\nerasure;101\nspam;102\n",
         "101\n102\n".encode("utf-16"),
-        gzip.compress(b"101\n102\n"),
+        pytest.param(gzip.compress(b"101\n102\n"), id="gzip"),  # Its bytes hold the time.
         [101, "102"],
         pa.table({"id": [101, 102]}),
     ],
