@@ -72,10 +72,16 @@ def test_no_item_is_compared_on_fewer_raters_than_the_minimum():
     assert (found.searched, found.divisive) == (0, [])
 
 
-def test_harmonizing_hs_brexit_narrows_the_gap_in_overruled_labels(shared_data):
+def test_harmonizing_hs_brexit_moves_labels_to_what_the_lifted_class_gave(shared_data):
     folder = shared_data / "labels/hs-brexit"
     options = {"users": folder / "users.csv", "harmonize": "group", "min_class_size": 3}
-    summary = distrep.label(folder / "labels.csv.gz", **options).summary
-    shares = pd.DataFrame(map(dict, summary.attributes["group"].overruled))
-    assert 0 < shares.after.diff()[1] / shares.share.diff()[1] < 0.9
-    assert summary.attributes["group"].divisive_count == 199
+    labels, users = pd.read_csv(folder / "labels.csv.gz"), pd.read_csv(folder / "users.csv")
+    lifted = distrep.label(labels).users.merge(users).groupby("group").reputation.mean().idxmin()
+    result = distrep.label(folder / "labels.csv.gz", **options)
+    moved = result.items.query("label != label_raw").astype({"label": int})
+    backed = moved.merge(labels.merge(users[users.group == lifted]), on=["item", "label"])
+    assert backed.item.nunique() == len(moved) > 0
+    found = result.summary.attributes["group"]
+    control, target = found.overruled
+    assert control.interval[0] > target.interval[1]
+    assert found.divisive_count == 199
