@@ -66,6 +66,41 @@ def _add_pair(typing: Any, address: Any, first: Any, second: Any) -> Any:
     return types.void(types.int64, types.float64, types.float64), emit
 
 
+def _add_scaled(typing: Any, target: Any, source: Any, kind: Any, count: Any, weight: Any) -> Any:
+    """Add `weight` times an even `count` of numbers at `source` to the doubles at `target`.
+
+    They are of the type that the array `kind` holds. Numba's own loops use vectors only on far
+    longer rows than these.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        element, double, count = context.get_value_type(kind.dtype), ir.DoubleType(), args[3]
+
+        def vector(address: Any, of: Any, start: Any, lanes: int) -> Any:
+            pointer = builder.gep(builder.inttoptr(address, of.as_pointer()), [start])
+            return builder.bitcast(pointer, ir.VectorType(of, lanes).as_pointer())
+
+        def add(start: Any, lanes: int) -> None:
+            wide, sums = ir.VectorType(double, lanes), vector(args[0], double, start, lanes)
+            values = builder.load(vector(args[1], element, start, lanes), align=4)
+            weights = wide(None)
+            for lane in range(lanes):
+                weights = builder.insert_element(weights, args[4], count.type(lane))
+            added = builder.fmul(builder.fpext(values, wide), weights)
+            builder.store(builder.fadd(builder.load(sums, align=8), added), sums, align=8)
+
+        def bits(mask: int) -> Any:
+            return builder.and_(count, count.type(mask))
+
+        with cgutils.for_range_slice(builder, bits(0), bits(-8), count.type(8)) as (start, _):
+            add(start, 8)
+        for lanes in (4, 2):
+            with builder.if_then(cgutils.is_true(builder, bits(lanes))):
+                add(bits(-2 * lanes), lanes)
+
+    return types.void(types.int64, types.int64, kind, types.int64, types.float64), emit
+
+
 def _folded_product(typing: Any, first: Any, second: Any) -> Any:
     """The two halves of a 128-bit product, XORed: every bit in affects every bit out."""
 
@@ -117,6 +152,7 @@ hex_digits: Any = intrinsic(_hex_digits)
 lowest_bit: Any = intrinsic(_lowest_bit)
 folded_product: Any = intrinsic(_folded_product)
 add_pair: Any = intrinsic(_add_pair)
+add_scaled: Any = intrinsic(_add_scaled)
 load_word: Any = intrinsic(_load_word)
 store_word: Any = intrinsic(_store_word)
 prefetch: Any = intrinsic(_prefetch)

@@ -55,7 +55,8 @@ from distrep.models.labels.census import (
     Sampling,
     labels_in,
 )
-from distrep.models.labels.kernels import Labels, Priors, Raters, Singles, Spans
+from distrep.models.labels.kernels import Labels, Raters, Singles, Spans
+from distrep.models.labels.rater_kernels import Priors, confusions, fit_raters
 from distrep.models.labels.spread import fitting_priors
 from distrep.models.loop import Columns, Part, Pass, Sums, iterate
 
@@ -138,7 +139,7 @@ class LabelModel:
         table = np.empty(counts.shape, np.float32)
         table[:size] = crowd
         priors = self.constants.priors, self.firmness
-        accuracy, leanings, seen = kernels.fit_raters(
+        accuracy, leanings, seen = fit_raters(
             self.first, given, counts, agreed, crowd, usual, *priors, table
         )
         states = (items + 0.1).reshape(-1, 2)  # No state is ever ruled out.
@@ -335,7 +336,7 @@ def _information(arrays: Sequence[Stored], start: int, stop: int) -> Floats:
     (shares, subtypes), found = _subtypes(raters), [np.zeros(0)]
     step = CHUNK_CELLS // len(shares) ** 2 + 8
     for first in range(start, stop, step):
-        matrices = kernels.confusions(raters, leanings, subtypes, first, min(first + step, stop))
+        matrices = confusions(raters, leanings, subtypes, first, min(first + step, stop))
         gives = np.einsum("ulk,k->ul", matrices, shares)
         noise = np.einsum("ulk,k->u", matrices * np.log(matrices), shares)
         found.append(noise - np.einsum("ul,ul->u", gives, np.log(gives)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from distrep.arrays import Floats
 from distrep.models.labels.census import LEAST_WEIGHT, Census
-from distrep.models.labels.kernels import Priors
+from distrep.models.labels.rater_kernels import Priors
 
 
 def fitting_priors(census: Census, usual: Priors) -> tuple[Priors, Floats]:
